@@ -1,0 +1,32 @@
+EXTENSION = zoned_fdw
+MODULE_big = zoned_fdw
+DATA = zoned_fdw--1.0.sql
+PGFILEDESC = "zoned_fdw - columnar files with several zone maps"
+
+# The format and the codecs build without the server.
+PROTO = src/format/footer.pb-c
+CORE_OBJS = $(sort $(PROTO).o $(patsubst %.c,%.o,$(wildcard src/format/*.c src/codec/*.c)))
+SERVER_DIRS = types maps write scan plan fdw
+OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard $(SERVER_DIRS:%=src/%/*.c)))
+CORE_LIBS = -lxxhash -lprotobuf-c -lzstd -lm
+
+PG_CPPFLAGS = -Iinclude -Isrc/format
+PG_CFLAGS = -std=gnu11 -fvisibility=hidden -MMD -MP
+SHLIB_LINK = $(CORE_LIBS)
+EXTRA_CLEAN = $(PROTO).c $(PROTO).h $(OBJS:.o=.d)
+
+REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+
+# JIT inlining has nothing to gain here, and would need clang.
+override with_llvm = no
+
+PG_CONFIG ?= pg_config
+include $(shell $(PG_CONFIG) --pgxs)
+
+$(PROTO).c $(PROTO).h &: src/format/footer.proto
+	protoc-c --proto_path=src/format --c_out=src/format $<
+
+$(OBJS): | $(PROTO).h
+$(CORE_OBJS): CFLAGS += -O3
+
+-include $(OBJS:.o=.d)

@@ -1,0 +1,52 @@
+/*
+ * host.h
+ *	  What the format and the codecs need from the program around them.
+ *
+ * The server, zoned_inspect and the fuzzers each link their own version.  An
+ * error does not return, so memory comes from arenas that the host frees.
+ */
+#ifndef ZONED_HOST_H
+#define ZONED_HOST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || __SIZEOF_POINTER__ != 8
+#error "zoned_fdw needs a 64-bit little-endian target"
+#endif
+
+/* In the server, a MemoryContext. */
+typedef struct MemoryContextData Arena;
+
+/* A file being read.  The host embeds it in a struct of its own. */
+typedef struct Source
+{
+	const char *path;
+	uint64_t size;
+	uint64_t file_id;	 /* seeds the checksums; known once the footer is read */
+	uint64_t bytes_read; /* by segment and footer reads, checksums included */
+} Source;
+
+typedef enum Fault
+{
+	FAULT_DAMAGED,
+	FAULT_EMPTY,
+	FAULT_OTHER_FORMAT,
+	FAULT_NEWER_VERSION
+} Fault;
+
+extern void *host_alloc(Arena *arena, size_t size);
+extern void host_free(Arena *arena, void *pointer);
+extern void host_check_interrupts(void);
+
+/* Reads exactly len bytes, or fails. */
+extern void host_read(Source *source, void *dest, size_t len, uint64_t offset);
+
+/* The detail is a sentence, and never holds a stored value. */
+extern _Noreturn void host_fail(Source *source, Fault fault, const char *detail, ...)
+	__attribute__((format(printf, 3, 4)));
+
+#define corrupt(source, ...) host_fail(source, FAULT_DAMAGED, __VA_ARGS__)
+
+#endif

@@ -1,0 +1,180 @@
+/*
+ * segment.c
+ *	  Checksummed runs of bytes, any part of which can be read alone.
+ */
+#include <inttypes.h>
+
+#ifdef __x86_64__
+#include <xxh_x86dispatch.h> /* the same functions, with the widest registers at hand */
+#else
+#include <xxhash.h>
+#endif
+
+#include "format/segment.h"
+
+/* Pages per read: a column of a default chunk usually fits, and so does the L2 cache. */
+#define READ_PAGES 32
+
+uint64_t
+checksum(const void *data, size_t len, uint64_t seed)
+{
+	return XXH3_64bits_withSeed(data, len, seed);
+}
+
+void
+segment_frame(Buffer *out, const void *data, size_t len, uint64_t file_id, uint64_t offset)
+{
+	for (size_t done = 0; done < len; done += PAGE_BYTES, offset += PAGE_STRIDE)
+	{
+		const char *page = (const char *) data + done;
+		size_t size = min_u64(len - done, PAGE_BYTES);
+		uint64_t sum = checksum(page, size, file_id + offset);
+
+		buffer_append(out, page, size);
+		buffer_append(out, &sum, sizeof(sum));
+	}
+}
+
+/* Reads and checks pages [first, end) of a segment, and puts their bytes at dest. */
+static void
+read_pages(Source *source, Extent extent, uint64_t first, uint64_t end, char *dest)
+{
+	static char stored[READ_PAGES * PAGE_STRIDE];
+
+	for (; first < end; first += READ_PAGES)
+	{
+		uint64_t offset = extent.offset + first * PAGE_STRIDE;
+		uint64_t len =
+			min_u64(min_u64(end, first + READ_PAGES) * PAGE_BYTES, extent.length) -
+			first * PAGE_BYTES;
+
+		host_check_interrupts();
+		host_read(source, stored, segment_stored_size(len), offset);
+		source->bytes_read += segment_stored_size(len);
+
+		for (const char *page = stored; len > 0; page += PAGE_STRIDE, offset += PAGE_STRIDE)
+		{
+			size_t size = min_u64(len, PAGE_BYTES);
+
+			if (checksum(page, size, source->file_id + offset) != load_u64(page + size))
+				corrupt(source, "The page at offset %" PRIu64 " fails its checksum.", offset);
+			memcpy(dest, page, size);
+			dest += size;
+			len -= size;
+		}
+	}
+}
+
+static void
+check_extent(Source *source, Extent extent)
+{
+	if (extent.offset > source->size || extent.length > source->size ||
+		segment_stored_size(extent.length) > source->size - extent.offset)
+		corrupt(source, "A segment lies beyond the end of the file.");
+}
+
+static void
+check_request(Source *source, Extent extent, uint64_t start, uint64_t len)
+{
+	if (start > extent.length || len > extent.length - start)
+		corrupt(source, "The segment at offset %" PRIu64 " is shorter than its contents claim.",
+				extent.offset);
+}
+
+static uint64_t
+pages_for(uint64_t length)
+{
+	return (length + PAGE_BYTES - 1) / PAGE_BYTES;
+}
+
+void
+segment_init(Segment *segment, Arena *arena)
+{
+	*segment = (Segment){.bytes = BUFFER_IN(arena), .loaded = BUFFER_IN(arena)};
+}
+
+static void
+segment_prepare(Segment *segment, Source *source, Extent extent, bool loaded)
+{
+	uint64_t pages = pages_for(extent.length);
+
+	segment->source = source;
+	segment->extent = extent;
+	buffer_scratch(&segment->bytes, extent.length);
+	memset(buffer_scratch(&segment->loaded, pages), loaded, pages);
+}
+
+void
+segment_open(Segment *segment, Source *source, Extent extent)
+{
+	check_extent(source, extent);
+	segment_prepare(segment, source, extent, false);
+}
+
+void
+segment_open_memory(Segment *segment, Source *source, const void *data, size_t len)
+{
+	segment_prepare(segment, source, (Extent){0, len}, true);
+	if (len > 0)
+		memcpy(segment->bytes.data, data, len);
+}
+
+const char *
+segment_bytes(Segment *segment, uint64_t start, uint64_t len)
+{
+	char *loaded = segment->loaded.data;
+	uint64_t end;
+
+	check_request(segment->source, segment->extent, start, len);
+	end = len > 0 ? pages_for(start + len) : 0;
+
+	for (uint64_t page = start / PAGE_BYTES; page < end; page++)
+	{
+		uint64_t first = page;
+
+		if (loaded[page])
+			continue;
+		while (page + 1 < end && !loaded[page + 1])
+			page++;
+		read_pages(segment->source, segment->extent, first, page + 1,
+				   segment->bytes.data + first * PAGE_BYTES);
+		memset(loaded + first, true, page + 1 - first);
+	}
+	return segment->bytes.data + start;
+}
+
+void
+window_init(Window *window, Arena *arena)
+{
+	*window = (Window){.bytes = BUFFER_IN(arena)};
+}
+
+void
+window_open(Window *window, Source *source, Extent extent)
+{
+	check_extent(source, extent);
+	window->source = source;
+	window->extent = extent;
+	window->start = 0;
+	window->bytes.len = 0;
+}
+
+const char *
+window_bytes(Window *window, uint64_t start, uint64_t len)
+{
+	check_request(window->source, window->extent, start, len);
+
+	if (start < window->start || start + len > window->start + window->bytes.len ||
+		window->bytes.data == NULL)
+	{
+		uint64_t first = start / PAGE_BYTES;
+		uint64_t end = pages_for(start + len);
+		uint64_t size = min_u64(end * PAGE_BYTES, window->extent.length) - first * PAGE_BYTES;
+
+		read_pages(window->source, window->extent, first, end,
+				   buffer_scratch(&window->bytes, size));
+		window->start = first * PAGE_BYTES;
+		window->bytes.len = size;
+	}
+	return window->bytes.data + (start - window->start);
+}
