@@ -67,6 +67,7 @@ typedef struct Vector
 	bool adjoining; /* the bytes lie back to back in row order, with BUFFER_SLACK after them */
 	const uint32_t *codes;
 	const struct Vector *dictionary;
+	Source *source; /* the file to blame for an invalid value; set by the layers above */
 } Vector;
 
 static inline bool
