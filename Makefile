@@ -21,7 +21,9 @@ REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 override with_llvm = no
 
 PG_CONFIG ?= pg_config
-include $(shell $(PG_CONFIG) --pgxs)
+# Empty until PostgreSQL is installed, which the targets in tools.mk see to.
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+include $(PGXS)
 
 $(PROTO).c $(PROTO).h &: src/format/footer.proto
 	protoc-c --proto_path=src/format --c_out=src/format $<
@@ -30,3 +32,5 @@ $(OBJS): | $(PROTO).h
 $(CORE_OBJS): CFLAGS += -O3
 
 -include $(OBJS:.o=.d)
+
+include tools.mk

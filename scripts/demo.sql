@@ -1,0 +1,30 @@
+-- What "make demo" shows.  The variable "file" is where to write.
+CREATE EXTENSION zoned_fdw;
+
+SELECT rows, pg_size_pretty(bytes) AS size, pg_size_pretty(map_bytes) AS maps
+FROM zoned_write(:'file', 'SELECT * FROM make_events(1000000)', maps => '[
+  {"name": "fine", "zone_len": 8192, "aggregates": ["min", "max", "null_count", "sum"]},
+  {"name": "ids", "zone_len": 65536, "aggregates": [{"fn": "bloom", "fpp": 0.001}],
+   "columns": ["trace_id", "user_id"]}
+]');
+
+CREATE FOREIGN TABLE archive (
+  id bigint, ts timestamptz, tenant_id int, user_id bigint, trace_id uuid, service text,
+  level text, status smallint, duration_ms float8, amount numeric(12,2), url text, message text
+) SERVER zoned OPTIONS (file :'file');
+
+\echo '\n-- A time range: the small min/max zones find it.'
+SELECT ts, service, level, message FROM archive
+WHERE ts BETWEEN '2026-01-02 12:00:00' AND '2026-01-02 12:00:01';
+
+EXPLAIN (ANALYZE, COSTS OFF) SELECT ts, service, level, message FROM archive
+WHERE ts BETWEEN '2026-01-02 12:00:00' AND '2026-01-02 12:00:01';
+
+\echo '\n-- One id: min/max cannot help, and the large Bloom zones do.'
+\set ECHO none
+SELECT trace(123456) AS id \gset
+\set ECHO queries
+SELECT ts, service, level, message FROM archive WHERE trace_id = :'id';
+
+EXPLAIN (ANALYZE, COSTS OFF) SELECT ts, service, level, message FROM archive
+WHERE trace_id = :'id';
