@@ -17,6 +17,8 @@ die() {
 	exit 1
 }
 
+release_version() { sed -n 's/^  "version": "\(.*\)",$/\1/p' "$root/META.json"; }
+
 # What is kept between runs.  Not under $HOME, which the server's user may be unable to read.
 cache=${ZONED_CACHE:-/var/tmp/zoned_fdw-$UID}
 mkdir -p "$cache"

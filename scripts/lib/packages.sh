@@ -52,3 +52,8 @@ need_conda() {
 	micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2
 	touch "$prefix/.complete"
 }
+
+# The benchmark's Python and its linters, in $cache/conda/python.
+need_conda_python() {
+	need_conda python python=3.12 python-duckdb=1.5.1 pyarrow psycopg ruff=0.16 mypy
+}

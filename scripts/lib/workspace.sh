@@ -3,10 +3,11 @@
 # PostgreSQL installation (pg/), so that builds share no objects and install nothing system-wide.
 
 # PostgreSQL refuses to run as root, so root's workspaces belong to nobody.
+launcher=()
+((UID != 0)) || launcher=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+
 unprivileged() {
-	local drop=()
-	((UID != 0)) || drop=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
-	"${drop[@]}" env -C "$work" HOME="$work" TMPDIR=/tmp LOCPATH="$work/locale" \
+	"${launcher[@]}" env -C "$work" HOME="$work" TMPDIR=/tmp LOCPATH="$work/locale" \
 		PATH="$bindir:/usr/local/bin:/usr/bin:/bin" "$@"
 }
 
@@ -86,12 +87,15 @@ borrow_workspace() {
 
 make_copy() { unprivileged make -s -C src PG_CONFIG="$bindir/pg_config" "$@"; }
 
+# By content and without times, so that whatever changed is newer than its object.
+copy_sources() {
+	copy_in "$1/" "$work/src" --checksum --delete-after --exclude=.git --filter=':- .gitignore'
+}
+
 # Builds and installs the checkout, or the given source tree.
 build_extension() {
 	say "building for PostgreSQL $major"
-	# By content and without times, so that whatever changed is newer than its object.
-	copy_in "${1:-$root}/" "$work/src" --checksum --delete-after \
-		--exclude=.git --filter=':- .gitignore'
+	copy_sources "${1:-$root}"
 	make_copy -j"$(nproc)"
 	make_copy install
 }
