@@ -1,0 +1,81 @@
+"""Benchmarks zoned_fdw against its peers.  scripts/bench provides the server and calls this."""
+
+import argparse
+import sys
+from fnmatch import fnmatch
+from pathlib import Path
+
+import report
+import workload
+from chart import chart
+from compare import Results, compare
+from database import progress
+from growth import growth
+from targets import targets_of, verdicts
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--directory", type=Path, required=True, help="where the server may keep files")
+    add("--rows", type=int, default=workload.REFERENCE_ROWS)
+    add("--seed", type=int, default=0)
+    add("--systems", type=str.split, default="*", help="glob patterns")
+    add("--queries", type=str.split, default="*", help="glob patterns")
+    add("--rewrite", choices=["changed", "always", "never"], default="changed")
+    add("--flights", type=Path, help="the flights as CSV, plain or compressed with zstd")
+    add("--growth", type=int, nargs="+", metavar="ROWS", help="measure growth instead")
+    add("--markdown", type=Path, help="a page whose tables to replace")
+    add("--chart", type=Path, help="an SVG file to write")
+    return parser.parse_args()
+
+
+def select(names: list[str], patterns: list[str]) -> list[str]:
+    return [name for name in names if any(fnmatch(name, pattern) for pattern in patterns)]
+
+
+def compare_all(arguments: argparse.Namespace) -> list[Results]:
+    datasets = [
+        workload.events(arguments.rows, arguments.seed),
+        workload.documents(arguments.rows // 10, arguments.seed),
+    ]
+    if arguments.flights:
+        datasets.append(workload.flights(arguments.flights))
+    else:
+        progress("skipping the flights: FLIGHTS does not name their file")
+
+    results = []
+    for dataset in datasets:
+        systems = select([*dataset.maps, *dataset.peers], arguments.systems)
+        queries = select(list(dataset.queries), arguments.queries)
+        if systems and queries:
+            results.append(
+                compare(dataset, systems, queries, arguments.directory, arguments.rewrite)
+            )
+    return results
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    results = []
+    if arguments.growth:
+        parts = [growth(arguments.growth, arguments.seed, arguments.directory)]
+    else:
+        results = compare_all(arguments)
+        if not results:
+            sys.exit("no system and query match SYSTEMS and QUERIES")
+        targets = [target for r in results for target in targets_of(r)]
+        parts = [report.METHOD, *map(report.section, results), verdicts(targets)]
+
+    text = "\n\n".join([report.machine(), *parts])
+    print(text)
+    if any(r.wrong for r in results):
+        sys.exit("some answers differ from the heap's")
+    if arguments.markdown:
+        report.save(arguments.markdown, "growth" if arguments.growth else "bench", text)
+    if arguments.chart and results:
+        arguments.chart.write_text(chart(results[0]))
+
+
+if __name__ == "__main__":
+    main()

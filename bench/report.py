@@ -1,0 +1,99 @@
+"""Measurements as Markdown, aligned so that a terminal shows it well too."""
+
+import os
+import re
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from itertools import groupby
+from pathlib import Path
+from statistics import geometric_mean
+
+from compare import CORES, Results
+from database import MB, connect, value
+from system import MAX_RUNS, MIN_RUNS
+
+METHOD = f"""\
+Times are warm medians of {MIN_RUNS} to {MAX_RUNS} runs on {CORES} cores.
+Each goes from sending a query's text to holding its whole result: parsing, planning and execution,
+with no conversion to Python values. PostgreSQL's include the round trip over a Unix socket and the
+rows as text in libpq; DuckDB runs in process and returns an Arrow table. Nothing is subtracted:
+`SELECT 1` shows each client's fixed cost."""
+
+
+def number(x: float) -> str:
+    return f"{x:,.0f}" if x >= 100 else f"{x:.3g}"
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    widths = [max(4, *map(len, column)) for column in zip(header, *rows, strict=True)]
+    rule = ["-" * widths[0]] + [":".rjust(width, "-") for width in widths[1:]]
+
+    def line(row: list[str]) -> str:
+        cells = [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]
+        return f"| {' | '.join(cells)} |"
+
+    return "\n".join(map(line, [header, rule, *rows]))
+
+
+def machine() -> str:
+    cpu = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
+    with connect("postgres") as connection:
+        parts = [f"PostgreSQL {value(connection, 'SHOW server_version').split()[0]}"]
+    with suppress(PackageNotFoundError):
+        parts.append(f"DuckDB {version('duckdb')}")
+    return ", ".join([*parts, *cpu, f"{os.cpu_count()} cores."])
+
+
+def times_table(results: Results) -> str:
+    names = list(results.sizes)
+    peers = [peer for peer in ("duckdb", "heap") if {peer, "zoned"} <= set(names)]
+
+    def row(label: str, by_system: dict[str, float]) -> list[str]:
+        return [
+            label,
+            *(number(by_system[name]) if name in by_system else "**wrong**" for name in names),
+            *(
+                number(by_system[peer] / by_system["zoned"])
+                if {peer, "zoned"} <= by_system.keys()
+                else ""
+                for peer in peers
+            ),
+        ]
+
+    rows: list[list[str]] = []
+    for group, members in groupby(results.times, lambda query: query.split("/")[0]):
+        times = {query: results.times[query] for query in members}
+        rows += map(row, times, times.values())
+        if len(times) > 1:
+            means = {
+                name: geometric_mean(t[name] for t in times.values())
+                for name in names
+                if all(name in t for t in times.values())
+            }
+            rows.append(row(f"**{group}, geometric mean**", means))
+    rows.append(row("`SELECT 1`", results.floors))
+    rows.append(row("size, MB", {name: size / MB for name, size in results.sizes.items()}))
+    return table(["ms", *names, *(f"{peer} / zoned" for peer in peers)], rows)
+
+
+def writes_table(results: Results) -> str:
+    rows = []
+    for name, w in results.writes.items():
+        seconds = [w.seconds, w.copy_seconds, w.seconds / w.copy_seconds]
+        rows.append([name, *map(number, [*seconds, w.peak_bytes / MB, w.map_bytes / MB])])
+    return table(["writing", "s", "binary COPY TO, s", "ratio", "memory, MB", "maps, MB"], rows)
+
+
+def section(results: Results) -> str:
+    parts = [f"### {results.dataset.title}", times_table(results)]
+    if results.writes:
+        parts.append(writes_table(results))
+    return "\n\n".join(parts)
+
+
+def save(path: Path, marker: str, text: str) -> None:
+    """Replace a page's text between the marker's comments, or append both."""
+    begin, end = f"<!-- begin {marker} -->", f"<!-- end {marker} -->"
+    before, _, rest = (path.read_text() if path.exists() else "").partition(begin)
+    after = rest.partition(end)[2] or "\n"
+    path.write_text(f"{before}{begin}\n\n{text}\n\n{end}{after}")

@@ -1,0 +1,4 @@
+-- A query over the events' attributes kept as jsonb.
+
+-- jsonb/field
+SELECT count(*) FROM documents WHERE attributes ->> 'service' = 'billing';

@@ -1,0 +1,178 @@
+"""The data sets: their tables, zone maps and queries."""
+
+import random
+import re
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from database import Connection, value
+
+SQL = Path(__file__).parent / "sql"
+REFERENCE_ROWS = 10_000_000
+
+Map = dict[str, object]
+Maps = list[Map] | None  # None leaves the choice to the writer
+
+FINE: Map = {"name": "fine", "zone_len": 8192, "aggregates": ["min", "max", "null_count", "sum"]}
+IDS: Map = {
+    "name": "ids",
+    "zone_len": 65536,
+    "aggregates": [{"fn": "bloom", "fpp": 0.001}],
+    "columns": ["trace_id", "user_id"],
+}
+LEVEL_BLOOM: Map = {
+    "name": "levels",
+    "zone_len": 8192,
+    "aggregates": ["bloom"],
+    "columns": ["level"],
+}
+LEVEL_SET: Map = {
+    "name": "level_set",
+    "zone_len": 8192,
+    "aggregates": ["set"],
+    "columns": ["level"],
+}
+TRIGRAMS: Map = {
+    "name": "trigrams",
+    "zone_len": 8192,
+    "aggregates": [{"fn": "tokens", "opclass": "gin_trgm_ops"}],
+    "columns": ["message"],
+}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One table, in a database of its own with a schema for each system."""
+
+    name: str
+    title: str
+    table: str
+    columns: str  # valid in DuckDB too, where that is among the peers
+    queries: dict[str, str]
+    load: Callable[[Connection], None]  # creates the table in the current schema
+    maps: dict[str, Maps]  # by zoned system
+    peers: list[str]
+    side_tables: dict[str, str] = field(default_factory=dict)  # their columns, by name
+    # Rewrites the queries' constants to suit the loaded heap.
+    fit: Callable[[Connection, dict[str, str]], dict[str, str]] = lambda _, queries: queries
+
+
+def read_queries(file: str) -> dict[str, str]:
+    return dict(re.findall(r"^-- (\w+/\w+)\n(.*?);", (SQL / file).read_text(), re.M | re.S))
+
+
+def create_generator(connection: Connection) -> None:
+    connection.execute("SET LOCAL search_path = public")
+    connection.execute("CREATE EXTENSION pg_trgm")
+    connection.execute((SQL / "events.sql").read_text())
+    connection.execute("RESET search_path")
+
+
+def fit_times(sql: str, rows: int) -> str:
+    """Move each time range to the same relative place in a log of this length."""
+    pattern = r"ts >= '(.*?)' AND ts < '(.*?)'"
+    origin = datetime(2026, 1, 1, tzinfo=UTC)
+
+    def move(match: re.Match[str]) -> str:
+        start, end = map(datetime.fromisoformat, match.groups())
+        unit = min(end - start, timedelta(days=1))
+        moved = origin + (start - origin) * rows / REFERENCE_ROWS // unit * unit
+        return f"ts >= '{moved}' AND ts < '{moved + (end - start)}'"
+
+    return re.sub(pattern, move, sql)
+
+
+def fit_needles(heap: Connection, queries: dict[str, str], rows: int, seed: int) -> dict[str, str]:
+    """Replace the reference's ids with ones that this data holds."""
+    fitted = {name: fit_times(sql, rows) for name, sql in queries.items()}
+    generator = random.Random(seed)
+    ids = [generator.randint(1, rows) for _ in range(11)]
+    traces = value(
+        heap,
+        "SELECT array_agg(trace_id ORDER BY n) FROM unnest(%s) WITH ORDINALITY u(id, n)"
+        " JOIN events USING (id)",
+        ids,
+    )
+    for name in ("needle/trace", "needle/in_list"):
+        fitted[name] = re.sub(r"[0-9a-f-]{36}", lambda _: str(traces.pop()), fitted[name])
+
+    before, week = re.split(r"user_id = \d+ AND ", fitted["needle/user_week"])
+    user = value(heap, f"SELECT user_id FROM events WHERE {week} ORDER BY trace_id, id LIMIT 1")
+    fitted["needle/user_week"] = f"{before}user_id = {user} AND {week}"
+    return fitted
+
+
+def events(rows: int, seed: int) -> Dataset:
+    is_reference = (rows, seed) == (REFERENCE_ROWS, 0)
+
+    def load(connection: Connection) -> None:
+        create_generator(connection)
+        connection.execute(f"CREATE TABLE events AS SELECT * FROM make_events({rows}, {seed})")
+        if not is_reference:
+            connection.execute(
+                "UPDATE incidents SET trace_id = e.trace_id FROM events e"
+                f" WHERE e.id = 1 + incident::bigint * {rows} / 21; ANALYZE incidents"
+            )
+
+    return Dataset(
+        name=f"events_{rows}_{seed}",
+        title=f"Events, {rows:,} rows, seed {seed}",
+        table="events",
+        columns="id bigint, ts timestamptz, tenant_id int, user_id bigint, trace_id uuid,"
+        " service text, level text, status smallint, duration_ms float8, amount numeric(12,2),"
+        " url text, message text",
+        queries=read_queries("queries.sql"),
+        load=load,
+        maps={
+            "zoned": [FINE, LEVEL_BLOOM, IDS],
+            "zoned_text": [FINE, LEVEL_SET, LEVEL_BLOOM, IDS, TRIGRAMS],
+            "zoned_auto": None,
+        },
+        peers=["duckdb", "parquet", "indexed", "brin", "heap"],
+        side_tables={"incidents": "incident int, trace_id uuid"},
+        fit=lambda heap, sql: sql if is_reference else fit_needles(heap, sql, rows, seed),
+    )
+
+
+def documents(rows: int, seed: int) -> Dataset:
+    def load(connection: Connection) -> None:
+        create_generator(connection)
+        connection.execute(
+            "CREATE TABLE documents AS SELECT id, ts, to_jsonb(e) - 'id' - 'ts' AS attributes"
+            f" FROM make_events({rows}, {seed}) e"
+        )
+
+    return Dataset(
+        name=f"documents_{rows}_{seed}",
+        title=f"Events as jsonb, {rows:,} rows, no maps argument",
+        table="documents",
+        columns="id bigint, ts timestamptz, attributes jsonb",
+        queries=read_queries("documents.sql"),
+        load=load,
+        maps={"zoned": None},
+        peers=["heap"],
+    )
+
+
+def flights(path: Path) -> Dataset:
+    columns = "departed timestamp, delay int, distance int, origin text, destination text"
+
+    def load(connection: Connection) -> None:
+        csv = subprocess.run(["zstd", "-dcf", path], check=True, stdout=subprocess.PIPE).stdout
+        connection.execute(f"CREATE TABLE flights ({columns})")
+        with connection.cursor().copy("COPY flights FROM STDIN (FORMAT csv, HEADER)") as copy:
+            copy.write(csv)
+
+    return Dataset(
+        name="flights",
+        title="Flights, no maps argument",
+        table="flights",
+        columns=columns,
+        queries=read_queries("flights.sql"),
+        load=load,
+        maps={"zoned": None},
+        peers=["duckdb", "parquet", "heap"],
+    )
