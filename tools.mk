@@ -9,12 +9,31 @@
 #                   PROVE_TESTS=t/x.pl              only these of t/
 #                   VALGRIND=1                      the regression suite's server under Valgrind
 #                   WORKSPACE=name                  build incrementally; results in build/name-MAJOR
+#   test-majors   the same on MAJORS="15 16 17 18", from conda-forge where need be, with -Werror
+#   lint          run LINTERS="format tidy shell perl python"
+#   bench         compare with the heap and DuckDB
+#                   ROWS=10000000 SEED=0            the events to generate
+#                   SYSTEMS="zoned* duckdb"         of zoned, zoned_text, zoned_auto, duckdb,
+#                                                   parquet, indexed, brin and heap
+#                   QUERIES="needle/* scan/like"    see bench/sql/
+#                   FLIGHTS=flights-3m.csv.zst      real data as well
+#                   REWRITE=always or never         the zoned files; default: when the build changed
+#                   MARKDOWN=page.md CHART=x.svg    replace a page's tables; draw the times
+#                   BENCH_DATA=directory            where the data stays; default ZONED_CACHE/bench
+#                   BENCH_PYTHON=python             one with psycopg, and duckdb and pyarrow if wanted
+#   bench-growth  write and read files of GROWTH_ROWS rows; takes SEED, MARKDOWN and BENCH_*
+#   dist, deb     make a PGXN archive of the last commit, or a Debian package, in build/
+#   test-release  run the README's example from the archive, the package and a clone
 
-SCRIPTED = demo test
+SCRIPTED = demo test test-majors lint bench dist deb test-release
+GROWTH_ROWS = 1000000 10000000 100000000
 
-.PHONY: $(SCRIPTED) tapcheck
+.PHONY: $(SCRIPTED) bench-growth tapcheck
 $(SCRIPTED):
 	@scripts/$@
+
+bench-growth:
+	@scripts/bench --growth $(GROWTH_ROWS)
 
 REGRESS_OUTPUT = $(shell scripts/regress-output)
 REGRESS_OPTS += --outputdir=$(REGRESS_OUTPUT)
