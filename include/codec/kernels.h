@@ -11,6 +11,23 @@
 
 #include "codec/vector.h"
 
+/* Value i is base + step * (packed[i] + i * slope + (i * fraction >> 32)), modulo 2^64. */
+typedef struct Frame
+{
+	uint64_t base;
+	uint64_t step;
+	uint64_t slope;
+	uint32_t fraction;
+	int width; /* of packed[i], in bits */
+} Frame;
+
+/* A symbol table, ready for decoding. */
+typedef struct SymbolIndex
+{
+	const char *text;
+	uint32_t entries[256]; /* offset in text << 8 | length; zero if the code is no symbol */
+} SymbolIndex;
+
 typedef struct Kernels
 {
 	const char *name;
@@ -38,7 +55,51 @@ typedef struct Kernels
 	void (*min_max)(const int64_t *values, uint32_t count, int64_t *min, int64_t *max);
 	__int128 (*sum)(const int64_t *values, uint32_t count);
 	double (*sum_floats)(const int64_t *keys, uint32_t count);
+
+	/* The rest serve the encodings. */
+
+	/* Fields of 1 to 64 bits, the first of them skip < 8 bits into the data, plus base. */
+	void (*unpack)(const char *data, int skip, int width, uint32_t count, uint64_t base,
+				   int64_t *values);
+
+	/* The same for fields of 1 to MAX_CODE_WIDTH bits.  Returns the greatest. */
+	uint32_t (*unpack_codes)(const char *data, int skip, int width, uint32_t count,
+							 uint32_t *codes);
+
+	/* Returns the greatest value, taken as unsigned. */
+	uint64_t (*narrow)(const int64_t *values, uint32_t count, uint32_t *codes);
+	void (*look_up)(const int64_t *entries, const uint32_t *codes, uint32_t count, int64_t *values);
+
+	/* Turns packed[first], ... into values, in place. */
+	void (*apply_frame)(const Frame *frame, uint32_t first, uint32_t count, int64_t *values);
+
+	/* Turns integers into the keys of their quotients by a power of ten, in place. */
+	void (*divide)(int64_t *values, uint32_t count, double power, bool single);
+
+	/* Deals values out to the rows that are not null, and zero to the others. */
+	void (*spread)(const int64_t *values, const uint64_t *nulls, uint32_t count, int64_t *out);
+	void (*spread_codes)(const uint32_t *codes, const uint64_t *nulls, uint32_t count,
+						 uint32_t *out);
+
+	/*
+	 * Copies the null bits of some rows to row_nulls.  For each that is not null, lists first
+	 * plus the number of values before it.  Returns the length of that list.
+	 */
+	uint32_t (*rank_rows)(const uint64_t *nulls, const uint16_t *rows, uint32_t count,
+						  uint32_t first, uint64_t *row_nulls, uint32_t *places);
+
+	/*
+	 * Writes the text of some codes and returns its end, or NULL if they are not valid.  Unless
+	 * it is NULL, starts gets the offset of each code's text, and of the end.
+	 */
+	char *(*expand_symbols)(const SymbolIndex *index, const uint8_t *codes, size_t count, char *out,
+							uint32_t *starts);
+
+	uint32_t (*count_runs)(const int64_t *values, uint32_t count);
 } Kernels;
+
+/* The widest field that lies within four bytes wherever it starts. */
+#define MAX_CODE_WIDTH 25
 
 typedef enum KernelSet
 {

@@ -1,0 +1,181 @@
+/*
+ * decoder.h
+ *	  What the parts of the decoder share.  Private to src/codec.
+ */
+#ifndef ZONED_DECODER_H
+#define ZONED_DECODER_H
+
+#include "codec/chunk.h"
+#include "codec/encodings.h"
+
+/* A sequence of integers, any of which can be read alone. */
+typedef struct Stream
+{
+	StreamKind kind;
+	uint32_t count;
+	Frame frame;				 /* packed, line */
+	uint64_t body;				 /* packed, line */
+	double power;				 /* decimal */
+	const struct Stream *places; /* runs, patched */
+	const struct Stream *values; /* runs, patched */
+	const struct Stream *inner;	 /* patched, decimal, single */
+	bool searches;				 /* reading one value takes a binary search */
+} Stream;
+
+typedef struct Strings
+{
+	StringsKind kind;
+	uint32_t size;		   /* the sum of the lengths */
+	const Stream *lengths; /* of the codes if there are symbols, else of the text */
+	const Stream *marks;   /* NULL if no offsets are stored */
+	bool fixed;			   /* all lengths are the same */
+	uint64_t body;
+
+	uint32_t symbol_count;
+	uint32_t symbol_bytes;
+	uint64_t symbol_body;
+	bool symbols_loaded;
+
+	int page_shift;
+	uint64_t compressed_size;
+	const Stream *page_ends;
+	int64_t page_held; /* in the decoder's page buffer, or -1 */
+} Strings;
+
+/* Which stored values to read. */
+typedef struct Places
+{
+	uint32_t first;
+	uint32_t count;
+	const uint32_t *list; /* strictly ascending; NULL for count in a row from first */
+} Places;
+
+/* Part of the stored text or codes. */
+typedef struct Span
+{
+	uint32_t start;
+	uint32_t len;
+} Span;
+
+struct Decoder
+{
+	Arena *arena;
+	Segment *segment;
+	Source *source;
+
+	/* While the header is parsed, bodies are handed out in its order. */
+	Cursor header;
+	uint64_t body_size;
+	uint64_t header_size;
+
+	uint32_t count;
+	Lane lane;
+	int scale;
+	uint32_t null_count;
+	uint32_t dictionary_size;
+	const Stream *codes;   /* NULL if the chunk is flat or constant */
+	const Stream *numbers; /* the values or the entries, unless they are strings */
+	Strings strings;
+
+	bool dictionary_loaded;
+	size_t longest_entry;
+	Vector dictionary;
+	Vector result;
+
+	/* What the two vectors point to. */
+	Buffer entries;
+	Buffer entry_text;
+	Buffer row_nulls;
+	Buffer row_values;
+	Buffer row_text;
+
+	/* Scratch, and what is allocated on first use. */
+	Buffer span_nulls;
+	Buffer places;
+	Buffer present;
+	Buffer present_codes;
+	Buffer wide_codes;
+	Buffer wide;
+	Buffer offsets;
+	Buffer page;
+	SymbolIndex *symbols;
+	struct ZSTD_DCtx_s *zstd;
+
+	int stream_count;
+	Stream streams[MAX_STREAMS]; /* last, since it is left uninitialised */
+};
+
+/* Arrays on the stack that kernels write to need this many more integers. */
+#define SLACK_INTS (BUFFER_SLACK / sizeof(int64_t))
+
+/* A vector store that straddles two cache lines costs as much as two. */
+static inline void *
+aligned_scratch(Buffer *buffer, size_t size)
+{
+	char *data = buffer_scratch(buffer, size + 63);
+
+	return data + (-(uintptr_t) data & 63);
+}
+
+/* Gives the next size bytes after the header to the part being parsed. */
+static inline uint64_t
+claim_body(Decoder *decoder, uint64_t size)
+{
+	decoder->body_size += size;
+	return decoder->body_size - size;
+}
+
+static inline const char *
+body_bytes(Decoder *decoder, uint64_t start, uint64_t len)
+{
+	return segment_bytes(decoder->segment, decoder->header_size + start, len);
+}
+
+/* With a value wanted for every page or so, one long read beats several short ones. */
+static inline bool
+worth_one_read(uint64_t unwanted_bytes, uint32_t count)
+{
+	return unwanted_bytes <= (uint64_t) (count - 1) * PAGE_BYTES;
+}
+
+static inline uint64_t
+parse_number(Decoder *decoder, uint64_t least, uint64_t most, const char *what)
+{
+	uint64_t number = cursor_varint(&decoder->header);
+
+	if (number < least || number > most)
+		corrupt(decoder->source, "The %s in a chunk's header is out of range.", what);
+	return number;
+}
+
+/* decode_ints.c.  Callers keep within the stream's count. */
+extern const Stream *parse_stream(Decoder *decoder, uint32_t count);
+extern const Stream *parse_frame(Decoder *decoder, uint32_t count);
+extern int64_t stream_value(Decoder *decoder, const Stream *stream, uint32_t place);
+extern void stream_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count,
+						 int64_t *out);
+extern void stream_read(Decoder *decoder, const Stream *stream, Places places, int64_t *out);
+extern void stream_prefetch(Decoder *decoder, const Stream *stream, Places places);
+extern void read_codes(Decoder *decoder, Places places, uint32_t *codes);
+
+/* decode_nulls.c */
+extern void parse_nulls(Decoder *decoder);
+extern Places select_places(Decoder *decoder, const Selection *selection, const uint64_t **nulls);
+extern void spread_strings(const Bytes *values, const uint64_t *nulls, uint32_t count, Bytes *out);
+
+/* decode_strings.c.  Returns whether the values adjoin; they lie in text or in the segment. */
+extern void parse_strings(Decoder *decoder, uint32_t count);
+extern bool read_strings(Decoder *decoder, Places places, Buffer *text, Bytes *out);
+extern void check_text_size(Decoder *decoder, uint64_t size);
+
+/* decode_symbols.c.  The codes are already loaded. */
+extern void parse_symbols(Decoder *decoder);
+extern void expand_range(Decoder *decoder, const char *codes, const uint32_t *offsets,
+						 uint32_t count, Buffer *text, Bytes *out);
+extern void expand_each(Decoder *decoder, Bytes *values, uint32_t count, Buffer *text);
+
+/* decode_zstd.c */
+extern void parse_zstd(Decoder *decoder);
+extern void inflate_spans(Decoder *decoder, const Span *spans, uint32_t count, char *out);
+
+#endif

@@ -1,0 +1,296 @@
+/*
+ * kernel_loops.h
+ *	  The kernels that are plain C, for the compiler to vectorise once per instruction set.
+ *
+ * The including file defines KERNEL as the storage class and target of a
+ * function, and supplies the other functions that KERNEL_MEMBERS names.
+ */
+#ifndef ZONED_KERNEL_LOOPS_H
+#define ZONED_KERNEL_LOOPS_H
+
+#include "codec/encodings.h"
+
+extern const Kernels kernels_portable;
+extern const Kernels kernels_avx2;
+extern const Kernels kernels_avx512;
+
+/* The widest field that lies within eight bytes wherever it starts. */
+#define MAX_WORD_WIDTH 57
+
+/* Partial sums of floats.  Their number fixes the order of additions, so all sets share it. */
+#define FLOAT_LANES 16
+
+KERNEL uint32_t
+count_bits(const uint64_t *bits, uint32_t count)
+{
+	uint32_t total = 0;
+
+	for (size_t i = 0; i < count / 64; i++)
+		total += __builtin_popcountll(bits[i]);
+	if (count % 64 != 0)
+		total += __builtin_popcountll(bits[count / 64] << (64 - count % 64));
+	return total;
+}
+
+KERNEL void
+min_max(const int64_t *values, uint32_t count, int64_t *min, int64_t *max)
+{
+	int64_t low = INT64_MAX;
+	int64_t high = INT64_MIN;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		low = values[i] < low ? values[i] : low;
+		high = values[i] > high ? values[i] : high;
+	}
+	*min = low;
+	*max = high;
+}
+
+/* Sums the halves apart, biased to be unsigned, so that nothing carries. */
+KERNEL __int128
+sum(const int64_t *values, uint32_t count)
+{
+	uint64_t low = 0;
+	uint64_t high = 0;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		uint64_t biased = (uint64_t) values[i] ^ (UINT64_C(1) << 63);
+
+		low += biased & UINT32_MAX;
+		high += biased >> 32;
+	}
+	return ((__int128) high << 32) + low - ((__int128) count << 63);
+}
+
+KERNEL double
+sum_floats(const int64_t *keys, uint32_t count)
+{
+	double lanes[FLOAT_LANES];
+	size_t i = 0;
+
+	/* Unlike zero, negative zero changes nothing that it is added to. */
+	for (int j = 0; j < FLOAT_LANES; j++)
+		lanes[j] = -0.0;
+	for (; i + FLOAT_LANES <= count; i += FLOAT_LANES)
+		for (int j = 0; j < FLOAT_LANES; j++)
+			lanes[j] += key_to_float(keys[i + j]);
+	for (int j = 1; j < FLOAT_LANES; j++)
+		lanes[0] += lanes[j];
+	for (; i < count; i++)
+		lanes[0] += key_to_float(keys[i]);
+
+	/* Which NaN comes out depends on the order of operands. */
+	return key_to_float(float_to_key(lanes[0]));
+}
+
+KERNEL uint32_t
+greatest_code(const uint32_t *codes, uint32_t count)
+{
+	uint32_t greatest = 0;
+
+	for (size_t i = 0; i < count; i++)
+		greatest = codes[i] > greatest ? codes[i] : greatest;
+	return greatest;
+}
+
+KERNEL uint64_t
+narrow(const int64_t *values, uint32_t count, uint32_t *codes)
+{
+	uint64_t greatest = 0;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		codes[i] = values[i];
+		greatest = max_u64(greatest, values[i]);
+	}
+	return greatest;
+}
+
+KERNEL void
+look_up(const int64_t *entries, const uint32_t *codes, uint32_t count, int64_t *values)
+{
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++)
+		values[i] = entries[codes[i]];
+}
+
+KERNEL void
+apply_frame(const Frame *frame, uint32_t first, uint32_t count, int64_t *values)
+{
+	Frame f = *frame;
+	uint64_t whole = f.base + f.step * f.slope * first;
+	uint64_t part = (uint64_t) f.fraction * first;
+
+	if (f.step == 1)
+		for (size_t i = 0; i < count; i++, whole += f.slope, part += f.fraction)
+			values[i] += whole + (part >> 32);
+	else
+		for (size_t i = 0; i < count; i++, whole += f.step * f.slope, part += f.fraction)
+			values[i] = whole + f.step * (values[i] + (part >> 32));
+}
+
+/* Puts the digits in the mantissa of 2^52, and takes the excess away. */
+KERNEL inline double
+digits_to_float(uint64_t digits)
+{
+	uint64_t bits = ((digits + DIGITS_LIMIT) & (2 * DIGITS_LIMIT - 1)) | (UINT64_C(0x433) << 52);
+	double value;
+
+	memcpy(&value, &bits, sizeof(value));
+	return value - 3.0 * DIGITS_LIMIT;
+}
+
+/* As float_to_key(), for what cannot be NaN. */
+KERNEL inline int64_t
+number_to_key(double value)
+{
+	int64_t bits;
+
+	memcpy(&bits, &value, sizeof(bits));
+	return bits ^ ((bits >> 63) & INT64_MAX);
+}
+
+KERNEL void
+divide(int64_t *values, uint32_t count, double power, bool single)
+{
+	if (single)
+		for (size_t i = 0; i < count; i++)
+			values[i] = number_to_key((float) (digits_to_float(values[i]) / power));
+	else
+		for (size_t i = 0; i < count; i++)
+			values[i] = number_to_key(digits_to_float(values[i]) / power);
+}
+
+KERNEL uint32_t
+rank_rows(const uint64_t *nulls, const uint16_t *rows, uint32_t count, uint32_t first,
+		  uint64_t *row_nulls, uint32_t *places)
+{
+	uint32_t found = 0;
+	uint32_t word = 0;
+
+	memset(row_nulls, 0, BITMAP_WORDS(count) * sizeof(uint64_t));
+	for (size_t i = 0; i < count; i++)
+	{
+		uint32_t row = rows[i];
+		uint64_t is_null = bit_test(nulls, row);
+
+		for (; word < row / 64; word++)
+			first += __builtin_popcountll(~nulls[word]);
+		places[found] =
+			first + __builtin_popcountll(~nulls[word] & ((UINT64_C(1) << (row % 64)) - 1));
+		found += !is_null;
+		row_nulls[i / 64] |= is_null << (i % 64);
+	}
+	return found;
+}
+
+typedef char SymbolBytes __attribute__((vector_size(MAX_SYMBOL_BYTES), aligned(1), may_alias));
+
+KERNEL inline __attribute__((always_inline)) char *
+expand_loop(const SymbolIndex *index, const uint8_t *codes, size_t count, char *out,
+			uint32_t *starts)
+{
+	const char *text = index->text;
+	size_t len = 0;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		uint32_t entry = index->entries[codes[i]];
+
+		if (starts != NULL)
+			starts[i] = len;
+		if (__builtin_expect(entry != 0, true))
+		{
+			*(SymbolBytes *) (out + len) = *(const SymbolBytes *) (text + (entry >> 8));
+			len += entry & 0xff;
+			continue;
+		}
+		if (codes[i] != SYMBOL_ESCAPE || ++i == count)
+			return NULL;
+		if (starts != NULL)
+			starts[i] = len;
+		out[len++] = codes[i];
+	}
+	if (starts != NULL)
+		starts[count] = len;
+	return out + len;
+}
+
+KERNEL char *
+expand_symbols(const SymbolIndex *index, const uint8_t *codes, size_t count, char *out,
+			   uint32_t *starts)
+{
+	if (starts == NULL)
+		return expand_loop(index, codes, count, out, NULL);
+	return expand_loop(index, codes, count, out, starts);
+}
+
+KERNEL uint32_t
+count_runs(const int64_t *values, uint32_t count)
+{
+	uint64_t runs = 1;
+
+	for (size_t i = 1; i < count; i++)
+		runs += values[i] != values[i - 1];
+	return runs;
+}
+
+/* The loops below are for the sets and the cases that have nothing better. */
+
+KERNEL inline void
+unpack_fields(const char *data, int skip, int width, uint32_t count, uint64_t base, int64_t *values)
+{
+	uint64_t mask = UINT64_MAX >> (64 - width);
+
+	if (width > MAX_WORD_WIDTH)
+		for (size_t i = 0, bit = skip; i < count; i++, bit += width)
+			values[i] = base + load_field(data, bit, width);
+	else
+		for (size_t i = 0, bit = skip; i < count; i++, bit += width)
+			values[i] = base + ((load_u64(data + bit / 8) >> (bit % 8)) & mask);
+}
+
+KERNEL inline uint32_t
+list_bits(const uint64_t *bits, uint32_t count, uint16_t *rows)
+{
+	uint32_t found = 0;
+
+	for (uint32_t start = 0; start < count; start += 64)
+	{
+		uint64_t word = bits[start / 64];
+
+		if (count - start < 64)
+			word &= (UINT64_C(1) << (count - start)) - 1;
+		for (; word != 0; word &= word - 1)
+			rows[found++] = start + __builtin_ctzll(word);
+	}
+	return found;
+}
+
+/* Spreads values of either size. */
+KERNEL inline __attribute__((always_inline)) void
+spread_items(const char *items, size_t size, const uint64_t *nulls, uint32_t count, char *out)
+{
+	memset(out, 0, count * size);
+	for (uint32_t start = 0; start < count; start += 64, out += 64 * size)
+	{
+		uint64_t word = ~nulls[start / 64];
+
+		if (count - start < 64)
+			word &= (UINT64_C(1) << (count - start)) - 1;
+		for (; word != 0; word &= word - 1, items += size)
+			memcpy(out + __builtin_ctzll(word) * size, items, size);
+	}
+}
+
+#define KERNEL_MEMBERS                                                                             \
+	.match_range = match_range, .match_any = match_any, .match_codes = match_codes, .find = find,  \
+	.bits_to_rows = bits_to_rows, .count_bits = count_bits, .min_max = min_max, .sum = sum,        \
+	.sum_floats = sum_floats, .unpack = unpack, .unpack_codes = unpack_codes, .narrow = narrow,    \
+	.look_up = look_up, .apply_frame = apply_frame, .divide = divide, .spread = spread,            \
+	.spread_codes = spread_codes, .rank_rows = rank_rows, .expand_symbols = expand_symbols,        \
+	.count_runs = count_runs
+
+#endif

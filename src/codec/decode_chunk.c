@@ -1,0 +1,324 @@
+/*
+ * decode_chunk.c
+ *	  Opens a chunk, and puts vectors together from its nulls, codes and values.
+ */
+#include <stdio.h>
+
+#include "codec/decoder.h"
+#include "format/limits.h"
+
+/* Up to this many rows fetch their own entries, rather than the whole dictionary. */
+#define FEW_ROWS 64
+
+/* Where empty strings point when there is no text, with the slack that adjoining promises. */
+static const char no_text[BUFFER_SLACK];
+
+Decoder *
+decoder_create(Arena *arena)
+{
+	Decoder *decoder = host_alloc(arena, sizeof(Decoder));
+	Buffer *buffers[] = {&decoder->entries,	   &decoder->entry_text, &decoder->row_nulls,
+						 &decoder->row_values, &decoder->row_text,	 &decoder->span_nulls,
+						 &decoder->places,	   &decoder->present,	 &decoder->present_codes,
+						 &decoder->wide,	   &decoder->offsets,	 &decoder->page,
+						 &decoder->wide_codes};
+
+	memset(decoder, 0, offsetof(Decoder, streams));
+	decoder->arena = arena;
+	for (size_t i = 0; i < sizeof(buffers) / sizeof(buffers[0]); i++)
+		buffers[i]->arena = arena;
+	return decoder;
+}
+
+static void
+parse_values(Decoder *decoder, uint32_t present)
+{
+	uint32_t stored;
+
+	decoder->dictionary_size = parse_number(decoder, 0, present, "size of the dictionary");
+	stored = decoder->dictionary_size > 0 ? decoder->dictionary_size : present;
+	if (decoder->lane == LANE_BYTES)
+		parse_strings(decoder, stored);
+	else
+		decoder->numbers = parse_stream(decoder, stored);
+	if (decoder->dictionary_size > 1)
+		decoder->codes = parse_stream(decoder, present);
+}
+
+void
+decoder_open(Decoder *decoder, Segment *segment, uint32_t count)
+{
+	uint64_t len = min_u64(segment->extent.length, PAGE_BYTES);
+	const char *start = segment_bytes(segment, 0, len);
+
+	if (count < 1 || count > MAX_CHUNK_ROWS)
+		corrupt(segment->source, "A chunk has an impossible number of rows.");
+	decoder->segment = segment;
+	decoder->source = segment->source;
+	decoder->header = (Cursor){segment->source, start, start + len};
+	decoder->body_size = 0;
+	decoder->count = count;
+	decoder->stream_count = 0;
+	decoder->dictionary_size = 0;
+	decoder->dictionary_loaded = false;
+	decoder->codes = NULL;
+	decoder->numbers = NULL;
+
+	decoder->lane = parse_number(decoder, 0, LANE_BYTES, "kind of values");
+	decoder->scale =
+		decoder->lane == LANE_DECIMAL ? parse_number(decoder, 0, MAX_DECIMAL_SCALE, "scale") : 0;
+	parse_nulls(decoder);
+	if (decoder->null_count < count)
+		parse_values(decoder, count - decoder->null_count);
+
+	decoder->header_size = decoder->header.next - start;
+	if (decoder->header_size + decoder->body_size != segment->extent.length)
+		corrupt(decoder->source, "The length of a chunk disagrees with its header.");
+}
+
+Lane
+decoder_lane(const Decoder *decoder)
+{
+	return decoder->lane;
+}
+
+uint32_t
+decoder_null_count(const Decoder *decoder)
+{
+	return decoder->null_count;
+}
+
+uint32_t
+decoder_dictionary_size(const Decoder *decoder)
+{
+	return decoder->dictionary_size;
+}
+
+const Vector *
+decoder_dictionary(Decoder *decoder)
+{
+	Vector *dictionary = &decoder->dictionary;
+	Places all = {0, decoder->dictionary_size, NULL};
+
+	if (decoder->dictionary_loaded)
+		return dictionary;
+
+	*dictionary = (Vector){.count = all.count, .lane = decoder->lane, .scale = decoder->scale};
+	decoder->longest_entry = 0;
+	if (all.count > 0 && decoder->lane == LANE_BYTES)
+	{
+		Bytes *entries = aligned_scratch(&decoder->entries, all.count * sizeof(Bytes));
+
+		dictionary->adjoining = read_strings(decoder, all, &decoder->entry_text, entries);
+		dictionary->bytes = entries;
+		for (size_t i = 0; i < all.count; i++)
+			decoder->longest_entry = max_u64(decoder->longest_entry, entries[i].len);
+	}
+	else if (all.count > 0)
+	{
+		int64_t *entries = aligned_scratch(&decoder->entries, all.count * sizeof(int64_t));
+
+		stream_range(decoder, decoder->numbers, 0, all.count, entries);
+		dictionary->ints = entries;
+	}
+	decoder->dictionary_loaded = true;
+	return dictionary;
+}
+
+/* Repeats of a long entry must not add up to more than a flat chunk could hold. */
+static void
+check_repeats(Decoder *decoder, const Bytes *entries, const uint32_t *codes, uint32_t count)
+{
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < count; i++)
+		size += entries[codes[i]].len;
+	check_text_size(decoder, size);
+}
+
+static const Vector *
+dictionary_for(Decoder *decoder, const uint32_t *codes, uint32_t count)
+{
+	const Vector *dictionary = decoder_dictionary(decoder);
+
+	if (decoder->longest_entry * count > MAX_VECTOR_BYTES)
+		check_repeats(decoder, dictionary->bytes, codes, count);
+	return dictionary;
+}
+
+/* Lists the distinct codes in order, and replaces each by its index in that list. */
+static Places
+renumber(uint32_t *codes, uint32_t count, uint32_t *list)
+{
+	uint32_t distinct = 0;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		uint32_t at = distinct;
+
+		while (at > 0 && list[at - 1] > codes[i])
+			at--;
+		if (at > 0 && list[at - 1] == codes[i])
+			continue;
+		memmove(list + at + 1, list + at, (distinct++ - at) * sizeof(uint32_t));
+		list[at] = codes[i];
+	}
+	for (size_t i = 0; i < count; i++)
+	{
+		uint32_t at = 0;
+
+		while (list[at] != codes[i])
+			at++;
+		codes[i] = at;
+	}
+	return (Places){0, distinct, list};
+}
+
+/* Reads the values of a dictionary chunk, as integers or as Bytes. */
+static void
+read_through_dictionary(Decoder *decoder, Places places, void *out)
+{
+	uint32_t *codes = aligned_scratch(&decoder->present_codes, places.count * sizeof(uint32_t));
+	uint32_t list[FEW_ROWS];
+	int64_t ints[FEW_ROWS + SLACK_INTS];
+	Bytes bytes[FEW_ROWS];
+	Vector few = {.ints = ints, .bytes = bytes};
+	const Vector *entries = &few;
+
+	read_codes(decoder, places, codes);
+	if (decoder->dictionary_loaded || places.count > FEW_ROWS)
+		entries = dictionary_for(decoder, codes, places.count);
+	else if (decoder->lane != LANE_BYTES)
+		stream_read(decoder, decoder->numbers, renumber(codes, places.count, list), ints);
+	else
+	{
+		read_strings(decoder, renumber(codes, places.count, list), &decoder->row_text, bytes);
+		check_repeats(decoder, bytes, codes, places.count);
+	}
+
+	if (decoder->lane != LANE_BYTES)
+		kernels->look_up(entries->ints, codes, places.count, out);
+	else
+		for (size_t i = 0; i < places.count; i++)
+			((Bytes *) out)[i] = entries->bytes[codes[i]];
+}
+
+static void
+read_coded(Decoder *decoder, Places places, Vector *result)
+{
+	uint32_t *out = aligned_scratch(&decoder->row_values, result->count * sizeof(uint32_t));
+	uint32_t *codes = out;
+
+	if (result->nulls != NULL)
+		codes = aligned_scratch(&decoder->present_codes, places.count * sizeof(uint32_t));
+	if (places.count > 0)
+		read_codes(decoder, places, codes);
+	result->dictionary = dictionary_for(decoder, codes, places.count);
+	if (result->nulls != NULL)
+		kernels->spread_codes(codes, result->nulls, result->count, out);
+	result->codes = out;
+}
+
+static void
+read_flat_ints(Decoder *decoder, Places places, Vector *result)
+{
+	int64_t *out = aligned_scratch(&decoder->row_values, result->count * sizeof(int64_t));
+	int64_t *values = out;
+
+	if (result->nulls != NULL)
+		values = aligned_scratch(&decoder->present, places.count * sizeof(int64_t));
+	if (places.count > 0 && decoder->dictionary_size > 0)
+		read_through_dictionary(decoder, places, values);
+	else if (places.count > 0)
+		stream_read(decoder, decoder->numbers, places, values);
+	if (result->nulls != NULL)
+		kernels->spread(values, result->nulls, result->count, out);
+	result->ints = out;
+}
+
+static void
+read_flat_strings(Decoder *decoder, Places places, Vector *result)
+{
+	Bytes *out = aligned_scratch(&decoder->row_values, result->count * sizeof(Bytes));
+	Bytes *values = out;
+
+	if (result->nulls != NULL)
+		values = aligned_scratch(&decoder->present, (places.count + 1) * sizeof(Bytes));
+	if (places.count == 0)
+	{
+		values[0] = (Bytes){no_text, 0};
+		result->adjoining = true;
+	}
+	else if (decoder->dictionary_size > 0)
+		read_through_dictionary(decoder, places, values);
+	else
+		result->adjoining = read_strings(decoder, places, &decoder->row_text, values);
+	if (result->nulls != NULL)
+		spread_strings(values, result->nulls, result->count, out);
+	result->bytes = out;
+}
+
+const Vector *
+decoder_read(Decoder *decoder, const Selection *selection, bool coded)
+{
+	Vector *result = &decoder->result;
+	Places places;
+
+	*result = (Vector){.count = selection->count, .lane = decoder->lane, .scale = decoder->scale};
+	places = select_places(decoder, selection, &result->nulls);
+	if (coded && decoder->dictionary_size > 0)
+		read_coded(decoder, places, result);
+	else if (decoder->lane == LANE_BYTES)
+		read_flat_strings(decoder, places, result);
+	else
+		read_flat_ints(decoder, places, result);
+	return result;
+}
+
+static void
+append(char *text, size_t size, const char *more)
+{
+	size_t len = strlen(text);
+
+	snprintf(text + len, size - len, "%s", more);
+}
+
+/* A stream goes by its outer kinds; that a frame lies beneath them goes without saying. */
+static void
+describe_values(const Decoder *decoder, char *text, size_t size)
+{
+	static const char *const strings[] = {"plain", "symbols", "zstd"};
+	static const char *const streams[] = {"packed",	 "line",	"runs",	 "patched",
+										  "decimal", "decimal", "single"};
+	const Stream *stream = decoder->numbers;
+
+	if (stream == NULL)
+	{
+		append(text, size, strings[decoder->strings.kind]);
+		return;
+	}
+	for (; stream->kind == STREAM_PATCHED; stream = stream->inner)
+		append(text, size, "patched+");
+	append(text, size, streams[stream->kind]);
+}
+
+void
+decoder_describe(Decoder *decoder, char *text, size_t size)
+{
+	if (size == 0)
+		return;
+	text[0] = '\0';
+	if (decoder->null_count > 0)
+		append(text, size, decoder->null_count == decoder->count ? "nulls" : "nulls+");
+	if (decoder->dictionary_size == 1)
+		append(text, size, "constant");
+	else if (decoder->dictionary_size > 1)
+	{
+		append(text, size,
+			   decoder->codes->kind == STREAM_RUNS ? "runs+dictionary(" : "dictionary(");
+		describe_values(decoder, text, size);
+		append(text, size, ")");
+	}
+	else if (decoder->null_count < decoder->count)
+		describe_values(decoder, text, size);
+}

@@ -1,0 +1,351 @@
+/*
+ * decode_ints.c
+ *	  Parses streams of integers, and reads ranges of them or single values.
+ *
+ * A frame (packed or line) holds the bits; the other kinds are built on frames.
+ */
+#include "codec/decoder.h"
+
+/* Runs or patches decoded at a time. */
+#define BLOCK_PAIRS 256
+
+/* Values unpacked in the time of fetching one alone, without and with a search. */
+#define FETCH_COST 6
+#define SEARCH_COST 128
+
+static uint64_t
+parse_signed(Decoder *decoder)
+{
+	uint64_t value = cursor_varint(&decoder->header);
+
+	return (value >> 1) ^ -(value & 1);
+}
+
+static const Stream *
+parse_up_to(Decoder *decoder, uint32_t count, StreamKind last_kind)
+{
+	Stream *stream;
+
+	if (decoder->stream_count == MAX_STREAMS)
+		corrupt(decoder->source, "A chunk has more than %d streams.", MAX_STREAMS);
+	stream = &decoder->streams[decoder->stream_count++];
+	*stream =
+		(Stream){.kind = parse_number(decoder, 0, last_kind, "kind of stream"), .count = count};
+
+	switch (stream->kind)
+	{
+		case STREAM_PACKED:
+		case STREAM_LINE:
+			stream->frame.width = parse_number(decoder, 0, 64, "bit width");
+			stream->frame.base = parse_signed(decoder);
+			stream->frame.step = cursor_varint(&decoder->header);
+			if (stream->kind == STREAM_LINE)
+			{
+				stream->frame.slope = parse_signed(decoder);
+				stream->frame.fraction = parse_number(decoder, 0, UINT32_MAX, "slope");
+			}
+			stream->body = claim_body(decoder, packed_size(count, stream->frame.width));
+			break;
+		case STREAM_RUNS:
+		case STREAM_PATCHED:
+			stream->places =
+				parse_frame(decoder, parse_number(decoder, 1, count, "number of runs or patches"));
+			stream->values = parse_frame(decoder, stream->places->count);
+			if (stream->kind == STREAM_PATCHED)
+				stream->inner = parse_stream(decoder, count);
+			stream->searches = true;
+			break;
+		case STREAM_DECIMAL:
+		case STREAM_DECIMAL_SINGLE:
+		case STREAM_SINGLE:
+			if (stream->kind != STREAM_SINGLE)
+				stream->power = power_of_ten(parse_number(decoder, 0, MAX_EXPONENT, "exponent"));
+			stream->inner = parse_stream(decoder, count);
+			stream->searches = stream->inner->searches;
+			break;
+	}
+	return stream;
+}
+
+const Stream *
+parse_stream(Decoder *decoder, uint32_t count)
+{
+	return parse_up_to(decoder, count, STREAM_SINGLE);
+}
+
+const Stream *
+parse_frame(Decoder *decoder, uint32_t count)
+{
+	return parse_up_to(decoder, count, STREAM_LINE);
+}
+
+/* Loads some fields of a frame, and returns where its body starts. */
+static const char *
+load_fields(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count)
+{
+	uint64_t start = (uint64_t) first * stream->frame.width / 8;
+	uint64_t end = packed_size(first + count, stream->frame.width);
+
+	return body_bytes(decoder, stream->body + start, end - start) - start;
+}
+
+static inline int64_t
+frame_value(const Frame *frame, const char *body, uint32_t place)
+{
+	uint64_t field =
+		frame->width > 0 ? load_field(body, (uint64_t) place * frame->width, frame->width) : 0;
+
+	return frame->base + frame->step * (field + frame_trend(frame, place));
+}
+
+static void
+frame_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count, int64_t *out)
+{
+	const Frame *frame = &stream->frame;
+	uint64_t bit = (uint64_t) first * frame->width;
+	bool simple = frame->step == 1 && frame_is_level(frame);
+
+	if (frame->width == 0)
+		memset(out, 0, count * sizeof(int64_t));
+	else
+		kernels->unpack(load_fields(decoder, stream, first, count) + bit / 8, bit % 8, frame->width,
+						count, simple ? frame->base : 0, out);
+	if (!simple || frame->width == 0)
+		kernels->apply_frame(frame, first, count, out);
+}
+
+/* The first index of an ascending stream whose value is at least bound, or its count. */
+static uint32_t
+search(Decoder *decoder, const Stream *stream, uint32_t bound)
+{
+	uint32_t low = 0;
+	uint32_t high = bound > 0 ? stream->count : 0;
+
+	while (low < high)
+	{
+		uint32_t middle = low + (high - low) / 2;
+
+		if ((uint64_t) stream_value(decoder, stream, middle) < bound)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Reads up to a block of runs or patches from index on, and returns how many. */
+static uint32_t
+read_pairs(Decoder *decoder, const Stream *stream, uint32_t index, uint32_t most, int64_t *places,
+		   int64_t *values)
+{
+	uint32_t count = min_u64(min_u64(stream->places->count - index, most), BLOCK_PAIRS);
+
+	if (count > 0)
+	{
+		frame_range(decoder, stream->places, index, count, places);
+		frame_range(decoder, stream->values, index, count, values);
+	}
+	return count;
+}
+
+static void
+runs_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count, int64_t *out)
+{
+	uint32_t run = search(decoder, stream->places, first + 1);
+	uint64_t at = first;
+	uint64_t end = first + count;
+
+	while (at < end)
+	{
+		int64_t ends[BLOCK_PAIRS + SLACK_INTS];
+		int64_t values[BLOCK_PAIRS + SLACK_INTS];
+		uint32_t n = read_pairs(decoder, stream, run, end - at, ends, values);
+
+		if (n == 0)
+			corrupt(decoder->source, "The runs of a chunk end before its last row.");
+		for (size_t i = 0; i < n && at < end; i++)
+		{
+			uint64_t stop = min_u64(ends[i], end);
+
+			if (stop <= at)
+				corrupt(decoder->source, "The runs of a chunk are out of order.");
+
+			/* Most runs are short: overshoot, rather than branch on the exact length. */
+			for (; at < stop; at += 8)
+				for (int j = 0; j < 8; j++)
+					out[at - first + j] = values[i];
+			at = stop;
+		}
+		run += n;
+	}
+}
+
+static void
+patch_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count, int64_t *out)
+{
+	uint32_t patch = search(decoder, stream->places, first);
+	uint64_t at = first;
+	uint64_t end = first + count;
+	uint32_t n;
+
+	do
+	{
+		int64_t places[BLOCK_PAIRS + SLACK_INTS];
+		int64_t values[BLOCK_PAIRS + SLACK_INTS];
+
+		n = read_pairs(decoder, stream, patch, end - at, places, values);
+		for (size_t i = 0; i < n; i++)
+		{
+			if ((uint64_t) places[i] >= end)
+				return;
+			if ((uint64_t) places[i] < at)
+				corrupt(decoder->source, "The patches of a chunk are out of order.");
+			out[places[i] - first] = values[i];
+			at = places[i] + 1;
+		}
+		patch += n;
+	} while (n > 0);
+}
+
+/* Turns what the inner stream of a float stream holds into keys. */
+static void
+to_keys(const Stream *stream, int64_t *values, uint32_t count)
+{
+	if (stream->kind != STREAM_SINGLE)
+	{
+		kernels->divide(values, count, stream->power, stream->kind == STREAM_DECIMAL_SINGLE);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+	{
+		float value;
+
+		memcpy(&value, &values[i], sizeof(value));
+		values[i] = float_to_key(value);
+	}
+}
+
+void
+stream_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count, int64_t *out)
+{
+	if (stream->kind == STREAM_RUNS)
+		runs_range(decoder, stream, first, count, out);
+	else if (stream->inner == NULL)
+		frame_range(decoder, stream, first, count, out);
+	else
+	{
+		stream_range(decoder, stream->inner, first, count, out);
+		if (stream->kind == STREAM_PATCHED)
+			patch_range(decoder, stream, first, count, out);
+		else
+			to_keys(stream, out, count);
+	}
+}
+
+int64_t
+stream_value(Decoder *decoder, const Stream *stream, uint32_t place)
+{
+	int64_t value[1 + SLACK_INTS];
+
+	if (stream->kind <= STREAM_LINE)
+		return frame_value(&stream->frame, load_fields(decoder, stream, place, 1), place);
+	stream_range(decoder, stream, place, 1, value);
+	return value[0];
+}
+
+static uint32_t
+span_of(Places places)
+{
+	return places.list[places.count - 1] - places.list[0] + 1;
+}
+
+/* Loads all fields from the first listed to the last, if that pays; else returns NULL. */
+static const char *
+load_span(Decoder *decoder, const Stream *stream, Places places)
+{
+	if (!worth_one_read(packed_size(span_of(places) - places.count, stream->frame.width),
+						places.count))
+		return NULL;
+	return load_fields(decoder, stream, places.list[0], span_of(places));
+}
+
+void
+stream_prefetch(Decoder *decoder, const Stream *stream, Places places)
+{
+	if (stream->inner != NULL)
+		stream_prefetch(decoder, stream->inner, places);
+	else if (stream->kind != STREAM_RUNS)
+		load_span(decoder, stream, places);
+}
+
+static void
+fetch_each(Decoder *decoder, const Stream *stream, Places places, int64_t *out)
+{
+	const char *body;
+
+	if (stream->kind >= STREAM_DECIMAL)
+	{
+		fetch_each(decoder, stream->inner, places, out);
+		to_keys(stream, out, places.count);
+	}
+	else if (stream->kind <= STREAM_LINE && (body = load_span(decoder, stream, places)) != NULL)
+	{
+		Frame frame = stream->frame;
+
+		for (size_t i = 0; i < places.count; i++)
+			out[i] = frame_value(&frame, body, places.list[i]);
+	}
+	else
+	{
+		stream_prefetch(decoder, stream, places);
+		for (size_t i = 0; i < places.count; i++)
+			out[i] = stream_value(decoder, stream, places.list[i]);
+	}
+}
+
+void
+stream_read(Decoder *decoder, const Stream *stream, Places places, int64_t *out)
+{
+	int64_t *span;
+
+	if (places.list == NULL)
+		stream_range(decoder, stream, places.first, places.count, out);
+	else if (span_of(places) > (places.count - 1) * (stream->searches ? SEARCH_COST : FETCH_COST))
+		fetch_each(decoder, stream, places, out);
+	else
+	{
+		span = aligned_scratch(&decoder->wide, span_of(places) * sizeof(int64_t));
+		stream_range(decoder, stream, places.list[0], span_of(places), span);
+		for (size_t i = 0; i < places.count; i++)
+			out[i] = span[places.list[i] - places.list[0]];
+	}
+}
+
+void
+read_codes(Decoder *decoder, Places places, uint32_t *codes)
+{
+	const Stream *stream = decoder->codes;
+	uint64_t greatest = 0;
+
+	if (stream == NULL)
+		memset(codes, 0, places.count * sizeof(uint32_t));
+	else if (places.list == NULL && stream->kind == STREAM_PACKED && stream->frame.base == 0 &&
+			 stream->frame.step == 1 && stream->frame.width > 0 &&
+			 stream->frame.width <= MAX_CODE_WIDTH)
+	{
+		uint64_t bit = (uint64_t) places.first * stream->frame.width;
+		const char *body = load_fields(decoder, stream, places.first, places.count);
+
+		greatest = kernels->unpack_codes(body + bit / 8, bit % 8, stream->frame.width, places.count,
+										 codes);
+	}
+	else
+	{
+		int64_t *values = aligned_scratch(&decoder->wide_codes, places.count * sizeof(int64_t));
+
+		stream_read(decoder, stream, places, values);
+		greatest = kernels->narrow(values, places.count, codes);
+	}
+	if (greatest >= decoder->dictionary_size)
+		corrupt(decoder->source, "A code lies outside its dictionary.");
+}

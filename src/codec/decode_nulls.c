@@ -1,0 +1,111 @@
+/*
+ * decode_nulls.c
+ *	  Gets from rows to stored values, of which a null has none.
+ */
+#include "codec/decoder.h"
+
+/* The running counts come first among the bodies, and the bitmap next. */
+static uint64_t
+ranks_size(const Decoder *decoder)
+{
+	return (decoder->count - 1) / RANK_ROWS * sizeof(uint32_t);
+}
+
+void
+parse_nulls(Decoder *decoder)
+{
+	decoder->null_count = parse_number(decoder, 0, decoder->count, "number of nulls");
+	if (decoder->null_count > 0 && decoder->null_count < decoder->count)
+		claim_body(decoder, ranks_size(decoder) + packed_size(decoder->count, 1));
+}
+
+/* Copies the bits of some rows, and returns the number of values before them. */
+static uint64_t
+read_bitmap(Decoder *decoder, uint32_t start, uint32_t count, uint64_t *nulls)
+{
+	uint32_t block = start / RANK_ROWS;
+	uint32_t skip = start % RANK_ROWS;
+	uint64_t before = 0;
+	uint64_t skipped[RANK_ROWS / 64];
+	const char *bits;
+
+	if (block > 0)
+		before = load_u32(body_bytes(decoder, (block - 1) * sizeof(uint32_t), sizeof(uint32_t)));
+	bits = body_bytes(decoder, ranks_size(decoder) + block * (RANK_ROWS / 8),
+					  packed_size(skip + count, 1));
+
+	/* Stored words are not aligned. */
+	memcpy(skipped, bits, BITMAP_WORDS(skip) * sizeof(uint64_t));
+	for (size_t i = 0; i < BITMAP_WORDS(count); i++)
+		nulls[i] = load_field(bits, skip + 64 * i, 64);
+	bitmap_trim(nulls, count);
+	return before + skip - kernels->count_bits(skipped, skip);
+}
+
+static uint64_t *
+bitmap_scratch(Buffer *buffer, uint32_t count)
+{
+	return buffer_scratch(buffer, BITMAP_WORDS(count) * sizeof(uint64_t));
+}
+
+/* Finds the stored values of a selection.  *nulls is set only if it has any. */
+Places
+select_places(Decoder *decoder, const Selection *selection, const uint64_t **nulls)
+{
+	uint32_t count = selection->count;
+	uint32_t span = selection->rows ? selection->rows[count - 1] + 1 : count;
+	Places places = {selection->start, count, NULL};
+	uint32_t *list = NULL;
+	uint64_t *row_nulls;
+	uint64_t *span_nulls;
+	uint64_t first;
+	uint32_t present;
+
+	if ((uint64_t) selection->start + span > decoder->count)
+		corrupt(decoder->source, "A chunk has fewer rows than are asked of it.");
+	if (span > count)
+		places.list = list = buffer_scratch(&decoder->places, count * sizeof(uint32_t));
+
+	if (decoder->null_count == 0)
+	{
+		for (size_t i = 0; list != NULL && i < count; i++)
+			list[i] = places.first + selection->rows[i];
+		return places;
+	}
+
+	row_nulls = bitmap_scratch(&decoder->row_nulls, count);
+	if (decoder->null_count == decoder->count)
+	{
+		memset(row_nulls, 0xff, BITMAP_WORDS(count) * sizeof(uint64_t));
+		bitmap_trim(row_nulls, count);
+		*nulls = row_nulls;
+		return (Places){0};
+	}
+
+	span_nulls = list ? bitmap_scratch(&decoder->span_nulls, span) : row_nulls;
+	first = read_bitmap(decoder, selection->start, span, span_nulls);
+	present = span - kernels->count_bits(span_nulls, span);
+	if (first + present > decoder->count - decoder->null_count)
+		corrupt(decoder->source, "The null bitmap of a chunk disagrees with its header.");
+
+	places.first = first;
+	places.count =
+		list ? kernels->rank_rows(span_nulls, selection->rows, count, first, row_nulls, list)
+			 : present;
+	if (places.count < count)
+		*nulls = row_nulls;
+	return places;
+}
+
+/* A null is an empty string where the value before it ends, so that adjoining values stay so. */
+void
+spread_strings(const Bytes *values, const uint64_t *nulls, uint32_t count, Bytes *out)
+{
+	const char *end = values[0].data;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		out[i] = bit_test(nulls, i) ? (Bytes){end, 0} : *values++;
+		end = out[i].data + out[i].len;
+	}
+}

@@ -1,0 +1,166 @@
+/*
+ * decode_symbols.c
+ *	  Turns codes back into text.
+ */
+#include "codec/decoder.h"
+#include "format/limits.h"
+
+/* Short strings are expanded this many at once, if their codes fit an array on the stack. */
+#define GROUP_ROWS 128
+#define GROUP_CODES 4096
+
+/* For this many codes, room for the worst case (4 MB) is cheaper than counting. */
+#define MAX_UNCOUNTED_CODES (128 << 10)
+
+void
+parse_symbols(Decoder *decoder)
+{
+	Strings *strings = &decoder->strings;
+
+	strings->symbol_count = parse_number(decoder, 0, MAX_SYMBOLS, "number of symbols");
+	strings->symbol_bytes =
+		parse_number(decoder, 0, MAX_SYMBOLS * MAX_SYMBOL_BYTES, "size of the symbols");
+	strings->symbol_body = claim_body(decoder, strings->symbol_count + strings->symbol_bytes);
+}
+
+/* The symbols stay where they are in the segment, so that a lookup has little to set up. */
+static void
+load_symbols(Decoder *decoder)
+{
+	Strings *strings = &decoder->strings;
+	uint32_t count = strings->symbol_count;
+	const uint8_t *lengths;
+	uint32_t *entries;
+	uint32_t offset = 0;
+	bool valid = true;
+
+	if (strings->symbols_loaded)
+		return;
+	if (decoder->symbols == NULL)
+		decoder->symbols = host_alloc(decoder->arena, sizeof(SymbolIndex));
+	lengths =
+		(const uint8_t *) body_bytes(decoder, strings->symbol_body, count + strings->symbol_bytes);
+	entries = decoder->symbols->entries;
+
+	for (size_t code = 0; code < count; offset += lengths[code++])
+	{
+		valid &= lengths[code] >= 1 && lengths[code] <= MAX_SYMBOL_BYTES;
+		entries[code] = offset << 8 | lengths[code];
+	}
+	if (!valid || offset != strings->symbol_bytes)
+		corrupt(decoder->source, "A symbol table has a symbol of impossible length.");
+	memset(entries + count, 0, (256 - count) * sizeof(uint32_t));
+	decoder->symbols->text = (const char *) lengths + count;
+	strings->symbols_loaded = true;
+}
+
+static uint64_t
+expanded_size(Decoder *decoder, Bytes codes)
+{
+	uint64_t size = 0;
+
+	host_check_interrupts();
+	for (size_t i = 0; i < codes.len; i++)
+	{
+		uint8_t code = codes.data[i];
+
+		size += code == SYMBOL_ESCAPE ? 1 : decoder->symbols->entries[code] & 0xff;
+		i += code == SYMBOL_ESCAPE;
+	}
+	return size;
+}
+
+static char *
+expand(Decoder *decoder, Bytes codes, char *out, uint32_t *starts)
+{
+	char *end = kernels->expand_symbols(decoder->symbols, (const uint8_t *) codes.data, codes.len,
+										out, starts);
+
+	if (end == NULL)
+		corrupt(decoder->source, "A string has a code that is not in its symbol table.");
+	if (end - out > MAX_VALUE_BYTES)
+		corrupt(decoder->source, "A string is longer than the format allows.");
+	return end;
+}
+
+/* Replaces the codes of each value by its text, written from out on.  Returns the end. */
+static char *
+expand_values(Decoder *decoder, Bytes *values, uint32_t count, char *out)
+{
+	for (size_t i = 0; i < count; i++)
+	{
+		char *end = expand(decoder, values[i], out, NULL);
+
+		values[i] = (Bytes){out, end - out};
+		out = end;
+	}
+	return out;
+}
+
+void
+expand_each(Decoder *decoder, Bytes *values, uint32_t count, Buffer *text)
+{
+	uint64_t codes = 0;
+	uint64_t size = 0;
+
+	load_symbols(decoder);
+	for (size_t i = 0; i < count; i++)
+		codes += values[i].len;
+	if (codes <= MAX_UNCOUNTED_CODES)
+		size = codes * MAX_SYMBOL_BYTES;
+	else
+		for (size_t i = 0; i < count; i++)
+			size += expanded_size(decoder, values[i]);
+	check_text_size(decoder, size);
+	expand_values(decoder, values, count, buffer_scratch(text, size));
+}
+
+/*
+ * A loop per string would mispredict its end for nearly every one.  So a group's
+ * codes are expanded as one, and the strings are cut from the text afterwards.
+ */
+void
+expand_range(Decoder *decoder, const char *codes, const uint32_t *offsets, uint32_t count,
+			 Buffer *text, Bytes *out)
+{
+	Bytes all = {codes + offsets[0], offsets[count] - offsets[0]};
+	uint64_t size;
+	char *next;
+
+	load_symbols(decoder);
+	size =
+		all.len <= MAX_UNCOUNTED_CODES ? all.len * MAX_SYMBOL_BYTES : expanded_size(decoder, all);
+	check_text_size(decoder, size);
+	next = buffer_scratch(text, size);
+
+	for (size_t done = 0; done < count;
+		 done += GROUP_ROWS, offsets += GROUP_ROWS, out += GROUP_ROWS)
+	{
+		uint32_t n = min_u64(count - done, GROUP_ROWS);
+		uint32_t first = offsets[0];
+		Bytes group = {codes + first, offsets[n] - first};
+
+		if (group.len <= GROUP_CODES)
+		{
+			uint32_t starts[GROUP_CODES + 1];
+			char *end = expand(decoder, group, next, starts);
+			uint32_t start = 0;
+
+			for (size_t i = 0; i < n; i++)
+			{
+				uint32_t stop = starts[offsets[i + 1] - first];
+
+				out[i] = (Bytes){next + start, stop - start};
+				start = stop;
+			}
+			next = end;
+		}
+		else
+		{
+			host_check_interrupts();
+			for (size_t i = 0; i < n; i++)
+				out[i] = (Bytes){codes + offsets[i], offsets[i + 1] - offsets[i]};
+			next = expand_values(decoder, out, n, next);
+		}
+	}
+}

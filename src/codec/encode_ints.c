@@ -1,0 +1,380 @@
+/*
+ * encode_ints.c
+ *	  Chooses and writes the stream for a sequence of integers.
+ *
+ * All arithmetic on values is modulo 2^64, as it is in the decoder.  So a poor
+ * fit only costs bits: it cannot give a wrong value.
+ */
+#include "codec/encoder.h"
+
+/* Residuals made at a time.  A multiple of 64, so that a block packs into whole words. */
+#define BLOCK_VALUES 512
+
+/* Enough to find the bulk of the values, and few enough to sort by insertion. */
+#define SAMPLE_VALUES 48
+
+/* About what the header of a frame takes, and what a slope adds to it. */
+#define FRAME_BYTES 6
+#define SLOPE_BYTES 6
+
+/* A frame, and how to get from values to its packed fields. */
+typedef struct Fit
+{
+	Frame frame;
+	int64_t min;
+	int64_t max;
+	int shift;		  /* dividing a multiple of the step is a shift ... */
+	uint64_t inverse; /* ... and a multiplication */
+	uint64_t least;	  /* residual, which is stored as zero */
+	size_t size;
+} Fit;
+
+static int
+width_of(uint64_t range)
+{
+	return range == 0 ? 0 : 64 - __builtin_clzll(range);
+}
+
+/* Runs and patches are slower to read than a frame, so they must save a quarter. */
+static bool
+clearly_smaller(size_t size, size_t other)
+{
+	return size < other - other / 4;
+}
+
+static void
+set_step(Fit *fit, uint64_t step)
+{
+	uint64_t odd;
+
+	fit->frame.step = step;
+	fit->shift = __builtin_ctzll(step);
+	odd = step >> fit->shift;
+
+	/* Newton's method: right to three bits at first, and twice as many each time. */
+	fit->inverse = odd;
+	for (int i = 0; i < 5; i++)
+		fit->inverse *= 2 - odd * fit->inverse;
+}
+
+/* Sets the step to the greatest common divisor of the distances from the least value. */
+static void
+find_step(Fit *fit, const int64_t *values, uint32_t count)
+{
+	uint64_t step = max_u64((uint64_t) fit->max - fit->min, 1);
+
+	for (size_t i = 0; i < count && step > 1; i++)
+	{
+		uint64_t rest = ((uint64_t) values[i] - fit->min) % step;
+
+		while (rest != 0)
+		{
+			uint64_t next = step % rest;
+
+			step = rest;
+			rest = next;
+		}
+	}
+	set_step(fit, step);
+}
+
+static void
+make_residuals(const Fit *fit, const int64_t *values, uint32_t first, uint32_t count, int64_t *out)
+{
+	Frame removal = {.base = -fit->least, .step = 1};
+
+	values += first;
+	if (fit->frame.step == 1)
+	{
+		removal.base -= fit->min;
+		memcpy(out, values, count * sizeof(int64_t));
+	}
+	else
+		for (size_t i = 0; i < count; i++)
+			out[i] = (((uint64_t) values[i] - fit->min) >> fit->shift) * fit->inverse;
+
+	if (frame_is_level(&fit->frame))
+		kernels->apply_frame(&removal, first, count, out);
+	else
+		for (size_t i = 0; i < count; i++)
+			out[i] += removal.base - frame_trend(&fit->frame, first + i);
+}
+
+/* Tries the line through the means of the two halves, which noise at the ends does not tilt. */
+static void
+try_line(Fit *fit, const int64_t *values, uint32_t count)
+{
+	uint32_t half = count / 2;
+	__int128 rise = kernels->sum(values + count - half, half) - kernels->sum(values, half);
+	__int128 slope;
+	Fit line = *fit;
+	int64_t low = INT64_MAX;
+	int64_t high = INT64_MIN;
+
+	/* A line that explains under a quarter of the range will hardly save a bit. */
+	if ((rise < 0 ? -rise : rise) / half < ((uint64_t) fit->max - fit->min) / 8)
+		return;
+	slope = rise * ((__int128) 1 << 32) / ((__int128) half * (count - half) * fit->frame.step);
+	line.frame.slope = slope >> 32;
+	line.frame.fraction = slope;
+
+	for (uint32_t first = 0; first < count; first += BLOCK_VALUES)
+	{
+		int64_t residuals[BLOCK_VALUES];
+		uint32_t n = min_u64(count - first, BLOCK_VALUES);
+		int64_t min;
+		int64_t max;
+
+		make_residuals(&line, values, first, n, residuals);
+		kernels->min_max(residuals, n, &min, &max);
+		low = min < low ? min : low;
+		high = max > high ? max : high;
+	}
+	line.least = low;
+	line.frame.base += line.frame.step * low;
+	line.frame.width = width_of((uint64_t) high - low);
+	line.size = FRAME_BYTES + SLOPE_BYTES + packed_size(count, line.frame.width);
+	if (line.size < fit->size)
+		*fit = line;
+}
+
+static Fit
+fit_frame(const int64_t *values, uint32_t count)
+{
+	Fit fit = {0};
+
+	kernels->min_max(values, count, &fit.min, &fit.max);
+	find_step(&fit, values, count);
+	fit.frame.base = fit.min;
+	fit.frame.width = width_of(((uint64_t) fit.max - fit.min) / fit.frame.step);
+	fit.size = FRAME_BYTES + packed_size(count, fit.frame.width);
+	if (fit.frame.width > 0)
+		try_line(&fit, values, count);
+	return fit;
+}
+
+/* Writes up to a word too much. */
+static void
+pack(const int64_t *fields, uint32_t count, int width, char *out)
+{
+	uint64_t word = 0;
+	int filled = 0;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		uint64_t field = fields[i];
+
+		word |= field << filled;
+		filled += width;
+		if (filled >= 64)
+		{
+			memcpy(out, &word, sizeof(word));
+			out += sizeof(word);
+			filled -= 64;
+			word = field >> 1 >> (width - filled - 1);
+		}
+	}
+	memcpy(out, &word, sizeof(word));
+}
+
+static void
+put_signed(Draft *draft, uint64_t value)
+{
+	buffer_put_varint(&draft->head, (value << 1) ^ -(value >> 63));
+}
+
+static void
+put_fit(Draft *draft, const Fit *fit, const int64_t *values, uint32_t count)
+{
+	const Frame *frame = &fit->frame;
+
+	draft_put_byte(draft, frame_is_level(frame) ? STREAM_PACKED : STREAM_LINE);
+	draft_put_byte(draft, frame->width);
+	put_signed(draft, frame->base);
+	buffer_put_varint(&draft->head, frame->step);
+	if (!frame_is_level(frame))
+	{
+		put_signed(draft, frame->slope);
+		buffer_put_varint(&draft->head, frame->fraction);
+	}
+
+	for (uint32_t first = 0; first < count && frame->width > 0; first += BLOCK_VALUES)
+	{
+		int64_t fields[BLOCK_VALUES];
+		uint32_t n = min_u64(count - first, BLOCK_VALUES);
+
+		make_residuals(fit, values, first, n, fields);
+		pack(fields, n, frame->width, buffer_extend(&draft->body, packed_size(n, frame->width)));
+	}
+}
+
+size_t
+framed_size(const int64_t *values, uint32_t count)
+{
+	return fit_frame(values, count).size;
+}
+
+void
+put_frame(Draft *draft, const int64_t *values, uint32_t count)
+{
+	Fit fit = fit_frame(values, count);
+
+	put_fit(draft, &fit, values, count);
+}
+
+static size_t
+pairs_size(const Pairs *pairs, uint32_t count)
+{
+	return framed_size((const int64_t *) pairs->places.data, count) +
+		   framed_size((const int64_t *) pairs->values.data, count);
+}
+
+void
+put_pairs(Draft *draft, StreamKind kind, const Pairs *pairs, uint32_t count)
+{
+	draft_put_byte(draft, kind);
+	buffer_put_varint(&draft->head, count);
+	put_frame(draft, (const int64_t *) pairs->places.data, count);
+	put_frame(draft, (const int64_t *) pairs->values.data, count);
+}
+
+/* Returns the number of runs, left in the encoder, if they beat *size; else zero. */
+static uint32_t
+try_runs(Encoder *encoder, const int64_t *values, uint32_t count, size_t *size)
+{
+	uint32_t runs = kernels->count_runs(values, count);
+	int64_t *ends;
+	int64_t *run_values;
+	size_t runs_size;
+
+	if (runs == 1 || runs > count / 2)
+		return 0;
+	ends = buffer_scratch(&encoder->runs.places, runs * sizeof(int64_t));
+	run_values = buffer_scratch(&encoder->runs.values, runs * sizeof(int64_t));
+	for (size_t i = 1, run = 0; i < count; i++)
+	{
+		ends[run] = i;
+		run_values[run] = values[i - 1];
+		run += values[i] != values[i - 1];
+	}
+	ends[runs - 1] = count;
+	run_values[runs - 1] = values[count - 1];
+
+	runs_size = pairs_size(&encoder->runs, runs);
+	if (!clearly_smaller(runs_size, *size))
+		return 0;
+	*size = runs_size;
+	return runs;
+}
+
+/*
+ * Finds bounds around the bulk of the values, and says whether they are much
+ * narrower than the whole range.  The extremes are left out of the sample,
+ * since a marker such as infinity may fill any share of the rows.
+ */
+static bool
+find_fences(const Fit *fit, const int64_t *values, uint32_t count, int64_t *low, int64_t *high)
+{
+	int64_t sample[SAMPLE_VALUES];
+	int n = 0;
+	uint64_t spread;
+
+	for (size_t i = 0; i < SAMPLE_VALUES; i++)
+	{
+		int64_t value = values[i * count / SAMPLE_VALUES];
+		int at = n;
+
+		if (value == fit->min || value == fit->max)
+			continue;
+		for (n++; at > 0 && sample[at - 1] > value; at--)
+			sample[at] = sample[at - 1];
+		sample[at] = value;
+	}
+	if (n == 0)
+	{
+		*low = *high = values[count / 2];
+		return true;
+	}
+
+	spread = (uint64_t) sample[n - 1 - n / 12] - sample[n / 12];
+	if (spread >= ((uint64_t) fit->max - fit->min) / 32)
+		return false;
+	if (__builtin_sub_overflow(sample[n / 12], 2 * spread, low))
+		*low = INT64_MIN;
+	if (__builtin_add_overflow(sample[n - 1 - n / 12], 2 * spread, high))
+		*high = INT64_MAX;
+	return true;
+}
+
+/* Moves outliers to the encoder's list, and returns their number.  A neighbour stands in. */
+static uint32_t
+split_outliers(Encoder *encoder, const Fit *fit, const int64_t *values, uint32_t count)
+{
+	int64_t *inliers;
+	int64_t *places;
+	int64_t *outliers;
+	int64_t low;
+	int64_t high;
+	int64_t last;
+	uint32_t found = 0;
+
+	/* Narrow fields leave too little to gain. */
+	if (fit->frame.width < 8 || count < SAMPLE_VALUES ||
+		!find_fences(fit, values, count, &low, &high))
+		return 0;
+	inliers = buffer_scratch(&encoder->inliers, count * sizeof(int64_t));
+	places = buffer_scratch(&encoder->outliers.places, count * sizeof(int64_t));
+	outliers = buffer_scratch(&encoder->outliers.values, count * sizeof(int64_t));
+
+	/* The fences enclose a value of the sample, so this ends. */
+	for (size_t i = 0; (last = values[i]) < low || last > high; i++)
+		;
+	for (size_t i = 0; i < count; i++)
+	{
+		if (values[i] >= low && values[i] <= high)
+			last = values[i];
+		else
+		{
+			places[found] = i;
+			outliers[found++] = values[i];
+		}
+		inliers[i] = last;
+	}
+	return found;
+}
+
+void
+put_ints(Encoder *encoder, Draft *draft, const int64_t *values, uint32_t count)
+{
+	Fit fit = fit_frame(values, count);
+	size_t size = fit.size;
+	uint32_t runs = fit.frame.width > 0 ? try_runs(encoder, values, count, &size) : 0;
+	uint32_t outliers = split_outliers(encoder, &fit, values, count);
+
+	if (outliers > 0)
+	{
+		const int64_t *inliers = (const int64_t *) encoder->inliers.data;
+		Fit inner = fit_frame(inliers, count);
+		size_t inner_size = inner.size;
+		uint32_t inner_runs = try_runs(encoder, inliers, count, &inner_size);
+
+		if (clearly_smaller(inner_size + pairs_size(&encoder->outliers, outliers), size))
+		{
+			put_pairs(draft, STREAM_PATCHED, &encoder->outliers, outliers);
+			values = inliers;
+			fit = inner;
+			runs = inner_runs;
+		}
+		else if (runs > 0)
+		{
+			/* The attempt overwrote them. */
+			size = fit.size;
+			runs = try_runs(encoder, values, count, &size);
+		}
+	}
+
+	if (runs > 0)
+		put_pairs(draft, STREAM_RUNS, &encoder->runs, runs);
+	else
+		put_fit(draft, &fit, values, count);
+}

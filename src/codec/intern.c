@@ -1,0 +1,306 @@
+/*
+ * intern.c
+ *	  Numbers distinct values, with an open-addressing hash table.
+ *
+ * A slot holds the high half of a hash and the value's number plus one, so most
+ * mismatches are seen, and the table grows, without touching the values.
+ * Integers in a narrow range also get a directly indexed cache in front of it.
+ */
+#define XXH_INLINE_ALL /* the call would cost as much as hashing a short string */
+#include <xxhash.h>
+
+#include "codec/intern.h"
+#include "codec/kernels.h"
+
+#define MIN_SLOT_BITS 4
+
+/* Up to here the table stays in cache and is kept a quarter full, beyond it half. */
+#define SMALL_SLOT_BITS 15
+
+/* The widest range that is cached: 4 MB. */
+#define MAX_DIRECT_RANGE (1 << 20)
+
+/* Clearing this many entries of the cache costs less than hashing one value. */
+#define DIRECT_ENTRIES_PER_VALUE 8
+
+/* Values hashed ahead of their probes, so that cache misses overlap. */
+#define PREFETCH_VALUES 32
+
+#define TAG_MASK (~(uint64_t) UINT32_MAX)
+
+struct Interner
+{
+	uint32_t count;
+	uint32_t limit; /* the count at which the table grows */
+	int slot_bits;
+	Buffer slots;
+	Buffer values; /* the integers, or where each string ends in text */
+	Buffer text;
+
+	Buffer direct; /* number plus one, or zero if not cached; empty if not in use */
+	int64_t direct_min;
+	int64_t direct_max;
+	uint64_t hashed; /* values that missed out on the cache since it was laid out */
+};
+
+static inline uint64_t
+hash_int(int64_t value)
+{
+	/* One multiplication leaves clusters for some strides; the second breaks them up. */
+	uint64_t hash = (uint64_t) value * UINT64_C(0x9e3779b97f4a7c15);
+
+	return (hash ^ (hash >> 32)) * UINT64_C(0xd6e8feb86659fd93);
+}
+
+static inline Bytes
+string_at(const Interner *interner, uint32_t id)
+{
+	const uint64_t *ends = (const uint64_t *) interner->values.data;
+	uint64_t start = id > 0 ? ends[id - 1] : 0;
+
+	return (Bytes){interner->text.data + start, ends[id] - start};
+}
+
+static void
+clear_slots(Interner *interner, Buffer *slots, int bits)
+{
+	size_t size = sizeof(uint64_t) << bits;
+
+	memset(buffer_scratch(slots, size), 0, size);
+	interner->slot_bits = bits;
+	interner->limit = min_u64((UINT64_C(1) << bits) / (bits < SMALL_SLOT_BITS ? 4 : 2), UINT32_MAX);
+}
+
+static void
+grow(Interner *interner)
+{
+	const uint64_t *old = (const uint64_t *) interner->slots.data;
+	size_t old_size = (size_t) 1 << interner->slot_bits;
+	Buffer larger = BUFFER_IN(interner->slots.arena);
+	uint64_t *slots;
+
+	host_check_interrupts();
+	clear_slots(interner, &larger, interner->slot_bits + 1);
+	slots = (uint64_t *) larger.data;
+	for (size_t i = 0; i < old_size; i++)
+	{
+		size_t at = (old[i] & TAG_MASK) >> (64 - interner->slot_bits);
+
+		if (old[i] == 0)
+			continue;
+		while (slots[at] != 0)
+			at = (at + 1) & (2 * old_size - 1);
+		slots[at] = old[i];
+	}
+	buffer_free(&interner->slots);
+	interner->slots = larger;
+}
+
+static inline uint64_t *
+home_slot(const Interner *interner, uint64_t hash)
+{
+	return (uint64_t *) interner->slots.data + ((hash & TAG_MASK) >> (64 - interner->slot_bits));
+}
+
+/* The slot of a string, or of an integer if string is NULL; else the empty one where it goes. */
+static inline __attribute__((always_inline)) uint64_t *
+find_slot(const Interner *interner, uint64_t hash, int64_t value, const Bytes *string)
+{
+	uint64_t *slots = (uint64_t *) interner->slots.data;
+	uint64_t *slot = home_slot(interner, hash);
+
+	while (*slot != 0)
+	{
+		uint32_t id = (uint32_t) *slot - 1;
+
+		if (((*slot ^ hash) & TAG_MASK) == 0 &&
+			(string != NULL ? bytes_equal(string_at(interner, id), *string)
+							: ((const int64_t *) interner->values.data)[id] == value))
+			break;
+		if (++slot == slots + ((size_t) 1 << interner->slot_bits))
+			slot = slots;
+	}
+	return slot;
+}
+
+static inline uint32_t
+fill_slot(Interner *interner, uint64_t *slot, uint64_t hash, int64_t value)
+{
+	buffer_push(&interner->values, int64_t, value);
+	*slot = (hash & TAG_MASK) | ++interner->count;
+	if (interner->count > interner->limit)
+		grow(interner);
+	return interner->count - 1;
+}
+
+static inline uint32_t
+intern_hashed(Interner *interner, uint64_t hash, int64_t value)
+{
+	uint64_t *slot = find_slot(interner, hash, value, NULL);
+
+	return *slot != 0 ? (uint32_t) *slot - 1 : fill_slot(interner, slot, hash, value);
+}
+
+Interner *
+interner_create(Arena *arena)
+{
+	Interner *interner = host_alloc(arena, sizeof(Interner));
+
+	*interner = (Interner){.slots = BUFFER_IN(arena),
+						   .values = BUFFER_IN(arena),
+						   .text = BUFFER_IN(arena),
+						   .direct = BUFFER_IN(arena)};
+	clear_slots(interner, &interner->slots, MIN_SLOT_BITS);
+	return interner;
+}
+
+void
+interner_reset(Interner *interner)
+{
+	int bits = interner->slot_bits;
+
+	/* Expect as many values again, but do not keep clearing a table that has become too large. */
+	while (bits > SMALL_SLOT_BITS && (UINT64_C(1) << bits) > 8 * (uint64_t) interner->count)
+		bits--;
+	clear_slots(interner, &interner->slots, bits);
+	interner->count = 0;
+	interner->values.len = 0;
+	interner->text.len = 0;
+	interner->direct.len = 0;
+	interner->hashed = 0;
+}
+
+uint32_t
+interner_count(const Interner *interner)
+{
+	return interner->count;
+}
+
+size_t
+interner_size(const Interner *interner)
+{
+	/* A large table has two to four slots a value. */
+	return interner->values.len + interner->text.len + 3 * sizeof(uint64_t) * interner->count;
+}
+
+uint32_t
+intern_int(Interner *interner, int64_t value)
+{
+	return intern_hashed(interner, hash_int(value), value);
+}
+
+uint32_t
+intern_bytes(Interner *interner, Bytes value)
+{
+	uint64_t hash = XXH3_64bits(value.data, value.len);
+	uint64_t *slot = find_slot(interner, hash, 0, &value);
+
+	if (*slot != 0)
+		return (uint32_t) *slot - 1;
+	buffer_append(&interner->text, value.data, value.len);
+	return fill_slot(interner, slot, hash, interner->text.len);
+}
+
+/* Makes the cache cover these values, if they are close and enough work is at stake. */
+static bool
+cover_directly(Interner *interner, const int64_t *values, uint32_t count)
+{
+	int64_t min;
+	int64_t max;
+	uint64_t range;
+
+	kernels->min_max(values, count, &min, &max);
+	if (interner->direct.len > 0)
+	{
+		int64_t low = min < interner->direct_min ? min : interner->direct_min;
+		int64_t high = max > interner->direct_max ? max : interner->direct_max;
+
+		if (low == interner->direct_min && high == interner->direct_max)
+			return true;
+		if ((uint64_t) high - low < MAX_DIRECT_RANGE)
+		{
+			min = low;
+			max = high;
+		}
+	}
+
+	interner->hashed += count;
+	range = (uint64_t) max - min;
+	if (range >= min_u64(MAX_DIRECT_RANGE, interner->hashed * DIRECT_ENTRIES_PER_VALUE))
+		return false;
+
+	/* Leave a margin, since one batch seldom holds the extremes. */
+	if (__builtin_sub_overflow(min, range / 16, &interner->direct_min))
+		interner->direct_min = INT64_MIN;
+	if (__builtin_add_overflow(max, range / 16, &interner->direct_max))
+		interner->direct_max = INT64_MAX;
+	range = (uint64_t) interner->direct_max - interner->direct_min + 1;
+	interner->direct.len = 0;
+	memset(buffer_extend(&interner->direct, range * sizeof(uint32_t)), 0, range * sizeof(uint32_t));
+	interner->hashed = 0;
+	return true;
+}
+
+static void
+intern_directly(Interner *interner, const int64_t *values, uint32_t count, uint32_t *ids)
+{
+	uint32_t *direct = (uint32_t *) interner->direct.data;
+	int64_t min = interner->direct_min;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		uint32_t *entry = &direct[values[i] - min];
+
+		if (__builtin_expect(*entry == 0, false))
+			*entry = intern_int(interner, values[i]) + 1;
+		ids[i] = *entry - 1;
+	}
+}
+
+void
+intern_ints(Interner *interner, const int64_t *values, uint32_t count, uint32_t *ids)
+{
+	if (count > 0 && cover_directly(interner, values, count))
+	{
+		intern_directly(interner, values, count, ids);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+	{
+		if (interner->slot_bits > SMALL_SLOT_BITS && i + PREFETCH_VALUES < count)
+			__builtin_prefetch(home_slot(interner, hash_int(values[i + PREFETCH_VALUES])));
+		ids[i] = intern_hashed(interner, hash_int(values[i]), values[i]);
+	}
+}
+
+void
+interner_match(const Interner *interner, const Vector *values, uint64_t *bits)
+{
+	memset(bits, 0, BITMAP_WORDS(values->count) * sizeof(uint64_t));
+	for (size_t i = 0; i < values->count; i++)
+	{
+		const uint64_t *slot;
+
+		if (values->lane == LANE_BYTES)
+		{
+			Bytes value = values->bytes[i];
+
+			slot = find_slot(interner, XXH3_64bits(value.data, value.len), 0, &value);
+		}
+		else
+			slot = find_slot(interner, hash_int(values->ints[i]), values->ints[i], NULL);
+		bits[i / 64] |= (uint64_t) (*slot != 0) << (i % 64);
+	}
+}
+
+const int64_t *
+interner_ints(const Interner *interner)
+{
+	return (const int64_t *) interner->values.data;
+}
+
+Bytes
+interner_bytes(const Interner *interner, uint32_t id)
+{
+	return string_at(interner, id);
+}

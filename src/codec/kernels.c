@@ -1,0 +1,125 @@
+/*
+ * kernels.c
+ *	  The portable kernels, which define what the others must give, and the choice among them.
+ */
+#define KERNEL static
+#include "codec/kernel_loops.h"
+
+const Kernels *kernels = &kernels_portable;
+
+KERNEL void
+match_range(const int64_t *values, uint32_t count, int64_t low, int64_t high, uint64_t *bits)
+{
+	uint64_t range = (uint64_t) high - low;
+
+	for (size_t start = 0; start < count; start += 64)
+	{
+		uint64_t word = 0;
+
+		for (size_t i = min_u64(count, start + 64); i-- > start;)
+			word = word * 2 + ((uint64_t) values[i] - low <= range);
+		bits[start / 64] = word;
+	}
+}
+
+KERNEL void
+match_any(const int64_t *values, uint32_t count, const int64_t *keys, uint32_t nkeys,
+		  uint64_t *bits)
+{
+	for (size_t start = 0; start < count; start += 64)
+	{
+		uint64_t word = 0;
+
+		for (size_t i = min_u64(count, start + 64); i-- > start;)
+		{
+			word *= 2;
+			for (size_t k = 0; k < nkeys; k++)
+				word |= values[i] == keys[k];
+		}
+		bits[start / 64] = word;
+	}
+}
+
+KERNEL void
+match_codes(const uint32_t *codes, uint32_t count, const uint64_t *entry_bits, uint32_t entries,
+			uint64_t *bits)
+{
+	for (size_t start = 0; start < count; start += 64)
+	{
+		uint64_t word = 0;
+
+		for (size_t i = min_u64(count, start + 64); i-- > start;)
+			word = word * 2 + bit_test(entry_bits, codes[i]);
+		bits[start / 64] = word;
+	}
+}
+
+KERNEL const char *
+find(const char *text, size_t len, const char *needle, size_t needle_len)
+{
+	const char *end;
+
+	if (needle_len > len)
+		return NULL;
+	end = text + (len - needle_len) + 1;
+	for (; (text = memchr(text, needle[0], end - text)) != NULL; text++)
+		if (text[needle_len - 1] == needle[needle_len - 1] && memcmp(text, needle, needle_len) == 0)
+			return text;
+	return NULL;
+}
+
+KERNEL uint32_t
+bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
+{
+	return list_bits(bits, count, rows);
+}
+
+KERNEL void
+unpack(const char *data, int skip, int width, uint32_t count, uint64_t base, int64_t *values)
+{
+	unpack_fields(data, skip, width, count, base, values);
+}
+
+KERNEL uint32_t
+unpack_codes(const char *data, int skip, int width, uint32_t count, uint32_t *codes)
+{
+	uint32_t mask = (1U << width) - 1;
+
+	for (size_t i = 0, bit = skip; i < count; i++, bit += width)
+		codes[i] = (load_u32(data + bit / 8) >> (bit % 8)) & mask;
+	return greatest_code(codes, count);
+}
+
+KERNEL void
+spread(const int64_t *values, const uint64_t *nulls, uint32_t count, int64_t *out)
+{
+	spread_items((const char *) values, sizeof(*values), nulls, count, (char *) out);
+}
+
+KERNEL void
+spread_codes(const uint32_t *codes, const uint64_t *nulls, uint32_t count, uint32_t *out)
+{
+	spread_items((const char *) codes, sizeof(*codes), nulls, count, (char *) out);
+}
+
+const Kernels kernels_portable = {.name = "portable", KERNEL_MEMBERS};
+
+void
+kernels_choose(KernelSet most)
+{
+	kernels = &kernels_portable;
+
+#ifdef __x86_64__
+	/* These tests cover the system's support for the registers too. */
+	if (most < KERNELS_AVX2 || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi") ||
+		!__builtin_cpu_supports("bmi2") || !__builtin_cpu_supports("popcnt"))
+		return;
+	kernels = &kernels_avx2;
+
+	if (most >= KERNELS_AVX512 && __builtin_cpu_supports("avx512f") &&
+		__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+		__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
+		__builtin_cpu_supports("avx512vbmi2"))
+		kernels = &kernels_avx512;
+#endif
+}

@@ -1,0 +1,220 @@
+/*
+ * kernels_avx2.c
+ *	  The kernels for x86-64 processors with AVX2.
+ *
+ * Each function names its target, so the file needs no compiler flags.
+ */
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+#define KERNEL static __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#include "codec/kernel_loops.h"
+
+KERNEL inline __m256i
+load(const void *from)
+{
+	return _mm256_loadu_si256(from);
+}
+
+KERNEL inline uint64_t
+signs64(__m256i lanes)
+{
+	return _mm256_movemask_pd(_mm256_castsi256_pd(lanes));
+}
+
+KERNEL void
+match_range(const int64_t *values, uint32_t count, int64_t low, int64_t high, uint64_t *bits)
+{
+	/* Moves low to INT64_MIN, so that one signed comparison tests both ends. */
+	uint64_t bias = (UINT64_C(1) << 63) - low;
+	__m256i shift = _mm256_set1_epi64x(bias);
+	__m256i limit = _mm256_set1_epi64x(high + bias);
+
+	for (size_t start = 0; start < count; start += 64)
+	{
+		size_t n = min_u64(count - start, 64);
+		uint64_t outside = 0;
+
+		for (size_t i = 0; i < n; i += 4)
+		{
+			__m256i moved = _mm256_add_epi64(load(values + start + i), shift);
+
+			outside |= signs64(_mm256_cmpgt_epi64(moved, limit)) << i;
+		}
+		bits[start / 64] = ~outside;
+	}
+	bitmap_trim(bits, count);
+}
+
+KERNEL void
+match_any(const int64_t *values, uint32_t count, const int64_t *keys, uint32_t nkeys,
+		  uint64_t *bits)
+{
+	memset(bits, 0, BITMAP_WORDS(count) * sizeof(uint64_t));
+	for (size_t i = 0; i < count; i += 8)
+	{
+		__m256i left = load(values + i);
+		__m256i right = load(values + i + 4);
+		__m256i left_hits = _mm256_setzero_si256();
+		__m256i right_hits = _mm256_setzero_si256();
+
+		for (size_t k = 0; k < nkeys; k++)
+		{
+			__m256i key = _mm256_set1_epi64x(keys[k]);
+
+			left_hits |= _mm256_cmpeq_epi64(left, key);
+			right_hits |= _mm256_cmpeq_epi64(right, key);
+		}
+		((uint8_t *) bits)[i / 8] = signs64(left_hits) | signs64(right_hits) << 4;
+	}
+	bitmap_trim(bits, count);
+}
+
+KERNEL void
+match_codes(const uint32_t *codes, uint32_t count, const uint64_t *entry_bits, uint32_t entries,
+			uint64_t *bits)
+{
+	uint64_t few[4] = {0};
+	size_t i = 0;
+
+	/* The bits of a small dictionary fit in a register. */
+	memcpy(few, entry_bits, min_u64(BITMAP_WORDS(entries), 4) * sizeof(uint64_t));
+	memset(bits, 0, BITMAP_WORDS(count) * sizeof(uint64_t));
+	for (__m256i table = load(few); i + 8 <= count; i += 8)
+	{
+		__m256i code = load(codes + i);
+		__m256i index = _mm256_srli_epi32(code, 5);
+		__m256i word = entries <= 256 ? _mm256_permutevar8x32_epi32(table, index)
+									  : _mm256_i32gather_epi32((const int *) entry_bits, index, 4);
+
+		word = _mm256_sllv_epi32(word, _mm256_andnot_si256(code, _mm256_set1_epi32(31)));
+		((uint8_t *) bits)[i / 8] = _mm256_movemask_ps(_mm256_castsi256_ps(word));
+	}
+	for (; i < count; i++)
+		if (bit_test(entry_bits, codes[i]))
+			bit_set(bits, i);
+}
+
+/* Compares in full only where the first and the last byte both match. */
+KERNEL const char *
+find(const char *text, size_t len, const char *needle, size_t needle_len)
+{
+	__m256i first = _mm256_set1_epi8(needle[0]);
+	__m256i last = _mm256_set1_epi8(needle[needle_len - 1]);
+
+	for (size_t start = 0; start + needle_len <= len; start += 32)
+	{
+		uint32_t hits =
+			_mm256_movemask_epi8(_mm256_cmpeq_epi8(load(text + start), first) &
+								 _mm256_cmpeq_epi8(load(text + start + needle_len - 1), last));
+
+		for (; hits != 0; hits &= hits - 1)
+		{
+			size_t at = start + __builtin_ctz(hits);
+
+			if (at + needle_len <= len && memcmp(text + at, needle, needle_len) == 0)
+				return text + at;
+		}
+	}
+	return NULL;
+}
+
+KERNEL uint32_t
+bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
+{
+	return list_bits(bits, count, rows);
+}
+
+/*
+ * Eight fields take a whole number of bytes, so every eight lie alike.  Each
+ * half of a register is loaded from its own offset and shuffled into lanes.
+ */
+typedef struct Gather
+{
+	size_t low;
+	size_t high;
+	__m256i shuffle;
+	__m256i shifts;
+} Gather;
+
+KERNEL inline Gather
+plan_gather(int bit, int width, int lane_bytes)
+{
+	int per_half = 16 / lane_bytes;
+	Gather gather = {.low = bit / 8, .high = (bit + per_half * width) / 8};
+	uint8_t shuffle[32];
+	uint8_t shifts[32] = {0};
+
+	for (int lane = 0; lane < 2 * per_half; lane++, bit += width)
+	{
+		shifts[lane * lane_bytes] = bit % 8;
+		for (int i = 0; i < lane_bytes; i++)
+			shuffle[lane * lane_bytes + i] =
+				bit / 8 + i - (lane < per_half ? gather.low : gather.high);
+	}
+	gather.shuffle = load(shuffle);
+	gather.shifts = load(shifts);
+	return gather;
+}
+
+KERNEL inline __m256i
+gather_bytes(const Gather *gather, const char *data)
+{
+	__m256i bytes = _mm256_loadu2_m128i((const void *) (data + gather->high),
+										(const void *) (data + gather->low));
+
+	return _mm256_shuffle_epi8(bytes, gather->shuffle);
+}
+
+KERNEL void
+unpack(const char *data, int skip, int width, uint32_t count, uint64_t base, int64_t *values)
+{
+	__m256i mask = _mm256_set1_epi64x(UINT64_MAX >> (64 - width));
+	__m256i bases = _mm256_set1_epi64x(base);
+	Gather halves[2];
+
+	if (width > MAX_WORD_WIDTH)
+	{
+		unpack_fields(data, skip, width, count, base, values);
+		return;
+	}
+	halves[0] = plan_gather(skip, width, 8);
+	halves[1] = plan_gather(skip + 4 * width, width, 8);
+	for (size_t i = 0; i < count; i += 8, data += width)
+		for (int j = 0; j < 2; j++)
+		{
+			__m256i fields = _mm256_srlv_epi64(gather_bytes(&halves[j], data), halves[j].shifts);
+
+			_mm256_storeu_si256((void *) (values + i + 4 * j),
+								_mm256_add_epi64(fields & mask, bases));
+		}
+}
+
+KERNEL uint32_t
+unpack_codes(const char *data, int skip, int width, uint32_t count, uint32_t *codes)
+{
+	__m256i mask = _mm256_set1_epi32((1U << width) - 1);
+	Gather gather = plan_gather(skip, width, 4);
+
+	for (size_t i = 0; i < count; i += 8, data += width)
+		_mm256_storeu_si256((void *) (codes + i),
+							_mm256_srlv_epi32(gather_bytes(&gather, data), gather.shifts) & mask);
+	return greatest_code(codes, count);
+}
+
+KERNEL void
+spread(const int64_t *values, const uint64_t *nulls, uint32_t count, int64_t *out)
+{
+	spread_items((const char *) values, sizeof(*values), nulls, count, (char *) out);
+}
+
+KERNEL void
+spread_codes(const uint32_t *codes, const uint64_t *nulls, uint32_t count, uint32_t *out)
+{
+	spread_items((const char *) codes, sizeof(*codes), nulls, count, (char *) out);
+}
+
+const Kernels kernels_avx2 = {.name = "avx2", KERNEL_MEMBERS};
+
+#endif
