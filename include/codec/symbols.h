@@ -18,20 +18,21 @@ typedef struct Text
 	uint32_t count;
 } Text;
 
-/* Symbols of two bytes or more are hashed by a prefix, in tiers of different prefix lengths. */
-#define SYMBOL_TIERS 3
+/* Sixteen buckets a symbol, so that most searches that fail meet an empty one. */
+#define SYMBOL_HASH_BITS 12
+#define SYMBOL_BUCKETS (1 << SYMBOL_HASH_BITS)
 
-/* Eight buckets a symbol, so that most searches that fail meet an empty one. */
-#define SYMBOL_HASH_BITS 11
-
-/* In the chains, SYMBOL_ESCAPE stands for no symbol. */
+/* Buckets are chains of codes, longest symbol first, that end with SYMBOL_ESCAPE. */
 typedef struct SymbolTable
 {
 	int count;
 	uint8_t lengths[MAX_SYMBOLS];
 	char symbols[MAX_SYMBOLS][MAX_SYMBOL_BYTES];
-	uint8_t buckets[SYMBOL_TIERS][1 << SYMBOL_HASH_BITS];
-	uint8_t next[MAX_SYMBOLS]; /* in the bucket, and no longer than this one */
+	uint8_t next[MAX_SYMBOLS];
+	uint8_t stems[SYMBOL_BUCKETS];	 /* by eight bytes: how many to hash for longs, or zero */
+	uint8_t longs[SYMBOL_BUCKETS];	 /* symbols of eight bytes or more */
+	uint8_t shorts[SYMBOL_BUCKETS];	 /* of three to seven, by the first three */
+	uint8_t doubles[SYMBOL_BUCKETS]; /* of two */
 	uint8_t singles[256];
 } SymbolTable;
 

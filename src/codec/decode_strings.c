@@ -52,11 +52,11 @@ read_offsets(Decoder *decoder, uint32_t first, uint32_t count, int64_t *lengths,
 		corrupt(decoder->source, "A string starts beyond the end of its chunk.");
 
 	stream_range(decoder, strings->lengths, first, count, lengths);
-	longest = kernels->narrow(lengths, count, offsets);
 	for (size_t i = 0; i < count; i++)
 	{
 		offsets[i] = offset;
 		offset += lengths[i];
+		longest = max_u64(longest, lengths[i]);
 	}
 	offsets[count] = offset;
 	if (longest > MAX_VALUE_BYTES || offset > strings->size)

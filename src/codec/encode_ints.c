@@ -17,6 +17,9 @@
 #define FRAME_BYTES 6
 #define SLOPE_BYTES 6
 
+/* About what the end of a short run takes, as its distance from a line. */
+#define RUN_END_BITS 7
+
 /* A frame, and how to get from values to its packed fields. */
 typedef struct Fit
 {
@@ -240,14 +243,14 @@ put_pairs(Draft *draft, StreamKind kind, const Pairs *pairs, uint32_t count)
 
 /* Returns the number of runs, left in the encoder, if they beat *size; else zero. */
 static uint32_t
-try_runs(Encoder *encoder, const int64_t *values, uint32_t count, size_t *size)
+try_runs(Encoder *encoder, const int64_t *values, uint32_t count, int width, size_t *size)
 {
 	uint32_t runs = kernels->count_runs(values, count);
 	int64_t *ends;
 	int64_t *run_values;
 	size_t runs_size;
 
-	if (runs == 1 || runs > count / 2)
+	if (!clearly_smaller(packed_size(runs, width + RUN_END_BITS), packed_size(count, width)))
 		return 0;
 	ends = buffer_scratch(&encoder->runs.places, runs * sizeof(int64_t));
 	run_values = buffer_scratch(&encoder->runs.values, runs * sizeof(int64_t));
@@ -348,7 +351,7 @@ put_ints(Encoder *encoder, Draft *draft, const int64_t *values, uint32_t count)
 {
 	Fit fit = fit_frame(values, count);
 	size_t size = fit.size;
-	uint32_t runs = fit.frame.width > 0 ? try_runs(encoder, values, count, &size) : 0;
+	uint32_t runs = try_runs(encoder, values, count, fit.frame.width, &size);
 	uint32_t outliers = split_outliers(encoder, &fit, values, count);
 
 	if (outliers > 0)
@@ -356,7 +359,7 @@ put_ints(Encoder *encoder, Draft *draft, const int64_t *values, uint32_t count)
 		const int64_t *inliers = (const int64_t *) encoder->inliers.data;
 		Fit inner = fit_frame(inliers, count);
 		size_t inner_size = inner.size;
-		uint32_t inner_runs = try_runs(encoder, inliers, count, &inner_size);
+		uint32_t inner_runs = try_runs(encoder, inliers, count, inner.frame.width, &inner_size);
 
 		if (clearly_smaller(inner_size + pairs_size(&encoder->outliers, outliers), size))
 		{
@@ -369,7 +372,7 @@ put_ints(Encoder *encoder, Draft *draft, const int64_t *values, uint32_t count)
 		{
 			/* The attempt overwrote them. */
 			size = fit.size;
-			runs = try_runs(encoder, values, count, &size);
+			runs = try_runs(encoder, values, count, fit.frame.width, &size);
 		}
 	}
 

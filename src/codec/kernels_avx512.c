@@ -53,17 +53,16 @@ match_any(const int64_t *values, uint32_t count, const int64_t *keys, uint32_t n
 	{
 		__m512i left = load(values + i);
 		__m512i right = load(values + i + 8);
-		__mmask8 left_misses = 0xff;
-		__mmask8 right_misses = 0xff;
+		__mmask16 hits = 0;
 
 		for (size_t k = 0; k < nkeys; k++)
 		{
 			__m512i key = _mm512_set1_epi64(keys[k]);
 
-			left_misses = _mm512_mask_cmpneq_epi64_mask(left_misses, left, key);
-			right_misses = _mm512_mask_cmpneq_epi64_mask(right_misses, right, key);
+			hits |= _mm512_kunpackb(_mm512_cmpeq_epi64_mask(right, key),
+									_mm512_cmpeq_epi64_mask(left, key));
 		}
-		((Mask16 *) bits)[i / 16] = ~_mm512_kunpackb(right_misses, left_misses);
+		((Mask16 *) bits)[i / 16] = hits;
 	}
 	bitmap_trim(bits, count);
 }
