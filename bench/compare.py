@@ -49,10 +49,10 @@ def open_systems(
     return systems
 
 
-def pruning_figures(dataset: Dataset, queries: dict[str, str]) -> dict[str, float]:
+def pruning_figures(dataset: Dataset, queries: dict[str, str], directory: Path) -> dict[str, float]:
     figures = {}
     if "needle/absent" in queries:
-        figures["bloom_share"] = zoned.bloom_share(dataset.name, queries["needle/absent"])
+        figures["bloom_share"] = zoned.bloom_share(dataset, queries["needle/absent"], directory)
     if "filter/airport_week" in queries:
         figures["pruned_share"] = zoned.pruned_share(dataset, queries["filter/airport_week"])
         figures["differing_rows"] = zoned.differing_rows(dataset)
@@ -86,5 +86,5 @@ def compare(
         progress(f"{query} ({len(expected)} rows), ms: {summary}")
 
     if "zoned" in systems:
-        results.figures = pruning_figures(dataset, queries)
+        results.figures = pruning_figures(dataset, queries, directory)
     return results

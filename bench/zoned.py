@@ -75,11 +75,15 @@ def recipe_of(maps: Maps) -> str:
     return hashlib.sha256(library + json.dumps(maps).encode()).hexdigest()
 
 
+def file_of(dataset: Dataset, name: str, directory: Path) -> Path:
+    return directory / f"{dataset.name}-{name}.zoned"
+
+
 def open_zoned(
     dataset: Dataset, name: str, directory: Path, rewrite: str
 ) -> tuple[Postgres, Written]:
     """Open a zoned system, first writing its file "always", "never" or if the build "changed"."""
-    file = directory / f"{dataset.name}-{name}.zoned"
+    file = file_of(dataset, name, directory)
     record = file.with_suffix(".json")
     recipe = recipe_of(dataset.maps[name])
     written = None
@@ -103,17 +107,13 @@ def scan_counters(database: str, sql: str) -> Any:
     return node
 
 
-def bloom_share(database: str, sql: str) -> float:
+def bloom_share(dataset: Dataset, sql: str, directory: Path) -> float:
     """The share of the id map's bytes that a query reads."""
-    maps = {m["Map Name"]: m for m in scan_counters(database, sql)["Zone Maps"]}
-    with connect(database) as connection:
-        size = value(
-            connection,
-            "SELECT bytes FROM pg_options_to_table((SELECT ftoptions FROM pg_foreign_table"
-            " WHERE ftrelid = 'zoned.events'::regclass)), zoned_maps(option_value) WHERE name = %s",
-            IDS["name"],
-        )
-    return float(maps[IDS["name"]]["Bytes Read"] / size)
+    maps = {m["Map Name"]: m for m in scan_counters(dataset.name, sql)["Zone Maps"]}
+    file, name = str(file_of(dataset, "zoned", directory)), IDS["name"]
+    with connect(dataset.name) as connection:
+        size = value(connection, "SELECT bytes FROM zoned_maps(%s) WHERE name = %s", file, name)
+    return float(maps[name]["Bytes Read"] / size)
 
 
 def pruned_share(dataset: Dataset, sql: str) -> float:
