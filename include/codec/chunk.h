@@ -27,7 +27,7 @@ extern EncoderMemo *encoder_memo_create(Arena *arena);
  * hold until the encoder's next call.
  */
 extern const Vector *encode_chunk(Encoder *encoder, EncoderMemo *memo, const Vector *values,
-								  Buffer *out);
+								  ByteBuffer *out);
 
 /* Trusts nothing that it reads.  Allocates little until asked for values. */
 typedef struct Decoder Decoder;

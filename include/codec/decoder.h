@@ -83,21 +83,21 @@ struct Decoder
 	Vector result;
 
 	/* What the two vectors point to. */
-	Buffer entries;
-	Buffer entry_text;
-	Buffer row_nulls;
-	Buffer row_values;
-	Buffer row_text;
+	ByteBuffer entries;
+	ByteBuffer entry_text;
+	ByteBuffer row_nulls;
+	ByteBuffer row_values;
+	ByteBuffer row_text;
 
 	/* Scratch, and what is allocated on first use. */
-	Buffer span_nulls;
-	Buffer places;
-	Buffer present;
-	Buffer present_codes;
-	Buffer wide_codes;
-	Buffer wide;
-	Buffer offsets;
-	Buffer page;
+	ByteBuffer span_nulls;
+	ByteBuffer places;
+	ByteBuffer present;
+	ByteBuffer present_codes;
+	ByteBuffer wide_codes;
+	ByteBuffer wide;
+	ByteBuffer offsets;
+	ByteBuffer page;
 	SymbolIndex *symbols;
 	struct ZSTD_DCtx_s *zstd;
 
@@ -110,7 +110,7 @@ struct Decoder
 
 /* A vector store that straddles two cache lines costs as much as two. */
 static inline void *
-aligned_scratch(Buffer *buffer, size_t size)
+aligned_scratch(ByteBuffer *buffer, size_t size)
 {
 	char *data = buffer_scratch(buffer, size + 63);
 
@@ -165,14 +165,14 @@ extern void spread_strings(const Bytes *values, const uint64_t *nulls, uint32_t 
 
 /* decode_strings.c.  Returns whether the values adjoin; they lie in text or in the segment. */
 extern void parse_strings(Decoder *decoder, uint32_t count);
-extern bool read_strings(Decoder *decoder, Places places, Buffer *text, Bytes *out);
+extern bool read_strings(Decoder *decoder, Places places, ByteBuffer *text, Bytes *out);
 extern void check_text_size(Decoder *decoder, uint64_t size);
 
 /* decode_symbols.c.  The codes are already loaded. */
 extern void parse_symbols(Decoder *decoder);
 extern void expand_range(Decoder *decoder, const char *codes, const uint32_t *offsets,
-						 uint32_t count, Buffer *text, Bytes *out);
-extern void expand_each(Decoder *decoder, Bytes *values, uint32_t count, Buffer *text);
+						 uint32_t count, ByteBuffer *text, Bytes *out);
+extern void expand_each(Decoder *decoder, Bytes *values, uint32_t count, ByteBuffer *text);
 
 /* decode_zstd.c */
 extern void parse_zstd(Decoder *decoder);

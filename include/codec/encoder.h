@@ -12,15 +12,15 @@
 /* Headers and bodies grow apart, and are joined at the end so that all headers come first. */
 typedef struct Draft
 {
-	Buffer head;
-	Buffer body;
+	ByteBuffer head;
+	ByteBuffer body;
 } Draft;
 
 /* Some places in a stream, and a value for each: the ends of runs, or patches. */
 typedef struct Pairs
 {
-	Buffer places;
-	Buffer values;
+	ByteBuffer places;
+	ByteBuffer values;
 } Pairs;
 
 /* How some strings were last stored, and how well that went. */
@@ -49,12 +49,12 @@ struct Encoder
 	/* encode_chunk.c */
 	Draft flat;
 	Draft coded;
-	Buffer present; /* the values that are not null */
+	ByteBuffer present; /* the values that are not null */
 	Interner *interner;
-	Buffer codes;
-	Buffer wide_codes;
-	Buffer row_codes;
-	Buffer entries;
+	ByteBuffer codes;
+	ByteBuffer wide_codes;
+	ByteBuffer row_codes;
+	ByteBuffer entries;
 	Vector dictionary;
 	Vector result;
 	EncoderMemo *blank_memo; /* stands in when the caller has none */
@@ -62,18 +62,18 @@ struct Encoder
 	/* encode_ints.c */
 	Pairs runs;
 	Pairs outliers;
-	Buffer inliers;
+	ByteBuffer inliers;
 
 	/* encode_floats.c */
 	Pairs exceptions;
-	Buffer digits;
-	Buffer decoded;
+	ByteBuffer digits;
+	ByteBuffer decoded;
 
 	/* encode_strings.c */
-	Buffer lengths;
-	Buffer code_lengths;
-	Buffer offsets;
-	Buffer compressed;
+	ByteBuffer lengths;
+	ByteBuffer code_lengths;
+	ByteBuffer offsets;
+	ByteBuffer compressed;
 	Trainer *trainer;
 	struct ZSTD_CCtx_s *zstd;
 };

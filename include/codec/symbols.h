@@ -43,7 +43,7 @@ extern void symbols_build(SymbolTable *table, const Bytes *symbols, int count);
 extern int symbols_match(const SymbolTable *table, const char *text, size_t len);
 
 /* Replaces the contents of codes, and gives the number of bytes there for each string. */
-extern void symbols_encode(const SymbolTable *table, const Text *text, Buffer *codes,
+extern void symbols_encode(const SymbolTable *table, const Text *text, ByteBuffer *codes,
 						   int64_t *lengths);
 
 /* Working memory for training. */

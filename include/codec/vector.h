@@ -88,6 +88,18 @@ vector_bytes(const Vector *vector, uint32_t row)
 	return vector->codes ? vector->dictionary->bytes[vector->codes[row]] : vector->bytes[row];
 }
 
+/* A view of some adjoining rows of a flat vector, none of them null. */
+static inline Vector
+vector_view(const Vector *flat, uint32_t start, uint32_t count)
+{
+	return (Vector){.count = count,
+					.lane = flat->lane,
+					.scale = flat->scale,
+					.ints = flat->lane == LANE_BYTES ? NULL : flat->ints + start,
+					.bytes = flat->lane == LANE_BYTES ? flat->bytes + start : NULL,
+					.source = flat->source};
+}
+
 static inline int
 bytes_compare(Bytes a, Bytes b)
 {

@@ -12,22 +12,22 @@
 /* Addressable bytes past the end of every buffer, so that kernels can work in whole registers. */
 #define BUFFER_SLACK 128
 
-typedef struct Buffer
+typedef struct ByteBuffer
 {
 	Arena *arena;
 	char *data;
 	size_t len;
 	size_t capacity;
-} Buffer;
+} ByteBuffer;
 
-#define BUFFER_IN(owner) ((Buffer){.arena = (owner)})
+#define BUFFER_IN(owner) ((ByteBuffer){.arena = (owner)})
 
-extern void buffer_grow(Buffer *buffer, size_t capacity);
-extern void buffer_free(Buffer *buffer);
+extern void buffer_grow(ByteBuffer *buffer, size_t capacity);
+extern void buffer_free(ByteBuffer *buffer);
 
 /* Returns room for size bytes, dropping the contents. */
 static inline void *
-buffer_scratch(Buffer *buffer, size_t size)
+buffer_scratch(ByteBuffer *buffer, size_t size)
 {
 	buffer->len = 0;
 	if (size > buffer->capacity || buffer->data == NULL)
@@ -37,7 +37,7 @@ buffer_scratch(Buffer *buffer, size_t size)
 
 /* Lengthens the buffer, which may move, and returns the new part. */
 static inline void *
-buffer_extend(Buffer *buffer, size_t size)
+buffer_extend(ByteBuffer *buffer, size_t size)
 {
 	if (buffer->len + size > buffer->capacity || buffer->data == NULL)
 		buffer_grow(buffer, buffer->len + size);
@@ -46,7 +46,7 @@ buffer_extend(Buffer *buffer, size_t size)
 }
 
 static inline void
-buffer_append(Buffer *buffer, const void *data, size_t size)
+buffer_append(ByteBuffer *buffer, const void *data, size_t size)
 {
 	memcpy(buffer_extend(buffer, size), data, size);
 }
@@ -54,7 +54,7 @@ buffer_append(Buffer *buffer, const void *data, size_t size)
 #define buffer_push(buffer, type, value) (*(type *) buffer_extend(buffer, sizeof(type)) = (value))
 #define buffer_count(buffer, type) ((buffer)->len / sizeof(type))
 
-extern void buffer_put_varint(Buffer *buffer, uint64_t value);
+extern void buffer_put_varint(ByteBuffer *buffer, uint64_t value);
 
 typedef struct Cursor
 {

@@ -36,6 +36,17 @@ typedef enum Fault
 	FAULT_NEWER_VERSION
 } Fault;
 
+/* Completes 'file "name" ...'. */
+static inline const char *
+fault_phrase(Fault fault)
+{
+	static const char *const phrases[] = {"is a corrupt zoned file", "is empty",
+										  "is not a zoned file",
+										  "needs a newer release of zoned_fdw"};
+
+	return phrases[fault];
+}
+
 extern void *host_alloc(Arena *arena, size_t size);
 extern void host_free(Arena *arena, void *pointer);
 extern void host_check_interrupts(void);

@@ -31,7 +31,7 @@ segment_stored_size(uint64_t length)
 extern uint64_t checksum(const void *data, size_t len, uint64_t seed);
 
 /* Appends to out the stored form of data, which will lie at the given file offset. */
-extern void segment_frame(Buffer *out, const void *data, size_t len, uint64_t file_id,
+extern void segment_frame(ByteBuffer *out, const void *data, size_t len, uint64_t file_id,
 						  uint64_t offset);
 
 /*
@@ -42,8 +42,8 @@ typedef struct Segment
 {
 	Source *source;
 	Extent extent;
-	Buffer bytes;
-	Buffer loaded; /* a flag per page */
+	ByteBuffer bytes;
+	ByteBuffer loaded; /* a flag per page */
 } Segment;
 
 extern void segment_init(Segment *segment, Arena *arena);
@@ -61,7 +61,7 @@ typedef struct Window
 	Source *source;
 	Extent extent;
 	uint64_t start; /* of the bytes held */
-	Buffer bytes;
+	ByteBuffer bytes;
 } Window;
 
 extern void window_init(Window *window, Arena *arena);

@@ -17,11 +17,11 @@ Decoder *
 decoder_create(Arena *arena)
 {
 	Decoder *decoder = host_alloc(arena, sizeof(Decoder));
-	Buffer *buffers[] = {&decoder->entries,	   &decoder->entry_text, &decoder->row_nulls,
-						 &decoder->row_values, &decoder->row_text,	 &decoder->span_nulls,
-						 &decoder->places,	   &decoder->present,	 &decoder->present_codes,
-						 &decoder->wide,	   &decoder->offsets,	 &decoder->page,
-						 &decoder->wide_codes};
+	ByteBuffer *buffers[] = {&decoder->entries,	   &decoder->entry_text, &decoder->row_nulls,
+							 &decoder->row_values, &decoder->row_text,	 &decoder->span_nulls,
+							 &decoder->places,	   &decoder->present,	 &decoder->present_codes,
+							 &decoder->wide,	   &decoder->offsets,	 &decoder->page,
+							 &decoder->wide_codes};
 
 	memset(decoder, 0, offsetof(Decoder, streams));
 	decoder->arena = arena;

@@ -43,7 +43,7 @@ read_bitmap(Decoder *decoder, uint32_t start, uint32_t count, uint64_t *nulls)
 }
 
 static uint64_t *
-bitmap_scratch(Buffer *buffer, uint32_t count)
+bitmap_scratch(ByteBuffer *buffer, uint32_t count)
 {
 	return buffer_scratch(buffer, BITMAP_WORDS(count) * sizeof(uint64_t));
 }

@@ -64,7 +64,7 @@ read_offsets(Decoder *decoder, uint32_t first, uint32_t count, int64_t *lengths,
 }
 
 static void
-read_range(Decoder *decoder, Places places, Buffer *text, Bytes *out)
+read_range(Decoder *decoder, Places places, ByteBuffer *text, Bytes *out)
 {
 	const Strings *strings = &decoder->strings;
 	uint32_t skip = places.first % MARK_ROWS;
@@ -134,7 +134,7 @@ locate(Decoder *decoder, Places places, Span *spans)
 }
 
 static void
-read_listed(Decoder *decoder, Places places, Buffer *text, Bytes *out)
+read_listed(Decoder *decoder, Places places, ByteBuffer *text, Bytes *out)
 {
 	const Strings *strings = &decoder->strings;
 	Span *spans = buffer_scratch(&decoder->offsets, places.count * sizeof(Span));
@@ -168,7 +168,7 @@ read_listed(Decoder *decoder, Places places, Buffer *text, Bytes *out)
 }
 
 bool
-read_strings(Decoder *decoder, Places places, Buffer *text, Bytes *out)
+read_strings(Decoder *decoder, Places places, ByteBuffer *text, Bytes *out)
 {
 	if (places.list == NULL)
 		read_range(decoder, places, text, out);

@@ -98,7 +98,7 @@ expand_values(Decoder *decoder, Bytes *values, uint32_t count, char *out)
 }
 
 void
-expand_each(Decoder *decoder, Bytes *values, uint32_t count, Buffer *text)
+expand_each(Decoder *decoder, Bytes *values, uint32_t count, ByteBuffer *text)
 {
 	uint64_t codes = 0;
 	uint64_t size = 0;
@@ -121,7 +121,7 @@ expand_each(Decoder *decoder, Bytes *values, uint32_t count, Buffer *text)
  */
 void
 expand_range(Decoder *decoder, const char *codes, const uint32_t *offsets, uint32_t count,
-			 Buffer *text, Bytes *out)
+			 ByteBuffer *text, Bytes *out)
 {
 	Bytes all = {codes + offsets[0], offsets[count] - offsets[0]};
 	uint64_t size;

@@ -20,7 +20,7 @@ Encoder *
 encoder_create(Arena *arena)
 {
 	Encoder *encoder = host_alloc(arena, sizeof(Encoder));
-	Buffer empty = BUFFER_IN(arena);
+	ByteBuffer empty = BUFFER_IN(arena);
 
 	*encoder = (Encoder){.arena = arena,
 						 .flat = {empty, empty},
@@ -216,7 +216,7 @@ draft_best(Encoder *encoder, EncoderMemo *memo, const Vector *values)
 }
 
 static void
-put_null_bitmap(Buffer *out, const Vector *values)
+put_null_bitmap(ByteBuffer *out, const Vector *values)
 {
 	uint32_t present = 0;
 
@@ -250,7 +250,7 @@ coded_result(Encoder *encoder, const Vector *values, uint32_t null_count)
 }
 
 const Vector *
-encode_chunk(Encoder *encoder, EncoderMemo *memo, const Vector *values, Buffer *out)
+encode_chunk(Encoder *encoder, EncoderMemo *memo, const Vector *values, ByteBuffer *out)
 {
 	uint32_t null_count = values->nulls ? kernels->count_bits(values->nulls, values->count) : 0;
 	Vector present;

@@ -33,11 +33,11 @@ struct Interner
 	uint32_t count;
 	uint32_t limit; /* the count at which the table grows */
 	int slot_bits;
-	Buffer slots;
-	Buffer values; /* the integers, or where each string ends in text */
-	Buffer text;
+	ByteBuffer slots;
+	ByteBuffer values; /* the integers, or where each string ends in text */
+	ByteBuffer text;
 
-	Buffer direct; /* number plus one, or zero if not cached; empty if not in use */
+	ByteBuffer direct; /* number plus one, or zero if not cached; empty if not in use */
 	int64_t direct_min;
 	int64_t direct_max;
 	uint64_t hashed; /* values that missed out on the cache since it was laid out */
@@ -62,7 +62,7 @@ string_at(const Interner *interner, uint32_t id)
 }
 
 static void
-clear_slots(Interner *interner, Buffer *slots, int bits)
+clear_slots(Interner *interner, ByteBuffer *slots, int bits)
 {
 	size_t size = sizeof(uint64_t) << bits;
 
@@ -76,7 +76,7 @@ grow(Interner *interner)
 {
 	const uint64_t *old = (const uint64_t *) interner->slots.data;
 	size_t old_size = (size_t) 1 << interner->slot_bits;
-	Buffer larger = BUFFER_IN(interner->slots.arena);
+	ByteBuffer larger = BUFFER_IN(interner->slots.arena);
 	uint64_t *slots;
 
 	host_check_interrupts();

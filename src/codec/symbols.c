@@ -118,7 +118,7 @@ symbols_match(const SymbolTable *table, const char *text, size_t len)
 }
 
 void
-symbols_encode(const SymbolTable *table, const Text *text, Buffer *codes, int64_t *lengths)
+symbols_encode(const SymbolTable *table, const Text *text, ByteBuffer *codes, int64_t *lengths)
 {
 	char *out = buffer_scratch(codes, 2 * text->size);
 	const char *next = text->data;

@@ -33,12 +33,12 @@ typedef struct Candidate
 
 struct Trainer
 {
-	Buffer sample;	   /* of Bytes */
-	double scale;	   /* bytes of text per byte of the sample */
-	Interner *pairs;   /* of neighbouring tokens */
-	Buffer pair_uses;  /* by pair */
-	Interner *strings; /* of the candidates */
-	Buffer candidates;
+	ByteBuffer sample;	  /* of Bytes */
+	double scale;		  /* bytes of text per byte of the sample */
+	Interner *pairs;	  /* of neighbouring tokens */
+	ByteBuffer pair_uses; /* by pair */
+	Interner *strings;	  /* of the candidates */
+	ByteBuffer candidates;
 	uint32_t uses[TOKENS];
 	SymbolTable table;
 };

@@ -5,7 +5,7 @@
 #include "format/buffer.h"
 
 void
-buffer_grow(Buffer *buffer, size_t capacity)
+buffer_grow(ByteBuffer *buffer, size_t capacity)
 {
 	char *data;
 
@@ -21,7 +21,7 @@ buffer_grow(Buffer *buffer, size_t capacity)
 }
 
 void
-buffer_free(Buffer *buffer)
+buffer_free(ByteBuffer *buffer)
 {
 	if (buffer->data != NULL)
 		host_free(buffer->arena, buffer->data);
@@ -29,7 +29,7 @@ buffer_free(Buffer *buffer)
 }
 
 void
-buffer_put_varint(Buffer *buffer, uint64_t value)
+buffer_put_varint(ByteBuffer *buffer, uint64_t value)
 {
 	for (; value >= 0x80; value >>= 7)
 		buffer_push(buffer, uint8_t, value | 0x80);

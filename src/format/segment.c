@@ -22,7 +22,7 @@ checksum(const void *data, size_t len, uint64_t seed)
 }
 
 void
-segment_frame(Buffer *out, const void *data, size_t len, uint64_t file_id, uint64_t offset)
+segment_frame(ByteBuffer *out, const void *data, size_t len, uint64_t file_id, uint64_t offset)
 {
 	for (size_t done = 0; done < len; done += PAGE_BYTES, offset += PAGE_STRIDE)
 	{
@@ -44,9 +44,8 @@ read_pages(Source *source, Extent extent, uint64_t first, uint64_t end, char *de
 	for (; first < end; first += READ_PAGES)
 	{
 		uint64_t offset = extent.offset + first * PAGE_STRIDE;
-		uint64_t len =
-			min_u64(min_u64(end, first + READ_PAGES) * PAGE_BYTES, extent.length) -
-			first * PAGE_BYTES;
+		uint64_t len = min_u64(min_u64(end, first + READ_PAGES) * PAGE_BYTES, extent.length) -
+					   first * PAGE_BYTES;
 
 		host_check_interrupts();
 		host_read(source, stored, segment_stored_size(len), offset);

@@ -60,7 +60,7 @@ check_vector(const Vector *vector)
 static void
 check_round_trip(Arena *arena, Source *source, const Vector *values)
 {
-	Buffer chunk = BUFFER_IN(arena);
+	ByteBuffer chunk = BUFFER_IN(arena);
 	Decoder *decoder = decoder_create(arena);
 	Selection all = {0, values->count, NULL};
 	const Vector *result;

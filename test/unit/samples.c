@@ -38,7 +38,7 @@ FLOAT(any_singles, (float) ldexp(small_ints(row), (int) random_below(200) - 100)
 FLOAT(any_doubles, key_to_float(random_u64()))
 FLOAT(few_floats, odd_floats[random_below(7)])
 
-static void __attribute__((format(printf, 2, 3))) print(Buffer *text, const char *format, ...)
+static void __attribute__((format(printf, 2, 3))) print(ByteBuffer *text, const char *format, ...)
 {
 	char line[200];
 	va_list args;
@@ -55,19 +55,19 @@ pick(int limit)
 }
 
 static void
-empty_string(uint32_t row, Buffer *text)
+empty_string(uint32_t row, ByteBuffer *text)
 {
 	buffer_extend(text, 0);
 }
 
 static void
-same_string(uint32_t row, Buffer *text)
+same_string(uint32_t row, ByteBuffer *text)
 {
 	print(text, "always the same");
 }
 
 static void
-few_strings(uint32_t row, Buffer *text)
+few_strings(uint32_t row, ByteBuffer *text)
 {
 	static const char *const words[] = {"", "north", "south", "east", "west", "n", "northwest"};
 
@@ -75,7 +75,7 @@ few_strings(uint32_t row, Buffer *text)
 }
 
 static void
-uuids(uint32_t row, Buffer *text)
+uuids(uint32_t row, ByteBuffer *text)
 {
 	uint64_t halves[2] = {random_u64(), random_u64()};
 
@@ -83,7 +83,7 @@ uuids(uint32_t row, Buffer *text)
 }
 
 static void
-repeated_uuids(uint32_t row, Buffer *text)
+repeated_uuids(uint32_t row, ByteBuffer *text)
 {
 	uint64_t half = (random_below(2000) + 1) * UINT64_C(0x9e3779b97f4a7c15);
 	uint64_t halves[2] = {half, half * half};
@@ -92,14 +92,14 @@ repeated_uuids(uint32_t row, Buffer *text)
 }
 
 static void
-noise(uint32_t row, Buffer *text)
+noise(uint32_t row, ByteBuffer *text)
 {
 	for (int len = pick(32); len > 0; len--)
 		buffer_push(text, uint8_t, random_u64());
 }
 
 static void
-log_lines(uint32_t row, Buffer *text)
+log_lines(uint32_t row, ByteBuffer *text)
 {
 	static const char *const phrases[] = {"checkpoint complete: wrote buffers ",
 										  "automatic vacuum of table number ", "slow query ", ""};
@@ -113,13 +113,13 @@ log_lines(uint32_t row, Buffer *text)
 }
 
 static void
-repeated_paths(uint32_t row, Buffer *text)
+repeated_paths(uint32_t row, ByteBuffer *text)
 {
 	print(text, "/var/spool/outgoing/%d.eml", pick(1500) * 7919);
 }
 
 static void
-documents(uint32_t row, Buffer *text)
+documents(uint32_t row, ByteBuffer *text)
 {
 	for (int field = 0; field < 12; field++)
 		print(text, "\"%016llx\": \"%016llx\", ", (field + 1) * 0x9e3779b97f4a7c15ULL,
@@ -185,7 +185,7 @@ sample_vector(const Sample *sample, uint32_t count, int null_percent)
 	if (sample->lane == LANE_BYTES)
 	{
 		Bytes *bytes = new_array(Bytes, count);
-		Buffer text = BUFFER_IN(arena);
+		ByteBuffer text = BUFFER_IN(arena);
 
 		buffer_scratch(&text, 0);
 		for (uint32_t row = 0; row < count; row++)

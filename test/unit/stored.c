@@ -8,7 +8,7 @@ Stored *
 store(Encoder *encoder, EncoderMemo *memo, const Vector *values)
 {
 	Stored *stored = new_array(Stored, 1);
-	Buffer framed = BUFFER_IN(arena);
+	ByteBuffer framed = BUFFER_IN(arena);
 	Selection all = {0, values->count, NULL};
 	const Vector *echo;
 

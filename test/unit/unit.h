@@ -36,7 +36,7 @@ typedef struct Sample
 	double max_bits; /* per row */
 	Lane lane;
 	int64_t (*number)(uint32_t row);
-	void (*string)(uint32_t row, Buffer *text);
+	void (*string)(uint32_t row, ByteBuffer *text);
 } Sample;
 
 /* Ends with a NULL name. */
@@ -49,7 +49,7 @@ extern Vector sample_vector(const Sample *sample, uint32_t count, int null_perce
 typedef struct Stored
 {
 	MemorySource file;
-	Buffer chunk;
+	ByteBuffer chunk;
 	uint32_t count;
 	Segment segment;
 	Decoder *decoder;
