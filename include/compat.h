@@ -1,0 +1,72 @@
+/*
+ * compat.h
+ *	  Every difference between the PostgreSQL majors that we support.
+ *
+ * Server-side files include this straight after postgres.h.
+ */
+#ifndef ZONED_COMPAT_H
+#define ZONED_COMPAT_H
+
+#if PG_VERSION_NUM < 150000
+#error "zoned_fdw needs PostgreSQL 15 or later"
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+
+#define group_clauses(root) ((root)->processed_groupClause)
+#define distinct_clauses(root) ((root)->processed_distinctClause)
+#define translate_to_child(root, node, child, parent)                                              \
+	adjust_appendrel_attrs_multilevel(root, (Node *) (node), child, parent)
+#define COLLATION_RULES_COLUMN Anum_pg_collation_collicurules
+#define DATABASE_RULES_COLUMN Anum_pg_database_daticurules
+#else
+/* We build with hidden symbols, as PGXS itself does from 16. */
+#undef PGDLLEXPORT
+#define PGDLLEXPORT __attribute__((visibility("default")))
+
+#define group_clauses(root) ((root)->parse->groupClause)
+#define distinct_clauses(root) ((root)->parse->distinctClause)
+#define translate_to_child(root, node, child, parent)                                              \
+	adjust_appendrel_attrs_multilevel(root, (Node *) (node), (child)->relids, (parent)->relids)
+#define COLLATION_RULES_COLUMN InvalidAttrNumber
+#define DATABASE_RULES_COLUMN InvalidAttrNumber
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define COLLATION_LOCALE_COLUMN Anum_pg_collation_colllocale
+#define DATABASE_LOCALE_COLUMN Anum_pg_database_datlocale
+#define forget_not_null_columns(rel) ((rel)->notnullattnums = NULL)
+#else
+#define COLLATION_LOCALE_COLUMN Anum_pg_collation_colliculocale
+#define DATABASE_LOCALE_COLUMN Anum_pg_database_daticulocale
+#define forget_not_null_columns(rel) ((void) 0)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+
+#define collation_is_c(oid) (pg_newlocale_from_collation(oid)->collate_is_c)
+#define pathkey_is_descending(key) ((key)->pk_cmptype == COMPARE_GT)
+#define row_compare_strategy(expr) ((int) (expr)->cmptype)
+#else
+#define collation_is_c(oid) lc_collate_is_c(oid)
+#define pathkey_is_descending(key) ((key)->pk_strategy == BTGreaterStrategyNumber)
+#define row_compare_strategy(expr) ((int) (expr)->rctype)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define make_scan_path(root, rel, target, rows, startup, total, pathkeys, outer, private)          \
+	create_foreignscan_path(root, rel, target, rows, 0, startup, total, pathkeys, outer, NULL,     \
+							NIL, private)
+#elif PG_VERSION_NUM >= 170000
+#define make_scan_path(root, rel, target, rows, startup, total, pathkeys, outer, private)          \
+	create_foreignscan_path(root, rel, target, rows, startup, total, pathkeys, outer, NULL, NIL,   \
+							private)
+#else
+#define make_scan_path(root, rel, target, rows, startup, total, pathkeys, outer, private)          \
+	create_foreignscan_path(root, rel, target, rows, startup, total, pathkeys, outer, NULL, private)
+#endif
+
+#endif

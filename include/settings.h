@@ -1,0 +1,14 @@
+/*
+ * settings.h
+ *	  The zoned_fdw.* settings, which fdw/module.c defines.
+ */
+#ifndef ZONED_SETTINGS_H
+#define ZONED_SETTINGS_H
+
+extern char *zoned_directory;
+extern bool zoned_enable_pruning;
+extern bool zoned_enable_vector_filter;
+extern bool zoned_enable_aggregate;
+extern int zoned_footer_cache_kb;
+
+#endif

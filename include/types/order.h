@@ -1,0 +1,67 @@
+/*
+ * order.h
+ *	  How stored values compare and hash.
+ *
+ * Each comes with a basis: the text that a stored statistic must carry to be
+ * used with it.  A NULL basis means that nothing may be stored or trusted.
+ */
+#ifndef ZONED_ORDER_H
+#define ZONED_ORDER_H
+
+#include "types/value.h"
+
+typedef enum OrderKind
+{
+	ORDER_NONE, /* the type has no B-tree class */
+	ORDER_INTS,
+	ORDER_BYTES,
+	ORDER_CALL /* by the class's comparison function */
+} OrderKind;
+
+typedef struct Order
+{
+	OrderKind kind;
+	const ValueType *type;
+	const char *basis;
+	bool trim; /* char(n): trailing spaces do not count */
+	Oid collation;
+	FmgrInfo compare;
+} Order;
+
+/* The order of the type's default B-tree class under a collation. */
+extern Order *order_create(const ValueType *type, Oid collation);
+
+/* The same, or byte order if that finds equal values too. */
+extern Order *order_for_equality(const ValueType *type, Oid collation);
+
+static inline Bytes
+order_key(const Order *order, Bytes value)
+{
+	while (order->trim && value.len > 0 && value.data[value.len - 1] == ' ')
+		value.len--;
+	return value;
+}
+
+/* Compares two values that are not null.  May leave garbage in the current context. */
+extern int order_compare(Order *order, const Vector *a, uint32 i, const Vector *b, uint32 j);
+
+/* The first of the least (sign -1) or greatest (sign 1) values of a flat vector without nulls. */
+extern uint32 order_extreme(Order *order, const Vector *values, int sign);
+
+typedef struct Hasher
+{
+	const ValueType *type;
+	const char *basis;
+	Order *order;  /* if stored forms are hashed */
+	FmgrInfo hash; /* if not */
+	Oid collation;
+} Hasher;
+
+/* Values that are equal under the collation hash equally. */
+extern Hasher *hasher_create(const ValueType *type, Oid collation);
+extern uint64 hash_stored(Hasher *hasher, const Vector *vector, uint32 row);
+extern uint64 hash_stored_int(const Hasher *hasher, int64 value);
+extern uint64 hash_stored_bytes(Bytes key);
+extern uint64 hash_datum(Hasher *hasher, Datum value);
+
+#endif

@@ -1,0 +1,36 @@
+/*
+ * reader.h
+ *	  Reads stored chunks as vectors of a given type.
+ */
+#ifndef ZONED_READER_H
+#define ZONED_READER_H
+
+#include "codec/chunk.h"
+#include "types/builder.h"
+#include "types/schema.h"
+
+typedef struct ChunkReader
+{
+	const ValueType *type;
+	Conversion *conversion; /* may be set before each chunk is opened */
+	Segment segment;
+	Decoder *decoder;
+	Vector values;
+	Vector dictionary;
+	Builder *converted;
+} ChunkReader;
+
+extern ChunkReader *reader_create(const ValueType *type);
+
+/* With "whole", the chunk is fetched in one read rather than as its parts are needed. */
+extern void reader_open(ChunkReader *reader, Source *source, Extent extent, uint32 count,
+						bool whole);
+extern void reader_open_memory(ChunkReader *reader, Source *source, ProtobufCBinaryData chunk,
+							   uint32 count);
+
+/* These are the decoder's functions of the same names. */
+extern uint32 reader_dictionary_size(const ChunkReader *reader);
+extern const Vector *reader_dictionary(ChunkReader *reader);
+extern const Vector *reader_read(ChunkReader *reader, const Selection *selection, bool coded);
+
+#endif

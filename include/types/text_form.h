@@ -1,0 +1,14 @@
+/*
+ * text_form.h
+ *	  A type's input and output, under settings that are the same everywhere.
+ */
+#ifndef ZONED_TEXT_FORM_H
+#define ZONED_TEXT_FORM_H
+
+#include "types/value.h"
+
+extern TextForm *text_form_create(Oid type);
+extern Bytes text_form_write(TextForm *form, Datum value);
+extern Datum text_form_read(TextForm *form, Bytes text);
+
+#endif

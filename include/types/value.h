@@ -1,0 +1,74 @@
+/*
+ * value.h
+ *	  PostgreSQL values to and from vectors.
+ */
+#ifndef ZONED_VALUE_H
+#define ZONED_VALUE_H
+
+#include "fmgr.h"
+
+#include "codec/vector.h"
+
+/* How a type is stored. */
+typedef enum Form
+{
+	FORM_INT, /* booleans, integers, dates and times */
+	FORM_FLOAT,
+	FORM_NUMERIC, /* scaled integers where a chunk allows it, else PostgreSQL's digits */
+	FORM_FIXED,	  /* uuid, interval, timetz */
+	FORM_STRING,
+	FORM_BYTEA,
+	FORM_JSONB,
+	FORM_TEXT /* any other type, through its text form */
+} Form;
+
+typedef struct TextForm TextForm;
+
+/* A base type: domains are looked through. */
+typedef struct ValueType
+{
+	Oid oid;
+	int32 typmod;
+	Oid collation;
+	const char *name; /* as a file records it */
+	Form form;
+	int16 len;
+	bool byval;
+	TextForm *text_form;
+} ValueType;
+
+extern ValueType *value_type_create(Oid type, int32 typmod, Oid collation);
+
+/* The natively stored type of that name, or InvalidOid. */
+extern Oid native_type_named(const char *name);
+
+/* Is this a lane that values of the type can be in? */
+extern bool value_type_has_lane(const ValueType *type, Lane lane);
+
+/* The lane value of a datum of FORM_INT or FORM_FLOAT. */
+extern int64 datum_to_int(Oid type, Datum value);
+extern Datum int_to_datum(Oid type, int64 value);
+
+/* Reports corruption unless the bytes are a value of the type.  The source may be NULL. */
+extern void check_stored_bytes(const ValueType *type, Bytes bytes, Source *source);
+
+/* Checks the bytes, and allocates in the current context. */
+extern Datum bytes_to_datum(const ValueType *type, Bytes bytes, Source *source);
+
+/* The value at a row that is not null. */
+extern Datum vector_datum(const ValueType *type, const Vector *vector, uint32 row);
+
+/* The stored bytes of a datum, which may point into it. */
+extern Bytes datum_to_bytes(const ValueType *type, Datum value);
+
+/* The bytes at a row, where a scaled numeric is turned to digits in the current context. */
+extern Bytes vector_stored_bytes(const ValueType *type, const Vector *vector, uint32 row);
+
+/* A row that is not null, as its type's output function gives it. */
+extern char *value_to_text(const ValueType *type, const Vector *vector, uint32 row);
+
+/* Names in a footer are UTF-8. */
+extern char *name_to_file(const char *name);
+extern char *name_from_file(const char *name);
+
+#endif

@@ -1,0 +1,100 @@
+/*
+ * reader.c
+ *	  Reads stored chunks as vectors of a given type.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "executor/executor.h"
+
+#include "types/reader.h"
+
+ChunkReader *
+reader_create(const ValueType *type)
+{
+	ChunkReader *reader = palloc0(sizeof(ChunkReader));
+
+	reader->type = type;
+	segment_init(&reader->segment, CurrentMemoryContext);
+	reader->decoder = decoder_create(CurrentMemoryContext);
+	return reader;
+}
+
+static void
+open_decoder(ChunkReader *reader, uint32 count)
+{
+	decoder_open(reader->decoder, &reader->segment, count);
+	if (!value_type_has_lane(reader->conversion ? reader->conversion->from : reader->type,
+							 decoder_lane(reader->decoder)))
+		corrupt(reader->segment.source, "A chunk does not hold values of its column's type.");
+}
+
+void
+reader_open(ChunkReader *reader, Source *source, Extent extent, uint32 count, bool whole)
+{
+	segment_open(&reader->segment, source, extent);
+	if (whole)
+		(void) segment_bytes(&reader->segment, 0, extent.length);
+	open_decoder(reader, count);
+}
+
+void
+reader_open_memory(ChunkReader *reader, Source *source, ProtobufCBinaryData chunk, uint32 count)
+{
+	segment_open_memory(&reader->segment, source, chunk.data, chunk.len);
+	open_decoder(reader, count);
+}
+
+uint32
+reader_dictionary_size(const ChunkReader *reader)
+{
+	return reader->conversion ? 0 : decoder_dictionary_size(reader->decoder);
+}
+
+const Vector *
+reader_dictionary(ChunkReader *reader)
+{
+	reader->dictionary = *decoder_dictionary(reader->decoder);
+	reader->dictionary.source = reader->segment.source;
+	return &reader->dictionary;
+}
+
+static const Vector *
+convert(ChunkReader *reader, const Vector *stored)
+{
+	Conversion *conversion = reader->conversion;
+	ExprContext *context = conversion->context;
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(reader));
+	bool isnull;
+
+	if (reader->converted == NULL)
+		reader->converted = builder_create(reader->type);
+	builder_reset(reader->converted);
+
+	MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+	for (uint32 row = 0; row < stored->count; row++)
+	{
+		if (vector_is_null(stored, row))
+		{
+			builder_add_null(reader->converted);
+			continue;
+		}
+		context->caseValue_datum = vector_datum(conversion->from, stored, row);
+		context->caseValue_isNull = false;
+		builder_add(reader->converted, ExecEvalExpr(conversion->cast, context, &isnull));
+	}
+	MemoryContextSwitchTo(caller);
+	ResetExprContext(context);
+	return builder_finish(reader->converted);
+}
+
+const Vector *
+reader_read(ChunkReader *reader, const Selection *selection, bool coded)
+{
+	reader->values = *decoder_read(reader->decoder, selection, coded && !reader->conversion);
+	reader->values.source = reader->segment.source;
+	if (reader->values.codes != NULL)
+		reader->values.dictionary = reader_dictionary(reader);
+	return reader->conversion ? convert(reader, &reader->values) : &reader->values;
+}

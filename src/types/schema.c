@@ -1,0 +1,350 @@
+/*
+ * schema.c
+ *	  A table's declared columns, and how they match those of a file.
+ *
+ * The planner believes a declaration, so it is checked against the footer before
+ * any row is read, whether or not the query uses the column.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_type.h"
+#include "commands/defrem.h"
+#include "executor/executor.h"
+#include "foreign/foreign.h"
+#include "mb/pg_wchar.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_type.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "types/builder.h"
+#include "types/schema.h"
+
+typedef enum Fit
+{
+	FIT_NEVER,
+	FIT_AS_STORED,
+	FIT_BY_CAST
+} Fit;
+
+static const struct
+{
+	Oid stored;
+	Oid declared;
+	Fit fit;
+} widenings[] = {
+	{INT2OID, INT4OID, FIT_AS_STORED},	  {INT2OID, INT8OID, FIT_AS_STORED},
+	{INT4OID, INT8OID, FIT_AS_STORED},	  {FLOAT4OID, FLOAT8OID, FIT_AS_STORED},
+	{VARCHAROID, TEXTOID, FIT_AS_STORED}, {TEXTOID, VARCHAROID, FIT_AS_STORED},
+	{INT2OID, NUMERICOID, FIT_BY_CAST},	  {INT4OID, NUMERICOID, FIT_BY_CAST},
+	{INT8OID, NUMERICOID, FIT_BY_CAST},	  {INT2OID, FLOAT4OID, FIT_BY_CAST},
+	{INT2OID, FLOAT8OID, FIT_BY_CAST},	  {INT4OID, FLOAT8OID, FIT_BY_CAST},
+	{DATEOID, TIMESTAMPOID, FIT_BY_CAST},
+};
+
+bool
+option_is_on(DefElem *option)
+{
+	const char *word = defGetString(option);
+	size_t len;
+	bool value;
+
+	word += strspn(word, " \t\r\n");
+	for (len = strlen(word); len > 0 && isspace((unsigned char) word[len - 1]);)
+		len--;
+	if (!parse_bool_with_len(word, len, &value))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("invalid value for option \"%s\": \"%s\"", option->defname,
+					   defGetString(option)),
+				errhint("It must be 'true' or 'false'."));
+	return value;
+}
+
+static void
+read_column_options(TableColumn *column, List *options)
+{
+	ListCell *cell;
+
+	foreach(cell, options)
+	{
+		DefElem *option = lfirst_node(DefElem, cell);
+
+		if (strcmp(option->defname, "column_name") == 0)
+			column->stored_name = name_to_file(defGetString(option));
+		else if (strcmp(option->defname, "missing_value") == 0)
+			column->missing_value = defGetString(option);
+		else if (strcmp(option->defname, "missing_null") == 0)
+			column->missing_null = option_is_on(option);
+	}
+}
+
+Schema *
+schema_from_relation(Relation relation)
+{
+	TupleDesc descriptor = RelationGetDescr(relation);
+	Schema *schema = palloc(sizeof(Schema));
+
+	schema->memory = CurrentMemoryContext;
+	schema->count = descriptor->natts;
+	schema->columns = palloc0(schema->count * sizeof(TableColumn));
+
+	for (int i = 0; i < schema->count; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
+		TableColumn *column = &schema->columns[i];
+
+		if (attribute->attisdropped)
+			continue;
+		column->name = pstrdup(NameStr(attribute->attname));
+		column->stored_name = name_to_file(column->name);
+		column->type =
+			value_type_create(attribute->atttypid, attribute->atttypmod, attribute->attcollation);
+		column->not_null = attribute->attnotnull;
+		if (column->type->oid != attribute->atttypid && DomainHasConstraints(attribute->atttypid))
+			column->domain = attribute->atttypid;
+		read_column_options(column,
+							GetForeignColumnOptions(RelationGetRelid(relation), attribute->attnum));
+	}
+	return schema;
+}
+
+void
+check_file_encoding(const Footer *footer, const char *path)
+{
+	if (strcmp(footer->encoding, GetDatabaseEncodingName()) != 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("zoned file \"%s\" has encoding %s, but the database has encoding %s", path,
+					   name_from_file(footer->encoding), GetDatabaseEncodingName()),
+				errhint("Read it from a database with the same encoding."));
+}
+
+static _Noreturn void
+mismatch(const TableColumn *column, const char *path, int code, const char *cause)
+{
+	ereport(
+		ERROR, errcode(code),
+		errmsg("column \"%s\" does not match zoned file \"%s\": %s", column->name, path, cause));
+}
+
+static const char *
+declared_type(const TableColumn *column)
+{
+	return format_type_with_typemod(column->type->oid, column->type->typmod);
+}
+
+/* Does the declared length, scale or precision leave every stored value as it is? */
+static Fit
+fit_typmod(const TableColumn *column, const StoredColumn *stored, const char *path)
+{
+	int32 typmod = column->type->typmod;
+	int64 length = typmod - VARHDRSZ;
+	int64 scale;
+
+	switch (column->type->oid)
+	{
+		case VARCHAROID:
+		case BPCHAROID:
+			if (stored->max_length > length)
+				mismatch(column, path, ERRCODE_STRING_DATA_RIGHT_TRUNCATION,
+						 psprintf("a stored value is too long for type %s", declared_type(column)));
+			return column->type->oid == BPCHAROID ? FIT_BY_CAST : FIT_AS_STORED;
+		case NUMERICOID:
+			scale = ((length & 0x7ff) ^ 1024) - 1024;
+			if (stored->max_scale > scale || stored->max_length > (length >> 16) - scale)
+				mismatch(column, path, ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+						 psprintf("a stored value exceeds the precision or scale of type %s",
+								  declared_type(column)));
+			return FIT_BY_CAST;
+		case TIMEOID:
+		case TIMESTAMPOID:
+		case TIMESTAMPTZOID:
+			if (stored->max_scale > (uint32) typmod)
+				mismatch(column, path, ERRCODE_DATATYPE_MISMATCH,
+						 psprintf("a stored value exceeds the precision of type %s",
+								  declared_type(column)));
+			return FIT_AS_STORED;
+		default:
+			return FIT_NEVER;
+	}
+}
+
+static Fit
+fit_type(const TableColumn *column, const StoredColumn *stored, const char *path)
+{
+	bool same = strcmp(column->type->name, stored->type) == 0;
+	Fit fit = same ? FIT_AS_STORED : FIT_NEVER;
+	Fit modifier;
+
+	for (size_t i = 0; fit == FIT_NEVER && i < lengthof(widenings); i++)
+		if (widenings[i].declared == column->type->oid &&
+			widenings[i].stored == native_type_named(stored->type))
+			fit = widenings[i].fit;
+
+	if (fit == FIT_NEVER || column->type->typmod < 0 ||
+		(same && column->type->typmod == stored->typmod))
+		return fit;
+	modifier = fit_typmod(column, stored, path);
+	return modifier == FIT_AS_STORED ? fit : modifier;
+}
+
+static Conversion *
+find_conversion(Schema *schema, TableColumn *column, Oid from)
+{
+	MemoryContext caller;
+	CaseTestExpr *value;
+	Conversion *conversion;
+	Node *cast;
+	ListCell *cell;
+
+	foreach(cell, column->conversions)
+		if (((Conversion *) lfirst(cell))->from->oid == from)
+			return lfirst(cell);
+
+	caller = MemoryContextSwitchTo(schema->memory);
+	value = makeNode(CaseTestExpr);
+	value->typeId = from;
+	value->typeMod = -1;
+	cast =
+		coerce_to_target_type(NULL, (Node *) value, from, column->type->oid, column->type->typmod,
+							  COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+
+	conversion = palloc(sizeof(Conversion));
+	conversion->from = value_type_create(from, -1, column->type->collation);
+	conversion->cast = ExecInitExpr((Expr *) cast, NULL);
+	conversion->context = CreateStandaloneExprContext();
+	column->conversions = lappend(column->conversions, conversion);
+	MemoryContextSwitchTo(caller);
+	return conversion;
+}
+
+static void
+check_nulls_allowed(TableColumn *column, const char *path)
+{
+	DomainConstraintRef *domain;
+	bool not_null = column->not_null;
+	ListCell *cell;
+
+	if (OidIsValid(column->domain))
+	{
+		/* The reference registers a callback, so it must last as long as its context. */
+		domain = palloc(sizeof(DomainConstraintRef));
+		InitDomainConstraintRef(column->domain, domain, CurrentMemoryContext, false);
+		foreach(cell, domain->constraints)
+			not_null |=
+				lfirst_node(DomainConstraintState, cell)->constrainttype == DOM_CONSTRAINT_NOTNULL;
+	}
+	if (not_null)
+		mismatch(column, path, ERRCODE_NOT_NULL_VIOLATION,
+				 "it is declared NOT NULL, and the file has null values");
+}
+
+static void
+report_missing(const TableColumn *column, const Footer *footer, const char *path)
+{
+	const char *near = NULL;
+
+	for (size_t i = 0; i < footer->n_columns; i++)
+		if (pg_strcasecmp(footer->columns[i]->name, column->stored_name) == 0)
+			near = name_from_file(footer->columns[i]->name);
+
+	ereport(
+		ERROR, errcode(ERRCODE_FDW_COLUMN_NAME_NOT_FOUND),
+		errmsg("zoned file \"%s\" has no column \"%s\"", path, name_from_file(column->stored_name)),
+		near != NULL
+			? errhint("The file has a column \"%s\". Name it with the column option column_name.",
+					  near)
+			: errhint(
+				  "Set the column option column_name if the column was renamed, or missing_value or missing_null if it was added later."));
+}
+
+static void
+make_missing_value(Schema *schema, TableColumn *column)
+{
+	MemoryContext caller = MemoryContextSwitchTo(schema->memory);
+	Builder *builder = builder_create(column->type);
+	Oid input;
+	Oid param;
+
+	getTypeInputInfo(column->type->oid, &input, &param);
+	if (column->missing_value != NULL)
+		builder_add(builder, OidInputFunctionCall(input, unconstify(char *, column->missing_value),
+												  param, column->type->typmod));
+	else
+		builder_add_null(builder);
+	column->missing = builder_finish(builder);
+	MemoryContextSwitchTo(caller);
+}
+
+/* Tables mostly list columns in the file's order, so start after the last one found. */
+static int
+find_stored(const Footer *footer, const char *name, size_t *next)
+{
+	for (size_t tried = 0; tried < footer->n_columns; tried++)
+	{
+		size_t i = (*next + tried) % footer->n_columns;
+
+		if (strcmp(footer->columns[i]->name, name) == 0)
+		{
+			*next = i + 1;
+			return (int) i;
+		}
+	}
+	return NOT_STORED;
+}
+
+static void
+bind_stored(Schema *schema, Binding *binding, const Footer *footer, const char *path)
+{
+	TableColumn *column = binding->column;
+	const StoredColumn *stored = footer->columns[binding->stored];
+	Fit fit = fit_type(column, stored, path);
+
+	if (fit == FIT_NEVER)
+		mismatch(column, path, ERRCODE_DATATYPE_MISMATCH,
+				 psprintf("it has type %s, and the file has type %s", declared_type(column),
+						  name_from_file(stored->base_declaration)));
+	if (fit == FIT_BY_CAST)
+		binding->conversion = find_conversion(schema, column, native_type_named(stored->type));
+	if (stored->null_count > 0)
+		check_nulls_allowed(column, path);
+}
+
+Binding *
+schema_bind(Schema *schema, const Footer *footer, const char *path)
+{
+	Binding *bindings = palloc(schema->count * sizeof(Binding));
+	size_t next = 0;
+
+	check_file_encoding(footer, path);
+
+	for (int i = 0; i < schema->count; i++)
+	{
+		TableColumn *column = &schema->columns[i];
+
+		bindings[i] = (Binding){column, NOT_STORED, NULL};
+		if (column->name == NULL)
+			continue;
+
+		bindings[i].stored = find_stored(footer, column->stored_name, &next);
+		if (bindings[i].stored != NOT_STORED)
+			bind_stored(schema, &bindings[i], footer, path);
+		else if (column->missing_value == NULL && !column->missing_null)
+			report_missing(column, footer, path);
+		else
+		{
+			if (column->missing_null && footer->rows > 0)
+				check_nulls_allowed(column, path);
+			if (column->missing == NULL)
+				make_missing_value(schema, column);
+		}
+	}
+	return bindings;
+}

@@ -1,0 +1,106 @@
+/*
+ * text_form.c
+ *	  A type's input and output, under settings that are the same everywhere.
+ *
+ * Binary send is not portable: it follows client_encoding and embeds OIDs.
+ *
+ * The user's own expressions run between any two values, so settings are pinned
+ * for one value at a time.  That is cheap because a type heeds few settings, and
+ * those mostly have the pinned value already.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+
+#include "types/text_form.h"
+#include "types/traits.h"
+
+struct TextForm
+{
+	int parts;
+	FmgrInfo input;
+	FmgrInfo output;
+	Oid input_param;
+};
+
+static const struct
+{
+	const char *name;
+	const char *value;
+	int parts; /* of the types that may heed it */
+} pinned[] = {
+	{"DateStyle", "ISO, MDY", HAS_DATETIME | HAS_FOREIGN_CODE},
+	{"IntervalStyle", "postgres", HAS_DATETIME | HAS_FOREIGN_CODE},
+	{"TimeZone", "UTC", HAS_DATETIME | HAS_FOREIGN_CODE},
+	{"extra_float_digits", "1", HAS_FLOAT | HAS_FOREIGN_CODE},
+	{"bytea_output", "hex", HAS_BYTEA | HAS_FOREIGN_CODE},
+	{"lc_monetary", "C", HAS_MONEY},
+	{"xmloption", "content", HAS_XML},
+	{"array_nulls", "on", HAS_ARRAY},
+	{"search_path", "pg_catalog", HAS_OBJECT_NAME},
+};
+
+/* Returns the level to restore, or zero.  An error restores it too. */
+static int
+pin_settings(const TextForm *form)
+{
+	int level = 0;
+
+	for (size_t i = 0; i < lengthof(pinned); i++)
+	{
+		if (!(form->parts & pinned[i].parts) ||
+			strcmp(GetConfigOption(pinned[i].name, false, false), pinned[i].value) == 0)
+			continue;
+		if (level == 0)
+			level = NewGUCNestLevel();
+		(void) set_config_option(pinned[i].name, pinned[i].value, PGC_USERSET, PGC_S_SESSION,
+								 GUC_ACTION_SAVE, true, 0, false);
+	}
+	return level;
+}
+
+static void
+unpin_settings(int level)
+{
+	if (level != 0)
+		AtEOXact_GUC(true, level);
+}
+
+TextForm *
+text_form_create(Oid type)
+{
+	TextForm *form = palloc(sizeof(TextForm));
+	Oid function;
+	bool is_varlena;
+
+	form->parts = type_parts(type);
+	getTypeInputInfo(type, &function, &form->input_param);
+	fmgr_info(function, &form->input);
+	getTypeOutputInfo(type, &function, &is_varlena);
+	fmgr_info(function, &form->output);
+	return form;
+}
+
+Bytes
+text_form_write(TextForm *form, Datum value)
+{
+	int level = pin_settings(form);
+	char *text = OutputFunctionCall(&form->output, value);
+
+	unpin_settings(level);
+	return (Bytes){text, strlen(text)};
+}
+
+Datum
+text_form_read(TextForm *form, Bytes text)
+{
+	int level = pin_settings(form);
+	Datum value =
+		InputFunctionCall(&form->input, pnstrdup(text.data, text.len), form->input_param, -1);
+
+	unpin_settings(level);
+	return value;
+}
