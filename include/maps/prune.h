@@ -1,0 +1,70 @@
+/*
+ * prune.h
+ *	  Runs a file's maps in order, until no row is live or no map is left.
+ */
+#ifndef ZONED_PRUNE_H
+#define ZONED_PRUNE_H
+
+#include "format/limits.h"
+#include "maps/predicate.h"
+#include "maps/zone_map.h"
+
+/* Cells in the picture that EXPLAIN draws of where rows were live. */
+#define STRIP_CELLS 50
+
+/* What one map did in one pass over some rows. */
+typedef struct MapReport
+{
+	bool applies;  /* to some condition */
+	bool too_late; /* it applied, but nothing was live */
+	bool loaded;
+	uint64 zones;
+	uint64 zones_pruned;
+	uint64 bytes_read;
+} MapReport;
+
+/* Called after each map, with the rows that are still live. */
+typedef void (*MapObserver)(void *arg, const ZoneMap *map, const MapReport *report,
+							const Spans *live);
+
+typedef struct Pruner
+{
+	MemoryContext memory;
+	const Footer *footer;
+	const Binding *bindings;
+	const Conditions *conditions;
+	ZoneMap *summary;
+	int nmaps;
+	ZoneMap **maps;
+
+	/* For the planner: filters are not read. */
+	bool cheap_only;
+
+	/* After pruner_run(): the Outcomes of each qual, and of all together. */
+	Spans *verdicts;
+	Spans live;
+
+	/* Private. */
+	Spans *facts;			   /* by leaf */
+	struct Finding **findings; /* by map, then by leaf */
+} Pruner;
+
+extern Pruner *pruner_create(Source *source, const Footer *footer, const Binding *bindings,
+							 const Conditions *conditions);
+
+/* Starts a pass from the footer alone, with no I/O.  Returns whether any row is live. */
+extern bool pruner_start(Pruner *pruner);
+
+/*
+ * Goes on with the maps, for some of the rows.  Passes over adjoining ranges
+ * report what one pass over them all would.  The observer may be NULL.
+ */
+extern void pruner_run(Pruner *pruner, Range rows, MapObserver observe, void *arg);
+
+/* Reports the maps as unused, for a pass that does not prune.  The live rows are given as NULL. */
+extern void pruner_report_idle(Pruner *pruner, Range rows, MapObserver observe, void *arg);
+
+/* The statistics of a map that could say something about a leaf. */
+extern List *pruner_statistics(Pruner *pruner, int map, Leaf *leaf);
+
+#endif

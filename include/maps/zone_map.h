@@ -1,0 +1,43 @@
+/*
+ * zone_map.h
+ *	  One stored map, whose statistics are read a run at a time, as they are needed.
+ */
+#ifndef ZONED_ZONE_MAP_H
+#define ZONED_ZONE_MAP_H
+
+#include "maps/statistic.h"
+
+/* In place of a map's position: the footer's summary, which is a map of one zone. */
+#define SUMMARY_MAP (-1)
+
+typedef struct ZoneMap
+{
+	MemoryContext memory;
+	Source *source;
+	const Footer *footer;
+	int position;
+	const char *name; /* as the footer has it */
+	Partitioning zones;
+	size_t count;
+	Descriptor **descriptors;
+	List *columns; /* those whose statistics were asked for */
+} ZoneMap;
+
+/* Reads nothing. */
+extern ZoneMap *zone_map_open(Source *source, const Footer *footer, int position);
+
+/* A column's statistics of kinds that we know.  Whether their basis holds is not yet checked. */
+extern List *zone_map_statistics(ZoneMap *map, const Binding *binding);
+
+/* The one of a kind and basis, or NULL. */
+extern Statistic *zone_map_find(ZoneMap *map, const Binding *binding, const StatisticKind *kind,
+								const char *basis);
+
+/* The run that holds a zone. */
+extern const Run *statistic_run(Statistic *statistic, uint64 zone);
+
+/* Sets found[i] if the filter of the i'th of some zones of a run may hold the hash. */
+extern void statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash,
+							bool *found);
+
+#endif

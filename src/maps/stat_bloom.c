@@ -1,0 +1,135 @@
+/*
+ * stat_bloom.c
+ *	  bloom: a filter of the hashes of a zone's values, for equality and IN.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "miscadmin.h"
+
+#include "format/limits.h"
+#include "maps/zone_map.h"
+
+typedef struct BloomCollector
+{
+	Collector base;
+	Hasher *hasher;
+} BloomCollector;
+
+typedef struct KeyHashes
+{
+	int count;
+	uint64 hashes[FLEXIBLE_ARRAY_MEMBER]; /* sorted, so that each page is read once */
+} KeyHashes;
+
+static List *
+describe_bloom(const ValueType *column, const OptionValue *options)
+{
+	Hasher *hasher = hasher_create(column, column->collation);
+	BloomCollector *collector;
+
+	if (hasher->basis == NULL)
+		return NIL;
+	collector = filter_collector_create(&bloom_kind, sizeof(BloomCollector), hasher->basis,
+										options[0].number);
+	collector->hasher = hasher;
+	return list_make1(collector);
+}
+
+static void
+add_to_bloom(Collector *collector, Slice *slice)
+{
+	const Vector *values = slice_distinct(slice);
+
+	for (uint32 row = 0; row < values->count; row++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		collector_add_hash(collector,
+						   hash_stored(((BloomCollector *) collector)->hasher, values, row));
+	}
+}
+
+static bool
+bloom_applies(Statistic *statistic, Leaf *leaf)
+{
+	return leaf->hasher != NULL && leaf->hasher->basis != NULL &&
+		   strcmp(leaf->hasher->basis, statistic->descriptor->basis) == 0;
+}
+
+static int
+compare_hashes(const void *a, const void *b)
+{
+	uint64 x = *(const uint64 *) a;
+	uint64 y = *(const uint64 *) b;
+
+	return (x > y) - (x < y);
+}
+
+/* None if the matching values are too many to list. */
+static KeyHashes *
+hash_keys(Leaf *leaf)
+{
+	const Bound *bound = &leaf->bound;
+	int count = bound->nkeys;
+	KeyHashes *keys;
+
+	if (bound->ints != NULL)
+		count = bound->ints->points ? (int) interner_count(bound->ints->points) : 0;
+	keys = MemoryContextAllocHuge(leaf->memory, sizeof(KeyHashes) + count * sizeof(uint64));
+	keys->count = count;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (bound->ints != NULL)
+			keys->hashes[i] = hash_stored_int(leaf->hasher, interner_ints(bound->ints->points)[i]);
+		else if (bound->key_bytes != NULL)
+			keys->hashes[i] = hash_stored_bytes(bound->key_bytes[i]);
+		else
+			keys->hashes[i] = hash_datum(leaf->hasher, bound->keys[i]);
+	}
+	qsort(keys->hashes, count, sizeof(uint64), compare_hashes);
+	return keys;
+}
+
+static void
+test_bloom(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts *facts)
+{
+	KeyHashes **keys = (KeyHashes **) leaf_memo(leaf, statistic->descriptor->basis);
+	size_t count = zones.end - zones.start;
+	bool found[MAX_RUN_ZONES];
+
+	if (!(leaf->bound.possible & MAY_MATCH))
+		return;
+	if (*keys == NULL)
+		*keys = hash_keys(leaf);
+	if ((*keys)->count == 0)
+		return;
+
+	memset(found, false, count);
+	for (int i = 0; i < (*keys)->count && memchr(found, false, count) != NULL; i++)
+		statistic_probe(statistic, run, zones, (*keys)->hashes[i], found);
+	for (size_t i = 0; i < count; i++)
+		if (!found[i])
+			facts[i] &= ~MAY_MATCH;
+}
+
+/* The zones that an average value is in, from counts in the footer: no filter is read. */
+static double
+bloom_reach(Statistic *statistic, Leaf *leaf)
+{
+	double zones = (double) statistic->map->zones.count;
+	double per_value = (double) statistic->descriptor->keys / Max(statistic->column->distinct, 1);
+
+	return Min(Max(per_value, 1) / zones, 1);
+}
+
+const StatisticKind bloom_kind = {
+	.id = "bloom",
+	.options = {FPP_OPTION},
+	.describe = describe_bloom,
+	.add = add_to_bloom,
+	.applies = bloom_applies,
+	.test = test_bloom,
+	.reach = bloom_reach,
+};

@@ -1,0 +1,362 @@
+/*
+ * stat_bounds.c
+ *	  min and max: the least and greatest value of a zone.
+ *
+ * A string under a collation gets two pairs.  Byte order serves equality and
+ * prefixes under any deterministic collation, and is the only order in which a
+ * value cut short is still a bound.  The collation's own order serves ranges.
+ *
+ * A null bound means that the zone has no values.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/stratnum.h"
+#include "catalog/pg_collation.h"
+#include "common/int.h"
+#include "mb/pg_wchar.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "maps/zone_map.h"
+
+/* Pairs of zones compared to judge how well a column is clustered. */
+#define REACH_SAMPLES 64
+
+typedef struct BoundCollector
+{
+	Collector base;
+	Order *order;
+	Builder *best; /* one value, or none yet */
+} BoundCollector;
+
+/* The bounds of a run; either may be missing. */
+typedef struct Bounds
+{
+	const Vector *min;
+	const Vector *max;
+} Bounds;
+
+static List *
+describe_bound(const StatisticKind *kind, const ValueType *column)
+{
+	Order *orders[] = {order_create(column, column->collation), NULL};
+	List *collectors = NIL;
+
+	if (column->form == FORM_STRING && orders[0]->kind != ORDER_BYTES)
+		orders[1] = order_create(column, C_COLLATION_OID);
+
+	for (size_t i = 0; i < lengthof(orders); i++)
+		if (orders[i] != NULL && orders[i]->basis != NULL)
+		{
+			BoundCollector *collector =
+				collector_create(kind, sizeof(BoundCollector), orders[i]->basis);
+
+			collector->order = orders[i];
+			collector->best = builder_create(column);
+			collectors = lappend(collectors, collector);
+		}
+	return collectors;
+}
+
+static List *
+describe_min(const ValueType *column, const OptionValue *options)
+{
+	return describe_bound(&min_kind, column);
+}
+
+static List *
+describe_max(const ValueType *column, const OptionValue *options)
+{
+	return describe_bound(&max_kind, column);
+}
+
+static const ValueType *
+bound_type(const ValueType *column)
+{
+	return column;
+}
+
+static void
+add_to_bound(Collector *base, Slice *slice)
+{
+	BoundCollector *collector = (BoundCollector *) base;
+	int sign = base->kind == &min_kind ? -1 : 1;
+	const Vector *found = slice_extreme(slice, collector->order, sign);
+	Builder *best = collector->best;
+
+	if (found == NULL ||
+		(best->vector.count > 0 &&
+		 (int64) order_compare(collector->order, found, 0, builder_finish(best), 0) * sign < 0))
+		return;
+
+	builder_reset(best);
+	if (collector->order->kind == ORDER_BYTES)
+	{
+		Bytes key = order_key(collector->order, found->bytes[0]);
+
+		/* A char(n) must stay whole for now: cut short, it could end in spaces. */
+		if (!collector->order->trim)
+			key.len = Min(key.len, EXACT_BOUND_BYTES + 1);
+		builder_add_bytes(best, key);
+	}
+	else
+		builder_add_row(best, found, 0);
+}
+
+static void
+finish_bound(Collector *base, Builder *out)
+{
+	Builder *best = ((BoundCollector *) base)->best;
+	const Vector *value = builder_finish(best);
+
+	if (value->count == 0)
+		builder_add_null(out);
+	else if (!bound_is_exact(value, 0))
+		builder_add_bytes(out, (Bytes){value->bytes[0].data, EXACT_BOUND_BYTES + 1});
+	else
+		builder_add_row(out, value, 0);
+	builder_reset(best);
+}
+
+static bool
+bound_applies(Statistic *statistic, Leaf *leaf)
+{
+	if (statistic->kind == &max_kind && statistic->partner != NULL)
+		return false;
+	return leaf->order != NULL && leaf->order->basis != NULL &&
+		   strcmp(leaf->order->basis, statistic->descriptor->basis) == 0;
+}
+
+static Bounds
+bounds_of(Statistic *statistic, const Run *run)
+{
+	const Run *other;
+
+	if (statistic->kind == &max_kind)
+		return (Bounds){NULL, run->values};
+	other = statistic->partner ? statistic_run(statistic->partner, run->zones.start) : NULL;
+	if (other != NULL && other->zones.start == run->zones.start &&
+		other->zones.end == run->zones.end)
+		return (Bounds){run->values, other->values};
+	return (Bounds){run->values, NULL};
+}
+
+/* Each of these returns the facts that it rules out. */
+static inline Facts
+judge_ints(const IntSet *set, Bounds bounds, uint32 row)
+{
+	int64 min;
+	int64 max;
+	int i;
+
+	if (bounds.min == NULL || pg_sub_s64_overflow(bounds.min->ints[row], set->slack, &min))
+		min = PG_INT64_MIN;
+	if (bounds.max == NULL || pg_add_s64_overflow(bounds.max->ints[row], set->slack, &max))
+		max = PG_INT64_MAX;
+
+	i = intset_seek(set, min);
+	if (i == set->count || set->intervals[i].low > max)
+		return MAY_MATCH;
+	return set->intervals[i].low <= min && max <= set->intervals[i].high ? MAY_MISS : 0;
+}
+
+static Facts
+judge_prefix(const Leaf *leaf, Bounds bounds, uint32 row)
+{
+	Bytes prefix = order_key(leaf->order, leaf->bound.pattern->prefix);
+	bool min_within = bounds.min && bytes_start_with(bounds.min->bytes[row], prefix);
+	bool max_within = bounds.max && bytes_start_with(bounds.max->bytes[row], prefix);
+
+	if (bounds.min && !min_within && bytes_compare(bounds.min->bytes[row], prefix) > 0)
+		return MAY_MATCH;
+	if (bounds.max && bytes_compare(bounds.max->bytes[row], prefix) < 0 &&
+		(bound_is_exact(bounds.max, row) || !bytes_start_with(prefix, bounds.max->bytes[row])))
+		return MAY_MATCH;
+	return min_within && max_within && leaf->bound.pattern->only_prefix && !leaf->order->trim
+			   ? MAY_MISS
+			   : 0;
+}
+
+/* One end of a zone, ready to be compared with keys. */
+typedef struct End
+{
+	int sign; /* -1 for min */
+	bool known;
+	bool exact;
+	Bytes bytes;
+	Datum datum;
+} End;
+
+static inline End
+end_of(const Leaf *leaf, const Vector *bounds, uint32 row, int sign)
+{
+	End end = {.sign = sign};
+
+	if (bounds == NULL || vector_is_null(bounds, row))
+		return end;
+	end.exact = bound_is_exact(bounds, row);
+	end.known = end.exact || leaf->order->kind == ORDER_BYTES;
+	if (leaf->order->kind == ORDER_BYTES)
+		end.bytes = bounds->bytes[row];
+	else if (end.known)
+		end.datum = vector_datum(leaf->type, bounds, row);
+	return end;
+}
+
+/* In doubt, a min is below every key and a max above. */
+static inline int
+compare_end(Leaf *leaf, const End *end, int key)
+{
+	if (!end->known)
+		return end->sign;
+	if (leaf->order->kind != ORDER_BYTES)
+		return leaf_compare(leaf, end->datum, key);
+	if (!end->exact && bytes_start_with(leaf->bound.key_bytes[key], end->bytes))
+		return end->sign;
+	return bytes_compare(end->bytes, leaf->bound.key_bytes[key]);
+}
+
+static Facts
+judge_keys(Leaf *leaf, Bounds bounds, uint32 row)
+{
+	End min = end_of(leaf, bounds.min, row, -1);
+	End max = end_of(leaf, bounds.max, row, 1);
+	int low = 0;
+	int high = leaf->bound.nkeys - 1;
+	int from;
+	int to;
+
+	/* Only the first key that is not below the zone can matter. */
+	while (low < high)
+	{
+		int middle = low + (high - low) / 2;
+
+		if (compare_end(leaf, &min, middle) <= 0)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	from = compare_end(leaf, &min, low);
+	to = compare_end(leaf, &max, low);
+
+	switch (leaf->strategy)
+	{
+		case BTLessStrategyNumber:
+			return from >= 0 ? MAY_MATCH : to < 0 ? MAY_MISS : 0;
+		case BTLessEqualStrategyNumber:
+			return from > 0 ? MAY_MATCH : to <= 0 ? MAY_MISS : 0;
+		case BTGreaterEqualStrategyNumber:
+			return to < 0 ? MAY_MATCH : from >= 0 ? MAY_MISS : 0;
+		case BTGreaterStrategyNumber:
+			return to <= 0 ? MAY_MATCH : from > 0 ? MAY_MISS : 0;
+		default:
+			return from > 0 || to < 0 ? MAY_MATCH : from == 0 && to == 0 ? MAY_MISS : 0;
+	}
+}
+
+static void
+test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts *facts)
+{
+	Bounds bounds = bounds_of(statistic, run);
+	const Vector *values = run->values;
+	const IntSet *set = NULL;
+
+	if (!(leaf->bound.possible & MAY_MATCH))
+		return;
+	if (values->lane != LANE_BYTES && (bounds.max == NULL || (bounds.max->lane == values->lane &&
+															  bounds.max->scale == values->scale)))
+		set = leaf_intset(leaf, values);
+
+	for (uint32 row = zones.start - run->zones.start; row < zones.end - run->zones.start; row++)
+	{
+		if (vector_is_null(values, row))
+			*facts++ &= MAY_BE_NULL;
+		else if (set != NULL)
+			*facts++ &= ~judge_ints(set, bounds, row);
+		else if (leaf->bound.pattern != NULL)
+			*facts++ &= ~judge_prefix(leaf, bounds, row);
+		else
+			*facts++ &= ~judge_keys(leaf, bounds, row);
+	}
+}
+
+static bool
+is_usable(const Order *order, const Vector *bounds, uint32 row)
+{
+	return !vector_is_null(bounds, row) &&
+		   (order->kind == ORDER_BYTES || bound_is_exact(bounds, row));
+}
+
+/* A value falls into about as many zones as one zone overlaps. */
+static double
+bounds_reach(Statistic *statistic, Leaf *leaf)
+{
+	const Run *run = statistic_run(statistic, 0);
+	Bounds bounds = run->present ? bounds_of(statistic, run) : (Bounds){0};
+	uint32 zones = run->zones.end;
+	int pairs = 0;
+	int overlaps = 0;
+
+	if (leaf->strategy != BTEqualStrategyNumber || bounds.min == NULL || bounds.max == NULL)
+		return 1;
+
+	for (uint32 sample = 0; zones > 1 && sample < REACH_SAMPLES; sample++)
+	{
+		uint32 a = (uint64) sample * zones / REACH_SAMPLES;
+		uint32 b = (a + 1 + (sample * 2654435761U >> 8) % (zones - 1)) % zones;
+
+		if (!is_usable(leaf->order, bounds.min, a) || !is_usable(leaf->order, bounds.max, a) ||
+			!is_usable(leaf->order, bounds.min, b) || !is_usable(leaf->order, bounds.max, b))
+			continue;
+		pairs++;
+		overlaps += order_compare(leaf->order, bounds.min, a, bounds.max, b) <= 0 &&
+					order_compare(leaf->order, bounds.min, b, bounds.max, a) <= 0;
+	}
+	return pairs == 0 ? 1 : Min(1, (double) overlaps / pairs + 1.0 / statistic->map->zones.count);
+}
+
+static char *
+show_bound(Statistic *statistic, const Vector *values, uint32 row)
+{
+	const ValueType *type = statistic->column_type;
+	Bytes prefix;
+
+	if (bound_is_exact(values, row))
+		return value_to_text(type, values, row);
+
+	prefix = vector_bytes(values, row);
+	if (type->form == FORM_STRING || type->form == FORM_TEXT)
+		prefix.len = pg_mbcliplen(prefix.data, EXACT_BOUND_BYTES, EXACT_BOUND_BYTES - 4);
+	if (type->form == FORM_TEXT)
+		return psprintf("%s...", pnstrdup(prefix.data, prefix.len));
+	if (type->form == FORM_STRING || type->form == FORM_BYTEA)
+		return psprintf("%s...",
+						value_to_text(type, &(Vector){.lane = LANE_BYTES, .bytes = &prefix}, 0));
+	return "...";
+}
+
+const StatisticKind min_kind = {
+	.id = "min",
+	.partner = &max_kind,
+	.value_type = bound_type,
+	.describe = describe_min,
+	.add = add_to_bound,
+	.finish = finish_bound,
+	.applies = bound_applies,
+	.test = test_bounds,
+	.reach = bounds_reach,
+	.show = show_bound,
+};
+
+const StatisticKind max_kind = {
+	.id = "max",
+	.value_type = bound_type,
+	.describe = describe_max,
+	.add = add_to_bound,
+	.finish = finish_bound,
+	.applies = bound_applies,
+	.test = test_bounds,
+	.show = show_bound,
+};

@@ -1,0 +1,414 @@
+/*
+ * stat_tokens.c
+ *	  tokens: a Bloom filter of the keys that a GIN operator class extracts.
+ *
+ * A zone is treated as one indexed item that may have any key that its filter
+ * does not rule out.  If the class says that such an item cannot match, no row
+ * can.  That needs a class whose verdict is sound for "maybe" keys, so only
+ * classes that we have read are allowed.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/gin.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_opclass.h"
+#include "catalog/pg_type.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "parser/parse_coerce.h"
+#include "utils/builtins.h"
+#include "utils/catcache.h"
+#include "utils/fmgroids.h"
+#include "utils/formatting.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "maps/zone_map.h"
+#include "types/traits.h"
+
+#define TRIGRAM_CLASS "gin_trgm_ops"
+
+/* In the filter of a zone whose text is not all ASCII.  Any fixed number would do. */
+#define NON_ASCII_TOKEN UINT64CONST(0x6e6f6e2d61736369)
+
+/* Values remembered so as not to extract from them twice. */
+#define SEEN_BYTES (1 << 20)
+
+/* What the planner assumes of a search: people look for what is rare. */
+#define ASSUMED_REACH 0.02
+
+/* The first that suits a column is its default. */
+static const char *const allowed_classes[] = {TRIGRAM_CLASS, "jsonb_ops", "jsonb_path_ops",
+											  "array_ops", "tsvector_ops"};
+
+typedef struct TokenClass
+{
+	bool is_trigram;
+	Oid family;
+	Oid input_type;
+	Oid collation;
+	Hasher *hasher; /* of keys */
+	char *basis;
+} TokenClass;
+
+typedef struct TokenCollector
+{
+	Collector base;
+	const ValueType *type;
+	TokenClass *class;
+	FmgrInfo extract;
+	Interner *seen;
+} TokenCollector;
+
+typedef struct TokenQuery
+{
+	bool usable;
+	bool ascii_only; /* sound only for zones of ASCII text */
+	int strategy;
+	Oid collation;
+	FmgrInfo consistent;
+	int32 nkeys;
+	Datum *keys;
+	bool *nulls;
+	bool *partial;
+	Pointer *extra;
+	uint64 *hashes;
+} TokenQuery;
+
+static Oid
+class_function(const TokenClass *class, int16 number)
+{
+	return get_opfamily_proc(class->family, class->input_type, class->input_type, number);
+}
+
+/* Not by the search path: a user's class of the same name is not one that we have read. */
+static Form_pg_opclass
+find_class(const char *name)
+{
+	CatCList *candidates =
+		SearchSysCacheList2(CLAAMNAMENSP, ObjectIdGetDatum(GIN_AM_OID), CStringGetDatum(name));
+	Form_pg_opclass found = NULL;
+
+	for (int i = 0; i < candidates->n_members; i++)
+	{
+		Form_pg_opclass form = (Form_pg_opclass) GETSTRUCT(&candidates->members[i]->tuple);
+		Oid owner = form->oid < FirstNormalObjectId
+						? InvalidOid
+						: getExtensionOfObject(OperatorClassRelationId, form->oid);
+
+		if (form->oid < FirstNormalObjectId ||
+			(OidIsValid(owner) && strcmp(get_extension_name(owner), "pg_trgm") == 0))
+			found = memcpy(palloc(sizeof(*form)), form, sizeof(*form));
+	}
+	ReleaseCatCacheList(candidates);
+	return found;
+}
+
+/* NULL if the class is not installed, or does not suit the type. */
+static TokenClass *
+open_class(const char *name, const ValueType *type, Oid collation)
+{
+	Form_pg_opclass form = find_class(name);
+	TokenClass *class = palloc0(sizeof(TokenClass));
+	Oid key_type;
+
+	if (form == NULL)
+		return NULL;
+	class->is_trigram = strcmp(name, TRIGRAM_CLASS) == 0;
+	if (class->is_trigram ? type->oid != TEXTOID && type->oid != VARCHAROID
+						  : !IsBinaryCoercible(type->oid, form->opcintype))
+		return NULL;
+
+	class->family = form->opcfamily;
+	class->input_type = form->opcintype;
+	class->collation = OidIsValid(collation) ? collation : DEFAULT_COLLATION_OID;
+	key_type = form->opckeytype == ANYELEMENTOID ? get_element_type(type->oid) : form->opckeytype;
+	if (form->opckeytype != ANYELEMENTOID)
+		collation = C_COLLATION_OID;
+	class->hasher = hasher_create(value_type_create(key_type, -1, collation), collation);
+	if (class->hasher->basis == NULL)
+		return NULL;
+
+	/* An array's keys are its elements.  Other classes' keys are theirs to change. */
+	class->basis = psprintf("%s %s", name, class->hasher->basis);
+	if (form->opckeytype != ANYELEMENTOID)
+		class->basis = psprintf("%s major %s", class->basis, PG_MAJORVERSION);
+	if (class->is_trigram)
+		class->basis =
+			psprintf("%s pg_trgm %s %s", class->basis,
+					 function_extension_version(class_function(class, GIN_EXTRACTVALUE_PROC)),
+					 collation_signature(DEFAULT_COLLATION_OID));
+	return class;
+}
+
+static const char *
+check_class_name(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+
+	for (size_t i = 0; i < lengthof(allowed_classes); i++)
+		if (pg_strcasecmp(dot ? dot + 1 : name, allowed_classes[i]) == 0)
+			return allowed_classes[i];
+
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		errmsg("operator class \"%s\" cannot be used for tokens", name),
+		errhint(
+			"Valid classes are gin_trgm_ops, jsonb_ops, jsonb_path_ops, array_ops and tsvector_ops."));
+}
+
+static List *
+describe_tokens(const ValueType *column, const OptionValue *options)
+{
+	const char *wanted = options[0].name ? check_class_name(options[0].name) : NULL;
+	TokenClass *class = NULL;
+	TokenCollector *collector;
+
+	if ((wanted ? wanted == allowed_classes[0] : column->form == FORM_STRING) &&
+		find_class(TRIGRAM_CLASS) == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("operator class \"%s\" needs the extension pg_trgm", TRIGRAM_CLASS),
+				errhint("Run CREATE EXTENSION pg_trgm first."));
+
+	for (size_t i = 0; class == NULL && i < lengthof(allowed_classes); i++)
+		if (wanted == NULL || wanted == allowed_classes[i])
+			class = open_class(allowed_classes[i], column, column->collation);
+	if (class == NULL)
+		return NIL;
+
+	collector = filter_collector_create(&tokens_kind, sizeof(TokenCollector), class->basis,
+										options[1].number);
+	collector->type = column;
+	collector->class = class;
+	collector->seen = interner_create(CurrentMemoryContext);
+	fmgr_info(class_function(class, GIN_EXTRACTVALUE_PROC), &collector->extract);
+	return list_make1(collector);
+}
+
+static bool
+is_ascii(Bytes text)
+{
+	char all = 0;
+
+	for (size_t i = 0; i < text.len; i++)
+		all = (char) (all | text.data[i]);
+	return !IS_HIGHBIT_SET(all);
+}
+
+static void
+extract_tokens(TokenCollector *collector, Datum value)
+{
+	int32 count = 0;
+	bool *nulls = NULL;
+	Datum *keys = (Datum *) DatumGetPointer(
+		FunctionCall3Coll(&collector->extract, collector->class->collation, value,
+						  PointerGetDatum(&count), PointerGetDatum(&nulls)));
+
+	for (int32 i = 0; i < count; i++)
+		if (nulls == NULL || !nulls[i])
+			collector_add_hash(&collector->base, hash_datum(collector->class->hasher, keys[i]));
+}
+
+static void
+add_tokens(Collector *base, Slice *slice)
+{
+	TokenCollector *collector = (TokenCollector *) base;
+	const Vector *values = slice_distinct(slice);
+	MemoryContext per_value =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned tokens", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(per_value);
+
+	for (uint32 row = 0; row < values->count; row++)
+	{
+		Bytes value = values->bytes[row];
+		uint32 known;
+
+		CHECK_FOR_INTERRUPTS();
+		if (interner_size(collector->seen) > SEEN_BYTES)
+			interner_reset(collector->seen);
+		known = interner_count(collector->seen);
+		if (value.len < SEEN_BYTES && intern_bytes(collector->seen, value) < known)
+			continue;
+
+		if (collector->class->is_trigram && !is_ascii(value))
+			collector_add_hash(base, NON_ASCII_TOKEN);
+		extract_tokens(collector, vector_datum(collector->type, values, row));
+		MemoryContextReset(per_value);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(per_value);
+}
+
+static void
+finish_tokens(Collector *collector, Builder *out)
+{
+	interner_reset(((TokenCollector *) collector)->seen);
+}
+
+/* The class that wrote a statistic, if it is the same here and has the leaf's operator. */
+static TokenClass *
+class_for(Statistic *statistic, Leaf *leaf)
+{
+	const char *basis = statistic->descriptor->basis;
+	TokenClass *class = NULL;
+
+	if (!OidIsValid(leaf->operator) || leaf->is_list || OidIsValid(leaf->cast) || !leaf->trusted)
+		return NULL;
+	for (size_t i = 0; i < lengthof(allowed_classes); i++)
+		if (strncmp(basis, allowed_classes[i], strlen(allowed_classes[i])) == 0)
+			class = open_class(allowed_classes[i], leaf->type, leaf->collation);
+
+	if (class == NULL || strcmp(class->basis, basis) != 0 ||
+		!op_in_opfamily(leaf->operator, class->family))
+		return NULL;
+
+	/* Similarity is left out: it depends on how many keys an item has, and on a setting. */
+	if (class->is_trigram && (get_opcode(leaf->operator) >= FirstNormalObjectId ||
+							  !get_collation_isdeterministic(class->collation)))
+		return NULL;
+	return class;
+}
+
+static bool
+tokens_apply(Statistic *statistic, Leaf *leaf)
+{
+	return class_for(statistic, leaf) != NULL;
+}
+
+static bool
+lowers_i_plainly(Oid collation)
+{
+	return strcmp(str_tolower("I", 1, collation), "i") == 0 &&
+		   strcmp(str_toupper("i", 1, collation), "I") == 0;
+}
+
+/*
+ * pg_trgm folds case by the database's locale, whatever the operator's collation.
+ * Unless the two are the same libc locale they agree only on ASCII, and in Turkish
+ * not even on that.
+ */
+static void
+check_case_folding(TokenQuery *query, Leaf *leaf)
+{
+	const char *database = collation_signature(DEFAULT_COLLATION_OID);
+	Oid function = get_opcode(leaf->operator);
+	bool exact_case = function == F_TEXTLIKE || function == F_TEXTEQ;
+
+	if (database[0] == COLLPROVIDER_LIBC &&
+		(exact_case || strcmp(database, collation_signature(query->collation)) == 0))
+		return;
+	query->ascii_only = true;
+	query->usable = is_ascii(datum_to_bytes(leaf->type, leaf->bound.value)) &&
+					lowers_i_plainly(query->collation) && lowers_i_plainly(DEFAULT_COLLATION_OID);
+}
+
+static TokenQuery *
+prepare_query(Statistic *statistic, Leaf *leaf)
+{
+	TokenClass *class = class_for(statistic, leaf);
+	TokenQuery *query = palloc0(sizeof(TokenQuery));
+	int32 mode = GIN_SEARCH_MODE_DEFAULT;
+
+	query->usable = true;
+	query->strategy = get_op_opfamily_strategy(leaf->operator, class->family);
+	query->collation = class->collation;
+	if (class->is_trigram)
+		check_case_folding(query, leaf);
+	if (!query->usable)
+		return query;
+
+	fmgr_info(class_function(class, GIN_TRICONSISTENT_PROC), &query->consistent);
+	query->keys = (Datum *) DatumGetPointer(OidFunctionCall7Coll(
+		class_function(class, GIN_EXTRACTQUERY_PROC), query->collation, leaf->bound.value,
+		PointerGetDatum(&query->nkeys), UInt16GetDatum(query->strategy),
+		PointerGetDatum(&query->partial), PointerGetDatum(&query->extra),
+		PointerGetDatum(&query->nulls), PointerGetDatum(&mode)));
+	if (query->keys == NULL || query->nkeys < 0)
+		query->nkeys = 0;
+	query->usable =
+		mode == GIN_SEARCH_MODE_DEFAULT || (mode == GIN_SEARCH_MODE_ALL && query->nkeys > 0);
+
+	if (query->nulls == NULL)
+		query->nulls = palloc0(query->nkeys);
+	query->hashes = palloc(query->nkeys * sizeof(uint64));
+	for (int32 i = 0; i < query->nkeys; i++)
+		query->hashes[i] = query->nulls[i] ? 0 : hash_datum(class->hasher, query->keys[i]);
+	return query;
+}
+
+static bool
+may_match(TokenQuery *query, Datum argument, GinTernaryValue *keys)
+{
+	return query->nkeys > 0 &&
+		   DatumGetGinTernaryValue(FunctionCall7Coll(
+			   &query->consistent, query->collation, PointerGetDatum(keys),
+			   UInt16GetDatum(query->strategy), argument, Int32GetDatum(query->nkeys),
+			   PointerGetDatum(query->extra), PointerGetDatum(query->keys),
+			   PointerGetDatum(query->nulls))) != GIN_FALSE;
+}
+
+static void
+test_tokens(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts *facts)
+{
+	TokenQuery **memo = (TokenQuery **) leaf_memo(leaf, statistic->descriptor->basis);
+	size_t count = zones.end - zones.start;
+	TokenQuery *query;
+	GinTernaryValue *keys;
+	bool *found;
+	bool *non_ascii;
+
+	if (!(leaf->bound.possible & MAY_MATCH))
+		return;
+	if (*memo == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(leaf->memory);
+
+		*memo = prepare_query(statistic, leaf);
+		MemoryContextSwitchTo(caller);
+	}
+	query = *memo;
+	if (!query->usable)
+		return;
+
+	keys = palloc(query->nkeys * sizeof(GinTernaryValue));
+	found = palloc_extended((query->nkeys + 1) * count, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	non_ascii = found + query->nkeys * count;
+	if (query->ascii_only)
+		statistic_probe(statistic, run, zones, NON_ASCII_TOKEN, non_ascii);
+	for (int32 i = 0; i < query->nkeys; i++)
+		if (query->nulls[i] || (query->partial != NULL && query->partial[i]))
+			memset(found + i * count, true, count);
+		else
+			statistic_probe(statistic, run, zones, query->hashes[i], found + i * count);
+
+	for (size_t zone = 0; zone < count; zone++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		for (int32 i = 0; i < query->nkeys; i++)
+			keys[i] = found[i * count + zone] ? GIN_MAYBE : GIN_FALSE;
+		if (!non_ascii[zone] && !may_match(query, leaf->bound.value, keys))
+			facts[zone] &= ~MAY_MATCH;
+	}
+}
+
+static double
+tokens_reach(Statistic *statistic, Leaf *leaf)
+{
+	return Max(ASSUMED_REACH, 1.0 / statistic->map->zones.count);
+}
+
+const StatisticKind tokens_kind = {
+	.id = "tokens",
+	.options = {{"opclass", OPTION_NAME}, FPP_OPTION},
+	.describe = describe_tokens,
+	.add = add_tokens,
+	.finish = finish_tokens,
+	.applies = tokens_apply,
+	.test = test_tokens,
+	.reach = tokens_reach,
+};

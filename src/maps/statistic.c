@@ -1,0 +1,43 @@
+/*
+ * statistic.c
+ *	  The list of the kinds of statistic.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "maps/statistic.h"
+
+const StatisticKind *const statistic_kinds[] = {
+	&min_kind, &max_kind, &null_count_kind, &sum_kind, &set_kind, &bloom_kind, &tokens_kind, NULL,
+};
+
+const StatisticKind *
+statistic_kind_named(const char *id)
+{
+	const StatisticKind *const *kind = statistic_kinds;
+
+	while (*kind != NULL && strcmp((*kind)->id, id) != 0)
+		kind++;
+	return *kind;
+}
+
+void *
+collector_create(const StatisticKind *kind, size_t size, const char *basis)
+{
+	Collector *collector = palloc0(size);
+
+	collector->kind = kind;
+	collector->basis = basis;
+	return collector;
+}
+
+void *
+filter_collector_create(const StatisticKind *kind, size_t size, const char *basis, double fpp)
+{
+	Collector *collector = collector_create(kind, size, basis);
+
+	collector->hashes = interner_create(CurrentMemoryContext);
+	collector->fpp = fpp;
+	return collector;
+}

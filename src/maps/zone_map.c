@@ -1,0 +1,207 @@
+/*
+ * zone_map.c
+ *	  One stored map, whose statistics are read a run at a time, as they are needed.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "codec/bloom.h"
+#include "format/limits.h"
+#include "maps/zone_map.h"
+
+typedef struct MappedColumn
+{
+	const TableColumn *column;
+	List *statistics;
+} MappedColumn;
+
+ZoneMap *
+zone_map_open(Source *source, const Footer *footer, int position)
+{
+	ZoneMap *map = palloc0(sizeof(ZoneMap));
+	Zoned__Partitioning whole = {.zone_len = MAX_ROWS, .count = footer->rows > 0};
+	const MapMetadata *metadata = position == SUMMARY_MAP ? NULL : footer->layout->maps[position];
+
+	map->memory = CurrentMemoryContext;
+	map->source = source;
+	map->footer = footer;
+	map->position = position;
+	map->name = metadata ? metadata->name : "";
+	map->count = metadata ? metadata->n_aggregates : footer->n_summary;
+	map->descriptors = metadata ? metadata->aggregates : footer->summary;
+	partitioning_open(&map->zones, map->memory, source, metadata ? metadata->zones : &whole,
+					  footer->rows);
+	return map;
+}
+
+static Statistic *
+find_in(List *statistics, const StatisticKind *kind, const char *basis)
+{
+	ListCell *cell;
+
+	foreach(cell, statistics)
+	{
+		Statistic *statistic = lfirst(cell);
+
+		if (statistic->kind == kind && strcmp(statistic->descriptor->basis, basis) == 0)
+			return statistic;
+	}
+	return NULL;
+}
+
+static List *
+list_statistics(ZoneMap *map, const Binding *binding)
+{
+	List *statistics = NIL;
+	ListCell *cell;
+
+	for (size_t i = 0; i < map->count; i++)
+	{
+		const Descriptor *descriptor = map->descriptors[i];
+		const StatisticKind *kind;
+		Statistic *statistic;
+
+		if ((int) descriptor->column != binding->stored)
+			continue;
+		kind = statistic_kind_named(descriptor->id);
+		if (kind == NULL || (binding->conversion != NULL && !kind->ignores_values))
+			continue;
+
+		statistic = palloc(sizeof(Statistic));
+		*statistic = (Statistic){.kind = kind,
+								 .descriptor = descriptor,
+								 .column_type = binding->column->type,
+								 .column = map->footer->columns[binding->stored],
+								 .map = map,
+								 .position = i};
+		window_init(&statistic->filters, map->memory);
+		statistics = lappend(statistics, statistic);
+	}
+
+	foreach(cell, statistics)
+	{
+		Statistic *statistic = lfirst(cell);
+
+		if (statistic->kind->partner == NULL)
+			continue;
+		statistic->partner =
+			find_in(statistics, statistic->kind->partner, statistic->descriptor->basis);
+		if (statistic->partner != NULL)
+			statistic->partner->partner = statistic;
+	}
+	return statistics;
+}
+
+List *
+zone_map_statistics(ZoneMap *map, const Binding *binding)
+{
+	MemoryContext caller;
+	MappedColumn *mapped;
+	ListCell *cell;
+
+	foreach(cell, map->columns)
+		if (((MappedColumn *) lfirst(cell))->column == binding->column)
+			return ((MappedColumn *) lfirst(cell))->statistics;
+
+	caller = MemoryContextSwitchTo(map->memory);
+	mapped = palloc(sizeof(MappedColumn));
+	*mapped = (MappedColumn){binding->column, list_statistics(map, binding)};
+	map->columns = lappend(map->columns, mapped);
+	MemoryContextSwitchTo(caller);
+	return mapped->statistics;
+}
+
+Statistic *
+zone_map_find(ZoneMap *map, const Binding *binding, const StatisticKind *kind, const char *basis)
+{
+	return basis ? find_in(zone_map_statistics(map, binding), kind, basis) : NULL;
+}
+
+static void
+load_values(Statistic *statistic, Run *run)
+{
+	ZoneMap *map = statistic->map;
+	ChunkReader *reader = reader_create(statistic->kind->value_type(statistic->column_type));
+	Selection all = {.count = run->zones.end - run->zones.start};
+
+	if (map->position == SUMMARY_MAP)
+		reader_open_memory(reader, map->source, map->footer->summary_runs[statistic->position], 1);
+	else
+		reader_open(reader, map->source, run->extent, all.count, true);
+	run->values = reader_read(reader, &all, false);
+}
+
+static Run *
+load_run(Statistic *statistic, uint64 index)
+{
+	ZoneMap *map = statistic->map;
+	Run *run = palloc0(sizeof(Run));
+	uint64 stripe;
+
+	if (map->position == SUMMARY_MAP)
+	{
+		run->zones = (Range){0, 1};
+		run->present = statistic->kind->value_type != NULL;
+	}
+	else
+	{
+		run->zones = run_zones(&statistic->directory, index);
+		run->extent = run_extent(&statistic->directory, index);
+		run->present = run->extent.length > 0;
+	}
+
+	if (run->present && statistic->kind->value_type != NULL)
+		load_values(statistic, run);
+	else if (run->present)
+	{
+		stripe = (run->zones.end - run->zones.start) * BLOOM_BLOCK_BYTES;
+		run->blocks = run->extent.length / stripe;
+		if (run->blocks * stripe != run->extent.length)
+			corrupt(map->source, "A run of Bloom filters is not a whole number of blocks.");
+	}
+	return run;
+}
+
+const Run *
+statistic_run(Statistic *statistic, uint64 zone)
+{
+	ZoneMap *map = statistic->map;
+	MemoryContext caller = MemoryContextSwitchTo(map->memory);
+	bool stored = map->position != SUMMARY_MAP;
+	uint64 index;
+
+	if (statistic->runs == NULL)
+	{
+		if (stored)
+			run_directory_open(
+				&statistic->directory, map->memory, map->source,
+				extent_from(
+					map->footer->layout->tables[map->position]->directories[statistic->position]),
+				map->zones.count);
+		statistic->runs = palloc_extended((stored ? statistic->directory.count : 1) * sizeof(Run *),
+										  MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	}
+
+	index = stored ? run_find(&statistic->directory, zone) : 0;
+	if (statistic->runs[index] == NULL)
+		statistic->runs[index] = load_run(statistic, index);
+	MemoryContextSwitchTo(caller);
+	return statistic->runs[index];
+}
+
+void
+statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash, bool *found)
+{
+	uint64 stripe =
+		(uint64) bloom_block_of(hash, run->blocks) * (run->zones.end - run->zones.start);
+	uint32 count = zones.end - zones.start;
+
+	if (statistic->filters.extent.offset != run->extent.offset ||
+		statistic->filters.extent.length != run->extent.length)
+		window_open(&statistic->filters, statistic->map->source, run->extent);
+	bloom_probe(window_bytes(&statistic->filters,
+							 (stripe + zones.start - run->zones.start) * BLOOM_BLOCK_BYTES,
+							 (uint64) count * BLOOM_BLOCK_BYTES),
+				count, hash, found);
+}
