@@ -1,0 +1,39 @@
+/*
+ * map_spec.h
+ *	  The "maps" argument, parsed and checked.
+ */
+#ifndef ZONED_MAP_SPEC_H
+#define ZONED_MAP_SPEC_H
+
+#include "utils/jsonb.h"
+
+#include "maps/statistic.h"
+
+typedef struct AggregateSpec
+{
+	const StatisticKind *kind;
+	OptionValue options[MAX_KIND_OPTIONS];
+} AggregateSpec;
+
+typedef struct MapSpec
+{
+	const char *name;
+	uint64 zone_len; /* zero for a zone per chunk */
+	List *columns;	 /* of names; NIL for all that suit */
+	List *aggregates;
+} MapSpec;
+
+/* Checks all that can be checked without knowing the columns. */
+extern List *parse_maps(Jsonb *maps);
+
+/* With its preset options. */
+extern AggregateSpec *aggregate_spec(const StatisticKind *kind);
+
+/* An aggregate's options as a descriptor holds them, and back. */
+extern char *aggregate_options_text(const AggregateSpec *aggregate);
+extern AggregateSpec *aggregate_from_descriptor(const Descriptor *descriptor);
+
+/* The place of a name that a user typed among the real ones, or an error. */
+extern int find_map_column(const MapSpec *map, const char *name, List *column_names);
+
+#endif

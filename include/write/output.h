@@ -1,0 +1,53 @@
+/*
+ * output.h
+ *	  Appends segments to a file that is being written.
+ */
+#ifndef ZONED_OUTPUT_H
+#define ZONED_OUTPUT_H
+
+#include "storage/buffile.h"
+
+#include "codec/chunk.h"
+#include "format/footer.h"
+#include "write/publish.h"
+
+typedef struct Output
+{
+	PendingFile *file;
+	uint64 file_id;
+	uint64 written;		  /* to the file */
+	ByteBuffer unwritten; /* what follows that */
+	uint64 map_bytes;
+	Encoder *encoder;
+	ByteBuffer encoded;
+} Output;
+
+extern Output *output_create(const char *path, PublishMode mode);
+
+static inline uint64
+output_size(const Output *output)
+{
+	return output->written + output->unwritten.len;
+}
+
+extern Extent output_segment(Output *output, const void *data, size_t len);
+
+/* A vector in its stored form, in the current context, for the footer. */
+extern ProtobufCBinaryData output_inline(Output *output, const Vector *values);
+
+extern void output_finish(Output *output, const Footer *footer);
+
+/* An array that grows with the rows and is written last.  It spills to a temporary file. */
+typedef struct Spool
+{
+	ByteBuffer tail;
+	BufFile *file;
+} Spool;
+
+extern void spool_append(Spool *spool, const void *data, size_t len);
+extern Extent output_spool(Output *output, Spool *spool);
+extern void spool_discard(Spool *spool);
+
+extern Zoned__Extent *extent_message(Extent extent);
+
+#endif

@@ -1,0 +1,30 @@
+/*
+ * profile.h
+ *	  What the footer says about a column as a whole.
+ */
+#ifndef ZONED_PROFILE_H
+#define ZONED_PROFILE_H
+
+#include "write/map_writer.h"
+
+/* A column to be written. */
+typedef struct ColumnSpec
+{
+	const char *name;
+	int attribute; /* its place in the rows that are passed in, from zero */
+	Oid type;
+	int32 typmod;
+	Oid collation;
+} ColumnSpec;
+
+typedef struct Profile Profile;
+
+extern Profile *profile_create(const ColumnSpec *spec, const ValueType *type);
+extern void profile_add(Profile *profile, const ChunkColumn *chunk, uint64 stored_bytes);
+extern StoredColumn *profile_finish(Profile *profile, Output *output);
+
+/* The greatest length and scale among some values, as a footer has them. */
+extern void measure_values(const ValueType *type, const Vector *values, uint32 *max_length,
+						   uint32 *max_scale);
+
+#endif

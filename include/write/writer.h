@@ -1,0 +1,38 @@
+/*
+ * writer.h
+ *	  Turns a stream of rows into a zoned file.
+ */
+#ifndef ZONED_WRITER_H
+#define ZONED_WRITER_H
+
+#include "executor/tuptable.h"
+
+#include "write/profile.h"
+
+typedef struct WriteOptions
+{
+	const char *path; /* absolute */
+	PublishMode mode;
+	bool choose_maps;
+	List *maps;		   /* of MapSpec, unless the writer is to choose */
+	uint32 chunk_rows; /* zero for the default */
+} WriteOptions;
+
+typedef struct WriteResult
+{
+	uint64 rows;
+	uint64 bytes;
+	uint64 map_bytes;
+} WriteResult;
+
+typedef struct Writer Writer;
+
+/* Checks the columns, a list of ColumnSpec, and the maps before it creates any file. */
+extern Writer *writer_begin(const WriteOptions *options, List *columns);
+extern void writer_add_row(Writer *writer, TupleTableSlot *slot);
+extern void writer_end_chunk(Writer *writer);
+
+/* Frees the writer.  The file is published when the transaction commits. */
+extern WriteResult writer_finish(Writer *writer);
+
+#endif

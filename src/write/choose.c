@@ -1,0 +1,305 @@
+/*
+ * choose.c
+ *	  Picks maps for someone who has not, from the first rows.
+ *
+ * Bounds cost next to nothing, so nearly every column gets them.  Sets go to
+ * columns of few values.  A Bloom filter is large, and goes only to a column that
+ * looks like an id, where bounds are no use and a filter would be.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "codec/bloom.h"
+#include "format/limits.h"
+#include "write/choose.h"
+
+#define FINE_ZONE BATCH_ROWS
+#define COARSE_ZONE (SAMPLE_ROWS / 2)
+
+/* Half of what a set holds, since later rows bring more. */
+#define FEW_VALUES 32
+#define SHORT_VALUE 64
+
+/* Reading a column this short costs no more than reading its filter. */
+#define MIN_ROWS_FOR_FILTER 1024
+
+/* The sample is cut in this many pieces, to see whether their bounds overlap. */
+#define PIECES 8
+
+/* Of the data's size, leaving the rest of MAPS_SHARE to the cheap maps and to error. */
+#define FILTERS_SHARE 0.085
+
+/* Tried in turn until the filters fit. */
+static const double fpp_ladder[] = {0.001, 0.01, 0.05};
+
+typedef struct Candidate
+{
+	char *name;
+	bool named_as_id;
+	uint32 distinct[2]; /* in each half of the sample */
+} Candidate;
+
+typedef struct Census
+{
+	uint32 distinct;
+	uint32 halves[2];
+	uint32 in_both;
+	size_t longest;
+	bool has_prose; /* spaces or slashes: a message or a path, not an id */
+} Census;
+
+static Census
+take_census(const ValueType *type, const Vector *values)
+{
+	Interner *seen = interner_create(CurrentMemoryContext);
+	uint8 *halves = palloc0(values->count);
+	Census census = {0};
+
+	for (uint32 row = 0; row < values->count && census.longest <= SHORT_VALUE; row++)
+	{
+		int half = row >= values->count / 2;
+		uint32 id;
+
+		if (vector_is_null(values, row))
+			continue;
+		if (values->lane == LANE_BYTES)
+		{
+			Bytes value = order_key(&(Order){.trim = type->oid == BPCHAROID}, values->bytes[row]);
+
+			census.longest = Max(census.longest, value.len);
+			census.has_prose |= type->form == FORM_STRING && (memchr(value.data, ' ', value.len) ||
+															  memchr(value.data, '/', value.len));
+			id = intern_int(seen, (int64) hash_stored_bytes(value));
+		}
+		else
+			id = intern_int(seen, values->ints[row]);
+
+		if (!(halves[id] & (1 << half)))
+		{
+			census.halves[half]++;
+			census.in_both += halves[id] != 0;
+			halves[id] |= 1 << half;
+		}
+	}
+	census.distinct = interner_count(seen);
+	return census;
+}
+
+/* Do most pieces of the sample overlap, so that bounds would not tell them apart? */
+static bool
+is_scattered(const ValueType *type, const Vector *values)
+{
+	Order *order = order_for_equality(type, type->collation);
+	uint32 length = values->count / PIECES;
+	const Vector *min[PIECES];
+	const Vector *max[PIECES];
+	int pairs = 0;
+	int overlaps = 0;
+
+	if (order->basis == NULL)
+		return true;
+	for (int i = 0; i < PIECES; i++)
+	{
+		Slice *slice = slice_create(values, NULL, i * length, length);
+
+		min[i] = slice_extreme(slice, order, -1);
+		max[i] = slice_extreme(slice, order, 1);
+		for (int j = 0; min[i] != NULL && j < i; j++)
+			if (min[j] != NULL)
+			{
+				pairs++;
+				overlaps += order_compare(order, min[i], 0, max[j], 0) <= 0 &&
+							order_compare(order, min[j], 0, max[i], 0) <= 0;
+			}
+	}
+	return 2 * overlaps > pairs;
+}
+
+static bool
+looks_like_id(const ValueType *type, const Vector *values, const Census *census)
+{
+	bool id_type =
+		type->oid == INT4OID || type->oid == INT8OID || type->oid == UUIDOID ||
+		type->oid == INETOID || type->oid == MACADDROID || type->form == FORM_STRING ||
+		type->form == FORM_BYTEA ||
+		(type->form == FORM_NUMERIC && values->lane == LANE_DECIMAL && values->scale == 0);
+
+	/* A value that is in every zone anyway gains nothing from a filter. */
+	return id_type && values->count >= MIN_ROWS_FOR_FILTER && !census->has_prose &&
+		   2 * census->in_both < census->halves[1] && is_scattered(type, values);
+}
+
+/* Documents and collections are not searched by their order, and are slow to compare. */
+static bool
+is_scalar(const ValueType *type)
+{
+	return type->form != FORM_JSONB &&
+		   (type->form != FORM_TEXT ||
+			(!type_is_array(type->oid) && !type_is_rowtype(type->oid) && type->oid != TSVECTOROID));
+}
+
+static MapSpec *
+make_map(const char *name, uint64 zone_len, List *columns, List *aggregates)
+{
+	MapSpec *map = palloc(sizeof(MapSpec));
+
+	*map = (MapSpec){name, zone_len, columns, aggregates};
+	return map;
+}
+
+static List *
+fine_aggregates(void)
+{
+	return list_make4(aggregate_spec(&min_kind), aggregate_spec(&max_kind),
+					  aggregate_spec(&null_count_kind), aggregate_spec(&sum_kind));
+}
+
+static int
+compare_candidates(const ListCell *a, const ListCell *b)
+{
+	const Candidate *x = lfirst(a);
+	const Candidate *y = lfirst(b);
+
+	if (x->named_as_id != y->named_as_id)
+		return x->named_as_id ? -1 : 1;
+	if (x->distinct[1] != y->distinct[1])
+		return x->distinct[1] < y->distinct[1] ? -1 : 1;
+	return strcmp(x->name, y->name);
+}
+
+static List *
+candidates_that_fit(List *candidates, double fpp, double budget)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach(cell, candidates)
+	{
+		Candidate *candidate = lfirst(cell);
+		double size = (double) BLOOM_BLOCK_BYTES * (bloom_blocks_for(candidate->distinct[0], fpp) +
+													bloom_blocks_for(candidate->distinct[1], fpp));
+
+		if (size <= budget)
+		{
+			budget -= size;
+			names = lappend(names, candidate->name);
+		}
+	}
+	return names;
+}
+
+/* The strictest rate at which all that are surely ids fit, or as many as ever will. */
+static MapSpec *
+choose_filters(List *candidates, uint64 stored_bytes)
+{
+	double budget = FILTERS_SHARE * (double) stored_bytes;
+	AggregateSpec *bloom = aggregate_spec(&bloom_kind);
+	List *best = NIL;
+	int wanted = 0;
+	ListCell *cell;
+
+	list_sort(candidates, compare_candidates);
+	foreach(cell, candidates)
+		wanted += ((Candidate *) lfirst(cell))->named_as_id;
+
+	for (size_t i = 0; i < lengthof(fpp_ladder) && list_length(best) < Max(wanted, 1); i++)
+	{
+		List *names = candidates_that_fit(candidates, fpp_ladder[i], budget);
+
+		if (list_length(names) > list_length(best))
+		{
+			best = names;
+			bloom->options[0].number = fpp_ladder[i];
+		}
+	}
+	return best ? make_map("ids", COARSE_ZONE, best, list_make1(bloom)) : NULL;
+}
+
+static Candidate *
+make_candidate(char *name, const ValueType *type, const Census *census)
+{
+	Candidate *candidate = palloc(sizeof(Candidate));
+	size_t len = strlen(name);
+
+	*candidate =
+		(Candidate){name,
+					type->oid == UUIDOID || (len >= 2 && pg_strcasecmp(name + len - 2, "id") == 0),
+					{census->halves[0], census->halves[1]}};
+	return candidate;
+}
+
+List *
+choose_maps(List *names, List *types, List *samples, uint64 stored_bytes)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned choice", ALLOCSET_DEFAULT_SIZES);
+	List *bounded = NIL;
+	List *few = NIL;
+	List *candidates = NIL;
+	List *maps = NIL;
+	MapSpec *filters;
+	ListCell *name;
+	ListCell *type;
+	ListCell *sample;
+
+	forthree(name, names, type, types, sample, samples)
+	{
+		MemoryContext caller;
+		Census census;
+		bool is_id;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!is_scalar(lfirst(type)))
+			continue;
+		bounded = lappend(bounded, lfirst(name));
+
+		caller = MemoryContextSwitchTo(scratch);
+		census = take_census(lfirst(type), lfirst(sample));
+		is_id = census.longest <= SHORT_VALUE && census.distinct > FEW_VALUES &&
+				looks_like_id(lfirst(type), lfirst(sample), &census);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(scratch);
+
+		if (is_id)
+			candidates = lappend(candidates, make_candidate(lfirst(name), lfirst(type), &census));
+		else if (census.longest <= SHORT_VALUE && census.distinct <= FEW_VALUES &&
+				 census.distinct <= ((Vector *) lfirst(sample))->count / 2 &&
+				 ((ValueType *) lfirst(type))->oid != BOOLOID)
+			few = lappend(few, lfirst(name));
+	}
+	MemoryContextDelete(scratch);
+
+	if (bounded != NIL)
+		maps = lappend(maps, make_map("fine", FINE_ZONE, bounded, fine_aggregates()));
+	if (few != NIL)
+		maps =
+			lappend(maps, make_map("sets", FINE_ZONE, few, list_make1(aggregate_spec(&set_kind))));
+	filters = choose_filters(candidates, stored_bytes);
+	return filters ? lappend(maps, filters) : maps;
+}
+
+MapSpec *
+choose_summary(List *names, List *types)
+{
+	List *columns = NIL;
+	ListCell *name;
+	ListCell *type;
+
+	/* A value in text form would have to be parsed again to be compared. */
+	forboth(name, names, type, types)
+		if (((ValueType *) lfirst(type))->form != FORM_TEXT && is_scalar(lfirst(type)))
+			columns = lappend(columns, lfirst(name));
+
+	/* The column's own entry has its null count. */
+	return columns == NIL
+			   ? NULL
+			   : make_map("", MAX_ROWS + 1, columns,
+						  list_make3(aggregate_spec(&min_kind), aggregate_spec(&max_kind),
+									 aggregate_spec(&sum_kind)));
+}

@@ -1,0 +1,403 @@
+/*
+ * map_spec.c
+ *	  The "maps" argument, parsed and checked.
+ *
+ * People type this by hand.  Letter case and spaces around a word do not matter,
+ * a number may be quoted, and a list of one needs no brackets.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include <math.h>
+
+#include "common/shortest_dec.h"
+#include "parser/scansup.h"
+#include "utils/builtins.h"
+#include "utils/json.h"
+
+#include "format/limits.h"
+#include "write/map_spec.h"
+
+#define MAP_EXAMPLE "{\"zone_len\": 8192, \"aggregates\": [\"min\", \"max\"]}"
+
+/* Most column names in a hint. */
+#define HINTED_COLUMNS 20
+
+#define invalid(...) ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), __VA_ARGS__)
+
+typedef struct Member
+{
+	char *key;
+	JsonbValue value;
+} Member;
+
+static char *
+trimmed(const char *text, size_t len)
+{
+	while (len > 0 && scanner_isspace(text[len - 1]))
+		len--;
+	while (len > 0 && scanner_isspace(text[0]))
+		text++, len--;
+	return pnstrdup(text, len);
+}
+
+static char *
+show_value(JsonbValue *value)
+{
+	Jsonb *jsonb = JsonbValueToJsonb(value);
+
+	return JsonbToCString(NULL, &jsonb->root, (int) VARSIZE(jsonb));
+}
+
+static bool
+is_object(const JsonbValue *value)
+{
+	return value->type == jbvBinary && JsonContainerIsObject(value->val.binary.data);
+}
+
+/* The elements of an array, or else the value alone. */
+static List *
+elements_of(JsonbValue *value)
+{
+	List *elements = NIL;
+
+	if (value->type != jbvBinary || is_object(value))
+		return list_make1(value);
+	for (uint32 i = 0; i < JsonContainerSize(value->val.binary.data); i++)
+		elements = lappend(elements, getIthJsonbValueFromContainer(value->val.binary.data, i));
+	return elements;
+}
+
+static List *
+members_of(JsonbValue *object)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(object->val.binary.data);
+	List *members = NIL;
+	JsonbValue key;
+	ListCell *cell;
+
+	(void) JsonbIteratorNext(&iterator, &key, true);
+	while (JsonbIteratorNext(&iterator, &key, true) == WJB_KEY)
+	{
+		Member *member = palloc(sizeof(Member));
+
+		member->key = trimmed(key.val.string.val, key.val.string.len);
+		(void) JsonbIteratorNext(&iterator, &member->value, true);
+		foreach(cell, members)
+			if (pg_strcasecmp(((Member *) lfirst(cell))->key, member->key) == 0)
+				invalid(errmsg("key \"%s\" appears twice in maps", member->key),
+						errhint("Letter case does not tell keys apart."));
+		members = lappend(members, member);
+
+		/* No object of ours has so many, so one of them is about to be reported. */
+		if (list_length(members) > HINTED_COLUMNS)
+			break;
+	}
+	return members;
+}
+
+/* Removes a member from the list, and returns its value.  NULL if it is absent or null. */
+static JsonbValue *
+take_member(List **members, const char *key)
+{
+	ListCell *cell;
+
+	foreach(cell, *members)
+	{
+		Member *member = lfirst(cell);
+
+		if (pg_strcasecmp(member->key, key) == 0)
+		{
+			*members = foreach_delete_current(*members, cell);
+			return member->value.type == jbvNull ? NULL : &member->value;
+		}
+	}
+	return NULL;
+}
+
+static char *
+parse_string(JsonbValue *value, const char *what)
+{
+	if (value->type != jbvString)
+		invalid(errmsg("invalid %s in maps: %s", what, show_value(value)),
+				errhint("It must be a string."));
+	return pnstrdup(value->val.string.val, value->val.string.len);
+}
+
+static char *
+parse_word(JsonbValue *value, const char *what)
+{
+	char *text = parse_string(value, what);
+
+	return trimmed(text, strlen(text));
+}
+
+/* NaN if it is not one. */
+static double
+parse_number(JsonbValue *value)
+{
+	char *text = value->type == jbvString ? parse_word(value, "number") : show_value(value);
+	char *end;
+	double number = strtod(text, &end);
+
+	return end == text || *end != '\0' ? NAN : number;
+}
+
+static void
+parse_option(const OptionSpec *spec, JsonbValue *value, OptionValue *option)
+{
+	if (spec->type == OPTION_NAME)
+	{
+		char *word = parse_word(value, spec->name);
+
+		option->name = downcase_identifier(word, (int) strlen(word), false, false);
+		return;
+	}
+	option->number = parse_number(value);
+	if (!(option->number >= spec->least && option->number <= spec->most) ||
+		(spec->type == OPTION_INTEGER && option->number != floor(option->number)))
+		invalid(errmsg("invalid %s in maps: %s", spec->name, show_value(value)),
+				spec->type == OPTION_INTEGER
+					? errhint("It must be a whole number from %g to %g.", spec->least, spec->most)
+					: errhint("It must be a number from %g to %g.", spec->least, spec->most));
+}
+
+static void
+append_item(StringInfo list, const char *item)
+{
+	appendStringInfo(list, "%s%s", list->len > 0 ? ", " : "", item);
+}
+
+static void
+parse_options(AggregateSpec *aggregate, List *members)
+{
+	const StatisticKind *kind = aggregate->kind;
+	StringInfo valid = makeStringInfo();
+
+	append_item(valid, "fn");
+	for (int i = 0; i < MAX_KIND_OPTIONS && kind->options[i].name != NULL; i++)
+	{
+		JsonbValue *value = take_member(&members, kind->options[i].name);
+
+		if (value != NULL)
+			parse_option(&kind->options[i], value, &aggregate->options[i]);
+		append_item(valid, kind->options[i].name);
+	}
+	if (members != NIL)
+		invalid(errmsg("unknown option \"%s\" for aggregate \"%s\" in maps",
+					   ((Member *) linitial(members))->key, kind->id),
+				errhint("Valid keys are: %s.", valid->data));
+}
+
+AggregateSpec *
+aggregate_spec(const StatisticKind *kind)
+{
+	AggregateSpec *aggregate = palloc0(sizeof(AggregateSpec));
+
+	aggregate->kind = kind;
+	for (int i = 0; i < MAX_KIND_OPTIONS; i++)
+		aggregate->options[i].number = kind->options[i].preset;
+	return aggregate;
+}
+
+static AggregateSpec *
+parse_aggregate(JsonbValue *value)
+{
+	List *members = is_object(value) ? members_of(value) : NIL;
+	JsonbValue *function = is_object(value) ? take_member(&members, "fn") : value;
+	StringInfo valid = makeStringInfo();
+	char *name;
+
+	if (function == NULL)
+		invalid(errmsg("aggregate %s in maps has no key \"fn\"", show_value(value)),
+				errhint("Write it like {\"fn\": \"bloom\", \"fpp\": 0.001}."));
+	name = parse_word(function, "aggregate");
+
+	for (const StatisticKind *const *kind = statistic_kinds; *kind != NULL; kind++)
+	{
+		if (pg_strcasecmp((*kind)->id, name) == 0)
+		{
+			AggregateSpec *aggregate = aggregate_spec(*kind);
+
+			parse_options(aggregate, members);
+			return aggregate;
+		}
+		append_item(valid, (*kind)->id);
+	}
+	invalid(errmsg("unknown aggregate \"%s\" in maps", name),
+			errhint("Valid aggregates are: %s.", valid->data));
+}
+
+static List *
+parse_aggregates(JsonbValue *value, const char *map)
+{
+	List *elements = value ? elements_of(value) : NIL;
+	List *aggregates = NIL;
+	ListCell *cell;
+
+	if (elements == NIL)
+		invalid(errmsg("map \"%s\" has no aggregates", map),
+				errhint("Write it like %s.", MAP_EXAMPLE));
+	if (list_length(elements) > MAX_MAP_AGGREGATES)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("map \"%s\" has more than %d aggregates", map, MAX_MAP_AGGREGATES));
+	foreach(cell, elements)
+		aggregates = lappend(aggregates, parse_aggregate(lfirst(cell)));
+	return aggregates;
+}
+
+static uint64
+parse_zone_len(JsonbValue *value, const char *map)
+{
+	double number = value ? parse_number(value) : 0;
+
+	if (value != NULL && !(number >= 1 && number == floor(number)))
+		invalid(
+			errmsg("invalid zone_len for map \"%s\": %s", map, show_value(value)),
+			errhint("It must be a positive whole number of rows, or null for one zone per chunk."));
+	return (uint64) Min(number, (double) MAX_ROWS);
+}
+
+static MapSpec *
+parse_map(JsonbValue *value, int number)
+{
+	MapSpec *map = palloc0(sizeof(MapSpec));
+	List *members;
+	JsonbValue *name;
+	JsonbValue *zone_len;
+	JsonbValue *columns;
+	JsonbValue *aggregates;
+	ListCell *cell;
+
+	if (!is_object(value))
+		invalid(errmsg("invalid map in maps: %s", show_value(value)),
+				errhint("maps is an array of objects like %s.", MAP_EXAMPLE));
+	members = members_of(value);
+	name = take_member(&members, "name");
+	zone_len = take_member(&members, "zone_len");
+	columns = take_member(&members, "columns");
+	aggregates = take_member(&members, "aggregates");
+
+	map->name = name ? parse_word(name, "name") : psprintf("map%d", number);
+	if (map->name[0] == '\0' || strlen(map->name) >= NAMEDATALEN)
+		invalid(errmsg("invalid name for a map: \"%s\"", map->name),
+				errhint("A name has 1 to %d bytes.", NAMEDATALEN - 1));
+	if (members != NIL)
+		invalid(errmsg("unknown key \"%s\" in map \"%s\"", ((Member *) linitial(members))->key,
+					   map->name),
+				errhint("Valid keys are: name, zone_len, columns, aggregates."));
+
+	map->zone_len = parse_zone_len(zone_len, map->name);
+	map->aggregates = parse_aggregates(aggregates, map->name);
+	if (columns == NULL)
+		return map;
+
+	foreach(cell, elements_of(columns))
+		map->columns = lappend(map->columns, parse_string(lfirst(cell), "column name"));
+	if (map->columns == NIL)
+		invalid(errmsg("map \"%s\" has an empty list of columns", map->name),
+				errhint("Leave out \"columns\" to cover every column that suits."));
+	return map;
+}
+
+static JsonbValue *
+root_value(Jsonb *jsonb)
+{
+	JsonbValue *value = palloc(sizeof(JsonbValue));
+
+	if (!JsonbExtractScalar(&jsonb->root, value))
+		JsonbToJsonbValue(jsonb, value);
+	return value;
+}
+
+List *
+parse_maps(Jsonb *jsonb)
+{
+	List *elements = elements_of(root_value(jsonb));
+	List *maps = NIL;
+	ListCell *cell;
+	ListCell *other;
+
+	if (list_length(elements) > MAX_MAPS)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a zoned file can have at most %d maps", MAX_MAPS));
+
+	foreach(cell, elements)
+	{
+		MapSpec *map = parse_map(lfirst(cell), list_length(maps) + 1);
+
+		foreach(other, maps)
+			if (strcmp(((MapSpec *) lfirst(other))->name, map->name) == 0)
+				invalid(errmsg("two maps are named \"%s\"", map->name),
+						errhint("Give each map a name of its own."));
+		maps = lappend(maps, map);
+	}
+	return maps;
+}
+
+char *
+aggregate_options_text(const AggregateSpec *aggregate)
+{
+	const OptionSpec *specs = aggregate->kind->options;
+	StringInfo members = makeStringInfo();
+
+	for (int i = 0; i < MAX_KIND_OPTIONS && specs[i].name != NULL; i++)
+	{
+		if (specs[i].type == OPTION_NAME && aggregate->options[i].name == NULL)
+			continue;
+		append_item(members, psprintf("\"%s\": ", specs[i].name));
+		if (specs[i].type == OPTION_NAME)
+			escape_json(members, aggregate->options[i].name);
+		else
+			appendStringInfoString(members,
+								   double_to_shortest_decimal(aggregate->options[i].number));
+	}
+	return members->len > 0 ? name_to_file(psprintf("{%s}", members->data)) : "";
+}
+
+AggregateSpec *
+aggregate_from_descriptor(const Descriptor *descriptor)
+{
+	AggregateSpec *aggregate = aggregate_spec(statistic_kind_named(descriptor->id));
+	JsonbValue *options;
+
+	if (descriptor->options[0] == '\0')
+		return aggregate;
+	options = root_value(DatumGetJsonbP(
+		DirectFunctionCall1(jsonb_in, CStringGetDatum(name_from_file(descriptor->options)))));
+	if (is_object(options))
+		parse_options(aggregate, members_of(options));
+	return aggregate;
+}
+
+int
+find_map_column(const MapSpec *map, const char *name, List *column_names)
+{
+	char *word = trimmed(name, strlen(name));
+	StringInfo valid = makeStringInfo();
+	int alike = 0;
+	int found = 0;
+	ListCell *cell;
+
+	foreach(cell, column_names)
+	{
+		if (strcmp(lfirst(cell), name) == 0)
+			return foreach_current_index(cell);
+		if (pg_strcasecmp(lfirst(cell), word) == 0)
+		{
+			found = foreach_current_index(cell);
+			alike++;
+		}
+	}
+	if (alike == 1)
+		return found;
+
+	foreach(cell, column_names)
+		if (foreach_current_index(cell) <= HINTED_COLUMNS)
+			append_item(valid, foreach_current_index(cell) < HINTED_COLUMNS ? lfirst(cell) : "..");
+	ereport(ERROR, errcode(alike > 0 ? ERRCODE_AMBIGUOUS_COLUMN : ERRCODE_UNDEFINED_COLUMN),
+			alike > 0 ? errmsg("column \"%s\" in map \"%s\" is ambiguous", name, map->name)
+					  : errmsg("unknown column \"%s\" in map \"%s\"", name, map->name),
+			errhint("The columns are: %s.", valid->data));
+}

@@ -1,0 +1,376 @@
+/*
+ * map_writer.c
+ *	  Cuts columns into zones, and writes a map's statistics in runs.
+ *
+ * Zones owe nothing to chunks: a chunk is fed in as slices that end where zones
+ * do.  Runs are written as they fill, so memory does not grow with the file.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+
+#include "codec/bloom.h"
+#include "format/limits.h"
+#include "write/map_writer.h"
+
+/* A run's filters are sized once all its hashes are known.  Longer runs mean fewer reads. */
+#define RUN_HASH_BYTES (8 << 20)
+#define RUN_VALUE_BYTES (1 << 20)
+
+/* All filters of a run are as large as its largest: the waste allowed, in blocks. */
+#define ALLOWED_WASTE(needed) ((needed) / 4 + 128)
+
+/* Below this size, a file's maps are not held to a share of it. */
+#define SMALL_FILE_BYTES (256 << 10)
+
+typedef struct StatisticWriter
+{
+	Collector *collector;
+	Descriptor descriptor;
+	bool zone_open;
+	uint64 zones;		  /* finished so far */
+	uint32 run_zones;	  /* of those, not yet written */
+	ByteBuffer directory; /* of RunEntry */
+
+	Builder *values;
+
+	ByteBuffer hashes;
+	ByteBuffer hash_counts; /* of uint32, by zone */
+	uint64 blocks_needed;
+	uint32 most_blocks;
+} StatisticWriter;
+
+struct MapWriter
+{
+	const MapSpec *spec;
+	List *statistics;
+	List **by_column;
+	double budget;
+	uint64 stored_bytes;
+	MemoryContext scratch;
+};
+
+static bool
+has_statistic(List *statistics, const Collector *collector)
+{
+	ListCell *cell;
+
+	foreach(cell, statistics)
+	{
+		const Collector *other = ((StatisticWriter *) lfirst(cell))->collector;
+
+		if (other->kind == collector->kind && strcmp(other->basis, collector->basis) == 0)
+			return true;
+	}
+	return false;
+}
+
+static void
+add_statistics(MapWriter *map, const AggregateSpec *aggregate, int column, const ValueType *type)
+{
+	const StatisticKind *kind = aggregate->kind;
+	ListCell *cell;
+
+	foreach(cell, kind->describe(type, aggregate->options))
+	{
+		StatisticWriter *statistic;
+
+		if (has_statistic(map->by_column[column], lfirst(cell)))
+			continue;
+		statistic = palloc0(sizeof(StatisticWriter));
+		statistic->collector = lfirst(cell);
+		zoned__aggregate_descriptor__init(&statistic->descriptor);
+		statistic->descriptor.id = unconstify(char *, kind->id);
+		statistic->descriptor.options = aggregate_options_text(aggregate);
+		statistic->descriptor.column = column;
+		statistic->descriptor.basis = unconstify(char *, statistic->collector->basis);
+		statistic->directory = statistic->hashes = statistic->hash_counts =
+			BUFFER_IN(CurrentMemoryContext);
+		if (kind->value_type != NULL)
+			statistic->values = builder_create(kind->value_type(type));
+
+		map->statistics = lappend(map->statistics, statistic);
+		map->by_column[column] = lappend(map->by_column[column], statistic);
+	}
+}
+
+MapWriter *
+map_writer_create(const MapSpec *spec, List *names, List *types)
+{
+	MapWriter *map = palloc0(sizeof(MapWriter));
+	Bitmapset *named = NULL;
+	ListCell *aggregate;
+	ListCell *cell;
+
+	map->spec = spec;
+	map->by_column = palloc0(list_length(types) * sizeof(List *));
+	map->scratch = AllocSetContextCreate(CurrentMemoryContext, "zoned map", ALLOCSET_DEFAULT_SIZES);
+
+	foreach(cell, spec->columns)
+		named = bms_add_member(named, find_map_column(spec, lfirst(cell), names));
+
+	foreach(aggregate, spec->aggregates)
+		foreach(cell, types)
+			if (named == NULL || bms_is_member(foreach_current_index(cell), named))
+				add_statistics(map, lfirst(aggregate), foreach_current_index(cell), lfirst(cell));
+
+	for (int column = -1; (column = bms_next_member(named, column)) >= 0;)
+		if (map->by_column[column] == NIL)
+			ereport(
+				ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("no aggregate of map \"%s\" supports column \"%s\" of type %s", spec->name,
+					   (char *) list_nth(names, column),
+					   format_type_be(((ValueType *) list_nth(types, column))->oid)),
+				errhint(
+					"Take the column out of the map, or add an aggregate that suits it. null_count and set suit every type."));
+	return map;
+}
+
+void
+map_writer_set_budget(MapWriter *map, double share)
+{
+	map->budget = share;
+}
+
+static Extent
+write_segment(MapWriter *map, Output *output, const ByteBuffer *bytes)
+{
+	map->stored_bytes += segment_stored_size(bytes->len);
+	output->map_bytes += segment_stored_size(bytes->len);
+	return output_segment(output, bytes->data, bytes->len);
+}
+
+static bool
+within_budget(const MapWriter *map, const Output *output, size_t len)
+{
+	uint64 size = output_size(output) + len;
+
+	return map->budget == 0 || size < SMALL_FILE_BYTES ||
+		   (double) (output->map_bytes + segment_stored_size(len)) <= map->budget * (double) size;
+}
+
+static void
+build_filters(StatisticWriter *statistic, ByteBuffer *run)
+{
+	size_t size = (size_t) statistic->most_blocks * statistic->run_zones * BLOOM_BLOCK_BYTES;
+	const uint32 *counts = (const uint32 *) statistic->hash_counts.data;
+	const uint64 *hashes = (const uint64 *) statistic->hashes.data;
+
+	memset(buffer_extend(run, size), 0, size);
+	for (uint32 zone = 0; zone < statistic->run_zones; zone++)
+	{
+		bloom_insert(run->data, statistic->most_blocks, statistic->run_zones, zone, hashes,
+					 counts[zone]);
+		hashes += counts[zone];
+	}
+	statistic->hashes.len = statistic->hash_counts.len = 0;
+	statistic->blocks_needed = statistic->most_blocks = 0;
+}
+
+static void
+write_run(MapWriter *map, Output *output, StatisticWriter *statistic)
+{
+	ByteBuffer run = BUFFER_IN(CurrentMemoryContext);
+	RunEntry entry = {statistic->zones};
+
+	if (statistic->run_zones == 0)
+		return;
+	if (statistic->values != NULL)
+	{
+		(void) encode_chunk(output->encoder, NULL, builder_finish(statistic->values), &run);
+		builder_reset(statistic->values);
+	}
+	else
+		build_filters(statistic, &run);
+
+	if (within_budget(map, output, run.len))
+		entry.extent = write_segment(map, output, &run);
+	buffer_push(&statistic->directory, RunEntry, entry);
+	statistic->run_zones = 0;
+	buffer_free(&run);
+}
+
+static void
+keep_hashes(MapWriter *map, Output *output, StatisticWriter *statistic)
+{
+	Interner *hashes = statistic->collector->hashes;
+	uint32 count = interner_count(hashes);
+	uint32 blocks = bloom_blocks_for(count, statistic->collector->fpp);
+	uint64 needed = statistic->blocks_needed + blocks;
+	uint64 taken = (uint64) Max(blocks, statistic->most_blocks) * (statistic->run_zones + 1);
+
+	if (count > MAX_FILTER_KEYS || taken > needed + ALLOWED_WASTE(needed))
+		write_run(map, output, statistic);
+
+	if (count > MAX_FILTER_KEYS)
+		buffer_push(&statistic->directory, RunEntry, (RunEntry){statistic->zones + 1});
+	else
+	{
+		if (count > 0)
+			buffer_append(&statistic->hashes, interner_ints(hashes), count * sizeof(uint64));
+		buffer_push(&statistic->hash_counts, uint32, count);
+		statistic->blocks_needed += blocks;
+		statistic->most_blocks = Max(statistic->most_blocks, blocks);
+		statistic->run_zones++;
+	}
+	statistic->descriptor.keys += count;
+	interner_reset(hashes);
+}
+
+static size_t
+held_by(const StatisticWriter *statistic)
+{
+	const Builder *values = statistic->values;
+
+	return values ? values->ints.len + values->bytes.len + values->heap.len : statistic->hashes.len;
+}
+
+static void
+finish_zone(MapWriter *map, Output *output, StatisticWriter *statistic)
+{
+	Collector *collector = statistic->collector;
+
+	if (collector->kind->finish != NULL)
+		collector->kind->finish(collector, statistic->values);
+	if (statistic->values != NULL)
+		statistic->run_zones++;
+	else
+		keep_hashes(map, output, statistic);
+	statistic->zones++;
+	statistic->zone_open = false;
+
+	if (statistic->run_zones == MAX_RUN_ZONES ||
+		held_by(statistic) >= (statistic->values ? RUN_VALUE_BYTES : RUN_HASH_BYTES))
+		write_run(map, output, statistic);
+}
+
+void
+map_writer_add(MapWriter *map, Output *output, const ChunkColumn *chunk)
+{
+	uint64 zone_len = map->spec->zone_len;
+	uint32 rows = chunk->flat->count;
+	MemoryContext caller = CurrentMemoryContext;
+	ListCell *cell;
+
+	for (uint32 start = 0, count; start < rows && map->by_column[chunk->column]; start += count)
+	{
+		uint64 left_in_zone =
+			zone_len > 0 ? zone_len - (chunk->first_row + start) % zone_len : rows;
+		Slice *slice = chunk->whole;
+
+		CHECK_FOR_INTERRUPTS();
+		count = Min(left_in_zone, rows - start);
+
+		/* What the shared slice works out must last as long as it does. */
+		if (count < rows)
+		{
+			MemoryContextSwitchTo(map->scratch);
+			slice = slice_create(chunk->flat, chunk->coded, start, count);
+		}
+		foreach(cell, map->by_column[chunk->column])
+		{
+			StatisticWriter *statistic = lfirst(cell);
+
+			statistic->collector->kind->add(statistic->collector, slice);
+			statistic->zone_open = true;
+			if (count == left_in_zone)
+				finish_zone(map, output, statistic);
+		}
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(map->scratch);
+	}
+}
+
+size_t
+map_writer_held(const MapWriter *map)
+{
+	size_t held = 0;
+	ListCell *cell;
+
+	foreach(cell, map->statistics)
+		held += held_by(lfirst(cell));
+	return held;
+}
+
+void
+map_writer_flush(MapWriter *map, Output *output)
+{
+	ListCell *cell;
+
+	foreach(cell, map->statistics)
+		write_run(map, output, lfirst(cell));
+}
+
+static Descriptor **
+list_descriptors(MapWriter *map)
+{
+	Descriptor **descriptors = palloc(list_length(map->statistics) * sizeof(Descriptor *));
+	ListCell *cell;
+
+	foreach(cell, map->statistics)
+		descriptors[foreach_current_index(cell)] = &((StatisticWriter *) lfirst(cell))->descriptor;
+	return descriptors;
+}
+
+void
+map_writer_finish(MapWriter *map, Output *output, Footer *footer)
+{
+	Zoned__ZonedLayout *layout = footer->layout;
+	MapMetadata *metadata = palloc(sizeof(MapMetadata));
+	Zoned__StatisticsTable *table = palloc(sizeof(Zoned__StatisticsTable));
+	ListCell *cell;
+
+	zoned__zone_map_metadata__init(metadata);
+	metadata->name = name_to_file(map->spec->name);
+	metadata->n_aggregates = list_length(map->statistics);
+	metadata->aggregates = list_descriptors(map);
+	metadata->zones = layout->data->chunks;
+	if (map->spec->zone_len > 0)
+	{
+		metadata->zones = palloc(sizeof(Zoned__Partitioning));
+		zoned__partitioning__init(metadata->zones);
+		metadata->zones->zone_len = map->spec->zone_len;
+	}
+
+	zoned__statistics_table__init(table);
+	table->directories = palloc(metadata->n_aggregates * sizeof(Zoned__Extent *));
+	foreach(cell, map->statistics)
+	{
+		StatisticWriter *statistic = lfirst(cell);
+
+		if (statistic->zone_open)
+			finish_zone(map, output, statistic);
+		write_run(map, output, statistic);
+		table->directories[table->n_directories++] =
+			extent_message(write_segment(map, output, &statistic->directory));
+	}
+	table->stored_bytes = map->stored_bytes;
+
+	layout->maps[layout->n_maps++] = metadata;
+	layout->tables[layout->n_tables++] = table;
+}
+
+void
+map_writer_finish_summary(MapWriter *map, Output *output, Footer *footer)
+{
+	ListCell *cell;
+
+	if (footer->rows == 0)
+		return;
+	footer->n_summary = list_length(map->statistics);
+	footer->summary = list_descriptors(map);
+	footer->summary_runs = palloc(footer->n_summary * sizeof(ProtobufCBinaryData));
+
+	foreach(cell, map->statistics)
+	{
+		StatisticWriter *statistic = lfirst(cell);
+
+		statistic->collector->kind->finish(statistic->collector, statistic->values);
+		footer->summary_runs[footer->n_summary_runs++] =
+			output_inline(output, builder_finish(statistic->values));
+	}
+}

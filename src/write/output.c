@@ -1,0 +1,129 @@
+/*
+ * output.c
+ *	  Appends segments to a file that is being written.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "miscadmin.h"
+
+#include "format/limits.h"
+#include "write/output.h"
+
+/* A whole number of pages, so that a segment can be framed piece by piece. */
+#define PIECE_BYTES (512 * PAGE_BYTES)
+
+Output *
+output_create(const char *path, PublishMode mode)
+{
+	Output *output = palloc0(sizeof(Output));
+
+	if (!pg_strong_random(&output->file_id, sizeof(output->file_id)))
+		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a file id"));
+	output->file = pending_create(path, mode);
+	output->unwritten = output->encoded = BUFFER_IN(CurrentMemoryContext);
+	output->encoder = encoder_create(CurrentMemoryContext);
+	buffer_append(&output->unwritten, MAGIC, MAGIC_BYTES);
+	return output;
+}
+
+static void
+flush(Output *output)
+{
+	CHECK_FOR_INTERRUPTS();
+	pending_write(output->file, output->unwritten.data, output->unwritten.len, output->written);
+	output->written += output->unwritten.len;
+	output->unwritten.len = 0;
+}
+
+Extent
+output_segment(Output *output, const void *data, size_t len)
+{
+	Extent extent = {output_size(output), len};
+
+	for (size_t done = 0; done < len; done += PIECE_BYTES)
+	{
+		segment_frame(&output->unwritten, (const char *) data + done, Min(len - done, PIECE_BYTES),
+					  output->file_id, output_size(output));
+		if (output->unwritten.len >= PIECE_BYTES)
+			flush(output);
+	}
+	return extent;
+}
+
+ProtobufCBinaryData
+output_inline(Output *output, const Vector *values)
+{
+	ByteBuffer encoded = BUFFER_IN(CurrentMemoryContext);
+
+	(void) encode_chunk(output->encoder, NULL, values, &encoded);
+	return (ProtobufCBinaryData){encoded.len, (uint8 *) encoded.data};
+}
+
+void
+output_finish(Output *output, const Footer *footer)
+{
+	if (zoned__footer__get_packed_size(footer) > MAX_FOOTER_BYTES)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("the footer of a zoned file cannot exceed %d bytes", MAX_FOOTER_BYTES),
+				errhint("Use fewer maps, or name fewer columns in them."));
+	footer_write(&output->unwritten, footer, output_size(output));
+	flush(output);
+	pending_complete(output->file);
+}
+
+void
+spool_append(Spool *spool, const void *data, size_t len)
+{
+	buffer_append(&spool->tail, data, len);
+	if (spool->tail.len < PIECE_BYTES)
+		return;
+
+	if (spool->file == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(spool->tail.arena);
+
+		spool->file = BufFileCreateTemp(false);
+		MemoryContextSwitchTo(caller);
+	}
+	BufFileWrite(spool->file, spool->tail.data, spool->tail.len);
+	spool->tail.len = 0;
+}
+
+Extent
+output_spool(Output *output, Spool *spool)
+{
+	Extent extent = {output_size(output), 0};
+	size_t len;
+
+	if (spool->file == NULL)
+		return output_segment(output, spool->tail.data, spool->tail.len);
+
+	BufFileWrite(spool->file, spool->tail.data, spool->tail.len);
+	if (BufFileSeek(spool->file, 0, 0, SEEK_SET) != 0)
+		ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind temporary file"));
+	while ((len = BufFileRead(spool->file, buffer_scratch(&spool->tail, PIECE_BYTES), PIECE_BYTES)))
+		extent.length += output_segment(output, spool->tail.data, len).length;
+	spool_discard(spool);
+	return extent;
+}
+
+void
+spool_discard(Spool *spool)
+{
+	if (spool->file != NULL)
+		BufFileClose(spool->file);
+	spool->file = NULL;
+}
+
+Zoned__Extent *
+extent_message(Extent extent)
+{
+	Zoned__Extent *message = palloc(sizeof(Zoned__Extent));
+
+	zoned__extent__init(message);
+	message->offset = extent.offset;
+	message->length = extent.length;
+	return message;
+}

@@ -1,0 +1,417 @@
+/*
+ * writer.c
+ *	  Turns a stream of rows into a zoned file.
+ *
+ * Rows gather in a builder per column until a chunk is full.  Each column is then
+ * encoded, written and shown to the maps while it is still in the cache.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "commands/progress.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+
+#include "format/limits.h"
+#include "types/traits.h"
+#include "write/choose.h"
+#include "write/writer.h"
+
+/* Past this, all maps write what they hold, however short the runs. */
+#define MAPS_HELD_BYTES (48 << 20)
+
+typedef struct ColumnWriter
+{
+	const ColumnSpec *spec;
+	const ValueType *type;
+	Builder *chunk;
+	Builder *sample; /* the first rows, while maps are yet to be chosen */
+	EncoderMemo *memo;
+	Profile *profile;
+} ColumnWriter;
+
+struct Writer
+{
+	MemoryContext memory;
+	MemoryContext scratch;
+	Output *output;
+	int ncolumns;
+	ColumnWriter *columns;
+	List *names;
+	List *types;
+	bool reports_progress;
+
+	MapWriter *summary;
+	List *maps;
+	bool has_chunk_zones;
+	MemoryContext sample_memory; /* NULL once there are maps */
+
+	uint32 chunk_limit;
+	uint32 chunk_rows; /* gathered so far */
+	size_t chunk_bytes;
+	uint64 rows; /* in finished chunks */
+	uint64 chunks;
+	uint64 even_length; /* of every chunk but a shorter last one, or zero */
+	Spool directory;
+	Spool row_ends;
+};
+
+static void
+check_column(Writer *writer, const ColumnSpec *spec)
+{
+	ListCell *cell;
+
+	foreach(cell, writer->names)
+		if (strcmp(lfirst(cell), spec->name) == 0)
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+					errmsg("column \"%s\" specified more than once", spec->name),
+					errhint("Give each column a name of its own with AS."));
+
+	if (type_parts(spec->type) & HAS_UNREADABLE)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot store column \"%s\" of type %s", spec->name, format_type_be(spec->type)),
+			errdetail("Values of this type cannot be read back from their text form."),
+			errhint("Cast the column to text or to a named type."));
+}
+
+static void
+add_column(Writer *writer, const ColumnSpec *spec)
+{
+	ColumnWriter *column = &writer->columns[writer->ncolumns++];
+	ValueType *type;
+
+	check_column(writer, spec);
+	type = value_type_create(spec->type, spec->typmod, spec->collation);
+	*column = (ColumnWriter){.spec = spec,
+							 .type = type,
+							 .chunk = builder_create(type),
+							 .memo = encoder_memo_create(writer->memory),
+							 .profile = profile_create(spec, type)};
+	writer->names = lappend(writer->names, pstrdup(spec->name));
+	writer->types = lappend(writer->types, type);
+}
+
+static void
+add_maps(Writer *writer, List *specs)
+{
+	ListCell *cell;
+
+	foreach(cell, specs)
+	{
+		writer->maps =
+			lappend(writer->maps, map_writer_create(lfirst(cell), writer->names, writer->types));
+		writer->has_chunk_zones |= ((MapSpec *) lfirst(cell))->zone_len == 0;
+	}
+}
+
+static void
+start_sample(Writer *writer)
+{
+	MemoryContext caller;
+
+	writer->sample_memory =
+		AllocSetContextCreate(writer->memory, "zoned sample", ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(writer->sample_memory);
+	for (int i = 0; i < writer->ncolumns; i++)
+		writer->columns[i].sample = builder_create(writer->columns[i].type);
+	MemoryContextSwitchTo(caller);
+}
+
+/* A backend has one progress slot, and a COPY that feeds us is already reporting in it. */
+static void
+start_progress(Writer *writer)
+{
+	writer->reports_progress =
+		MyBEEntry != NULL && MyBEEntry->st_progress_command == PROGRESS_COMMAND_INVALID;
+	if (!writer->reports_progress)
+		return;
+	pgstat_progress_start_command(PROGRESS_COMMAND_COPY, InvalidOid);
+	pgstat_progress_update_param(PROGRESS_COPY_COMMAND, PROGRESS_COPY_COMMAND_TO);
+	pgstat_progress_update_param(PROGRESS_COPY_TYPE, PROGRESS_COPY_TYPE_FILE);
+}
+
+Writer *
+writer_begin(const WriteOptions *options, List *columns)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned writer", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	Writer *writer = palloc0(sizeof(Writer));
+	MapSpec *summary;
+	ListCell *cell;
+
+	writer->memory = memory;
+	writer->scratch = AllocSetContextCreate(memory, "zoned chunk", ALLOCSET_DEFAULT_SIZES);
+	writer->chunk_limit =
+		options->chunk_rows ? Min(options->chunk_rows, MAX_CHUNK_ROWS) : BATCH_ROWS;
+	writer->directory.tail = writer->row_ends.tail = BUFFER_IN(memory);
+	writer->columns = palloc(list_length(columns) * sizeof(ColumnWriter));
+	foreach(cell, columns)
+		add_column(writer, lfirst(cell));
+
+	summary = choose_summary(writer->names, writer->types);
+	if (summary != NULL)
+		writer->summary = map_writer_create(summary, writer->names, writer->types);
+	if (options->choose_maps)
+		start_sample(writer);
+	else
+		add_maps(writer, options->maps);
+
+	writer->output = output_create(options->path, options->mode);
+	start_progress(writer);
+	MemoryContextSwitchTo(caller);
+	return writer;
+}
+
+static void
+show_to_maps(Writer *writer, const ChunkColumn *chunk)
+{
+	ListCell *cell;
+
+	foreach(cell, writer->maps)
+		map_writer_add(lfirst(cell), writer->output, chunk);
+}
+
+/* Chosen maps have fixed zones, so the sample can be shown to them as one long chunk. */
+static void
+choose_from_sample(Writer *writer)
+{
+	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
+	List *samples = NIL;
+	ListCell *cell;
+
+	for (int i = 0; i < writer->ncolumns; i++)
+		samples = lappend(samples, unconstify(Vector *, builder_finish(writer->columns[i].sample)));
+	add_maps(writer,
+			 choose_maps(writer->names, writer->types, samples, output_size(writer->output)));
+	for_each_from(cell, writer->maps, 1)
+		map_writer_set_budget(lfirst(cell), MAPS_SHARE);
+
+	MemoryContextSwitchTo(writer->scratch);
+	foreach(cell, samples)
+	{
+		const Vector *flat = lfirst(cell);
+
+		show_to_maps(writer, &(ChunkColumn){foreach_current_index(cell), 0, flat, NULL,
+											slice_create(flat, NULL, 0, flat->count)});
+		MemoryContextReset(writer->scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(writer->sample_memory);
+	writer->sample_memory = NULL;
+}
+
+static void
+name_column_in_error(void *arg)
+{
+	errcontext("writing column \"%s\" of a zoned file", ((ColumnWriter *) arg)->spec->name);
+}
+
+static void
+write_column(Writer *writer, ColumnWriter *column)
+{
+	Output *output = writer->output;
+	ChunkColumn chunk = {(int) (column - writer->columns), writer->rows,
+						 builder_finish(column->chunk)};
+	Extent extent;
+
+	output->encoded.len = 0;
+	chunk.coded = encode_chunk(output->encoder, column->memo, chunk.flat, &output->encoded);
+	extent = output_segment(output, output->encoded.data, output->encoded.len);
+	spool_append(&writer->directory, &extent, sizeof(extent));
+
+	/* An extension's type may have an input function that only refuses. */
+	chunk.whole = slice_create(chunk.flat, chunk.coded, 0, chunk.flat->count);
+	if (column->type->form == FORM_TEXT && slice_values(chunk.whole)->count > 0)
+		(void) vector_datum(column->type, slice_values(chunk.whole), 0);
+
+	profile_add(column->profile, &chunk, segment_stored_size(extent.length));
+	if (writer->summary != NULL)
+		map_writer_add(writer->summary, output, &chunk);
+	show_to_maps(writer, &chunk);
+	for (uint32 row = 0; writer->sample_memory != NULL && row < chunk.flat->count; row++)
+		builder_add_row(column->sample, chunk.flat, row);
+}
+
+static void
+count_chunk(Writer *writer)
+{
+	if (writer->chunks == 0)
+		writer->even_length = writer->chunk_rows;
+	else if (writer->rows != writer->chunks * writer->even_length ||
+			 writer->chunk_rows > writer->even_length)
+		writer->even_length = 0;
+
+	writer->chunks++;
+	writer->rows += writer->chunk_rows;
+	writer->chunk_rows = 0;
+	writer->chunk_bytes = 0;
+	spool_append(&writer->row_ends, &writer->rows, sizeof(writer->rows));
+
+	if (writer->rows > MAX_ROWS)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a zoned file can have at most %llu rows", (unsigned long long) MAX_ROWS));
+	if (writer->reports_progress)
+	{
+		pgstat_progress_update_param(PROGRESS_COPY_TUPLES_PROCESSED, (int64) writer->rows);
+		pgstat_progress_update_param(PROGRESS_COPY_BYTES_PROCESSED,
+									 (int64) output_size(writer->output));
+	}
+}
+
+static void
+limit_map_memory(Writer *writer)
+{
+	size_t held = 0;
+	ListCell *cell;
+
+	foreach(cell, writer->maps)
+		held += map_writer_held(lfirst(cell));
+	if (held > MAPS_HELD_BYTES)
+		foreach(cell, writer->maps)
+			map_writer_flush(lfirst(cell), writer->output);
+}
+
+void
+writer_end_chunk(Writer *writer)
+{
+	ErrorContextCallback context = {error_context_stack, name_column_in_error};
+	MemoryContext caller;
+
+	if (writer->chunk_rows == 0)
+		return;
+
+	caller = MemoryContextSwitchTo(writer->scratch);
+	for (int i = 0; i < writer->ncolumns; i++)
+	{
+		Builder *chunk = writer->columns[i].chunk;
+
+		CHECK_FOR_INTERRUPTS();
+		context.arg = &writer->columns[i];
+		error_context_stack = &context;
+		write_column(writer, &writer->columns[i]);
+		error_context_stack = context.previous;
+
+		/* One wide value must not leave every column it visits with room for it. */
+		if (chunk->heap.capacity > 2 * CHUNK_BYTES / (size_t) writer->ncolumns &&
+			chunk->heap.capacity > 4 * chunk->heap.len)
+			buffer_free(&chunk->heap);
+		builder_reset(chunk);
+		MemoryContextReset(writer->scratch);
+	}
+	count_chunk(writer);
+	limit_map_memory(writer);
+	MemoryContextSwitchTo(caller);
+
+	if (writer->sample_memory != NULL &&
+		(writer->rows >= SAMPLE_ROWS ||
+		 MemoryContextMemAllocated(writer->sample_memory, false) >= SAMPLE_BYTES))
+		choose_from_sample(writer);
+}
+
+/* Returns the bytes that the value takes beyond its place in the vector. */
+static size_t
+add_value(ColumnWriter *column, Datum value)
+{
+	Builder *chunk = column->chunk;
+	size_t before = chunk->heap.len;
+
+	builder_add(chunk, value);
+	if (chunk->heap.len > MAX_VECTOR_BYTES || chunk->heap.len - before > MAX_VALUE_BYTES)
+		ereport(
+			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			errmsg("a value of column \"%s\" is too large for a zoned file", column->spec->name));
+	return chunk->heap.len - before;
+}
+
+void
+writer_add_row(Writer *writer, TupleTableSlot *slot)
+{
+	MemoryContext caller = MemoryContextSwitchTo(writer->scratch);
+
+	slot_getallattrs(slot);
+	for (int i = 0; i < writer->ncolumns; i++)
+	{
+		ColumnWriter *column = &writer->columns[i];
+		Datum value = slot->tts_values[column->spec->attribute];
+
+		if (slot->tts_isnull[column->spec->attribute])
+			builder_add_null(column->chunk);
+		else if (column->chunk->vector.lane == LANE_INT && column->type->len == sizeof(int64))
+			builder_add_int(column->chunk, DatumGetInt64(value));
+		else
+			writer->chunk_bytes += add_value(column, value);
+	}
+	MemoryContextSwitchTo(caller);
+	if (!writer->scratch->isReset)
+		MemoryContextReset(writer->scratch);
+
+	writer->chunk_bytes += writer->ncolumns * sizeof(int64);
+	if (++writer->chunk_rows == writer->chunk_limit || writer->chunk_bytes >= CHUNK_BYTES)
+		writer_end_chunk(writer);
+}
+
+static Zoned__DataLayout *
+finish_data(Writer *writer)
+{
+	Zoned__DataLayout *data = palloc(sizeof(Zoned__DataLayout));
+
+	zoned__data_layout__init(data);
+	data->directory = extent_message(output_spool(writer->output, &writer->directory));
+	data->chunks = palloc(sizeof(Zoned__Partitioning));
+	zoned__partitioning__init(data->chunks);
+
+	if (writer->even_length > 0 && !writer->has_chunk_zones)
+		data->chunks->zone_len = writer->even_length;
+	else
+	{
+		data->chunks->count = writer->chunks;
+		data->chunks->row_ends = extent_message(output_spool(writer->output, &writer->row_ends));
+	}
+	spool_discard(&writer->row_ends);
+	return data;
+}
+
+WriteResult
+writer_finish(Writer *writer)
+{
+	Output *output = writer->output;
+	Footer footer = ZONED__FOOTER__INIT;
+	Zoned__ZonedLayout layout = ZONED__ZONED_LAYOUT__INIT;
+	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
+	WriteResult result;
+	ListCell *cell;
+
+	writer_end_chunk(writer);
+	if (writer->sample_memory != NULL)
+		choose_from_sample(writer);
+
+	footer.file_id = output->file_id;
+	footer.rows = writer->rows;
+	footer.encoding = unconstify(char *, GetDatabaseEncodingName());
+	footer.columns = palloc(writer->ncolumns * sizeof(StoredColumn *));
+	for (int i = 0; i < writer->ncolumns; i++)
+		footer.columns[footer.n_columns++] = profile_finish(writer->columns[i].profile, output);
+	if (writer->summary != NULL)
+		map_writer_finish_summary(writer->summary, output, &footer);
+
+	footer.layout = &layout;
+	layout.data = finish_data(writer);
+	layout.maps = palloc(list_length(writer->maps) * sizeof(MapMetadata *));
+	layout.tables = palloc(list_length(writer->maps) * sizeof(Zoned__StatisticsTable *));
+	foreach(cell, writer->maps)
+		map_writer_finish(lfirst(cell), output, &footer);
+	output_finish(output, &footer);
+
+	if (writer->reports_progress)
+		pgstat_progress_end_command();
+	result = (WriteResult){writer->rows, output_size(output), output->map_bytes};
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(writer->memory);
+	return result;
+}
