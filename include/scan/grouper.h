@@ -1,0 +1,30 @@
+/*
+ * grouper.h
+ *	  Gives each row of a batch the number of its group.
+ */
+#ifndef ZONED_GROUPER_H
+#define ZONED_GROUPER_H
+
+#include "scan/formula.h"
+
+/* The groups of a batch's rows. */
+typedef struct Grouping
+{
+	const uint32 *ids; /* NULL if all are in one */
+	uint32 only;
+} Grouping;
+
+typedef struct Grouper Grouper;
+
+/* Takes a list of Formula, which may be empty.  All its memory is in the current context. */
+extern Grouper *grouper_create(List *keys);
+
+extern Grouping grouper_assign(Grouper *grouper, uint32 count);
+
+/* Numbers are below this, and grouper_keys() says which are in use. */
+extern uint32 grouper_limit(const Grouper *grouper);
+
+/* Returns false if no row has had that number. */
+extern bool grouper_keys(const Grouper *grouper, uint32 id, NullableDatum *keys);
+
+#endif

@@ -1,0 +1,76 @@
+/*
+ * scan.h
+ *	  From a table's files, through its maps, to filtered batches.
+ *
+ * Plain, ordered and aggregating scans are all built on this.
+ */
+#ifndef ZONED_SCAN_H
+#define ZONED_SCAN_H
+
+#include "scan/counters.h"
+#include "scan/filter.h"
+
+typedef struct ZonedScan
+{
+	Table *table;
+	Batch *batch;
+	Filter *filter; /* NULL in a scan that only fetches given rows */
+	MemoryContext scratch;
+	struct SharedScan *shared; /* in a parallel scan */
+
+	Counters *counters; /* NULL unless someone will look */
+	uint64 *file_starts;
+
+	TableFile *file;
+	int next_file;
+	Range piece;		  /* of the file: what was pruned last, less what has been handed out */
+	const Pruner *pruner; /* that judged it, unless pruning is off */
+	Range rows;			  /* handed out, and not yet in a batch */
+	bool has_row_quals;	  /* the batch's rows have yet to pass scan_row_passes() */
+} ZonedScan;
+
+/* Without a parent, conditions cannot be evaluated. */
+extern ZonedScan *scan_create(Table *table, PlanState *parent);
+
+/* Lists the files and evaluates arguments, if that is not done.  Returns the number of files. */
+extern int scan_start(ZonedScan *scan);
+extern void scan_restart(ZonedScan *scan, const Bitmapset *changed_params);
+
+/* Makes a file the current one, or none (-1). */
+extern void scan_enter_file(ZonedScan *scan, int index);
+
+/* Prunes some rows of the current file, which become the piece. */
+extern void scan_prune(ZonedScan *scan, Range rows);
+
+/* Moves to the next piece that is this process's to scan. */
+extern bool scan_next_piece(ZonedScan *scan);
+
+/*
+ * Takes the next live rows from the piece.  If "certain" is given, rows that are
+ * known to pass every qual come apart from the others, and it says which these are.
+ */
+extern bool scan_next_live(ZonedScan *scan, Range *rows, bool *certain);
+
+/* Loads the next batch of some live rows that has any left after the kernels. */
+extern bool scan_load_batch(ZonedScan *scan, Range *rows);
+
+/* All of the above in turn. */
+extern bool scan_next_batch(ZonedScan *scan);
+
+static inline bool
+scan_row_passes(ZonedScan *scan, uint32 i)
+{
+	if (!scan->has_row_quals || filter_row(scan->filter, i))
+		return true;
+	if (scan->counters != NULL)
+		scan->counters->rows_removed++;
+	return false;
+}
+
+/* Narrows the batch to the rows that pass. */
+extern void scan_finish_filter(ZonedScan *scan);
+
+/* Brings the count of bytes up to date. */
+extern void scan_count_bytes(ZonedScan *scan);
+
+#endif

@@ -1,0 +1,60 @@
+/*
+ * table.h
+ *	  A foreign table as its files.
+ */
+#ifndef ZONED_TABLE_H
+#define ZONED_TABLE_H
+
+#include "maps/prune.h"
+#include "scan/file.h"
+
+typedef struct TableOptions
+{
+	char *file; /* as declared */
+	bool writable;
+	char *maps;
+} TableOptions;
+
+extern TableOptions table_options(Oid relation);
+
+/* One file, bound to a table's columns and a query's conditions. */
+typedef struct TableFile
+{
+	MemoryContext memory;
+	int index;
+	ZonedFile *file;
+	const Footer *footer;
+	Binding *bindings;
+	Pruner *pruner;
+	ChunkDirectory directory;
+} TableFile;
+
+typedef struct Table
+{
+	MemoryContext memory;
+	Relation relation;
+	Schema *schema;
+	const Conditions *conditions;
+	bool listed;
+	List *files; /* of FileEntry, once listed */
+	TableFile **kept;
+	int nkept;
+} Table;
+
+/* Touches no file.  The conditions may be set later, before any file is opened. */
+extern Table *table_create(Relation relation);
+
+/* Fixes the list of files, and returns their number. */
+extern int table_list_files(Table *table);
+
+/* Takes the list from another process instead. */
+extern void table_set_files(Table *table, List *files);
+
+/* Also fixes every file's version and number of rows, and returns the total. */
+extern uint64 table_count_rows(Table *table);
+
+/* A file is kept open after its release, with its loaded maps, unless there are many. */
+extern TableFile *table_open_file(Table *table, int index);
+extern void table_release_file(Table *table, TableFile *file);
+
+#endif

@@ -1,0 +1,32 @@
+/*
+ * transition.h
+ *	  Runs an aggregate's own support functions, outside an Agg node.
+ */
+#ifndef ZONED_TRANSITION_H
+#define ZONED_TRANSITION_H
+
+#include "nodes/execnodes.h"
+
+#include "types/total.h"
+
+typedef struct Transition Transition;
+
+extern Transition *transition_create(const Aggref *aggref);
+
+/* States that are started or advanced from now on live in this context. */
+extern void transition_set_memory(Transition *transition, MemoryContext memory);
+
+extern NullableDatum transition_start(Transition *transition);
+
+/* Takes a value that is not null, or another state. */
+extern void transition_add(Transition *transition, NullableDatum *state, Datum value);
+extern void transition_combine(Transition *transition, NullableDatum *state, NullableDatum other);
+
+/* The state after "count" int8s, or numerics, with that total. */
+extern NullableDatum transition_from_total(Transition *transition, Oid input_type,
+										   const Total *total, int64 count);
+
+/* A state as a partial aggregate returns it. */
+extern NullableDatum transition_export(Transition *transition, NullableDatum state);
+
+#endif

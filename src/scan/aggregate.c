@@ -1,0 +1,229 @@
+/*
+ * aggregate.c
+ *	  Partial aggregates, computed in the scan.
+ *
+ * A Finalize step above merges whatever we emit.  That one fact serves parallel
+ * workers and partitions, and also bounds memory: when the groups fill work_mem,
+ * we emit them and start again.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "scan/aggregate.h"
+#include "scan/answer.h"
+
+/* While an array or a hash table grows, its old and new copies are both there. */
+#define GROWTH_HEADROOM 3
+
+struct AggregateScan
+{
+	ZonedScan *scan;
+	Workbench bench;
+	List *outputs;
+	List *keys;
+	List *accumulators;
+	MemoryContext group_memory;
+	MemoryContext batch_memory;
+
+	Grouper *grouper; /* NULL before the first fill */
+	bool scanned_all;
+	uint32 next_group;
+	uint32 group_limit;
+	NullableDatum *key_values;
+};
+
+AggregateScan *
+aggregate_create(ZonedScan *scan, PlanState *parent, List *outputs, List *filters)
+{
+	AggregateScan *aggregate = palloc0(sizeof(AggregateScan));
+	MemoryContext memory = CurrentMemoryContext;
+	Workbench *bench = &aggregate->bench;
+	ListCell *output;
+	ListCell *conditions;
+
+	aggregate->scan = scan;
+	aggregate->outputs = outputs;
+	aggregate->group_memory = AllocSetContextCreate(memory, "zoned groups", ALLOCSET_DEFAULT_SIZES);
+	aggregate->batch_memory = AllocSetContextCreate(memory, "zoned batch", ALLOCSET_DEFAULT_SIZES);
+	*bench = (Workbench){.memory = memory,
+						 .batch = scan->batch,
+						 .varno = scan->table->conditions->varno,
+						 .parent = parent,
+						 .context = CreateExprContext(parent->state),
+						 .per_scan =
+							 AllocSetContextCreate(memory, "zoned constants", ALLOCSET_SMALL_SIZES),
+						 .generation = 1};
+	bench->context->ecxt_scantuple = make_row_slot(scan->table->relation);
+
+	forboth(output, outputs, conditions, filters)
+	{
+		Filter *filter = lfirst(conditions) ? filter_create(lfirst(conditions), scan->batch,
+															scan->table->relation, parent)
+											: NULL;
+
+		if (IsA(lfirst(output), Aggref))
+			aggregate->accumulators =
+				lappend(aggregate->accumulators, accumulator_create(bench, lfirst(output), filter));
+		else
+			aggregate->keys = lappend(aggregate->keys, formula_create(bench, lfirst(output)));
+	}
+	aggregate->key_values = palloc(list_length(aggregate->keys) * sizeof(NullableDatum));
+	return aggregate;
+}
+
+static void
+add_batch(AggregateScan *aggregate)
+{
+	ZonedScan *scan = aggregate->scan;
+	MemoryContext caller = MemoryContextSwitchTo(aggregate->batch_memory);
+	ListCell *cell;
+
+	scan_finish_filter(scan);
+	if (scan->batch->selection.count > 0)
+	{
+		Grouping grouping = grouper_assign(aggregate->grouper, scan->batch->selection.count);
+
+		foreach(cell, aggregate->accumulators)
+		{
+			Accumulator *accumulator = lfirst(cell);
+
+			if (accumulator->filter != NULL)
+				filter_bind(accumulator->filter);
+			accumulator_grow(accumulator, grouper_limit(aggregate->grouper));
+			accumulator_add_batch(accumulator, scan->batch->selection.count, grouping);
+		}
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(aggregate->batch_memory);
+}
+
+static void
+add_rows(AggregateScan *aggregate, Range rows)
+{
+	while (scan_load_batch(aggregate->scan, &rows))
+		add_batch(aggregate);
+}
+
+static void
+add_certain_rows(AggregateScan *aggregate, Range rows)
+{
+	ZonedScan *scan = aggregate->scan;
+	MemoryContext caller = MemoryContextSwitchTo(scan->scratch);
+	Answerer *answerer = answerer_create(scan->file, aggregate->accumulators,
+										 rows.end - rows.start == scan->file->footer->rows);
+	uint64 zones = 0;
+	Range taken;
+
+	MemoryContextSwitchTo(aggregate->batch_memory);
+	while (answerer != NULL && rows.start < rows.end)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!answer_next(answerer, &rows, &taken, &zones))
+			add_rows(aggregate, taken);
+		MemoryContextReset(aggregate->batch_memory);
+	}
+	add_rows(aggregate, rows);
+
+	if (scan->counters != NULL)
+		scan->counters->zones_answered += zones;
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(scan->scratch);
+}
+
+static void
+fill_one_group(AggregateScan *aggregate)
+{
+	Range rows;
+	bool certain;
+
+	while (scan_next_piece(aggregate->scan))
+		while (scan_next_live(aggregate->scan, &rows, &certain))
+			(certain ? add_certain_rows : add_rows)(aggregate, rows);
+	aggregate->scanned_all = true;
+}
+
+static void
+fill_groups(AggregateScan *aggregate)
+{
+	do
+	{
+		aggregate->scanned_all = !scan_next_batch(aggregate->scan);
+		if (!aggregate->scanned_all)
+			add_batch(aggregate);
+	} while (!aggregate->scanned_all && MemoryContextMemAllocated(aggregate->group_memory, false) <
+											(Size) work_mem * 1024 / GROWTH_HEADROOM);
+}
+
+static void
+fill(AggregateScan *aggregate)
+{
+	MemoryContext caller = MemoryContextSwitchTo(aggregate->group_memory);
+	ListCell *cell;
+
+	MemoryContextReset(aggregate->group_memory);
+	aggregate->grouper = grouper_create(aggregate->keys);
+	MemoryContextSwitchTo(caller);
+	foreach(cell, aggregate->accumulators)
+	{
+		accumulator_reset(lfirst(cell), aggregate->group_memory);
+		accumulator_grow(lfirst(cell), grouper_limit(aggregate->grouper));
+	}
+
+	if (aggregate->keys == NIL)
+		fill_one_group(aggregate);
+	else
+		fill_groups(aggregate);
+	aggregate->next_group = 0;
+	aggregate->group_limit = grouper_limit(aggregate->grouper);
+}
+
+bool
+aggregate_next(AggregateScan *aggregate, Datum *values, bool *nulls)
+{
+	int keys = 0;
+	int accumulators = 0;
+	uint32 group;
+	ListCell *cell;
+
+	do
+	{
+		while (aggregate->next_group == aggregate->group_limit)
+		{
+			if (aggregate->scanned_all)
+				return false;
+			fill(aggregate);
+		}
+		group = aggregate->next_group++;
+	} while (!grouper_keys(aggregate->grouper, group, aggregate->key_values));
+
+	foreach(cell, aggregate->outputs)
+	{
+		NullableDatum output =
+			IsA(lfirst(cell), Aggref)
+				? accumulator_result(list_nth(aggregate->accumulators, accumulators++), group)
+				: aggregate->key_values[keys++];
+
+		*values++ = output.value;
+		*nulls++ = output.isnull;
+	}
+	return true;
+}
+
+void
+aggregate_restart(AggregateScan *aggregate, const Bitmapset *changed_params)
+{
+	ListCell *cell;
+
+	foreach(cell, aggregate->accumulators)
+		if (((Accumulator *) lfirst(cell))->filter != NULL)
+			filter_forget(((Accumulator *) lfirst(cell))->filter, changed_params);
+	MemoryContextReset(aggregate->bench.per_scan);
+	aggregate->bench.generation++;
+	aggregate->scanned_all = false;
+	aggregate->next_group = aggregate->group_limit = 0;
+}

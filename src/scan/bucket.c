@@ -1,0 +1,292 @@
+/*
+ * bucket.c
+ *	  date_trunc(), date_bin() and casts to date, a vector at a time.
+ *
+ * These are step functions, so we look for cells: spans of time with one result.
+ * The result itself always comes from PostgreSQL's function.
+ *
+ * While the offset from UTC stays the same, each of them only ever rises.  So a
+ * local day, hour, minute or second without a clock change is a cell if the
+ * function agrees at its two ends.  That needs no knowledge of units, and holds
+ * in zones whose days start at 00:30 or happen twice.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "catalog/pg_type.h"
+#include "common/int.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/timestamp.h"
+
+#include "codec/kernels.h"
+#include "scan/bucket.h"
+#include "types/value.h"
+
+/* Enough for years of days or months of hours, in any order.  A power of two. */
+#define CACHE_SLOTS 4096
+
+#define MAX_ARGUMENTS 3
+
+static const int64 cell_lengths[] = {USECS_PER_DAY, USECS_PER_HOUR, USECS_PER_MINUTE,
+									 USECS_PER_SEC};
+
+typedef struct Cell
+{
+	int64 start;
+	uint64 length;
+	int64 result;
+	uint32 serial; /* of the vector that the code is for */
+	uint32 code;
+} Cell;
+
+struct Bucketer
+{
+	MemoryContext memory;
+	FmgrInfo function;
+	FunctionCallInfo call;
+	int time_argument;
+	Oid result_type;
+	pg_tz *zone;	/* NULL for a timestamp without one */
+	int64 stride;	/* of date_bin() */
+	size_t longest; /* the first of cell_lengths that is not known to be too long */
+
+	Cell recent;
+	Cell *cache; /* two to a slot, since cells do not line up with slots */
+	uint32 serial;
+	ByteBuffer results;
+	Vector dictionary;
+	ByteBuffer codes;
+	Vector coded;
+	OwnedVector repeated;
+};
+
+int
+bucket_time_argument(Oid function)
+{
+	switch (function)
+	{
+		case F_DATE_TIMESTAMP:
+		case F_DATE_TIMESTAMPTZ:
+			return 0;
+		case F_DATE_TRUNC_TEXT_TIMESTAMP:
+		case F_DATE_TRUNC_TEXT_TIMESTAMPTZ:
+		case F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT:
+		case F_DATE_BIN_INTERVAL_TIMESTAMP_TIMESTAMP:
+		case F_DATE_BIN_INTERVAL_TIMESTAMPTZ_TIMESTAMPTZ:
+			return 1;
+		default:
+			return -1;
+	}
+}
+
+/* Returns false for a zone or stride that we cannot be sure of. */
+static bool
+study_arguments(Bucketer *bucketer, Oid function, const Datum *arguments)
+{
+	const Interval *stride;
+	char *zone;
+
+	switch (function)
+	{
+		case F_DATE_TIMESTAMPTZ:
+		case F_DATE_TRUNC_TEXT_TIMESTAMPTZ:
+			bucketer->zone = session_timezone;
+			return true;
+		case F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT:
+			/* A name without a slash may be an abbreviation, which would come first. */
+			zone = TextDatumGetCString(arguments[2]);
+			if (strchr(zone, '/') != NULL || pg_strcasecmp(zone, "UTC") == 0)
+				bucketer->zone = pg_tzset(zone);
+			return bucketer->zone != NULL;
+		case F_DATE_BIN_INTERVAL_TIMESTAMP_TIMESTAMP:
+		case F_DATE_BIN_INTERVAL_TIMESTAMPTZ_TIMESTAMPTZ:
+			stride = DatumGetIntervalP(arguments[0]);
+			return stride->month == 0 &&
+				   !pg_mul_s64_overflow(stride->day, USECS_PER_DAY, &bucketer->stride) &&
+				   !pg_add_s64_overflow(bucketer->stride, stride->time, &bucketer->stride) &&
+				   bucketer->stride > 0 && bucketer->stride < END_TIMESTAMP / 2;
+		default:
+			return true;
+	}
+}
+
+Bucketer *
+bucketer_create(const FuncExpr *call, const Datum *arguments)
+{
+	Bucketer *bucketer = palloc0(sizeof(Bucketer));
+	int nargs = list_length(call->args);
+
+	if (!study_arguments(bucketer, call->funcid, arguments))
+		return NULL;
+
+	bucketer->memory = CurrentMemoryContext;
+	bucketer->time_argument = bucket_time_argument(call->funcid);
+	bucketer->result_type = call->funcresulttype;
+	bucketer->results = bucketer->codes = BUFFER_IN(bucketer->memory);
+	fmgr_info(call->funcid, &bucketer->function);
+	bucketer->call = palloc0(SizeForFunctionCallInfo(MAX_ARGUMENTS));
+	InitFunctionCallInfoData(*bucketer->call, &bucketer->function, nargs, call->inputcollid, NULL,
+							 NULL);
+	for (int i = 0; i < nargs; i++)
+		bucketer->call->args[i].value = arguments[i];
+	return bucketer;
+}
+
+static int64
+result_at(Bucketer *bucketer, int64 time)
+{
+	bucketer->call->args[bucketer->time_argument].value = Int64GetDatum(time);
+	return datum_to_int(bucketer->result_type, FunctionCallInvoke(bucketer->call));
+}
+
+static int64
+round_down(int64 value, int64 unit)
+{
+	return value - (value % unit + unit) % unit;
+}
+
+/* The offset from UTC at a time, and when it next changes.  Returns false if that is unknown. */
+static bool
+offset_at(const pg_tz *zone, int64 time, int64 *offset, int64 *until)
+{
+	const int64 epoch = (int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY;
+	pg_time_t seconds = round_down(time, USECS_PER_SEC) / USECS_PER_SEC + epoch;
+	long offsets[2] = {0};
+	int is_dst[2];
+	pg_time_t change;
+	int found = zone == NULL ? 0
+							 : pg_next_dst_boundary(&seconds, &offsets[0], &is_dst[0], &change,
+													&offsets[1], &is_dst[1], zone);
+
+	*offset = offsets[0] * USECS_PER_SEC;
+	if (found <= 0 || pg_mul_s64_overflow(change - epoch, USECS_PER_SEC, until))
+		*until = PG_INT64_MAX;
+	return found >= 0;
+}
+
+static Cell
+find_cell(Bucketer *bucketer, int64 time)
+{
+	Cell cell = {time, 1, result_at(bucketer, time)};
+	int64 offset;
+	int64 until;
+
+	if (time < MIN_TIMESTAMP + 2 * USECS_PER_DAY || time > END_TIMESTAMP - 2 * USECS_PER_DAY)
+		return cell;
+	if (bucketer->stride > 0)
+	{
+		if (cell.result <= time && time - cell.result < bucketer->stride)
+			cell = (Cell){cell.result, Min(bucketer->stride, END_TIMESTAMP - Max(cell.result, 0)),
+						  cell.result};
+		return cell;
+	}
+	if (bucketer->longest == lengthof(cell_lengths) ||
+		!offset_at(bucketer->zone, time, &offset, &until))
+		return cell;
+
+	for (size_t i = bucketer->longest; i < lengthof(cell_lengths); i++)
+	{
+		int64 length = cell_lengths[i];
+		int64 start = round_down(time + offset, length) - offset;
+		int64 offset_then;
+
+		if (!offset_at(bucketer->zone, start, &offset_then, &until) || until < start + length)
+			continue;
+		if (result_at(bucketer, start) == cell.result &&
+			result_at(bucketer, start + length - 1) == cell.result)
+			return (Cell){start, length, cell.result};
+		bucketer->longest = i + 1;
+	}
+	return cell;
+}
+
+static inline bool
+cell_holds(const Cell *cell, int64 time)
+{
+	return (uint64) time - (uint64) cell->start < cell->length;
+}
+
+static Cell *
+cached_cell(Bucketer *bucketer, int64 time)
+{
+	int64 length = bucketer->stride > 0
+					   ? bucketer->stride
+					   : cell_lengths[Min(bucketer->longest, lengthof(cell_lengths) - 1)];
+	Cell *slot;
+
+	if (bucketer->cache == NULL)
+		bucketer->cache = MemoryContextAllocZero(bucketer->memory, sizeof(Cell) * 2 * CACHE_SLOTS);
+	slot = &bucketer->cache[2 * ((uint64) (time / length) % CACHE_SLOTS)];
+
+	if (cell_holds(&slot[1], time))
+		return &slot[1];
+	if (!cell_holds(&slot[0], time))
+	{
+		slot[1] = slot[0];
+		slot[0] = find_cell(bucketer, time);
+	}
+	return &slot[0];
+}
+
+static pg_noinline void
+enter_cell(Bucketer *bucketer, int64 time)
+{
+	Cell *cell = cached_cell(bucketer, time);
+
+	if (cell->serial != bucketer->serial)
+	{
+		cell->serial = bucketer->serial;
+		cell->code = buffer_count(&bucketer->results, int64);
+		buffer_push(&bucketer->results, int64, cell->result);
+	}
+	bucketer->recent = *cell;
+}
+
+static const Vector *
+results_so_far(Bucketer *bucketer)
+{
+	if (bucketer->results.len == 0)
+		buffer_push(&bucketer->results, int64, 0);
+	bucketer->dictionary = (Vector){.count = buffer_count(&bucketer->results, int64),
+									.ints = (const int64 *) bucketer->results.data};
+	return &bucketer->dictionary;
+}
+
+const Vector *
+bucketer_apply(Bucketer *bucketer, const Vector *times, const uint64 *skip)
+{
+	uint32 *codes = buffer_scratch(&bucketer->codes, times->count * sizeof(uint32));
+	Cell cell = {0};
+
+	bucketer->serial++;
+	bucketer->results.len = 0;
+
+	if (skip == NULL)
+	{
+		int64 min;
+		int64 max;
+
+		kernels->min_max(times->ints, times->count, &min, &max);
+		enter_cell(bucketer, min);
+		if (cell_holds(&bucketer->recent, max))
+			return vector_repeat(&bucketer->repeated, bucketer->memory, results_so_far(bucketer),
+								 times->count);
+	}
+
+	for (uint32 row = 0; row < times->count; row++)
+	{
+		if (unlikely(!cell_holds(&cell, times->ints[row])) && !(skip && bit_test(skip, row)))
+		{
+			enter_cell(bucketer, times->ints[row]);
+			cell = bucketer->recent;
+		}
+		codes[row] = cell.code;
+	}
+	bucketer->coded = (Vector){.count = times->count,
+							   .nulls = skip,
+							   .codes = codes,
+							   .dictionary = results_so_far(bucketer)};
+	return &bucketer->coded;
+}

@@ -1,0 +1,94 @@
+/*
+ * counters.c
+ *	  What a scan did, for EXPLAIN ANALYZE.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "mb/pg_wchar.h"
+
+#include "scan/counters.h"
+
+Counters *
+counters_create(void)
+{
+	Counters *counters = palloc(sizeof(Counters));
+
+	memset(counters, 0, offsetof(Counters, maps));
+	return counters;
+}
+
+MapCounters *
+counters_for_map(Counters *counters, const char *name)
+{
+	int len = pg_encoding_mbcliplen(PG_UTF8, name, (int) strlen(name), NAMEDATALEN - 1);
+	MapCounters *map;
+
+	for (map = counters->maps; map < counters->maps + counters->nmaps; map++)
+		if (strncmp(map->name, name, len) == 0 && map->name[len] == '\0')
+			return map;
+	if (counters->nmaps > MAX_MAPS)
+		return &counters->maps[MAX_MAPS];
+
+	memset(map, 0, sizeof(MapCounters));
+	if (counters->nmaps++ == MAX_MAPS)
+		strlcpy(map->name, "(others)", NAMEDATALEN);
+	else
+		memcpy(map->name, name, len);
+	return map;
+}
+
+void
+map_report_add(MapReport *sum, const MapReport *more)
+{
+	sum->applies |= more->applies;
+	sum->too_late |= more->too_late;
+	sum->loaded |= more->loaded;
+	sum->zones += more->zones;
+	sum->zones_pruned += more->zones_pruned;
+	sum->bytes_read += more->bytes_read;
+}
+
+static void
+add_cells(uint64 *sum, const uint64 *more)
+{
+	for (int i = 0; i < STRIP_CELLS; i++)
+		sum[i] += more[i];
+}
+
+void
+counters_add(Counters *sum, const Counters *more)
+{
+	sum->files_read += more->files_read;
+	sum->files_pruned += more->files_pruned;
+	sum->rows_pruned += more->rows_pruned;
+	sum->rows_removed += more->rows_removed;
+	sum->bytes_read += more->bytes_read;
+	sum->zones_answered += more->zones_answered;
+	add_cells(sum->passed_over, more->passed_over);
+
+	for (int i = 0; i < more->nmaps; i++)
+	{
+		MapCounters *map = counters_for_map(sum, more->maps[i].name);
+
+		map_report_add(&map->report, &more->maps[i].report);
+		add_cells(map->live, more->maps[i].live);
+	}
+}
+
+void
+strip_add(uint64 *strip, const Placement *placement, const Spans *live)
+{
+	uint64 base = placement->file_start;
+
+	for (int i = 0; i < STRIP_CELLS; i++)
+	{
+		uint64 start = Max(placement->table_rows * i / STRIP_CELLS, base + placement->rows.start);
+		uint64 end = Min(placement->table_rows * (i + 1) / STRIP_CELLS, base + placement->rows.end);
+
+		if (start < end)
+			strip[i] += live ? spans_tally(live, (Range){start - base, end - base}, CAN_BE_TRUE)
+							 : end - start;
+	}
+}

@@ -1,0 +1,192 @@
+/*
+ * listing.c
+ *	  The files that a path, a directory or a glob stands for.
+ *
+ * A directory that cannot be read is an error, never a shorter list.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include <fnmatch.h>
+#include <glob.h>
+#include <sys/stat.h>
+
+#include "miscadmin.h"
+
+#include "scan/listing.h"
+#include "write/paths.h"
+#include "write/publish.h"
+
+#define GLOB_CHARACTERS "*?["
+
+static FileEntry *
+make_entry(char *name, char *location)
+{
+	FileEntry *entry = palloc(sizeof(FileEntry));
+
+	*entry = (FileEntry){name, location};
+	return entry;
+}
+
+static bool
+name_matches(const char *pattern, bool is_glob, const char *name)
+{
+	return is_glob ? fnmatch(pattern, name, FNM_PERIOD) == 0 : strcmp(pattern, name) == 0;
+}
+
+static List *
+read_directory(List *entries, const char *path, const char *pattern, bool is_glob)
+{
+	DIR *directory = AllocateDir(path);
+	struct dirent *item;
+
+	while ((item = ReadDir(directory, path)) != NULL)
+	{
+		TemporaryName temporary;
+
+		CHECK_FOR_INTERRUPTS();
+		if (parse_temporary_name(item->d_name, &temporary))
+		{
+			if (temporary.stage == STAGE_PENDING && is_of_this_transaction(&temporary) &&
+				name_matches(pattern, is_glob, temporary.target))
+				entries = lappend(entries, make_entry(join_path(path, temporary.target),
+													  join_path(path, item->d_name)));
+		}
+		else if (name_matches(pattern, is_glob, item->d_name))
+		{
+			char *name = join_path(path, item->d_name);
+
+			entries = lappend(entries, make_entry(name, name));
+		}
+	}
+	FreeDir(directory);
+	return entries;
+}
+
+/* Of one name, the published version comes first, and then ours in the order written. */
+static int
+compare_entries(const ListCell *a, const ListCell *b)
+{
+	const FileEntry *x = lfirst(a);
+	const FileEntry *y = lfirst(b);
+	int order = strcmp(x->name, y->name);
+
+	if (order == 0)
+		order = (x->location != x->name) - (y->location != y->name);
+	return order != 0 ? order : strcmp(x->location, y->location);
+}
+
+static List *
+latest_versions(List *entries)
+{
+	List *latest = NIL;
+	ListCell *cell;
+
+	list_sort(entries, compare_entries);
+	foreach(cell, entries)
+	{
+		ListCell *next = lnext(entries, cell);
+
+		if (next == NULL ||
+			strcmp(((FileEntry *) lfirst(cell))->name, ((FileEntry *) lfirst(next))->name) != 0)
+			latest = lappend(latest, lfirst(cell));
+	}
+	return latest;
+}
+
+static bool
+is_directory(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) == 0)
+		return S_ISDIR(status.st_mode);
+	if (errno != ENOENT && errno != ENOTDIR)
+		ereport(ERROR, errcode_for_file_access(), errmsg("could not stat \"%s\": %m", path));
+	return false;
+}
+
+static int
+stop_unless_absent(const char *path, int error)
+{
+	return error != ENOENT && error != ENOTDIR;
+}
+
+static void
+free_matches(void *matches)
+{
+	globfree(matches);
+}
+
+static List *
+matching_directories(char *pattern)
+{
+	MemoryContextCallback *cleanup;
+	List *directories = NIL;
+	glob_t *matches;
+	int status;
+
+	if (is_directory(pattern))
+		return list_make1(pattern);
+
+	matches = palloc0(sizeof(glob_t));
+	cleanup = palloc(sizeof(MemoryContextCallback));
+	*cleanup = (MemoryContextCallback){free_matches, matches};
+	status = glob(pattern, 0, stop_unless_absent, matches);
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, cleanup);
+	if (status != 0 && status != GLOB_NOMATCH)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not read the directories that match \"%s\": %m", pattern));
+
+	for (size_t i = 0; i < matches->gl_pathc; i++)
+		if (is_directory(matches->gl_pathv[i]))
+			directories = lappend(directories, matches->gl_pathv[i]);
+	return directories;
+}
+
+/* NIL if this transaction has not written the file, and perhaps no one has. */
+static List *
+find_own_version(const char *path)
+{
+	char *directory;
+	char *name;
+
+	if (!may_have_pending_files())
+		return NIL;
+	split_path(path, &directory, &name);
+	return is_directory(directory) ? latest_versions(read_directory(NIL, directory, name, false))
+								   : NIL;
+}
+
+FileEntry *
+find_file(const char *path)
+{
+	List *own = find_own_version(path);
+	char *name = pstrdup(path);
+
+	return own ? linitial(own) : make_entry(name, name);
+}
+
+List *
+list_files(const char *path)
+{
+	List *entries = NIL;
+	struct stat status;
+	bool exists = stat(path, &status) == 0;
+	char *directories;
+	char *name;
+	ListCell *cell;
+
+	if (exists && S_ISDIR(status.st_mode))
+		return latest_versions(read_directory(NIL, path, "*" ZONED_SUFFIX, true));
+
+	/* A name that really has a bracket in it is no glob. */
+	if (exists || strpbrk(path, GLOB_CHARACTERS) == NULL || find_own_version(path) != NIL)
+		return list_make1(find_file(path));
+
+	split_path(path, &directories, &name);
+	foreach(cell, matching_directories(directories))
+		entries = read_directory(entries, lfirst(cell), name[0] ? name : "*" ZONED_SUFFIX, true);
+	return latest_versions(entries);
+}

@@ -1,0 +1,171 @@
+/*
+ * parallel.c
+ *	  What the processes of a parallel scan share.
+ *
+ * The table is cut into pieces before it is pruned, so whoever claims a piece
+ * also runs the maps for it, and no process waits for another.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "port/atomics.h"
+#include "storage/lwlock.h"
+
+#include "scan/parallel.h"
+
+/* Well under a millisecond of a simple scan, and a whole number of the usual chunks and zones. */
+#define PIECE_ROWS (16 * BATCH_ROWS)
+
+typedef struct SharedFile
+{
+	uint64 stamp;
+	uint64 rows;
+	uint64 pieces_end; /* this file's, and those of the files before it */
+	Size names;		   /* where its name and then its location are, from the start */
+} SharedFile;
+
+struct SharedScan
+{
+	pg_atomic_uint64 next_piece;
+	LWLock lock;
+	Counters counters; /* of the workers that have finished */
+	int nfiles;
+	SharedFile files[FLEXIBLE_ARRAY_MEMBER];
+};
+
+static Size
+names_offset(const Table *table)
+{
+	return offsetof(SharedScan, files) + list_length(table->files) * sizeof(SharedFile);
+}
+
+Size
+shared_size(ZonedScan *scan)
+{
+	Size size;
+	ListCell *cell;
+
+	(void) table_count_rows(scan->table);
+	size = names_offset(scan->table);
+	foreach(cell, scan->table->files)
+	{
+		const FileEntry *entry = lfirst(cell);
+
+		size += strlen(entry->name) + strlen(entry->location) + 2;
+	}
+	return size;
+}
+
+/* Not in ShutdownForeignScan: under a LIMIT, that runs before the workers have finished. */
+static void
+collect_counters(dsm_segment *segment, Datum arg)
+{
+	ZonedScan *scan = (ZonedScan *) DatumGetPointer(arg);
+
+	if (scan->counters != NULL)
+		counters_add(scan->counters, &scan->shared->counters);
+	scan->shared = NULL;
+}
+
+static Size
+put_string(SharedScan *shared, Size offset, const char *string)
+{
+	Size size = strlen(string) + 1;
+
+	memcpy((char *) shared + offset, string, size);
+	return offset + size;
+}
+
+void
+shared_create(ZonedScan *scan, void *memory, dsm_segment *segment)
+{
+	SharedScan *shared = memory;
+	Size offset = names_offset(scan->table);
+	uint64 pieces = 0;
+	ListCell *cell;
+
+	/* Without a segment there can be no workers, and the leader scans alone. */
+	if (segment == NULL)
+		return;
+
+	memset(shared, 0, offsetof(SharedScan, files));
+	pg_atomic_init_u64(&shared->next_piece, 0);
+	LWLockInitialize(&shared->lock, LWTRANCHE_PARALLEL_APPEND);
+	foreach(cell, scan->table->files)
+	{
+		const FileEntry *entry = lfirst(cell);
+
+		pieces += Max((entry->rows + PIECE_ROWS - 1) / PIECE_ROWS, 1);
+		shared->files[shared->nfiles++] = (SharedFile){entry->stamp, entry->rows, pieces, offset};
+		offset = put_string(shared, put_string(shared, offset, entry->name), entry->location);
+	}
+	scan->shared = shared;
+	on_dsm_detach(segment, collect_counters, PointerGetDatum(scan));
+}
+
+void
+shared_rewind(SharedScan *shared)
+{
+	if (shared != NULL)
+		pg_atomic_write_u64(&shared->next_piece, 0);
+}
+
+void
+shared_attach(ZonedScan *scan, void *memory)
+{
+	SharedScan *shared = memory;
+	MemoryContext caller = MemoryContextSwitchTo(scan->table->memory);
+	List *files = NIL;
+
+	for (int i = 0; i < shared->nfiles; i++)
+	{
+		const SharedFile *file = &shared->files[i];
+		const char *name = (char *) shared + file->names;
+		FileEntry *entry = palloc(sizeof(FileEntry));
+
+		*entry =
+			(FileEntry){pstrdup(name), pstrdup(name + strlen(name) + 1), file->stamp, file->rows};
+		files = lappend(files, entry);
+	}
+	table_set_files(scan->table, files);
+	scan->shared = shared;
+	MemoryContextSwitchTo(caller);
+}
+
+void
+shared_report(ZonedScan *scan)
+{
+	if (scan->shared == NULL || scan->counters == NULL)
+		return;
+	scan_count_bytes(scan);
+	LWLockAcquire(&scan->shared->lock, LW_EXCLUSIVE);
+	counters_add(&scan->shared->counters, scan->counters);
+	LWLockRelease(&scan->shared->lock);
+	memset(scan->counters, 0, offsetof(Counters, maps));
+}
+
+bool
+shared_claim_piece(SharedScan *shared, int *file, Range *rows)
+{
+	uint64 piece = pg_atomic_fetch_add_u64(&shared->next_piece, 1);
+	int low = 0;
+	int high = shared->nfiles;
+
+	while (low < high)
+	{
+		int middle = low + (high - low) / 2;
+
+		if (shared->files[middle].pieces_end > piece)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	if (low == shared->nfiles)
+		return false;
+
+	*file = low;
+	rows->start = (piece - (low > 0 ? shared->files[low - 1].pieces_end : 0)) * PIECE_ROWS;
+	rows->end = Min(rows->start + PIECE_ROWS, shared->files[low].rows);
+	return true;
+}

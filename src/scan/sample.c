@@ -1,0 +1,103 @@
+/*
+ * sample.c
+ *	  Rows for ANALYZE, from a small part of the table.
+ *
+ * Rows spread evenly would touch every page.  So the table is cut into equal
+ * stretches, and each gives its share from one window at a random place in it.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/htup_details.h"
+#include "access/sysattr.h"
+#include "common/pg_prng.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "scan/sample.h"
+#include "scan/scan.h"
+
+/* Enough for a histogram of a clustered column to be of some use. */
+#define WINDOWS 200
+
+/* A window is this much longer than its share of the sample, so that few rows are neighbours. */
+#define THINNING 8
+
+/* Returns the sorted numbers in the table of "wanted" rows, of which there are at least so many. */
+static uint64 *
+choose_rows(uint64 total, int wanted)
+{
+	uint64 *rows = palloc_extended(wanted * sizeof(uint64), MCXT_ALLOC_HUGE);
+	int windows = Min(WINDOWS, wanted);
+
+	for (int window = 0; window < windows; window++)
+	{
+		uint64 first = (uint64) wanted * window / windows;
+		uint64 share = (uint64) wanted * (window + 1) / windows - first;
+		uint64 start = (uint128) total * first / wanted;
+		uint64 stretch = (uint64) ((uint128) total * (first + share) / wanted) - start;
+		uint64 step = Min(Max(stretch / share / THINNING, 1), THINNING);
+
+		start += pg_prng_uint64_range(&pg_global_prng_state, 0, stretch - share * step);
+		for (uint64 i = 0; i < share; i++)
+			rows[first + i] =
+				start + i * step + pg_prng_uint64_range(&pg_global_prng_state, 0, step - 1);
+	}
+	return rows;
+}
+
+int
+sample_rows(Relation relation, int elevel, HeapTuple *rows, int wanted, double *total_rows,
+			double *dead_rows)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned analyze", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	ZonedScan *scan = scan_create(table_create(relation), NULL);
+	uint64 total = table_count_rows(scan->table);
+	int count = (int) Min((uint64) wanted, total);
+	uint64 *chosen = choose_rows(total, count);
+	TupleTableSlot *slot = make_row_slot(relation);
+	ColumnSet *all = column_set_create(scan->table->schema,
+									   bms_make_singleton(0 - FirstLowInvalidHeapAttributeNumber));
+	uint64 file_start = 0;
+	int done = 0;
+
+	for (int index = 0; done < count; index++)
+	{
+		uint64 file_rows = ((FileEntry *) list_nth(scan->table->files, index))->rows;
+		int end = done;
+
+		for (; end < count && chosen[end] < file_start + file_rows; end++)
+			chosen[end] -= file_start;
+		file_start += file_rows;
+
+		while (done < end)
+		{
+			size_t taken;
+
+			scan_enter_file(scan, index);
+			taken = batch_select_rows(scan->batch, chosen + done, end - done);
+			for (uint32 i = 0; i < taken; i++)
+			{
+				CHECK_FOR_INTERRUPTS();
+				MemoryContextSwitchTo(scan->scratch);
+				batch_fill_slot(scan->batch, all, i, slot);
+				MemoryContextSwitchTo(caller);
+				rows[done++] =
+					heap_form_tuple(RelationGetDescr(relation), slot->tts_values, slot->tts_isnull);
+				MemoryContextReset(scan->scratch);
+			}
+		}
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(memory);
+
+	*total_rows = (double) total;
+	*dead_rows = 0;
+	ereport(elevel, errmsg("\"%s\": files contain %.0f rows; %d rows in sample",
+						   RelationGetRelationName(relation), *total_rows, count));
+	return count;
+}

@@ -1,0 +1,255 @@
+/*
+ * scan.c
+ *	  From a table's files, through its maps, to filtered batches.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "executor/instrument.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "scan/parallel.h"
+#include "scan/scan.h"
+#include "settings.h"
+
+typedef struct Observation
+{
+	Counters *counters;
+	Placement placement;
+} Observation;
+
+ZonedScan *
+scan_create(Table *table, PlanState *parent)
+{
+	ZonedScan *scan = palloc0(sizeof(ZonedScan));
+
+	scan->table = table;
+	scan->batch = batch_create(table->schema);
+	scan->scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned pruning", ALLOCSET_DEFAULT_SIZES);
+	if (parent == NULL)
+		return scan;
+
+	scan->filter = filter_create(table->conditions, scan->batch, table->relation, parent);
+	if (parent->state->es_instrument)
+		scan->counters = counters_create();
+	return scan;
+}
+
+/* The strips need every file's place in the table.  Others need not pay for that. */
+static void
+place_files(ZonedScan *scan)
+{
+	Table *table = scan->table;
+	int nfiles = table_list_files(table);
+
+	(void) table_count_rows(table);
+	scan->file_starts = MemoryContextAllocZero(table->memory, (nfiles + 1) * sizeof(uint64));
+	for (int i = 0; i < nfiles; i++)
+		scan->file_starts[i + 1] =
+			scan->file_starts[i] + ((FileEntry *) list_nth(table->files, i))->rows;
+}
+
+int
+scan_start(ZonedScan *scan)
+{
+	int nfiles = table_list_files(scan->table);
+
+	if (scan->counters != NULL && scan->file_starts == NULL)
+		place_files(scan);
+	filter_bind(scan->filter);
+	return nfiles;
+}
+
+void
+scan_restart(ZonedScan *scan, const Bitmapset *changed_params)
+{
+	filter_forget(scan->filter, changed_params);
+	scan->next_file = 0;
+	scan->piece = scan->rows = (Range){0, 0};
+	scan->batch->selection.count = 0;
+}
+
+void
+scan_count_bytes(ZonedScan *scan)
+{
+	if (scan->file == NULL || scan->counters == NULL)
+		return;
+	scan->counters->bytes_read += scan->file->file->source.bytes_read;
+	scan->file->file->source.bytes_read = 0;
+}
+
+void
+scan_enter_file(ZonedScan *scan, int index)
+{
+	TableFile *leaving = scan->file;
+
+	if (leaving != NULL && leaving->index == index)
+		return;
+	scan_count_bytes(scan);
+	scan->file = NULL;
+	if (leaving != NULL)
+		table_release_file(scan->table, leaving);
+	if (index >= 0)
+		scan->file = table_open_file(scan->table, index);
+	batch_set_file(scan->batch, scan->file);
+}
+
+static void
+observe_map(void *arg, const ZoneMap *map, const MapReport *report, const Spans *live)
+{
+	Observation *observation = arg;
+	MapCounters *counters = counters_for_map(observation->counters, map->name);
+
+	map_report_add(&counters->report, report);
+	strip_add(counters->live, &observation->placement, live);
+}
+
+static Observation
+begin_observation(ZonedScan *scan, Range rows, bool file_is_live)
+{
+	Observation observation = {scan->counters,
+							   {rows, scan->file_starts[scan->file->index],
+								scan->file_starts[list_length(scan->table->files)]}};
+
+	strip_add(scan->counters->passed_over, &observation.placement, NULL);
+	if (rows.start == 0)
+		++*(file_is_live ? &scan->counters->files_read : &scan->counters->files_pruned);
+	return observation;
+}
+
+void
+scan_prune(ZonedScan *scan, Range rows)
+{
+	Pruner *pruner = scan->file->pruner;
+	MemoryContext caller = MemoryContextSwitchTo(scan->scratch);
+	bool pruning = zoned_enable_pruning && rows.start < rows.end;
+	bool is_live = !pruning || pruner_start(pruner);
+
+	if (scan->counters != NULL)
+	{
+		Observation observation = begin_observation(scan, rows, is_live);
+
+		if (pruning)
+		{
+			pruner_run(pruner, rows, observe_map, &observation);
+			scan->counters->rows_pruned +=
+				rows.end - rows.start - spans_tally(&pruner->live, rows, CAN_BE_TRUE);
+		}
+		else
+			pruner_report_idle(pruner, rows, observe_map, &observation);
+	}
+	else if (pruning && is_live)
+		pruner_run(pruner, rows, NULL, NULL);
+
+	scan->pruner = pruning ? pruner : NULL;
+	scan->piece = is_live ? rows : (Range){0, 0};
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(scan->scratch);
+}
+
+bool
+scan_next_piece(ZonedScan *scan)
+{
+	int nfiles = scan_start(scan);
+	int index = scan->next_file;
+	Range rows;
+
+	if (scan->shared != NULL ? !shared_claim_piece(scan->shared, &index, &rows) : index == nfiles)
+		return false;
+
+	scan_enter_file(scan, index);
+	if (scan->shared == NULL)
+	{
+		rows = (Range){0, scan->file->footer->rows};
+		scan->next_file++;
+	}
+	scan_prune(scan, rows);
+	return true;
+}
+
+bool
+scan_next_live(ZonedScan *scan, Range *rows, bool *certain)
+{
+	const Spans *live = scan->pruner ? &scan->pruner->live : NULL;
+	size_t i;
+
+	if (scan->piece.start >= scan->piece.end)
+		return false;
+	*rows = scan->piece;
+	if (certain != NULL)
+		*certain = false;
+
+	if (live != NULL)
+	{
+		i = spans_find(live, rows->start);
+		while (i < spans_count(live) && !(spans_at(live, i).mark & CAN_BE_TRUE))
+			rows->start = spans_at(live, i++).end;
+		if (rows->start >= rows->end)
+		{
+			scan->piece.start = scan->piece.end;
+			return false;
+		}
+
+		if (certain != NULL)
+			*certain = spans_at(live, i).mark == CAN_BE_TRUE;
+		while (i + 1 < spans_count(live) && (spans_at(live, i + 1).mark & CAN_BE_TRUE) &&
+			   (certain == NULL || (!*certain && spans_at(live, i + 1).mark != CAN_BE_TRUE)))
+			i++;
+		rows->end = Min(rows->end, spans_at(live, i).end);
+	}
+	scan->piece.start = rows->end;
+	return true;
+}
+
+bool
+scan_load_batch(ZonedScan *scan, Range *rows)
+{
+	Selection *selection = &scan->batch->selection;
+
+	while (rows->start < rows->end)
+	{
+		uint32 loaded;
+
+		CHECK_FOR_INTERRUPTS();
+		rows->start = batch_select_range(scan->batch, *rows);
+		loaded = selection->count;
+		scan->has_row_quals = filter_vectors(scan->filter, scan->pruner);
+		if (scan->counters != NULL)
+			scan->counters->rows_removed += loaded - selection->count;
+		if (selection->count > 0)
+			return true;
+	}
+	return false;
+}
+
+bool
+scan_next_batch(ZonedScan *scan)
+{
+	while (!scan_load_batch(scan, &scan->rows))
+		while (!scan_next_live(scan, &scan->rows, NULL))
+		{
+			scan->rows = (Range){0, 0};
+			if (!scan_next_piece(scan))
+				return false;
+		}
+	return true;
+}
+
+void
+scan_finish_filter(ZonedScan *scan)
+{
+	uint64 bits[BATCH_WORDS];
+	uint32 count = scan->batch->selection.count;
+
+	if (!scan->has_row_quals)
+		return;
+	bitmap_fill(bits, count, false);
+	for (uint32 i = 0; i < count; i++)
+		if (scan_row_passes(scan, i))
+			bit_set(bits, i);
+	batch_narrow(scan->batch, bits);
+	scan->has_row_quals = false;
+}

@@ -1,0 +1,146 @@
+/*
+ * table.c
+ *	  A foreign table as its files.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "commands/defrem.h"
+#include "foreign/foreign.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "scan/listing.h"
+#include "scan/table.h"
+#include "write/paths.h"
+
+/* Bounds the memory and descriptors of a scan, however many files it has. */
+#define MAX_KEPT_FILES 32
+
+TableOptions
+table_options(Oid relation)
+{
+	TableOptions options = {0};
+	ListCell *cell;
+
+	foreach(cell, GetForeignTable(relation)->options)
+	{
+		DefElem *option = lfirst_node(DefElem, cell);
+
+		if (strcmp(option->defname, "file") == 0)
+			options.file = defGetString(option);
+		else if (strcmp(option->defname, "maps") == 0)
+			options.maps = defGetString(option);
+		else if (strcmp(option->defname, "writable") == 0)
+			options.writable = option_is_on(option);
+	}
+	if (options.file == NULL)
+		elog(ERROR, "foreign table %u has no file option", relation);
+	return options;
+}
+
+Table *
+table_create(Relation relation)
+{
+	Table *table = palloc0(sizeof(Table));
+
+	table->memory = CurrentMemoryContext;
+	table->relation = relation;
+	table->schema = schema_from_relation(relation);
+	table->conditions = palloc0(sizeof(Conditions));
+	return table;
+}
+
+void
+table_set_files(Table *table, List *files)
+{
+	table->files = files;
+	table->kept = MemoryContextAllocZero(table->memory, list_length(files) * sizeof(TableFile *));
+	table->listed = true;
+}
+
+int
+table_list_files(Table *table)
+{
+	MemoryContext caller;
+	TableOptions options;
+	char *path;
+
+	if (table->listed)
+		return list_length(table->files);
+
+	caller = MemoryContextSwitchTo(table->memory);
+	options = table_options(RelationGetRelid(table->relation));
+	path = resolve_path(options.file);
+	table_set_files(table, list_files(path));
+	MemoryContextSwitchTo(caller);
+
+	/* An empty directory may be a mount that has been lost. */
+	if (table->files == NIL && !options.writable)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_FILE),
+			errmsg("foreign table \"%s\" has no zoned files in \"%s\"",
+				   RelationGetRelationName(table->relation), path),
+			errhint("A directory's files must be named *%s. Only a writable table may have none.",
+					ZONED_SUFFIX));
+	return list_length(table->files);
+}
+
+uint64
+table_count_rows(Table *table)
+{
+	uint64 rows = 0;
+
+	for (int i = 0; i < table_list_files(table); i++)
+	{
+		const FileEntry *entry = list_nth(table->files, i);
+
+		if (entry->stamp == 0)
+			table_release_file(table, table_open_file(table, i));
+		rows += entry->rows;
+	}
+	return rows;
+}
+
+TableFile *
+table_open_file(Table *table, int index)
+{
+	MemoryContext caller;
+	TableFile *file;
+
+	if (table->kept[index] != NULL)
+		return table->kept[index];
+
+	CHECK_FOR_INTERRUPTS();
+	caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(table->memory, "zoned file", ALLOCSET_DEFAULT_SIZES));
+	file = palloc(sizeof(TableFile));
+	file->memory = CurrentMemoryContext;
+	file->index = index;
+	file->file = file_open(list_nth(table->files, index),
+						   list_length(table->files) <= MAX_KEPT_FILES ? OPEN_NOW : OPEN_LAZILY);
+	file->footer = file->file->footer;
+	file->bindings = schema_bind(table->schema, file->footer, file->file->source.path);
+	file->pruner =
+		pruner_create(&file->file->source, file->footer, file->bindings, table->conditions);
+	chunk_directory_open(&file->directory, file->memory, &file->file->source, file->footer);
+	MemoryContextSwitchTo(caller);
+	return file;
+}
+
+void
+table_release_file(Table *table, TableFile *file)
+{
+	/* One that the footer ruled out has loaded nothing worth keeping. */
+	if (table->kept[file->index] == NULL && table->nkept < MAX_KEPT_FILES &&
+		file->file->descriptor >= 0)
+	{
+		table->kept[file->index] = file;
+		table->nkept++;
+	}
+	if (table->kept[file->index] != file)
+		MemoryContextDelete(file->memory);
+}
