@@ -18,6 +18,8 @@
 #define distinct_clauses(root) ((root)->processed_distinctClause)
 #define translate_to_child(root, node, child, parent)                                              \
 	adjust_appendrel_attrs_multilevel(root, (Node *) (node), child, parent)
+#define parse_type_name(text) typeStringToTypeName(text, NULL)
+#define parse_qualified_name(text) stringToQualifiedNameList(text, NULL)
 #define COLLATION_RULES_COLUMN Anum_pg_collation_collicurules
 #define DATABASE_RULES_COLUMN Anum_pg_database_daticurules
 #else
@@ -29,6 +31,8 @@
 #define distinct_clauses(root) ((root)->parse->distinctClause)
 #define translate_to_child(root, node, child, parent)                                              \
 	adjust_appendrel_attrs_multilevel(root, (Node *) (node), (child)->relids, (parent)->relids)
+#define parse_type_name(text) typeStringToTypeName(text)
+#define parse_qualified_name(text) stringToQualifiedNameList(text)
 #define COLLATION_RULES_COLUMN InvalidAttrNumber
 #define DATABASE_RULES_COLUMN InvalidAttrNumber
 #endif

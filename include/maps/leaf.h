@@ -91,7 +91,8 @@ typedef struct Leaf
 	FmgrInfo compare;
 	Hasher *hasher; /* of the column, if it is fit for the keys too */
 
-	/* LEAF_OTHER may be evaluated for any value at all if it cannot fail. */
+	/* Of LEAF_OTHER, which may be evaluated for any value at all if it cannot fail. */
+	bool strict;
 	bool harmless;
 	ExprState *state;
 	ExprContext *context;

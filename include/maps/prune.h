@@ -43,9 +43,9 @@ typedef struct Pruner
 	/* After pruner_run(): the Outcomes of each qual, and of all together. */
 	Spans *verdicts;
 	Spans live;
+	Spans *facts; /* what is known of each leaf */
 
 	/* Private. */
-	Spans *facts;			   /* by leaf */
 	struct Finding **findings; /* by map, then by leaf */
 } Pruner;
 
@@ -64,7 +64,7 @@ extern void pruner_run(Pruner *pruner, Range rows, MapObserver observe, void *ar
 /* Reports the maps as unused, for a pass that does not prune.  The live rows are given as NULL. */
 extern void pruner_report_idle(Pruner *pruner, Range rows, MapObserver observe, void *arg);
 
-/* The statistics of a map that could say something about a leaf. */
+/* The statistics of a map that could say something about any leaf, ours or not. */
 extern List *pruner_statistics(Pruner *pruner, int map, Leaf *leaf);
 
 #endif

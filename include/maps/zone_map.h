@@ -20,7 +20,8 @@ typedef struct ZoneMap
 	Partitioning zones;
 	size_t count;
 	Descriptor **descriptors;
-	List *columns; /* those whose statistics were asked for */
+	List *columns;			 /* those whose statistics were asked for */
+	uint64 unreported_bytes; /* read for something other than pruning */
 } ZoneMap;
 
 /* Reads nothing. */
@@ -39,5 +40,8 @@ extern const Run *statistic_run(Statistic *statistic, uint64 zone);
 /* Sets found[i] if the filter of the i'th of some zones of a run may hold the hash. */
 extern void statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash,
 							bool *found);
+
+/* Probing in this order reads each page of a run once. */
+extern void sort_hashes(uint64 *hashes, size_t count);
 
 #endif

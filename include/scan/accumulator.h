@@ -22,6 +22,7 @@ typedef enum Reduction
 } Reduction;
 
 extern Reduction reduction_of(const Aggref *aggref);
+extern bool aggregate_is_average(const Aggref *aggref);
 
 /* What a group has been given that does not fit the arrays. */
 typedef struct Overflow
@@ -50,7 +51,8 @@ typedef struct Accumulator
 	int scale;			  /* of the decimals in "values", or -1 while there are none */
 } Accumulator;
 
-extern Accumulator *accumulator_create(Workbench *bench, const Aggref *aggref, Filter *filter);
+extern Accumulator *accumulator_create(Workbench *bench, const Aggref *aggref, bool is_average,
+									   Filter *filter);
 
 /* Starts afresh in a context, which holds all states until the caller resets it. */
 extern void accumulator_reset(Accumulator *accumulator, MemoryContext memory);

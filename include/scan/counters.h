@@ -24,6 +24,7 @@ typedef struct Counters
 	uint64 rows_removed;
 	uint64 bytes_read;
 	uint64 zones_answered;
+	uint64 zones_skipped;			 /* by an ordered scan, which had better rows */
 	uint64 passed_over[STRIP_CELLS]; /* rows that a pass began with, by cell */
 
 	/* Files with more names than this between them share the last entry. */

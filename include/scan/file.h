@@ -16,6 +16,7 @@ typedef struct FileEntry
 	char *location; /* differs while the file waits for commit */
 	uint64 stamp;	/* the version that was first opened, or zero */
 	uint64 rows;	/* of that version */
+	uint64 bytes;
 } FileEntry;
 
 typedef enum OpenMode

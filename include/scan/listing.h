@@ -15,7 +15,10 @@
  */
 extern List *list_files(const char *path);
 
-/* The same for a path that names one file, which need not exist. */
+/* False if nothing is there, and an error if that cannot be known. */
+extern bool is_directory(const char *path);
+
+/* The version of one file that this transaction sees.  It need not exist. */
 extern FileEntry *find_file(const char *path);
 
 #endif

@@ -67,6 +67,9 @@ scan_row_passes(ZonedScan *scan, uint32 i)
 	return false;
 }
 
+/* The place of the batch's i'th row in the whole table. */
+extern uint64 scan_row_number(ZonedScan *scan, uint32 i);
+
 /* Narrows the batch to the rows that pass. */
 extern void scan_finish_filter(ZonedScan *scan);
 

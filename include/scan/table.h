@@ -50,7 +50,10 @@ extern int table_list_files(Table *table);
 /* Takes the list from another process instead. */
 extern void table_set_files(Table *table, List *files);
 
-/* Also fixes every file's version and number of rows, and returns the total. */
+/* Fixes a file's version, and so its rows and bytes. */
+extern FileEntry *table_examine_file(Table *table, int index);
+
+/* Does that for every file, and returns the total. */
 extern uint64 table_count_rows(Table *table);
 
 /* A file is kept open after its release, with its loaded maps, unless there are many. */

@@ -14,7 +14,6 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
@@ -217,7 +216,7 @@ bind_other(Leaf *leaf, bool isnull)
 
 		bound->on_null = leaf_outcomes(leaf, fact);
 	}
-	else if (contain_nonstrict_functions((Node *) leaf->expr))
+	else if (!leaf->strict)
 		bound->on_null = ANY_OUTCOME;
 
 	/* Only strict operators are given an argument. */

@@ -112,7 +112,7 @@ finding_for(Pruner *pruner, int map, Leaf *leaf)
 List *
 pruner_statistics(Pruner *pruner, int map, Leaf *leaf)
 {
-	return finding_for(pruner, map, leaf)->statistics;
+	return applicable_statistics(pruner, pruner->maps[map], leaf);
 }
 
 /* Fills in the facts of at most MAX_RUN_ZONES zones.  Returns whether any statistic was asked. */
@@ -313,7 +313,7 @@ map_applies(Pruner *pruner, int position)
 	ListCell *cell;
 
 	foreach(cell, pruner->conditions->leaves)
-		if (is_open(lfirst(cell)) && pruner_statistics(pruner, position, lfirst(cell)) != NIL)
+		if (is_open(lfirst(cell)) && finding_for(pruner, position, lfirst(cell))->statistics != NIL)
 			return true;
 	return false;
 }
@@ -325,6 +325,7 @@ run_map(Pruner *pruner, int position, Range rows, Range judged, MapReport *repor
 	Range own = zones_starting_in(map, rows);
 	bool whole_file = rows.start == 0 && rows.end == pruner->footer->rows;
 	uint64 bytes_before = map->source->bytes_read;
+	uint64 unreported = map->unreported_bytes;
 	uint64 live_before;
 	ListCell *cell;
 
@@ -345,6 +346,7 @@ run_map(Pruner *pruner, int position, Range rows, Range judged, MapReport *repor
 	judge(pruner, judged);
 	report->zones_pruned = live_before - count_live_zones(&pruner->live, map, own);
 	report->bytes_read = map->source->bytes_read - bytes_before;
+	map->unreported_bytes = unreported;
 }
 
 void

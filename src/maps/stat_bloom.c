@@ -20,7 +20,7 @@ typedef struct BloomCollector
 typedef struct KeyHashes
 {
 	int count;
-	uint64 hashes[FLEXIBLE_ARRAY_MEMBER]; /* sorted, so that each page is read once */
+	uint64 hashes[FLEXIBLE_ARRAY_MEMBER];
 } KeyHashes;
 
 static List *
@@ -57,15 +57,6 @@ bloom_applies(Statistic *statistic, Leaf *leaf)
 		   strcmp(leaf->hasher->basis, statistic->descriptor->basis) == 0;
 }
 
-static int
-compare_hashes(const void *a, const void *b)
-{
-	uint64 x = *(const uint64 *) a;
-	uint64 y = *(const uint64 *) b;
-
-	return (x > y) - (x < y);
-}
-
 /* None if the matching values are too many to list. */
 static KeyHashes *
 hash_keys(Leaf *leaf)
@@ -88,7 +79,7 @@ hash_keys(Leaf *leaf)
 		else
 			keys->hashes[i] = hash_datum(leaf->hasher, bound->keys[i]);
 	}
-	qsort(keys->hashes, count, sizeof(uint64), compare_hashes);
+	sort_hashes(keys->hashes, count);
 	return keys;
 }
 

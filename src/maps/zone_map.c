@@ -169,6 +169,7 @@ statistic_run(Statistic *statistic, uint64 zone)
 	ZoneMap *map = statistic->map;
 	MemoryContext caller = MemoryContextSwitchTo(map->memory);
 	bool stored = map->position != SUMMARY_MAP;
+	uint64 bytes_before = map->source->bytes_read;
 	uint64 index;
 
 	if (statistic->runs == NULL)
@@ -186,6 +187,7 @@ statistic_run(Statistic *statistic, uint64 zone)
 	index = stored ? run_find(&statistic->directory, zone) : 0;
 	if (statistic->runs[index] == NULL)
 		statistic->runs[index] = load_run(statistic, index);
+	map->unreported_bytes += map->source->bytes_read - bytes_before;
 	MemoryContextSwitchTo(caller);
 	return statistic->runs[index];
 }
@@ -204,4 +206,19 @@ statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash, 
 							 (stripe + zones.start - run->zones.start) * BLOOM_BLOCK_BYTES,
 							 (uint64) count * BLOOM_BLOCK_BYTES),
 				count, hash, found);
+}
+
+static int
+compare_hashes(const void *a, const void *b)
+{
+	uint64 x = *(const uint64 *) a;
+	uint64 y = *(const uint64 *) b;
+
+	return (x > y) - (x < y);
+}
+
+void
+sort_hashes(uint64 *hashes, size_t count)
+{
+	qsort(hashes, count, sizeof(uint64), compare_hashes);
 }

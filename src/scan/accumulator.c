@@ -84,15 +84,22 @@ reduction_of(const Aggref *aggref)
 										   : REDUCE_UNSUPPORTED;
 }
 
+bool
+aggregate_is_average(const Aggref *aggref)
+{
+	int known = find_known(aggref->aggfnoid);
+
+	return known >= 0 && known_aggregates[known].is_average;
+}
+
 Accumulator *
-accumulator_create(Workbench *bench, const Aggref *aggref, Filter *filter)
+accumulator_create(Workbench *bench, const Aggref *aggref, bool is_average, Filter *filter)
 {
 	Accumulator *accumulator = palloc0(sizeof(Accumulator));
-	int known = find_known(aggref->aggfnoid);
 
 	accumulator->aggref = aggref;
 	accumulator->reduction = reduction_of(aggref);
-	accumulator->is_average = known >= 0 && known_aggregates[known].is_average;
+	accumulator->is_average = is_average;
 	accumulator->filter = filter;
 	if (aggref->args != NIL)
 		accumulator->argument =

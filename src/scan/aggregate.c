@@ -27,6 +27,7 @@ struct AggregateScan
 	List *outputs;
 	List *keys;
 	List *accumulators;
+	int *sources; /* by output: the first output with the same state, perhaps itself */
 	MemoryContext group_memory;
 	MemoryContext batch_memory;
 
@@ -37,14 +38,54 @@ struct AggregateScan
 	NullableDatum *key_values;
 };
 
+/* sum(x) and avg(x) have one state in the Finalize step, which may take it from either. */
+static int
+find_source(List *outputs, Aggref *aggref, bool *is_average)
+{
+	int source = -1;
+	ListCell *cell;
+
+	*is_average = false;
+	foreach(cell, outputs)
+		if (IsA(lfirst(cell), Aggref) &&
+			((Aggref *) lfirst(cell))->aggtransno == aggref->aggtransno)
+		{
+			*is_average |= aggregate_is_average(lfirst(cell));
+			source = source < 0 ? foreach_current_index(cell) : source;
+		}
+	return source;
+}
+
+static void
+add_output(AggregateScan *aggregate, int position, const Conditions *conditions)
+{
+	Workbench *bench = &aggregate->bench;
+	Expr *output = list_nth(aggregate->outputs, position);
+	Filter *filter = NULL;
+	bool is_average;
+
+	if (!IsA(output, Aggref))
+	{
+		aggregate->sources[position] = position;
+		aggregate->keys = lappend(aggregate->keys, formula_create(bench, output));
+		return;
+	}
+	aggregate->sources[position] = find_source(aggregate->outputs, (Aggref *) output, &is_average);
+	if (aggregate->sources[position] != position)
+		return;
+	if (conditions != NULL)
+		filter = filter_create(conditions, bench->batch, aggregate->scan->table->relation,
+							   bench->parent);
+	aggregate->accumulators = lappend(
+		aggregate->accumulators, accumulator_create(bench, (Aggref *) output, is_average, filter));
+}
+
 AggregateScan *
 aggregate_create(ZonedScan *scan, PlanState *parent, List *outputs, List *filters)
 {
 	AggregateScan *aggregate = palloc0(sizeof(AggregateScan));
 	MemoryContext memory = CurrentMemoryContext;
 	Workbench *bench = &aggregate->bench;
-	ListCell *output;
-	ListCell *conditions;
 
 	aggregate->scan = scan;
 	aggregate->outputs = outputs;
@@ -60,18 +101,9 @@ aggregate_create(ZonedScan *scan, PlanState *parent, List *outputs, List *filter
 						 .generation = 1};
 	bench->context->ecxt_scantuple = make_row_slot(scan->table->relation);
 
-	forboth(output, outputs, conditions, filters)
-	{
-		Filter *filter = lfirst(conditions) ? filter_create(lfirst(conditions), scan->batch,
-															scan->table->relation, parent)
-											: NULL;
-
-		if (IsA(lfirst(output), Aggref))
-			aggregate->accumulators =
-				lappend(aggregate->accumulators, accumulator_create(bench, lfirst(output), filter));
-		else
-			aggregate->keys = lappend(aggregate->keys, formula_create(bench, lfirst(output)));
-	}
+	aggregate->sources = palloc(list_length(outputs) * sizeof(int));
+	for (int i = 0; i < list_length(outputs); i++)
+		add_output(aggregate, i, list_nth(filters, i));
 	aggregate->key_values = palloc(list_length(aggregate->keys) * sizeof(NullableDatum));
 	return aggregate;
 }
@@ -188,7 +220,6 @@ aggregate_next(AggregateScan *aggregate, Datum *values, bool *nulls)
 	int keys = 0;
 	int accumulators = 0;
 	uint32 group;
-	ListCell *cell;
 
 	do
 	{
@@ -201,15 +232,19 @@ aggregate_next(AggregateScan *aggregate, Datum *values, bool *nulls)
 		group = aggregate->next_group++;
 	} while (!grouper_keys(aggregate->grouper, group, aggregate->key_values));
 
-	foreach(cell, aggregate->outputs)
+	for (int i = 0; i < list_length(aggregate->outputs); i++)
 	{
-		NullableDatum output =
-			IsA(lfirst(cell), Aggref)
-				? accumulator_result(list_nth(aggregate->accumulators, accumulators++), group)
-				: aggregate->key_values[keys++];
+		int source = aggregate->sources[i];
+		NullableDatum output;
 
-		*values++ = output.value;
-		*nulls++ = output.isnull;
+		if (source < i)
+			output = (NullableDatum){values[source], nulls[source]};
+		else if (IsA(list_nth(aggregate->outputs, i), Aggref))
+			output = accumulator_result(list_nth(aggregate->accumulators, accumulators++), group);
+		else
+			output = aggregate->key_values[keys++];
+		values[i] = output.value;
+		nulls[i] = output.isnull;
 	}
 	return true;
 }

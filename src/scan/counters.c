@@ -66,6 +66,7 @@ counters_add(Counters *sum, const Counters *more)
 	sum->rows_removed += more->rows_removed;
 	sum->bytes_read += more->bytes_read;
 	sum->zones_answered += more->zones_answered;
+	sum->zones_skipped += more->zones_skipped;
 	add_cells(sum->passed_over, more->passed_over);
 
 	for (int i = 0; i < more->nmaps; i++)

@@ -218,6 +218,7 @@ file_open(FileEntry *entry, OpenMode mode)
 	file->source.file_id = file->footer->file_id;
 	entry->stamp = file->cached->stamp;
 	entry->rows = file->footer->rows;
+	entry->bytes = file->source.size;
 	file->entry = *entry;
 	return file;
 }

@@ -95,7 +95,7 @@ latest_versions(List *entries)
 	return latest;
 }
 
-static bool
+bool
 is_directory(const char *path)
 {
 	struct stat status;

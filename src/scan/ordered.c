@@ -391,6 +391,8 @@ search_file(OrderedScan *ordered, int index)
 	while ((zone = next_candidate(ordered, zones)) != NULL)
 		for (Range rows = {zone->position.row, zone->end}; scan_load_batch(scan, &rows);)
 			consider_batch(ordered);
+	if (scan->counters != NULL)
+		scan->counters->zones_skipped += zones->bh_size;
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(ordered->file_memory);

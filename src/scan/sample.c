@@ -9,10 +9,13 @@
 
 #include "compat.h"
 
+#include <math.h>
+
 #include "access/htup_details.h"
 #include "access/sysattr.h"
 #include "common/pg_prng.h"
 #include "miscadmin.h"
+#include "optimizer/plancat.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
@@ -46,6 +49,16 @@ choose_rows(uint64 total, int wanted)
 				start + i * step + pg_prng_uint64_range(&pg_global_prng_state, 0, step - 1);
 	}
 	return rows;
+}
+
+/* As a heap would take: by their true size, zoned partitions would be a tenth as well sampled. */
+BlockNumber
+sample_pages(Relation relation)
+{
+	double width = get_rel_data_width(relation, NULL) + SizeofHeapTupleHeader + sizeof(ItemIdData);
+
+	return (BlockNumber) Min(
+		ceil((double) table_count_rows(table_create(relation)) * width / BLCKSZ), MaxBlockNumber);
 }
 
 int

@@ -38,7 +38,7 @@ scan_create(Table *table, PlanState *parent)
 	return scan;
 }
 
-/* The strips need every file's place in the table.  Others need not pay for that. */
+/* Strips and ctids need every file's place in the table.  Others need not pay for that. */
 static void
 place_files(ZonedScan *scan)
 {
@@ -50,6 +50,14 @@ place_files(ZonedScan *scan)
 	for (int i = 0; i < nfiles; i++)
 		scan->file_starts[i + 1] =
 			scan->file_starts[i] + ((FileEntry *) list_nth(table->files, i))->rows;
+}
+
+uint64
+scan_row_number(ZonedScan *scan, uint32 i)
+{
+	if (scan->file_starts == NULL)
+		place_files(scan);
+	return scan->file_starts[scan->file->index] + batch_row(scan->batch, i);
 }
 
 int
@@ -79,6 +87,16 @@ scan_count_bytes(ZonedScan *scan)
 		return;
 	scan->counters->bytes_read += scan->file->file->source.bytes_read;
 	scan->file->file->source.bytes_read = 0;
+
+	for (int i = 0; i < scan->file->pruner->nmaps; i++)
+	{
+		ZoneMap *map = scan->file->pruner->maps[i];
+
+		if (map->unreported_bytes > 0)
+			map_report_add(&counters_for_map(scan->counters, map->name)->report,
+						   &(MapReport){.loaded = true, .bytes_read = map->unreported_bytes});
+		map->unreported_bytes = 0;
+	}
 }
 
 void

@@ -89,19 +89,32 @@ table_list_files(Table *table)
 	return list_length(table->files);
 }
 
+FileEntry *
+table_examine_file(Table *table, int index)
+{
+	FileEntry *entry = list_nth(table->files, index);
+
+	if (entry->stamp == 0)
+	{
+		MemoryContext memory =
+			AllocSetContextCreate(table->memory, "zoned file", ALLOCSET_DEFAULT_SIZES);
+		MemoryContext caller = MemoryContextSwitchTo(memory);
+
+		CHECK_FOR_INTERRUPTS();
+		(void) file_open(entry, OPEN_LAZILY);
+		MemoryContextSwitchTo(caller);
+		MemoryContextDelete(memory);
+	}
+	return entry;
+}
+
 uint64
 table_count_rows(Table *table)
 {
 	uint64 rows = 0;
 
 	for (int i = 0; i < table_list_files(table); i++)
-	{
-		const FileEntry *entry = list_nth(table->files, i);
-
-		if (entry->stamp == 0)
-			table_release_file(table, table_open_file(table, i));
-		rows += entry->rows;
-	}
+		rows += table_examine_file(table, i)->rows;
 	return rows;
 }
 

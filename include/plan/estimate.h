@@ -1,0 +1,56 @@
+/*
+ * estimate.h
+ *	  What the planner learns from a table's files.
+ */
+#ifndef ZONED_ESTIMATE_H
+#define ZONED_ESTIMATE_H
+
+#include "nodes/pathnodes.h"
+
+#include "scan/table.h"
+
+typedef struct ColumnEstimate
+{
+	double distinct;
+	double nulls;
+	double value_bytes;
+	double stored_bytes;
+	double earliest; /* of a time column, in a query that groups */
+	double latest;
+} ColumnEstimate;
+
+/* A zoned relation's fdw_private. */
+typedef struct Estimate
+{
+	Bitmapset *attributes;	 /* that the plan above needs, as pull_varattnos() gives them */
+	bool has_system_columns; /* among those, or in a qual */
+	int ncolumns;
+	ColumnEstimate *columns;
+	int files;
+	int live_files;
+	double live_rows; /* of those files */
+	double scanned;	  /* rows that the maps will leave */
+	double certain;	  /* of those, known to pass */
+	Cost filter_cost; /* per row scanned */
+
+	/* Until estimate_release().  The file stands for all, and is NULL if none has rows. */
+	Table *table;
+	TableFile *file;
+} Estimate;
+
+/* A GetForeignRelSize function. */
+extern void estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table);
+
+/* NULL unless it is a zoned relation whose size has been estimated. */
+extern Estimate *estimate_of(const RelOptInfo *rel);
+
+/* Closes the files, once all scan paths are made. */
+extern void estimate_release(Estimate *estimate);
+
+/* Takes a list of RestrictInfo.  The leaves are bound where their arguments can be guessed. */
+extern Conditions *planner_conditions(PlannerInfo *root, RelOptInfo *rel, List *clauses);
+
+/* Installs the hooks through which the rest of the planner learns of a table. */
+extern void estimate_init(void);
+
+#endif

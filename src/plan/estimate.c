@@ -1,0 +1,309 @@
+/*
+ * estimate.c
+ *	  What the planner learns from a table's files.
+ *
+ * Footers and cheap maps are always current, so a table plans well without ANALYZE.
+ * Nothing found here decides an answer: the files may change before the plan runs.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include <math.h>
+
+#include "access/htup_details.h"
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "catalog/pg_statistic.h"
+#include "catalog/pg_type.h"
+#include "foreign/fdwapi.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/plancat.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/selfuncs.h"
+#include "utils/syscache.h"
+
+#include "plan/cost.h"
+#include "plan/quals.h"
+#include "plan/recognize.h"
+#include "plan/selectivity.h"
+#include "settings.h"
+
+/* Files whose maps are read.  For any more, the footer must do. */
+#define MAPPED_FILES 4
+
+/* A column with more distinct values per row than this is taken to have other ones in each file. */
+#define ID_LIKE 0.1
+
+typedef struct Survey
+{
+	Estimate *estimate;
+	Guesses *guesses;
+	bool wants_times;
+	int mapped_files;
+	double share_read;
+	double passing;
+} Survey;
+
+static get_relation_info_hook_type next_info_hook;
+static get_relation_stats_hook_type next_stats_hook;
+
+static bool
+is_zoned(const RelOptInfo *rel)
+{
+	return rel != NULL && IS_SIMPLE_REL(rel) && rel->fdwroutine != NULL &&
+		   rel->fdwroutine->GetForeignRelSize == estimate_size;
+}
+
+Estimate *
+estimate_of(const RelOptInfo *rel)
+{
+	return is_zoned(rel) ? rel->fdw_private : NULL;
+}
+
+Conditions *
+planner_conditions(PlannerInfo *root, RelOptInfo *rel, List *clauses)
+{
+	List *quals = NIL;
+	Bitmapset *untrusted = NULL;
+	Conditions *conditions;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		RestrictInfo *clause = lfirst(cell);
+
+		if (clause->pseudoconstant)
+			continue;
+		if (!restriction_is_securely_promotable(clause, rel))
+			untrusted = bms_add_member(untrusted, list_length(quals));
+		quals = lappend(quals, clause->clause);
+	}
+	conditions = conditions_create(quals, rel->relid, estimate_of(rel)->table->schema, untrusted);
+
+	/* EXPLAIN shows estimates, so a qual behind a barrier gets none from hidden rows. */
+	foreach(cell, conditions->leaves)
+	{
+		Leaf *leaf = lfirst(cell);
+		Const *value = (Const *) estimate_expression_value(root, (Node *) leaf->argument);
+
+		if (leaf->trusted && value == NULL)
+			leaf_bind(leaf, 0, false);
+		else if (leaf->trusted && IsA(value, Const))
+			leaf_bind(leaf, value->constvalue, value->constisnull);
+	}
+	return conditions;
+}
+
+static void
+add_columns(Estimate *estimate, const TableFile *file)
+{
+	for (int i = 0; i < estimate->ncolumns; i++)
+	{
+		ColumnEstimate *column = &estimate->columns[i];
+		const StoredColumn *stored;
+		double distinct;
+
+		if (file->bindings[i].stored == NOT_STORED)
+			continue;
+		stored = file->footer->columns[file->bindings[i].stored];
+		distinct = (double) stored->distinct;
+		column->distinct = distinct > ID_LIKE * (double) file->footer->rows
+							   ? column->distinct + distinct
+							   : Max(column->distinct, distinct);
+		column->nulls += (double) stored->null_count;
+		column->value_bytes += (double) stored->value_bytes;
+		column->stored_bytes += (double) stored->stored_bytes;
+	}
+}
+
+static void
+add_times(Estimate *estimate, TableFile *file)
+{
+	for (int i = 0; i < estimate->ncolumns; i++)
+	{
+		const Binding *binding = &file->bindings[i];
+		ColumnEstimate *column = &estimate->columns[i];
+		Statistic *min;
+
+		if (!bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, estimate->attributes) ||
+			(binding->column->type->oid != TIMESTAMPOID &&
+			 binding->column->type->oid != TIMESTAMPTZOID))
+			continue;
+		min = zone_map_find(file->pruner->summary, binding, &min_kind, "int");
+		if (min == NULL || min->partner == NULL)
+			continue;
+		column->earliest = Min(column->earliest, (double) statistic_run(min, 0)->values->ints[0]);
+		column->latest =
+			Max(column->latest, (double) statistic_run(min->partner, 0)->values->ints[0]);
+	}
+}
+
+static void
+survey_file(Survey *survey, TableFile *file)
+{
+	Estimate *estimate = survey->estimate;
+	Pruner *pruner = file->pruner;
+	Range all = {0, file->footer->rows};
+	double live;
+
+	add_columns(estimate, file);
+	pruner->cheap_only = true;
+	if (!pruner_start(pruner))
+		return;
+
+	if (spans_union(&pruner->live, all) != CAN_BE_TRUE && survey->mapped_files++ < MAPPED_FILES)
+	{
+		pruner_run(pruner, all, NULL, NULL);
+		survey->share_read = share_read(file, pruner->conditions);
+	}
+	if (survey->wants_times)
+		add_times(estimate, file);
+
+	live = (double) spans_tally(&pruner->live, all, CAN_BE_TRUE);
+	estimate->live_files++;
+	estimate->live_rows += (double) all.end;
+	estimate->scanned += live * survey->share_read;
+	estimate->certain +=
+		(double) (all.end - spans_tally(&pruner->live, all, CAN_BE_FALSE | CAN_BE_NULL));
+	survey->passing += live * share_passing(file, survey->guesses);
+}
+
+static void
+survey_files(PlannerInfo *root, RelOptInfo *rel)
+{
+	Estimate *estimate = rel->fdw_private;
+	Table *table = estimate->table;
+	Survey survey = {.estimate = estimate,
+					 .guesses = guesses_create(root, rel, table->conditions),
+					 .wants_times = root->parse->groupClause || root->parse->distinctClause,
+					 .share_read = 1};
+	MemoryContext caller = CurrentMemoryContext;
+	uint64 most_rows = 0;
+	int largest = 0;
+	double bytes = 0;
+
+	rel->tuples = 0;
+	estimate->files = table_list_files(table);
+	for (int i = 0; i < estimate->files; i++)
+	{
+		TableFile *file = table_open_file(table, i);
+
+		rel->tuples += (double) file->footer->rows;
+		bytes += (double) file->file->source.size;
+		if (file->footer->rows > most_rows)
+		{
+			most_rows = file->footer->rows;
+			largest = i;
+		}
+		MemoryContextSwitchTo(file->memory);
+		survey_file(&survey, file);
+		MemoryContextSwitchTo(caller);
+		table_release_file(table, file);
+	}
+
+	estimate->file = most_rows > 0 ? table_open_file(table, largest) : NULL;
+	rel->pages = (BlockNumber) Min(ceil(bytes / BLCKSZ), MaxBlockNumber);
+	rel->rows = clamp_row_est(survey.passing);
+	estimate->scanned = zoned_enable_pruning ? Max(estimate->scanned, survey.passing) : rel->tuples;
+	if (!zoned_enable_pruning)
+		estimate->certain = 0;
+}
+
+void
+estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
+{
+	Relation relation = table_open(table, NoLock);
+	Estimate *estimate = palloc0(sizeof(Estimate));
+	MemoryContext caller;
+
+	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &estimate->attributes);
+	estimate->has_system_columns =
+		has_system_columns((Node *) rel->reltarget->exprs, rel->relid) ||
+		has_system_columns((Node *) extract_actual_clauses(rel->baserestrictinfo, false),
+						   rel->relid);
+	estimate->ncolumns = RelationGetNumberOfAttributes(relation);
+	estimate->columns = palloc(estimate->ncolumns * sizeof(ColumnEstimate));
+	for (int i = 0; i < estimate->ncolumns; i++)
+		estimate->columns[i] = (ColumnEstimate){.earliest = INFINITY, .latest = -INFINITY};
+	rel->fdw_private = estimate;
+
+	caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "zoned planning", ALLOCSET_DEFAULT_SIZES));
+	estimate->table = table_create(relation);
+	estimate->table->conditions = planner_conditions(root, rel, rel->baserestrictinfo);
+	survey_files(root, rel);
+	estimate->filter_cost = cost_filter(root, rel, estimate->table->conditions);
+	MemoryContextSwitchTo(caller);
+	table_close(relation, NoLock);
+}
+
+void
+estimate_release(Estimate *estimate)
+{
+	MemoryContextDelete(estimate->table->memory);
+	estimate->table = NULL;
+	estimate->file = NULL;
+}
+
+static HeapTuple
+make_statistics(const RelOptInfo *rel, const ColumnEstimate *column)
+{
+	Relation catalog = table_open(StatisticRelationId, AccessShareLock);
+	double present = Max(rel->tuples - column->nulls, 1);
+	Datum values[Natts_pg_statistic] = {0};
+	bool nulls[Natts_pg_statistic] = {0};
+	HeapTuple tuple;
+
+	values[Anum_pg_statistic_stanullfrac - 1] =
+		Float4GetDatum((float4) (column->nulls / rel->tuples));
+	values[Anum_pg_statistic_stawidth - 1] = Int32GetDatum((int32) (column->value_bytes / present));
+	values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum((float4) column->distinct);
+	for (int i = Anum_pg_statistic_stanumbers1; i <= Natts_pg_statistic; i++)
+		nulls[i - 1] = true;
+	tuple = heap_form_tuple(RelationGetDescr(catalog), values, nulls);
+	table_close(catalog, AccessShareLock);
+	return tuple;
+}
+
+/* Until ANALYZE has run, joins and groups are estimated from the footers' counts. */
+static bool
+supply_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attribute,
+				  VariableStatData *result)
+{
+	for (int i = 1; rte->relkind == RELKIND_FOREIGN_TABLE && i < root->simple_rel_array_size; i++)
+	{
+		RelOptInfo *rel = root->simple_rte_array[i] == rte ? root->simple_rel_array[i] : NULL;
+		Estimate *estimate = estimate_of(rel);
+
+		if (estimate == NULL || attribute <= 0 || rel->tuples <= 0 ||
+			SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(rte->relid),
+								  Int16GetDatum(attribute), BoolGetDatum(false)))
+			continue;
+		result->statsTuple = make_statistics(rel, &estimate->columns[attribute - 1]);
+		result->freefunc = heap_freetuple;
+		return true;
+	}
+	return next_stats_hook != NULL && next_stats_hook(root, rte, attribute, result);
+}
+
+/* A NOT NULL that a file breaks must be reported, so IS NULL must not be folded away unasked. */
+static void
+doubt_declarations(PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel)
+{
+	if (is_zoned(rel))
+		forget_not_null_columns(rel);
+	if (next_info_hook != NULL)
+		next_info_hook(root, table, is_parent, rel);
+}
+
+void
+estimate_init(void)
+{
+	next_info_hook = get_relation_info_hook;
+	get_relation_info_hook = doubt_declarations;
+	next_stats_hook = get_relation_stats_hook;
+	get_relation_stats_hook = supply_statistics;
+}

@@ -1,0 +1,202 @@
+/*
+ * partial.c
+ *	  One zoned relation's partial aggregation: can it be done, and at what cost?
+ *
+ * The path's parent is the base relation, though it returns groups.  So it gets
+ * the relation's quals in their proper order, and an Append above it can still
+ * prune partitions at run time.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "utils/builtins.h"
+#include "utils/datetime.h"
+#include "utils/fmgroids.h"
+#include "utils/selfuncs.h"
+
+#include "plan/cost.h"
+#include "plan/partial.h"
+#include "plan/plan.h"
+#include "plan/recognize.h"
+#include "scan/accumulator.h"
+#include "scan/bucket.h"
+
+/* What a group takes of work_mem for each of its outputs, with room to grow. */
+#define GROUP_BYTES 64
+
+/* A key itself, or an aggregate's argument, which count(*) lacks. */
+static Node *
+input_of(Node *output)
+{
+	List *arguments;
+
+	if (!IsA(output, Aggref))
+		return output;
+	arguments = ((Aggref *) output)->args;
+	return arguments ? (Node *) linitial_node(TargetEntry, arguments)->expr : NULL;
+}
+
+/* An expression's result would otherwise have to go through its text form. */
+static bool
+is_computable(RelOptInfo *rel, Node *expr)
+{
+	return plain_column(&(Subject){rel->relid}, expr) != NO_COLUMN ||
+		   value_type_create(exprType(expr), -1, InvalidOid)->form != FORM_TEXT;
+}
+
+bool
+can_aggregate_in_scan(RelOptInfo *rel, PathTarget *target)
+{
+	Node *exprs = (Node *) target->exprs;
+	ListCell *cell;
+
+	if (estimate_of(rel) == NULL || estimate_of(rel)->has_system_columns ||
+		!bms_is_empty(rel->lateral_relids) || contain_volatile_functions(exprs) ||
+		contain_subplans(exprs))
+		return false;
+
+	foreach(cell, target->exprs)
+	{
+		Node *input = input_of(lfirst(cell));
+
+		if ((IsA(lfirst(cell), Aggref) && reduction_of(lfirst(cell)) == REDUCE_UNSUPPORTED) ||
+			(input != NULL && !is_computable(rel, input)))
+			return false;
+	}
+	return true;
+}
+
+/* The length of a time bucket in microseconds, or zero if that is not known. */
+static double
+bucket_length(const FuncExpr *call)
+{
+	static const struct
+	{
+		const char *stem;
+		double seconds;
+	} units[] = {{"sec", 1},
+				 {"min", SECS_PER_MINUTE},
+				 {"hour", SECS_PER_HOUR},
+				 {"day", SECS_PER_DAY},
+				 {"week", 7 * SECS_PER_DAY},
+				 {"mon", DAYS_PER_MONTH * SECS_PER_DAY},
+				 {"quarter", 3 * DAYS_PER_MONTH * SECS_PER_DAY},
+				 {"year", SECS_PER_YEAR}};
+	const Const *unit = linitial(call->args);
+
+	if (call->funcresulttype == DATEOID)
+		return USECS_PER_DAY;
+	if (!IsA(unit, Const) || unit->constisnull)
+		return 0;
+	if (unit->consttype == INTERVALOID)
+		return (double) DatumGetIntervalP(unit->constvalue)->time +
+			   (double) DatumGetIntervalP(unit->constvalue)->day * USECS_PER_DAY;
+
+	for (size_t i = 0; i < lengthof(units); i++)
+		if (pg_strncasecmp(TextDatumGetCString(unit->constvalue), units[i].stem,
+						   strlen(units[i].stem)) == 0)
+			return units[i].seconds * USECS_PER_SEC;
+	return 0;
+}
+
+/* Zero unless the key is a time bucket.  PostgreSQL would count every instant as a group. */
+static double
+count_buckets(RelOptInfo *rel, Node *key)
+{
+	const Estimate *estimate = estimate_of(rel);
+	FuncExpr *call = (FuncExpr *) key;
+	int position = IsA(key, FuncExpr) ? bucket_time_argument(call->funcid) : -1;
+	int column = estimate != NULL && position >= 0
+					 ? plain_column(&(Subject){rel->relid}, list_nth(call->args, position))
+					 : NO_COLUMN;
+	double span;
+
+	if (column == NO_COLUMN || bucket_length(call) <= 0)
+		return 0;
+	span = estimate->columns[column].latest - estimate->columns[column].earliest;
+	return span >= 0 ? 1 + span / bucket_length(call) * estimate->scanned / estimate->live_rows : 0;
+}
+
+double
+count_groups(PlannerInfo *root, RelOptInfo *rel, PathTarget *target)
+{
+	List *other_keys = NIL;
+	double groups = 1;
+	ListCell *cell;
+
+	foreach(cell, target->exprs)
+	{
+		double buckets = count_buckets(rel, lfirst(cell));
+
+		if (buckets > 0)
+			groups *= buckets;
+		else if (!IsA(lfirst(cell), Aggref))
+			other_keys = lappend(other_keys, lfirst(cell));
+	}
+	groups *= estimate_num_groups(root, other_keys, rel->rows, NULL, NULL);
+	return clamp_row_est(Min(groups, rel->rows));
+}
+
+/* Is it a kind of output that statistics answer?  Whether the files have those is left open. */
+static bool
+is_answerable(RelOptInfo *rel, Aggref *aggref)
+{
+	return IsA(aggref, Aggref) && aggref->aggfilter == NULL &&
+		   reduction_of(aggref) != REDUCE_FLOAT_SUM && reduction_of(aggref) != REDUCE_BY_CALLING &&
+		   (aggref->args == NIL ||
+			plain_column(&(Subject){rel->relid}, input_of((Node *) aggref)) != NO_COLUMN);
+}
+
+Path *
+make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, double groups,
+					  int workers)
+{
+	const Estimate *estimate = estimate_of(rel);
+	int outputs = list_length(target->exprs);
+	double answered = estimate->certain;
+	Cost startup = cost_opening(rel);
+	Cost per_row = outputs * VECTOR_COST;
+	double emitted = groups;
+	double scanned;
+	double rows;
+	ListCell *cell;
+	Path *path;
+
+	foreach(cell, target->exprs)
+	{
+		QualCost cost;
+
+		cost_qual_eval_node(&cost, input_of(lfirst(cell)), root);
+		per_row += cost.per_tuple / 2;
+		if (!is_answerable(rel, lfirst(cell)))
+			answered = 0;
+	}
+	scanned = Max(estimate->scanned - answered, 0);
+	rows = Max(rel->rows - answered, 0);
+
+	/* Groups that do not fit are emitted again and again. */
+	if (groups * outputs * GROUP_BYTES > (double) work_mem * 1024)
+		emitted += (rel->rows - groups) *
+				   (1 - (double) work_mem * 1024 / (groups * outputs * GROUP_BYTES));
+
+	path = (Path *) make_scan_path(root, rel, target, emitted, startup,
+								   startup + scanned * estimate->filter_cost +
+									   cost_reading(rel, scanned, rows) + rows * per_row,
+								   NIL, NULL, aggregating_path_private());
+	path->parallel_safe = path->parallel_safe && is_parallel_safe(root, (Node *) target->exprs);
+	if (workers > 0)
+	{
+		share_among_workers(path, workers);
+		path->rows = Max(path->rows, Min(groups, rel->rows / (workers + 1)));
+	}
+	path->startup_cost = path->total_cost;
+	path->total_cost += path->rows * cpu_tuple_cost;
+	return path;
+}

@@ -1,0 +1,214 @@
+/*
+ * paths.c
+ *	  The ways to scan a zoned table: whole, in parallel, in order, or once per outer row.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include <math.h>
+
+#include "access/stratnum.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "plan/cost.h"
+#include "plan/paths.h"
+#include "plan/plan.h"
+#include "plan/recognize.h"
+#include "plan/selectivity.h"
+#include "settings.h"
+
+/* Taken for a LIMIT whose value is not known yet. */
+#define ASSUMED_LIMIT 100
+
+/* Zones overlap, so an ordered scan reads this many times the rows that sorted ones would take. */
+#define ORDERED_OVERREAD 4
+
+static Cost
+cost_scan(const RelOptInfo *rel, Cost filter_cost, double scanned, double rows)
+{
+	return scanned * filter_cost + cost_reading(rel, scanned, rows) + cost_returning(rel, rows) +
+		   rows * rel->reltarget->cost.per_tuple;
+}
+
+static Path *
+make_plain_path(PlannerInfo *root, RelOptInfo *rel)
+{
+	const Estimate *estimate = estimate_of(rel);
+	Cost startup = cost_opening(rel) + rel->baserestrictcost.startup;
+
+	return (Path *) make_scan_path(
+		root, rel, NULL, rel->rows, startup,
+		startup + cost_scan(rel, estimate->filter_cost, estimate->scanned, rel->rows), NIL,
+		rel->lateral_relids, NIL);
+}
+
+static bool
+find_sort_key(RelOptInfo *rel, PathKey *pathkey, SortKey *key)
+{
+	Subject subject = {rel->relid, estimate_of(rel)->table->schema};
+	ListCell *cell;
+
+	foreach(cell, rel->reltarget->exprs)
+	{
+		int column = plain_column(&subject, lfirst(cell));
+		TypeCacheEntry *type;
+
+		if (column == NO_COLUMN ||
+			find_ec_member_matching_expr(pathkey->pk_eclass, lfirst(cell), rel->relids) == NULL)
+			continue;
+		type = lookup_type_cache(subject.schema->columns[column].type->oid,
+								 TYPECACHE_BTREE_OPFAMILY | TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+		*key = (SortKey){column, pathkey_is_descending(pathkey) ? type->gt_opr : type->lt_opr,
+						 pathkey->pk_eclass->ec_collation, pathkey_is_descending(pathkey),
+						 pathkey->pk_nulls_first};
+		return type->btree_opf == pathkey->pk_opfamily && OidIsValid(key->operator);
+	}
+	return false;
+}
+
+/* Zero if nothing suggests that only the first rows are wanted. */
+static double
+rows_wanted(const PlannerInfo *root)
+{
+	const Query *query = root->parse;
+
+	if (root->limit_tuples > 0)
+		return root->limit_tuples;
+	if (query->groupClause || query->distinctClause || query->hasAggs || query->hasWindowFuncs)
+		return 0;
+	if (root->tuple_fraction >= 1)
+		return root->tuple_fraction;
+	return query->limitCount != NULL && root->tuple_fraction > 0 ? ASSUMED_LIMIT : 0;
+}
+
+static void
+add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
+{
+	const Estimate *estimate = estimate_of(rel);
+	int nkeys = list_length(root->query_pathkeys);
+	SortKey *keys = palloc(nkeys * sizeof(SortKey));
+	double wanted = rows_wanted(root);
+	double first = Min(wanted, rel->rows);
+	Statistic *bound;
+	double visited;
+	Cost startup;
+	Cost sort;
+
+	if (wanted == 0 || nkeys == 0 || estimate->file == NULL || estimate->has_system_columns)
+		return;
+	for (int i = 0; i < nkeys; i++)
+		if (!find_sort_key(rel, list_nth(root->query_pathkeys, i), &keys[i]))
+			return;
+	bound = find_leading_bound(estimate->file, &keys[0]);
+	if (bound == NULL)
+		return;
+
+	visited = first / rel->rows * estimate->scanned +
+			  (double) estimate->file->footer->rows / (double) bound->map->zones.count;
+	visited = Min(visited * ORDERED_OVERREAD, estimate->scanned);
+	startup = plain->startup_cost + visited * (estimate->filter_cost + nkeys * VECTOR_COST) +
+			  cost_reading(rel, visited, first) + first * log2(first + 1) * cpu_operator_cost;
+
+	/* Going on to the last row costs more than a plain sort would have. */
+	sort = plain->total_cost + 2 * cpu_operator_cost * rel->rows * log2(rel->rows + 1);
+	add_path(rel, (Path *) make_scan_path(
+					  root, rel, NULL, rel->rows, startup, startup + sort, root->query_pathkeys,
+					  rel->lateral_relids,
+					  ordered_path_private(keys, nkeys, (int) Min(wanted + 1, PG_INT32_MAX))));
+}
+
+static List *
+add_outer_set(List *sets, RelOptInfo *rel, Relids relids)
+{
+	ListCell *cell;
+
+	relids = bms_del_member(bms_union(relids, rel->lateral_relids), (int) rel->relid);
+	if (bms_equal(relids, rel->lateral_relids) || bms_is_empty(relids) ||
+		bms_overlap(relids, rel->lateral_referencers))
+		return sets;
+	foreach(cell, sets)
+		if (bms_equal(lfirst(cell), relids))
+			return sets;
+	return lappend(sets, relids);
+}
+
+/* Each set of relations that some join clause of this one needs. */
+static List *
+outer_sets(PlannerInfo *root, RelOptInfo *rel)
+{
+	Relids own = IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids;
+	List *sets = NIL;
+	ListCell *cell;
+
+	foreach(cell, rel->joininfo)
+		if (join_clause_is_movable_to(lfirst(cell), rel))
+			sets = add_outer_set(sets, rel, lfirst_node(RestrictInfo, cell)->clause_relids);
+
+	for (int i = -1; rel->has_eclass_joins && (i = bms_next_member(rel->eclass_indexes, i)) >= 0;)
+	{
+		EquivalenceClass *class = list_nth(root->eq_classes, i);
+
+		foreach(cell, class->ec_members)
+		{
+			EquivalenceMember *member = lfirst(cell);
+
+			if (!class->ec_has_const && !member->em_is_child &&
+				!bms_overlap(member->em_relids, own))
+				sets = add_outer_set(sets, rel, member->em_relids);
+		}
+	}
+	return sets;
+}
+
+static void
+add_parameterized_path(PlannerInfo *root, RelOptInfo *rel, Relids outer, const Path *plain)
+{
+	const Estimate *estimate = estimate_of(rel);
+	ParamPathInfo *info = get_baserel_parampathinfo(root, rel, outer);
+	MemoryContext caller = MemoryContextSwitchTo(estimate->table->memory);
+	Conditions *conditions = planner_conditions(root, rel, info->ppi_clauses);
+	double share =
+		estimate->file && zoned_enable_pruning ? share_read(estimate->file, conditions) : 1;
+	double scanned = Max(Min(estimate->scanned, share * estimate->live_rows), info->ppi_rows);
+	Cost filter_cost = estimate->filter_cost + cost_filter(root, rel, conditions);
+	Cost run = cost_scan(rel, filter_cost, scanned, info->ppi_rows);
+
+	/* Where no map helps, a wrong guess at the outer rows would cost whole scans: do not tempt. */
+	if (share > 0.5)
+		run += plain->total_cost - plain->startup_cost;
+
+	/* Not by add_path(): if one partition lost this path, its parent would have none. */
+	MemoryContextSwitchTo(caller);
+	rel->pathlist =
+		lappend(rel->pathlist, make_scan_path(root, rel, NULL, info->ppi_rows, plain->startup_cost,
+											  plain->startup_cost + run, NIL, outer, NIL));
+}
+
+void
+paths_create(PlannerInfo *root, RelOptInfo *rel, Oid table)
+{
+	Path *path = make_plain_path(root, rel);
+	Path plain = *path; /* add_path() may free the original */
+	int workers = workers_for(rel);
+	ListCell *cell;
+
+	add_path(rel, path);
+	add_ordered_path(root, rel, &plain);
+	foreach(cell, outer_sets(root, rel))
+		add_parameterized_path(root, rel, lfirst(cell), &plain);
+
+	if (workers > 0)
+	{
+		path = make_plain_path(root, rel);
+		share_among_workers(path, workers);
+		add_partial_path(rel, path);
+	}
+	estimate_release(estimate_of(rel));
+}

@@ -1,0 +1,207 @@
+/*
+ * plan.c
+ *	  A scan's plan node, as the planner makes it and the executor reads it.
+ *
+ * The scan's own quals travel in fdw_exprs, where their parameters are seen to.
+ * Predicate trees are made from them again when the executor starts.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/sysattr.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/planmain.h"
+#include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
+
+#include "plan/estimate.h"
+#include "plan/plan.h"
+#include "plan/quals.h"
+#include "plan/recognize.h"
+
+/* A plan's fdw_private.  A path's has just the first. */
+typedef enum PrivateSlot
+{
+	SLOT_ORDER,		   /* the rows expected, then a list of OIDs per sort key; or NIL */
+	SLOT_ATTRIBUTES,   /* the rest are lists of integers */
+	SLOT_UNTRUSTED,	   /* positions in fdw_exprs */
+	SLOT_LEFT_TO_PLAN, /* likewise */
+} PrivateSlot;
+
+List *
+ordered_path_private(const SortKey *keys, int nkeys, int expected_rows)
+{
+	List *order = list_make1(makeInteger(expected_rows));
+
+	for (const SortKey *key = keys; key < keys + nkeys; key++)
+		order = lappend(order, list_make5_oid(key->column, key->operator, key->collation,
+											  key->descending, key->nulls_first));
+	return list_make1(order);
+}
+
+List *
+aggregating_path_private(void)
+{
+	return list_make1(NIL);
+}
+
+static List *
+set_to_list(const Bitmapset *set)
+{
+	List *list = NIL;
+
+	for (int member = -1; (member = bms_next_member(set, member)) >= 0;)
+		list = lappend_int(list, member);
+	return list;
+}
+
+static Bitmapset *
+list_to_set(List *list)
+{
+	Bitmapset *set = NULL;
+	ListCell *cell;
+
+	foreach(cell, list)
+		set = bms_add_member(set, lfirst_int(cell));
+	return set;
+}
+
+/* Quals that must be evaluated just once for a row, or that need more of it than its columns. */
+static bool
+belongs_to_plan(Expr *qual, Index varno)
+{
+	return contain_subplans((Node *) qual) || contain_volatile_functions((Node *) qual) ||
+		   has_system_columns((Node *) qual, varno);
+}
+
+/* The outputs, and then whatever else the quals refer to, as setrefs.c demands. */
+static List *
+make_scan_tlist(List *outputs, List *quals)
+{
+	List *tlist = copyObject(outputs);
+	ListCell *cell;
+
+	foreach(cell, pull_var_clause((Node *) quals, PVC_RECURSE_PLACEHOLDERS))
+		if (tlist_member(lfirst(cell), tlist) == NULL)
+			tlist =
+				lappend(tlist, makeTargetEntry(lfirst(cell), (AttrNumber) (list_length(tlist) + 1),
+											   NULL, true));
+	return tlist;
+}
+
+/* The clauses come in the order that security and cost demand, and keep it. */
+ForeignScan *
+plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, List *tlist,
+			List *clauses, Plan *outer_plan)
+{
+	List *order = path->fdw_private ? linitial(path->fdw_private) : NIL;
+	bool aggregating = path->fdw_private != NIL && order == NIL;
+	Bitmapset *attributes = bms_copy(estimate_of(rel)->attributes);
+	List *own_quals = NIL;
+	List *plan_quals = NIL;
+	List *untrusted = NIL;
+	List *left_to_plan = NIL;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		RestrictInfo *clause = lfirst(cell);
+
+		/* Those get a Result node above ours. */
+		if (clause->pseudoconstant)
+			continue;
+		if (!aggregating && belongs_to_plan(clause->clause, rel->relid))
+		{
+			plan_quals = lappend(plan_quals, clause->clause);
+			continue;
+		}
+		if (plan_quals != NIL)
+		{
+			plan_quals = lappend(plan_quals, copyObject(clause->clause));
+			left_to_plan = lappend_int(left_to_plan, list_length(own_quals));
+		}
+		if (!restriction_is_securely_promotable(clause, rel))
+			untrusted = lappend_int(untrusted, list_length(own_quals));
+		own_quals = lappend(own_quals, clause->clause);
+	}
+	pull_varattnos((Node *) plan_quals, rel->relid, &attributes);
+
+	/* We may have been offered the table's columns, as a plain scan would be. */
+	if (aggregating)
+		tlist = make_tlist_from_pathtarget(path->path.pathtarget);
+
+	return make_foreignscan(tlist, plan_quals, rel->relid, own_quals,
+							list_make4(order, set_to_list(attributes), untrusted, left_to_plan),
+							aggregating ? make_scan_tlist(tlist, own_quals) : NIL,
+							aggregating ? NIL : copyObject(own_quals), outer_plan);
+}
+
+/* Undoes what setrefs.c does to the quals of a node with an fdw_scan_tlist. */
+static Node *
+refer_to_table(Node *node, List *scan_tlist)
+{
+	if (node != NULL && IsA(node, Var) && ((Var *) node)->varno == INDEX_VAR)
+		return (Node *) list_nth_node(TargetEntry, scan_tlist, ((Var *) node)->varattno - 1)->expr;
+	return expression_tree_mutator(node, refer_to_table, scan_tlist);
+}
+
+static void
+read_order(ScanPlan *plan, List *order)
+{
+	ListCell *cell;
+
+	plan->expected_rows = intVal(linitial(order));
+	plan->keys = palloc(list_length(order) * sizeof(SortKey));
+	for_each_from(cell, order, 1)
+	{
+		List *key = lfirst(cell);
+
+		plan->keys[plan->nkeys++] = (SortKey){(int) linitial_oid(key), lsecond_oid(key),
+											  lthird_oid(key), lfourth_oid(key), llast_oid(key)};
+	}
+}
+
+static void
+read_outputs(ScanPlan *plan, const ForeignScan *node, const Schema *schema)
+{
+	ListCell *cell;
+
+	foreach(cell, node->fdw_scan_tlist)
+	{
+		TargetEntry *entry = lfirst(cell);
+		Expr *filter = IsA(entry->expr, Aggref) ? ((Aggref *) entry->expr)->aggfilter : NULL;
+
+		if (entry->resjunk)
+			break;
+
+		/* One tree, not a list of quals: in FILTER, the written order of AND is what counts. */
+		plan->outputs = lappend(plan->outputs, entry->expr);
+		plan->filters =
+			lappend(plan->filters, filter ? conditions_create(list_make1(filter),
+															  node->scan.scanrelid, schema, NULL)
+										  : NULL);
+	}
+}
+
+ScanPlan
+plan_read(const ForeignScan *node, const Schema *schema)
+{
+	List *private = node->fdw_private;
+	List *quals = node->fdw_exprs;
+	ScanPlan plan = {.attributes = list_to_set(list_nth(private, SLOT_ATTRIBUTES))};
+
+	if (node->fdw_scan_tlist != NIL)
+		quals = (List *) refer_to_table((Node *) quals, node->fdw_scan_tlist);
+	plan.conditions = conditions_create(quals, node->scan.scanrelid, schema,
+										list_to_set(list_nth(private, SLOT_UNTRUSTED)));
+	plan.conditions->left_to_plan = list_to_set(list_nth(private, SLOT_LEFT_TO_PLAN));
+
+	if (list_nth(private, SLOT_ORDER) != NIL)
+		read_order(&plan, list_nth(private, SLOT_ORDER));
+	read_outputs(&plan, node, schema);
+	return plan;
+}

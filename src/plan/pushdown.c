@@ -1,0 +1,295 @@
+/*
+ * pushdown.c
+ *	  Paths that aggregate in the scan.
+ *
+ * They all have one shape, in which the two middle levels may be missing:
+ *
+ *		Finalize Aggregate -> Gather -> Append -> partial aggregation of each table
+ *
+ * A hook builds it, because a wrapper is not asked about a partitioned parent.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/appendinfo.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/planner.h"
+#include "optimizer/prep.h"
+#include "optimizer/tlist.h"
+
+#include "plan/cost.h"
+#include "plan/partial.h"
+#include "plan/pushdown.h"
+#include "settings.h"
+
+typedef struct Pushdown
+{
+	PlannerInfo *root;
+	RelOptInfo *input;
+	RelOptInfo *output;
+	List *tables;	/* the input, or its leaf partitions */
+	List *clauses;	/* to group by */
+	bool has_keys;	/* even if all were found redundant */
+	List *pathkeys; /* of the clauses */
+	List *having;
+	PathTarget *partial_target;
+	PathTarget *final_target;
+	double groups;
+} Pushdown;
+
+static create_upper_paths_hook_type next_hook;
+
+static List *
+leaf_tables(RelOptInfo *rel)
+{
+	List *tables = NIL;
+
+	check_stack_depth();
+	if (IS_DUMMY_REL(rel))
+		return NIL;
+	if (!IS_PARTITIONED_REL(rel))
+		return list_make1(rel);
+	for (int i = -1; (i = bms_next_member(rel->live_parts, i)) >= 0;)
+		tables = list_concat(tables, leaf_tables(rel->part_rels[i]));
+	return tables;
+}
+
+/* Returns true if the expression needs more than the keys and aggregates. */
+static bool
+collect_aggregates(Node *node, PathTarget *target)
+{
+	if (node == NULL || list_member(target->exprs, node))
+		return false;
+	if (IsA(node, Aggref))
+	{
+		Aggref *partial = copyObject((Aggref *) node);
+
+		mark_partial_aggref(partial, AGGSPLIT_INITIAL_SERIAL);
+		add_new_column_to_pathtarget(target, (Expr *) partial);
+		return false;
+	}
+	return IsA(node, Var) || IsA(node, GroupingFunc) ||
+		   expression_tree_walker(node, collect_aggregates, target);
+}
+
+/* NULL if there is none that would do. */
+static PathTarget *
+make_partial_target(Pushdown *pushdown, List *all_clauses)
+{
+	PathTarget *final = pushdown->final_target;
+	PathTarget *target = create_empty_pathtarget();
+	ListCell *cell;
+
+	foreach(cell, final->exprs)
+	{
+		Index reference = get_pathtarget_sortgroupref(final, foreach_current_index(cell));
+
+		if (reference != 0 && get_sortgroupref_clause_noerr(reference, all_clauses) != NULL)
+			add_column_to_pathtarget(target, lfirst(cell), reference);
+	}
+	if (collect_aggregates((Node *) final->exprs, target) ||
+		collect_aggregates((Node *) pushdown->having, target) || target->exprs == NIL ||
+		expression_returns_set((Node *) target->exprs))
+		return NULL;
+	return set_pathtarget_cost_width(pushdown->root, target);
+}
+
+static PathTarget *
+target_for(const Pushdown *pushdown, RelOptInfo *table)
+{
+	PathTarget *target = copy_pathtarget(pushdown->partial_target);
+
+	if (table != pushdown->input)
+		target->exprs =
+			(List *) translate_to_child(pushdown->root, target->exprs, table, pushdown->input);
+	return target;
+}
+
+static Path *
+make_agg_path(const Pushdown *pushdown, RelOptInfo *rel, Path *input, PathTarget *target,
+			  AggStrategy strategy, AggSplit split, double groups)
+{
+	AggClauseCosts costs = {0};
+
+	get_agg_clause_costs(pushdown->root, split, &costs);
+	return (Path *) create_agg_path(
+		pushdown->root, rel, input, target, strategy, split, pushdown->clauses,
+		DO_AGGSPLIT_COMBINE(split) ? pushdown->having : NIL, &costs, groups);
+}
+
+/* The strategy that needs no order, or AGG_MIXED if there is none. */
+static AggStrategy
+unordered_strategy(const Pushdown *pushdown)
+{
+	if (pushdown->clauses == NIL)
+		return pushdown->has_keys ? AGG_SORTED : AGG_PLAIN;
+	return grouping_is_hashable(pushdown->clauses) ? AGG_HASHED : AGG_MIXED;
+}
+
+/* NULL if the table has no such path. */
+static Path *
+aggregate_table(const Pushdown *pushdown, RelOptInfo *table, bool shared)
+{
+	PathTarget *target = target_for(pushdown, table);
+	double groups = count_groups(pushdown->root, table, target);
+	Path *scan = table->cheapest_total_path;
+
+	if (can_aggregate_in_scan(table, target))
+		return shared && workers_for(table) == 0
+				   ? NULL
+				   : make_aggregating_path(pushdown->root, table, target, groups,
+										   shared ? workers_for(table) : 0);
+
+	if (shared)
+		scan = table->partial_pathlist ? linitial(table->partial_pathlist) : NULL;
+	if (scan == NULL || scan->param_info != NULL || unordered_strategy(pushdown) == AGG_MIXED)
+		return NULL;
+	return make_agg_path(pushdown, table, scan, target, unordered_strategy(pushdown),
+						 AGGSPLIT_INITIAL_SERIAL, groups);
+}
+
+/* All partial results, from one process or from several.  NULL if that cannot be done. */
+static Path *
+aggregate_tables(const Pushdown *pushdown, bool in_parallel)
+{
+	List *whole = NIL;
+	List *shared = NIL;
+	int workers = 0;
+	Path *path = NULL;
+	double rows = 0;
+	ListCell *cell;
+
+	foreach(cell, pushdown->tables)
+	{
+		Path *share = in_parallel ? aggregate_table(pushdown, lfirst(cell), true) : NULL;
+
+		path = share ? share : aggregate_table(pushdown, lfirst(cell), false);
+		if (path == NULL || (in_parallel && !path->parallel_safe))
+			return NULL;
+		if (share != NULL)
+			shared = lappend(shared, share);
+		else
+			whole = lappend(whole, path);
+		workers = Max(workers, path->parallel_workers);
+		rows += path->rows * (path->parallel_workers + 1);
+	}
+	if (in_parallel && (workers == 0 || (whole != NIL && !enable_parallel_append)))
+		return NULL;
+
+	if (linitial(pushdown->tables) != pushdown->input)
+	{
+		path =
+			(Path *) create_append_path(pushdown->root, pushdown->input, whole, shared, NIL, NULL,
+										workers, in_parallel && enable_parallel_append, -1);
+		path->pathtarget = pushdown->partial_target;
+	}
+	return in_parallel ? (Path *) create_gather_path(pushdown->root, pushdown->input, path,
+													 pushdown->partial_target, NULL, &rows)
+					   : path;
+}
+
+static void
+add_final_paths(const Pushdown *pushdown, Path *partial)
+{
+	RelOptInfo *output = pushdown->output;
+
+	if (partial == NULL)
+		return;
+	if (unordered_strategy(pushdown) != AGG_MIXED)
+		add_path(output, make_agg_path(pushdown, output, partial, pushdown->final_target,
+									   unordered_strategy(pushdown), AGGSPLIT_FINAL_DESERIAL,
+									   pushdown->groups));
+	if (pushdown->pathkeys != NIL && grouping_is_sortable(pushdown->clauses))
+		add_path(output, make_agg_path(pushdown, output,
+									   (Path *) create_sort_path(pushdown->root, output, partial,
+																 pushdown->pathkeys, -1),
+									   pushdown->final_target, AGG_SORTED, AGGSPLIT_FINAL_DESERIAL,
+									   pushdown->groups));
+}
+
+/* Returns whether any table can aggregate in its scan. */
+static bool
+survey_tables(Pushdown *pushdown)
+{
+	bool any = false;
+	double most = 0;
+	double sum = 0;
+	ListCell *cell;
+
+	foreach(cell, pushdown->tables)
+	{
+		PathTarget *target = target_for(pushdown, lfirst(cell));
+		double groups = count_groups(pushdown->root, lfirst(cell), target);
+
+		any = any || can_aggregate_in_scan(lfirst(cell), target);
+		most = Max(most, groups);
+		sum += groups;
+	}
+	pushdown->groups = count_groups(pushdown->root, pushdown->input, pushdown->partial_target);
+	pushdown->groups = Min(Max(pushdown->groups, most), sum);
+	return any;
+}
+
+static void
+push_down(Pushdown *pushdown, List *all_clauses)
+{
+	bool has_zoned = false;
+	ListCell *cell;
+
+	pushdown->tables = leaf_tables(pushdown->input);
+	foreach(cell, pushdown->tables)
+		has_zoned |= estimate_of(lfirst(cell)) != NULL;
+	if (!has_zoned)
+		return;
+
+	pushdown->has_keys = all_clauses != NIL;
+	pushdown->partial_target = make_partial_target(pushdown, all_clauses);
+	if (pushdown->partial_target == NULL || !survey_tables(pushdown))
+		return;
+
+	add_final_paths(pushdown, aggregate_tables(pushdown, false));
+	if (pushdown->input->consider_parallel && !IS_OTHER_REL(pushdown->input))
+		add_final_paths(pushdown, aggregate_tables(pushdown, true));
+}
+
+static void
+add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
+				void *extra)
+{
+	Query *query = root->parse;
+	Pushdown pushdown = {root, input, output};
+
+	if (next_hook != NULL)
+		next_hook(root, stage, input, output, extra);
+	if (!zoned_enable_aggregate || input == NULL || !IS_SIMPLE_REL(input))
+		return;
+
+	if (stage == UPPERREL_GROUP_AGG && query->groupingSets == NIL)
+	{
+		pushdown.clauses = group_clauses(root);
+		pushdown.pathkeys = root->group_pathkeys;
+		pushdown.having = (List *) ((GroupPathExtraData *) extra)->havingQual;
+		pushdown.final_target = output->reltarget;
+		push_down(&pushdown, query->groupClause);
+	}
+	else if (stage == UPPERREL_DISTINCT && !query->hasDistinctOn)
+	{
+		pushdown.clauses = distinct_clauses(root);
+		pushdown.pathkeys = root->distinct_pathkeys;
+		pushdown.final_target = input->cheapest_total_path->pathtarget;
+		push_down(&pushdown, query->distinctClause);
+	}
+}
+
+void
+pushdown_init(void)
+{
+	next_hook = create_upper_paths_hook;
+	create_upper_paths_hook = add_upper_paths;
+}
