@@ -1,6 +1,7 @@
 EXTENSION = zoned_fdw
 MODULE_big = zoned_fdw
 DATA = zoned_fdw--1.0.sql
+SCRIPTS_built = zoned_inspect
 PGFILEDESC = "zoned_fdw - columnar files with several zone maps"
 
 # The format and the codecs build without the server.
@@ -8,12 +9,13 @@ PROTO = src/format/footer.pb-c
 CORE_OBJS = $(sort $(PROTO).o $(patsubst %.c,%.o,$(wildcard src/format/*.c src/codec/*.c)))
 SERVER_DIRS = types maps write scan plan fdw
 OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard $(SERVER_DIRS:%=src/%/*.c)))
+CLI_OBJS = $(patsubst %.c,%.o,$(wildcard src/cli/*.c))
 CORE_LIBS = -lxxhash -lprotobuf-c -lzstd -lm
 
 PG_CPPFLAGS = -Iinclude -Isrc/format
 PG_CFLAGS = -std=gnu11 -fvisibility=hidden -MMD -MP
 SHLIB_LINK = $(CORE_LIBS)
-EXTRA_CLEAN = $(PROTO).c $(PROTO).h $(OBJS:.o=.d)
+EXTRA_CLEAN = $(PROTO).c $(PROTO).h $(CLI_OBJS) $(OBJS:.o=.d) $(CLI_OBJS:.o=.d)
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 
@@ -28,9 +30,12 @@ include $(PGXS)
 $(PROTO).c $(PROTO).h &: src/format/footer.proto
 	protoc-c --proto_path=src/format --c_out=src/format $<
 
-$(OBJS): | $(PROTO).h
+zoned_inspect: $(CLI_OBJS) $(CORE_OBJS)
+	$(CC) $(CFLAGS) -o $@ $^ $(CORE_LIBS) -ljson-c
+
+$(OBJS) $(CLI_OBJS): | $(PROTO).h
 $(CORE_OBJS): CFLAGS += -O3
 
--include $(OBJS:.o=.d)
+-include $(OBJS:.o=.d) $(CLI_OBJS:.o=.d)
 
 include tools.mk

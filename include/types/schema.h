@@ -52,6 +52,9 @@ typedef struct Binding
 	Conversion *conversion;
 } Binding;
 
+/* Can a column of one type be declared as the other? */
+extern bool type_widens_to(Oid stored, Oid declared);
+
 /* Reads a Boolean option in any spelling that SQL allows, or fails. */
 extern bool option_is_on(DefElem *option);
 

@@ -25,6 +25,7 @@ typedef struct MapSpec
 
 /* Checks all that can be checked without knowing the columns. */
 extern List *parse_maps(Jsonb *maps);
+extern List *parse_maps_text(const char *maps);
 
 /* With its preset options. */
 extern AggregateSpec *aggregate_spec(const StatisticKind *kind);
@@ -33,7 +34,7 @@ extern AggregateSpec *aggregate_spec(const StatisticKind *kind);
 extern char *aggregate_options_text(const AggregateSpec *aggregate);
 extern AggregateSpec *aggregate_from_descriptor(const Descriptor *descriptor);
 
-/* The place of a name that a user typed among the real ones, or an error. */
-extern int find_map_column(const MapSpec *map, const char *name, List *column_names);
+/* The place of a name that a user typed among the real ones, or an error.  The map may be NULL. */
+extern int find_name(const char *noun, const char *name, List *names, const MapSpec *map);
 
 #endif

@@ -23,8 +23,7 @@ extern Profile *profile_create(const ColumnSpec *spec, const ValueType *type);
 extern void profile_add(Profile *profile, const ChunkColumn *chunk, uint64 stored_bytes);
 extern StoredColumn *profile_finish(Profile *profile, Output *output);
 
-/* The greatest length and scale among some values, as a footer has them. */
-extern void measure_values(const ValueType *type, const Vector *values, uint32 *max_length,
-						   uint32 *max_scale);
+/* Widens a column's lengths and scales to take in some values. */
+extern void measure_values(const ValueType *type, const Vector *values, StoredColumn *stored);
 
 #endif

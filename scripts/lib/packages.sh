@@ -33,7 +33,7 @@ need_postgres() {
 need_build_tools() {
 	PG_CONFIG=${PG_CONFIG:-pg_config}
 	need_packages gcc libc6-dev make rsync locales \
-		libxxhash-dev libprotobuf-c-dev protobuf-c-compiler libzstd-dev
+		libxxhash-dev libprotobuf-c-dev protobuf-c-compiler libzstd-dev libjson-c-dev
 	need_postgres "$PG_CONFIG"
 	major=$(major_of "$PG_CONFIG")
 	((major >= 15)) || die "PostgreSQL $major is too old; point PG_CONFIG at 15 or later"

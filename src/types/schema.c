@@ -50,6 +50,21 @@ static const struct
 	{DATEOID, TIMESTAMPOID, FIT_BY_CAST},
 };
 
+static Fit
+fit_widening(Oid stored, Oid declared)
+{
+	for (size_t i = 0; i < lengthof(widenings); i++)
+		if (widenings[i].stored == stored && widenings[i].declared == declared)
+			return widenings[i].fit;
+	return FIT_NEVER;
+}
+
+bool
+type_widens_to(Oid stored, Oid declared)
+{
+	return fit_widening(stored, declared) != FIT_NEVER;
+}
+
 bool
 option_is_on(DefElem *option)
 {
@@ -162,7 +177,7 @@ fit_typmod(const TableColumn *column, const StoredColumn *stored, const char *pa
 				mismatch(column, path, ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
 						 psprintf("a stored value exceeds the precision or scale of type %s",
 								  declared_type(column)));
-			return FIT_BY_CAST;
+			return stored->min_scale >= scale ? FIT_AS_STORED : FIT_BY_CAST;
 		case TIMEOID:
 		case TIMESTAMPOID:
 		case TIMESTAMPTZOID:
@@ -180,13 +195,9 @@ static Fit
 fit_type(const TableColumn *column, const StoredColumn *stored, const char *path)
 {
 	bool same = strcmp(column->type->name, stored->type) == 0;
-	Fit fit = same ? FIT_AS_STORED : FIT_NEVER;
+	Fit fit =
+		same ? FIT_AS_STORED : fit_widening(native_type_named(stored->type), column->type->oid);
 	Fit modifier;
-
-	for (size_t i = 0; fit == FIT_NEVER && i < lengthof(widenings); i++)
-		if (widenings[i].declared == column->type->oid &&
-			widenings[i].stored == native_type_named(stored->type))
-			fit = widenings[i].fit;
 
 	if (fit == FIT_NEVER || column->type->typmod < 0 ||
 		(same && column->type->typmod == stored->typmod))

@@ -336,6 +336,12 @@ parse_maps(Jsonb *jsonb)
 	return maps;
 }
 
+List *
+parse_maps_text(const char *maps)
+{
+	return parse_maps(DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(maps))));
+}
+
 char *
 aggregate_options_text(const AggregateSpec *aggregate)
 {
@@ -372,15 +378,16 @@ aggregate_from_descriptor(const Descriptor *descriptor)
 }
 
 int
-find_map_column(const MapSpec *map, const char *name, List *column_names)
+find_name(const char *noun, const char *name, List *names, const MapSpec *map)
 {
+	const char *place = map ? psprintf(" in map \"%s\"", map->name) : "";
 	char *word = trimmed(name, strlen(name));
 	StringInfo valid = makeStringInfo();
 	int alike = 0;
 	int found = 0;
 	ListCell *cell;
 
-	foreach(cell, column_names)
+	foreach(cell, names)
 	{
 		if (strcmp(lfirst(cell), name) == 0)
 			return foreach_current_index(cell);
@@ -393,11 +400,12 @@ find_map_column(const MapSpec *map, const char *name, List *column_names)
 	if (alike == 1)
 		return found;
 
-	foreach(cell, column_names)
+	foreach(cell, names)
 		if (foreach_current_index(cell) <= HINTED_COLUMNS)
-			append_item(valid, foreach_current_index(cell) < HINTED_COLUMNS ? lfirst(cell) : "..");
+			append_item(valid,
+						foreach_current_index(cell) < HINTED_COLUMNS ? lfirst(cell) : "and more");
 	ereport(ERROR, errcode(alike > 0 ? ERRCODE_AMBIGUOUS_COLUMN : ERRCODE_UNDEFINED_COLUMN),
-			alike > 0 ? errmsg("column \"%s\" in map \"%s\" is ambiguous", name, map->name)
-					  : errmsg("unknown column \"%s\" in map \"%s\"", name, map->name),
-			errhint("The columns are: %s.", valid->data));
+			alike > 0 ? errmsg("%s \"%s\"%s is ambiguous", noun, name, place)
+					  : errmsg("unknown %s \"%s\"%s", noun, name, place),
+			errhint("The %ss are: %s.", noun, names ? valid->data : "none"));
 }

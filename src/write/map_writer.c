@@ -111,7 +111,7 @@ map_writer_create(const MapSpec *spec, List *names, List *types)
 	map->scratch = AllocSetContextCreate(CurrentMemoryContext, "zoned map", ALLOCSET_DEFAULT_SIZES);
 
 	foreach(cell, spec->columns)
-		named = bms_add_member(named, find_map_column(spec, lfirst(cell), names));
+		named = bms_add_member(named, find_name("column", lfirst(cell), names, spec));
 
 	foreach(aggregate, spec->aggregates)
 		foreach(cell, types)

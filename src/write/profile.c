@@ -62,6 +62,7 @@ profile_create(const ColumnSpec *spec, const ValueType *type)
 	stored->name = name_to_file(spec->name);
 	stored->type = unconstify(char *, type->name);
 	stored->typmod = type->typmod;
+	stored->min_scale = PG_UINT32_MAX;
 	stored->declaration = declare(spec->type, spec->typmod);
 	stored->base_declaration = declare(type->oid, type->typmod);
 	if (OidIsValid(spec->collation) && spec->collation != get_typcollation(type->oid))
@@ -88,14 +89,15 @@ measure_strings(const ValueType *type, const Vector *values, uint32 *max_length)
 }
 
 static void
-measure_numeric(Bytes numeric, uint32 *max_length, uint32 *max_scale)
+measure_numeric(Bytes numeric, StoredColumn *stored)
 {
 	uint32 digits;
 	uint32 scale;
 
 	numeric_shape(numeric, &digits, &scale);
-	*max_length = Max(*max_length, digits);
-	*max_scale = Max(*max_scale, scale);
+	stored->max_length = Max(stored->max_length, digits);
+	stored->max_scale = Max(stored->max_scale, scale);
+	stored->min_scale = Min(stored->min_scale, scale);
 }
 
 static void
@@ -108,24 +110,24 @@ measure_times(const Vector *values, uint32 *max_scale)
 }
 
 void
-measure_values(const ValueType *type, const Vector *values, uint32 *max_length, uint32 *max_scale)
+measure_values(const ValueType *type, const Vector *values, StoredColumn *stored)
 {
 	int64 ends[2];
 
 	if (type->form == FORM_STRING)
-		measure_strings(type, values, max_length);
+		measure_strings(type, values, &stored->max_length);
 	else if (type->oid == TIMEOID || type->oid == TIMESTAMPOID || type->oid == TIMESTAMPTZOID)
-		measure_times(values, max_scale);
+		measure_times(values, &stored->max_scale);
 	else if (values->lane == LANE_DECIMAL && values->count > 0)
 	{
 		kernels->min_max(values->ints, values->count, &ends[0], &ends[1]);
 		for (size_t i = 0; i < lengthof(ends); i++)
 			measure_numeric(datum_to_bytes(type, decimal_to_numeric(ends[i], values->scale)),
-							max_length, max_scale);
+							stored);
 	}
 	else if (type->form == FORM_NUMERIC)
 		for (uint32 row = 0; row < values->count; row++)
-			measure_numeric(values->bytes[row], max_length, max_scale);
+			measure_numeric(values->bytes[row], stored);
 }
 
 static bool
@@ -191,7 +193,7 @@ profile_add(Profile *profile, const ChunkColumn *chunk, uint64 stored_bytes)
 		stored->value_bytes += (uint64) (flat->count - slice_null_count(chunk->whole)) *
 							   (profile->type->byval ? profile->type->len : sizeof(int64));
 
-	measure_values(profile->type, distinct, &stored->max_length, &stored->max_scale);
+	measure_values(profile->type, distinct, stored);
 	for (uint32 row = 0; row < distinct->count; row++)
 		addHyperLogLog(&profile->sketch, sketch_hash(distinct, row));
 	if (profile->values != NULL && !count_values(profile, chunk))

@@ -18,9 +18,9 @@
 #include "access/parallel.h"
 #include "access/xact.h"
 #include "lib/ilist.h"
+#include "miscadmin.h"
 #include "storage/fd.h"
 #include "storage/lock.h"
-#include "tcop/utility.h"
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 

@@ -1,0 +1,13 @@
+/*
+ * ancestors.h
+ *	  The nodes above one in a plan.
+ */
+#ifndef ZONED_ANCESTORS_H
+#define ZONED_ANCESTORS_H
+
+#include "nodes/plannodes.h"
+
+/* Plans and SubPlans, innermost first, as set_deparse_context_plan() takes them. */
+extern List *find_ancestors(PlannedStmt *statement, Plan *wanted);
+
+#endif

@@ -1,0 +1,15 @@
+/*
+ * explain.h
+ *	  What EXPLAIN says about a scan.
+ */
+#ifndef ZONED_EXPLAIN_H
+#define ZONED_EXPLAIN_H
+
+#include "commands/explain.h"
+
+#include "plan/plan.h"
+
+extern void explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan,
+						 ExplainState *es);
+
+#endif

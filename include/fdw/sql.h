@@ -1,0 +1,22 @@
+/*
+ * sql.h
+ *	  What the SQL functions have in common.
+ */
+#ifndef ZONED_SQL_H
+#define ZONED_SQL_H
+
+#include "funcapi.h"
+
+#include "scan/file.h"
+
+#define SQL_FUNCTION(name)                                                                         \
+	extern PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                                               \
+	PG_FUNCTION_INFO_V1(name)
+
+/* Opens the file that the first argument names, if the caller may look into files. */
+extern ZonedFile *open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode);
+
+/* Adds to the result of a function that has called InitMaterializedSRF().  NULL has no nulls. */
+extern void return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
+
+#endif

@@ -1,0 +1,208 @@
+/*
+ * execute.c
+ *	  The executor's callbacks for a scan.
+ *
+ * Nothing is opened or evaluated before the first fetch: only then do parameters
+ * have their values, and a node that is never run should cost nothing.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/htup_details.h"
+#include "access/parallel.h"
+#include "executor/executor.h"
+#include "utils/rel.h"
+
+#include "fdw/callbacks.h"
+#include "fdw/explain.h"
+#include "scan/aggregate.h"
+#include "scan/parallel.h"
+
+typedef struct Execution
+{
+	ScanPlan plan;
+	ZonedScan *scan;
+	AggregateScan *aggregate;
+	OrderedScan *ordered;
+	ColumnSet *output;
+	TupleTableSlot *slot; /* virtual; the node's own is for heap tuples */
+	uint32 next;		  /* in the batch */
+	bool needs_tuple;
+} Execution;
+
+static void
+begin_scan(ForeignScanState *node, int flags)
+{
+	ForeignScan *plan = (ForeignScan *) node->ss.ps.plan;
+	Execution *execution = palloc0(sizeof(Execution));
+	Table *table = table_create(node->ss.ss_currentRelation);
+
+	node->fdw_state = execution;
+	execution->plan = plan_read(plan, table->schema);
+	table->conditions = execution->plan.conditions;
+	execution->scan = scan_create(table, &node->ss.ps);
+
+	if (execution->plan.outputs != NIL)
+	{
+		execution->aggregate = aggregate_create(execution->scan, &node->ss.ps,
+												execution->plan.outputs, execution->plan.filters);
+		execution->slot = ExecStoreAllNullTuple(ExecInitExtraTupleSlot(
+			node->ss.ps.state, node->ss.ss_ScanTupleSlot->tts_tupleDescriptor, &TTSOpsVirtual));
+		return;
+	}
+
+	execution->output = column_set_create(table->schema, execution->plan.attributes);
+	if (execution->plan.nkeys > 0)
+		execution->ordered =
+			ordered_create(execution->scan, execution->plan.keys, execution->plan.nkeys,
+						   execution->output, execution->plan.expected_rows);
+	else
+		execution->slot = make_row_slot(table->relation);
+	execution->needs_tuple = plan->fsSystemCol && !execution->ordered;
+}
+
+/* Rows look frozen, and lie in order on full pages. */
+static TupleTableSlot *
+with_system_columns(ForeignScanState *node, const Execution *execution, uint64 row)
+{
+	TupleTableSlot *slot = execution->slot;
+	HeapTuple tuple =
+		heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
+
+	ItemPointerSet(&tuple->t_self, row / MaxOffsetNumber, row % MaxOffsetNumber + 1);
+	HeapTupleHeaderSetXmin(tuple->t_data, FrozenTransactionId);
+	HeapTupleHeaderSetXmax(tuple->t_data, InvalidTransactionId);
+	HeapTupleHeaderSetCmin(tuple->t_data, FirstCommandId);
+	return ExecStoreHeapTuple(tuple, node->ss.ss_ScanTupleSlot, false);
+}
+
+static TupleTableSlot *
+next_row(ForeignScanState *node, Execution *execution)
+{
+	ZonedScan *scan = execution->scan;
+	uint32 i;
+
+	do
+	{
+		if (execution->next >= scan->batch->selection.count)
+		{
+			execution->next = 0;
+			if (!scan_next_batch(scan))
+				return NULL;
+		}
+		i = execution->next++;
+	} while (!scan_row_passes(scan, i));
+
+	batch_fill_slot(scan->batch, execution->output, i, execution->slot);
+	return execution->needs_tuple ? with_system_columns(node, execution, scan_row_number(scan, i))
+								  : execution->slot;
+}
+
+static TupleTableSlot *
+iterate_scan(ForeignScanState *node)
+{
+	Execution *execution = node->fdw_state;
+	TupleTableSlot *slot = execution->slot;
+
+	/* A node above may have materialized the last row in our slot, or cleared it. */
+	if (slot != NULL && (TTS_SHOULDFREE(slot) || TTS_EMPTY(slot)))
+		ExecStoreVirtualTuple(ExecClearTuple(slot));
+
+	if (execution->ordered != NULL)
+		slot = ordered_next(execution->ordered);
+	else if (execution->aggregate == NULL)
+		slot = next_row(node, execution);
+	else if (!aggregate_next(execution->aggregate, slot->tts_values, slot->tts_isnull))
+		slot = NULL;
+	return slot ? slot : ExecClearTuple(node->ss.ss_ScanTupleSlot);
+}
+
+static void
+rescan(ForeignScanState *node)
+{
+	Execution *execution = node->fdw_state;
+
+	scan_restart(execution->scan, node->ss.ps.chgParam);
+	if (execution->aggregate != NULL)
+		aggregate_restart(execution->aggregate, node->ss.ps.chgParam);
+	if (execution->ordered != NULL)
+		ordered_reset(execution->ordered);
+}
+
+/* Files close with the query's memory. */
+static void
+end_scan(ForeignScanState *node)
+{
+	Execution *execution = node->fdw_state;
+
+	if (execution->ordered != NULL)
+		ordered_reset(execution->ordered);
+}
+
+static void
+explain(ForeignScanState *node, ExplainState *es)
+{
+	Execution *execution = node->fdw_state;
+
+	explain_scan(node, execution->scan, &execution->plan, es);
+}
+
+static bool
+is_parallel_safe_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
+{
+	return true;
+}
+
+static ZonedScan *
+scan_of(ForeignScanState *node)
+{
+	return ((Execution *) node->fdw_state)->scan;
+}
+
+static Size
+estimate_shared(ForeignScanState *node, ParallelContext *context)
+{
+	return shared_size(scan_of(node));
+}
+
+static void
+initialize_shared(ForeignScanState *node, ParallelContext *context, void *memory)
+{
+	shared_create(scan_of(node), memory, context->seg);
+}
+
+static void
+reinitialize_shared(ForeignScanState *node, ParallelContext *context, void *memory)
+{
+	shared_rewind(scan_of(node)->shared);
+}
+
+static void
+initialize_worker(ForeignScanState *node, shm_toc *contents, void *memory)
+{
+	shared_attach(scan_of(node), memory);
+}
+
+static void
+shut_down(ForeignScanState *node)
+{
+	if (IsParallelWorker())
+		shared_report(scan_of(node));
+}
+
+void
+set_scan_callbacks(FdwRoutine *routine)
+{
+	routine->BeginForeignScan = begin_scan;
+	routine->IterateForeignScan = iterate_scan;
+	routine->ReScanForeignScan = rescan;
+	routine->EndForeignScan = end_scan;
+	routine->ExplainForeignScan = explain;
+	routine->IsForeignScanParallelSafe = is_parallel_safe_scan;
+	routine->EstimateDSMForeignScan = estimate_shared;
+	routine->InitializeDSMForeignScan = initialize_shared;
+	routine->ReInitializeDSMForeignScan = reinitialize_shared;
+	routine->InitializeWorkerForeignScan = initialize_worker;
+	routine->ShutdownForeignScan = shut_down;
+}

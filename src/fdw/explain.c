@@ -1,0 +1,292 @@
+/*
+ * explain.c
+ *	  What EXPLAIN says about a scan.
+ *
+ * Only conditions, names and counts are shown: stored bounds are data.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/ruleutils.h"
+
+#include "fdw/ancestors.h"
+#include "fdw/explain.h"
+#include "settings.h"
+
+/* Files whose maps are compared with the conditions: so many at each end of the list. */
+#define EXAMINED_FILES 16
+
+typedef struct Explanation
+{
+	ExplainState *es;
+	List *deparse_context;
+	bool analyzed;
+} Explanation;
+
+static char *
+deparse(const Explanation *explanation, void *expr)
+{
+	return deparse_expression(expr, explanation->deparse_context,
+							  list_length(explanation->es->rtable) > 1 || explanation->es->verbose,
+							  false);
+}
+
+static void
+show_quals(const Explanation *explanation, const char *label, List *quals)
+{
+	if (quals != NIL)
+		ExplainPropertyText(label, deparse(explanation, make_ands_explicit(quals)),
+							explanation->es);
+}
+
+/* Nulls are in every condition's way, but counting them is help only to a test for them. */
+static bool
+map_helps(Pruner *pruner, int map, Leaf *leaf)
+{
+	ListCell *cell;
+
+	foreach(cell, pruner_statistics(pruner, map, leaf))
+		if (!((Statistic *) lfirst(cell))->kind->ignores_values || leaf->kind == LEAF_NULL_TEST)
+			return true;
+	return false;
+}
+
+/* Notes the maps' names, and returns the ids of the leaves that they help. */
+static Bitmapset *
+examine_files(ZonedScan *scan, Counters *counters)
+{
+	int nfiles = table_list_files(scan->table);
+	Bitmapset *helped = NULL;
+	ListCell *cell;
+
+	for (int index = 0; index < nfiles; index++)
+	{
+		TableFile *file;
+
+		if (index >= EXAMINED_FILES && index < nfiles - EXAMINED_FILES)
+			continue;
+		file = table_open_file(scan->table, index);
+		for (int map = 0; map < file->pruner->nmaps; map++)
+		{
+			MapReport *report = &counters_for_map(counters, file->pruner->maps[map]->name)->report;
+
+			foreach(cell, scan->table->conditions->leaves)
+				if (map_helps(file->pruner, map, lfirst(cell)))
+				{
+					helped = bms_add_member(helped, ((Leaf *) lfirst(cell))->id);
+					report->applies = true;
+				}
+		}
+		if (file != scan->file)
+			table_release_file(scan->table, file);
+	}
+	return helped;
+}
+
+static bool
+tree_is_helped(const Predicate *tree, const Bitmapset *helped)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (tree->kind == PREDICATE_LEAF)
+		return tree->leaf->kind == LEAF_CONSTANT || bms_is_member(tree->leaf->id, helped);
+	foreach(cell, tree->args)
+		if (tree_is_helped(lfirst(cell), helped) != (tree->kind == PREDICATE_OR))
+			return tree->kind != PREDICATE_OR;
+	return tree->kind == PREDICATE_OR;
+}
+
+static void
+show_conditions(const Explanation *explanation, const Conditions *conditions,
+				const Bitmapset *helped)
+{
+	List *pruning = NIL;
+	List *others = NIL;
+	ListCell *qual;
+	ListCell *tree;
+
+	forboth(qual, conditions->quals, tree, conditions->trees)
+	{
+		if (zoned_enable_pruning && tree_is_helped(lfirst(tree), helped))
+			pruning = lappend(pruning, lfirst(qual));
+		else
+			others = lappend(others, lfirst(qual));
+	}
+	show_quals(explanation, "Pruning Cond", pruning);
+	show_quals(explanation, "Unmapped Cond", others);
+}
+
+static void
+show_outputs(const Explanation *explanation, const char *label, List *outputs, bool aggregates)
+{
+	List *texts = NIL;
+	ListCell *cell;
+
+	foreach(cell, outputs)
+	{
+		Node *output = copyObject((Node *) lfirst(cell));
+
+		if (IsA(output, Aggref) != aggregates)
+			continue;
+		if (aggregates)
+			((Aggref *) output)->aggsplit = AGGSPLIT_SIMPLE; /* the label says PARTIAL once */
+		texts = lappend(texts, deparse(explanation, output));
+	}
+	if (texts != NIL)
+		ExplainPropertyList(label, texts, explanation->es);
+}
+
+static void
+show_order(const Explanation *explanation, const ScanPlan *plan, const Schema *schema)
+{
+	List *texts = NIL;
+
+	for (const SortKey *key = plan->keys; key < plan->keys + plan->nkeys; key++)
+		texts =
+			lappend(texts, psprintf("%s%s%s", quote_identifier(schema->columns[key->column].name),
+									key->descending ? " DESC" : "",
+									key->nulls_first == key->descending ? ""
+									: key->nulls_first					? " NULLS FIRST"
+																		: " NULLS LAST"));
+	if (texts != NIL)
+		ExplainPropertyList("Zone Order", texts, explanation->es);
+}
+
+static const char *
+why_not_loaded(const MapReport *report)
+{
+	if (!zoned_enable_pruning)
+		return "pruning is off";
+	if (report->too_late)
+		return "no rows were left";
+	return report->applies ? "nothing to decide" : "no condition that it can test";
+}
+
+/* A cell is full, has some live rows, has none, or was not reached. */
+static char *
+draw_strip(const Counters *counters, const MapCounters *map)
+{
+	StringInfo strip = makeStringInfo();
+
+	for (int i = 0; i < STRIP_CELLS; i++)
+		if (counters->passed_over[i] > 0)
+			appendStringInfoChar(strip, map->live[i] >= counters->passed_over[i] ? '#'
+										: map->live[i] > 0						 ? '+'
+																				 : '.');
+		else
+			appendStringInfoChar(strip, ' ');
+	return psprintf("[%s]", strip->data);
+}
+
+static void
+show_map_as_text(const Explanation *explanation, const MapCounters *map, const char *strip)
+{
+	const MapReport *report = &map->report;
+	const char *label = psprintf("Zone Map %s", name_from_file(map->name));
+
+	if (!explanation->analyzed)
+		ExplainPropertyText(label, report->applies && zoned_enable_pruning ? "used" : "not used",
+							explanation->es);
+	else if (!report->loaded)
+		ExplainPropertyText(label, psprintf("not loaded, %s", why_not_loaded(report)),
+							explanation->es);
+	else
+		ExplainPropertyText(label,
+							psprintf("pruned " UINT64_FORMAT " of " UINT64_FORMAT
+									 " zones, read " UINT64_FORMAT " bytes",
+									 report->zones_pruned, report->zones, report->bytes_read),
+							explanation->es);
+	if (strip != NULL)
+		ExplainPropertyText("  Live", strip, explanation->es);
+}
+
+static void
+show_map_as_group(const Explanation *explanation, const MapCounters *map, const char *strip)
+{
+	const MapReport *report = &map->report;
+	ExplainState *es = explanation->es;
+
+	ExplainOpenGroup("Zone Map", NULL, true, es);
+	ExplainPropertyText("Map Name", name_from_file(map->name), es);
+	if (!explanation->analyzed)
+		ExplainPropertyBool("Used", report->applies && zoned_enable_pruning, es);
+	else
+	{
+		ExplainPropertyBool("Loaded", report->loaded, es);
+		if (!report->loaded)
+			ExplainPropertyText("Reason", why_not_loaded(report), es);
+		ExplainPropertyUInteger("Zones", NULL, report->zones, es);
+		ExplainPropertyUInteger("Zones Pruned", NULL, report->zones_pruned, es);
+		ExplainPropertyUInteger("Bytes Read", NULL, report->bytes_read, es);
+	}
+	if (strip != NULL)
+		ExplainPropertyText("Live", strip, es);
+	ExplainCloseGroup("Zone Map", NULL, true, es);
+}
+
+static void
+show_maps(const Explanation *explanation, const Counters *counters)
+{
+	ExplainState *es = explanation->es;
+
+	ExplainOpenGroup("Zone Maps", "Zone Maps", false, es);
+	for (const MapCounters *map = counters->maps; map < counters->maps + counters->nmaps; map++)
+		(es->format == EXPLAIN_FORMAT_TEXT ? show_map_as_text : show_map_as_group)(
+			explanation, map,
+			explanation->analyzed && es->verbose ? draw_strip(counters, map) : NULL);
+	ExplainCloseGroup("Zone Maps", "Zone Maps", false, es);
+}
+
+static void
+show_totals(ExplainState *es, const ScanPlan *plan, const Counters *counters)
+{
+	uint64 loaded = 0;
+	uint64 zones_pruned = 0;
+
+	for (int i = 0; i < counters->nmaps; i++)
+	{
+		loaded += counters->maps[i].report.loaded;
+		zones_pruned += counters->maps[i].report.zones_pruned;
+	}
+	ExplainPropertyUInteger("Maps Loaded", NULL, loaded, es);
+	ExplainPropertyUInteger("Zones Pruned", NULL, zones_pruned, es);
+	if (plan->outputs != NIL)
+		ExplainPropertyUInteger("Zones Answered", NULL, counters->zones_answered, es);
+	if (plan->nkeys > 0)
+		ExplainPropertyUInteger("Zones Skipped", NULL, counters->zones_skipped, es);
+	ExplainPropertyUInteger("Rows Pruned", NULL, counters->rows_pruned, es);
+	if (plan->conditions->quals != NIL)
+		ExplainPropertyUInteger("Rows Removed by Scan", NULL, counters->rows_removed, es);
+	ExplainPropertyUInteger("Files Read", NULL, counters->files_read, es);
+	ExplainPropertyUInteger("Files Pruned", NULL, counters->files_pruned, es);
+	ExplainPropertyUInteger("Bytes Read", NULL, counters->bytes_read, es);
+}
+
+void
+explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, ExplainState *es)
+{
+	Plan *plan_node = node->ss.ps.plan;
+	Explanation explanation = {
+		es,
+		set_deparse_context_plan(es->deparse_cxt, plan_node, find_ancestors(es->pstmt, plan_node)),
+		es->analyze && scan->counters != NULL};
+	Counters *counters = explanation.analyzed ? scan->counters : counters_create();
+
+	scan_count_bytes(scan);
+	show_conditions(&explanation, plan->conditions, examine_files(scan, counters));
+	show_outputs(&explanation, "Partial Group Key", plan->outputs, false);
+	show_outputs(&explanation, "Partial Aggregates", plan->outputs, true);
+	show_order(&explanation, plan, scan->table->schema);
+	show_maps(&explanation, counters);
+	if (!explanation.analyzed)
+		return;
+
+	show_totals(es, plan, counters);
+	if (!plan_node->parallel_aware && node->ss.ps.worker_instrument != NULL)
+		ExplainPropertyText("Counted In", "leader only", es);
+}

@@ -1,0 +1,198 @@
+/*
+ * import.c
+ *	  IMPORT FOREIGN SCHEMA: a table for each file and each subdirectory.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "catalog/heap.h"
+#include "commands/defrem.h"
+#include "foreign/foreign.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/ruleutils.h"
+
+#include "fdw/callbacks.h"
+#include "scan/listing.h"
+#include "types/declared.h"
+#include "types/schema.h"
+#include "write/paths.h"
+
+typedef struct ImportedColumn
+{
+	char name[NAMEDATALEN];
+	Declared declared;
+	int files; /* that have it */
+} ImportedColumn;
+
+/* Files may have been written before and after a column was widened. */
+static void
+widen(Declared *declared, Declared other)
+{
+	if (declared->type == other.type && declared->typmod == other.typmod)
+		return;
+	declared->type = getBaseType(declared->type);
+	declared->typmod = -1;
+	if (type_widens_to(declared->type, getBaseType(other.type)) && declared->type != TEXTOID)
+		declared->type = getBaseType(other.type);
+}
+
+static void
+merge_column(ByteBuffer *columns, const StoredColumn *stored, const char *path)
+{
+	ImportedColumn *known = (ImportedColumn *) columns->data;
+	ImportedColumn column = {.declared = find_declared(stored), .files = 1};
+
+	strlcpy(column.name, name_from_file(stored->name), NAMEDATALEN);
+	if (!OidIsValid(column.declared.type))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("type %s of column \"%s\" in zoned file \"%s\" does not exist",
+					   name_from_file(stored->base_declaration), column.name, path),
+				errhint("Create the type, or leave the table out with EXCEPT."));
+
+	for (size_t i = 0; i < buffer_count(columns, ImportedColumn); i++)
+		if (strcmp(known[i].name, column.name) == 0)
+		{
+			widen(&known[i].declared, column.declared);
+			known[i].files++;
+			return;
+		}
+	buffer_push(columns, ImportedColumn, column);
+}
+
+static ByteBuffer
+collect_columns(List *files)
+{
+	ByteBuffer columns = BUFFER_IN(CurrentMemoryContext);
+	MemoryContext per_file =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned import", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(per_file);
+	ListCell *cell;
+
+	foreach(cell, files)
+	{
+		const ZonedFile *file = file_open(lfirst(cell), OPEN_LAZILY);
+
+		CHECK_FOR_INTERRUPTS();
+		check_file_encoding(file->footer, file->source.path);
+		for (size_t i = 0; i < file->footer->n_columns; i++)
+			merge_column(&columns, file->footer->columns[i], file->source.path);
+		MemoryContextReset(per_file);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(per_file);
+	return columns;
+}
+
+static void
+declare_column(StringInfo sql, const ImportedColumn *column, bool may_be_missing)
+{
+	const Declared *declared = &column->declared;
+	bool reserved = SystemAttributeByName(column->name) != NULL;
+
+	appendStringInfo(sql, "%s %s",
+					 quote_identifier(reserved ? psprintf("%s_", column->name) : column->name),
+					 format_type_with_typemod(declared->type, declared->typmod));
+	if (reserved)
+		appendStringInfo(sql, " OPTIONS (column_name %s%s)", quote_literal_cstr(column->name),
+						 may_be_missing ? ", missing_null 'true'" : "");
+	else if (may_be_missing)
+		appendStringInfoString(sql, " OPTIONS (missing_null 'true')");
+	if (declared->collation != get_typcollation(declared->type))
+		appendStringInfo(sql, " COLLATE %s", generate_collation_name(declared->collation));
+}
+
+static char *
+declare_table(const char *name, const char *server, const char *file, List *files)
+{
+	ByteBuffer columns = collect_columns(files);
+	StringInfo sql = makeStringInfo();
+
+	appendStringInfo(sql, "CREATE FOREIGN TABLE %s (", quote_identifier(name));
+	for (size_t i = 0; i < buffer_count(&columns, ImportedColumn); i++)
+	{
+		const ImportedColumn *column = (ImportedColumn *) columns.data + i;
+
+		appendStringInfoString(sql, i > 0 ? ", " : "");
+		declare_column(sql, column, column->files < list_length(files));
+	}
+	appendStringInfo(sql, ") SERVER %s OPTIONS (file %s)", quote_identifier(server),
+					 quote_literal_cstr(file));
+	return sql->data;
+}
+
+/* The schema's name is an identifier, and so too short for some paths. */
+static const char *
+directory_of(const ImportForeignSchemaStmt *statement)
+{
+	const char *directory = statement->remote_schema;
+	ListCell *cell;
+
+	foreach(cell, statement->options)
+	{
+		DefElem *option = lfirst(cell);
+
+		if (strcmp(option->defname, "directory") != 0)
+			ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
+					errmsg("invalid option \"%s\"", option->defname),
+					errhint("The only valid option in this context is: directory."));
+		directory = defGetString(option);
+	}
+	return directory;
+}
+
+static void
+explain_truncation(void *arg)
+{
+	errcontext(
+		"the schema name may have been cut at %d bytes; give a longer path as OPTIONS (directory '...')",
+		NAMEDATALEN - 1);
+}
+
+List *
+import_schema(ImportForeignSchemaStmt *statement, Oid server)
+{
+	ErrorContextCallback context = {error_context_stack, explain_truncation};
+	const char *declared = directory_of(statement);
+	char *path = resolve_path(declared);
+	List *commands = NIL;
+	bool found = false;
+	struct dirent *item;
+	DIR *directory;
+
+	require_read_role("import zoned files");
+	if (declared == statement->remote_schema && strlen(declared) >= NAMEDATALEN - 1)
+		error_context_stack = &context;
+	directory = AllocateDir(path);
+	while ((item = ReadDir(directory, path)) != NULL)
+	{
+		char *item_path = join_path(path, item->d_name);
+		char *name = pstrdup(item->d_name);
+		char *suffix = strrchr(name, '.');
+		bool has_suffix = suffix != NULL && strcmp(suffix, ZONED_SUFFIX) == 0;
+		List *files;
+
+		error_context_stack = context.previous;
+		if (name[0] == '.' || strcmp(name, "lost+found") == 0 ||
+			(!has_suffix && !is_directory(item_path)))
+			continue;
+		if (has_suffix)
+			*suffix = '\0';
+		files = list_files(item_path);
+		found |= files != NIL;
+		if (files != NIL && IsImportableForeignTable(name, statement))
+			commands = lappend(commands, declare_table(name, GetForeignServer(server)->servername,
+													   join_path(declared, item->d_name), files));
+	}
+	error_context_stack = context.previous;
+	FreeDir(directory);
+
+	if (!found)
+		ereport(ERROR, errcode(ERRCODE_FDW_SCHEMA_NOT_FOUND),
+				errmsg("directory \"%s\" has no zoned files", path),
+				errhint("Files must be named *%s.", ZONED_SUFFIX));
+	return commands;
+}

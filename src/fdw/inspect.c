@@ -1,0 +1,275 @@
+/*
+ * inspect.c
+ *	  The functions that look inside files.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/table.h"
+#include "catalog/pg_type.h"
+#include "foreign/fdwapi.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/json.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "codec/bloom.h"
+#include "codec/layout.h"
+#include "fdw/sql.h"
+#include "plan/estimate.h"
+#include "scan/listing.h"
+#include "types/declared.h"
+#include "write/map_spec.h"
+#include "write/paths.h"
+
+SQL_FUNCTION(zoned_layout);
+SQL_FUNCTION(zoned_maps);
+SQL_FUNCTION(zoned_zones);
+SQL_FUNCTION(zoned_files);
+
+#define MAX_RESULT_COLUMNS 16
+
+/* The columns of zoned_zones() that come before those named after statistics. */
+#define ZONE_COLUMNS 3
+
+ZonedFile *
+open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode)
+{
+	require_read_role("inspect a zoned file");
+	return file_open(find_file(resolve_path(text_to_cstring(PG_GETARG_TEXT_PP(0)))), mode);
+}
+
+void
+return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	bool none[MAX_RESULT_COLUMNS] = {0};
+
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls ? nulls : none);
+}
+
+static Datum
+text_from_file(const char *text)
+{
+	return CStringGetTextDatum(name_from_file(text));
+}
+
+static Datum
+to_jsonb_datum(const char *json)
+{
+	return DirectFunctionCall1(jsonb_in, CStringGetDatum(json));
+}
+
+static void
+return_line(void *fcinfo, const char *line)
+{
+	return_row(fcinfo, (Datum[]){text_from_file(line)}, NULL);
+}
+
+Datum
+zoned_layout(PG_FUNCTION_ARGS)
+{
+	ZonedFile *file = open_for_inspection(fcinfo, OPEN_NOW);
+
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	layout_print(&file->source, file->footer, CurrentMemoryContext, return_line, fcinfo);
+	PG_RETURN_VOID();
+}
+
+static void
+start_item(StringInfo list)
+{
+	appendStringInfoString(list, list->len > 0 ? ", " : "");
+}
+
+/* As the "maps" argument would give them. */
+static char *
+aggregates_json(const MapMetadata *map)
+{
+	StringInfo list = makeStringInfo();
+
+	for (size_t i = 0; i < map->n_aggregates; i++)
+	{
+		const Descriptor *descriptor = map->aggregates[i];
+
+		if (!is_first_of_its_kind(map, i))
+			continue;
+		start_item(list);
+		if (descriptor->options[0] == '{')
+			appendStringInfoString(list, "{\"fn\": ");
+		escape_json(list, name_from_file(descriptor->id));
+		if (descriptor->options[0] == '{')
+			appendStringInfo(list, ", %s", name_from_file(descriptor->options + 1));
+	}
+	return psprintf("[%s]", list->data);
+}
+
+static void
+return_map(FunctionCallInfo fcinfo, const Footer *footer, int position)
+{
+	const MapMetadata *map = footer->layout->maps[position];
+	ArrayBuildState *names = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+	uint64 zone_len = map->zones->zone_len;
+	char *aggregates = aggregates_json(map);
+	StringInfo quoted = makeStringInfo();
+	StringInfo spec = makeStringInfo();
+	Bitmapset *columns = NULL;
+
+	for (size_t i = 0; i < map->n_aggregates; i++)
+		columns = bms_add_member(columns, (int) map->aggregates[i]->column);
+	for (int i = -1; (i = bms_next_member(columns, i)) >= 0;)
+	{
+		accumArrayResult(names, text_from_file(footer->columns[i]->name), false, TEXTOID,
+						 CurrentMemoryContext);
+		start_item(quoted);
+		escape_json(quoted, name_from_file(footer->columns[i]->name));
+	}
+
+	appendStringInfoString(spec, "{\"name\": ");
+	escape_json(spec, name_from_file(map->name));
+	appendStringInfo(spec, ", \"zone_len\": %s, \"columns\": [%s], \"aggregates\": %s}",
+					 zone_len > 0 ? psprintf(UINT64_FORMAT, zone_len) : "null", quoted->data,
+					 aggregates);
+
+	return_row(fcinfo,
+			   (Datum[]){Int32GetDatum(position + 1), text_from_file(map->name),
+						 UInt64GetDatum(zone_len), UInt64GetDatum(map->zones->count),
+						 makeArrayResult(names, CurrentMemoryContext), to_jsonb_datum(aggregates),
+						 UInt64GetDatum(footer->layout->tables[position]->stored_bytes),
+						 to_jsonb_datum(spec->data)},
+			   (bool[MAX_RESULT_COLUMNS]){false, false, zone_len == 0});
+}
+
+Datum
+zoned_maps(PG_FUNCTION_ARGS)
+{
+	const Footer *footer = open_for_inspection(fcinfo, OPEN_NOW)->footer;
+
+	InitMaterializedSRF(fcinfo, 0);
+	for (size_t i = 0; i < footer->layout->n_maps; i++)
+		return_map(fcinfo, footer, (int) i);
+	PG_RETURN_VOID();
+}
+
+static ZoneMap *
+open_map_named(ZonedFile *file, const char *name)
+{
+	List *names = NIL;
+
+	for (size_t i = 0; i < file->footer->layout->n_maps; i++)
+		names = lappend(names, name_from_file(file->footer->layout->maps[i]->name));
+	return zone_map_open(&file->source, file->footer, find_name("map", name, names, NULL));
+}
+
+static Binding *
+bind_column_named(const Footer *footer, const char *name)
+{
+	Binding *binding = palloc0(sizeof(Binding));
+	List *names = NIL;
+
+	for (size_t i = 0; i < footer->n_columns; i++)
+		names = lappend(names, name_from_file(footer->columns[i]->name));
+	binding->stored = find_name("column", name, names, NULL);
+	binding->column = palloc0(sizeof(TableColumn));
+	binding->column->type = stored_column_type(footer->columns[binding->stored]);
+	return binding;
+}
+
+/* NULL if the statistic says nothing. */
+static char *
+show_statistic(Statistic *statistic, uint64 zone)
+{
+	const StatisticKind *kind = statistic->kind;
+	const Run *run = statistic_run(statistic, zone);
+	uint32 row = zone - run->zones.start;
+
+	if (!run->present || (run->values != NULL && vector_is_null(run->values, row)))
+		return NULL;
+	if (run->values == NULL)
+		return psprintf(UINT64_FORMAT " bytes", (uint64) run->blocks * BLOOM_BLOCK_BYTES);
+	return kind->show ? kind->show(statistic, run->values, row)
+					  : value_to_text(kind->value_type(statistic->column_type), run->values, row);
+}
+
+/* A result column gets the first statistic of the kind that it is named after. */
+static void
+return_zone(FunctionCallInfo fcinfo, AttInMetadata *columns, ZoneMap *map, List *statistics,
+			uint64 zone)
+{
+	Range rows = partitioning_rows(&map->zones, zone);
+	char *texts[MAX_RESULT_COLUMNS] = {psprintf(UINT64_FORMAT, zone),
+									   psprintf(UINT64_FORMAT, rows.start),
+									   psprintf(UINT64_FORMAT, rows.end - rows.start)};
+	ListCell *cell;
+
+	for (int i = ZONE_COLUMNS; i < columns->tupdesc->natts; i++)
+		foreach(cell, statistics)
+			if (namestrcmp(&TupleDescAttr(columns->tupdesc, i)->attname,
+						   ((Statistic *) lfirst(cell))->kind->id) == 0)
+			{
+				texts[i] = show_statistic(lfirst(cell), zone);
+				break;
+			}
+	tuplestore_puttuple(((ReturnSetInfo *) fcinfo->resultinfo)->setResult,
+						BuildTupleFromCStrings(columns, texts));
+}
+
+Datum
+zoned_zones(PG_FUNCTION_ARGS)
+{
+	ZonedFile *file = open_for_inspection(fcinfo, OPEN_NOW);
+	ZoneMap *map = open_map_named(file, text_to_cstring(PG_GETARG_TEXT_PP(1)));
+	List *statistics = zone_map_statistics(
+		map, bind_column_named(file->footer, text_to_cstring(PG_GETARG_TEXT_PP(2))));
+	MemoryContext per_zone =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned zone", ALLOCSET_DEFAULT_SIZES);
+	AttInMetadata *columns;
+	MemoryContext caller;
+
+	check_file_encoding(file->footer, file->source.path);
+	InitMaterializedSRF(fcinfo, 0);
+	columns = TupleDescGetAttInMetadata(((ReturnSetInfo *) fcinfo->resultinfo)->setDesc);
+
+	caller = MemoryContextSwitchTo(per_zone);
+	for (uint64 zone = 0; zone < map->zones.count; zone++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		return_zone(fcinfo, columns, map, statistics, zone);
+		MemoryContextReset(per_zone);
+	}
+	MemoryContextSwitchTo(caller);
+	PG_RETURN_VOID();
+}
+
+Datum
+zoned_files(PG_FUNCTION_ARGS)
+{
+	Relation relation = table_open(PG_GETARG_OID(0), AccessShareLock);
+	Table *table;
+
+	if (pg_class_aclcheck(PG_GETARG_OID(0), GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(relation));
+	if (RelationGetForm(relation)->relkind != RELKIND_FOREIGN_TABLE ||
+		GetFdwRoutineForRelation(relation, false)->GetForeignRelSize != estimate_size)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a zoned table", RelationGetRelationName(relation)));
+
+	InitMaterializedSRF(fcinfo, 0);
+	table = table_create(relation);
+	for (int i = 0; i < table_list_files(table); i++)
+	{
+		FileEntry *entry = table_examine_file(table, i);
+
+		return_row(fcinfo,
+				   (Datum[]){CStringGetTextDatum(entry->name), UInt64GetDatum(entry->rows),
+							 UInt64GetDatum(entry->bytes)},
+				   NULL);
+	}
+	table_close(relation, NoLock);
+	PG_RETURN_VOID();
+}

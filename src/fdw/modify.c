@@ -1,0 +1,176 @@
+/*
+ * modify.c
+ *	  INSERT and COPY into a directory, and the refusal of every other change.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include <sys/stat.h>
+
+#include "executor/executor.h"
+#include "parser/parsetree.h"
+#include "pgtime.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/timestamp.h"
+
+#include "fdw/callbacks.h"
+#include "scan/table.h"
+#include "write/paths.h"
+#include "write/writer.h"
+
+typedef struct Insertion
+{
+	TableOptions options;
+	WCOKind policy_kind;
+	Writer *writer; /* NULL until there is a row, so that no statement leaves an empty file */
+} Insertion;
+
+static _Noreturn void
+refuse_change(const char *message, Oid table)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		errmsg("cannot %s zoned table \"%s\"", message, get_rel_name(table)),
+		errdetail("Zoned files never change."),
+		errhint(
+			"Write the rows to keep with zoned_write(..., overwrite => true), or remove whole files. On a partitioned parent, add a condition that excludes this partition."));
+}
+
+static List *
+plan_modify(PlannerInfo *root, ModifyTable *plan, Index target, int subplan)
+{
+	if (plan->operation != CMD_INSERT)
+		refuse_change(plan->operation == CMD_DELETE ? "delete from" : "update",
+					  planner_rt_fetch(target, root)->relid);
+	return NIL;
+}
+
+static void
+truncate_tables(List *relations, DropBehavior behavior, bool restart_sequences)
+{
+	refuse_change("truncate", RelationGetRelid((Relation) linitial(relations)));
+}
+
+static void
+begin_insert(ModifyTableState *node, ResultRelInfo *target)
+{
+	Insertion *insertion = palloc0(sizeof(Insertion));
+
+	insertion->options = table_options(RelationGetRelid(target->ri_RelationDesc));
+	insertion->policy_kind =
+		node != NULL && node->operation == CMD_UPDATE ? WCO_RLS_UPDATE_CHECK : WCO_RLS_INSERT_CHECK;
+	if (!insertion->options.writable)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot insert into zoned table \"%s\", which is not writable",
+				   RelationGetRelationName(target->ri_RelationDesc)),
+			errhint(
+				"Make its option file a directory and add the option writable 'true', or write a new file with zoned_write()."));
+	target->ri_FdwState = insertion;
+}
+
+static void
+begin_modify(ModifyTableState *node, ResultRelInfo *target, List *private, int subplan, int flags)
+{
+	begin_insert(node, target);
+}
+
+/* Names sort in the order of writing, which is then the order of the table's rows. */
+static char *
+make_up_path(Relation relation, const char *directory)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	pg_time_t seconds = timestamptz_to_time_t(now);
+	struct stat status;
+	char moment[32];
+	uint32 salt;
+
+	if (stat(directory, &status) != 0 ? strpbrk(directory, "*?[") != NULL
+									  : !S_ISDIR(status.st_mode))
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("cannot insert into zoned table \"%s\", because \"%s\" is not a directory",
+				   RelationGetRelationName(relation), directory),
+			errhint(
+				"Each statement adds a file. Move the files into a directory, and make that the table's option file."));
+
+	if (!pg_strong_random(&salt, sizeof(salt)))
+		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a file name"));
+	pg_strftime(moment, sizeof(moment), "%Y%m%dT%H%M%S", pg_gmtime(&seconds));
+	return join_path(directory, psprintf("%s.%06d-%08x" ZONED_SUFFIX, moment,
+										 (int) (now % USECS_PER_SEC), salt));
+}
+
+static Writer *
+start_file(Relation relation, const TableOptions *table)
+{
+	Schema *schema = schema_from_relation(relation);
+	WriteOptions options = {.path = make_up_path(relation, resolve_path(table->file)),
+							.mode = PUBLISH_UNIQUE,
+							.choose_maps = table->maps == NULL,
+							.maps = table->maps ? parse_maps_text(table->maps) : NIL};
+	List *columns = NIL;
+
+	for (int i = 0; i < schema->count; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), i);
+		ColumnSpec *column;
+
+		if (attribute->attisdropped)
+			continue;
+		column = palloc(sizeof(ColumnSpec));
+		*column = (ColumnSpec){name_from_file(schema->columns[i].stored_name), i,
+							   attribute->atttypid, attribute->atttypmod, attribute->attcollation};
+		columns = lappend(columns, column);
+	}
+	return writer_begin(&options, columns);
+}
+
+static TupleTableSlot *
+insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot, TupleTableSlot *plan_slot)
+{
+	Insertion *insertion = target->ri_FdwState;
+	Relation relation = target->ri_RelationDesc;
+
+	/* The executor leaves these to the far end of a foreign table, which is us. */
+	if (target->ri_WithCheckOptions != NIL)
+		ExecWithCheckOptions(insertion->policy_kind, target, slot, estate);
+	if (RelationGetDescr(relation)->constr != NULL)
+		ExecConstraints(target, slot, estate);
+	if (RelationGetForm(relation)->relispartition)
+		(void) ExecPartitionCheck(target, slot, estate, true);
+
+	if (insertion->writer == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+
+		insertion->writer = start_file(relation, &insertion->options);
+		MemoryContextSwitchTo(caller);
+	}
+	writer_add_row(insertion->writer, slot);
+	return slot;
+}
+
+static void
+end_insert(EState *estate, ResultRelInfo *target)
+{
+	Insertion *insertion = target->ri_FdwState;
+
+	if (insertion != NULL && insertion->writer != NULL)
+		(void) writer_finish(insertion->writer);
+	target->ri_FdwState = NULL;
+}
+
+void
+set_modify_callbacks(FdwRoutine *routine)
+{
+	routine->PlanForeignModify = plan_modify;
+	routine->BeginForeignModify = begin_modify;
+	routine->BeginForeignInsert = begin_insert;
+	routine->ExecForeignInsert = insert_row;
+	routine->EndForeignModify = end_insert;
+	routine->EndForeignInsert = end_insert;
+	routine->ExecForeignTruncate = truncate_tables;
+}

@@ -1,0 +1,105 @@
+/*
+ * module.c
+ *	  Loading the library: its settings, its hooks and the wrapper's handler.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "utils/guc.h"
+
+#include "codec/kernels.h"
+#include "fdw/callbacks.h"
+#include "fdw/sql.h"
+#include "plan/estimate.h"
+#include "plan/paths.h"
+#include "plan/plan.h"
+#include "plan/pushdown.h"
+#include "scan/sample.h"
+#include "settings.h"
+
+PG_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void);
+SQL_FUNCTION(zoned_fdw_handler);
+
+char *zoned_directory;
+bool zoned_enable_pruning;
+bool zoned_enable_vector_filter;
+bool zoned_enable_aggregate;
+int zoned_footer_cache_kb;
+static int widest_kernels;
+
+static const struct config_enum_entry kernel_sets[] = {
+	{"portable", KERNELS_PORTABLE}, {"avx2", KERNELS_AVX2}, {"avx512", KERNELS_AVX512}, {NULL}};
+
+static bool
+check_directory(char **value, void **extra, GucSource source)
+{
+	if ((*value)[0] == '\0' || is_absolute_path(*value))
+		return true;
+	GUC_check_errdetail("It must be an absolute path.");
+	return false;
+}
+
+static void
+assign_kernels(int value, void *extra)
+{
+	kernels_choose(value);
+}
+
+static void
+define_switch(const char *name, const char *description, bool *variable)
+{
+	DefineCustomBoolVariable(name, description, NULL, variable, true, PGC_USERSET, GUC_EXPLAIN,
+							 NULL, NULL, NULL);
+}
+
+void
+_PG_init(void)
+{
+	DefineCustomStringVariable("zoned_fdw.directory",
+							   "Sets the directory that relative paths start from.", NULL,
+							   &zoned_directory, "", PGC_SUSET, 0, check_directory, NULL, NULL);
+	define_switch("zoned_fdw.enable_pruning", "Lets scans skip rows by their zone maps.",
+				  &zoned_enable_pruning);
+	define_switch("zoned_fdw.enable_vector_filter", "Lets scans test many rows at once.",
+				  &zoned_enable_vector_filter);
+	define_switch("zoned_fdw.enable_aggregate", "Lets the planner put aggregates into scans.",
+				  &zoned_enable_aggregate);
+	DefineCustomIntVariable("zoned_fdw.footer_cache_size",
+							"Sets the memory that a session may keep files' footers in.", NULL,
+							&zoned_footer_cache_kb, 64 * 1024, 0, MAX_KILOBYTES, PGC_USERSET,
+							GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomEnumVariable("zoned_fdw.kernels",
+							 "Sets the widest instructions to use, where the processor has them.",
+							 NULL, &widest_kernels, KERNELS_AVX512, kernel_sets, PGC_USERSET,
+							 GUC_EXPLAIN, NULL, assign_kernels, NULL);
+	MarkGUCPrefixReserved("zoned_fdw");
+
+	estimate_init();
+	pushdown_init();
+}
+
+static bool
+analyze_table(Relation relation, AcquireSampleRowsFunc *sampler, BlockNumber *pages)
+{
+	*sampler = sample_rows;
+	*pages = sample_pages(relation);
+	return true;
+}
+
+Datum
+zoned_fdw_handler(PG_FUNCTION_ARGS)
+{
+	FdwRoutine *routine = makeNode(FdwRoutine);
+
+	routine->GetForeignRelSize = estimate_size;
+	routine->GetForeignPaths = paths_create;
+	routine->GetForeignPlan = plan_create;
+	routine->AnalyzeForeignTable = analyze_table;
+	routine->ImportForeignSchema = import_schema;
+	set_scan_callbacks(routine);
+	set_modify_callbacks(routine);
+	PG_RETURN_POINTER(routine);
+}

@@ -1,0 +1,70 @@
+/*
+ * declared.c
+ *	  What a stored column's declaration means in this database.
+ *
+ * The text comes from a file, so it is parsed as a name and never run.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
+#include "parser/parse_type.h"
+#include "utils/lsyscache.h"
+#include "utils/regproc.h"
+#include "utils/syscache.h"
+
+#include "types/declared.h"
+
+/* A type that has moved to another schema is looked for along the search path. */
+static Declared
+find_type(const char *declaration, const StoredColumn *stored)
+{
+	TypeName *name = parse_type_name(name_from_file(declaration));
+	Declared declared = {0};
+	Type found = LookupTypeName(NULL, name, &declared.typmod, true);
+
+	if (found == NULL)
+	{
+		name->names = list_make1(llast(name->names));
+		found = LookupTypeName(NULL, name, &declared.typmod, true);
+	}
+	if (found == NULL)
+		return declared;
+
+	declared.type = typeTypeId(found);
+	ReleaseSysCache(found);
+	if (strcmp(value_type_create(declared.type, -1, InvalidOid)->name, stored->type) != 0)
+		declared.type = InvalidOid;
+	return declared;
+}
+
+Declared
+find_declared(const StoredColumn *stored)
+{
+	Declared declared = find_type(stored->declaration, stored);
+
+	if (!OidIsValid(declared.type))
+		declared = find_type(stored->base_declaration, stored);
+	if (!OidIsValid(declared.type) || !type_is_collatable(declared.type))
+		return declared;
+
+	if (stored->collation[0] != '\0')
+		declared.collation =
+			get_collation_oid(parse_qualified_name(name_from_file(stored->collation)), true);
+	if (!OidIsValid(declared.collation))
+		declared.collation = get_typcollation(declared.type);
+	return declared;
+}
+
+ValueType *
+stored_column_type(const StoredColumn *stored)
+{
+	Declared declared = find_declared(stored);
+
+	return OidIsValid(declared.type)
+			   ? value_type_create(declared.type, declared.typmod, declared.collation)
+			   : value_type_create(TEXTOID, -1, C_COLLATION_OID);
+}
