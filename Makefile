@@ -13,7 +13,7 @@ CLI_OBJS = $(patsubst %.c,%.o,$(wildcard src/cli/*.c))
 CORE_LIBS = -lxxhash -lprotobuf-c -lzstd -lm
 
 PG_CPPFLAGS = -Iinclude -Isrc/format
-PG_CFLAGS = -std=gnu11 -fvisibility=hidden -MMD -MP
+PG_CFLAGS = -O3 -std=gnu11 -fvisibility=hidden -MMD -MP
 SHLIB_LINK = $(CORE_LIBS)
 EXTRA_CLEAN = $(PROTO).c $(PROTO).h $(CLI_OBJS) $(OBJS:.o=.d) $(CLI_OBJS:.o=.d)
 
@@ -34,7 +34,6 @@ zoned_inspect: $(CLI_OBJS) $(CORE_OBJS)
 	$(CC) $(CFLAGS) -o $@ $^ $(CORE_LIBS) -ljson-c
 
 $(OBJS) $(CLI_OBJS): | $(PROTO).h
-$(CORE_OBJS): CFLAGS += -O3
 
 -include $(OBJS:.o=.d) $(CLI_OBJS:.o=.d)
 

@@ -78,7 +78,7 @@ struct Decoder
 	Strings strings;
 
 	bool dictionary_loaded;
-	size_t longest_entry;
+	size_t entries_size;
 	Vector dictionary;
 	Vector result;
 

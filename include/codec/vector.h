@@ -67,6 +67,7 @@ typedef struct Vector
 	bool adjoining; /* the bytes lie back to back in row order, with BUFFER_SLACK after them */
 	const uint32_t *codes;
 	const struct Vector *dictionary;
+	bool uses_every_entry;
 	Source *source; /* the file to blame for an invalid value; set by the layers above */
 } Vector;
 
@@ -118,6 +119,25 @@ static inline bool
 bytes_start_with(Bytes value, Bytes prefix)
 {
 	return value.len >= prefix.len && memcmp(value.data, prefix.data, prefix.len) == 0;
+}
+
+/* ASCII without a zero, which is valid text in every server encoding. */
+static inline bool
+bytes_are_plain(Bytes text)
+{
+	const uint64_t ones = UINT64_C(0x0101010101010101);
+	uint64_t suspect = 0;
+
+	/* Taking one from a zero sets its high bit. */
+	for (size_t i = 0; text.len < 8 && i < text.len; i++)
+		suspect |= (uint8_t) text.data[i] | ((uint8_t) text.data[i] - 1U);
+	for (size_t i = 0; text.len >= 8 && i < text.len; i += 8)
+	{
+		uint64_t word = load_u64(text.data + min_u64(i, text.len - 8));
+
+		suspect |= word | (word - ones);
+	}
+	return (suspect & ones << 7) == 0;
 }
 
 /*

@@ -43,11 +43,21 @@ extern void chunk_directory_open(ChunkDirectory *directory, Arena *arena, Source
 extern Range chunk_rows(ChunkDirectory *directory, uint64_t chunk);
 extern Extent chunk_extent(ChunkDirectory *directory, uint64_t chunk, uint32_t column);
 
+/* No value of a run lies outside it.  It spans all of int64 unless they are ints or floats. */
+typedef struct Envelope
+{
+	int64_t least;
+	int64_t greatest;
+} Envelope;
+
+#define OPEN_ENVELOPE ((Envelope){INT64_MIN, INT64_MAX})
+
 /* A statistic is stored in runs of zones.  One of length zero says nothing about its zones. */
 typedef struct RunEntry
 {
 	uint64_t end_zone;
 	Extent extent;
+	Envelope envelope;
 } RunEntry;
 
 typedef struct RunDirectory
@@ -61,6 +71,6 @@ extern void run_directory_open(RunDirectory *directory, Arena *arena, Source *so
 							   uint64_t zones);
 extern uint64_t run_find(RunDirectory *directory, uint64_t zone);
 extern Range run_zones(RunDirectory *directory, uint64_t run);
-extern Extent run_extent(RunDirectory *directory, uint64_t run);
+extern RunEntry run_entry(RunDirectory *directory, uint64_t run);
 
 #endif

@@ -113,6 +113,12 @@ struct StatisticKind
 	/* Clears the facts that it can rule out, for some zones of a run that is present. */
 	void (*test)(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts *facts);
 
+	/*
+	 * Optional: the facts that it can rule out for all zones of a zone's run, without
+	 * reading that.  If there are any, test() is not called.
+	 */
+	Facts (*test_run)(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones);
+
 	/* Optional: the share of zones that an unknown argument is likely to leave live. */
 	double (*reach)(Statistic *statistic, Leaf *leaf);
 

@@ -37,6 +37,10 @@ extern Statistic *zone_map_find(ZoneMap *map, const Binding *binding, const Stat
 /* The run that holds a zone. */
 extern const Run *statistic_run(Statistic *statistic, uint64 zone);
 
+/* The zones and the envelope of that run, without reading it. */
+extern Envelope statistic_envelope(Statistic *statistic, uint64 zone, Range *zones);
+extern Envelope envelope_of(const Vector *values);
+
 /* Sets found[i] if the filter of the i'th of some zones of a run may hold the hash. */
 extern void statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash,
 							bool *found);

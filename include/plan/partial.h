@@ -17,4 +17,7 @@ extern double count_groups(PlannerInfo *root, RelOptInfo *rel, PathTarget *targe
 extern Path *make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target,
 								   double groups, int workers);
 
+/* Makes such a path, without workers, return its groups in order, if that comes cheap. */
+extern bool sort_aggregating_path(Path *path, List *pathkeys, double groups);
+
 #endif

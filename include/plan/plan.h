@@ -10,9 +10,11 @@
 
 #include "scan/ordered.h"
 
-/* These make the fdw_private of a path.  That of a plain scan is NIL. */
-extern List *ordered_path_private(const SortKey *keys, int nkeys, int expected_rows);
-extern List *aggregating_path_private(void);
+/* The fdw_private of a path that sorts or aggregates.  That of a plain scan is NIL. */
+extern List *path_private(bool aggregating, const SortKey *keys, int nkeys, int expected_rows);
+
+/* Fills in all but the column.  Returns false unless it is the type's default order. */
+extern bool sort_key_from(const PathKey *pathkey, Oid type, SortKey *key);
 
 /* A GetForeignPlan function. */
 extern ForeignScan *plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path,
@@ -23,7 +25,7 @@ typedef struct ScanPlan
 	Conditions *conditions;
 	Bitmapset *attributes; /* as pull_varattnos() gives them */
 
-	/* Of an ordered scan. */
+	/* Of the rows, or of the groups. */
 	int nkeys;
 	SortKey *keys;
 	int expected_rows;

@@ -5,20 +5,23 @@
 #ifndef ZONED_AGGREGATE_H
 #define ZONED_AGGREGATE_H
 
-#include "scan/scan.h"
+#include "scan/ordered.h"
 
 typedef struct AggregateScan AggregateScan;
 
 /*
  * Each output is an Aggref or a group key.  "filters" has, for each, the
- * Conditions of its FILTER clause or NULL.
+ * Conditions of its FILTER clause or NULL.  An order may be given if the first
+ * output is the only key, and is held in ints.
  */
-extern AggregateScan *aggregate_create(ZonedScan *scan, PlanState *parent, List *outputs,
-									   List *filters);
+extern AggregateScan *aggregate_create(ZonedScan *scan, ScanState *parent, List *outputs,
+									   List *filters, const SortKey *order);
 
-/* Fills in the outputs of the next group, in the current context.  A group may come many times. */
-extern bool aggregate_next(AggregateScan *aggregate, Datum *values, bool *nulls);
+/* Allocates in the current context, and may reset it.  A group may come many times.  NULL at the
+ * end. */
+extern TupleTableSlot *aggregate_next(AggregateScan *aggregate);
 
+/* Also frees temporary files. */
 extern void aggregate_restart(AggregateScan *aggregate, const Bitmapset *changed_params);
 
 #endif

@@ -86,4 +86,12 @@ extern void batch_fill_slot(Batch *batch, ColumnSet *set, uint32 i, TupleTableSl
 /* Makes a slot that holds a row of nulls, which batch_fill_slot() then changes in place. */
 extern TupleTableSlot *make_row_slot(Relation relation);
 
+/* Readies such a slot for the next row, if a node above has materialized or cleared it. */
+static inline TupleTableSlot *
+reclaim_slot(TupleTableSlot *slot)
+{
+	return TTS_SHOULDFREE(slot) || TTS_EMPTY(slot) ? ExecStoreVirtualTuple(ExecClearTuple(slot))
+												   : slot;
+}
+
 #endif

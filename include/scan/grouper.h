@@ -12,6 +12,7 @@ typedef struct Grouping
 {
 	const uint32 *ids; /* NULL if all are in one */
 	uint32 only;
+	const uint32 *tally; /* the rows of each group, where groups are few; else NULL */
 } Grouping;
 
 typedef struct Grouper Grouper;
@@ -23,6 +24,9 @@ extern Grouping grouper_assign(Grouper *grouper, uint32 count);
 
 /* Numbers are below this, and grouper_keys() says which are in use. */
 extern uint32 grouper_limit(const Grouper *grouper);
+
+/* All numbers, in the order of the one key, which is held in ints. */
+extern uint32 *grouper_sort(const Grouper *grouper, bool descending, bool nulls_first);
 
 /* Returns false if no row has had that number. */
 extern bool grouper_keys(const Grouper *grouper, uint32 id, NullableDatum *keys);

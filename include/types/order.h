@@ -42,6 +42,19 @@ order_key(const Order *order, Bytes value)
 	return value;
 }
 
+/* The first eight bytes as a number that sorts as they do, which settles most comparisons. */
+static inline uint64
+leading_bytes(Bytes value)
+{
+	uint64 word = 0;
+
+	if (value.len >= sizeof(word))
+		word = load_u64(value.data);
+	else
+		memcpy(&word, value.data, value.len);
+	return __builtin_bswap64(word);
+}
+
 /* Compares two values that are not null.  May leave garbage in the current context. */
 extern int order_compare(Order *order, const Vector *a, uint32 i, const Vector *b, uint32 j);
 

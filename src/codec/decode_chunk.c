@@ -104,15 +104,15 @@ decoder_dictionary(Decoder *decoder)
 		return dictionary;
 
 	*dictionary = (Vector){.count = all.count, .lane = decoder->lane, .scale = decoder->scale};
-	decoder->longest_entry = 0;
+	decoder->entries_size = 0;
 	if (all.count > 0 && decoder->lane == LANE_BYTES)
 	{
 		Bytes *entries = aligned_scratch(&decoder->entries, all.count * sizeof(Bytes));
 
 		dictionary->adjoining = read_strings(decoder, all, &decoder->entry_text, entries);
 		dictionary->bytes = entries;
-		for (size_t i = 0; i < all.count; i++)
-			decoder->longest_entry = max_u64(decoder->longest_entry, entries[i].len);
+		decoder->entries_size =
+			entries[all.count - 1].data + entries[all.count - 1].len - entries[0].data;
 	}
 	else if (all.count > 0)
 	{
@@ -141,7 +141,7 @@ dictionary_for(Decoder *decoder, const uint32_t *codes, uint32_t count)
 {
 	const Vector *dictionary = decoder_dictionary(decoder);
 
-	if (decoder->longest_entry * count > MAX_VECTOR_BYTES)
+	if (decoder->entries_size * count > MAX_VECTOR_BYTES)
 		check_repeats(decoder, dictionary->bytes, codes, count);
 	return dictionary;
 }
@@ -217,6 +217,7 @@ read_coded(Decoder *decoder, Places places, Vector *result)
 	if (result->nulls != NULL)
 		kernels->spread_codes(codes, result->nulls, result->count, out);
 	result->codes = out;
+	result->uses_every_entry = result->count == decoder->count;
 }
 
 static void

@@ -167,10 +167,24 @@ read_listed(Decoder *decoder, Places places, ByteBuffer *text, Bytes *out)
 		expand_each(decoder, out, places.count, text);
 }
 
+/* Ids, mostly. */
+static void
+read_fixed_range(Decoder *decoder, Places places, Bytes *out)
+{
+	uint64_t len = decoder->strings.lengths->frame.base;
+	const char *data =
+		body_bytes(decoder, decoder->strings.body + places.first * len, places.count * len);
+
+	for (size_t i = 0; i < places.count; i++, data += len)
+		out[i] = (Bytes){data, len};
+}
+
 bool
 read_strings(Decoder *decoder, Places places, ByteBuffer *text, Bytes *out)
 {
-	if (places.list == NULL)
+	if (places.list == NULL && decoder->strings.fixed && decoder->strings.kind == STRINGS_PLAIN)
+		read_fixed_range(decoder, places, out);
+	else if (places.list == NULL)
 		read_range(decoder, places, text, out);
 	else
 		read_listed(decoder, places, text, out);

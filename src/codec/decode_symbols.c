@@ -115,6 +115,23 @@ expand_each(Decoder *decoder, Bytes *values, uint32_t count, ByteBuffer *text)
 	expand_values(decoder, values, count, buffer_scratch(text, size));
 }
 
+/* Returns where the text of some codes can go.  The values before them move with the buffer. */
+static char *
+make_room(Decoder *decoder, Bytes codes, ByteBuffer *text, Bytes *values, size_t count)
+{
+	uint64_t size = codes.len <= MAX_UNCOUNTED_CODES ? codes.len * MAX_SYMBOL_BYTES
+													 : expanded_size(decoder, codes);
+
+	check_text_size(decoder, size);
+	if (text->len + size > text->capacity)
+	{
+		buffer_grow(text, text->len + size);
+		for (size_t i = 0, start = 0; i < count; start += values[i++].len)
+			values[i].data = text->data + start;
+	}
+	return text->data + text->len;
+}
+
 /*
  * A loop per string would mispredict its end for nearly every one.  So a group's
  * codes are expanded as one, and the strings are cut from the text afterwards.
@@ -123,15 +140,8 @@ void
 expand_range(Decoder *decoder, const char *codes, const uint32_t *offsets, uint32_t count,
 			 ByteBuffer *text, Bytes *out)
 {
-	Bytes all = {codes + offsets[0], offsets[count] - offsets[0]};
-	uint64_t size;
-	char *next;
-
 	load_symbols(decoder);
-	size =
-		all.len <= MAX_UNCOUNTED_CODES ? all.len * MAX_SYMBOL_BYTES : expanded_size(decoder, all);
-	check_text_size(decoder, size);
-	next = buffer_scratch(text, size);
+	(void) buffer_scratch(text, 0);
 
 	for (size_t done = 0; done < count;
 		 done += GROUP_ROWS, offsets += GROUP_ROWS, out += GROUP_ROWS)
@@ -139,6 +149,7 @@ expand_range(Decoder *decoder, const char *codes, const uint32_t *offsets, uint3
 		uint32_t n = min_u64(count - done, GROUP_ROWS);
 		uint32_t first = offsets[0];
 		Bytes group = {codes + first, offsets[n] - first};
+		char *next = make_room(decoder, group, text, out - done, done);
 
 		if (group.len <= GROUP_CODES)
 		{
@@ -162,5 +173,7 @@ expand_range(Decoder *decoder, const char *codes, const uint32_t *offsets, uint3
 				out[i] = (Bytes){codes + offsets[i], offsets[i + 1] - offsets[i]};
 			next = expand_values(decoder, out, n, next);
 		}
+		text->len = next - text->data;
+		check_text_size(decoder, text->len);
 	}
 }

@@ -231,7 +231,7 @@ check_map(Checker *checker, const Zoned__ZonedLayout *layout, size_t position, A
 		for (uint64_t run = 0; run < runs.count; run++)
 		{
 			(void) run_zones(&runs, run);
-			check_segment(checker, run_extent(&runs, run));
+			check_segment(checker, run_entry(&runs, run).extent);
 		}
 	}
 }

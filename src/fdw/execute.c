@@ -45,10 +45,8 @@ begin_scan(ForeignScanState *node, int flags)
 
 	if (execution->plan.outputs != NIL)
 	{
-		execution->aggregate = aggregate_create(execution->scan, &node->ss.ps,
-												execution->plan.outputs, execution->plan.filters);
-		execution->slot = ExecStoreAllNullTuple(ExecInitExtraTupleSlot(
-			node->ss.ps.state, node->ss.ss_ScanTupleSlot->tts_tupleDescriptor, &TTSOpsVirtual));
+		execution->aggregate = aggregate_create(execution->scan, &node->ss, execution->plan.outputs,
+												execution->plan.filters, execution->plan.keys);
 		return;
 	}
 
@@ -94,7 +92,7 @@ next_row(ForeignScanState *node, Execution *execution)
 		i = execution->next++;
 	} while (!scan_row_passes(scan, i));
 
-	batch_fill_slot(scan->batch, execution->output, i, execution->slot);
+	batch_fill_slot(scan->batch, execution->output, i, reclaim_slot(execution->slot));
 	return execution->needs_tuple ? with_system_columns(node, execution, scan_row_number(scan, i))
 								  : execution->slot;
 }
@@ -103,18 +101,10 @@ static TupleTableSlot *
 iterate_scan(ForeignScanState *node)
 {
 	Execution *execution = node->fdw_state;
-	TupleTableSlot *slot = execution->slot;
+	TupleTableSlot *slot = execution->aggregate ? aggregate_next(execution->aggregate)
+						   : execution->ordered ? ordered_next(execution->ordered)
+												: next_row(node, execution);
 
-	/* A node above may have materialized the last row in our slot, or cleared it. */
-	if (slot != NULL && (TTS_SHOULDFREE(slot) || TTS_EMPTY(slot)))
-		ExecStoreVirtualTuple(ExecClearTuple(slot));
-
-	if (execution->ordered != NULL)
-		slot = ordered_next(execution->ordered);
-	else if (execution->aggregate == NULL)
-		slot = next_row(node, execution);
-	else if (!aggregate_next(execution->aggregate, slot->tts_values, slot->tts_isnull))
-		slot = NULL;
 	return slot ? slot : ExecClearTuple(node->ss.ss_ScanTupleSlot);
 }
 
@@ -126,16 +116,6 @@ rescan(ForeignScanState *node)
 	scan_restart(execution->scan, node->ss.ps.chgParam);
 	if (execution->aggregate != NULL)
 		aggregate_restart(execution->aggregate, node->ss.ps.chgParam);
-	if (execution->ordered != NULL)
-		ordered_reset(execution->ordered);
-}
-
-/* Files close with the query's memory. */
-static void
-end_scan(ForeignScanState *node)
-{
-	Execution *execution = node->fdw_state;
-
 	if (execution->ordered != NULL)
 		ordered_reset(execution->ordered);
 }
@@ -197,7 +177,7 @@ set_scan_callbacks(FdwRoutine *routine)
 	routine->BeginForeignScan = begin_scan;
 	routine->IterateForeignScan = iterate_scan;
 	routine->ReScanForeignScan = rescan;
-	routine->EndForeignScan = end_scan;
+	routine->EndForeignScan = rescan; /* files close with the query's memory */
 	routine->ExplainForeignScan = explain;
 	routine->IsForeignScanParallelSafe = is_parallel_safe_scan;
 	routine->EstimateDSMForeignScan = estimate_shared;

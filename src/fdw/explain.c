@@ -281,7 +281,8 @@ explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, Expl
 	show_conditions(&explanation, plan->conditions, examine_files(scan, counters));
 	show_outputs(&explanation, "Partial Group Key", plan->outputs, false);
 	show_outputs(&explanation, "Partial Aggregates", plan->outputs, true);
-	show_order(&explanation, plan, scan->table->schema);
+	if (plan->outputs == NIL)
+		show_order(&explanation, plan, scan->table->schema);
 	show_maps(&explanation, counters);
 	if (!explanation.analyzed)
 		return;

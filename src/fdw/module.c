@@ -20,6 +20,8 @@
 
 PG_MODULE_MAGIC;
 
+#define SCAN_BUFFER_BYTES (4 << 20)
+
 extern PGDLLEXPORT void _PG_init(void);
 SQL_FUNCTION(zoned_fdw_handler);
 
@@ -76,6 +78,12 @@ _PG_init(void)
 							 NULL, &widest_kernels, KERNELS_AVX512, kernel_sets, PGC_USERSET,
 							 GUC_EXPLAIN, NULL, assign_kernels, NULL);
 	MarkGUCPrefixReserved("zoned_fdw");
+
+	/*
+	 * glibc hands freed memory back at once, until it has seen a block this large freed.
+	 * Faulting a scan's buffers in again for every query would double the time of a lookup.
+	 */
+	pfree(palloc(SCAN_BUFFER_BYTES));
 
 	estimate_init();
 	pushdown_init();

@@ -65,12 +65,20 @@ add_audit(ColumnAudit *column, Statistic *statistic)
 }
 
 static bool
-values_agree(const ValueType *type, const Vector *stored, uint32 row, const Vector *found)
+value_agrees(Audit *audit, const Run *run)
 {
+	const ValueType *type = audit->value->type;
+	const Vector *found = builder_finish(audit->value);
+	const Vector *stored = run->values;
+	uint32 row = audit->zone - run->zones.start;
+	Range zones;
+	Envelope envelope = statistic_envelope(audit->statistic, audit->zone, &zones);
+
 	if (vector_is_null(stored, row) || vector_is_null(found, 0))
 		return vector_is_null(stored, row) == vector_is_null(found, 0);
 	if (type->form == FORM_INT || type->form == FORM_FLOAT)
-		return stored->ints[row] == found->ints[0];
+		return stored->ints[row] == found->ints[0] && envelope.least <= found->ints[0] &&
+			   found->ints[0] <= envelope.greatest;
 	return bytes_equal(vector_stored_bytes(type, stored, row), vector_stored_bytes(type, found, 0));
 }
 
@@ -102,10 +110,7 @@ finish_zone(ColumnAudit *column, Audit *audit)
 
 	if (statistic->kind->finish != NULL)
 		statistic->kind->finish(audit->collector, audit->value);
-	if (run->present &&
-		!(audit->value ? values_agree(audit->value->type, run->values,
-									  audit->zone - run->zones.start, builder_finish(audit->value))
-					   : filter_agrees(audit, run)))
+	if (run->present && !(audit->value ? value_agrees(audit, run) : filter_agrees(audit, run)))
 		corrupt(&column->file->source,
 				"In zone " UINT64_FORMAT " of %s, the %s of column \"%s\" disagrees with the data.",
 				audit->zone,

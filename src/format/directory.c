@@ -164,12 +164,12 @@ run_zones(RunDirectory *directory, uint64_t run)
 	return zones;
 }
 
-Extent
-run_extent(RunDirectory *directory, uint64_t run)
+RunEntry
+run_entry(RunDirectory *directory, uint64_t run)
 {
 	RunEntry entry;
 
 	memcpy(&entry, segment_bytes(&directory->entries, run * sizeof(entry), sizeof(entry)),
 		   sizeof(entry));
-	return entry.extent;
+	return entry;
 }

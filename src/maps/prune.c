@@ -115,6 +115,25 @@ pruner_statistics(Pruner *pruner, int map, Leaf *leaf)
 	return applicable_statistics(pruner, pruner->maps[map], leaf);
 }
 
+/* Tests as many of some zones as lie in the run of the first, and returns their end. */
+static uint64
+test_one_run(Statistic *statistic, Range zones, Leaf *leaf, Facts *facts)
+{
+	const StatisticKind *kind = statistic->kind;
+	Range whole;
+	Facts ruled_out = kind->test_run ? kind->test_run(statistic, zones.start, leaf, &whole) : 0;
+	const Run *run = ruled_out ? NULL : statistic_run(statistic, zones.start);
+
+	CHECK_FOR_INTERRUPTS();
+	zones.end = Min(zones.end, run ? run->zones.end : whole.end);
+	if (run == NULL)
+		for (size_t i = 0; i < zones.end - zones.start; i++)
+			facts[i] &= ~ruled_out;
+	else if (run->present)
+		kind->test(statistic, run, zones, leaf, facts);
+	return zones.end;
+}
+
 /* Fills in the facts of at most MAX_RUN_ZONES zones.  Returns whether any statistic was asked. */
 static bool
 test_zones(Pruner *pruner, List *statistics, Range zones, Leaf *leaf, Facts *facts)
@@ -131,15 +150,8 @@ test_zones(Pruner *pruner, List *statistics, Range zones, Leaf *leaf, Facts *fac
 			continue;
 		asked = true;
 		for (uint64 zone = zones.start; zone < zones.end;)
-		{
-			const Run *run = statistic_run(statistic, zone);
-			Range part = {zone, Min(zones.end, run->zones.end)};
-
-			CHECK_FOR_INTERRUPTS();
-			if (run->present)
-				statistic->kind->test(statistic, run, part, leaf, facts + (zone - zones.start));
-			zone = part.end;
-		}
+			zone = test_one_run(statistic, (Range){zone, zones.end}, leaf,
+								facts + (zone - zones.start));
 	}
 	return asked;
 }
@@ -242,7 +254,7 @@ test_rows(Pruner *pruner, ZoneMap *map, Finding *finding, Leaf *leaf, Range rows
 		size_t count = part.end - part.start;
 
 		asked |= test_zones(pruner, finding->statistics, part, leaf, facts);
-		for (size_t i = 0; i < count; i++)
+		for (size_t i = memcmp(facts, facts + 1, count - 1) == 0 ? count - 1 : 0; i < count; i++)
 			if (i + 1 == count || facts[i + 1] != facts[i])
 				spans_extend(fresh, partitioning_rows(&map->zones, part.start + i).end, facts[i]);
 		zones.start = part.end;

@@ -145,18 +145,16 @@ bounds_of(Statistic *statistic, const Run *run)
 
 /* Each of these returns the facts that it rules out. */
 static inline Facts
-judge_ints(const IntSet *set, Bounds bounds, uint32 row)
+judge_ints(const IntSet *set, int64 min, int64 max)
 {
-	int64 min;
-	int64 max;
 	int i;
 
-	if (bounds.min == NULL || pg_sub_s64_overflow(bounds.min->ints[row], set->slack, &min))
+	if (pg_sub_s64_overflow(min, set->slack, &min))
 		min = PG_INT64_MIN;
-	if (bounds.max == NULL || pg_add_s64_overflow(bounds.max->ints[row], set->slack, &max))
+	if (pg_add_s64_overflow(max, set->slack, &max))
 		max = PG_INT64_MAX;
 
-	i = intset_seek(set, min);
+	i = set->count == 1 ? set->intervals[0].high < min : intset_seek(set, min);
 	if (i == set->count || set->intervals[i].low > max)
 		return MAY_MATCH;
 	return set->intervals[i].low <= min && max <= set->intervals[i].high ? MAY_MISS : 0;
@@ -256,12 +254,23 @@ judge_keys(Leaf *leaf, Bounds bounds, uint32 row)
 	}
 }
 
+/* A random id lies within nearly every zone's bounds, so that case must be cheap. */
+static inline bool
+surely_within(Bounds bounds, uint32 row, uint64 lead)
+{
+	return leading_bytes(bounds.min->bytes[row]) < lead &&
+		   lead < leading_bytes(bounds.max->bytes[row]);
+}
+
 static void
 test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts *facts)
 {
 	Bounds bounds = bounds_of(statistic, run);
 	const Vector *values = run->values;
 	const IntSet *set = NULL;
+	bool is_id = leaf->bound.key_bytes != NULL && leaf->strategy == BTEqualStrategyNumber &&
+				 bounds.min != NULL && bounds.max != NULL;
+	uint64 lead = is_id ? leading_bytes(leaf->bound.key_bytes[leaf->bound.nkeys / 2]) : 0;
 
 	if (!(leaf->bound.possible & MAY_MATCH))
 		return;
@@ -274,12 +283,32 @@ test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts
 		if (vector_is_null(values, row))
 			*facts++ &= MAY_BE_NULL;
 		else if (set != NULL)
-			*facts++ &= ~judge_ints(set, bounds, row);
+			*facts++ &= ~judge_ints(set, bounds.min ? bounds.min->ints[row] : PG_INT64_MIN,
+									bounds.max ? bounds.max->ints[row] : PG_INT64_MAX);
 		else if (leaf->bound.pattern != NULL)
 			*facts++ &= ~judge_prefix(leaf, bounds, row);
+		else if (is_id && surely_within(bounds, row, lead))
+			facts++;
 		else
 			*facts++ &= ~judge_keys(leaf, bounds, row);
 	}
+}
+
+/* This keeps a time range's cost from growing with the file. */
+static Facts
+test_envelopes(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones)
+{
+	Range others;
+	Envelope mins;
+	Envelope maxes;
+
+	if (leaf->bound.ints == NULL || statistic->partner == NULL)
+		return 0;
+	mins = statistic_envelope(statistic, zone, zones);
+	maxes = statistic_envelope(statistic->partner, zone, &others);
+	if (zones->start != others.start || zones->end != others.end)
+		return 0;
+	return judge_ints(leaf->bound.ints, mins.least, maxes.greatest);
 }
 
 static bool
@@ -346,6 +375,7 @@ const StatisticKind min_kind = {
 	.finish = finish_bound,
 	.applies = bound_applies,
 	.test = test_bounds,
+	.test_run = test_envelopes,
 	.reach = bounds_reach,
 	.show = show_bound,
 };

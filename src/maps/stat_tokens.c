@@ -190,16 +190,6 @@ describe_tokens(const ValueType *column, const OptionValue *options)
 	return list_make1(collector);
 }
 
-static bool
-is_ascii(Bytes text)
-{
-	char all = 0;
-
-	for (size_t i = 0; i < text.len; i++)
-		all = (char) (all | text.data[i]);
-	return !IS_HIGHBIT_SET(all);
-}
-
 static void
 extract_tokens(TokenCollector *collector, Datum value)
 {
@@ -235,7 +225,7 @@ add_tokens(Collector *base, Slice *slice)
 		if (value.len < SEEN_BYTES && intern_bytes(collector->seen, value) < known)
 			continue;
 
-		if (collector->class->is_trigram && !is_ascii(value))
+		if (collector->class->is_trigram && !bytes_are_plain(value))
 			collector_add_hash(base, NON_ASCII_TOKEN);
 		extract_tokens(collector, vector_datum(collector->type, values, row));
 		MemoryContextReset(per_value);
@@ -303,7 +293,7 @@ check_case_folding(TokenQuery *query, Leaf *leaf)
 		(exact_case || strcmp(database, collation_signature(query->collation)) == 0))
 		return;
 	query->ascii_only = true;
-	query->usable = is_ascii(datum_to_bytes(leaf->type, leaf->bound.value)) &&
+	query->usable = bytes_are_plain(datum_to_bytes(leaf->type, leaf->bound.value)) &&
 					lowers_i_plainly(query->collation) && lowers_i_plainly(DEFAULT_COLLATION_OID);
 }
 

@@ -118,6 +118,20 @@ zone_map_find(ZoneMap *map, const Binding *binding, const StatisticKind *kind, c
 	return basis ? find_in(zone_map_statistics(map, binding), kind, basis) : NULL;
 }
 
+Envelope
+envelope_of(const Vector *values)
+{
+	Envelope envelope = {PG_INT64_MAX, PG_INT64_MIN};
+
+	if (values->lane != LANE_INT && values->lane != LANE_FLOAT)
+		return OPEN_ENVELOPE;
+	for (uint32 row = 0; row < values->count; row++)
+		if (!vector_is_null(values, row))
+			envelope = (Envelope){Min(envelope.least, values->ints[row]),
+								  Max(envelope.greatest, values->ints[row])};
+	return envelope.least <= envelope.greatest ? envelope : OPEN_ENVELOPE;
+}
+
 static void
 load_values(Statistic *statistic, Run *run)
 {
@@ -147,7 +161,7 @@ load_run(Statistic *statistic, uint64 index)
 	else
 	{
 		run->zones = run_zones(&statistic->directory, index);
-		run->extent = run_extent(&statistic->directory, index);
+		run->extent = run_entry(&statistic->directory, index).extent;
 		run->present = run->extent.length > 0;
 	}
 
@@ -163,14 +177,11 @@ load_run(Statistic *statistic, uint64 index)
 	return run;
 }
 
-const Run *
-statistic_run(Statistic *statistic, uint64 zone)
+static uint64
+find_run(Statistic *statistic, uint64 zone)
 {
 	ZoneMap *map = statistic->map;
-	MemoryContext caller = MemoryContextSwitchTo(map->memory);
 	bool stored = map->position != SUMMARY_MAP;
-	uint64 bytes_before = map->source->bytes_read;
-	uint64 index;
 
 	if (statistic->runs == NULL)
 	{
@@ -180,16 +191,43 @@ statistic_run(Statistic *statistic, uint64 zone)
 				extent_from(
 					map->footer->layout->tables[map->position]->directories[statistic->position]),
 				map->zones.count);
-		statistic->runs = palloc_extended((stored ? statistic->directory.count : 1) * sizeof(Run *),
-										  MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+		statistic->runs = MemoryContextAllocExtended(
+			map->memory, (stored ? statistic->directory.count : 1) * sizeof(Run *),
+			MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 	}
+	return stored ? run_find(&statistic->directory, zone) : 0;
+}
 
-	index = stored ? run_find(&statistic->directory, zone) : 0;
+const Run *
+statistic_run(Statistic *statistic, uint64 zone)
+{
+	ZoneMap *map = statistic->map;
+	uint64 bytes_before = map->source->bytes_read;
+	uint64 index = find_run(statistic, zone);
+
 	if (statistic->runs[index] == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(map->memory);
+
 		statistic->runs[index] = load_run(statistic, index);
-	map->unreported_bytes += map->source->bytes_read - bytes_before;
-	MemoryContextSwitchTo(caller);
+		map->unreported_bytes += map->source->bytes_read - bytes_before;
+		MemoryContextSwitchTo(caller);
+	}
 	return statistic->runs[index];
+}
+
+Envelope
+statistic_envelope(Statistic *statistic, uint64 zone, Range *zones)
+{
+	uint64 index = find_run(statistic, zone);
+
+	if (statistic->map->position == SUMMARY_MAP)
+	{
+		*zones = (Range){0, 1};
+		return OPEN_ENVELOPE;
+	}
+	*zones = run_zones(&statistic->directory, index);
+	return run_entry(&statistic->directory, index).envelope;
 }
 
 void

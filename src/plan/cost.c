@@ -8,6 +8,7 @@
 
 #include "compat.h"
 
+#include "access/htup_details.h"
 #include "access/sysattr.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
@@ -23,8 +24,7 @@
 /* What rows are taken to be left for the quals that have no kernel, by those that have. */
 #define LEFT_BY_KERNELS 0.3
 
-/* For min_parallel_table_scan_size: a row takes us as long as this much of a heap would take. */
-#define HEAP_BYTES_PER_ROW 8
+#define LOOKUP_ROWS_PER_BATCH 16
 
 Cost
 cost_opening(const RelOptInfo *rel)
@@ -115,13 +115,19 @@ int
 workers_for(RelOptInfo *rel)
 {
 	const Estimate *estimate = estimate_of(rel);
+	bool is_lookup = estimate->scanned < estimate->live_rows / 2 &&
+					 rel->rows < estimate->scanned / BATCH_ROWS * LOOKUP_ROWS_PER_BATCH;
+	double heap_width = SizeofHeapTupleHeader;
 
 	/* A lookup spends its time in the maps, which each worker would have to load again. */
 	if (!rel->consider_parallel || !bms_is_empty(rel->lateral_relids) ||
-		(min_parallel_table_scan_size > 0 && estimate->scanned < rel->tuples / 4 &&
-		 rel->rows < estimate->scanned / BATCH_ROWS * 4))
+		(is_lookup && parallel_setup_cost > 0))
 		return 0;
-	return compute_parallel_worker(rel, estimate->scanned * HEAP_BYTES_PER_ROW / BLCKSZ, -1,
+
+	/* So that min_parallel_table_scan_size means the rows that it would in a heap. */
+	for (int i = 0; i < estimate->ncolumns; i++)
+		heap_width += estimate->columns[i].value_bytes / Max(rel->tuples, 1);
+	return compute_parallel_worker(rel, estimate->scanned * heap_width / BLCKSZ, -1,
 								   max_parallel_workers_per_gather);
 }
 

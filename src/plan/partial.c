@@ -189,7 +189,7 @@ make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, do
 	path = (Path *) make_scan_path(root, rel, target, emitted, startup,
 								   startup + scanned * estimate->filter_cost +
 									   cost_reading(rel, scanned, rows) + rows * per_row,
-								   NIL, NULL, aggregating_path_private());
+								   NIL, NULL, path_private(true, NULL, 0, 0));
 	path->parallel_safe = path->parallel_safe && is_parallel_safe(root, (Node *) target->exprs);
 	if (workers > 0)
 	{
@@ -199,4 +199,22 @@ make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, do
 	path->startup_cost = path->total_cost;
 	path->total_cost += path->rows * cpu_tuple_cost;
 	return path;
+}
+
+bool
+sort_aggregating_path(Path *path, List *pathkeys, double groups)
+{
+	List *outputs = path->pathtarget->exprs;
+	const ValueType *type = value_type_create(exprType(linitial(outputs)), -1, InvalidOid);
+	SortKey key = {0};
+
+	/* Keys come first, so a second would be next. */
+	if (list_length(pathkeys) != 1 || path->rows > groups ||
+		(list_length(outputs) > 1 && !IsA(lsecond(outputs), Aggref)) ||
+		(type->form != FORM_INT && type->form != FORM_FLOAT) ||
+		!sort_key_from(linitial(pathkeys), type->oid, &key))
+		return false;
+	path->pathkeys = pathkeys;
+	castNode(ForeignPath, path)->fdw_private = path_private(true, &key, 1, 0);
+	return true;
 }

@@ -8,14 +8,11 @@
 
 #include <math.h>
 
-#include "access/stratnum.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
-#include "utils/lsyscache.h"
-#include "utils/typcache.h"
 
 #include "plan/cost.h"
 #include "plan/paths.h"
@@ -57,18 +54,10 @@ find_sort_key(RelOptInfo *rel, PathKey *pathkey, SortKey *key)
 
 	foreach(cell, rel->reltarget->exprs)
 	{
-		int column = plain_column(&subject, lfirst(cell));
-		TypeCacheEntry *type;
-
-		if (column == NO_COLUMN ||
-			find_ec_member_matching_expr(pathkey->pk_eclass, lfirst(cell), rel->relids) == NULL)
-			continue;
-		type = lookup_type_cache(subject.schema->columns[column].type->oid,
-								 TYPECACHE_BTREE_OPFAMILY | TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-		*key = (SortKey){column, pathkey_is_descending(pathkey) ? type->gt_opr : type->lt_opr,
-						 pathkey->pk_eclass->ec_collation, pathkey_is_descending(pathkey),
-						 pathkey->pk_nulls_first};
-		return type->btree_opf == pathkey->pk_opfamily && OidIsValid(key->operator);
+		key->column = plain_column(&subject, lfirst(cell));
+		if (key->column != NO_COLUMN &&
+			find_ec_member_matching_expr(pathkey->pk_eclass, lfirst(cell), rel->relids) != NULL)
+			return sort_key_from(pathkey, subject.schema->columns[key->column].type->oid, key);
 	}
 	return false;
 }
@@ -121,7 +110,7 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 	add_path(rel, (Path *) make_scan_path(
 					  root, rel, NULL, rel->rows, startup, startup + sort, root->query_pathkeys,
 					  rel->lateral_relids,
-					  ordered_path_private(keys, nkeys, (int) Min(wanted + 1, PG_INT32_MAX))));
+					  path_private(false, keys, nkeys, (int) Min(wanted + 1, PG_INT32_MAX))));
 }
 
 static List *

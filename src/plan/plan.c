@@ -9,7 +9,7 @@
 
 #include "compat.h"
 
-#include "access/sysattr.h"
+#include "access/stratnum.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -17,13 +17,14 @@
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
+#include "utils/typcache.h"
 
 #include "plan/estimate.h"
 #include "plan/plan.h"
 #include "plan/quals.h"
 #include "plan/recognize.h"
 
-/* A plan's fdw_private.  A path's has just the first. */
+/* A plan's fdw_private.  A path's has the first, and whether it aggregates. */
 typedef enum PrivateSlot
 {
 	SLOT_ORDER,		   /* the rows expected, then a list of OIDs per sort key; or NIL */
@@ -33,20 +34,27 @@ typedef enum PrivateSlot
 } PrivateSlot;
 
 List *
-ordered_path_private(const SortKey *keys, int nkeys, int expected_rows)
+path_private(bool aggregating, const SortKey *keys, int nkeys, int expected_rows)
 {
-	List *order = list_make1(makeInteger(expected_rows));
+	List *order = nkeys > 0 ? list_make1(makeInteger(expected_rows)) : NIL;
 
 	for (const SortKey *key = keys; key < keys + nkeys; key++)
 		order = lappend(order, list_make5_oid(key->column, key->operator, key->collation,
 											  key->descending, key->nulls_first));
-	return list_make1(order);
+	return list_make2(order, makeBoolean(aggregating));
 }
 
-List *
-aggregating_path_private(void)
+bool
+sort_key_from(const PathKey *pathkey, Oid type, SortKey *key)
 {
-	return list_make1(NIL);
+	const TypeCacheEntry *entry =
+		lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY | TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+
+	key->descending = pathkey_is_descending(pathkey);
+	key->operator= key->descending ? entry->gt_opr : entry->lt_opr;
+	key->collation = pathkey->pk_eclass->ec_collation;
+	key->nulls_first = pathkey->pk_nulls_first;
+	return entry->btree_opf == pathkey->pk_opfamily && OidIsValid(key->operator);
 }
 
 static List *
@@ -99,7 +107,7 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 			List *clauses, Plan *outer_plan)
 {
 	List *order = path->fdw_private ? linitial(path->fdw_private) : NIL;
-	bool aggregating = path->fdw_private != NIL && order == NIL;
+	bool aggregating = path->fdw_private != NIL && boolVal(lsecond(path->fdw_private));
 	Bitmapset *attributes = bms_copy(estimate_of(rel)->attributes);
 	List *own_quals = NIL;
 	List *plan_quals = NIL;

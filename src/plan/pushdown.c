@@ -198,19 +198,24 @@ static void
 add_final_paths(const Pushdown *pushdown, Path *partial)
 {
 	RelOptInfo *output = pushdown->output;
+	bool sorted;
 
 	if (partial == NULL)
 		return;
-	if (unordered_strategy(pushdown) != AGG_MIXED)
+	sorted = IsA(partial, ForeignPath) &&
+			 sort_aggregating_path(partial, pushdown->pathkeys, pushdown->groups);
+	if (!sorted && unordered_strategy(pushdown) != AGG_MIXED)
 		add_path(output, make_agg_path(pushdown, output, partial, pushdown->final_target,
 									   unordered_strategy(pushdown), AGGSPLIT_FINAL_DESERIAL,
 									   pushdown->groups));
 	if (pushdown->pathkeys != NIL && grouping_is_sortable(pushdown->clauses))
-		add_path(output, make_agg_path(pushdown, output,
-									   (Path *) create_sort_path(pushdown->root, output, partial,
-																 pushdown->pathkeys, -1),
-									   pushdown->final_target, AGG_SORTED, AGGSPLIT_FINAL_DESERIAL,
-									   pushdown->groups));
+		add_path(output,
+				 make_agg_path(pushdown, output,
+							   sorted ? partial
+									  : (Path *) create_sort_path(pushdown->root, output, partial,
+																  pushdown->pathkeys, -1),
+							   pushdown->final_target, AGG_SORTED, AGGSPLIT_FINAL_DESERIAL,
+							   pushdown->groups));
 }
 
 /* Returns whether any table can aggregate in its scan. */

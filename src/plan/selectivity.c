@@ -196,14 +196,19 @@ interpolate(Statistic *bounds, Leaf *leaf, Range rows)
 	return sum / (double) samples * (double) (rows.end - rows.start);
 }
 
-/* The file's rows that match, by the footer's count of each value. */
+/* The file's rows that match, by the footer's count of each value.  Negative if it has none. */
 static double
-count_matches(TableFile *file, Leaf *leaf, const StoredColumn *stored)
+count_matches(TableFile *file, Leaf *leaf)
 {
-	ChunkReader *reader = reader_create(leaf->type);
+	const Binding *binding = &file->bindings[leaf->column];
+	const StoredColumn *stored = file->footer->columns[binding->stored];
 	uint64 bits[BITMAP_WORDS(MAX_RUN_ZONES)];
+	ChunkReader *reader;
 	double rows = 0;
 
+	if (stored->n_value_rows == 0 || !leaf_has_kernel(leaf) || binding->conversion != NULL)
+		return -1;
+	reader = reader_create(leaf->type);
 	reader_open_memory(reader, &file->file->source, stored->values, stored->n_value_rows);
 	leaf_match(leaf, reader_read(reader, &(Selection){.count = stored->n_value_rows}, false), bits);
 	for (size_t i = 0; i < stored->n_value_rows; i++)
@@ -215,11 +220,10 @@ count_matches(TableFile *file, Leaf *leaf, const StoredColumn *stored)
 static double
 matches_in_file(Judge *judge, Leaf *leaf, const StoredColumn *stored)
 {
-	if (!(leaf->bound.possible & MAY_MATCH))
-		return 0;
-	if (stored->n_value_rows > 0 && leaf_has_kernel(leaf) &&
-		judge->file->bindings[leaf->column].conversion == NULL)
-		return count_matches(judge->file, leaf, stored);
+	double counted = leaf->bound.possible & MAY_MATCH ? count_matches(judge->file, leaf) : 0;
+
+	if (counted >= 0)
+		return counted;
 	if (leaf->strategy != BTEqualStrategyNumber ||
 		(leaf->bound.ints != NULL && leaf->bound.ints->points == NULL) ||
 		(stored->distinct <= FEW_DISTINCT && is_analyzed(judge->guesses, leaf)))
@@ -399,12 +403,17 @@ leaf_reach(TableFile *file, Leaf *leaf)
 		foreach(cell, pruner_statistics(file->pruner, map, leaf))
 		{
 			Statistic *statistic = lfirst(cell);
+			double matches;
 
-			if (statistic->kind->reach != NULL &&
-				(leaf->bound.blind || statistic->kind->value_type == NULL))
-				reach = Min(reach, statistic->kind->reach(statistic, leaf));
+			if (statistic->kind->reach == NULL ||
+				(!leaf->bound.blind && statistic->kind->value_type != NULL))
+				continue;
+			matches = count_matches(file, leaf);
+			reach = Min(reach, matches >= 0 ? matches / (double) statistic->map->zones.count
+											: 1 - pow(1 - statistic->kind->reach(statistic, leaf),
+													  Max(leaf->bound.nkeys, 1)));
 		}
-	return 1 - pow(1 - reach, Max(leaf->bound.nkeys, 1));
+	return reach;
 }
 
 static double

@@ -281,46 +281,33 @@ add_to_one_group(Accumulator *accumulator, const int64 *values, uint32 count, ui
 											? Min(((int64 *) states)[group], min)
 											: Max(((int64 *) states)[group], max);
 	}
-	((int64 *) accumulator->counts.data)[group] += count;
 }
-
-#define FOR_EACH_VALUE(type, update)                                                               \
-	for (uint32 i = 0; i < count; i++)                                                             \
-	{                                                                                              \
-		type *state = (type *) states + groups[i];                                                 \
-                                                                                                   \
-		counts[groups[i]]++;                                                                       \
-		*state = (update);                                                                         \
-	}
 
 static void
 add_to_groups(Accumulator *accumulator, const int64 *restrict values, uint32 count,
 			  const uint32 *restrict groups)
 {
-	int64 *restrict counts = (int64 *) accumulator->counts.data;
-	void *restrict states = accumulator->values.data;
+	int64 *restrict ints = (int64 *) accumulator->values.data;
 
 	if (accumulator->reduction == REDUCE_SMALL_SUM)
-		FOR_EACH_VALUE(int64, *state + values[i])
+		for (uint32 i = 0; i < count; i++)
+			ints[groups[i]] += values[i];
 	else if (accumulator->reduction == REDUCE_EXACT_SUM)
-		FOR_EACH_VALUE(int128, *state + values[i])
+		for (uint32 i = 0; i < count; i++)
+			((int128 *) ints)[groups[i]] += values[i];
 	else if (accumulator->reduction == REDUCE_FLOAT_SUM)
-		FOR_EACH_VALUE(double, *state + key_to_float(values[i]))
+		for (uint32 i = 0; i < count; i++)
+			((double *) ints)[groups[i]] += key_to_float(values[i]);
 	else if (accumulator->reduction == REDUCE_MIN)
-		FOR_EACH_VALUE(int64, Min(*state, values[i]))
+	{
+		for (uint32 i = 0; i < count; i++)
+			if (unlikely(values[i] < ints[groups[i]]))
+				ints[groups[i]] = values[i];
+	}
 	else
-		FOR_EACH_VALUE(int64, Max(*state, values[i]))
-}
-
-void
-accumulator_add_values(Accumulator *accumulator, const Vector *values, Grouping grouping)
-{
-	if (!fits_arrays(accumulator, values))
-		add_one_by_one(accumulator, values, grouping);
-	else if (grouping.ids == NULL)
-		add_to_one_group(accumulator, values->ints, values->count, grouping.only);
-	else
-		add_to_groups(accumulator, values->ints, values->count, grouping.ids);
+		for (uint32 i = 0; i < count; i++)
+			if (unlikely(values[i] > ints[groups[i]]))
+				ints[groups[i]] = values[i];
 }
 
 static void
@@ -330,9 +317,27 @@ count_rows(Accumulator *accumulator, uint32 count, Grouping grouping)
 
 	if (grouping.ids == NULL)
 		counts[grouping.only] += count;
+	else if (grouping.tally != NULL)
+		for (uint32 group = 0, groups = accumulator->groups; group < groups; group++)
+			counts[group] += grouping.tally[group];
 	else
 		for (uint32 i = 0; i < count; i++)
 			counts[grouping.ids[i]]++;
+}
+
+void
+accumulator_add_values(Accumulator *accumulator, const Vector *values, Grouping grouping)
+{
+	if (!fits_arrays(accumulator, values))
+	{
+		add_one_by_one(accumulator, values, grouping);
+		return;
+	}
+	if (grouping.ids == NULL)
+		add_to_one_group(accumulator, values->ints, values->count, grouping.only);
+	else
+		add_to_groups(accumulator, values->ints, values->count, grouping.ids);
+	count_rows(accumulator, values->count, grouping);
 }
 
 /* Drops the skipped rows, so that the loops above need no test for them. */
@@ -350,7 +355,7 @@ compact(const uint64 *skip, uint32 count, Grouping *grouping, Vector *values)
 
 	for (uint32 i = 0; grouping->ids != NULL && i < count; i++)
 		ids[i] = grouping->ids[rows[i]];
-	grouping->ids = grouping->ids ? ids : NULL;
+	*grouping = (Grouping){grouping->ids ? ids : NULL, grouping->only};
 
 	for (uint32 i = 0; values->bytes != NULL && i < count; i++)
 		room[i] = values->bytes[rows[i]];

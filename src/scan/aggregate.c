@@ -13,6 +13,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
+#include "utils/tuplesort.h"
 
 #include "scan/aggregate.h"
 #include "scan/answer.h"
@@ -36,6 +37,14 @@ struct AggregateScan
 	uint32 next_group;
 	uint32 group_limit;
 	NullableDatum *key_values;
+	TupleTableSlot *slot;
+
+	/* Sorted groups spare the Finalize step its hash table, which costs more than our whole scan.
+	 */
+	const SortKey *order;
+	uint32 *sequence;		/* if all groups fit at once */
+	Tuplesortstate *sorted; /* if not */
+	TupleTableSlot *sorted_slot;
 };
 
 /* sum(x) and avg(x) have one state in the Finalize step, which may take it from either. */
@@ -81,21 +90,29 @@ add_output(AggregateScan *aggregate, int position, const Conditions *conditions)
 }
 
 AggregateScan *
-aggregate_create(ZonedScan *scan, PlanState *parent, List *outputs, List *filters)
+aggregate_create(ZonedScan *scan, ScanState *parent, List *outputs, List *filters,
+				 const SortKey *order)
 {
 	AggregateScan *aggregate = palloc0(sizeof(AggregateScan));
 	MemoryContext memory = CurrentMemoryContext;
 	Workbench *bench = &aggregate->bench;
+	TupleDesc descriptor = parent->ss_ScanTupleSlot->tts_tupleDescriptor;
 
 	aggregate->scan = scan;
 	aggregate->outputs = outputs;
+	aggregate->order = order;
+	aggregate->slot =
+		ExecStoreAllNullTuple(ExecInitExtraTupleSlot(parent->ps.state, descriptor, &TTSOpsVirtual));
+	if (order != NULL)
+		aggregate->sorted_slot =
+			ExecInitExtraTupleSlot(parent->ps.state, descriptor, &TTSOpsMinimalTuple);
 	aggregate->group_memory = AllocSetContextCreate(memory, "zoned groups", ALLOCSET_DEFAULT_SIZES);
 	aggregate->batch_memory = AllocSetContextCreate(memory, "zoned batch", ALLOCSET_DEFAULT_SIZES);
 	*bench = (Workbench){.memory = memory,
 						 .batch = scan->batch,
 						 .varno = scan->table->conditions->varno,
-						 .parent = parent,
-						 .context = CreateExprContext(parent->state),
+						 .parent = &parent->ps,
+						 .context = CreateExprContext(parent->ps.state),
 						 .per_scan =
 							 AllocSetContextCreate(memory, "zoned constants", ALLOCSET_SMALL_SIZES),
 						 .generation = 1};
@@ -214,9 +231,11 @@ fill(AggregateScan *aggregate)
 	aggregate->group_limit = grouper_limit(aggregate->grouper);
 }
 
-bool
-aggregate_next(AggregateScan *aggregate, Datum *values, bool *nulls)
+static bool
+next_group(AggregateScan *aggregate)
 {
+	Datum *values = reclaim_slot(aggregate->slot)->tts_values;
+	bool *nulls = aggregate->slot->tts_isnull;
 	int keys = 0;
 	int accumulators = 0;
 	uint32 group;
@@ -229,7 +248,9 @@ aggregate_next(AggregateScan *aggregate, Datum *values, bool *nulls)
 				return false;
 			fill(aggregate);
 		}
-		group = aggregate->next_group++;
+		group = aggregate->sequence ? aggregate->sequence[aggregate->next_group]
+									: aggregate->next_group;
+		aggregate->next_group++;
 	} while (!grouper_keys(aggregate->grouper, group, aggregate->key_values));
 
 	for (int i = 0; i < list_length(aggregate->outputs); i++)
@@ -249,6 +270,47 @@ aggregate_next(AggregateScan *aggregate, Datum *values, bool *nulls)
 	return true;
 }
 
+static void
+sort_groups(AggregateScan *aggregate)
+{
+	SortKey order = *aggregate->order;
+	MemoryContext row_memory = CurrentMemoryContext;
+	AttrNumber first = 1;
+
+	fill(aggregate);
+	MemoryContextSwitchTo(aggregate->scanned_all ? aggregate->group_memory
+												 : aggregate->bench.memory);
+	if (aggregate->scanned_all)
+		aggregate->sequence = grouper_sort(aggregate->grouper, order.descending, order.nulls_first);
+	else
+		aggregate->sorted = tuplesort_begin_heap(
+			aggregate->slot->tts_tupleDescriptor, 1, &first, &order.operator, & order.collation,
+			&order.nulls_first, work_mem, NULL, TUPLESORT_NONE);
+	MemoryContextSwitchTo(row_memory);
+	if (aggregate->sorted == NULL)
+		return;
+
+	while (next_group(aggregate))
+	{
+		CHECK_FOR_INTERRUPTS();
+		tuplesort_puttupleslot(aggregate->sorted, aggregate->slot);
+		MemoryContextReset(row_memory);
+	}
+	tuplesort_performsort(aggregate->sorted);
+}
+
+TupleTableSlot *
+aggregate_next(AggregateScan *aggregate)
+{
+	if (aggregate->order != NULL && aggregate->grouper == NULL)
+		sort_groups(aggregate);
+	if (aggregate->sorted == NULL)
+		return next_group(aggregate) ? aggregate->slot : NULL;
+	return tuplesort_gettupleslot(aggregate->sorted, true, false, aggregate->sorted_slot, NULL)
+			   ? aggregate->sorted_slot
+			   : NULL;
+}
+
 void
 aggregate_restart(AggregateScan *aggregate, const Bitmapset *changed_params)
 {
@@ -259,6 +321,11 @@ aggregate_restart(AggregateScan *aggregate, const Bitmapset *changed_params)
 			filter_forget(((Accumulator *) lfirst(cell))->filter, changed_params);
 	MemoryContextReset(aggregate->bench.per_scan);
 	aggregate->bench.generation++;
+	if (aggregate->sorted != NULL)
+		tuplesort_end(aggregate->sorted);
+	aggregate->sorted = NULL;
+	aggregate->sequence = NULL;
+	aggregate->grouper = NULL;
 	aggregate->scanned_all = false;
 	aggregate->next_group = aggregate->group_limit = 0;
 }

@@ -42,26 +42,36 @@ number_is_valid(Bytes number)
 }
 
 static bool
-string_is_valid(const char *data, uint32 len)
-{
-	for (uint32 i = 0; i < len; i++)
-		if ((signed char) data[i] <= 0)
-			return pg_verifymbstr(data, (int) len, true);
-	return true;
-}
-
-static bool
 child_is_valid(JEntry entry, const char *data, uint32 start, uint32 end)
 {
 	uint32 aligned = INTALIGN(start);
 
 	if (JBE_ISSTRING(entry))
-		return string_is_valid(data + start, end - start);
+		return bytes_are_plain((Bytes){data + start, end - start}) ||
+			   pg_verifymbstr(data + start, (int) (end - start), true);
 	if (JBE_ISNUMERIC(entry))
 		return aligned <= end && number_is_valid((Bytes){data + aligned, end - aligned});
 	if (JBE_ISCONTAINER(entry))
 		return aligned <= end && container_is_valid((Bytes){data + aligned, end - aligned}, false);
 	return JBE_ISNULL(entry) || JBE_ISBOOL(entry);
+}
+
+/* The end of an object's keys if they are few and plain, as is usual; else zero. */
+static uint32
+skip_plain_keys(const char *entries, size_t keys, Bytes data)
+{
+	JEntry flags = 0;
+	uint64 end = 0;
+
+	/* The first entry's offset is its length too.  Any other offset is left to the slow way. */
+	for (size_t i = 0; i < keys; i++)
+	{
+		JEntry entry = load_u32(entries + i * sizeof(JEntry));
+
+		flags |= entry & (i == 0 ? JENTRY_TYPEMASK : ~JENTRY_OFFLENMASK);
+		end += JBE_OFFLENFLD(entry);
+	}
+	return flags == 0 && end <= data.len && bytes_are_plain((Bytes){data.data, end}) ? end : 0;
 }
 
 static bool
@@ -72,7 +82,7 @@ container_is_valid(Bytes container, bool is_root)
 	size_t keys;
 	size_t children;
 	size_t entries_end;
-	uint32 start = 0;
+	uint32 start;
 
 	check_stack_depth();
 
@@ -90,7 +100,9 @@ container_is_valid(Bytes container, bool is_root)
 	if (entries_end > container.len)
 		return false;
 
-	for (size_t i = 0; i < children; i++)
+	start = skip_plain_keys(container.data + sizeof(header), keys,
+							(Bytes){container.data + entries_end, container.len - entries_end});
+	for (size_t i = start > 0 ? keys : 0; i < children; i++)
 	{
 		JEntry entry = load_u32(container.data + sizeof(header) + i * sizeof(JEntry));
 		uint32 end = JBE_OFFLENFLD(entry) + (JBE_HAS_OFF(entry) ? 0 : start);

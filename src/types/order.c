@@ -108,19 +108,6 @@ order_compare(Order *order, const Vector *a, uint32 i, const Vector *b, uint32 j
 	return call_compare(order, vector_datum(order->type, a, i), vector_datum(order->type, b, j));
 }
 
-/* The first eight bytes as a number that sorts as they do, which settles most comparisons. */
-static inline uint64
-leading_bytes(Bytes value)
-{
-	uint64 word = 0;
-
-	if (value.len >= sizeof(word))
-		word = load_u64(value.data);
-	else
-		memcpy(&word, value.data, value.len);
-	return __builtin_bswap64(word);
-}
-
 static uint32
 extreme_bytes(const Order *order, const Vector *values, int sign)
 {

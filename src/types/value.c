@@ -204,17 +204,6 @@ int_to_datum(Oid type, int64 value)
 	}
 }
 
-/* Nearly all text is ASCII, which is valid in every server encoding unless it has a zero. */
-static bool
-text_is_valid(Bytes text)
-{
-	bool plain = true;
-
-	for (size_t i = 0; i < text.len; i++)
-		plain &= (signed char) text.data[i] > 0;
-	return plain || pg_verifymbstr(text.data, (int) text.len, true);
-}
-
 static Datum
 make_varlena(Bytes bytes)
 {
@@ -241,7 +230,7 @@ bytes_are_valid(const ValueType *type, Bytes bytes)
 		case FORM_BYTEA:
 			return true;
 		default:
-			return text_is_valid(bytes);
+			return bytes_are_plain(bytes) || pg_verifymbstr(bytes.data, (int) bytes.len, true);
 	}
 }
 

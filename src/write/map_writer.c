@@ -15,6 +15,7 @@
 
 #include "codec/bloom.h"
 #include "format/limits.h"
+#include "maps/zone_map.h"
 #include "write/map_writer.h"
 
 /* A run's filters are sized once all its hashes are known.  Longer runs mean fewer reads. */
@@ -175,13 +176,16 @@ static void
 write_run(MapWriter *map, Output *output, StatisticWriter *statistic)
 {
 	ByteBuffer run = BUFFER_IN(CurrentMemoryContext);
-	RunEntry entry = {statistic->zones};
+	RunEntry entry = {statistic->zones, .envelope = OPEN_ENVELOPE};
 
 	if (statistic->run_zones == 0)
 		return;
 	if (statistic->values != NULL)
 	{
-		(void) encode_chunk(output->encoder, NULL, builder_finish(statistic->values), &run);
+		const Vector *values = builder_finish(statistic->values);
+
+		entry.envelope = envelope_of(values);
+		(void) encode_chunk(output->encoder, NULL, values, &run);
 		builder_reset(statistic->values);
 	}
 	else
@@ -207,7 +211,8 @@ keep_hashes(MapWriter *map, Output *output, StatisticWriter *statistic)
 		write_run(map, output, statistic);
 
 	if (count > MAX_FILTER_KEYS)
-		buffer_push(&statistic->directory, RunEntry, (RunEntry){statistic->zones + 1});
+		buffer_push(&statistic->directory, RunEntry,
+					((RunEntry){statistic->zones + 1, .envelope = OPEN_ENVELOPE}));
 	else
 	{
 		if (count > 0)
