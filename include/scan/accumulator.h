@@ -70,6 +70,8 @@ extern bool accumulator_takes_sum(const Accumulator *accumulator, const Vector *
 extern void accumulator_add_summary(Accumulator *accumulator, int64 count, const Vector *sums,
 									uint32 row);
 
+extern void accumulator_prefetch(const Accumulator *accumulator, uint32 group);
+
 /* Allocates in the current context, and uses the group's state up. */
 extern NullableDatum accumulator_result(Accumulator *accumulator, uint32 group);
 

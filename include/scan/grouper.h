@@ -27,6 +27,7 @@ extern uint32 grouper_limit(const Grouper *grouper);
 
 /* All numbers, in the order of the one key, which is held in ints. */
 extern uint32 *grouper_sort(const Grouper *grouper, bool descending, bool nulls_first);
+extern void grouper_prefetch(const Grouper *grouper, uint32 id);
 
 /* Returns false if no row has had that number. */
 extern bool grouper_keys(const Grouper *grouper, uint32 id, NullableDatum *keys);

@@ -257,7 +257,7 @@ show_totals(ExplainState *es, const ScanPlan *plan, const Counters *counters)
 	ExplainPropertyUInteger("Zones Pruned", NULL, zones_pruned, es);
 	if (plan->outputs != NIL)
 		ExplainPropertyUInteger("Zones Answered", NULL, counters->zones_answered, es);
-	if (plan->nkeys > 0)
+	if (plan->nkeys > 0 && plan->outputs == NIL)
 		ExplainPropertyUInteger("Zones Skipped", NULL, counters->zones_skipped, es);
 	ExplainPropertyUInteger("Rows Pruned", NULL, counters->rows_pruned, es);
 	if (plan->conditions->quals != NIL)

@@ -13,7 +13,10 @@
  * Unpacking turns two bytes into a struct of a hundred.  Real footers need
  * about five times their size, so this refuses only those made to exhaust memory.
  */
-#define UNPACK_BUDGET(length) (12 * (uint64_t) (length) + (64 << 10))
+#define UNPACK_BUDGET(length) (16 * (uint64_t) (length) + (64 << 10))
+
+#define SLAB_BYTES 2048
+#define TRACKED_LARGE 16
 
 typedef struct Trailer
 {
@@ -27,6 +30,10 @@ typedef struct Unpacker
 	Source *source;
 	Arena *arena;
 	uint64_t budget;
+	char *slab;
+	size_t room;
+	void *large[TRACKED_LARGE];
+	size_t nlarge;
 } Unpacker;
 
 static void
@@ -92,21 +99,41 @@ footer_offset(Source *source)
 	return locate_footer(source, read_trailer(source));
 }
 
+/* A footer is hundreds of tiny pieces, and a backend may keep thousands: pack them tight. */
 static void *
 unpack_alloc(void *arg, size_t size)
 {
 	Unpacker *unpacker = arg;
 
+	size = (size + 7) / 8 * 8;
 	if (size > unpacker->budget)
 		corrupt(unpacker->source, "Its footer unpacks to an unreasonable size.");
 	unpacker->budget -= size;
-	return host_alloc(unpacker->arena, size);
+
+	if (size > SLAB_BYTES / 4)
+		return unpacker->large[unpacker->nlarge++ % TRACKED_LARGE] =
+				   host_alloc(unpacker->arena, size);
+	if (size > unpacker->room)
+	{
+		unpacker->slab = host_alloc(unpacker->arena, SLAB_BYTES);
+		unpacker->room = SLAB_BYTES;
+	}
+	unpacker->room -= size;
+	return unpacker->slab + SLAB_BYTES - unpacker->room - size;
 }
 
+/* protobuf-c's working memory is large and recent.  Anything else goes with the arena. */
 static void
 unpack_free(void *arg, void *pointer)
 {
-	host_free(((Unpacker *) arg)->arena, pointer);
+	Unpacker *unpacker = arg;
+
+	for (size_t i = 0; i < TRACKED_LARGE; i++)
+		if (unpacker->large[i] == pointer)
+		{
+			host_free(unpacker->arena, pointer);
+			unpacker->large[i] = NULL;
+		}
 }
 
 static void

@@ -34,6 +34,9 @@
 /* Files whose maps are read.  For any more, the footer must do. */
 #define MAPPED_FILES 4
 
+/* Of a table with more, some footers may be passed over. */
+#define VISITED_FILES 128
+
 /* A column with more distinct values per row than this is taken to have other ones in each file. */
 #define ID_LIKE 0.1
 
@@ -45,6 +48,13 @@ typedef struct Survey
 	int mapped_files;
 	double share_read;
 	double passing;
+
+	/* Of the files visited, live or not. */
+	int visited;
+	double rows;
+	double bytes;
+	uint64 most_rows;
+	int largest;
 } Survey;
 
 static get_relation_info_hook_type next_info_hook;
@@ -171,6 +181,68 @@ survey_file(Survey *survey, TableFile *file)
 	survey->passing += live * share_passing(file, survey->guesses);
 }
 
+/* Returns a bit for each of the first quals that rules the whole file out. */
+static uint64
+visit_file(Survey *survey, int index)
+{
+	Table *table = survey->estimate->table;
+	TableFile *file = table_open_file(table, index);
+	MemoryContext caller = MemoryContextSwitchTo(file->memory);
+	Range all = {0, file->footer->rows};
+	uint64 ruled_out = 0;
+
+	survey->visited++;
+	survey->rows += (double) all.end;
+	survey->bytes += (double) file->file->source.size;
+	if (all.end > survey->most_rows)
+	{
+		survey->most_rows = all.end;
+		survey->largest = index;
+	}
+	survey_file(survey, file);
+	for (int i = 0; all.end > 0 && i < Min(list_length(table->conditions->trees), 64); i++)
+		if (!(spans_union(&file->pruner->verdicts[i], all) & CAN_BE_TRUE))
+			ruled_out |= UINT64CONST(1) << i;
+
+	MemoryContextSwitchTo(caller);
+	table_release_file(table, file);
+	return ruled_out;
+}
+
+/* Names mostly follow time, so a qual that rules out two near files does so for those between. */
+static void
+visit_between(Survey *survey, int low, uint64 low_ruled_out, int high, uint64 high_ruled_out)
+{
+	int middle = low + (high - low) / 2;
+	uint64 ruled_out;
+
+	if (middle == low ||
+		((low_ruled_out & high_ruled_out) && high - low <= survey->estimate->files / VISITED_FILES))
+		return;
+	ruled_out = visit_file(survey, middle);
+	visit_between(survey, low, low_ruled_out, middle, ruled_out);
+	visit_between(survey, middle, ruled_out, high, high_ruled_out);
+}
+
+/* Takes the files that were passed over to be like the others. */
+static void
+extrapolate(const Survey *survey, RelOptInfo *rel)
+{
+	Estimate *estimate = survey->estimate;
+	double scale = (double) estimate->files / Max(survey->visited, 1);
+
+	rel->tuples = survey->rows * scale;
+	rel->pages = (BlockNumber) Min(ceil(survey->bytes * scale / BLCKSZ), MaxBlockNumber);
+	for (ColumnEstimate *column = estimate->columns;
+		 column < estimate->columns + estimate->ncolumns; column++)
+	{
+		column->distinct *= column->distinct > ID_LIKE * survey->rows ? scale : 1;
+		column->nulls *= scale;
+		column->value_bytes *= scale;
+		column->stored_bytes *= scale;
+	}
+}
+
 static void
 survey_files(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -180,32 +252,17 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 					 .guesses = guesses_create(root, rel, table->conditions),
 					 .wants_times = root->parse->groupClause || root->parse->distinctClause,
 					 .share_read = 1};
-	MemoryContext caller = CurrentMemoryContext;
-	uint64 most_rows = 0;
-	int largest = 0;
-	double bytes = 0;
+	int files = estimate->files = table_list_files(table);
+	uint64 first;
 
+	/* Keeps supply_statistics() quiet until the counts are whole. */
 	rel->tuples = 0;
-	estimate->files = table_list_files(table);
-	for (int i = 0; i < estimate->files; i++)
-	{
-		TableFile *file = table_open_file(table, i);
+	first = files > 0 ? visit_file(&survey, 0) : 0;
+	if (files > 1)
+		visit_between(&survey, 0, first, files - 1, visit_file(&survey, files - 1));
+	extrapolate(&survey, rel);
 
-		rel->tuples += (double) file->footer->rows;
-		bytes += (double) file->file->source.size;
-		if (file->footer->rows > most_rows)
-		{
-			most_rows = file->footer->rows;
-			largest = i;
-		}
-		MemoryContextSwitchTo(file->memory);
-		survey_file(&survey, file);
-		MemoryContextSwitchTo(caller);
-		table_release_file(table, file);
-	}
-
-	estimate->file = most_rows > 0 ? table_open_file(table, largest) : NULL;
-	rel->pages = (BlockNumber) Min(ceil(bytes / BLCKSZ), MaxBlockNumber);
+	estimate->file = survey.most_rows > 0 ? table_open_file(table, survey.largest) : NULL;
 	rel->rows = clamp_row_est(survey.passing);
 	estimate->scanned = zoned_enable_pruning ? Max(estimate->scanned, survey.passing) : rel->tuples;
 	if (!zoned_enable_pruning)

@@ -489,6 +489,15 @@ private_state(Accumulator *accumulator, uint32 group, int64 count)
 	return state;
 }
 
+void
+accumulator_prefetch(const Accumulator *accumulator, uint32 group)
+{
+	__builtin_prefetch((int64 *) accumulator->counts.data + group);
+	if (accumulator->values.len > 0)
+		__builtin_prefetch(accumulator->values.data +
+						   accumulator->values.len / accumulator->groups * group);
+}
+
 NullableDatum
 accumulator_result(Accumulator *accumulator, uint32 group)
 {

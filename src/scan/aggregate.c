@@ -21,6 +21,8 @@
 /* While an array or a hash table grows, its old and new copies are both there. */
 #define GROWTH_HEADROOM 3
 
+#define PREFETCH_GROUPS 8
+
 struct AggregateScan
 {
 	ZonedScan *scan;
@@ -231,6 +233,21 @@ fill(AggregateScan *aggregate)
 	aggregate->group_limit = grouper_limit(aggregate->grouper);
 }
 
+/* Sorted order is random in memory, so ask for later groups early. */
+static uint32
+take_from_sequence(AggregateScan *aggregate)
+{
+	uint32 later =
+		aggregate
+			->sequence[Min(aggregate->next_group + PREFETCH_GROUPS, aggregate->group_limit - 1)];
+	ListCell *cell;
+
+	grouper_prefetch(aggregate->grouper, later);
+	foreach(cell, aggregate->accumulators)
+		accumulator_prefetch(lfirst(cell), later);
+	return aggregate->sequence[aggregate->next_group++];
+}
+
 static bool
 next_group(AggregateScan *aggregate)
 {
@@ -248,9 +265,7 @@ next_group(AggregateScan *aggregate)
 				return false;
 			fill(aggregate);
 		}
-		group = aggregate->sequence ? aggregate->sequence[aggregate->next_group]
-									: aggregate->next_group;
-		aggregate->next_group++;
+		group = aggregate->sequence ? take_from_sequence(aggregate) : aggregate->next_group++;
 	} while (!grouper_keys(aggregate->grouper, group, aggregate->key_values));
 
 	for (int i = 0; i < list_length(aggregate->outputs); i++)

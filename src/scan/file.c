@@ -40,6 +40,7 @@ typedef struct CachedFooter
 	dlist_node node; /* in recently_used, unless it has been evicted */
 	MemoryContext memory;
 	size_t size;
+	uint64 uses;
 	int pins;
 	bool evicted;
 
@@ -84,12 +85,15 @@ cache_find(const struct stat *status)
 	return slot ? slot->cached : NULL;
 }
 
-/* Its memory stays the caller's until it is whole, so that an error frees it. */
+/*
+ * Its memory stays the caller's until it is whole, so that an error frees it.  With
+ * blocks so small, each allocation gets one of its exact size.
+ */
 static CachedFooter *
 cache_load(ZonedFile *file, const struct stat *status)
 {
 	MemoryContext memory =
-		GenerationContextCreate(CurrentMemoryContext, "zoned footer", 0, 4096, 1 << 20);
+		AllocSetContextCreate(CurrentMemoryContext, "zoned footer", 0, 1024, 1024);
 	CachedFooter *cached = MemoryContextAllocZero(memory, sizeof(CachedFooter));
 
 	cached->key = (FileKey){status->st_dev, status->st_ino};
@@ -103,7 +107,7 @@ cache_load(ZonedFile *file, const struct stat *status)
 
 	((CacheSlot *) hash_search(cache, &cached->key, HASH_ENTER, NULL))->cached = cached;
 	MemoryContextSetParent(memory, TopMemoryContext);
-	dlist_push_head(&recently_used, &cached->node);
+	dlist_push_tail(&recently_used, &cached->node);
 	cache_size += cached->size;
 	return cached;
 }
@@ -209,7 +213,10 @@ file_open(FileEntry *entry, OpenMode mode)
 
 	file->cached = find_footer(file, mode);
 	file->cached->pins++;
-	dlist_move_head(&recently_used, &file->cached->node);
+
+	/* Only a second use promotes, or a table too large for the cache would never hit at all. */
+	if (file->cached->uses++ > 0)
+		dlist_move_head(&recently_used, &file->cached->node);
 	if (entry->stamp != 0 && entry->stamp != file->cached->stamp)
 		report_replaced(file);
 

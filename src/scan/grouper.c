@@ -316,6 +316,13 @@ grouper_sort(const Grouper *grouper, bool descending, bool nulls_first)
 	return ids;
 }
 
+void
+grouper_prefetch(const Grouper *grouper, uint32 id)
+{
+	if (id != NULL_ID)
+		__builtin_prefetch(interner_ints(grouper->keys[0].values) + id - 1);
+}
+
 static NullableDatum
 key_value(const GroupKey *key, uint32 id)
 {

@@ -10,6 +10,9 @@
 
 #include "types/reader.h"
 
+/* Copying this much costs less than a second system call. */
+#define SHORT_CHUNK_BYTES (UINT64CONST(3) * PAGE_BYTES)
+
 ChunkReader *
 reader_create(const ValueType *type)
 {
@@ -34,7 +37,7 @@ void
 reader_open(ChunkReader *reader, Source *source, Extent extent, uint32 count, bool whole)
 {
 	segment_open(&reader->segment, source, extent);
-	if (whole)
+	if (whole || extent.length <= SHORT_CHUNK_BYTES)
 		(void) segment_bytes(&reader->segment, 0, extent.length);
 	open_decoder(reader, count);
 }
