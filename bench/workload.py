@@ -79,7 +79,7 @@ def fit_times(sql: str, rows: int) -> str:
     def move(match: re.Match[str]) -> str:
         start, end = map(datetime.fromisoformat, match.groups())
         unit = min(end - start, timedelta(days=1))
-        moved = origin + (start - origin) * rows / REFERENCE_ROWS // unit * unit
+        moved = origin + (start - origin) * (rows / REFERENCE_ROWS) // unit * unit
         return f"ts >= '{moved}' AND ts < '{moved + (end - start)}'"
 
     return re.sub(pattern, move, sql)

@@ -98,6 +98,9 @@ struct StatisticKind
 	/* The type of a zone's value.  NULL for a kind that stores filters. */
 	const ValueType *(*value_type)(const ValueType *column);
 
+	/* Optional: fails if the database lacks what it would need to suit the column. */
+	void (*require)(const ValueType *column, const OptionValue *options);
+
 	/* The collectors that a column needs: usually one, and none if its type is unsuitable. */
 	List *(*describe)(const ValueType *column, const OptionValue *options);
 

@@ -69,6 +69,7 @@ with_system_columns(ForeignScanState *node, const Execution *execution, uint64 r
 		heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
 
 	ItemPointerSet(&tuple->t_self, row / MaxOffsetNumber, row % MaxOffsetNumber + 1);
+	tuple->t_data->t_ctid = tuple->t_self;
 	HeapTupleHeaderSetXmin(tuple->t_data, FrozenTransactionId);
 	HeapTupleHeaderSetXmax(tuple->t_data, InvalidTransactionId);
 	HeapTupleHeaderSetCmin(tuple->t_data, FirstCommandId);

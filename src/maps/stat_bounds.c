@@ -308,7 +308,10 @@ test_envelopes(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones)
 	maxes = statistic_envelope(statistic->partner, zone, &others);
 	if (zones->start != others.start || zones->end != others.end)
 		return 0;
-	return judge_ints(leaf->bound.ints, mins.least, maxes.greatest);
+
+	/* Though all values match, the run may yet show zones that have none. */
+	return judge_ints(leaf->bound.ints, mins.least, maxes.greatest) &
+		   (statistic->column->null_count > 0 ? MAY_MATCH : ANY_FACT);
 }
 
 static bool

@@ -162,18 +162,24 @@ check_class_name(const char *name)
 			"Valid classes are gin_trgm_ops, jsonb_ops, jsonb_path_ops, array_ops and tsvector_ops."));
 }
 
-static List *
-describe_tokens(const ValueType *column, const OptionValue *options)
+static void
+require_class(const ValueType *column, const OptionValue *options)
 {
 	const char *wanted = options[0].name ? check_class_name(options[0].name) : NULL;
-	TokenClass *class = NULL;
-	TokenCollector *collector;
 
 	if ((wanted ? wanted == allowed_classes[0] : column->form == FORM_STRING) &&
 		find_class(TRIGRAM_CLASS) == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("operator class \"%s\" needs the extension pg_trgm", TRIGRAM_CLASS),
 				errhint("Run CREATE EXTENSION pg_trgm first."));
+}
+
+static List *
+describe_tokens(const ValueType *column, const OptionValue *options)
+{
+	const char *wanted = options[0].name ? check_class_name(options[0].name) : NULL;
+	TokenClass *class = NULL;
+	TokenCollector *collector;
 
 	for (size_t i = 0; class == NULL && i < lengthof(allowed_classes); i++)
 		if (wanted == NULL || wanted == allowed_classes[i])
@@ -395,6 +401,7 @@ tokens_reach(Statistic *statistic, Leaf *leaf)
 const StatisticKind tokens_kind = {
 	.id = "tokens",
 	.options = {{"opclass", OPTION_NAME}, FPP_OPTION},
+	.require = require_class,
 	.describe = describe_tokens,
 	.add = add_tokens,
 	.finish = finish_tokens,

@@ -76,6 +76,8 @@ add_statistics(MapWriter *map, const AggregateSpec *aggregate, int column, const
 	const StatisticKind *kind = aggregate->kind;
 	ListCell *cell;
 
+	if (kind->require != NULL)
+		kind->require(type, aggregate->options);
 	foreach(cell, kind->describe(type, aggregate->options))
 	{
 		StatisticWriter *statistic;
