@@ -36,7 +36,7 @@ bench-growth:
 	@scripts/bench --growth $(GROWTH_ROWS)
 
 REGRESS_OUTPUT = $(shell scripts/regress-output)
-REGRESS_OPTS += --outputdir=$(REGRESS_OUTPUT)
+REGRESS_OPTS += --encoding=UTF8 --outputdir=$(REGRESS_OUTPUT)
 
 # Apart from installcheck, because the TAP tests start servers and so cannot run as root.
 tapcheck:

@@ -22,7 +22,7 @@ LIMITS = -timeout=25 -malloc_limit_mb=1600 -rss_limit_mb=4096
 PROTO = $(BUILD)/footer.pb-c
 SOURCES = $(filter-out %.pb-c.c,$(wildcard $(ROOT)/src/format/*.c $(ROOT)/src/codec/*.c))
 OBJS = $(patsubst %.c,$(BUILD)/%.o,$(notdir $(SOURCES)) host.c) $(PROTO).o
-vpath %.c $(ROOT)/src/format $(ROOT)/src/codec ../unit
+vpath %.c $(ROOT)/src/format $(ROOT)/src/codec $(ROOT)/src/types ../unit
 
 COMPILE = $(CC) $(CFLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
@@ -38,6 +38,10 @@ run-%: $(BUILD)/fuzz_%
 
 $(TARGETS:%=$(BUILD)/fuzz_%): %: %.o $(OBJS)
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+VALUE_OBJS = $(BUILD)/decimal.o $(BUILD)/jsonb_check.o
+$(BUILD)/fuzz_values: $(VALUE_OBJS)
+$(BUILD)/fuzz_values.o $(VALUE_OBJS): CFLAGS += -D_GNU_SOURCE -isystem $(shell pg_config --includedir-server)
 
 $(BUILD)/%.o: %.c | $(PROTO).h
 	@$(COMPILE)

@@ -1,0 +1,28 @@
+-- Up to each limit things work, and past it the refusal is clear.
+\pset format unaligned
+\pset tuples_only on
+CREATE TABLE limited AS SELECT generate_series(1, 100) AS k;
+CREATE FUNCTION many_maps(count int) RETURNS jsonb LANGUAGE sql
+RETURN (SELECT jsonb_agg(jsonb_build_object('zone_len', i, 'aggregates', '["min", "max"]'::jsonb)) FROM generate_series(1, count) i);
+
+CALL twin('limited', many_maps(64));
+SELECT count, pruned FROM count_where('limited', 'k = 5');
+SELECT attempt($$CALL twin('limited', many_maps(65))$$,
+               $$CALL twin('limited', one_map(1, VARIADIC array_fill('min'::text, '{33}')))$$,
+               $$CALL twin('limited', '[{"zone_len": 1e30, "aggregates": ["min"]}]', chunk_rows => 2147483647)$$,
+               $$SELECT zoned_write(repeat('n', 180), 'TABLE limited')$$);
+SELECT left(attempt($$SELECT zoned_write(repeat('n', 181), 'TABLE limited')$$), 20);
+
+-- The longest chunk.
+SELECT rows FROM zoned_write('long_chunks.zoned', 'SELECT generate_series(1, 1100000) AS k', one_map(NULL, 'max'), 2000000);
+SELECT string_agg(row_count::text, ' ') FROM zoned_zones('long_chunks.zoned', 'map1', 'k');
+
+-- Wide and deep predicates, until PostgreSQL itself refuses.
+CALL twin('limited', one_map(10, 'min', 'max'));
+SELECT count, pruned FROM count_where('limited', (SELECT string_agg(format('k BETWEEN %s AND %s', 5 - i * 2, 5 - i * 2), ' OR ') FROM generate_series(0, 2999) i),
+                                      repeat('(k > 0 AND (k = 5 OR ', 300) || 'k = 6' || repeat('))', 300));
+SELECT left(attempt('SELECT * FROM zoned.limited WHERE k = 5' || repeat(' IS TRUE', 100000)), 32);
+
+-- A footer that claims two gigabytes.
+CALL shell($$printf '\377\377\377\177' | dd of=limited.zoned bs=1 seek=$(($(wc -c <limited.zoned) - 24)) conv=notrunc status=none$$);
+SELECT attempt($$SELECT zoned_verify('limited.zoned')$$);

@@ -1,0 +1,82 @@
+-- Estimates, joins, rescans and the rest of the executor's demands.
+CREATE TABLE p AS
+SELECT k, timestamp '2026-01-01' + k * interval '1 second' AS ts, md5((k / 4)::text)::uuid AS trace, k * 7919::int8 % 100003 AS scattered,
+       CASE WHEN k % 50000 = 7 THEN 'FATAL' ELSE 'INFO' END AS level, lpad(k::text, 8, '0') AS padded, nullif(k % 10, 0) AS digit
+FROM generate_series(0, 499999) k;
+CALL twin('p', '[{"zone_len": 8192, "aggregates": ["min", "max"]}, {"zone_len": 65536, "aggregates": ["bloom"], "columns": ["trace"]}]');
+SET max_parallel_workers_per_gather = 0;
+
+-- Without ANALYZE.
+CREATE FUNCTION within(factor int, VARIADIC conditions text[]) RETURNS TABLE (condition text, close bool) LANGUAGE sql AS $$
+    SELECT c, estimate BETWEEN actual / factor AND actual * factor
+    FROM unnest(conditions) c, explain_json('SELECT * FROM p WHERE ' || c) plan,
+         LATERAL (SELECT (plan -> 'Plan Rows')::float8, (plan -> 'Actual Rows')::float8) r(estimate, actual) $$;
+SELECT * FROM within(2, 'true', 'k < 100', 'k BETWEEN 8000 AND 9000', $$ts >= '2026-01-03 12:00' AND ts < '2026-01-03 12:01'$$,
+    $$ts > '2026-01-05'$$, 'k < 50 OR k > 499950', $$padded BETWEEN '00100000' AND '00100500'$$, $$level = 'FATAL'$$,
+    'digit IS NULL', 'k < 1000 AND digit = 3');
+SELECT * FROM within(10, 'k = 5', $$trace = md5('5')::uuid$$, 'scattered IN (5, 6, 7)');
+
+-- A few outer rows read their own zones.  Many, or a key that no map helps, get one scan.
+CREATE TABLE few AS SELECT k, md5(k::text)::uuid AS trace FROM unnest('{5,100000,120000}'::int[]) k;
+CREATE TABLE lots AS SELECT k FROM generate_series(1, 100000) k;
+ANALYZE few, lots;
+SELECT * FROM plans('SELECT * FROM few JOIN p USING (k)', 'SELECT * FROM few JOIN p USING (trace)',
+    'SELECT * FROM few LEFT JOIN p ON p.k = few.k + 1', 'SELECT * FROM lots JOIN p USING (k)',
+    'SELECT * FROM few JOIN p ON p.scattered = few.k');
+SELECT query, answer, 3 * 500000 - pruned AS rows_read FROM ask('SELECT p.k FROM few JOIN p USING (k)', 'SELECT count(*) FROM few JOIN p USING (trace)',
+    'SELECT count(*) FROM few JOIN p ON p.k BETWEEN few.k AND few.k + 9');
+SELECT line FROM explain_text('SELECT * FROM few JOIN p USING (k)', 'ANALYZE OFF') line WHERE line ~ 'Cond' AND line ~ 'few.k';
+
+-- A zoned partition does not take index scans away from its siblings, though its maps are of no help.
+CREATE TABLE mixed (k int, scattered int8) PARTITION BY RANGE (k);
+CREATE TABLE mixed_heap PARTITION OF mixed FOR VALUES FROM (10) TO (MAXVALUE);
+INSERT INTO mixed SELECT k, k FROM generate_series(10, 100000) k;
+CREATE INDEX ON mixed_heap (scattered);
+ANALYZE mixed_heap;
+SELECT rows FROM zoned_write('mixed.zoned', 'SELECT 1 AS k, 5::int8 AS scattered', '[]');
+CREATE FOREIGN TABLE mixed_zoned PARTITION OF mixed FOR VALUES FROM (0) TO (10) SERVER zoned OPTIONS (file 'mixed.zoned');
+SET enable_bitmapscan = off;
+SELECT plan FROM plans('SELECT * FROM few JOIN mixed ON mixed.scattered = few.k');
+
+-- Memory does not grow with rescans, or with rows.
+CREATE FUNCTION growth(query text) RETURNS text LANGUAGE plpgsql SET search_path = zoned, heap, public AS $$
+DECLARE
+    grown numeric;
+BEGIN
+    EXECUTE format('SELECT max(used) - min(used) FROM (%s) q(used)', query) INTO grown;
+    RETURN CASE WHEN grown < 1024 * 1024 THEN 'flat' ELSE grown::text END;
+END $$;
+SELECT growth(q) FROM unnest(ARRAY[
+    'SELECT CASE WHEN k % 1000 = 0 THEN memory_used() END FROM lots WHERE k <= 20000 AND (SELECT count(*) FROM p WHERE p.k = lots.k * 20) = 1',
+    'SELECT CASE WHEN k % 1000 = 0 THEN memory_used() END FROM lots WHERE k <= 5000 AND EXISTS (SELECT FROM p WHERE trace = md5(lots.k::text)::uuid OFFSET 0)',
+    'SELECT CASE WHEN k % 500 = 0 THEN memory_used() END FROM lots WHERE k <= 3000 AND (SELECT padded FROM p WHERE p.k > lots.k ORDER BY ts LIMIT 1) > ''0''',
+    'SELECT CASE WHEN k % 20000 = 19999 THEN memory_used() END FROM p WHERE padded || level <> '''' AND trace IS NOT NULL']) q;
+SELECT rows FROM zoned_write('memory.zoned', $$SELECT k, repeat(md5(k::text), 8) AS wide,
+    CASE WHEN k % 50000 = 0 AND k > 150000 THEN memory_used() END AS used FROM generate_series(1, 500000) k$$);
+CREATE FOREIGN TABLE memory (used numeric) SERVER zoned OPTIONS (file 'memory.zoned');
+SELECT growth('TABLE memory');
+
+-- Cursors.
+BEGIN;
+DECLARE back SCROLL CURSOR WITH HOLD FOR SELECT k, padded FROM zoned.p WHERE k BETWEEN 8190 AND 8194;
+FETCH 3 FROM back;
+FETCH BACKWARD 1 FROM back;
+COMMIT;
+FETCH LAST FROM back;
+
+-- Row locks, whole rows and system columns.
+SELECT answer FROM ask('SELECT few.k, padded FROM few JOIN p USING (k) FOR UPDATE', 'SELECT length(p::text) FROM p WHERE k = 5');
+UPDATE few SET trace = p.trace FROM zoned.p WHERE p.k = few.k RETURNING few.k, padded;
+SELECT tableoid::regclass, ctid, xmin, xmax, cmin, k FROM zoned.p WHERE k IN (0, 2048);
+SELECT k FROM zoned.p WHERE ctid = '(1,2)' AND k < 9999 ORDER BY k LIMIT 1;
+SELECT tableoid::regclass, count(*), count(DISTINCT ctid) FROM zoned.p WHERE k < 5000 GROUP BY 1;
+SELECT tableoid::regclass, count(*) FROM mixed GROUP BY 1 ORDER BY 2;
+
+-- ANALYZE gives sound statistics.
+ANALYZE zoned.p;
+SELECT reltuples FROM pg_class WHERE oid = 'zoned.p'::regclass;
+SELECT attname, round(null_frac::numeric, 1) AS nulls, n_distinct, round(correlation::numeric) AS correlation FROM pg_stats
+WHERE schemaname = 'zoned' AND tablename = 'p' AND attname IN ('k', 'digit') ORDER BY 1;
+SELECT * FROM within(2, 'k BETWEEN 8000 AND 9000', 'scattered < 20000', $$padded LIKE '000%'$$);
+ANALYZE mixed;
+SELECT reltuples FROM pg_class WHERE oid = 'mixed'::regclass;

@@ -1,0 +1,68 @@
+-- Who may touch files, and what must stay hidden.
+\pset format unaligned
+\pset tuples_only on
+CALL shell('mkdir guarded drop_box');
+CREATE ROLE regress_zoned_user;
+CREATE SCHEMA own AUTHORIZATION regress_zoned_user;
+GRANT USAGE ON SCHEMA heap, zoned TO regress_zoned_user;
+CREATE TABLE pay AS SELECT * FROM (VALUES ('ann', 987654, 1), ('hidden', 123456, 2)) v(name, salary, team);
+CALL twin('pay', one_map(1, 'min', 'max', 'set', 'bloom', 'tokens'));
+CREATE FOREIGN TABLE own.mine (name text) SERVER zoned OPTIONS (file 'pay.zoned');
+ALTER TABLE own.mine OWNER TO regress_zoned_user;
+CREATE FOREIGN TABLE drop_box (k int) SERVER zoned OPTIONS (file 'drop_box', writable 'true');
+GRANT INSERT ON drop_box TO regress_zoned_user;
+GRANT SELECT (name) ON zoned.pay TO regress_zoned_user;
+
+-- Without the server-file roles.
+SET ROLE regress_zoned_user;
+SELECT left(attempt($$SELECT zoned_write('guarded/a.zoned', 'SELECT 1')$$, $$SELECT zoned_cleanup('guarded')$$, $$SELECT zoned_archive('pay', 'guarded/a.zoned')$$,
+    $$CREATE FOREIGN TABLE own.f (salary int) SERVER zoned OPTIONS (file 'pay.zoned')$$, $$ALTER FOREIGN TABLE own.mine OPTIONS (SET file 'other')$$,
+    'IMPORT FOREIGN SCHEMA guarded FROM SERVER zoned INTO own', $$SELECT zoned_layout('pay.zoned')$$, $$SELECT zoned_maps('pay.zoned')$$,
+    $$SELECT zoned_zones('pay.zoned', 'map1', 'salary')$$, $$SELECT zoned_verify('pay.zoned')$$, $$SELECT zoned_files('zoned.pay')$$,
+    $$SET zoned_fdw.directory = '/'$$, 'SELECT max(salary) FROM zoned.pay', 'EXPLAIN SELECT name FROM zoned.pay WHERE salary > 5'), 70);
+
+-- A table's own privileges are enough to read it and to add to it.
+SELECT max(name) FROM zoned.pay;
+INSERT INTO drop_box VALUES (1);
+SELECT count(*) FROM explain_text('SELECT name FROM pay WHERE name > ''b''', 'ANALYZE, VERBOSE') line WHERE line ~ '987654|123456|hidden';
+RESET ROLE;
+
+-- Reading files does not let one write them, nor writing let one read tables.
+GRANT pg_read_server_files TO regress_zoned_user;
+SET ROLE regress_zoned_user;
+SELECT left(attempt($$CREATE FOREIGN TABLE own.f (k int) SERVER zoned OPTIONS (file 'guarded')$$, $$ALTER FOREIGN TABLE own.f OPTIONS (ADD writable 'true')$$), 70);
+RESET ROLE;
+GRANT pg_write_server_files TO regress_zoned_user;
+CREATE TABLE secured AS TABLE pay;
+ALTER TABLE secured ENABLE ROW LEVEL SECURITY;
+GRANT SELECT ON secured TO regress_zoned_user;
+SET ROLE regress_zoned_user;
+SELECT attempt($$SELECT zoned_write('guarded/a.zoned', 'TABLE heap.pay')$$, $$SELECT zoned_write('guarded/a.zoned', 'TABLE secured')$$);
+RESET ROLE;
+REVOKE pg_read_server_files, pg_write_server_files FROM regress_zoned_user;
+SELECT ls('guarded');
+
+-- No function or error sees a row that a barrier or a policy hides.
+CREATE FUNCTION peek(text) RETURNS bool LANGUAGE plpgsql IMMUTABLE STRICT COST 0.0001
+AS $$ BEGIN RAISE NOTICE 'saw %', $1; RETURN true; END $$;
+CREATE VIEW barrier WITH (security_barrier) AS SELECT * FROM zoned.pay WHERE team::text || '' IN (SELECT '1' UNION SELECT '0');
+CREATE TABLE staff (name text, salary int, team int) PARTITION BY RANGE (team);
+CREATE FOREIGN TABLE staff_old PARTITION OF staff FOR VALUES FROM (0) TO (5) SERVER zoned OPTIONS (file 'pay.zoned');
+CREATE FOREIGN TABLE staff_new PARTITION OF staff FOR VALUES FROM (5) TO (9) SERVER zoned OPTIONS (file 'guarded', writable 'true');
+ALTER TABLE staff ENABLE ROW LEVEL SECURITY;
+CREATE POLICY odd_teams ON staff USING (team % 2 = 1 OR team IN (SELECT 99 UNION SELECT 98));
+GRANT SELECT, INSERT ON barrier, staff TO regress_zoned_user;
+SET ROLE regress_zoned_user;
+SELECT name FROM barrier WHERE peek(name);
+SELECT name FROM staff WHERE peek(name);
+SELECT count(*), max(salary), bool_and(peek(name)) FROM staff WHERE peek(name);
+SELECT name FROM staff WHERE peek(name) ORDER BY salary LIMIT 1;
+SELECT attempt('SELECT * FROM staff WHERE 1 / (salary - 123456) = 0', 'SELECT sum(1 / (salary - 123456)) FROM staff',
+               'SELECT * FROM barrier WHERE name::int = 0', $$INSERT INTO staff VALUES ('x', 1, 7)$$, $$INSERT INTO staff VALUES ('x', 1, 6)$$);
+
+-- Nor do the counters tell what a hidden row holds, for a condition that is not leakproof.
+SELECT counter('Rows Pruned', format('SELECT * FROM staff WHERE %s', c)) FROM unnest(ARRAY[$$name ~ 'hidd'$$, $$name ~ 'zzzz'$$]) c;
+RESET ROLE;
+
+DROP OWNED BY regress_zoned_user;
+DROP ROLE regress_zoned_user;

@@ -1,0 +1,103 @@
+# Several sessions at once.
+use strict;
+use warnings;
+
+use FindBin;
+use lib $FindBin::RealBin;
+use Test::More;
+use ZonedTest qw(start_node make_directory names_in start_query finish_query);
+
+my ($node, $files) = start_node('concurrency', 'max_files_per_process = 64');
+my ($one, $two) = map { $node->background_psql('postgres', on_error_stop => 0) } 1 .. 2;
+
+sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
+
+sub put
+{
+	my ($file, $version, $overwrite) = @_;
+	return "SELECT count(*) FROM zoned_write('$file', 'SELECT $version AS version, md5(k::text) FROM generate_series(1, 20000) k', overwrite => $overwrite);";
+}
+
+sub take_error
+{
+	my ($session, $sql) = @_;
+
+	$session->query($sql);
+	return substr $session->{stderr}, 0, length $session->{stderr}, q{};
+}
+
+make_directory("$files/$_") for qw(d many inbox);
+sql("CREATE FOREIGN TABLE $_ (version int, md5 text) SERVER zoned OPTIONS (file '$_', writable 'true')") for qw(d many);
+
+$one->query_safe('BEGIN;' . put('d/a.zoned', 1, 'false'));
+$two->query_safe('BEGIN;' . put('d/a.zoned', 2, 'false'));
+is(sql('SELECT count(*) FROM d'), 0, 'no one else sees an uncommitted file');
+is($two->query_safe('SELECT DISTINCT version FROM d'), 2, 'each writer sees its own');
+$one->query_safe('COMMIT');
+like(take_error($two, 'COMMIT'), qr/already[ ]exists/x, 'of two writers of one name, the second fails');
+is(names_in("$files/d") . sql('SELECT DISTINCT version FROM d'), 'a.zoned1', 'and the first one\'s file stays');
+
+$one->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM d');
+sql(put('d/a.zoned', 2, 'true'));
+is($one->query_safe('SELECT DISTINCT version FROM d; COMMIT'), 2, 'a commit is seen at once, whatever the snapshot');
+
+# A scan that holds its file open keeps that version.
+$one->query_safe('BEGIN; DECLARE c CURSOR FOR SELECT version FROM d; FETCH c');
+sql(put('d/a.zoned', 3, 'true'));
+is($one->query_safe('FETCH ALL c; COMMIT'), join("\n", (2) x 19_999), 'a scan finishes the version that it began');
+
+# One whose descriptor has been recycled must notice.
+sql(put("many/$_.zoned", 1, 'false')) for 1 .. 2;
+for my $change (sub { sql(put('d/a.zoned', 4, 'true')) }, sub { unlink "$files/d/a.zoned" })
+{
+	$one->query_safe('BEGIN; DECLARE c CURSOR FOR SELECT * FROM d; FETCH c');
+	$one->query_safe("DECLARE c$_ CURSOR FOR TABLE many; FETCH c$_") for 1 .. 70;
+	$change->();
+	like(take_error($one, 'MOVE ALL c; ROLLBACK'), qr/replaced[ ]or[ ]removed/x, 'a scan that has lost its file says so');
+}
+
+$one->query_safe('BEGIN; DECLARE c CURSOR FOR TABLE many; FETCH c');
+unlink "$files/many/2.zoned";
+like(take_error($one, 'MOVE ALL c; ROLLBACK'), qr/2[.]zoned/x, 'a listed file that goes missing is an error');
+
+# A row lock that must be rechecked uses the scan's conditions again.
+sql("CREATE TABLE locked AS SELECT 1 AS version, md5('5'); ANALYZE locked");
+$one->query_safe('BEGIN; UPDATE locked SET md5 = md5(\'6\')');
+my $waiter = start_query($node, 'waiter', 'SELECT count(*) FROM (SELECT FROM locked JOIN many USING (md5) FOR UPDATE OF locked) q', "wait_event = 'transactionid'");
+$one->query_safe('COMMIT');
+is(finish_query($waiter), 0, 'a changed row no longer joins');
+
+sql("CREATE FOREIGN TABLE inbox (client int, k int) SERVER zoned OPTIONS (file 'inbox', writable 'true')");
+$node->pgbench('--no-vacuum --client=4 --transactions=25', 0, [qr{processed:[ ]100/100}x], [qr/^$/x], 'concurrent appends',
+	{ append => 'INSERT INTO inbox SELECT :client_id, generate_series(1, 10); SELECT count(*) FROM inbox' });
+is(sql("SELECT count(*), (SELECT count(*) FROM zoned_files('inbox')) FROM inbox"), '1000|100', 'each statement added its file');
+
+# Archiving waits for a writer, and takes in its rows.
+sql(<<'SQL');
+CREATE TABLE events (day int, id bigserial) PARTITION BY LIST (day);
+CREATE TABLE day1 PARTITION OF events FOR VALUES IN (1);
+CREATE TABLE day2 PARTITION OF events FOR VALUES IN (2);
+CREATE TABLE day3 PARTITION OF events FOR VALUES IN (3);
+CREATE TABLE ledger (id bigint);
+CREATE PROCEDURE add_event(day int) LANGUAGE plpgsql AS $$
+BEGIN
+	WITH added AS (INSERT INTO events VALUES (day) RETURNING id) INSERT INTO ledger TABLE added;
+EXCEPTION WHEN object_not_in_prerequisite_state THEN
+END $$;
+SQL
+$one->query_safe('BEGIN; CALL add_event(1)');
+my $archiver = start_query($node, 'archiver', "SELECT rows FROM zoned_archive('day1', 'day1.zoned')", "wait_event = 'relation'");
+$one->query_safe('CALL add_event(1); COMMIT');
+is(finish_query($archiver), 2, 'the archive has the rows of a writer that it waited for');
+
+my @inserters = map {
+	start_query($node, "inserter$_", 'DO $$ BEGIN FOR i IN 1..3000 LOOP CALL add_event(2 + i % 2); COMMIT; END LOOP; END $$')
+} 1 .. 3;
+$node->poll_query_until('postgres', 'SELECT count(*) > 100 FROM day2');
+sql("SELECT zoned_archive('day2', 'day2.zoned')");
+is(finish_query($_), q{}, 'an inserter meets no deadlock') for @inserters;
+is(sql('SELECT count(*) FROM ((SELECT id FROM events EXCEPT ALL TABLE ledger) UNION ALL (TABLE ledger EXCEPT ALL SELECT id FROM events)) q'),
+	0, 'no committed row is lost or doubled');
+
+$_->quit for $one, $two;
+done_testing();
