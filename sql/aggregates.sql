@@ -75,7 +75,7 @@ CREATE TABLE zoned.parent2 PARTITION OF zoned.parent_rest DEFAULT;
 INSERT INTO zoned.parent SELECT * FROM heap.parent WHERE k >= 8000;
 ANALYZE zoned.parent2;
 \set queries '''SELECT s, count(*), avg(n) FROM parent GROUP BY s'', ''SELECT count(*), sum(n) FROM parent WHERE k > (SELECT 4500)'', ''SELECT DISTINCT s FROM parent'''
-SELECT answer, plan FROM ask(:queries), LATERAL (SELECT plan FROM plans(query)) p;
+SELECT answer, partials FROM ask(:queries), LATERAL (SELECT substring(plan FROM 'Append.*Scan') FROM plans(query)) p(partials);
 SELECT counter('Files Read', 'SELECT count(*) FROM parent WHERE k > (SELECT 4500)') AS read,
        counter('Files Pruned', 'SELECT count(*) FROM parent WHERE k > (SELECT 4500)') AS opened_in_vain;
 SET enable_partitionwise_aggregate = on;

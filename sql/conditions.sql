@@ -57,6 +57,7 @@ CREATE FOREIGN TABLE zoned.c_part PARTITION OF zoned.c_parent FOR VALUES FROM (0
 SELECT on_zoned(q), counter('Zones Pruned', q) FROM unnest(ARRAY['SELECT * FROM c_view WHERE key = 5', 'SELECT * FROM c_parent WHERE k = 5']) q;
 
 -- Under a collation that makes unlike strings equal, bytes prove nothing.  Not every build has one.
+SET client_min_messages = warning;
 DO $$
 BEGIN
     CREATE COLLATION any_case (provider = icu, locale = 'und@colStrength=secondary', deterministic = false);

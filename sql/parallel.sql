@@ -27,7 +27,7 @@ BEGIN
         RETURN QUERY SELECT left(answer, 30), counter('Rows Pruned', query), shape(explain_json(query, 'COSTS OFF'));
     END LOOP;
 END $$;
-\set queries '''SELECT count(*), sum(k) FROM big WHERE k > (SELECT lim FROM cfg)'', ''SELECT k FROM big WHERE k % 200000 = 0 AND k > 1000'', ''SELECT g, count(*), avg(k) FROM big WHERE k > 2500 GROUP BY g'', ''SELECT count(DISTINCT g) FROM big WHERE k > 300000'''
+\set queries '''SELECT count(*), sum(k) FROM big WHERE k > (SELECT lim FROM cfg)'', ''SELECT k FROM big WHERE k % 200000 = 0 AND k > 1000'', ''SELECT g, count(*), avg(k) FROM big WHERE k > 2500 GROUP BY g'', ''SELECT bit_or(g) FROM big WHERE k > 300000'''
 SELECT * FROM in_parallel(:queries);
 SET parallel_leader_participation = off;
 SELECT answer, pruned FROM in_parallel(:queries);

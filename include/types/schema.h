@@ -6,6 +6,7 @@
 #define ZONED_SCHEMA_H
 
 #include "nodes/execnodes.h"
+#include "nodes/parsenodes.h"
 #include "utils/relcache.h"
 
 #include "format/footer.h"

@@ -30,9 +30,7 @@ typedef struct Explanation
 static char *
 deparse(const Explanation *explanation, void *expr)
 {
-	return deparse_expression(expr, explanation->deparse_context,
-							  list_length(explanation->es->rtable) > 1 || explanation->es->verbose,
-							  false);
+	return deparse_expression(expr, explanation->deparse_context, explanation->es->verbose, false);
 }
 
 static void
