@@ -20,8 +20,8 @@
 	adjust_appendrel_attrs_multilevel(root, (Node *) (node), child, parent)
 #define parse_type_name(text) typeStringToTypeName(text, NULL)
 #define parse_qualified_name(text) stringToQualifiedNameList(text, NULL)
-#define COLLATION_RULES_COLUMN Anum_pg_collation_collicurules
-#define DATABASE_RULES_COLUMN Anum_pg_database_daticurules
+#define rules_column(of_database)                                                                  \
+	((of_database) ? Anum_pg_database_daticurules : Anum_pg_collation_collicurules)
 #else
 /* We build with hidden symbols, as PGXS itself does from 16. */
 #undef PGDLLEXPORT
@@ -33,8 +33,7 @@
 	adjust_appendrel_attrs_multilevel(root, (Node *) (node), (child)->relids, (parent)->relids)
 #define parse_type_name(text) typeStringToTypeName(text)
 #define parse_qualified_name(text) stringToQualifiedNameList(text)
-#define COLLATION_RULES_COLUMN InvalidAttrNumber
-#define DATABASE_RULES_COLUMN InvalidAttrNumber
+#define rules_column(of_database) InvalidAttrNumber
 #endif
 
 #if PG_VERSION_NUM >= 170000

@@ -6,6 +6,7 @@ CREATE TABLE cfg AS SELECT 599990 AS lim;
 
 -- By default a lookup gets no workers, and a long scan does.
 SELECT * FROM plans($$SELECT * FROM big WHERE trace = md5('7')::uuid$$, 'SELECT * FROM big WHERE k BETWEEN 5 AND 900',
+                    $$SELECT * FROM big WHERE k < 900 OR trace = md5('7')::uuid$$,
                     $$SELECT count(*) FROM big WHERE trace::text LIKE '%abc%'$$);
 
 SET parallel_setup_cost = 0;

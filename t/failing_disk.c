@@ -35,17 +35,17 @@ fails(int fd, const char *pattern, int error)
 }
 
 ssize_t
-pwritev(int fd, const struct iovec *parts, int count, off_t offset)
+pwritev(int fd, const struct iovec *iovec, int count, off_t offset)
 {
 	if (offset >= DISK_BYTES && fails(fd, "/full/", ENOSPC))
 		return -1;
-	return syscall(SYS_pwritev, fd, parts, count, offset, 0);
+	return syscall(SYS_pwritev, fd, iovec, count, offset, 0);
 }
 
 ssize_t
-pwrite(int fd, const void *data, size_t len, off_t offset)
+pwrite(int fd, const void *buf, size_t n, off_t offset)
 {
-	return pwritev(fd, &(struct iovec){(void *) data, len}, 1, offset);
+	return pwritev(fd, &(struct iovec){(void *) buf, n}, 1, offset);
 }
 
 int

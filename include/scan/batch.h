@@ -69,7 +69,7 @@ batch_row(const Batch *batch, uint32 i)
  * A column's values for the selected rows.  They are coded if the caller can take
  * that and it pays.  They hold until the selection changes.
  */
-extern const Vector *batch_column(Batch *batch, int column, bool may_be_coded);
+extern const Vector *batch_column(Batch *batch, int index, bool may_be_coded);
 
 /* The dictionary that batch_column() would code with, or NULL.  Reads no codes. */
 extern const Vector *batch_dictionary(Batch *batch, int column);

@@ -24,7 +24,7 @@ typedef struct MapSpec
 } MapSpec;
 
 /* Checks all that can be checked without knowing the columns. */
-extern List *parse_maps(Jsonb *maps);
+extern List *parse_maps(Jsonb *jsonb);
 extern List *parse_maps_text(const char *maps);
 
 /* With its preset options. */

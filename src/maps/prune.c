@@ -120,7 +120,7 @@ static uint64
 test_one_run(Statistic *statistic, Range zones, Leaf *leaf, Facts *facts)
 {
 	const StatisticKind *kind = statistic->kind;
-	Range whole;
+	Range whole = zones;
 	Facts ruled_out = kind->test_run ? kind->test_run(statistic, zones.start, leaf, &whole) : 0;
 	const Run *run = ruled_out ? NULL : statistic_run(statistic, zones.start);
 

@@ -393,10 +393,27 @@ share_passing(TableFile *file, Guesses *guesses)
 	return judge.live > 0 ? conjunction_share(&judge, file->pruner->conditions->trees) : 0;
 }
 
+/* Under an OR, rows are live that the cheap maps have ruled out for this leaf. */
+static double
+share_still_possible(const Pruner *pruner, const Leaf *leaf)
+{
+	const Spans *facts = &pruner->facts[leaf->id];
+	uint64 possible = 0;
+
+	for (size_t i = 0; i < spans_count(facts); i++)
+		if (leaf_outcomes(leaf, spans_at(facts, i).mark) & CAN_BE_TRUE)
+			possible += spans_tally(&pruner->live, spans_rows(facts, i), CAN_BE_TRUE);
+	return fraction(
+		(double) possible,
+		(double) spans_tally(&pruner->live, (Range){0, pruner->footer->rows}, CAN_BE_TRUE));
+}
+
 static double
 leaf_reach(TableFile *file, Leaf *leaf)
 {
-	double reach = 1;
+	List *own_leaves = file->pruner->conditions->leaves;
+	bool is_own = leaf->id < list_length(own_leaves) && list_nth(own_leaves, leaf->id) == leaf;
+	double reach = is_own ? share_still_possible(file->pruner, leaf) : 1;
 	ListCell *cell;
 
 	for (int map = 0; !leaf->negated && map < file->pruner->nmaps; map++)

@@ -155,7 +155,7 @@ static void
 open_descriptor(ZonedFile *file, struct stat *status)
 {
 	/* Opening a FIFO would wait for a writer, beyond the reach of a cancel. */
-	file->descriptor = PathNameOpenFile(file->entry.location, O_RDONLY | O_NONBLOCK | PG_BINARY);
+	file->descriptor = PathNameOpenFile(file->entry.location, O_RDONLY | O_NONBLOCK);
 	if (file->descriptor < 0 || fstat(FileGetRawDesc(file->descriptor), status) != 0)
 		report_access_error(file, "open");
 	check_regular(file, status);

@@ -111,8 +111,7 @@ describe_collation(Oid oid)
 			? collate
 			: text_attribute(cache, tuple,
 							 is_default ? DATABASE_LOCALE_COLUMN : COLLATION_LOCALE_COLUMN);
-	char *rules =
-		text_attribute(cache, tuple, is_default ? DATABASE_RULES_COLUMN : COLLATION_RULES_COLUMN);
+	char *rules = text_attribute(cache, tuple, rules_column(is_default));
 	const char *version = get_collation_actual_version(provider, locale);
 	bool bytewise =
 		collation_is_c(oid) || (provider == COLLPROVIDER_LIBC && libc_locale_is_bytewise(locale));

@@ -51,7 +51,7 @@ join_path(const char *directory, const char *name)
 	size_t len = strlen(directory);
 	char *path = palloc(len + strlen(name) + 2);
 
-	memcpy(path, directory, len);
+	memcpy(path, directory, len + 1);
 	if (len == 0 || directory[len - 1] != '/')
 		path[len++] = '/';
 	memcpy(path + len, name, strlen(name) + 1);

@@ -30,9 +30,9 @@ check_stack_depth(void)
 }
 
 bool
-pg_verifymbstr(const char *text, int len, bool quiet)
+pg_verifymbstr(const char *mbstr, int len, bool noError)
 {
-	return memchr(text, '\0', len) == NULL;
+	return memchr(mbstr, '\0', len) == NULL;
 }
 
 /* Finds each child as PostgreSQL does, and touches both of its ends. */
