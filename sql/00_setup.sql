@@ -74,14 +74,17 @@ CREATE FUNCTION on_zoned_plainly(query text) RETURNS text LANGUAGE sql
 SET zoned_fdw.enable_pruning = off SET zoned_fdw.enable_vector_filter = off SET zoned_fdw.enable_aggregate = off
 AS 'SELECT on_zoned(query)';
 
-CREATE FUNCTION explain_json(query text, options text DEFAULT 'ANALYZE') RETURNS jsonb LANGUAGE plpgsql
+CREATE FUNCTION explain_whole(query text, options text DEFAULT 'ANALYZE') RETURNS jsonb LANGUAGE plpgsql
 SET search_path = zoned, heap, public AS $$
 DECLARE
     plan json;
 BEGIN
     EXECUTE format('EXPLAIN (%s, FORMAT JSON) %s', options, query) INTO plan;
-    RETURN plan -> 0 -> 'Plan';
+    RETURN plan -> 0;
 END $$;
+
+CREATE FUNCTION explain_json(query text, options text DEFAULT 'ANALYZE') RETURNS jsonb LANGUAGE sql
+RETURN explain_whole(query, options) -> 'Plan';
 
 CREATE FUNCTION scans(query text, options text DEFAULT 'ANALYZE') RETURNS SETOF jsonb LANGUAGE sql
 AS $$ SELECT jsonb_path_query(explain_json(query, options), 'strict $.** ? (exists(@."Zone Maps"))') $$;

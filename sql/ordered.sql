@@ -10,7 +10,7 @@ SELECT query, answer, 100 - counter('Zones Skipped', query) - counter('Zones Pru
     'SELECT k FROM o WHERE k % 500 = 0 AND k < 7000 ORDER BY k DESC LIMIT 2', 'SELECT k FROM o ORDER BY ties DESC, shuffled LIMIT 3',
     'SELECT holed FROM o ORDER BY holed DESC LIMIT 2', 'SELECT holed FROM o ORDER BY holed DESC NULLS LAST LIMIT 2',
     'SELECT holed FROM o ORDER BY holed NULLS FIRST LIMIT 2', 'SELECT k FROM o ORDER BY s LIMIT 2', 'SELECT k FROM o ORDER BY n DESC, k LIMIT 2',
-    'SELECT k FROM o ORDER BY k DESC LIMIT (SELECT 2)');
+    'SELECT k FROM o ORDER BY k DESC LIMIT (SELECT 2)', 'SELECT k FROM o ORDER BY k DESC, upper(s) LIMIT 2');
 SELECT explain_text('SELECT k FROM o WHERE digit = 7 ORDER BY ties DESC, s NULLS FIRST LIMIT 3');
 
 -- The limit is only a hint: every row can still be had, in memory or through a sort on disk.
@@ -19,6 +19,13 @@ SELECT answer, plan FROM ask(:more), LATERAL (SELECT plan ~ 'Ordered' AS plan FR
 SET work_mem = '64kB';
 SELECT answer FROM ask(:more);
 RESET work_mem;
+
+-- Long keys count towards work_mem too.
+CREATE TABLE long_keys AS SELECT k, md5(k::text) || repeat('x', 4000) AS s FROM generate_series(1, 20000) k;
+CALL twin('long_keys', one_map(100, 'min', 'max'), 100);
+SELECT memory_used() AS before \gset
+SELECT max(k), max(used) - :before < 20 * 1024 * 1024 AS bounded
+FROM (SELECT k, CASE WHEN k % 1000 = 0 THEN memory_used() END AS used FROM (SELECT k FROM zoned.long_keys ORDER BY s LIMIT 15000) q) q;
 
 -- Across files that overlap, and under Append and MergeAppend.
 SELECT sum(rows) FROM generate_series(0, 3) i,

@@ -1,7 +1,8 @@
 -- Estimates, joins, rescans and the rest of the executor's demands.
 CREATE TABLE p AS
 SELECT k, timestamp '2026-01-01' + k * interval '1 second' AS ts, md5((k / 4)::text)::uuid AS trace, k * 7919::int8 % 100003 AS scattered,
-       CASE WHEN k % 50000 = 7 THEN 'FATAL' ELSE 'INFO' END AS level, lpad(k::text, 8, '0') AS padded, nullif(k % 10, 0) AS digit
+       CASE WHEN k % 50000 = 7 THEN 'FATAL' ELSE 'INFO' END AS level, lpad(k::text, 8, '0') AS padded, nullif(k % 10, 0) AS digit,
+       k * interval '1 second' AS span
 FROM generate_series(0, 499999) k;
 CALL twin('p', '[{"zone_len": 8192, "aggregates": ["min", "max"]}, {"zone_len": 65536, "aggregates": ["bloom"], "columns": ["trace"]}]');
 SET max_parallel_workers_per_gather = 0;
@@ -13,8 +14,9 @@ CREATE FUNCTION within(factor int, VARIADIC conditions text[]) RETURNS TABLE (co
          LATERAL (SELECT (plan -> 'Plan Rows')::float8, (plan -> 'Actual Rows')::float8) r(estimate, actual) $$;
 SELECT * FROM within(2, 'true', 'k < 100', 'k BETWEEN 8000 AND 9000', $$ts >= '2026-01-03 12:00' AND ts < '2026-01-03 12:01'$$,
     $$ts > '2026-01-05'$$, 'k < 50 OR k > 499950', $$padded BETWEEN '00100000' AND '00100500'$$, $$level = 'FATAL'$$,
-    'digit IS NULL', 'k < 1000 AND digit = 3');
-SELECT * FROM within(10, 'k = 5', $$trace = md5('5')::uuid$$, 'scattered IN (5, 6, 7)');
+    'digit IS NULL', 'k < 1000 AND digit = 3', 'k >= 8200 AND scattered >= 0 AND k < 8300', $$padded LIKE '001000%'$$,
+    $$span BETWEEN '100000 s' AND '100100 s'$$);
+SELECT * FROM within(10, 'k = 5', $$trace = md5('5')::uuid$$, 'scattered IN (5, 6, 7)', $$trace = (SELECT md5('5')::uuid)$$);
 
 -- A few outer rows read their own zones.  Many, or a key that no map helps, get one scan.
 CREATE TABLE few AS SELECT k, md5(k::text)::uuid AS trace FROM unnest('{5,100000,120000}'::int[]) k;
@@ -22,10 +24,17 @@ CREATE TABLE lots AS SELECT k FROM generate_series(1, 100000) k;
 ANALYZE few, lots;
 SELECT * FROM plans('SELECT * FROM few JOIN p USING (k)', 'SELECT * FROM few JOIN p USING (trace)',
     'SELECT * FROM few LEFT JOIN p ON p.k = few.k + 1', 'SELECT * FROM lots JOIN p USING (k)',
-    'SELECT * FROM few JOIN p ON p.scattered = few.k');
+    'SELECT * FROM few JOIN p ON p.scattered = few.k', 'SELECT * FROM few JOIN p ON p.k BETWEEN few.k AND few.k + 9');
 SELECT query, answer, 3 * 500000 - pruned AS rows_read FROM ask('SELECT p.k FROM few JOIN p USING (k)', 'SELECT count(*) FROM few JOIN p USING (trace)',
     'SELECT count(*) FROM few JOIN p ON p.k BETWEEN few.k AND few.k + 9');
 SELECT line FROM explain_text('SELECT * FROM few JOIN p USING (k)', 'ANALYZE OFF') line WHERE line ~ 'Cond' AND line ~ 'few.k';
+
+-- A partitioned parent borrows the counts of its zoned partitions.
+CREATE TABLE zoned.p_parent (k int, scattered int8) PARTITION BY RANGE (k);
+CREATE FOREIGN TABLE zoned.p_part PARTITION OF zoned.p_parent DEFAULT SERVER zoned OPTIONS (file 'p.zoned');
+SELECT (plan -> 'Plan Rows')::float8 BETWEEN 400000 AND 600000 AS close, plan ->> 'Node Type' AS join
+FROM explain_json('SELECT * FROM p_parent a JOIN p_parent b USING (k)', 'COSTS') plan;
+SELECT plan ~ 'Aggregating' AS pushed FROM plans('SELECT scattered, count(*) FROM p_parent GROUP BY 1');
 
 -- A zoned partition does not take index scans away from its siblings, though its maps are of no help.
 CREATE TABLE mixed (k int, scattered int8) PARTITION BY RANGE (k);
@@ -51,6 +60,10 @@ SELECT growth(q) FROM unnest(ARRAY[
     'SELECT CASE WHEN k % 1000 = 0 THEN memory_used() END FROM lots WHERE k <= 5000 AND EXISTS (SELECT FROM p WHERE trace = md5(lots.k::text)::uuid OFFSET 0)',
     'SELECT CASE WHEN k % 500 = 0 THEN memory_used() END FROM lots WHERE k <= 3000 AND (SELECT padded FROM p WHERE p.k > lots.k ORDER BY ts LIMIT 1) > ''0''',
     'SELECT CASE WHEN k % 20000 = 19999 THEN memory_used() END FROM p WHERE padded || level <> '''' AND trace IS NOT NULL']) q;
+SET jit = on;
+SET jit_above_cost = 0;
+SELECT coalesce((explain_whole('SELECT (SELECT sum(digit + 1) FROM p WHERE k = x) FROM generate_series(1, 200) x') #> '{JIT,Functions}')::int, 0) < 50 AS compiled_once;
+RESET jit;
 SELECT rows FROM zoned_write('memory.zoned', $$SELECT k, repeat(md5(k::text), 8) AS wide,
     CASE WHEN k % 50000 = 0 AND k > 150000 THEN memory_used() END AS used FROM generate_series(1, 500000) k$$);
 CREATE FOREIGN TABLE memory (used numeric) SERVER zoned OPTIONS (file 'memory.zoned');

@@ -70,6 +70,12 @@ IMPORT FOREIGN SCHEMA all_types FROM SERVER zoned INTO imported;
 SELECT attname, atttypid, atttypmod FROM pg_attribute WHERE attrelid = 'heap.everything'::regclass
 EXCEPT SELECT attname, atttypid, atttypmod FROM pg_attribute WHERE attrelid = 'imported.everything'::regclass;
 
+-- A value whose text would not read back is refused, and one that is only computed never meets its text.
+SELECT attempt($$SELECT zoned_write('ambiguous.zoned', 'SELECT unnest(''{now(),abs(int4),now()}''::regprocedure[])::regproc')$$);
+CREATE TABLE oids AS SELECT 'abs(int4)'::regprocedure::oid AS o FROM generate_series(1, 1000);
+CALL twin('oids');
+SELECT answer FROM ask('SELECT count(*) FROM oids GROUP BY o::regproc');
+
 -- Huge and empty values.
 CREATE TABLE huge AS SELECT k, repeat(md5(k::text), size / 32) AS s, convert_to(repeat('b', size), 'UTF8') AS b
 FROM (VALUES (1, 0), (2, 100 * 1024 * 1024), (3, 32)) v(k, size);

@@ -122,7 +122,7 @@ struct StatisticKind
 	 */
 	Facts (*test_run)(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones);
 
-	/* Optional: the share of zones that an unknown argument is likely to leave live. */
+	/* Optional: the share of zones that may hold any one value of an unknown argument. */
 	double (*reach)(Statistic *statistic, Leaf *leaf);
 
 	/* Optional: a zone's value as text, where the output of its type will not do. */

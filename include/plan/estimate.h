@@ -19,6 +19,9 @@ typedef struct ColumnEstimate
 	double latest;
 } ColumnEstimate;
 
+/* Adds the counts of a file or a partition with so many rows. */
+extern void column_estimate_add(ColumnEstimate *sum, const ColumnEstimate *more, double rows);
+
 /* A zoned relation's fdw_private. */
 typedef struct Estimate
 {
@@ -50,7 +53,7 @@ extern void estimate_release(Estimate *estimate);
 /* Takes a list of RestrictInfo.  The leaves are bound where their arguments can be guessed. */
 extern Conditions *planner_conditions(PlannerInfo *root, RelOptInfo *rel, List *clauses);
 
-/* Installs the hooks through which the rest of the planner learns of a table. */
+/* Installs the hook that keeps the planner from trusting NOT NULL. */
 extern void estimate_init(void);
 
 #endif

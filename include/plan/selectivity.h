@@ -14,8 +14,12 @@ typedef struct Guesses Guesses;
 
 extern Guesses *guesses_create(PlannerInfo *root, RelOptInfo *rel, const Conditions *conditions);
 
-/* Of the rows that the file's pruner has left live, the share that passes. */
+/* Of the rows that the file's pruner has left live, the share that passes the quals it can judge.
+ */
 extern double share_passing(TableFile *file, Guesses *guesses);
+
+/* Of the whole table, the share that passes the others, such as those with parameters. */
+extern double share_passing_others(const Guesses *guesses);
 
 /*
  * Of the same rows, the share that the executor will still have to read: it also

@@ -9,6 +9,8 @@
 
 #include "types/owned.h"
 
+#define MAX_BUCKET_ARGUMENTS 3
+
 typedef struct Bucketer Bucketer;
 
 /* The position of the argument that is the time, or -1 if the function is none of ours. */

@@ -11,6 +11,7 @@
 #include "codec/kernels.h"
 #include "fdw/callbacks.h"
 #include "fdw/sql.h"
+#include "plan/column_stats.h"
 #include "plan/estimate.h"
 #include "plan/paths.h"
 #include "plan/plan.h"
@@ -86,6 +87,7 @@ _PG_init(void)
 	pfree(palloc(SCAN_BUFFER_BYTES));
 
 	estimate_init();
+	column_stats_init();
 	pushdown_init();
 }
 

@@ -331,7 +331,7 @@ bounds_reach(Statistic *statistic, Leaf *leaf)
 	int pairs = 0;
 	int overlaps = 0;
 
-	if (leaf->strategy != BTEqualStrategyNumber || bounds.min == NULL || bounds.max == NULL)
+	if (leaf->kind != LEAF_COMPARE || bounds.min == NULL || bounds.max == NULL)
 		return 1;
 
 	for (uint32 sample = 0; zones > 1 && sample < REACH_SAMPLES; sample++)

@@ -11,10 +11,8 @@
 
 #include <math.h>
 
-#include "access/htup_details.h"
 #include "access/sysattr.h"
 #include "access/table.h"
-#include "catalog/pg_statistic.h"
 #include "catalog/pg_type.h"
 #include "foreign/fdwapi.h"
 #include "optimizer/optimizer.h"
@@ -22,8 +20,6 @@
 #include "optimizer/restrictinfo.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
-#include "utils/selfuncs.h"
-#include "utils/syscache.h"
 
 #include "plan/cost.h"
 #include "plan/quals.h"
@@ -58,7 +54,6 @@ typedef struct Survey
 } Survey;
 
 static get_relation_info_hook_type next_info_hook;
-static get_relation_stats_hook_type next_stats_hook;
 
 static bool
 is_zoned(const RelOptInfo *rel)
@@ -107,26 +102,30 @@ planner_conditions(PlannerInfo *root, RelOptInfo *rel, List *clauses)
 	return conditions;
 }
 
+void
+column_estimate_add(ColumnEstimate *sum, const ColumnEstimate *more, double rows)
+{
+	sum->distinct = more->distinct > ID_LIKE * rows ? sum->distinct + more->distinct
+													: Max(sum->distinct, more->distinct);
+	sum->nulls += more->nulls;
+	sum->value_bytes += more->value_bytes;
+	sum->stored_bytes += more->stored_bytes;
+}
+
 static void
 add_columns(Estimate *estimate, const TableFile *file)
 {
 	for (int i = 0; i < estimate->ncolumns; i++)
-	{
-		ColumnEstimate *column = &estimate->columns[i];
-		const StoredColumn *stored;
-		double distinct;
+		if (file->bindings[i].stored != NOT_STORED)
+		{
+			const StoredColumn *stored = file->footer->columns[file->bindings[i].stored];
 
-		if (file->bindings[i].stored == NOT_STORED)
-			continue;
-		stored = file->footer->columns[file->bindings[i].stored];
-		distinct = (double) stored->distinct;
-		column->distinct = distinct > ID_LIKE * (double) file->footer->rows
-							   ? column->distinct + distinct
-							   : Max(column->distinct, distinct);
-		column->nulls += (double) stored->null_count;
-		column->value_bytes += (double) stored->value_bytes;
-		column->stored_bytes += (double) stored->stored_bytes;
-	}
+			column_estimate_add(
+				&estimate->columns[i],
+				&(ColumnEstimate){(double) stored->distinct, (double) stored->null_count,
+								  (double) stored->value_bytes, (double) stored->stored_bytes},
+				(double) file->footer->rows);
+		}
 }
 
 static void
@@ -255,7 +254,7 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 	int files = estimate->files = table_list_files(table);
 	uint64 first;
 
-	/* Keeps supply_statistics() quiet until the counts are whole. */
+	/* Keeps column_stats.c quiet until the counts are whole. */
 	rel->tuples = 0;
 	first = files > 0 ? visit_file(&survey, 0) : 0;
 	if (files > 1)
@@ -263,6 +262,7 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 	extrapolate(&survey, rel);
 
 	estimate->file = survey.most_rows > 0 ? table_open_file(table, survey.largest) : NULL;
+	survey.passing *= share_passing_others(survey.guesses);
 	rel->rows = clamp_row_est(survey.passing);
 	estimate->scanned = zoned_enable_pruning ? Max(estimate->scanned, survey.passing) : rel->tuples;
 	if (!zoned_enable_pruning)
@@ -305,47 +305,6 @@ estimate_release(Estimate *estimate)
 	estimate->file = NULL;
 }
 
-static HeapTuple
-make_statistics(const RelOptInfo *rel, const ColumnEstimate *column)
-{
-	Relation catalog = table_open(StatisticRelationId, AccessShareLock);
-	double present = Max(rel->tuples - column->nulls, 1);
-	Datum values[Natts_pg_statistic] = {0};
-	bool nulls[Natts_pg_statistic] = {0};
-	HeapTuple tuple;
-
-	values[Anum_pg_statistic_stanullfrac - 1] =
-		Float4GetDatum((float4) (column->nulls / rel->tuples));
-	values[Anum_pg_statistic_stawidth - 1] = Int32GetDatum((int32) (column->value_bytes / present));
-	values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum((float4) column->distinct);
-	for (int i = Anum_pg_statistic_stanumbers1; i <= Natts_pg_statistic; i++)
-		nulls[i - 1] = true;
-	tuple = heap_form_tuple(RelationGetDescr(catalog), values, nulls);
-	table_close(catalog, AccessShareLock);
-	return tuple;
-}
-
-/* Until ANALYZE has run, joins and groups are estimated from the footers' counts. */
-static bool
-supply_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attribute,
-				  VariableStatData *result)
-{
-	for (int i = 1; rte->relkind == RELKIND_FOREIGN_TABLE && i < root->simple_rel_array_size; i++)
-	{
-		RelOptInfo *rel = root->simple_rte_array[i] == rte ? root->simple_rel_array[i] : NULL;
-		Estimate *estimate = estimate_of(rel);
-
-		if (estimate == NULL || attribute <= 0 || rel->tuples <= 0 ||
-			SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(rte->relid),
-								  Int16GetDatum(attribute), BoolGetDatum(false)))
-			continue;
-		result->statsTuple = make_statistics(rel, &estimate->columns[attribute - 1]);
-		result->freefunc = heap_freetuple;
-		return true;
-	}
-	return next_stats_hook != NULL && next_stats_hook(root, rte, attribute, result);
-}
-
 /* A NOT NULL that a file breaks must be reported, so IS NULL must not be folded away unasked. */
 static void
 doubt_declarations(PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel)
@@ -361,6 +320,4 @@ estimate_init(void)
 {
 	next_info_hook = get_relation_info_hook;
 	get_relation_info_hook = doubt_declarations;
-	next_stats_hook = get_relation_stats_hook;
-	get_relation_stats_hook = supply_statistics;
 }

@@ -45,9 +45,9 @@ input_of(Node *output)
 
 /* An expression's result would otherwise have to go through its text form. */
 static bool
-is_computable(RelOptInfo *rel, Node *expr)
+is_computable(Node *expr)
 {
-	return plain_column(&(Subject){rel->relid}, expr) != NO_COLUMN ||
+	return (IsA(expr, Var) && ((Var *) expr)->varattno > 0) ||
 		   value_type_create(exprType(expr), -1, InvalidOid)->form != FORM_TEXT;
 }
 
@@ -67,7 +67,7 @@ can_aggregate_in_scan(RelOptInfo *rel, PathTarget *target)
 		Node *input = input_of(lfirst(cell));
 
 		if ((IsA(lfirst(cell), Aggref) && reduction_of(lfirst(cell)) == REDUCE_UNSUPPORTED) ||
-			(input != NULL && !is_computable(rel, input)))
+			(input != NULL && !is_computable(input)))
 			return false;
 	}
 	return true;

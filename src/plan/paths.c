@@ -81,8 +81,9 @@ static void
 add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 {
 	const Estimate *estimate = estimate_of(rel);
-	int nkeys = list_length(root->query_pathkeys);
-	SortKey *keys = palloc(nkeys * sizeof(SortKey));
+	List *pathkeys = root->query_pathkeys;
+	SortKey *keys = palloc(list_length(pathkeys) * sizeof(SortKey));
+	int nkeys = 0;
 	double wanted = rows_wanted(root);
 	double first = Min(wanted, rel->rows);
 	Statistic *bound;
@@ -90,12 +91,14 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 	Cost startup;
 	Cost sort;
 
-	if (wanted == 0 || nkeys == 0 || estimate->file == NULL || estimate->has_system_columns)
+	if (wanted == 0 || estimate->file == NULL || estimate->has_system_columns)
 		return;
-	for (int i = 0; i < nkeys; i++)
-		if (!find_sort_key(rel, list_nth(root->query_pathkeys, i), &keys[i]))
-			return;
-	bound = find_leading_bound(estimate->file, &keys[0]);
+
+	/* An Incremental Sort can see to the keys from the first that is no column. */
+	while (nkeys < list_length(pathkeys) &&
+		   find_sort_key(rel, list_nth(pathkeys, nkeys), &keys[nkeys]))
+		nkeys++;
+	bound = nkeys > 0 ? find_leading_bound(estimate->file, &keys[0]) : NULL;
 	if (bound == NULL)
 		return;
 

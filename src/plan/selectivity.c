@@ -3,8 +3,7 @@
  *	  How many of a file's rows will be read, and how many will pass.
  *
  * The cheap maps have sorted the rows into those that match a leaf, those that do
- * not, and those in doubt.  Only the last are guessed at: within a zone's bounds,
- * values are taken to be spread evenly.
+ * not, and those in doubt.  Only the last are guessed at.
  */
 #include "postgres.h"
 
@@ -16,23 +15,21 @@
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "utils/selfuncs.h"
 #include "utils/syscache.h"
 
+#include "plan/interpolate.h"
 #include "plan/selectivity.h"
-
-/* Zones looked at in each stretch of rows in doubt. */
-#define SAMPLED_ZONES 16
 
 /* With more values than this, ANALYZE's list of common ones says less than the footer's count. */
 #define FEW_DISTINCT 10000
-
-/* Bytes of a string that count towards its place between two others. */
-#define PLACED_BYTES 8
 
 struct Guesses
 {
 	PlannerInfo *root;
 	RelOptInfo *rel;
+	List *judged;						  /* trees that the files can say something about */
+	List *others;						  /* the remaining quals */
 	double shares[FLEXIBLE_ARRAY_MEMBER]; /* by leaf; negative until known */
 };
 
@@ -44,6 +41,12 @@ typedef struct Judge
 	double live;
 } Judge;
 
+static bool
+is_bound(Leaf *leaf, void *arg)
+{
+	return !leaf->bound.blind;
+}
+
 Guesses *
 guesses_create(PlannerInfo *root, RelOptInfo *rel, const Conditions *conditions)
 {
@@ -52,9 +55,22 @@ guesses_create(PlannerInfo *root, RelOptInfo *rel, const Conditions *conditions)
 
 	guesses->root = root;
 	guesses->rel = rel;
+	guesses->judged = guesses->others = NIL;
 	for (int i = 0; i < count; i++)
 		guesses->shares[i] = -1;
+	for (int i = 0; i < list_length(conditions->trees); i++)
+		if (predicate_has_leaf(list_nth(conditions->trees, i), is_bound, NULL))
+			guesses->judged = lappend(guesses->judged, list_nth(conditions->trees, i));
+		else
+			guesses->others = lappend(guesses->others, list_nth(conditions->quals, i));
 	return guesses;
+}
+
+double
+share_passing_others(const Guesses *guesses)
+{
+	return clauselist_selectivity(guesses->root, guesses->others, (int) guesses->rel->relid,
+								  JOIN_INNER, NULL);
 }
 
 static double
@@ -73,85 +89,6 @@ is_analyzed(const Guesses *guesses, const Leaf *leaf)
 
 	return SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(table),
 								 Int16GetDatum(leaf->column + 1), BoolGetDatum(false));
-}
-
-static double
-fraction(double part, double whole)
-{
-	double result = part / whole;
-
-	return isnan(result) ? 0.5 : Max(0, Min(result, 1));
-}
-
-/* A number that rises with a string, among those made of the bytes from "low" to "high". */
-static double
-place_bytes(Bytes value, size_t skip, int low, int high)
-{
-	double place = 0;
-
-	for (size_t i = Min(value.len, skip + PLACED_BYTES); i-- > skip;)
-		place = (place + Max(Min((uint8) value.data[i], high), low) - low) / (high - low + 1);
-	return place;
-}
-
-static double
-bytes_below(Bytes min, Bytes max, Bytes key)
-{
-	Bytes ends[] = {min, max};
-	size_t skip = 0;
-	int low = UINT8_MAX;
-	int high = 0;
-
-	if (bytes_compare(key, min) <= 0 || bytes_compare(key, max) > 0)
-		return bytes_compare(key, min) > 0;
-	while (skip < Min(min.len, max.len) && min.data[skip] == max.data[skip])
-		skip++;
-	for (size_t end = 0; end < lengthof(ends); end++)
-		for (size_t i = skip; i < Min(ends[end].len, skip + PLACED_BYTES); i++)
-		{
-			int byte = (uint8) ends[end].data[i];
-
-			low = Min(low, isdigit(byte) ? '0' : byte);
-			high = Max(high, isdigit(byte) ? '9' : byte);
-		}
-	return fraction(place_bytes(key, skip, low, high) - place_bytes(min, skip, low, high),
-					place_bytes(max, skip, low, high) - place_bytes(min, skip, low, high));
-}
-
-static double
-lane_number(const Vector *values, int64 value)
-{
-	return values->lane == LANE_FLOAT ? key_to_float(value) : (double) value;
-}
-
-/* The share of a zone that satisfies an inequality. */
-static double
-share_of_zone(Leaf *leaf, const Vector *min, const Vector *max, uint32 row)
-{
-	bool wants_low = leaf->strategy < BTEqualStrategyNumber;
-	double below = 0.5;
-
-	if (min->lane != max->lane || min->scale != max->scale)
-		return below;
-	if (min->lane != LANE_BYTES)
-	{
-		const IntSet *set = leaf_intset(leaf, min);
-		double low = lane_number(min, min->ints[row]);
-		double step = min->lane != LANE_FLOAT;
-
-		if (set->count == 0)
-			return 0;
-		below = fraction((wants_low ? lane_number(min, set->intervals[0].high) + step
-									: lane_number(min, set->intervals[0].low)) -
-							 low,
-						 lane_number(max, max->ints[row]) - low + step);
-	}
-	else if (leaf->order->kind == ORDER_BYTES)
-		below = bytes_below(min->bytes[row], max->bytes[row], leaf->bound.key_bytes[0]);
-	else if (leaf->type->form == FORM_STRING)
-		below = bytes_below(min->bytes[row], max->bytes[row],
-							datum_to_bytes(leaf->type, leaf->bound.keys[0]));
-	return wants_low ? below : 1 - below;
 }
 
 /* The finest min and max that have been consulted. */
@@ -173,27 +110,6 @@ find_bounds(TableFile *file, const Leaf *leaf)
 			finest = min;
 	}
 	return finest;
-}
-
-static double
-interpolate(Statistic *bounds, Leaf *leaf, Range rows)
-{
-	Range zones = partitioning_cover(&bounds->map->zones, rows);
-	uint64 count = zones.end - zones.start;
-	uint64 samples = Min(count, SAMPLED_ZONES);
-	double sum = 0;
-
-	for (uint64 i = 0; i < samples; i++)
-	{
-		uint64 zone = zones.start + i * count / samples;
-		const Run *min = statistic_run(bounds, zone);
-		const Run *max = statistic_run(bounds->partner, zone);
-
-		sum += min->present && max->present && min->zones.start == max->zones.start
-				   ? share_of_zone(leaf, min->values, max->values, zone - min->zones.start)
-				   : 0.5;
-	}
-	return sum / (double) samples * (double) (rows.end - rows.start);
 }
 
 /* The file's rows that match, by the footer's count of each value.  Negative if it has none. */
@@ -249,7 +165,7 @@ share_matching(Judge *judge, Leaf *leaf, const StoredColumn *stored, const Spans
 	Statistic *bounds = NULL;
 	double rows = 0;
 
-	if (in_file < 0 && leaf->kind == LEAF_COMPARE && leaf->strategy != BTEqualStrategyNumber &&
+	if (in_file < 0 && can_interpolate(leaf) &&
 		(spans_count(facts) > 1 || !is_analyzed(judge->guesses, leaf)))
 		bounds = find_bounds(judge->file, leaf);
 	if (in_file < 0 && bounds == NULL)
@@ -313,50 +229,68 @@ leaf_share(Judge *judge, Leaf *leaf)
 			   1);
 }
 
-/* -1 if a tree is a known upper limit on a column, 1 if a lower one, else 0. */
+/* -1 if a tree is an upper limit on a column, 1 if a lower one, else 0. */
 static int
 limit_side(const Predicate *tree)
 {
 	const Leaf *leaf = tree->leaf;
 
-	if (leaf == NULL || leaf->kind != LEAF_COMPARE || leaf->negated || leaf->bound.blind)
+	if (leaf == NULL || leaf->kind != LEAF_COMPARE || leaf->negated)
 		return 0;
 	return (leaf->strategy > BTEqualStrategyNumber) - (leaf->strategy < BTEqualStrategyNumber);
 }
 
 static double tree_share(Judge *judge, const Predicate *tree);
 
+/* The tightest limits on one column, as shares of the rows. */
+typedef struct Limits
+{
+	int column;
+	double sides[2];
+} Limits;
+
+static void
+add_limit(List **limits, const Predicate *tree, double share)
+{
+	Limits *found = NULL;
+	ListCell *cell;
+
+	foreach(cell, *limits)
+		if (((Limits *) lfirst(cell))->column == tree->leaf->column)
+			found = lfirst(cell);
+	if (found == NULL)
+	{
+		found = palloc(sizeof(Limits));
+		*found = (Limits){tree->leaf->column, {1, 1}};
+		*limits = lappend(*limits, found);
+	}
+	found->sides[limit_side(tree) > 0] = Min(found->sides[limit_side(tree) > 0], share);
+}
+
 /* Two limits on one column are not independent: the rows that they cut off do not overlap. */
 static double
 conjunction_share(Judge *judge, List *trees)
 {
-	const Predicate *open = NULL;
-	double open_share = 1;
+	List *limits = NIL;
 	double share = 1;
 	ListCell *cell;
 
 	foreach(cell, trees)
 	{
 		const Predicate *tree = lfirst(cell);
-		double own = tree_share(judge, tree);
 
-		if (limit_side(tree) == 0)
-			share *= own;
-		else if (open != NULL && open->leaf->column == tree->leaf->column &&
-				 limit_side(open) != limit_side(tree))
-		{
-			share *= Max(open_share + own - 1, Min(open_share * own, 1 / judge->live));
-			open = NULL;
-			open_share = 1;
-		}
+		if (limit_side(tree) == 0 || tree->leaf->bound.blind)
+			share *= tree_share(judge, tree);
 		else
-		{
-			share *= open_share;
-			open = tree;
-			open_share = own;
-		}
+			add_limit(&limits, tree, tree_share(judge, tree));
 	}
-	return share * open_share;
+	foreach(cell, limits)
+	{
+		const double *sides = ((Limits *) lfirst(cell))->sides;
+
+		share *= Max(sides[0] + sides[1] - 1, Min(sides[0] * sides[1], 1 / judge->live));
+	}
+	return share;
 }
 
 static double
@@ -390,7 +324,7 @@ share_passing(TableFile *file, Guesses *guesses)
 	Judge judge = {file, guesses, {0, file->footer->rows}};
 
 	judge.live = (double) spans_tally(&file->pruner->live, judge.all, CAN_BE_TRUE);
-	return judge.live > 0 ? conjunction_share(&judge, file->pruner->conditions->trees) : 0;
+	return judge.live > 0 ? conjunction_share(&judge, guesses->judged) : 0;
 }
 
 /* Under an OR, rows are live that the cheap maps have ruled out for this leaf. */
@@ -409,7 +343,7 @@ share_still_possible(const Pruner *pruner, const Leaf *leaf)
 }
 
 static double
-leaf_reach(TableFile *file, Leaf *leaf)
+leaf_reach(TableFile *file, Leaf *leaf, double limit_share)
 {
 	List *own_leaves = file->pruner->conditions->leaves;
 	bool is_own = leaf->id < list_length(own_leaves) && list_nth(own_leaves, leaf->id) == leaf;
@@ -426,7 +360,11 @@ leaf_reach(TableFile *file, Leaf *leaf)
 				(!leaf->bound.blind && statistic->kind->value_type != NULL))
 				continue;
 			matches = count_matches(file, leaf);
-			reach = Min(reach, matches >= 0 ? matches / (double) statistic->map->zones.count
+			if (limit_side(&(Predicate){.leaf = leaf}) != 0)
+				reach = Min(reach, statistic->kind->reach(statistic, leaf) + limit_share);
+			else
+				reach =
+					Min(reach, matches >= 0 ? matches / (double) statistic->map->zones.count
 											: 1 - pow(1 - statistic->kind->reach(statistic, leaf),
 													  Max(leaf->bound.nkeys, 1)));
 		}
@@ -437,18 +375,25 @@ static double
 tree_reach(TableFile *file, const Predicate *tree)
 {
 	double reach = tree->kind != PREDICATE_OR;
+	Bitmapset *limited[2] = {NULL, NULL}; /* columns with an upper and with a lower limit */
 	ListCell *cell;
 
 	check_stack_depth();
 	if (tree->kind == PREDICATE_LEAF)
-		return leaf_reach(file, tree->leaf);
+		return leaf_reach(file, tree->leaf, DEFAULT_INEQ_SEL);
 	if (tree->kind == PREDICATE_RECAST && ((tree->on_false | tree->on_null) & CAN_BE_TRUE))
 		return 1;
 
 	foreach(cell, tree->args)
 	{
-		double own = tree_reach(file, lfirst(cell));
+		const Predicate *arg = lfirst(cell);
+		int side = tree->kind == PREDICATE_AND ? limit_side(arg) : 0;
+		double own = side != 0 && bms_is_member(arg->leaf->column, limited[side < 0])
+						 ? leaf_reach(file, arg->leaf, DEFAULT_RANGE_INEQ_SEL)
+						 : tree_reach(file, arg);
 
+		if (side != 0)
+			limited[side > 0] = bms_add_member(limited[side > 0], arg->leaf->column);
 		reach = tree->kind == PREDICATE_OR ? reach + (1 - reach) * own : Min(reach, own);
 	}
 	return reach;

@@ -27,8 +27,6 @@
 /* Enough for years of days or months of hours, in any order.  A power of two. */
 #define CACHE_SLOTS 4096
 
-#define MAX_ARGUMENTS 3
-
 static const int64 cell_lengths[] = {USECS_PER_DAY, USECS_PER_HOUR, USECS_PER_MINUTE,
 									 USECS_PER_SEC};
 
@@ -126,7 +124,7 @@ bucketer_create(const FuncExpr *call, const Datum *arguments)
 	bucketer->result_type = call->funcresulttype;
 	bucketer->results = bucketer->codes = BUFFER_IN(bucketer->memory);
 	fmgr_info(call->funcid, &bucketer->function);
-	bucketer->call = palloc0(SizeForFunctionCallInfo(MAX_ARGUMENTS));
+	bucketer->call = palloc0(SizeForFunctionCallInfo(MAX_BUCKET_ARGUMENTS));
 	InitFunctionCallInfoData(*bucketer->call, &bucketer->function, nargs, call->inputcollid, NULL,
 							 NULL);
 	for (int i = 0; i < nargs; i++)

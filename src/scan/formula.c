@@ -37,6 +37,7 @@ struct Formula
 	int column;
 	Operation operation;
 	Formula *inputs[2];
+	ExprState *fixed[MAX_BUCKET_ARGUMENTS]; /* the parts that no row changes */
 
 	uint64 generation; /* of what follows */
 	const Vector *constant;
@@ -138,11 +139,18 @@ formula_column(const Formula *formula)
 	return formula->column;
 }
 
-/* The result lasts for the scan. */
+/* The result lasts for the scan.  The state is kept, since JIT would compile each new one. */
 static Datum
-evaluate_once(Workbench *bench, Expr *expr, bool *isnull)
+evaluate_once(Formula *formula, int position, Expr *expr, bool *isnull)
 {
-	return ExecEvalExpr(ExecInitExpr(expr, bench->parent), bench->context, isnull);
+	if (formula->fixed[position] == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(formula->bench->memory);
+
+		formula->fixed[position] = ExecInitExpr(expr, formula->bench->parent);
+		MemoryContextSwitchTo(caller);
+	}
+	return ExecEvalExpr(formula->fixed[position], formula->bench->context, isnull);
 }
 
 static const Vector *
@@ -150,7 +158,7 @@ make_constant(Formula *formula)
 {
 	Builder *builder = builder_create(formula->type);
 	bool isnull;
-	Datum value = evaluate_once(formula->bench, formula->expr, &isnull);
+	Datum value = evaluate_once(formula, 0, formula->expr, &isnull);
 
 	if (isnull)
 		builder_add_null(builder);
@@ -168,7 +176,7 @@ make_bucketer(Formula *formula)
 
 	for (int i = 0; i < list_length(call->args) && !isnull; i++)
 		if (i != bucket_time_argument(call->funcid))
-			arguments[i] = evaluate_once(formula->bench, list_nth(call->args, i), &isnull);
+			arguments[i] = evaluate_once(formula, i, list_nth(call->args, i), &isnull);
 	return isnull ? NULL : bucketer_create(call, arguments);
 }
 

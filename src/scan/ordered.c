@@ -329,6 +329,13 @@ make_queue(OrderedScan *ordered, const ByteBuffer *candidates)
 	return queue;
 }
 
+/* Long keys can do this to a pass that wants few rows. */
+static bool
+pass_is_too_large(const OrderedScan *ordered)
+{
+	return MemoryContextMemAllocated(ordered->pass_memory, false) > (Size) work_mem * 1024;
+}
+
 /* The next that could hold a winner, or NULL. */
 static Candidate *
 next_candidate(OrderedScan *ordered, binaryheap *queue)
@@ -337,7 +344,7 @@ next_candidate(OrderedScan *ordered, binaryheap *queue)
 	Candidate *next;
 	int order;
 
-	if (binaryheap_empty(queue))
+	if (binaryheap_empty(queue) || pass_is_too_large(ordered))
 		return NULL;
 	next = (Candidate *) DatumGetPointer(binaryheap_first(queue));
 	order = worst && next->bounded ? compare_key(ordered, 0, next->bound, worst->keys[0]) : -1;
@@ -389,7 +396,8 @@ search_file(OrderedScan *ordered, int index)
 	scan_prune(scan, (Range){0, scan->file->footer->rows});
 	zones = queue_zones(ordered);
 	while ((zone = next_candidate(ordered, zones)) != NULL)
-		for (Range rows = {zone->position.row, zone->end}; scan_load_batch(scan, &rows);)
+		for (Range rows = {zone->position.row, zone->end};
+			 !pass_is_too_large(ordered) && scan_load_batch(scan, &rows);)
 			consider_batch(ordered);
 	if (scan->counters != NULL)
 		scan->counters->zones_skipped += zones->bh_size;
@@ -483,12 +491,13 @@ run_pass(OrderedScan *ordered)
 
 	ordered->best = binaryheap_allocate((int) ordered->wanted, compare_winners, ordered);
 	search_files(ordered);
+	fits = !pass_is_too_large(ordered);
 
 	ordered->nwinners = ordered->best->bh_size;
 	ordered->winners = palloc(ordered->nwinners * sizeof(Winner *));
 	for (uint64 i = ordered->nwinners; i-- > 0;)
 		ordered->winners[i] = (Winner *) DatumGetPointer(binaryheap_remove_first(ordered->best));
-	fits = fetch_winners(ordered);
+	fits = fits && fetch_winners(ordered);
 	MemoryContextSwitchTo(caller);
 	return fits;
 }

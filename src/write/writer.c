@@ -212,6 +212,16 @@ name_column_in_error(void *arg)
 	errcontext("writing column \"%s\" of a zoned file", ((ColumnWriter *) arg)->spec->name);
 }
 
+/* An extension's input function may only refuse, and an object's name may be ambiguous. */
+static void
+try_reading_back(const ValueType *type, const Vector *values)
+{
+	uint32 count = type_parts(type->oid) & HAS_OBJECT_NAME ? values->count : Min(values->count, 1);
+
+	for (uint32 row = 0; row < count; row++)
+		(void) vector_datum(type, values, row);
+}
+
 static void
 write_column(Writer *writer, ColumnWriter *column)
 {
@@ -225,10 +235,9 @@ write_column(Writer *writer, ColumnWriter *column)
 	extent = output_segment(output, output->encoded.data, output->encoded.len);
 	spool_append(&writer->directory, &extent, sizeof(extent));
 
-	/* An extension's type may have an input function that only refuses. */
 	chunk.whole = slice_create(chunk.flat, chunk.coded, 0, chunk.flat->count);
-	if (column->type->form == FORM_TEXT && slice_values(chunk.whole)->count > 0)
-		(void) vector_datum(column->type, slice_values(chunk.whole), 0);
+	if (column->type->form == FORM_TEXT)
+		try_reading_back(column->type, slice_distinct(chunk.whole));
 
 	profile_add(column->profile, &chunk, segment_stored_size(extent.length));
 	if (writer->summary != NULL)
