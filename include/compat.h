@@ -50,10 +50,12 @@
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
 
+#define is_virtual_column(attribute) ((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 #define collation_is_c(oid) (pg_newlocale_from_collation(oid)->collate_is_c)
 #define pathkey_is_descending(key) ((key)->pk_cmptype == COMPARE_GT)
 #define row_compare_strategy(expr) ((int) (expr)->cmptype)
 #else
+#define is_virtual_column(attribute) false
 #define collation_is_c(oid) lc_collate_is_c(oid)
 #define pathkey_is_descending(key) ((key)->pk_strategy == BTGreaterStrategyNumber)
 #define row_compare_strategy(expr) ((int) (expr)->rctype)

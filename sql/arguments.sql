@@ -41,6 +41,8 @@ SELECT attempt(
     $$SELECT zoned_write('arguments/a.zoned', 'SELECT 1 AS a', chunk_rows => 0)$$,
     $$SELECT zoned_write('arguments/a.zoned', 'SELECT 1 AS a', chunk_by => 'b')$$,
     $$SELECT zoned_write('arguments/a.zoned', 'SELECT 1 AS a', chunk_by => 'a, a')$$,
+    $$SELECT zoned_write('arguments/a.zoned', 'SELECT 1 AS a', chunk_by => '*')$$,
+    $$SELECT zoned_write('arguments/a.zoned', 'SELECT 1 AS a', chunk_by => '')$$,
     $$SELECT zoned_write('arguments/a.zoned', 'SELECT 1 AS a', chunk_by => 'a FROM pg_class')$$,
     $$SELECT zoned_write('arguments/a.zoned', 'SELECT 1 AS a', chunk_by => 'a); DROP SCHEMA zoned; --')$$);
 SELECT ls('arguments');

@@ -64,6 +64,13 @@ ALTER FOREIGN TABLE zoned.grown DROP "Tag";
 SELECT rows FROM zoned_write('grown/2.zoned', 'SELECT current_date AS id', overwrite => true);
 SELECT attempt('TABLE zoned.grown');
 
+-- A renamed label is an error, not a value that matches nothing.
+CREATE TYPE size AS ENUM ('S', 'L');
+CREATE TABLE sizes AS SELECT 'S'::size;
+CALL twin('sizes');
+ALTER TYPE size RENAME VALUE 'S' TO 'small';
+SELECT attempt($$SELECT count(*) FROM zoned.sizes WHERE size = 'small'$$);
+
 -- Whole rows after DROP COLUMN.
 CREATE TABLE dropped AS SELECT 1 AS a, 'gone' AS b, 3 AS c;
 CALL twin('dropped');

@@ -37,7 +37,10 @@ SELECT ls('deep/2025');
 -- A table for each file and each subdirectory.
 SELECT rows FROM zoned_write('lake/Single.zoned', 'SELECT ctid, s COLLATE "C", 1.5::numeric(4,1) AS "N" FROM days LIMIT 2');
 CREATE SCHEMA lake;
+BEGIN;
+SELECT rows FROM zoned_write('lake/days.zoned', 'SELECT k FROM days');
 IMPORT FOREIGN SCHEMA lake FROM SERVER zoned INTO lake;
+COMMIT;
 SELECT relname, ftoptions, string_agg(concat_ws(' ', attname, format_type(atttypid, atttypmod), nullif(nullif(attcollation, 0), 100)::regcollation, attfdwoptions), ', ' ORDER BY attnum)
 FROM pg_foreign_table JOIN pg_class c ON c.oid = ftrelid JOIN pg_attribute ON attrelid = ftrelid AND attnum > 0
 WHERE relnamespace = 'lake'::regnamespace GROUP BY 1, 2 ORDER BY relname COLLATE "C";

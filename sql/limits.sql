@@ -26,3 +26,21 @@ SELECT left(attempt('SELECT * FROM zoned.limited WHERE k = 5' || repeat(' IS TRU
 -- A footer that claims two gigabytes.
 CALL shell($$printf '\377\377\377\177' | dd of=limited.zoned bs=1 seek=$(($(wc -c <limited.zoned) - 24)) conv=notrunc status=none$$);
 SELECT attempt($$SELECT zoned_verify('limited.zoned')$$);
+
+-- The writer's memory is bounded however many filters or partitions it feeds, and no key is lost for that.
+SELECT format('CREATE VIEW heap.broad AS SELECT %s, CASE WHEN k %% 9000 = 0 THEN memory_used() END AS used FROM generate_series(1, 70000) k',
+              string_agg(format('k * %1$s AS c%1$s', i), ', ')) AS command FROM generate_series(1, 150) i \gset
+:command;
+SELECT rows FROM zoned_write('broad.zoned', 'TABLE broad', one_map(65536, 'bloom'));
+CALL declare_twin('broad', 'broad.zoned');
+SELECT max(used) < 150e6, counter('Rows Pruned', 'SELECT * FROM broad WHERE c150 = 150'), on_zoned('SELECT c1 FROM broad WHERE c150 = 150') FROM zoned.broad;
+SELECT attempt($$SELECT zoned_write('broad2.zoned', 'TABLE broad', (SELECT jsonb_agg('{"aggregates": ["min", "max", "sum", "set"]}'::jsonb) FROM generate_series(1, 60)))$$);
+
+CALL shell('mkdir spread && cd spread && mkdir $(seq 0 79)');
+CREATE TABLE spread (part int, id uuid, note text, used numeric) PARTITION BY LIST (part);
+SELECT string_agg(format($$CREATE FOREIGN TABLE spread%s PARTITION OF spread FOR VALUES IN (%1$s) SERVER zoned OPTIONS (file 'spread/%1$s', writable 'true')$$, i), ';') AS command
+FROM generate_series(0, 79) i \gset
+:command;
+INSERT INTO spread SELECT k % 80, md5(k::text)::uuid, repeat(k::text, 60), CASE WHEN k % 50000 = 0 THEN memory_used() END FROM generate_series(1, 800000) k;
+SELECT count(*), max(used) < 250e6, count(*) FILTER (WHERE id = md5('7')::uuid) FROM spread;
+SELECT count(*), count(zoned_verify(file)) FROM pg_inherits, zoned_files(inhrelid) WHERE inhparent = 'spread'::regclass;

@@ -90,6 +90,17 @@ my $archiver = start_query($node, 'archiver', "SELECT rows FROM zoned_archive('d
 $one->query_safe('CALL add_event(1); COMMIT');
 is(finish_query($archiver), 2, 'the archive has the rows of a writer that it waited for');
 
+# Writers of other partitions do not wait, even if they have read this one.
+sql('CREATE TABLE day4 PARTITION OF events FOR VALUES IN (4); CALL add_event(4)');
+$one->query_safe('BEGIN; SELECT count(*) FROM events');
+$archiver = start_query($node, 'archiver', "SELECT rows FROM zoned_archive('day4', 'day4.zoned')",
+	"pid IN (SELECT pid FROM pg_locks WHERE mode = 'ShareRowExclusiveLock' AND granted) AND wait_event = 'relation'");
+$one->query_safe('CALL add_event(3)');
+
+# One that does write to this one would deadlock, so the archive steps back for it.
+$one->query_safe('CALL add_event(4); COMMIT');
+is(finish_query($archiver), 2, 'a transaction that reads and then writes loses nothing to the archive');
+
 my @inserters = map {
 	start_query($node, "inserter$_", 'DO $$ BEGIN FOR i IN 1..3000 LOOP CALL add_event(2 + i % 2); COMMIT; END LOOP; END $$')
 } 1 .. 3;

@@ -20,6 +20,9 @@ extern Interner *interner_create(Arena *arena);
 /* Forgets the values and keeps the memory. */
 extern void interner_reset(Interner *interner);
 
+/* Forgets the values and frees their memory. */
+extern void interner_release(Interner *interner);
+
 extern uint32_t interner_count(const Interner *interner);
 
 /* The memory that the present values need, their share of the hash table included. */

@@ -10,6 +10,7 @@
 #define MAX_COLUMNS 1664 /* as in a SELECT list */
 #define MAX_MAPS 64
 #define MAX_MAP_AGGREGATES 32
+#define MAX_STATISTICS 32768 /* columns times aggregates, over all maps; for the writer */
 #define MAX_ROWS (UINT64_C(1) << 40)
 #define MAX_CHUNK_ROWS (1 << 20)
 #define MAX_FOOTER_BYTES (64 << 20)

@@ -22,6 +22,9 @@ typedef struct Builder
 extern Builder *builder_create(const ValueType *type);
 extern void builder_reset(Builder *builder);
 
+/* The same, and frees its buffers. */
+extern void builder_release(Builder *builder);
+
 extern void builder_add_null(Builder *builder);
 extern void builder_add(Builder *builder, Datum value);
 

@@ -14,7 +14,7 @@
 
 typedef struct TableColumn
 {
-	const char *name;		 /* NULL if dropped */
+	const char *name;		 /* NULL if dropped or virtual */
 	const char *stored_name; /* as a footer has it */
 	ValueType *type;
 	Oid domain; /* if it has constraints to check */
@@ -62,7 +62,7 @@ extern bool option_is_on(DefElem *option);
 extern Schema *schema_from_relation(Relation relation);
 
 /* A binding for each column, or an error if the file does not fit the declaration. */
-extern Binding *schema_bind(Schema *schema, const Footer *footer, const char *path);
+extern Binding *schema_bind(Schema *schema, const Footer *footer, Source *source);
 
 /* Refuses a file whose text is in another encoding. */
 extern void check_file_encoding(const Footer *footer, const char *path);

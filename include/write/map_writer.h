@@ -22,15 +22,15 @@ typedef struct ChunkColumn
 
 /* Checks the spec against the columns: lists of their names and of their ValueTypes. */
 extern MapWriter *map_writer_create(const MapSpec *spec, List *names, List *types);
+extern int map_writer_statistics(const MapWriter *map);
 
 /* A map that the writer chose is not allowed to grow past its share of the file. */
 extern void map_writer_set_budget(MapWriter *map, double share);
 
 extern void map_writer_add(MapWriter *map, Output *output, const ChunkColumn *chunk);
 
-/* The memory that finished zones hold until their runs are written. */
-extern size_t map_writer_held(const MapWriter *map);
-extern void map_writer_flush(MapWriter *map, Output *output);
+/* Frees what a column's statistics hold, at the price of shorter runs and a temporary file. */
+extern void map_writer_shrink(MapWriter *map, Output *output, int column);
 
 /* Adds the map to the footer's layout, whose row ends it shares if it has a zone per chunk. */
 extern void map_writer_finish(MapWriter *map, Output *output, Footer *footer);

@@ -18,6 +18,7 @@ typedef struct Output
 	uint64 written;		  /* to the file */
 	ByteBuffer unwritten; /* what follows that */
 	uint64 map_bytes;
+	MemoryContext memory; /* of the buffers and the encoder */
 	Encoder *encoder;
 	ByteBuffer encoded;
 } Output;
@@ -34,6 +35,9 @@ extern Extent output_segment(Output *output, const void *data, size_t len);
 
 /* A vector in its stored form, in the current context, for the footer. */
 extern ProtobufCBinaryData output_inline(Output *output, const Vector *values);
+
+/* Frees its buffers, which will grow again. */
+extern void output_shrink(Output *output);
 
 extern void output_finish(Output *output, const Footer *footer);
 

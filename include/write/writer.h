@@ -32,6 +32,10 @@ extern Writer *writer_begin(const WriteOptions *options, List *columns);
 extern void writer_add_row(Writer *writer, TupleTableSlot *slot);
 extern void writer_end_chunk(Writer *writer);
 
+/* For when many writers are open at once.  Shrinking ends the chunk and the sample early. */
+extern Size writer_memory(const Writer *writer);
+extern void writer_shrink(Writer *writer);
+
 /* Frees the writer.  The file is published when the transaction commits. */
 extern WriteResult writer_finish(Writer *writer);
 

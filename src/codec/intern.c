@@ -170,6 +170,17 @@ interner_reset(Interner *interner)
 	interner->hashed = 0;
 }
 
+void
+interner_release(Interner *interner)
+{
+	buffer_free(&interner->slots);
+	buffer_free(&interner->values);
+	buffer_free(&interner->text);
+	buffer_free(&interner->direct);
+	interner->slot_bits = MIN_SLOT_BITS;
+	interner_reset(interner);
+}
+
 uint32_t
 interner_count(const Interner *interner)
 {

@@ -9,6 +9,7 @@
 #include "catalog/heap.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -144,55 +145,69 @@ directory_of(const ImportForeignSchemaStmt *statement)
 	return directory;
 }
 
-static void
-explain_truncation(void *arg)
+/* The names of the directory's subdirectories, and then of its files. */
+static List *
+list_candidates(const char *path)
 {
-	errcontext(
-		"the schema name may have been cut at %d bytes; give a longer path as OPTIONS (directory '...')",
-		NAMEDATALEN - 1);
+	DIR *directory = AllocateDir(path);
+	List *names = NIL;
+	struct dirent *item;
+	ListCell *cell;
+
+	while ((item = ReadDir(directory, path)) != NULL)
+		if (item->d_name[0] != '.' && strcmp(item->d_name, "lost+found") != 0 &&
+			is_directory(join_path(path, item->d_name)))
+			names = lappend(names, pstrdup(item->d_name));
+	FreeDir(directory);
+
+	foreach(cell, list_files(path))
+		if (!is_directory(((FileEntry *) lfirst(cell))->name))
+			names = lappend(names, strrchr(((FileEntry *) lfirst(cell))->name, '/') + 1);
+	return names;
+}
+
+/* A file keeps its suffix only where a directory has the name without it. */
+static char *
+table_name(const char *path, const char *name)
+{
+	char *stem = pstrdup(name);
+	char *suffix = strrchr(stem, '.');
+
+	if (suffix != NULL && strcmp(suffix, ZONED_SUFFIX) == 0)
+		*suffix = '\0';
+	return is_directory(join_path(path, stem)) && list_files(join_path(path, stem)) ? pstrdup(name)
+																					: stem;
 }
 
 List *
 import_schema(ImportForeignSchemaStmt *statement, Oid server)
 {
-	ErrorContextCallback context = {error_context_stack, explain_truncation};
 	const char *declared = directory_of(statement);
 	char *path = resolve_path(declared);
 	List *commands = NIL;
 	bool found = false;
-	struct dirent *item;
-	DIR *directory;
+	ListCell *cell;
 
 	require_read_role("import zoned files");
-	if (declared == statement->remote_schema && strlen(declared) >= NAMEDATALEN - 1)
-		error_context_stack = &context;
-	directory = AllocateDir(path);
-	while ((item = ReadDir(directory, path)) != NULL)
+	foreach(cell, is_directory(path) ? list_candidates(path) : NIL)
 	{
-		char *item_path = join_path(path, item->d_name);
-		char *name = pstrdup(item->d_name);
-		char *suffix = strrchr(name, '.');
-		bool has_suffix = suffix != NULL && strcmp(suffix, ZONED_SUFFIX) == 0;
-		List *files;
+		char *item = join_path(path, lfirst(cell));
+		char *name = is_directory(item) ? lfirst(cell) : table_name(path, lfirst(cell));
+		bool wanted = IsImportableForeignTable(name, statement);
+		List *files = wanted ? list_files(item) : NIL;
 
-		error_context_stack = context.previous;
-		if (name[0] == '.' || strcmp(name, "lost+found") == 0 ||
-			(!has_suffix && !is_directory(item_path)))
-			continue;
-		if (has_suffix)
-			*suffix = '\0';
-		files = list_files(item_path);
-		found |= files != NIL;
-		if (files != NIL && IsImportableForeignTable(name, statement))
+		found |= !wanted || files != NIL;
+		if (files != NIL && pg_verifymbstr(lfirst(cell), (int) strlen(lfirst(cell)), false))
 			commands = lappend(commands, declare_table(name, GetForeignServer(server)->servername,
-													   join_path(declared, item->d_name), files));
+													   join_path(declared, lfirst(cell)), files));
 	}
-	error_context_stack = context.previous;
-	FreeDir(directory);
 
 	if (!found)
-		ereport(ERROR, errcode(ERRCODE_FDW_SCHEMA_NOT_FOUND),
-				errmsg("directory \"%s\" has no zoned files", path),
-				errhint("Files must be named *%s.", ZONED_SUFFIX));
+		ereport(
+			ERROR, errcode(ERRCODE_FDW_SCHEMA_NOT_FOUND),
+			errmsg("\"%s\" is not a directory with zoned files", path),
+			errhint(
+				"Files must be named *%s. A path of more than %d bytes must be given as OPTIONS (directory '...').",
+				ZONED_SUFFIX, NAMEDATALEN - 1));
 	return commands;
 }

@@ -249,9 +249,12 @@ zoned_zones(PG_FUNCTION_ARGS)
 Datum
 zoned_files(PG_FUNCTION_ARGS)
 {
-	Relation relation = table_open(PG_GETARG_OID(0), AccessShareLock);
+	Relation relation = try_table_open(PG_GETARG_OID(0), AccessShareLock);
 	Table *table;
 
+	if (relation == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", PG_GETARG_OID(0)));
 	if (pg_class_aclcheck(PG_GETARG_OID(0), GetUserId(), ACL_SELECT) != ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(relation));
 	if (RelationGetForm(relation)->relkind != RELKIND_FOREIGN_TABLE ||

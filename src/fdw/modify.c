@@ -20,11 +20,16 @@
 #include "write/paths.h"
 #include "write/writer.h"
 
+/* What a statement's writers may grow by between them, when rows are routed to many partitions. */
+#define ROUTED_BYTES (128 << 20)
+
 typedef struct Insertion
 {
 	TableOptions options;
 	WCOKind policy_kind;
-	Writer *writer; /* NULL until there is a row, so that no statement leaves an empty file */
+	Writer *writer;	   /* NULL until there is a row, so that no statement leaves an empty file */
+	Size memory;	   /* the writer's, when last looked at */
+	Size least_memory; /* what shrinking it leaves */
 } Insertion;
 
 static _Noreturn void
@@ -118,7 +123,7 @@ start_file(Relation relation, const TableOptions *table)
 		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), i);
 		ColumnSpec *column;
 
-		if (attribute->attisdropped)
+		if (schema->columns[i].name == NULL)
 			continue;
 		column = palloc(sizeof(ColumnSpec));
 		*column = (ColumnSpec){name_from_file(schema->columns[i].stored_name), i,
@@ -126,6 +131,34 @@ start_file(Relation relation, const TableOptions *table)
 		columns = lappend(columns, column);
 	}
 	return writer_begin(&options, columns);
+}
+
+static void
+limit_routed_memory(EState *estate, const FdwRoutine *routine)
+{
+	Insertion *largest = NULL;
+	Size total = 0;
+	ListCell *cell;
+
+	foreach(cell, estate->es_tuple_routing_result_relations)
+	{
+		const ResultRelInfo *target = lfirst(cell);
+		Insertion *insertion = target->ri_FdwState;
+
+		if (target->ri_FdwRoutine == NULL || insertion == NULL ||
+			target->ri_FdwRoutine->ExecForeignInsert != routine->ExecForeignInsert ||
+			insertion->memory <= insertion->least_memory)
+			continue;
+		total += insertion->memory - insertion->least_memory;
+		if (largest == NULL || insertion->memory > largest->memory)
+			largest = insertion;
+	}
+	if (total <= ROUTED_BYTES || total == largest->memory - largest->least_memory)
+		return;
+
+	writer_shrink(largest->writer);
+	largest->memory = largest->least_memory = writer_memory(largest->writer);
+	limit_routed_memory(estate, routine);
 }
 
 static TupleTableSlot *
@@ -150,6 +183,13 @@ insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot, TupleTab
 		MemoryContextSwitchTo(caller);
 	}
 	writer_add_row(insertion->writer, slot);
+
+	if (target->ri_RootResultRelInfo != NULL &&
+		writer_memory(insertion->writer) != insertion->memory)
+	{
+		insertion->memory = writer_memory(insertion->writer);
+		limit_routed_memory(estate, target->ri_FdwRoutine);
+	}
 	return slot;
 }
 

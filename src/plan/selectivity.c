@@ -119,14 +119,11 @@ count_matches(TableFile *file, Leaf *leaf)
 	const Binding *binding = &file->bindings[leaf->column];
 	const StoredColumn *stored = file->footer->columns[binding->stored];
 	uint64 bits[BITMAP_WORDS(MAX_RUN_ZONES)];
-	ChunkReader *reader;
 	double rows = 0;
 
 	if (stored->n_value_rows == 0 || !leaf_has_kernel(leaf) || binding->conversion != NULL)
 		return -1;
-	reader = reader_create(leaf->type);
-	reader_open_memory(reader, &file->file->source, stored->values, stored->n_value_rows);
-	leaf_match(leaf, reader_read(reader, &(Selection){.count = stored->n_value_rows}, false), bits);
+	leaf_match(leaf, read_counted_values(leaf->type, &file->file->source, stored), bits);
 	for (size_t i = 0; i < stored->n_value_rows; i++)
 		rows += bit_test(bits, i) ? (double) stored->value_rows[i] : 0;
 	return rows;

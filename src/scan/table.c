@@ -136,7 +136,7 @@ table_open_file(Table *table, int index)
 	file->file = file_open(list_nth(table->files, index),
 						   list_length(table->files) <= MAX_KEPT_FILES ? OPEN_NOW : OPEN_LAZILY);
 	file->footer = file->file->footer;
-	file->bindings = schema_bind(table->schema, file->footer, file->file->source.path);
+	file->bindings = schema_bind(table->schema, file->footer, &file->file->source);
 	file->pruner =
 		pruner_create(&file->file->source, file->footer, file->bindings, table->conditions);
 	chunk_directory_open(&file->directory, file->memory, &file->file->source, file->footer);

@@ -36,6 +36,16 @@ builder_reset(Builder *builder)
 	builder->nulls.len = builder->ints.len = builder->bytes.len = builder->heap.len = 0;
 }
 
+void
+builder_release(Builder *builder)
+{
+	buffer_free(&builder->nulls);
+	buffer_free(&builder->ints);
+	buffer_free(&builder->bytes);
+	buffer_free(&builder->heap);
+	builder_reset(builder);
+}
+
 static void
 extend_nulls(Builder *builder, uint32 rows)
 {

@@ -101,3 +101,12 @@ reader_read(ChunkReader *reader, const Selection *selection, bool coded)
 		reader->values.dictionary = reader_dictionary(reader);
 	return reader->conversion ? convert(reader, &reader->values) : &reader->values;
 }
+
+const Vector *
+read_counted_values(const ValueType *type, Source *source, const StoredColumn *stored)
+{
+	ChunkReader *reader = reader_create(type);
+
+	reader_open_memory(reader, source, stored->values, stored->n_value_rows);
+	return reader_read(reader, &(Selection){.count = stored->n_value_rows}, false);
+}

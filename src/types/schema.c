@@ -25,7 +25,7 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
-#include "types/builder.h"
+#include "types/reader.h"
 #include "types/schema.h"
 
 typedef enum Fit
@@ -116,7 +116,7 @@ schema_from_relation(Relation relation)
 		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
 		TableColumn *column = &schema->columns[i];
 
-		if (attribute->attisdropped)
+		if (attribute->attisdropped || is_virtual_column(attribute))
 			continue;
 		column->name = pstrdup(NameStr(attribute->attname));
 		column->stored_name = name_to_file(column->name);
@@ -311,9 +311,25 @@ find_stored(const Footer *footer, const char *name, size_t *next)
 	return NOT_STORED;
 }
 
+/* Labels are compared as text, so one that has been renamed would silently match nothing. */
 static void
-bind_stored(Schema *schema, Binding *binding, const Footer *footer, const char *path)
+check_labels(const TableColumn *column, const StoredColumn *stored, Source *source)
 {
+	const Vector *labels = read_counted_values(column->type, source, stored);
+
+	for (uint32 i = 0; i < labels->count; i++)
+		if (labels->bytes[i].len >= NAMEDATALEN ||
+			!SearchSysCacheExists2(
+				ENUMTYPOIDNAME, ObjectIdGetDatum(column->type->oid),
+				CStringGetDatum(pnstrdup(labels->bytes[i].data, labels->bytes[i].len))))
+			mismatch(column, source->path, ERRCODE_DATATYPE_MISMATCH,
+					 psprintf("the file has a label that type %s lacks", declared_type(column)));
+}
+
+static void
+bind_stored(Schema *schema, Binding *binding, const Footer *footer, Source *source)
+{
+	const char *path = source->path;
 	TableColumn *column = binding->column;
 	const StoredColumn *stored = footer->columns[binding->stored];
 	Fit fit = fit_type(column, stored, path);
@@ -326,11 +342,15 @@ bind_stored(Schema *schema, Binding *binding, const Footer *footer, const char *
 		binding->conversion = find_conversion(schema, column, native_type_named(stored->type));
 	if (stored->null_count > 0)
 		check_nulls_allowed(column, path);
+	if (column->type->form == FORM_TEXT && stored->n_value_rows > 0 &&
+		type_is_enum(column->type->oid))
+		check_labels(column, stored, source);
 }
 
 Binding *
-schema_bind(Schema *schema, const Footer *footer, const char *path)
+schema_bind(Schema *schema, const Footer *footer, Source *source)
 {
+	const char *path = source->path;
 	Binding *bindings = palloc(schema->count * sizeof(Binding));
 	size_t next = 0;
 
@@ -346,7 +366,7 @@ schema_bind(Schema *schema, const Footer *footer, const char *path)
 
 		bindings[i].stored = find_stored(footer, column->stored_name, &next);
 		if (bindings[i].stored != NOT_STORED)
-			bind_stored(schema, &bindings[i], footer, path);
+			bind_stored(schema, &bindings[i], footer, source);
 		else if (column->missing_value == NULL && !column->missing_null)
 			report_missing(column, footer, path);
 		else

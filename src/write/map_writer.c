@@ -17,10 +17,14 @@
 #include "format/limits.h"
 #include "maps/zone_map.h"
 #include "write/map_writer.h"
+#include "write/spill.h"
 
 /* A run's filters are sized once all its hashes are known.  Longer runs mean fewer reads. */
 #define RUN_HASH_BYTES (8 << 20)
 #define RUN_VALUE_BYTES (1 << 20)
+
+/* Not worth writing early to save memory. */
+#define SHORT_RUN_BYTES 1024
 
 /* All filters of a run are as large as its largest: the waste allowed, in blocks. */
 #define ALLOWED_WASTE(needed) ((needed) / 4 + 128)
@@ -39,6 +43,7 @@ typedef struct StatisticWriter
 
 	Builder *values;
 
+	ByteBuffer spilled; /* of the open zone */
 	ByteBuffer hashes;
 	ByteBuffer hash_counts; /* of uint32, by zone */
 	uint64 blocks_needed;
@@ -53,6 +58,7 @@ struct MapWriter
 	double budget;
 	uint64 stored_bytes;
 	MemoryContext scratch;
+	Spill spill;
 };
 
 static bool
@@ -91,7 +97,7 @@ add_statistics(MapWriter *map, const AggregateSpec *aggregate, int column, const
 		statistic->descriptor.options = aggregate_options_text(aggregate);
 		statistic->descriptor.column = column;
 		statistic->descriptor.basis = unconstify(char *, statistic->collector->basis);
-		statistic->directory = statistic->hashes = statistic->hash_counts =
+		statistic->directory = statistic->spilled = statistic->hashes = statistic->hash_counts =
 			BUFFER_IN(CurrentMemoryContext);
 		if (kind->value_type != NULL)
 			statistic->values = builder_create(kind->value_type(type));
@@ -246,7 +252,10 @@ finish_zone(MapWriter *map, Output *output, StatisticWriter *statistic)
 	if (statistic->values != NULL)
 		statistic->run_zones++;
 	else
+	{
+		unspill_hashes(&map->spill, collector->hashes, &statistic->spilled, MAX_FILTER_KEYS);
 		keep_hashes(map, output, statistic);
+	}
 	statistic->zones++;
 	statistic->zone_open = false;
 
@@ -292,24 +301,34 @@ map_writer_add(MapWriter *map, Output *output, const ChunkColumn *chunk)
 	}
 }
 
-size_t
-map_writer_held(const MapWriter *map)
+int
+map_writer_statistics(const MapWriter *map)
 {
-	size_t held = 0;
-	ListCell *cell;
+	return list_length(map->statistics);
+}
 
-	foreach(cell, map->statistics)
-		held += held_by(lfirst(cell));
-	return held;
+static void
+release_buffers(MapWriter *map, StatisticWriter *statistic)
+{
+	if (statistic->values != NULL)
+		builder_release(statistic->values);
+	else
+		spill_hashes(&map->spill, statistic->collector->hashes, &statistic->spilled);
+	buffer_free(&statistic->hashes);
 }
 
 void
-map_writer_flush(MapWriter *map, Output *output)
+map_writer_shrink(MapWriter *map, Output *output, int column)
 {
 	ListCell *cell;
 
-	foreach(cell, map->statistics)
-		write_run(map, output, lfirst(cell));
+	foreach(cell, map->by_column[column])
+		if (((StatisticWriter *) lfirst(cell))->values == NULL ||
+			held_by(lfirst(cell)) > SHORT_RUN_BYTES)
+		{
+			write_run(map, output, lfirst(cell));
+			release_buffers(map, lfirst(cell));
+		}
 }
 
 static Descriptor **
@@ -352,6 +371,7 @@ map_writer_finish(MapWriter *map, Output *output, Footer *footer)
 		if (statistic->zone_open)
 			finish_zone(map, output, statistic);
 		write_run(map, output, statistic);
+		release_buffers(map, statistic);
 		table->directories[table->n_directories++] =
 			extent_message(write_segment(map, output, &statistic->directory));
 	}

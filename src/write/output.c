@@ -7,12 +7,20 @@
 #include "compat.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "format/limits.h"
 #include "write/output.h"
 
 /* A whole number of pages, so that a segment can be framed piece by piece. */
 #define PIECE_BYTES (512 * PAGE_BYTES)
+
+static void
+start_buffers(Output *output)
+{
+	output->unwritten = output->encoded = BUFFER_IN(output->memory);
+	output->encoder = encoder_create(output->memory);
+}
 
 Output *
 output_create(const char *path, PublishMode mode)
@@ -22,8 +30,9 @@ output_create(const char *path, PublishMode mode)
 	if (!pg_strong_random(&output->file_id, sizeof(output->file_id)))
 		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a file id"));
 	output->file = pending_create(path, mode);
-	output->unwritten = output->encoded = BUFFER_IN(CurrentMemoryContext);
-	output->encoder = encoder_create(CurrentMemoryContext);
+	output->memory =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned output", ALLOCSET_DEFAULT_SIZES);
+	start_buffers(output);
 	buffer_append(&output->unwritten, MAGIC, MAGIC_BYTES);
 	return output;
 }
@@ -59,6 +68,14 @@ output_inline(Output *output, const Vector *values)
 
 	(void) encode_chunk(output->encoder, NULL, values, &encoded);
 	return (ProtobufCBinaryData){encoded.len, (uint8 *) encoded.data};
+}
+
+void
+output_shrink(Output *output)
+{
+	flush(output);
+	MemoryContextReset(output->memory);
+	start_buffers(output);
 }
 
 void

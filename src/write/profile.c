@@ -213,9 +213,10 @@ profile_finish(Profile *profile, Output *output)
 		return stored;
 	}
 
-	/* Where values hardly repeat, their counts would only be a second copy of them. */
+	/* Where values hardly repeat, this would only be a second copy.  Labels are checked by it. */
 	stored->distinct = interner_count(profile->values);
-	if (stored->distinct == 0 || stored->distinct > present / 2)
+	if (stored->distinct == 0 ||
+		(stored->distinct > present / 2 && !type_is_enum(profile->type->oid)))
 		return stored;
 
 	builder = builder_create(profile->type);

@@ -183,8 +183,13 @@ publish(PendingFile *pending)
 
 	if (check_target(pending->path, pending->mode))
 	{
-		if (link(pending->path, pending->names[STAGE_OLD]) != 0 ||
-			!sync_directory(pending->directory) || rename(source, pending->path) != 0)
+		if (link(pending->path, pending->names[STAGE_OLD]) != 0)
+			ereport(
+				ERROR, errcode_for_file_access(),
+				errmsg("could not replace file \"%s\": %m", pending->path),
+				errhint(
+					"The server must be able to make a hard link to it, which may take owning it."));
+		if (!sync_directory(pending->directory) || rename(source, pending->path) != 0)
 			ereport(ERROR, errcode_for_file_access(),
 					errmsg("could not replace file \"%s\": %m", pending->path));
 		pending->progress = REPLACED;
@@ -221,6 +226,9 @@ publish_all(void)
 		}
 		ready = lappend(ready, pending);
 	}
+
+	/* The files will survive a crash, so the rest of the transaction must too. */
+	ForceSyncCommit();
 
 	/* In one order everywhere, so that the locks cannot deadlock. */
 	list_sort(ready, compare_directories);

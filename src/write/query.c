@@ -70,12 +70,16 @@ parse_lone_expression(const char *text)
 	RawStmt *raw = linitial_node(RawStmt, raw_parser(text, RAW_PARSE_PLPGSQL_EXPR));
 	SelectStmt *select = castNode(SelectStmt, raw->stmt);
 	SelectStmt *bare = makeNode(SelectStmt);
+	Node *expr = NULL;
 
 	bare->targetList = select->targetList;
-	if (list_length(select->targetList) != 1 || !equal(select, bare))
+	if (list_length(select->targetList) == 1)
+		expr = linitial_node(ResTarget, select->targetList)->val;
+	if (expr == NULL || !equal(select, bare) ||
+		(IsA(expr, ColumnRef) && IsA(llast(((ColumnRef *) expr)->fields), A_Star)))
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("chunk_by must be one expression"),
 				errhint("Write several as ROW(a, b)."));
-	return linitial_node(ResTarget, select->targetList)->val;
+	return expr;
 }
 
 static void

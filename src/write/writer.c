@@ -21,8 +21,8 @@
 #include "write/choose.h"
 #include "write/writer.h"
 
-/* Past this, all maps write what they hold, however short the runs. */
-#define MAPS_HELD_BYTES (48 << 20)
+/* Past this much more than they began with, maps give up what they hold. */
+#define MAPS_HELD_BYTES (64 << 20)
 
 typedef struct ColumnWriter
 {
@@ -47,6 +47,8 @@ struct Writer
 
 	MapWriter *summary;
 	List *maps;
+	MemoryContext map_memory;
+	Size map_allowance;
 	bool has_chunk_zones;
 	MemoryContext sample_memory; /* NULL once there are maps */
 
@@ -99,14 +101,27 @@ add_column(Writer *writer, const ColumnSpec *spec)
 static void
 add_maps(Writer *writer, List *specs)
 {
+	MemoryContext caller;
+	int statistics = 0;
 	ListCell *cell;
 
+	writer->map_memory =
+		AllocSetContextCreate(writer->memory, "zoned maps", ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(writer->map_memory);
 	foreach(cell, specs)
 	{
 		writer->maps =
 			lappend(writer->maps, map_writer_create(lfirst(cell), writer->names, writer->types));
 		writer->has_chunk_zones |= ((MapSpec *) lfirst(cell))->zone_len == 0;
+		statistics += map_writer_statistics(llast(writer->maps));
+		if (statistics > MAX_STATISTICS)
+			ereport(
+				ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a zoned file can have at most %d statistics", MAX_STATISTICS),
+				errhint("Each aggregate of each column counts. Name fewer columns in the maps."));
 	}
+	writer->map_allowance = MemoryContextMemAllocated(writer->map_memory, false) + MAPS_HELD_BYTES;
+	MemoryContextSwitchTo(caller);
 }
 
 static void
@@ -174,7 +189,11 @@ show_to_maps(Writer *writer, const ChunkColumn *chunk)
 	ListCell *cell;
 
 	foreach(cell, writer->maps)
+	{
 		map_writer_add(lfirst(cell), writer->output, chunk);
+		if (MemoryContextMemAllocated(writer->map_memory, false) > writer->map_allowance)
+			map_writer_shrink(lfirst(cell), writer->output, chunk->column);
+	}
 }
 
 /* Chosen maps have fixed zones, so the sample can be shown to them as one long chunk. */
@@ -273,19 +292,6 @@ count_chunk(Writer *writer)
 	}
 }
 
-static void
-limit_map_memory(Writer *writer)
-{
-	size_t held = 0;
-	ListCell *cell;
-
-	foreach(cell, writer->maps)
-		held += map_writer_held(lfirst(cell));
-	if (held > MAPS_HELD_BYTES)
-		foreach(cell, writer->maps)
-			map_writer_flush(lfirst(cell), writer->output);
-}
-
 void
 writer_end_chunk(Writer *writer)
 {
@@ -314,7 +320,6 @@ writer_end_chunk(Writer *writer)
 		MemoryContextReset(writer->scratch);
 	}
 	count_chunk(writer);
-	limit_map_memory(writer);
 	MemoryContextSwitchTo(caller);
 
 	if (writer->sample_memory != NULL &&
@@ -363,6 +368,34 @@ writer_add_row(Writer *writer, TupleTableSlot *slot)
 	writer->chunk_bytes += writer->ncolumns * sizeof(int64);
 	if (++writer->chunk_rows == writer->chunk_limit || writer->chunk_bytes >= CHUNK_BYTES)
 		writer_end_chunk(writer);
+}
+
+Size
+writer_memory(const Writer *writer)
+{
+	return MemoryContextMemAllocated(writer->memory, true);
+}
+
+void
+writer_shrink(Writer *writer)
+{
+	MemoryContext caller;
+	ListCell *cell;
+
+	writer_end_chunk(writer);
+	if (writer->sample_memory != NULL)
+		choose_from_sample(writer);
+
+	caller = MemoryContextSwitchTo(writer->scratch);
+	for (int i = 0; i < writer->ncolumns; i++)
+	{
+		builder_release(writer->columns[i].chunk);
+		foreach(cell, writer->maps)
+			map_writer_shrink(lfirst(cell), writer->output, i);
+	}
+	output_shrink(writer->output);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(writer->scratch);
 }
 
 static Zoned__DataLayout *
