@@ -10,8 +10,6 @@
 
 #include "codec/vector.h"
 
-#define INTERN_ABSENT UINT32_MAX
-
 typedef struct Interner Interner;
 
 /* Starts small.  Strings are copied. */

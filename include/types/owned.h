@@ -18,9 +18,6 @@ typedef struct OwnedVector
 /* Makes it a flat vector without nulls, and returns the ints or Bytes to be filled in. */
 extern void *owned_start(OwnedVector *owned, MemoryContext memory, Lane lane, uint32 count);
 
-/* Gives it a bitmap of nulls to be filled in. */
-extern uint64 *owned_nulls(OwnedVector *owned);
-
 /* A coded vector that has the one value of another, null or not, in every row. */
 extern const Vector *vector_repeat(OwnedVector *owned, MemoryContext memory, const Vector *value,
 								   uint32 count);
