@@ -3,7 +3,7 @@ CREATE DOMAIN label AS text;
 CREATE TYPE stage AS ENUM ('new', 'paid', 'done');
 CREATE TABLE c AS
 SELECT k, k::int8 AS big, (k / 4.0)::numeric(10,2) AS n, k / 4.0::float8 AS f, k > 9000 AS flag, nullif(k / 100, 3) AS holes,
-       p::varchar(8) AS v, p::char(8) AS ch, p::label AS d, p COLLATE libc AS l, p COLLATE icu AS i, p || repeat('x', 200) AS long,
+       p::varchar(8) AS v, p::char(8) AS ch, p::label AS d, p COLLATE libc AS l, p COLLATE icu AS i, p || repeat('x', 200) COLLATE "C" AS long,
        date '2000-01-01' + k AS day, timestamp '2024-01-01' + k * interval '1 hour' AS local,
        timestamptz '2024-01-01 00:00+00' + k * interval '1 hour' AS ts,
        (enum_range(NULL::stage))[1 + k / 4000] AS stage, '10.0.0.0'::inet + k AS address

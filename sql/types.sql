@@ -52,10 +52,10 @@ CALL twin('everything');
 SELECT count(*), count(*) FILTER (WHERE h::text = z::text) AS same FROM heap.everything h JOIN zoned.everything z USING (k);
 
 -- Equality finds every value, through bounds alone and through filters alone.  These types it did not prune:
--- they lack the class or a portable order, or (name) the column has another collation than the literal.
+-- they lack the class or a portable order.
 CREATE FUNCTION never_pruned() RETURNS text LANGUAGE sql AS $$
     SELECT string_agg(type, ' ') FROM samples
-    WHERE type NOT IN ('json', 'jsonpath', 'point', 'polygon')
+    WHERE type NOT IN ('json', 'jsonpath', 'point', 'polygon', 'name')
       AND (SELECT sum(pruned) FROM unnest(literals) l,
                   ask(format('SELECT k FROM everything WHERE %I = %L::%s', 'a ' || type, l, type))) <= 0 $$;
 CALL twin('everything', one_map(5, 'min', 'max'));

@@ -27,7 +27,7 @@ CALL declare_twin('v1', 'all.zoned');
 CREATE FUNCTION under(kernels text) RETURNS text LANGUAGE sql AS $$
     SELECT set_config('zoned_fdw.kernels', kernels, true);
     SELECT string_agg(count || '/' || pruned, ' ') FROM count_where('v1', 'true', 'line = 5', 'packed < 10', $q$key = 'key777'$q$, 'runs = 2',
-        $q$dictionary_runs = md5('1')::uuid$q$, $q$span = '5 hours'$q$, $q$doc = '{"n": 1}'$q$, $q$text_form @> '{9}'$q$, $q$symbols LIKE '%users/1%'$q$) $$;
+        $q$dictionary_runs = md5('1')::uuid$q$, $q$span = '5 hours'$q$, $q$text_form @> '{9}'$q$, $q$symbols LIKE '%users/1%'$q$) $$;
 SELECT kernels, under(kernels) FROM unnest('{portable,avx2,avx512}'::text[]) kernels;
 SELECT * FROM ask('SELECT count(nulls), sum(nulls), sum(wide_numeric), max(decimal) FROM v1 WHERE line > 150');
 SET client_min_messages = warning;

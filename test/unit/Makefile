@@ -10,7 +10,8 @@ ALL_CFLAGS = -std=gnu11 -fno-strict-aliasing -fwrapv -I$(ROOT)/include $(CFLAGS)
 	$(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 LIBS = -lxxhash -lzstd -lm
 
-SOURCES = $(wildcard *.c $(ROOT)/src/codec/*.c) buffer.c segment.c
+# Whole files are left to the fuzzer and to the tests of zoned_inspect.
+SOURCES = $(filter-out %/layout.c,$(wildcard *.c $(ROOT)/src/codec/*.c)) buffer.c segment.c
 OBJS = $(patsubst %.c,$(BUILD)/%.o,$(notdir $(SOURCES)))
 vpath %.c $(ROOT)/src/codec $(ROOT)/src/format
 
