@@ -109,11 +109,13 @@ find(const char *text, size_t len, const char *needle, size_t needle_len)
 			_mm256_movemask_epi8(_mm256_cmpeq_epi8(load(text + start), first) &
 								 _mm256_cmpeq_epi8(load(text + start + needle_len - 1), last));
 
+		if (len - needle_len - start < 31)
+			hits &= (1U << (len - needle_len - start + 1)) - 1;
 		for (; hits != 0; hits &= hits - 1)
 		{
 			size_t at = start + __builtin_ctz(hits);
 
-			if (at + needle_len <= len && memcmp(text + at, needle, needle_len) == 0)
+			if (memcmp(text + at, needle, needle_len) == 0)
 				return text + at;
 		}
 	}

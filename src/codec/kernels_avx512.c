@@ -103,11 +103,13 @@ find(const char *text, size_t len, const char *needle, size_t needle_len)
 		uint64_t hits = _mm512_cmpeq_epi8_mask(load(text + start), first) &
 						_mm512_cmpeq_epi8_mask(load(text + start + needle_len - 1), last);
 
+		if (len - needle_len - start < 63)
+			hits &= (UINT64_C(1) << (len - needle_len - start + 1)) - 1;
 		for (; hits != 0; hits &= hits - 1)
 		{
 			size_t at = start + __builtin_ctzll(hits);
 
-			if (at + needle_len <= len && memcmp(text + at, needle, needle_len) == 0)
+			if (memcmp(text + at, needle, needle_len) == 0)
 				return text + at;
 		}
 	}

@@ -96,13 +96,15 @@ match_short(const SymbolTable *table, int code, uint64_t word, size_t len)
 static inline __attribute__((always_inline)) int
 longest_match(const SymbolTable *table, const char *text, size_t len)
 {
-	uint64_t word = load_u64(text);
+	/* Nothing past the end may sway the choice, or equal input could give unequal files. */
+	uint64_t word = load_u64(text) & (UINT64_MAX >> (64 - 8 * min_u64(len, 8)));
 	int stem = len >= MIN_STEM ? table->stems[bucket_of(word)] : 0;
-	int code = stem > 0 ? table->longs[stem_bucket(text, stem)] : SYMBOL_ESCAPE;
+	int code =
+		stem > 0 && (size_t) stem <= len ? table->longs[stem_bucket(text, stem)] : SYMBOL_ESCAPE;
 
 	for (; code != SYMBOL_ESCAPE; code = table->next[code])
-		if (same_long(table->symbols[code], text, table->lengths[code]) &&
-			table->lengths[code] <= len)
+		if (table->lengths[code] <= len &&
+			same_long(table->symbols[code], text, table->lengths[code]))
 			return code;
 
 	code = match_short(table, table->shorts[bucket_of(word & 0xffffff)], word, len);
