@@ -18,7 +18,7 @@
 #include "scan/aggregate.h"
 #include "scan/answer.h"
 
-/* While an array or a hash table grows, its old and new copies are both there. */
+/* While an array grows, its old and new copies are both there; a sort may need a share too. */
 #define GROWTH_HEADROOM 3
 
 #define PREFETCH_GROUPS 8
@@ -300,7 +300,7 @@ sort_groups(AggregateScan *aggregate)
 	else
 		aggregate->sorted = tuplesort_begin_heap(
 			aggregate->slot->tts_tupleDescriptor, 1, &first, &order.operator, & order.collation,
-			&order.nulls_first, work_mem, NULL, TUPLESORT_NONE);
+			&order.nulls_first, work_mem / GROWTH_HEADROOM, NULL, TUPLESORT_NONE);
 	MemoryContextSwitchTo(row_memory);
 	if (aggregate->sorted == NULL)
 		return;
