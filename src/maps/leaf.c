@@ -21,6 +21,10 @@
 
 #include "maps/leaf.h"
 
+/* A sieve of so many bits lets through under 1% of the values that miss so many keys. */
+#define SIEVE_BITS 13
+#define FEW_KEYS 64
+
 typedef struct Memo
 {
 	const char *basis;
@@ -103,7 +107,7 @@ bind_byte_keys(Leaf *leaf)
 	qsort(bound->key_bytes, bound->nkeys, sizeof(Bytes), compare_bytes);
 	bound->key_bytes += keep_loosest_key(leaf);
 
-	if (bound->nkeys > 1)
+	if (bound->nkeys > FEW_KEYS)
 	{
 		bound->key_set = interner_create(CurrentMemoryContext);
 		for (int i = 0; i < bound->nkeys; i++)
@@ -396,6 +400,31 @@ match_one_id(Bytes key, const Vector *values, uint64 *bits)
 	}
 }
 
+static inline uint32
+sieve_bit(Bytes value)
+{
+	uint64 ends = value.len >= sizeof(uint64)
+					  ? load_u64(value.data) + 3 * load_u64(value.data + value.len - sizeof(uint64))
+					  : leading_bytes(value);
+
+	return (ends * UINT64CONST(0x9E3779B97F4A7C15)) >> (64 - SIEVE_BITS);
+}
+
+/* Nearly every value misses a short list, and its two ends show that sooner than a hash would. */
+static void
+match_few_keys(const Bound *bound, const Vector *values, uint64 *bits)
+{
+	uint64 sieve[BITMAP_WORDS(1 << SIEVE_BITS)] = {0};
+
+	for (int i = 0; i < bound->nkeys; i++)
+		bit_set(sieve, sieve_bit(bound->key_bytes[i]));
+	for (uint32 row = 0; row < values->count; row++)
+		if (unlikely(bit_test(sieve, sieve_bit(values->bytes[row]))) &&
+			bsearch(&values->bytes[row], bound->key_bytes, bound->nkeys, sizeof(Bytes),
+					compare_bytes))
+			bit_set(bits, row);
+}
+
 static void
 match_bytes(Leaf *leaf, const Vector *values, uint64 *bits)
 {
@@ -414,6 +443,8 @@ match_bytes(Leaf *leaf, const Vector *values, uint64 *bits)
 
 	if (leaf->bound.key_set != NULL)
 		interner_match(leaf->bound.key_set, values, bits);
+	else if (leaf->bound.nkeys > 1)
+		match_few_keys(&leaf->bound, values, bits);
 	else if (leaf->strategy == BTEqualStrategyNumber && key.len >= sizeof(uint64))
 		match_one_id(key, values, bits);
 	else

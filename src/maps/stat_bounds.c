@@ -154,10 +154,20 @@ judge_ints(const IntSet *set, int64 min, int64 max)
 	if (pg_add_s64_overflow(max, set->slack, &max))
 		max = PG_INT64_MAX;
 
-	i = set->count == 1 ? set->intervals[0].high < min : intset_seek(set, min);
+	i = intset_seek(set, min);
 	if (i == set->count || set->intervals[i].low > max)
 		return MAY_MATCH;
 	return set->intervals[i].low <= min && max <= set->intervals[i].high ? MAY_MISS : 0;
+}
+
+/* The commonest case of that, for many zones and without a branch. */
+static void
+judge_interval(Interval64 wanted, const int64 *min, const int64 *max, size_t count,
+			   Facts *restrict facts)
+{
+	for (size_t i = 0; i < count; i++)
+		facts[i] &= ~(((min[i] > wanted.high) | (max[i] < wanted.low)) * MAY_MATCH |
+					  ((min[i] >= wanted.low) & (max[i] <= wanted.high)) * MAY_MISS);
 }
 
 static Facts
@@ -277,6 +287,15 @@ test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts
 	if (values->lane != LANE_BYTES && (bounds.max == NULL || (bounds.max->lane == values->lane &&
 															  bounds.max->scale == values->scale)))
 		set = leaf_intset(leaf, values);
+
+	if (set != NULL && set->count == 1 && set->slack == 0 && values->nulls == NULL &&
+		bounds.min != NULL && bounds.max != NULL)
+	{
+		judge_interval(set->intervals[0], bounds.min->ints + (zones.start - run->zones.start),
+					   bounds.max->ints + (zones.start - run->zones.start), zones.end - zones.start,
+					   facts);
+		return;
+	}
 
 	for (uint32 row = zones.start - run->zones.start; row < zones.end - run->zones.start; row++)
 	{
