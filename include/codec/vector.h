@@ -109,6 +109,12 @@ bytes_compare(Bytes a, Bytes b)
 	return order != 0 ? order : (a.len > b.len) - (a.len < b.len);
 }
 
+static inline int
+bytes_qsort_compare(const void *a, const void *b)
+{
+	return bytes_compare(*(const Bytes *) a, *(const Bytes *) b);
+}
+
 static inline bool
 bytes_equal(Bytes a, Bytes b)
 {

@@ -6,6 +6,7 @@
 #define ZONED_PATHS_H
 
 #define ZONED_SUFFIX ".zoned"
+#define GLOB_CHARACTERS "*?["
 
 /* Leaves room within NAME_MAX for what a temporary name adds. */
 #define MAX_FILE_NAME 180

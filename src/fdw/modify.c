@@ -92,7 +92,7 @@ make_up_path(Relation relation, const char *directory)
 	char moment[32];
 	uint32 salt;
 
-	if (stat(directory, &status) != 0 ? strpbrk(directory, "*?[") != NULL
+	if (stat(directory, &status) != 0 ? strpbrk(directory, GLOB_CHARACTERS) != NULL
 									  : !S_ISDIR(status.st_mode))
 		ereport(
 			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),

@@ -74,12 +74,6 @@ compare_datums(const void *a, const void *b, void *arg)
 										   *(const Datum *) b));
 }
 
-static int
-compare_bytes(const void *a, const void *b)
-{
-	return bytes_compare(*(const Bytes *) a, *(const Bytes *) b);
-}
-
 /* Of sorted keys, an inequality with ANY needs only the one that most values pass. */
 static int
 keep_loosest_key(Leaf *leaf)
@@ -104,7 +98,7 @@ bind_byte_keys(Leaf *leaf)
 		/* A char(n) cast to text loses its padding, and the text beside it does not. */
 		bound->key_bytes[i] = OidIsValid(leaf->cast) ? key : order_key(leaf->order, key);
 	}
-	qsort(bound->key_bytes, bound->nkeys, sizeof(Bytes), compare_bytes);
+	qsort(bound->key_bytes, bound->nkeys, sizeof(Bytes), bytes_qsort_compare);
 	bound->key_bytes += keep_loosest_key(leaf);
 
 	if (bound->nkeys > FEW_KEYS)
@@ -421,7 +415,7 @@ match_few_keys(const Bound *bound, const Vector *values, uint64 *bits)
 	for (uint32 row = 0; row < values->count; row++)
 		if (unlikely(bit_test(sieve, sieve_bit(values->bytes[row]))) &&
 			bsearch(&values->bytes[row], bound->key_bytes, bound->nkeys, sizeof(Bytes),
-					compare_bytes))
+					bytes_qsort_compare))
 			bit_set(bits, row);
 }
 

@@ -82,12 +82,6 @@ add_to_set(Collector *base, Slice *slice)
 	}
 }
 
-static int
-compare_members(const void *a, const void *b)
-{
-	return bytes_compare(*(const Bytes *) a, *(const Bytes *) b);
-}
-
 static void
 finish_set(Collector *base, Builder *out)
 {
@@ -98,7 +92,7 @@ finish_set(Collector *base, Builder *out)
 
 	for (uint32 i = 0; i < count; i++)
 		members[i] = interner_bytes(collector->members, i);
-	qsort(members, count, sizeof(Bytes), compare_members);
+	qsort(members, count, sizeof(Bytes), bytes_qsort_compare);
 
 	buffer_push(&set, uint8, collector->has_nulls);
 	for (uint32 i = 0; i < count; i++)

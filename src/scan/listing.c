@@ -18,8 +18,6 @@
 #include "write/paths.h"
 #include "write/publish.h"
 
-#define GLOB_CHARACTERS "*?["
-
 static FileEntry *
 make_entry(char *name, char *location)
 {
