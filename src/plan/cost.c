@@ -2,7 +2,7 @@
  * cost.c
  *	  The costs of a scan's parts, in the planner's units.
  *
- * The multiples of cpu_operator_cost are measured times, relative to a heap's.
+ * The multiples of cpu_operator_cost are rough estimates, relative to a heap's costs.
  */
 #include "postgres.h"
 
@@ -24,6 +24,7 @@
 /* What rows are taken to be left for the quals that have no kernel, by those that have. */
 #define LEFT_BY_KERNELS 0.3
 
+/* A well-pruned scan that keeps fewer rows of a batch than this is a lookup. */
 #define LOOKUP_ROWS_PER_BATCH 16
 
 Cost

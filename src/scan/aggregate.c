@@ -41,8 +41,7 @@ struct AggregateScan
 	NullableDatum *key_values;
 	TupleTableSlot *slot;
 
-	/* Sorted groups spare the Finalize step its hash table, which costs more than our whole scan.
-	 */
+	/* Sorted groups spare the Finalize step a hash table, which can cost more than the scan. */
 	const SortKey *order;
 	uint32 *sequence;		/* if all groups fit at once */
 	Tuplesortstate *sorted; /* if not */
