@@ -13,6 +13,14 @@ SELECT query, answer, 100 - counter('Zones Skipped', query) - counter('Zones Pru
     'SELECT k FROM o ORDER BY k DESC LIMIT (SELECT 2)', 'SELECT k FROM o ORDER BY k DESC, upper(s) LIMIT 2');
 SELECT explain_text('SELECT k FROM o WHERE digit = 7 ORDER BY ties DESC, s NULLS FIRST LIMIT 3');
 
+-- The scan sorts by the keys that are its own columns.  A sort above it must see to the others.
+CREATE TABLE labels AS SELECT digit, -digit AS label FROM generate_series(0, 9) digit;
+ANALYZE labels;
+SELECT * FROM ask('SELECT k FROM o ORDER BY ties, -k LIMIT 3');
+SELECT * FROM ask('SELECT k FROM o ORDER BY ties DESC, k % 7, k LIMIT 3');
+SELECT * FROM ask('SELECT k FROM o JOIN labels USING (digit) ORDER BY ties, label, k LIMIT 3');
+SELECT plan FROM plans('SELECT k FROM o ORDER BY k, -digit LIMIT 3');
+
 -- The limit is only a hint: every row can still be had, in memory or through a sort on disk.
 \set more '''SELECT count(*), sum(k) FROM (SELECT k FROM o ORDER BY ties FETCH FIRST 2 ROWS WITH TIES) q'', ''SELECT k FROM o WHERE s IN (SELECT md5(x::text) FROM generate_series(9990, 9999) x) OR random() < 0 ORDER BY k LIMIT 2'', ''SELECT md5(string_agg(s, '''''''')) FROM (SELECT s FROM o ORDER BY shuffled LIMIT (SELECT 9000)) q'''
 SELECT answer, plan FROM ask(:more), LATERAL (SELECT plan ~ 'Ordered' AS plan FROM plans(query)) p;

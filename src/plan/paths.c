@@ -111,8 +111,8 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 	/* Going on to the last row costs more than a plain sort would have. */
 	sort = plain->total_cost + 2 * cpu_operator_cost * rel->rows * log2(rel->rows + 1);
 	add_path(rel, (Path *) make_scan_path(
-					  root, rel, NULL, rel->rows, startup, startup + sort, root->query_pathkeys,
-					  rel->lateral_relids,
+					  root, rel, NULL, rel->rows, startup, startup + sort,
+					  list_copy_head(pathkeys, nkeys), rel->lateral_relids,
 					  path_private(false, keys, nkeys, (int) Min(wanted + 1, PG_INT32_MAX))));
 }
 
