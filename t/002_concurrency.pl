@@ -67,6 +67,24 @@ my $waiter = start_query($node, 'waiter', 'SELECT count(*) FROM (SELECT FROM loc
 $one->query_safe('COMMIT');
 is(finish_query($waiter), 0, 'a changed row no longer joins');
 
+# Such a recheck runs a sub-select again without saying which of its parameters have changed.
+sql(<<'SQL');
+SELECT zoned_write('numbers.zoned', 'SELECT generate_series(1, 3) AS k');
+CREATE FOREIGN TABLE numbers (k int) SERVER zoned OPTIONS (file 'numbers.zoned');
+CREATE TABLE jobs AS SELECT generate_series(1, 3) AS id, 0 AS tries;
+SQL
+for my $lookup ('count(*) FROM numbers WHERE k >= o.k AND k <= id', 'count(*) FILTER (WHERE k >= o.k) FROM numbers WHERE k <= id')
+{
+	$one->query_safe('BEGIN; UPDATE jobs SET tries = tries + 1');
+	$waiter = start_query($node, 'waiter', <<"SQL", "wait_event = 'transactionid'");
+SELECT string_agg(found::text, ',')
+FROM generate_series(1, 3) o(k),
+     LATERAL (SELECT (SELECT $lookup) AS found FROM jobs WHERE id = o.k LIMIT 1 FOR UPDATE) job
+SQL
+	$one->query_safe('COMMIT');
+	is(finish_query($waiter), '1,1,1', "each recheck has its own outer row: $lookup");
+}
+
 sql("CREATE FOREIGN TABLE inbox (client int, k int) SERVER zoned OPTIONS (file 'inbox', writable 'true')");
 $node->pgbench('--no-vacuum --client=4 --transactions=25', 0, [qr{processed:[ ]100/100}x], [qr/^$/x], 'concurrent appends',
 	{ append => 'INSERT INTO inbox SELECT :client_id, generate_series(1, 10); SELECT count(*) FROM inbox' });

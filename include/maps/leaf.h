@@ -108,6 +108,9 @@ extern void leaf_unbind(Leaf *leaf);
 /* Copies the argument.  A leaf without one ignores it. */
 extern void leaf_bind(Leaf *leaf, Datum value, bool isnull);
 
+/* Would binding this value, which is not null, change nothing? */
+extern bool leaf_is_bound_to(const Leaf *leaf, Datum value);
+
 extern Outcomes leaf_outcomes(const Leaf *leaf, Facts facts);
 
 /* Is leaf_match() available?  Is it, besides, our own code, which cannot fail? */

@@ -22,6 +22,6 @@ extern AggregateScan *aggregate_create(ZonedScan *scan, ScanState *parent, List 
 extern TupleTableSlot *aggregate_next(AggregateScan *aggregate);
 
 /* Also frees temporary files. */
-extern void aggregate_restart(AggregateScan *aggregate, const Bitmapset *changed_params);
+extern void aggregate_restart(AggregateScan *aggregate);
 
 #endif

@@ -13,9 +13,9 @@ typedef struct Filter Filter;
 extern Filter *filter_create(const Conditions *conditions, Batch *batch, Relation relation,
 							 PlanState *parent);
 
-/* Evaluates the arguments that it has not yet, and those that filter_forget() named. */
+/* Evaluates the conditions' arguments, unless that has been done since filter_restart(). */
 extern void filter_bind(Filter *filter);
-extern void filter_forget(Filter *filter, const Bitmapset *changed_params);
+extern void filter_restart(Filter *filter);
 
 /*
  * Narrows the batch by the quals that have kernels, other than those that a pruner

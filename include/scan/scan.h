@@ -34,7 +34,7 @@ extern ZonedScan *scan_create(Table *table, PlanState *parent);
 
 /* Lists the files and evaluates arguments, if that is not done.  Returns the number of files. */
 extern int scan_start(ZonedScan *scan);
-extern void scan_restart(ZonedScan *scan, const Bitmapset *changed_params);
+extern void scan_restart(ZonedScan *scan);
 
 /* Makes a file the current one, or none (-1). */
 extern void scan_enter_file(ZonedScan *scan, int index);

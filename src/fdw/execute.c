@@ -114,9 +114,9 @@ rescan(ForeignScanState *node)
 {
 	Execution *execution = node->fdw_state;
 
-	scan_restart(execution->scan, node->ss.ps.chgParam);
+	scan_restart(execution->scan);
 	if (execution->aggregate != NULL)
-		aggregate_restart(execution->aggregate, node->ss.ps.chgParam);
+		aggregate_restart(execution->aggregate);
 	if (execution->ordered != NULL)
 		ordered_reset(execution->ordered);
 }

@@ -293,6 +293,18 @@ leaf_bind(Leaf *leaf, Datum value, bool isnull)
 	}
 }
 
+bool
+leaf_is_bound_to(const Leaf *leaf, Datum value)
+{
+	int16 len;
+	bool byval;
+
+	if (leaf->bound.blind)
+		return false;
+	get_typlenbyval(exprType((Node *) leaf->argument), &len, &byval);
+	return datum_image_eq(leaf->bound.value, value, byval, len);
+}
+
 Outcomes
 leaf_outcomes(const Leaf *leaf, Facts facts)
 {

@@ -326,13 +326,13 @@ aggregate_next(AggregateScan *aggregate)
 }
 
 void
-aggregate_restart(AggregateScan *aggregate, const Bitmapset *changed_params)
+aggregate_restart(AggregateScan *aggregate)
 {
 	ListCell *cell;
 
 	foreach(cell, aggregate->accumulators)
 		if (((Accumulator *) lfirst(cell))->filter != NULL)
-			filter_forget(((Accumulator *) lfirst(cell))->filter, changed_params);
+			filter_restart(((Accumulator *) lfirst(cell))->filter);
 	MemoryContextReset(aggregate->bench.per_scan);
 	aggregate->bench.generation++;
 	if (aggregate->sorted != NULL)

@@ -23,8 +23,10 @@
 typedef struct LeafState
 {
 	ExprState *argument;
-	Bitmapset *params;
-	bool bound;
+	bool has_params; /* of a leaf whose whole expression is evaluated */
+	bool is_bound;
+	bool is_current; /* the present call of filter_bind() has reached it */
+	bool argument_was_null;
 
 	/* Which entries of the present chunk's dictionary match. */
 	uint64 chunk_serial;
@@ -128,37 +130,58 @@ filter_create(const Conditions *conditions, Batch *batch, Relation relation, Pla
 }
 
 static void
-bind_leaf(Filter *filter, Leaf *leaf)
+prepare_leaf(Filter *filter, Leaf *leaf)
 {
 	LeafState *state = &filter->leaves[leaf->id];
 	MemoryContext caller = MemoryContextSwitchTo(filter->memory);
-	Datum value = 0;
-	bool isnull = false;
 
 	if (leaf->harmless && leaf->state == NULL)
 	{
 		need_slot(filter);
 		leaf->state = ExecInitExpr(leaf->expr, filter->parent);
 		leaf->context = filter->context;
-		state->params = pull_paramids(leaf->expr);
+		state->has_params = !bms_is_empty(pull_paramids(leaf->expr));
 	}
 	if (leaf->argument != NULL && !IsA(leaf->argument, Const) && state->argument == NULL)
-	{
 		state->argument = ExecInitExpr(leaf->argument, filter->parent);
-		state->params = pull_paramids(leaf->expr);
-	}
 	MemoryContextSwitchTo(caller);
+}
 
+/*
+ * Every rescan evaluates the argument again, as an index scan does.  The node's
+ * chgParam cannot tell us what to keep, because the recheck of a locked row changes
+ * parameters without setting it.  If the value is the same, the leaf stays as it is,
+ * and so does what the maps have found out about it.
+ */
+static void
+bind_leaf(Filter *filter, Leaf *leaf)
+{
+	LeafState *state = &filter->leaves[leaf->id];
+	bool is_same = state->is_bound && !state->has_params;
+	Datum value = 0;
+	bool isnull = false;
+
+	prepare_leaf(filter, leaf);
 	if (state->argument != NULL)
-		value = ExecEvalExprSwitchContext(state->argument, filter->context, &isnull);
+	{
+		MemoryContext caller = MemoryContextSwitchTo(filter->context->ecxt_per_tuple_memory);
+
+		value = ExecEvalExpr(state->argument, filter->context, &isnull);
+		is_same = is_same && isnull == state->argument_was_null &&
+				  (isnull || leaf_is_bound_to(leaf, value));
+		MemoryContextSwitchTo(caller);
+	}
 	else if (leaf->argument != NULL)
 	{
 		value = ((Const *) leaf->argument)->constvalue;
 		isnull = ((Const *) leaf->argument)->constisnull;
 	}
-	leaf_bind(leaf, value, isnull);
+
+	if (!is_same)
+		leaf_bind(leaf, value, isnull);
 	ResetExprContext(filter->context);
-	state->bound = true;
+	state->argument_was_null = isnull;
+	state->is_bound = state->is_current = true;
 }
 
 /* Stops where the executor would: in "$1 = 0 OR x > 1 / $1", the division may never be meant. */
@@ -172,8 +195,7 @@ bind_tree(Filter *filter, const Predicate *tree)
 	check_stack_depth();
 	if (tree->kind == PREDICATE_LEAF)
 	{
-		if (!filter->leaves[tree->leaf->id].bound)
-			bind_leaf(filter, tree->leaf);
+		bind_leaf(filter, tree->leaf);
 		return leaf_outcomes(tree->leaf, ANY_FACT);
 	}
 	if (tree->kind == PREDICATE_RECAST)
@@ -192,18 +214,37 @@ lacks_kernel(Leaf *leaf, void *arg)
 	return !leaf_has_kernel(leaf);
 }
 
+/* A leaf that this scan did not reach must not keep the argument of an earlier one. */
+static void
+unbind_unreached(Filter *filter)
+{
+	ListCell *cell;
+
+	foreach(cell, filter->conditions->leaves)
+	{
+		LeafState *state = &filter->leaves[foreach_current_index(cell)];
+
+		if (state->is_bound && !state->is_current)
+			leaf_unbind(lfirst(cell));
+		state->is_bound = state->is_current;
+		state->is_current = false;
+	}
+}
+
 void
 filter_bind(Filter *filter)
 {
-	bool reachable = true;
-
 	if (filter->is_bound)
 		return;
-	for (int i = 0; i < filter->nquals; i++)
-	{
-		QualState *qual = &filter->quals[i];
 
-		reachable = reachable && (bind_tree(filter, qual->tree) & CAN_BE_TRUE);
+	/* After a qual that no row can pass, the executor would evaluate no other. */
+	for (int i = 0; i < filter->nquals; i++)
+		if (!(bind_tree(filter, filter->quals[i].tree) & CAN_BE_TRUE))
+			break;
+	unbind_unreached(filter);
+
+	for (QualState *qual = filter->quals; qual < filter->quals + filter->nquals; qual++)
+	{
 		qual->has_kernel =
 			zoned_enable_vector_filter && !predicate_has_leaf(qual->tree, lacks_kernel, NULL);
 		qual->chunk_serial = 0;
@@ -212,21 +253,9 @@ filter_bind(Filter *filter)
 }
 
 void
-filter_forget(Filter *filter, const Bitmapset *changed_params)
+filter_restart(Filter *filter)
 {
-	ListCell *cell;
-
 	filter->is_bound = false;
-	foreach(cell, filter->conditions->leaves)
-	{
-		LeafState *state = &filter->leaves[foreach_current_index(cell)];
-
-		if (state->bound && bms_overlap(state->params, changed_params))
-		{
-			leaf_unbind(lfirst(cell));
-			state->bound = false;
-		}
-	}
 }
 
 static const LeafState *

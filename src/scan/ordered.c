@@ -524,7 +524,7 @@ sort_the_rest(OrderedScan *ordered)
 							 operators, collations, nulls_first, work_mem, NULL, TUPLESORT_NONE);
 
 	MemoryContextSwitchTo(ordered->row_memory);
-	scan_restart(scan, NULL);
+	scan_restart(scan);
 	while (scan_next_batch(scan))
 		for (uint32 i = 0; i < scan->batch->selection.count; i++)
 			if (scan_row_passes(scan, i) && load_probe(ordered, i))

@@ -72,9 +72,9 @@ scan_start(ZonedScan *scan)
 }
 
 void
-scan_restart(ZonedScan *scan, const Bitmapset *changed_params)
+scan_restart(ZonedScan *scan)
 {
-	filter_forget(scan->filter, changed_params);
+	filter_restart(scan->filter);
 	scan->next_file = 0;
 	scan->piece = scan->rows = (Range){0, 0};
 	scan->batch->selection.count = 0;
