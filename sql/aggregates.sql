@@ -92,3 +92,12 @@ SET max_parallel_workers_per_gather = 0;
 SELECT answer, (SELECT (s -> 'Actual Rows')::float8 > 100003 FROM scans(query) s) AS emitted_early
 FROM ask('SELECT count(*), sum(hashtext(q::text)) FROM (SELECT key, sum(k) FROM groups GROUP BY key) q',
          'SELECT count(*), sum(hashtext(q::text)) FROM (SELECT key, key::text, avg(k::int8) FROM groups GROUP BY 1, 2) q');
+RESET work_mem;
+
+-- Without rows there are no groups, even if the planner has dropped every key as constant.
+SELECT answer FROM ask($$SELECT 'x', count(*), sum(count(*)) OVER () FROM a WHERE k % 2 < 0 GROUP BY 1$$);
+SELECT answer FROM ask('SELECT count(*), rank() OVER () FROM a WHERE k = 5 AND k % 2 < 0 GROUP BY k');
+SELECT answer FROM ask($$SELECT 'x', count(*), rank() OVER () FROM parent WHERE k % 2 < 0 GROUP BY 1$$);
+SELECT answer, plan ~ 'Aggregating' AS pushed
+FROM ask($$SELECT 'x', count(*), sum(count(*)) OVER () FROM a WHERE k >= 5000 GROUP BY 1$$),
+     LATERAL (SELECT plan FROM plans(query)) p;

@@ -78,22 +78,26 @@ collect_aggregates(Node *node, PathTarget *target)
 		   expression_tree_walker(node, collect_aggregates, target);
 }
 
-/* NULL if there is none that would do. */
+/*
+ * The keys and partial aggregates that the Finalize step needs, or NULL if it needs more.
+ *
+ * The keys come from the query rather than from the final target, which may have lost those
+ * that the planner found constant.  A scan without keys would return a group for no rows.
+ */
 static PathTarget *
-make_partial_target(Pushdown *pushdown, List *all_clauses)
+make_partial_target(Pushdown *pushdown, List *all_clauses, List *tlist)
 {
-	PathTarget *final = pushdown->final_target;
 	PathTarget *target = create_empty_pathtarget();
 	ListCell *cell;
 
-	foreach(cell, final->exprs)
+	foreach(cell, tlist)
 	{
-		Index reference = get_pathtarget_sortgroupref(final, foreach_current_index(cell));
+		TargetEntry *entry = lfirst(cell);
 
-		if (reference != 0 && get_sortgroupref_clause_noerr(reference, all_clauses) != NULL)
-			add_column_to_pathtarget(target, lfirst(cell), reference);
+		if (get_sortgroupref_clause_noerr(entry->ressortgroupref, all_clauses) != NULL)
+			add_column_to_pathtarget(target, entry->expr, entry->ressortgroupref);
 	}
-	if (collect_aggregates((Node *) final->exprs, target) ||
+	if (collect_aggregates((Node *) pushdown->final_target->exprs, target) ||
 		collect_aggregates((Node *) pushdown->having, target) || target->exprs == NIL ||
 		expression_returns_set((Node *) target->exprs))
 		return NULL;
@@ -242,7 +246,7 @@ survey_tables(Pushdown *pushdown)
 }
 
 static void
-push_down(Pushdown *pushdown, List *all_clauses)
+push_down(Pushdown *pushdown, List *all_clauses, List *tlist)
 {
 	bool has_zoned = false;
 	ListCell *cell;
@@ -254,7 +258,7 @@ push_down(Pushdown *pushdown, List *all_clauses)
 		return;
 
 	pushdown->has_keys = all_clauses != NIL;
-	pushdown->partial_target = make_partial_target(pushdown, all_clauses);
+	pushdown->partial_target = make_partial_target(pushdown, all_clauses, tlist);
 	if (pushdown->partial_target == NULL || !survey_tables(pushdown))
 		return;
 
@@ -281,14 +285,14 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, R
 		pushdown.pathkeys = root->group_pathkeys;
 		pushdown.having = (List *) ((GroupPathExtraData *) extra)->havingQual;
 		pushdown.final_target = output->reltarget;
-		push_down(&pushdown, query->groupClause);
+		push_down(&pushdown, query->groupClause, ((GroupPathExtraData *) extra)->targetList);
 	}
 	else if (stage == UPPERREL_DISTINCT && !query->hasDistinctOn)
 	{
 		pushdown.clauses = distinct_clauses(root);
 		pushdown.pathkeys = root->distinct_pathkeys;
 		pushdown.final_target = input->cheapest_total_path->pathtarget;
-		push_down(&pushdown, query->distinctClause);
+		push_down(&pushdown, query->distinctClause, root->processed_tlist);
 	}
 }
 
