@@ -32,6 +32,19 @@ SELECT * FROM count_where('s', $$message LIKE '%tion fault%'$$, $$message ILIKE 
 CALL twin('s', '[{"zone_len": 100, "aggregates": [{"fn": "tokens", "opclass": "jsonb_path_ops"}]}]');
 SELECT * FROM count_where('s', $$j @> '{"error": {"code": 7}}'$$, $$j ? 'error'$$);
 
+-- pg_trgm reads a regular expression without regard to case.  That loses rows where the expression
+-- turns case back on, or lists the letters that must not match.
+CREATE TABLE cased AS SELECT unnest(ARRAY['got FATAL error', 'all is well']) AS t;
+CALL twin('cased', one_map(1, 'tokens'));
+SELECT * FROM count_where('cased',
+    $$t ~ '(?c)(FATAL|panic)'$$,
+    $$t ~* '(?xc)(FATAL|panic)'$$,
+    $$t ~ '***:(?c)(FATAL|panic)'$$,
+    $$t ~ 'FA[^\Wt]AL' COLLATE "C"$$,
+    $$t ~ '(FATAL|panic)'$$,
+    $$t ~ '(?i)(fatal|panic)'$$,
+    $$t ~ 'got [^ ]+ error'$$);
+
 -- Without pg_trgm, writing is an error and reading only prunes less.
 CALL twin('s', '[{"zone_len": 100, "aggregates": ["tokens"], "columns": ["message"]}]');
 BEGIN;

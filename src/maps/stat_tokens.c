@@ -33,6 +33,9 @@
 
 #define TRIGRAM_CLASS "gin_trgm_ops"
 
+/* The letters that may stand in "(?...)" at the start of a regular expression. */
+#define REGEX_OPTIONS "bceimnpqstwx"
+
 /* In the filter of a zone whose text is not all ASCII.  Any fixed number would do. */
 #define NON_ASCII_TOKEN UINT64CONST(0x6e6f6e2d61736369)
 
@@ -303,6 +306,31 @@ check_case_folding(TokenQuery *query, Leaf *leaf)
 					lowers_i_plainly(query->collation) && lowers_i_plainly(DEFAULT_COLLATION_OID);
 }
 
+/*
+ * pg_trgm compiles a regular expression without regard to case, and expects that to
+ * match at least as much.  It is wrong if an embedded option "c" turns case back on.
+ * It is also wrong about [^\Wa], the one way to write "a letter other than a": that
+ * matches "A", which pg_trgm would take for the "a" that is left out.
+ */
+static bool
+regex_defeats_trigrams(Leaf *leaf)
+{
+	Oid function = get_opcode(leaf->operator);
+	const char *pattern;
+
+	if (function != F_TEXTREGEXEQ && function != F_TEXTICREGEXEQ)
+		return false;
+	pattern = TextDatumGetCString(leaf->bound.value);
+
+	/* Options stand at the very start, after the prefix that selects the dialect. */
+	if (strncmp(pattern, "***:", 4) == 0)
+		pattern += 4;
+	if (strncmp(pattern, "(?", 2) == 0 &&
+		memchr(pattern + 2, 'c', strspn(pattern + 2, REGEX_OPTIONS)) != NULL)
+		return true;
+	return strstr(pattern, "[^") != NULL && strstr(pattern, "\\W") != NULL;
+}
+
 static TokenQuery *
 prepare_query(Statistic *statistic, Leaf *leaf)
 {
@@ -310,10 +338,10 @@ prepare_query(Statistic *statistic, Leaf *leaf)
 	TokenQuery *query = palloc0(sizeof(TokenQuery));
 	int32 mode = GIN_SEARCH_MODE_DEFAULT;
 
-	query->usable = true;
+	query->usable = !class->is_trigram || !regex_defeats_trigrams(leaf);
 	query->strategy = get_op_opfamily_strategy(leaf->operator, class->family);
 	query->collation = class->collation;
-	if (class->is_trigram)
+	if (class->is_trigram && query->usable)
 		check_case_folding(query, leaf);
 	if (!query->usable)
 		return query;
