@@ -47,6 +47,10 @@ CREATE FOREIGN TABLE mixed_zoned PARTITION OF mixed FOR VALUES FROM (0) TO (10) 
 SET enable_bitmapscan = off;
 SELECT plan FROM plans('SELECT * FROM few JOIN mixed ON mixed.scattered = few.k');
 
+-- PostgreSQL would ignore TABLESAMPLE for a zoned partition, and return all of its rows.
+SELECT attempt('SELECT count(*) FROM mixed TABLESAMPLE BERNOULLI (1)');
+SELECT attempt('SELECT count(*) FROM mixed TABLESAMPLE SYSTEM (1) WHERE k > 10');
+
 -- Memory does not grow with rescans, or with rows.
 CREATE FUNCTION growth(query text) RETURNS text LANGUAGE plpgsql SET search_path = zoned, heap, public AS $$
 DECLARE

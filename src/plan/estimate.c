@@ -18,6 +18,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
 #include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
@@ -269,6 +270,17 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 		estimate->certain = 0;
 }
 
+/* PostgreSQL refuses the clause on a foreign table, but ignores it on a foreign partition. */
+static void
+refuse_sampling(PlannerInfo *root, RelOptInfo *rel, Relation relation)
+{
+	if (planner_rt_fetch(rel->relid, root)->tablesample != NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot use TABLESAMPLE on zoned table \"%s\"",
+					   RelationGetRelationName(relation)),
+				errhint("Use a condition such as \"random() < 0.01\" instead."));
+}
+
 void
 estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 {
@@ -276,6 +288,7 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 	Estimate *estimate = palloc0(sizeof(Estimate));
 	MemoryContext caller;
 
+	refuse_sampling(root, rel, relation);
 	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &estimate->attributes);
 	estimate->has_system_columns =
 		has_system_columns((Node *) rel->reltarget->exprs, rel->relid) ||
