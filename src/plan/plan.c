@@ -10,6 +10,8 @@
 #include "compat.h"
 
 #include "access/stratnum.h"
+#include "catalog/pg_opfamily.h"
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -54,7 +56,11 @@ sort_key_from(const PathKey *pathkey, Oid type, SortKey *key)
 	key->operator= key->descending ? entry->gt_opr : entry->lt_opr;
 	key->collation = pathkey->pk_eclass->ec_collation;
 	key->nulls_first = pathkey->pk_nulls_first;
-	return entry->btree_opf == pathkey->pk_opfamily && OidIsValid(key->operator);
+
+	/* Bounds of a varchar are in the order of text, even if it has been given a class of its own.
+	 */
+	return entry->btree_opf == pathkey->pk_opfamily && OidIsValid(key->operator) &&
+		   (type != VARCHAROID || entry->btree_opf == TEXT_BTREE_FAM_OID);
 }
 
 static List *

@@ -9,8 +9,9 @@
 
 #include "compat.h"
 
-#include "access/stratnum.h"
+#include "access/nbtree.h"
 #include "access/sysattr.h"
+#include "catalog/pg_amop.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_opfamily.h"
@@ -21,6 +22,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 #include "utils/typcache.h"
 
 #include "plan/harmless.h"
@@ -184,6 +186,31 @@ hasher_for(const Leaf *leaf, const TypeCacheEntry *type)
 }
 
 static bool
+is_built_in_member(const Leaf *leaf)
+{
+	return GetSysCacheOid3(AMOPOPID, Anum_pg_amop_oid, ObjectIdGetDatum(leaf->operator),
+						   CharGetDatum(AMOP_SEARCH),
+						   ObjectIdGetDatum(leaf->family)) < FirstNormalObjectId;
+}
+
+/*
+ * A superuser can add an operator for any pair of types to any family.  Where we compare
+ * stored values ourselves, we imitate only what PostgreSQL put there.  Where we call the
+ * family's functions, it must have them for the column with a key, and for two keys.
+ */
+static bool
+can_compare(const Leaf *leaf)
+{
+	if (leaf->type->form != FORM_TEXT || leaf->order->kind == ORDER_BYTES)
+		return is_built_in_member(leaf);
+	return leaf->order->kind == ORDER_NONE ||
+		   (OidIsValid(
+				get_opfamily_proc(leaf->family, leaf->left_type, leaf->right_type, BTORDER_PROC)) &&
+			OidIsValid(
+				get_opfamily_proc(leaf->family, leaf->right_type, leaf->right_type, BTORDER_PROC)));
+}
+
+static bool
 take_comparison(Leaf *leaf)
 {
 	TypeCacheEntry *type =
@@ -210,9 +237,7 @@ take_comparison(Leaf *leaf)
 	else
 		leaf->order = order_create(leaf->type, collation);
 
-	if (leaf->cast == F_TEXT_BPCHAR)
-		return leaf->order->kind == ORDER_BYTES;
-	return leaf->trusted || leaf->order->kind != ORDER_CALL || leaf->type->form != FORM_TEXT;
+	return can_compare(leaf) && (leaf->cast != F_TEXT_BPCHAR || leaf->order->kind == ORDER_BYTES);
 }
 
 static bool
