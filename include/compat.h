@@ -40,10 +40,14 @@
 #define COLLATION_LOCALE_COLUMN Anum_pg_collation_colllocale
 #define DATABASE_LOCALE_COLUMN Anum_pg_database_datlocale
 #define forget_not_null_columns(rel) ((rel)->notnullattnums = NULL)
+#define merge_is_updating(state) ((state)->mt_merge_action->mas_action->commandType == CMD_UPDATE)
 #else
 #define COLLATION_LOCALE_COLUMN Anum_pg_collation_colliculocale
 #define DATABASE_LOCALE_COLUMN Anum_pg_database_daticulocale
 #define forget_not_null_columns(rel) ((void) 0)
+
+/* The present action is private, but only one for a matched row has a target row to look at. */
+#define merge_is_updating(state) ((state)->ps.ps_ExprContext->ecxt_scantuple != NULL)
 #endif
 
 #if PG_VERSION_NUM >= 180000

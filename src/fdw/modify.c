@@ -26,7 +26,7 @@
 typedef struct Insertion
 {
 	TableOptions options;
-	WCOKind policy_kind;
+	ModifyTableState *statement; /* may be NULL */
 	Writer *writer;	   /* NULL until there is a row, so that no statement leaves an empty file */
 	Size memory;	   /* the writer's, when last looked at */
 	Size least_memory; /* what shrinking it leaves */
@@ -64,8 +64,7 @@ begin_insert(ModifyTableState *node, ResultRelInfo *target)
 	Insertion *insertion = palloc0(sizeof(Insertion));
 
 	insertion->options = table_options(RelationGetRelid(target->ri_RelationDesc));
-	insertion->policy_kind =
-		node != NULL && node->operation == CMD_UPDATE ? WCO_RLS_UPDATE_CHECK : WCO_RLS_INSERT_CHECK;
+	insertion->statement = node;
 	if (!insertion->options.writable)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -161,6 +160,16 @@ limit_routed_memory(EState *estate, const FdwRoutine *routine)
 	limit_routed_memory(estate, routine);
 }
 
+/* A row that an update moves here from another partition answers to the policies for UPDATE. */
+static WCOKind
+policy_kind(const ModifyTableState *statement)
+{
+	if (statement != NULL && (statement->operation == CMD_UPDATE ||
+							  (statement->operation == CMD_MERGE && merge_is_updating(statement))))
+		return WCO_RLS_UPDATE_CHECK;
+	return WCO_RLS_INSERT_CHECK;
+}
+
 static TupleTableSlot *
 insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot, TupleTableSlot *plan_slot)
 {
@@ -169,7 +178,7 @@ insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot, TupleTab
 
 	/* The executor leaves these to the far end of a foreign table, which is us. */
 	if (target->ri_WithCheckOptions != NIL)
-		ExecWithCheckOptions(insertion->policy_kind, target, slot, estate);
+		ExecWithCheckOptions(policy_kind(insertion->statement), target, slot, estate);
 	if (RelationGetDescr(relation)->constr != NULL)
 		ExecConstraints(target, slot, estate);
 	if (RelationGetForm(relation)->relispartition)
