@@ -64,5 +64,62 @@ SELECT attempt('SELECT * FROM staff WHERE 1 / (salary - 123456) = 0', 'SELECT su
 SELECT counter('Rows Pruned', format('SELECT * FROM staff WHERE %s', c)) FROM unnest(ARRAY[$$name ~ 'hidd'$$, $$name ~ 'zzzz'$$]) c;
 RESET ROLE;
 
+-- The same holds for comparisons that we have kernels for.  The hidden row has the highest salary.
+CREATE TABLE wages AS
+SELECT k, CASE WHEN k = 20000 THEN 987654 ELSE k * 7919 % 1009 END::numeric AS salary,
+       CASE WHEN k = 20000 THEN 'secret' ELSE md5((hashint4(k) % 500)::text) END AS name, k = 20000 AS hidden
+FROM generate_series(1, 20000) k;
+SELECT rows FROM zoned_write('wages.zoned', 'TABLE wages', one_map(100, 'min', 'max', 'bloom', 'set'), 20000);
+CREATE TABLE zoned.wages (LIKE heap.wages) PARTITION BY RANGE (k);
+CREATE FOREIGN TABLE zoned.old_wages PARTITION OF zoned.wages DEFAULT SERVER zoned OPTIONS (file 'wages.zoned');
+ALTER TABLE zoned.wages ENABLE ROW LEVEL SECURITY;
+CREATE POLICY visible ON zoned.wages USING (NOT hidden OR k % 2 = 1);
+CREATE VIEW zoned.open_wages WITH (security_barrier) AS SELECT * FROM zoned.old_wages WHERE NOT hidden OR k % 2 = 1;
+GRANT SELECT ON zoned.wages, zoned.open_wages TO regress_zoned_user;
+
+-- Does anything in EXPLAIN ANALYZE, but the text and the times, tell two values apart?
+CREATE FUNCTION tells_apart(query text, one text, other text) RETURNS bool LANGUAGE sql AS $$
+    SELECT count(DISTINCT replace(plan::text, value, '')) > 1
+    FROM unnest(ARRAY[one, other]) value,
+         explain_json(format(query, value), 'ANALYZE, VERBOSE, TIMING OFF, BUFFERS OFF') plan $$;
+SET ROLE regress_zoned_user;
+SELECT count(*) FROM zoned.wages;
+SELECT tells_apart('SELECT * FROM wages WHERE salary > %s', '987653', '987655');
+SELECT tells_apart('SELECT * FROM wages WHERE salary = %s', '987654', '987655');
+SELECT tells_apart('SELECT * FROM wages WHERE salary IN (-1, %s) OR k < 0', '987654', '987655');
+SELECT tells_apart('SELECT * FROM wages WHERE salary > (SELECT %s.0) ORDER BY k LIMIT 1', '987653', '987655');
+SELECT tells_apart($$SELECT * FROM wages WHERE name LIKE '%s%%'$$, 'secr', 'sect');
+SELECT tells_apart('SELECT count(*) FROM wages WHERE salary > %s', '987653', '987655');
+SELECT tells_apart($$SELECT count(*) FILTER (WHERE name LIKE '%s%%') FROM wages$$, 'secr', 'sect');
+SELECT tells_apart('SELECT * FROM open_wages WHERE salary > %s', '987653', '987655');
+
+-- A leakproof condition still prunes, as it would use an index.
+SELECT counter('Rows Pruned', 'SELECT * FROM wages WHERE k = 5');
+RESET ROLE;
+
+-- A row that MERGE or UPDATE moves into a zoned partition must pass the policy for UPDATE.
+CALL shell('mkdir closed_tickets');
+CREATE TABLE tickets (id int, closed bool, note text) PARTITION BY LIST (closed);
+CREATE TABLE open_tickets PARTITION OF tickets FOR VALUES IN (false);
+CREATE FOREIGN TABLE closed_tickets PARTITION OF tickets FOR VALUES IN (true)
+    SERVER zoned OPTIONS (file 'closed_tickets', writable 'true');
+INSERT INTO tickets SELECT id, false FROM generate_series(1, 2) id;
+ALTER TABLE tickets ENABLE ROW LEVEL SECURITY;
+CREATE POLICY reading ON tickets FOR SELECT USING (true);
+CREATE POLICY inserting ON tickets FOR INSERT WITH CHECK (note = 'inserted');
+CREATE POLICY updating ON tickets FOR UPDATE USING (true) WITH CHECK (note = 'updated');
+GRANT SELECT, INSERT, UPDATE ON tickets TO regress_zoned_user;
+CREATE FUNCTION close_tickets(on_update text, on_insert text) RETURNS text LANGUAGE sql
+RETURN attempt(format($$MERGE INTO tickets USING (VALUES (1), (3), (2), (4)) v(id) ON tickets.id = v.id AND NOT closed
+                        WHEN MATCHED THEN UPDATE SET closed = true, note = %L
+                        WHEN NOT MATCHED THEN INSERT VALUES (v.id, true, %L)$$, on_update, on_insert));
+SET ROLE regress_zoned_user;
+SELECT attempt($$UPDATE tickets SET closed = true, note = 'inserted' WHERE NOT closed$$);
+SELECT close_tickets('inserted', 'inserted');
+SELECT close_tickets('updated', 'updated');
+SELECT close_tickets('updated', 'inserted');
+SELECT * FROM tickets ORDER BY id;
+RESET ROLE;
+
 DROP OWNED BY regress_zoned_user;
 DROP ROLE regress_zoned_user;

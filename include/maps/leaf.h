@@ -71,7 +71,6 @@ typedef struct Leaf
 	int column;
 	const ValueType *type;
 	Expr *expr;
-	bool trusted; /* no security barrier forbids showing any value to its functions */
 
 	/* As "column operator argument", where it has that form. */
 	Oid operator;

@@ -13,7 +13,6 @@ typedef struct Subject
 {
 	Index varno;
 	const Schema *schema;
-	bool trusted; /* the condition may be shown any value */
 } Subject;
 
 /* Is it the same for every row of one scan? */

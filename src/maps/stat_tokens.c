@@ -256,7 +256,7 @@ class_for(Statistic *statistic, Leaf *leaf)
 	const char *basis = statistic->descriptor->basis;
 	TokenClass *class = NULL;
 
-	if (!OidIsValid(leaf->operator) || leaf->is_list || OidIsValid(leaf->cast) || !leaf->trusted)
+	if (!OidIsValid(leaf->operator) || leaf->is_list || OidIsValid(leaf->cast))
 		return NULL;
 	for (size_t i = 0; i < lengthof(allowed_classes); i++)
 		if (strncmp(basis, allowed_classes[i], strlen(allowed_classes[i])) == 0)

@@ -89,15 +89,14 @@ planner_conditions(PlannerInfo *root, RelOptInfo *rel, List *clauses)
 	}
 	conditions = conditions_create(quals, rel->relid, estimate_of(rel)->table->schema, untrusted);
 
-	/* EXPLAIN shows estimates, so a qual behind a barrier gets none from hidden rows. */
 	foreach(cell, conditions->leaves)
 	{
 		Leaf *leaf = lfirst(cell);
 		Const *value = (Const *) estimate_expression_value(root, (Node *) leaf->argument);
 
-		if (leaf->trusted && value == NULL)
+		if (value == NULL)
 			leaf_bind(leaf, 0, false);
-		else if (leaf->trusted && IsA(value, Const))
+		else if (IsA(value, Const))
 			leaf_bind(leaf, value->constvalue, value->constisnull);
 	}
 	return conditions;

@@ -29,10 +29,11 @@
 /* A plan's fdw_private.  A path's has the first, and whether it aggregates. */
 typedef enum PrivateSlot
 {
-	SLOT_ORDER,		   /* the rows expected, then a list of OIDs per sort key; or NIL */
-	SLOT_ATTRIBUTES,   /* the rest are lists of integers */
-	SLOT_UNTRUSTED,	   /* positions in fdw_exprs */
-	SLOT_LEFT_TO_PLAN, /* likewise */
+	SLOT_ORDER,				/* the rows expected, then a list of OIDs per sort key; or NIL */
+	SLOT_ATTRIBUTES,		/* the rest are lists of integers */
+	SLOT_UNTRUSTED,			/* positions in fdw_exprs */
+	SLOT_LEFT_TO_PLAN,		/* likewise */
+	SLOT_UNTRUSTED_FILTERS, /* positions in fdw_scan_tlist */
 } PrivateSlot;
 
 List *
@@ -107,6 +108,22 @@ make_scan_tlist(List *outputs, List *quals)
 	return tlist;
 }
 
+/* The FILTER of an aggregate stands outside a security barrier, as the query's own quals do. */
+static List *
+find_untrusted_filters(PlannerInfo *root, RelOptInfo *rel, List *outputs)
+{
+	List *positions = NIL;
+	ListCell *cell;
+
+	if (rel->baserestrict_min_security >= root->qual_security_level)
+		return NIL;
+	foreach(cell, outputs)
+		if (IsA(lfirst(cell), Aggref) &&
+			contain_leaked_vars((Node *) lfirst_node(Aggref, cell)->aggfilter))
+			positions = lappend_int(positions, foreach_current_index(cell));
+	return positions;
+}
+
 /* The clauses come in the order that security and cost demand, and keep it. */
 ForeignScan *
 plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, List *tlist,
@@ -148,10 +165,12 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 	if (aggregating)
 		tlist = make_tlist_from_pathtarget(path->path.pathtarget);
 
-	return make_foreignscan(tlist, plan_quals, rel->relid, own_quals,
-							list_make4(order, set_to_list(attributes), untrusted, left_to_plan),
-							aggregating ? make_scan_tlist(tlist, own_quals) : NIL,
-							aggregating ? NIL : copyObject(own_quals), outer_plan);
+	return make_foreignscan(
+		tlist, plan_quals, rel->relid, own_quals,
+		list_make5(order, set_to_list(attributes), untrusted, left_to_plan,
+				   find_untrusted_filters(root, rel, path->path.pathtarget->exprs)),
+		aggregating ? make_scan_tlist(tlist, own_quals) : NIL,
+		aggregating ? NIL : copyObject(own_quals), outer_plan);
 }
 
 /* Undoes what setrefs.c does to the quals of a node with an fdw_scan_tlist. */
@@ -182,12 +201,14 @@ read_order(ScanPlan *plan, List *order)
 static void
 read_outputs(ScanPlan *plan, const ForeignScan *node, const Schema *schema)
 {
+	List *untrusted = list_nth(node->fdw_private, SLOT_UNTRUSTED_FILTERS);
 	ListCell *cell;
 
 	foreach(cell, node->fdw_scan_tlist)
 	{
 		TargetEntry *entry = lfirst(cell);
 		Expr *filter = IsA(entry->expr, Aggref) ? ((Aggref *) entry->expr)->aggfilter : NULL;
+		bool is_untrusted = list_member_int(untrusted, foreach_current_index(cell));
 
 		if (entry->resjunk)
 			break;
@@ -195,9 +216,10 @@ read_outputs(ScanPlan *plan, const ForeignScan *node, const Schema *schema)
 		/* One tree, not a list of quals: in FILTER, the written order of AND is what counts. */
 		plan->outputs = lappend(plan->outputs, entry->expr);
 		plan->filters =
-			lappend(plan->filters, filter ? conditions_create(list_make1(filter),
-															  node->scan.scanrelid, schema, NULL)
-										  : NULL);
+			lappend(plan->filters,
+					filter ? conditions_create(list_make1(filter), node->scan.scanrelid, schema,
+											   is_untrusted ? bms_make_singleton(0) : NULL)
+						   : NULL);
 	}
 }
 

@@ -54,6 +54,16 @@ add_leaf(Translation *translation, Leaf *leaf)
 	return tree;
 }
 
+/* A leaf about which maps and kernels know nothing, so that only the executor evaluates it. */
+static Predicate *
+add_blind_leaf(Translation *translation, Expr *expr)
+{
+	Leaf *leaf = palloc(sizeof(Leaf));
+
+	*leaf = (Leaf){.kind = LEAF_BLIND, .column = NO_COLUMN, .expr = expr};
+	return add_leaf(translation, leaf);
+}
+
 static Predicate *
 recast(Translation *translation, Expr *arg, Outcomes on_true, Outcomes on_false, Outcomes on_null)
 {
@@ -148,7 +158,6 @@ ask_containment(Translation *translation, ScalarArrayOpExpr *expr)
 static Predicate *
 bound_first_field(Translation *translation, RowCompareExpr *expr)
 {
-	Leaf *rest = palloc(sizeof(Leaf));
 	Oid left;
 	Oid right;
 	Oid operator;
@@ -161,12 +170,11 @@ bound_first_field(Translation *translation, RowCompareExpr *expr)
 	if (!OidIsValid(operator))
 		return NULL;
 
-	*rest = (Leaf){.kind = LEAF_BLIND, .column = NO_COLUMN, .expr = (Expr *) expr};
 	return make_tree(PREDICATE_AND,
 					 list_make2(translate(translation, make_call(operator, linitial(expr->largs),
 																 linitial(expr->rargs),
 																 linitial_oid(expr->inputcollids))),
-								add_leaf(translation, rest)));
+								add_blind_leaf(translation, (Expr *) expr)));
 }
 
 /* NULL if there is no better way than the leaf to see it. */
@@ -226,11 +234,16 @@ conditions_create(List *quals, Index varno, const Schema *schema, const Bitmapse
 	Translation translation = {{varno, schema}};
 	ListCell *cell;
 
+	/*
+	 * Maps and dictionaries hold the values of rows that a security barrier hides.  If an
+	 * untrusted qual met them, even through our own kernels, what EXPLAIN counts and
+	 * estimates would tell whether a hidden value satisfies it.
+	 */
 	foreach(cell, quals)
-	{
-		translation.subject.trusted = !bms_is_member(foreach_current_index(cell), untrusted);
-		conditions->trees = lappend(conditions->trees, translate(&translation, lfirst(cell)));
-	}
+		conditions->trees =
+			lappend(conditions->trees, bms_is_member(foreach_current_index(cell), untrusted)
+										   ? add_blind_leaf(&translation, lfirst(cell))
+										   : translate(&translation, lfirst(cell)));
 	conditions->quals = quals;
 	conditions->leaves = translation.leaves;
 	conditions->varno = varno;

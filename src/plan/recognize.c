@@ -314,7 +314,7 @@ Leaf *
 recognize_leaf(const Subject *subject, Expr *expr)
 {
 	int column = only_column(subject, (Node *) expr);
-	Leaf blank = {.kind = LEAF_OTHER, .column = column, .expr = expr, .trusted = subject->trusted};
+	Leaf blank = {.kind = LEAF_OTHER, .column = column, .expr = expr};
 	Leaf *leaf = palloc(sizeof(Leaf));
 	OpExpr *call = (OpExpr *) expr;
 
@@ -337,6 +337,6 @@ recognize_leaf(const Subject *subject, Expr *expr)
 	if (!IsA(expr, OpExpr) || !take_call(subject, leaf, call->opno, call->inputcollid, call->args))
 		*leaf = blank;
 	leaf->strict = is_null_for_null((Node *) expr, subject->varno);
-	leaf->harmless = subject->trusted && is_harmless((Node *) expr);
+	leaf->harmless = is_harmless((Node *) expr);
 	return leaf;
 }
