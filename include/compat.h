@@ -20,6 +20,7 @@
 	adjust_appendrel_attrs_multilevel(root, (Node *) (node), child, parent)
 #define parse_type_name(text) typeStringToTypeName(text, NULL)
 #define parse_qualified_name(text) stringToQualifiedNameList(text, NULL)
+#define range_from_bounds(type, lower, upper) make_range(type, lower, upper, false, NULL)
 #define rules_column(of_database)                                                                  \
 	((of_database) ? Anum_pg_database_daticurules : Anum_pg_collation_collicurules)
 #else
@@ -33,6 +34,7 @@
 	adjust_appendrel_attrs_multilevel(root, (Node *) (node), (child)->relids, (parent)->relids)
 #define parse_type_name(text) typeStringToTypeName(text)
 #define parse_qualified_name(text) stringToQualifiedNameList(text)
+#define range_from_bounds(type, lower, upper) make_range(type, lower, upper, false)
 #define rules_column(of_database) InvalidAttrNumber
 #endif
 
@@ -55,11 +57,14 @@
 #include "commands/explain_state.h"
 
 #define is_virtual_column(attribute) ((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
+#define is_known_not_null(descriptor, i)                                                           \
+	(TupleDescCompactAttr(descriptor, i)->attnullability == ATTNULLABLE_VALID)
 #define collation_is_c(oid) (pg_newlocale_from_collation(oid)->collate_is_c)
 #define pathkey_is_descending(key) ((key)->pk_cmptype == COMPARE_GT)
 #define row_compare_strategy(expr) ((int) (expr)->cmptype)
 #else
 #define is_virtual_column(attribute) false
+#define is_known_not_null(descriptor, i) (TupleDescAttr(descriptor, i)->attnotnull)
 #define collation_is_c(oid) lc_collate_is_c(oid)
 #define pathkey_is_descending(key) ((key)->pk_strategy == BTGreaterStrategyNumber)
 #define row_compare_strategy(expr) ((int) (expr)->rctype)

@@ -76,6 +76,25 @@ CREATE TABLE oids AS SELECT 'abs(int4)'::regprocedure::oid AS o FROM generate_se
 CALL twin('oids');
 SELECT answer FROM ask('SELECT count(*) FROM oids GROUP BY o::regproc');
 
+-- The output functions of tsquery and xml lose something, so those are stored in a text of our own.
+CREATE TYPE search AS (query tsquery, page xml, at date);
+CREATE TYPE tsquery_range AS RANGE (subtype = tsquery);
+CREATE TABLE lossy AS
+SELECT k, query, page, ARRAY[query, NULL] AS queries, ARRAY[page] AS pages,
+       (query, page, '2026-01-02')::search AS search, tsquery_range(query, NULL) AS onwards,
+       tsquery_multirange(tsquery_range(NULL, query, '(]')) AS up_to
+FROM (VALUES (1, 'a & (b & c)'::tsquery, '<?xml version="1.0"?><a/>'::xml),
+             (2, '(a & b) & c', E'<?xml version="1.0" encoding="LATIN1" standalone="yes"?>\n<a>é</a>'),
+             (3, $$a | (!(b | 'it''s \\':*AB) | !!c <2> (d <-> e))$$, 'text'),
+             (4, 'a <-> b <3> c & !(d & e)', ''),
+             (5, '', NULL)) v(k, query, page);
+CALL twin('lossy', one_map(1, 'min', 'max', 'set'));
+SELECT k, h.query = z.query AS query, h.page::text = z.page::text AS page, h.queries = z.queries AS queries,
+       h.pages[1]::text = z.pages[1]::text AS pages, h.search *= z.search AS search,
+       h.onwards = z.onwards AS onwards, h.up_to = z.up_to AS up_to
+FROM heap.lossy h JOIN zoned.lossy z USING (k) ORDER BY k;
+SELECT * FROM ask($$SELECT k FROM lossy WHERE query = 'a & (b & c)'$$);
+
 -- Huge and empty values.
 CREATE TABLE huge AS SELECT k, repeat(md5(k::text), size / 32) AS s, convert_to(repeat('b', size), 'UTF8') AS b
 FROM (VALUES (1, 0), (2, 100 * 1024 * 1024), (3, 32)) v(k, size);

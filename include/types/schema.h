@@ -10,6 +10,7 @@
 #include "utils/relcache.h"
 
 #include "format/footer.h"
+#include "types/domain.h"
 #include "types/value.h"
 
 typedef struct TableColumn
@@ -17,9 +18,8 @@ typedef struct TableColumn
 	const char *name;		 /* NULL if dropped or virtual */
 	const char *stored_name; /* as a footer has it */
 	ValueType *type;
-	Oid domain; /* if it has constraints to check */
-	void *domain_cache;
-	bool not_null;
+	DomainChecks *domain_checks; /* NULL if there are none */
+	bool not_null;				 /* by a valid constraint, or by its domain */
 	const char *missing_value;
 	bool missing_null;
 

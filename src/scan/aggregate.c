@@ -247,6 +247,20 @@ take_from_sequence(AggregateScan *aggregate)
 	return aggregate->sequence[aggregate->next_group++];
 }
 
+/* A key that is a column leaves the scan as a value of its domain, just as in a row. */
+static NullableDatum
+checked_key(const AggregateScan *aggregate, int key)
+{
+	int column = formula_column(list_nth(aggregate->keys, key));
+	DomainChecks *checks =
+		column != NO_COLUMN ? aggregate->scan->table->schema->columns[column].domain_checks : NULL;
+	NullableDatum value = aggregate->key_values[key];
+
+	if (unlikely(checks != NULL))
+		domain_checks_apply(checks, value.value, value.isnull);
+	return value;
+}
+
 static bool
 next_group(AggregateScan *aggregate)
 {
@@ -277,7 +291,7 @@ next_group(AggregateScan *aggregate)
 		else if (IsA(list_nth(aggregate->outputs, i), Aggref))
 			output = accumulator_result(list_nth(aggregate->accumulators, accumulators++), group);
 		else
-			output = aggregate->key_values[keys++];
+			output = checked_key(aggregate, keys++);
 		values[i] = output.value;
 		nulls[i] = output.isnull;
 	}

@@ -11,7 +11,6 @@
 
 #include "access/sysattr.h"
 #include "executor/executor.h"
-#include "utils/builtins.h"
 #include "utils/rel.h"
 
 #include "codec/kernels.h"
@@ -207,7 +206,7 @@ check_domain(Batch *batch, TableColumn *column, Datum value, bool isnull)
 	ErrorContextCallback context = {error_context_stack, name_file_in_error, names};
 
 	error_context_stack = &context;
-	domain_check(value, isnull, column->domain, &column->domain_cache, batch->schema->memory);
+	domain_checks_apply(column->domain_checks, value, isnull);
 	error_context_stack = context.previous;
 }
 
@@ -230,7 +229,7 @@ batch_fill_slot(Batch *batch, ColumnSet *set, uint32 i, TupleTableSlot *slot)
 
 		slot->tts_isnull[index] = isnull;
 		slot->tts_values[index] = isnull ? 0 : vector_datum(column->type, vector, i);
-		if (unlikely(OidIsValid(column->domain)))
+		if (unlikely(column->domain_checks != NULL))
 			check_domain(batch, column, slot->tts_values[index], isnull);
 	}
 }

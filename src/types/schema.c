@@ -23,7 +23,6 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
-#include "utils/typcache.h"
 
 #include "types/reader.h"
 #include "types/schema.h"
@@ -122,9 +121,12 @@ schema_from_relation(Relation relation)
 		column->stored_name = name_to_file(column->name);
 		column->type =
 			value_type_create(attribute->atttypid, attribute->atttypmod, attribute->attcollation);
-		column->not_null = attribute->attnotnull;
-		if (column->type->oid != attribute->atttypid && DomainHasConstraints(attribute->atttypid))
-			column->domain = attribute->atttypid;
+		column->not_null = is_known_not_null(descriptor, i);
+		if (column->type->oid != attribute->atttypid)
+		{
+			column->not_null |= domain_forbids_null(attribute->atttypid);
+			column->domain_checks = domain_checks_create(attribute->atttypid);
+		}
 		read_column_options(column,
 							GetForeignColumnOptions(RelationGetRelid(relation), attribute->attnum));
 	}
@@ -239,20 +241,7 @@ find_conversion(Schema *schema, TableColumn *column, Oid from)
 static void
 check_nulls_allowed(TableColumn *column, const char *path)
 {
-	DomainConstraintRef *domain;
-	bool not_null = column->not_null;
-	ListCell *cell;
-
-	if (OidIsValid(column->domain))
-	{
-		/* The reference registers a callback, so it must last as long as its context. */
-		domain = palloc(sizeof(DomainConstraintRef));
-		InitDomainConstraintRef(column->domain, domain, CurrentMemoryContext, false);
-		foreach(cell, domain->constraints)
-			not_null |=
-				lfirst_node(DomainConstraintState, cell)->constrainttype == DOM_CONSTRAINT_NOTNULL;
-	}
-	if (not_null)
+	if (column->not_null)
 		mismatch(column, path, ERRCODE_NOT_NULL_VIOLATION,
 				 "it is declared NOT NULL, and the file has null values");
 }

@@ -13,17 +13,15 @@
 #include "compat.h"
 
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
 
 #include "types/text_form.h"
 #include "types/traits.h"
+#include "types/type_io.h"
 
 struct TextForm
 {
 	int parts;
-	FmgrInfo input;
-	FmgrInfo output;
-	Oid input_param;
+	TypeIo *io;
 };
 
 static const struct
@@ -73,14 +71,9 @@ TextForm *
 text_form_create(Oid type)
 {
 	TextForm *form = palloc(sizeof(TextForm));
-	Oid function;
-	bool is_varlena;
 
 	form->parts = type_parts(type);
-	getTypeInputInfo(type, &function, &form->input_param);
-	fmgr_info(function, &form->input);
-	getTypeOutputInfo(type, &function, &is_varlena);
-	fmgr_info(function, &form->output);
+	form->io = type_io_create(type, -1);
 	return form;
 }
 
@@ -88,7 +81,7 @@ Bytes
 text_form_write(TextForm *form, Datum value)
 {
 	int level = pin_settings(form);
-	char *text = OutputFunctionCall(&form->output, value);
+	char *text = type_io_write(form->io, value);
 
 	unpin_settings(level);
 	return (Bytes){text, strlen(text)};
@@ -98,8 +91,7 @@ Datum
 text_form_read(TextForm *form, Bytes text)
 {
 	int level = pin_settings(form);
-	Datum value =
-		InputFunctionCall(&form->input, pnstrdup(text.data, text.len), form->input_param, -1);
+	Datum value = type_io_read(form->io, pnstrdup(text.data, text.len));
 
 	unpin_settings(level);
 	return value;

@@ -247,6 +247,8 @@ base_type_parts(Oid type)
 			return HAS_MONEY;
 		case XMLOID:
 			return HAS_XML;
+		case TSQUERYOID:
+			return HAS_TSQUERY;
 		case PG_NODE_TREEOID:
 		case PG_NDISTINCTOID:
 		case PG_DEPENDENCIESOID:
@@ -292,6 +294,8 @@ walk_type(Walk *walk, Oid type, Oid collation)
 	TupleDesc fields;
 
 	check_stack_depth();
+	if (get_typtype(type) == TYPTYPE_DOMAIN)
+		walk->parts |= HAS_DOMAIN;
 	type = getBaseType(type);
 	sign(walk, "(");
 

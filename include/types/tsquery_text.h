@@ -1,0 +1,11 @@
+/*
+ * tsquery_text.h
+ *	  A text for tsquery that reads back as the same tree.
+ */
+#ifndef ZONED_TSQUERY_TEXT_H
+#define ZONED_TSQUERY_TEXT_H
+
+extern char *tsquery_to_text(Datum query);
+extern Datum tsquery_from_text(char *text);
+
+#endif
