@@ -1,6 +1,6 @@
 EXTENSION = zoned_fdw
 MODULE_big = zoned_fdw
-DATA = zoned_fdw--1.0.sql
+DATA = zoned_fdw--1.0.sql zoned_fdw--1.0--1.1.sql
 SCRIPTS_built = zoned_inspect
 PGFILEDESC = "zoned_fdw - columnar files with several zone maps"
 

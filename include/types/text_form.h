@@ -7,7 +7,7 @@
 
 #include "types/value.h"
 
-extern TextForm *text_form_create(Oid type);
+extern TextForm *text_form_create(Oid type, int32 typmod);
 extern Bytes text_form_write(TextForm *form, Datum value);
 extern Datum text_form_read(TextForm *form, Bytes text);
 

@@ -257,8 +257,7 @@ zoned_files(PG_FUNCTION_ARGS)
 				errmsg("relation with OID %u does not exist", PG_GETARG_OID(0)));
 	if (pg_class_aclcheck(PG_GETARG_OID(0), GetUserId(), ACL_SELECT) != ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(relation));
-	if (RelationGetForm(relation)->relkind != RELKIND_FOREIGN_TABLE ||
-		GetFdwRoutineForRelation(relation, false)->GetForeignRelSize != estimate_size)
+	if (!is_zoned_table(RelationGetRelid(relation)))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a zoned table", RelationGetRelationName(relation)));
 

@@ -15,10 +15,12 @@
 #include "access/table.h"
 #include "catalog/pg_type.h"
 #include "foreign/fdwapi.h"
+#include "foreign/foreign.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
@@ -61,6 +63,18 @@ is_zoned(const RelOptInfo *rel)
 {
 	return rel != NULL && IS_SIMPLE_REL(rel) && rel->fdwroutine != NULL &&
 		   rel->fdwroutine->GetForeignRelSize == estimate_size;
+}
+
+bool
+is_zoned_table(Oid relation)
+{
+	Oid wrapper;
+
+	if (get_rel_relkind(relation) != RELKIND_FOREIGN_TABLE)
+		return false;
+	wrapper = GetForeignServer(GetForeignServerIdByRelId(relation))->fdwid;
+	return OidIsValid(GetForeignDataWrapper(wrapper)->fdwhandler) &&
+		   GetFdwRoutineByRelId(relation)->GetForeignRelSize == estimate_size;
 }
 
 Estimate *

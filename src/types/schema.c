@@ -26,6 +26,7 @@
 
 #include "types/reader.h"
 #include "types/schema.h"
+#include "types/text_form.h"
 
 typedef enum Fit
 {
@@ -270,13 +271,13 @@ make_missing_value(Schema *schema, TableColumn *column)
 {
 	MemoryContext caller = MemoryContextSwitchTo(schema->memory);
 	Builder *builder = builder_create(column->type);
-	Oid input;
-	Oid param;
+	const char *text = column->missing_value;
 
-	getTypeInputInfo(column->type->oid, &input, &param);
-	if (column->missing_value != NULL)
-		builder_add(builder, OidInputFunctionCall(input, unconstify(char *, column->missing_value),
-												  param, column->type->typmod));
+	/* Not under the reader's settings: see fdw/missing_value.c. */
+	if (text != NULL)
+		builder_add(builder,
+					text_form_read(text_form_create(column->type->oid, column->type->typmod),
+								   (Bytes){text, strlen(text)}));
 	else
 		builder_add_null(builder);
 	column->missing = builder_finish(builder);

@@ -68,12 +68,12 @@ unpin_settings(int level)
 }
 
 TextForm *
-text_form_create(Oid type)
+text_form_create(Oid type, int32 typmod)
 {
 	TextForm *form = palloc(sizeof(TextForm));
 
 	form->parts = type_parts(type);
-	form->io = type_io_create(type, -1);
+	form->io = type_io_create(type, typmod);
 	return form;
 }
 

@@ -227,6 +227,8 @@ base_type_parts(Oid type)
 		case ACLITEMOID:
 			return HAS_OBJECT_NAME;
 		case DATEOID:
+		case TIMEOID:
+		case TIMETZOID:
 		case TIMESTAMPOID:
 		case TIMESTAMPTZOID:
 		case INTERVALOID:

@@ -136,7 +136,7 @@ value_type_create(Oid type, int32 typmod, Oid collation)
 	{
 		result->name = name_to_file(text_form_name(type));
 		result->form = FORM_TEXT;
-		result->text_form = text_form_create(type);
+		result->text_form = text_form_create(type, -1);
 		get_typlenbyval(type, &result->len, &result->byval);
 	}
 	return result;

@@ -1,0 +1,47 @@
+# ALTER EXTENSION UPDATE from 1.0, whose script is kept as it was released.
+use strict;
+use warnings;
+
+use FindBin;
+use lib $FindBin::RealBin;
+use PostgreSQL::Test::Utils;
+use Test::More;
+use ZonedTest qw(start_node);
+
+my ($node) = start_node('upgrade', "timezone = 'Europe/Berlin'");
+
+sub sql { my ($database, $sql) = @_; return $node->safe_psql($database, $sql); }
+
+sql('postgres', "CREATE DATABASE $_") for qw(old restored);
+sql('old', <<'SQL');
+CREATE EXTENSION zoned_fdw VERSION '1.0';
+SELECT zoned_write('one.zoned', 'SELECT 1 AS id');
+CREATE FOREIGN TABLE added (id int, at timestamptz OPTIONS (missing_value '2026-01-01'))
+    SERVER zoned OPTIONS (file 'one.zoned');
+CREATE FOREIGN TABLE mistyped (day date OPTIONS (missing_value 'the 5th'))
+    SERVER zoned OPTIONS (file 'one.zoned');
+SQL
+
+my (undef, undef, $warnings) = $node->psql('old', 'ALTER EXTENSION zoned_fdw UPDATE');
+like($warnings, qr/WARNING:.*"day"[ ]of[ ]mistyped/x, 'a missing_value that cannot be read is named');
+
+my $members = <<'SQL';
+SELECT extversion, string_agg(member, ', ' ORDER BY member)
+FROM pg_extension e JOIN pg_depend ON refobjid = e.oid, pg_describe_object(classid, objid, 0) member
+WHERE extname = 'zoned_fdw' GROUP BY 1
+SQL
+is(sql('old', $members), sql('postgres', $members), 'the update gives what a new installation has');
+
+my $read = "SET TimeZone = 'UTC'; TABLE added";
+is(sql('old', $read), '1|2025-12-31 23:00:00+00', 'a missing_value keeps the meaning that it had on this server');
+
+sql('old', 'DROP FOREIGN TABLE mistyped');
+my $dump = PostgreSQL::Test::Utils::tempdir . '/old.dump';
+$node->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", 'old' ], 'pg_dump succeeds');
+{
+	local $ENV{PGTZ} = 'Asia/Tokyo';
+	$node->command_ok([ 'pg_restore', '--dbname=restored', $dump ], 'pg_restore succeeds');
+}
+is(sql('restored', $read), sql('old', $read), 'and keeps it through a dump');
+
+done_testing();
