@@ -99,7 +99,6 @@ struct Decoder
 	ByteBuffer offsets;
 	ByteBuffer page;
 	SymbolIndex *symbols;
-	struct ZSTD_DCtx_s *zstd;
 
 	int stream_count;
 	Stream streams[MAX_STREAMS]; /* last, since it is left uninitialised */

@@ -75,7 +75,6 @@ struct Encoder
 	ByteBuffer offsets;
 	ByteBuffer compressed;
 	Trainer *trainer;
-	struct ZSTD_CCtx_s *zstd;
 };
 
 /* Past this a chunk holds a huge value, not worth copying for a dictionary or for symbols. */

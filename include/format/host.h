@@ -51,6 +51,9 @@ extern void *host_alloc(Arena *arena, size_t size);
 extern void host_free(Arena *arena, void *pointer);
 extern void host_check_interrupts(void);
 
+/* For when a library's own allocation fails. */
+extern _Noreturn void host_out_of_memory(void);
+
 /* Reads exactly len bytes, or fails. */
 extern void host_read(Source *source, void *dest, size_t len, uint64_t offset);
 

@@ -36,16 +36,20 @@ open_source(const char *path)
 	return (Source){.path = path, .size = status.st_size};
 }
 
+void
+host_out_of_memory(void)
+{
+	fputs("zoned_inspect: out of memory\n", stderr);
+	exit(EXIT_TROUBLE);
+}
+
 void *
 host_alloc(Arena *arena, size_t size)
 {
 	void *memory = malloc(size + 1);
 
 	if (memory == NULL)
-	{
-		fputs("zoned_inspect: out of memory\n", stderr);
-		exit(EXIT_TROUBLE);
-	}
+		host_out_of_memory();
 	return memory;
 }
 

@@ -2,7 +2,6 @@
  * decode_zstd.c
  *	  Reads parts of a text that is cut into equal pages, each a zstd frame.
  */
-#define ZSTD_STATIC_LINKING_ONLY /* for a context in memory of our own */
 #include <zstd.h>
 
 #include "codec/decoder.h"
@@ -41,22 +40,32 @@ load_frames(Decoder *decoder, uint32_t first, uint32_t last)
 	return (Bytes){body_bytes(decoder, strings->body + start, end - start), end - start};
 }
 
+/*
+ * The library's stable interface allocates contexts with malloc(), where an error would lose
+ * them.  A context keeps nothing from one frame to the next, so one serves the whole process.
+ */
+static ZSTD_DCtx *
+decompression_context(void)
+{
+	static ZSTD_DCtx *context;
+
+	if (context == NULL)
+		context = ZSTD_createDCtx();
+	if (context == NULL)
+		host_out_of_memory();
+	return context;
+}
+
 static void
 inflate_page(Decoder *decoder, uint32_t page, char *out, size_t len)
 {
 	Bytes frame = load_frames(decoder, page, page);
 
 	host_check_interrupts();
-	if (decoder->zstd == NULL)
-	{
-		size_t size = ZSTD_estimateDCtxSize();
-
-		decoder->zstd = ZSTD_initStaticDCtx(host_alloc(decoder->arena, size), size);
-	}
 
 	/* The library would also take frames of its older formats, if it was built with them. */
 	if (frame.len < MIN_FRAME_BYTES || load_u32(frame.data) != ZSTD_MAGICNUMBER ||
-		ZSTD_decompressDCtx(decoder->zstd, out, len, frame.data, frame.len) != len)
+		ZSTD_decompressDCtx(decompression_context(), out, len, frame.data, frame.len) != len)
 		corrupt(decoder->source, "A compressed page of a chunk does not decompress.");
 }
 

@@ -5,7 +5,6 @@
  * Choosing takes many times longer than encoding, so a column keeps its choice
  * and its symbol table until they do worse than they did at first.
  */
-#define ZSTD_STATIC_LINKING_ONLY /* for a context in memory of our own */
 #include <zstd.h>
 
 #include "codec/encoder.h"
@@ -105,6 +104,19 @@ page_count(const Text *text)
 	return ((text->size - 1) >> page_shift_for(text)) + 1;
 }
 
+/* One serves the whole process, for the reason given in decode_zstd.c. */
+static ZSTD_CCtx *
+compression_context(void)
+{
+	static ZSTD_CCtx *context;
+
+	if (context == NULL)
+		context = ZSTD_createCCtx();
+	if (context == NULL)
+		host_out_of_memory();
+	return context;
+}
+
 /* Appends a frame to the compressed bytes, and returns the size of its text, or zero on failure. */
 static size_t
 compress_page(Encoder *encoder, const Text *text, size_t page)
@@ -115,14 +127,7 @@ compress_page(Encoder *encoder, const Text *text, size_t page)
 	size_t size;
 
 	host_check_interrupts();
-	if (encoder->zstd == NULL)
-	{
-		size = ZSTD_estimateCCtxSize(ZSTD_LEVEL);
-		encoder->zstd = ZSTD_initStaticCCtx(host_alloc(encoder->arena, size), size);
-		if (encoder->zstd == NULL)
-			return 0;
-	}
-	size = ZSTD_compressCCtx(encoder->zstd, buffer_extend(&encoder->compressed, room), room,
+	size = ZSTD_compressCCtx(compression_context(), buffer_extend(&encoder->compressed, room), room,
 							 text->data + (page << shift), len, ZSTD_LEVEL);
 	if (ZSTD_isError(size))
 		return 0;

@@ -243,6 +243,12 @@ host_free(Arena *arena, void *pointer)
 }
 
 void
+host_out_of_memory(void)
+{
+	ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+}
+
+void
 host_check_interrupts(void)
 {
 	CHECK_FOR_INTERRUPTS();

@@ -89,6 +89,12 @@ host_free(Arena *arena, void *pointer)
 }
 
 void
+host_out_of_memory(void)
+{
+	abort();
+}
+
+void
 host_check_interrupts(void)
 {
 	/* Nothing interrupts a test. */
