@@ -37,10 +37,18 @@ SELECT max(used) < 150e6, counter('Rows Pruned', 'SELECT * FROM broad WHERE c150
 SELECT attempt($$SELECT zoned_write('broad2.zoned', 'TABLE broad', (SELECT jsonb_agg('{"aggregates": ["min", "max", "sum", "set"]}'::jsonb) FROM generate_series(1, 60)))$$);
 
 CALL shell('mkdir spread && cd spread && mkdir $(seq 0 79)');
-CREATE TABLE spread (part int, id uuid, note text, used numeric) PARTITION BY LIST (part);
+CREATE TABLE spread (part int, id uuid, note text, used numeric, uneven text COLLATE "C") PARTITION BY LIST (part);
 SELECT string_agg(format($$CREATE FOREIGN TABLE spread%s PARTITION OF spread FOR VALUES IN (%1$s) SERVER zoned OPTIONS (file 'spread/%1$s', writable 'true')$$, i), ';') AS command
 FROM generate_series(0, 79) i \gset
 :command;
-INSERT INTO spread SELECT k % 80, md5(k::text)::uuid, repeat(k::text, 60), CASE WHEN k % 50000 = 0 THEN memory_used() END FROM generate_series(1, 800000) k;
+ALTER FOREIGN TABLE spread0 OPTIONS (maps '[{"zone_len": 250, "aggregates": ["min", "max"], "columns": ["uneven"]}]');
+INSERT INTO spread
+SELECT k % 80, md5(k::text)::uuid, repeat(k::text, 60), CASE WHEN k % 50000 = 0 THEN memory_used() END,
+       CASE WHEN k % 80 = 0 THEN lpad(((k - 1) / 20000)::text, 2, '0') || repeat('x', k / 80 % 2 * 120) END
+FROM generate_series(1, 800000) k;
 SELECT count(*), max(used) < 250e6, count(*) FILTER (WHERE id = md5('7')::uuid) FROM spread;
 SELECT count(*), count(zoned_verify(file)) FROM pg_inherits, zoned_files(inhrelid) WHERE inhparent = 'spread'::regclass;
+
+-- Saving that memory writes runs early.  Those of short minima and of long maxima must still end at the
+-- same zones, or a scan could use only one of the two.  All but the last zone should be pruned.
+SELECT counter('Rows Pruned', $$SELECT * FROM spread0 WHERE uneven >= '39'$$);

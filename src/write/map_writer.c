@@ -23,6 +23,9 @@
 #define RUN_HASH_BYTES (8 << 20)
 #define RUN_VALUE_BYTES (1 << 20)
 
+StaticAssertDecl(MAX_RUN_ZONES *(EXACT_BOUND_BYTES + 1 + sizeof(Bytes)) < RUN_VALUE_BYTES,
+				 "a run of min must not end before that of max");
+
 /* Not worth writing early to save memory. */
 #define SHORT_RUN_BYTES 1024
 
@@ -320,11 +323,16 @@ release_buffers(MapWriter *map, StatisticWriter *statistic)
 void
 map_writer_shrink(MapWriter *map, Output *output, int column)
 {
+	bool has_long_run = false;
 	ListCell *cell;
 
+	/* A column's runs of values end together, since a scan needs min and max to line up. */
 	foreach(cell, map->by_column[column])
-		if (((StatisticWriter *) lfirst(cell))->values == NULL ||
-			held_by(lfirst(cell)) > SHORT_RUN_BYTES)
+		has_long_run |= ((StatisticWriter *) lfirst(cell))->values != NULL &&
+						held_by(lfirst(cell)) > SHORT_RUN_BYTES;
+
+	foreach(cell, map->by_column[column])
+		if (((StatisticWriter *) lfirst(cell))->values == NULL || has_long_run)
 		{
 			write_run(map, output, lfirst(cell));
 			release_buffers(map, lfirst(cell));
