@@ -190,7 +190,7 @@ add_interval(IntSet *set, Edges edges, int strategy, bool keep_empty)
 }
 
 static int
-compare_intervals(const void *a, const void *b)
+compare_intervals(const void *a, const void *b, void *unused)
 {
 	int64 x = ((const Interval64 *) a)->low;
 	int64 y = ((const Interval64 *) b)->low;
@@ -203,7 +203,7 @@ merge_intervals(IntSet *set)
 {
 	int kept = 0;
 
-	qsort(set->intervals, set->count, sizeof(Interval64), compare_intervals);
+	qsort_interruptible(set->intervals, set->count, sizeof(Interval64), compare_intervals, NULL);
 	for (int i = 0; i < set->count; i++)
 	{
 		Interval64 next = set->intervals[i];

@@ -74,6 +74,12 @@ compare_datums(const void *a, const void *b, void *arg)
 										   *(const Datum *) b));
 }
 
+static int
+compare_byte_keys(const void *a, const void *b, void *unused)
+{
+	return bytes_qsort_compare(a, b);
+}
+
 /* Of sorted keys, an inequality with ANY needs only the one that most values pass. */
 static int
 keep_loosest_key(Leaf *leaf)
@@ -95,10 +101,12 @@ bind_byte_keys(Leaf *leaf)
 	{
 		Bytes key = datum_to_bytes(leaf->type, bound->keys[i]);
 
+		CHECK_FOR_INTERRUPTS();
+
 		/* A char(n) cast to text loses its padding, and the text beside it does not. */
 		bound->key_bytes[i] = OidIsValid(leaf->cast) ? key : order_key(leaf->order, key);
 	}
-	qsort(bound->key_bytes, bound->nkeys, sizeof(Bytes), bytes_qsort_compare);
+	qsort_interruptible(bound->key_bytes, bound->nkeys, sizeof(Bytes), compare_byte_keys, NULL);
 	bound->key_bytes += keep_loosest_key(leaf);
 
 	if (bound->nkeys > FEW_KEYS)

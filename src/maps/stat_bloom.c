@@ -72,6 +72,7 @@ hash_keys(Leaf *leaf)
 
 	for (int i = 0; i < count; i++)
 	{
+		CHECK_FOR_INTERRUPTS();
 		if (bound->ints != NULL)
 			keys->hashes[i] = hash_stored_int(leaf->hasher, interner_ints(bound->ints->points)[i]);
 		else if (bound->key_bytes != NULL)

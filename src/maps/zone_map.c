@@ -6,6 +6,9 @@
 
 #include "compat.h"
 
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
 #include "codec/bloom.h"
 #include "format/limits.h"
 #include "maps/zone_map.h"
@@ -237,6 +240,7 @@ statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash, 
 		(uint64) bloom_block_of(hash, run->blocks) * (run->zones.end - run->zones.start);
 	uint32 count = zones.end - zones.start;
 
+	CHECK_FOR_INTERRUPTS();
 	if (statistic->filters.extent.offset != run->extent.offset ||
 		statistic->filters.extent.length != run->extent.length)
 		window_open(&statistic->filters, statistic->map->source, run->extent);
@@ -247,7 +251,7 @@ statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash, 
 }
 
 static int
-compare_hashes(const void *a, const void *b)
+compare_hashes(const void *a, const void *b, void *unused)
 {
 	uint64 x = *(const uint64 *) a;
 	uint64 y = *(const uint64 *) b;
@@ -258,5 +262,5 @@ compare_hashes(const void *a, const void *b)
 void
 sort_hashes(uint64 *hashes, size_t count)
 {
-	qsort(hashes, count, sizeof(uint64), compare_hashes);
+	qsort_interruptible(hashes, count, sizeof(uint64), compare_hashes, NULL);
 }
