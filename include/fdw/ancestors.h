@@ -5,9 +5,9 @@
 #ifndef ZONED_ANCESTORS_H
 #define ZONED_ANCESTORS_H
 
-#include "nodes/plannodes.h"
+#include "nodes/execnodes.h"
 
 /* Plans and SubPlans, innermost first, as set_deparse_context_plan() takes them. */
-extern List *find_ancestors(PlannedStmt *statement, Plan *wanted);
+extern List *find_ancestors(PlanState *node);
 
 #endif

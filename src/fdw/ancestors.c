@@ -4,6 +4,9 @@
  *
  * EXPLAIN does not pass them to a wrapper, and without them a join's parameter
  * would be shown as "$0" rather than as the column that it stands for.
+ *
+ * A plan can have thousands of scans, so searching it for each would take quadratic
+ * time.  We walk it once, and keep the answers for as long as the query's memory lasts.
  */
 #include "postgres.h"
 
@@ -14,31 +17,34 @@
 
 #include "fdw/ancestors.h"
 
-typedef struct Search
+typedef struct Ancestry
 {
-	PlannedStmt *statement;
-	Plan *wanted;
-	List *ancestors;
-	Bitmapset *searched; /* subplans, which may be referred to more than once */
-} Search;
+	EState *estate;
+	List *by_node;	   /* a list of ancestors for each plan_node_id; siblings share one */
+	Bitmapset *walked; /* subplans, which may be referred to more than once */
+	List *above;	   /* of the expression being walked */
+	MemoryContextCallback forget;
+} Ancestry;
 
-static bool search_plan(Plan *plan, Search *search);
+/* Of the plan that was asked about last. */
+static Ancestry *latest;
+
+static void walk_plan(Ancestry *ancestry, Plan *plan, List *above);
 
 static bool
-search_expression(Node *node, Search *search)
+walk_expression(Node *node, Ancestry *ancestry)
 {
 	SubPlan *subplan = (SubPlan *) node;
+	List *above = ancestry->above;
 
-	if (node != NULL && IsA(node, SubPlan) && !bms_is_member(subplan->plan_id, search->searched))
+	if (node != NULL && IsA(node, SubPlan) && !bms_is_member(subplan->plan_id, ancestry->walked))
 	{
-		search->searched = bms_add_member(search->searched, subplan->plan_id);
-		if (search_plan(exec_subplan_get_plan(search->statement, subplan), search))
-		{
-			search->ancestors = lappend(search->ancestors, subplan);
-			return true;
-		}
+		ancestry->walked = bms_add_member(ancestry->walked, subplan->plan_id);
+		walk_plan(ancestry, exec_subplan_get_plan(ancestry->estate->es_plannedstmt, subplan),
+				  lcons(subplan, list_copy(above)));
+		ancestry->above = above;
 	}
-	return expression_tree_walker(node, search_expression, search);
+	return expression_tree_walker(node, walk_expression, ancestry);
 }
 
 static List *
@@ -71,29 +77,51 @@ expressions_of(Plan *plan)
 	return IsA(plan, ForeignScan) ? lappend(exprs, ((ForeignScan *) plan)->fdw_exprs) : exprs;
 }
 
-static bool
-search_plan(Plan *plan, Search *search)
+static void
+walk_plan(Ancestry *ancestry, Plan *plan, List *above)
 {
-	bool found;
 	ListCell *cell;
 
 	check_stack_depth();
-	if (plan == NULL || plan == search->wanted)
-		return plan != NULL;
+	if (plan == NULL)
+		return;
 
-	found = search_expression((Node *) expressions_of(plan), search);
+	while (list_length(ancestry->by_node) <= plan->plan_node_id)
+		ancestry->by_node = lappend(ancestry->by_node, NIL);
+	lfirst(list_nth_cell(ancestry->by_node, plan->plan_node_id)) = above;
+
+	above = ancestry->above = lcons(plan, list_copy(above));
+	(void) walk_expression((Node *) expressions_of(plan), ancestry);
 	foreach(cell, children_of(plan))
-		found = found || search_plan(lfirst(cell), search);
-	if (found)
-		search->ancestors = lappend(search->ancestors, plan);
-	return found;
+		walk_plan(ancestry, lfirst(cell), above);
+}
+
+static void
+forget_ancestry(void *ancestry)
+{
+	if (latest == ancestry)
+		latest = NULL;
+}
+
+static Ancestry *
+trace_ancestry(EState *estate)
+{
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+	Ancestry *ancestry = palloc(sizeof(Ancestry));
+
+	*ancestry = (Ancestry){.estate = estate, .forget = {forget_ancestry, ancestry}};
+	MemoryContextRegisterResetCallback(estate->es_query_cxt, &ancestry->forget);
+	walk_plan(ancestry, estate->es_plannedstmt->planTree, NIL);
+	MemoryContextSwitchTo(caller);
+	return ancestry;
 }
 
 List *
-find_ancestors(PlannedStmt *statement, Plan *wanted)
+find_ancestors(PlanState *node)
 {
-	Search search = {statement, wanted};
+	int id = node->plan->plan_node_id;
 
-	(void) search_plan(statement->planTree, &search);
-	return search.ancestors;
+	if (latest == NULL || latest->estate != node->state)
+		latest = trace_ancestry(node->state);
+	return id < list_length(latest->by_node) ? list_nth(latest->by_node, id) : NIL;
 }

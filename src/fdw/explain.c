@@ -270,8 +270,7 @@ explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, Expl
 {
 	Plan *plan_node = node->ss.ps.plan;
 	Explanation explanation = {
-		es,
-		set_deparse_context_plan(es->deparse_cxt, plan_node, find_ancestors(es->pstmt, plan_node)),
+		es, set_deparse_context_plan(es->deparse_cxt, plan_node, find_ancestors(&node->ss.ps)),
 		es->analyze && scan->counters != NULL};
 	Counters *counters = explanation.analyzed ? scan->counters : counters_create();
 
