@@ -15,6 +15,9 @@ typedef struct Interner Interner;
 /* Starts small.  Strings are copied. */
 extern Interner *interner_create(Arena *arena);
 
+/* intern_ints() may take 4 MB for a cache.  This allows it only a part of that. */
+extern void interner_divide_cache(Interner *interner, int divisor);
+
 /* Forgets the values and keeps the memory. */
 extern void interner_reset(Interner *interner);
 

@@ -80,7 +80,8 @@ typedef struct Statistic
 	struct ZoneMap *map;
 	size_t position;
 	RunDirectory directory;
-	Run **runs;
+	Run **runs;		  /* NULL for each that is not loaded */
+	Run **latest_run; /* the place among those of the one loaded last */
 	Window filters;
 } Statistic;
 

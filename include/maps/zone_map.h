@@ -21,6 +21,7 @@ typedef struct ZoneMap
 	size_t count;
 	Descriptor **descriptors;
 	List *columns;			 /* those whose statistics were asked for */
+	Size run_bytes;			 /* the memory of the loaded runs */
 	uint64 unreported_bytes; /* read for something other than pruning */
 } ZoneMap;
 
@@ -34,7 +35,7 @@ extern List *zone_map_statistics(ZoneMap *map, const Binding *binding);
 extern Statistic *zone_map_find(ZoneMap *map, const Binding *binding, const StatisticKind *kind,
 								const char *basis);
 
-/* The run that holds a zone. */
+/* The run that holds a zone.  It lasts until another run of the statistic is asked for. */
 extern const Run *statistic_run(Statistic *statistic, uint64 zone);
 
 /* The zones and the envelope of that run, without reading it. */

@@ -23,6 +23,7 @@ typedef struct Batch
 {
 	MemoryContext memory;
 	Schema *schema;
+	uint32 most_rows;
 	TableFile *file;
 	uint64 chunk;
 	Range chunk_rows;
@@ -43,6 +44,9 @@ typedef struct ColumnSet
 } ColumnSet;
 
 extern Batch *batch_create(Schema *schema);
+
+/* Makes batches shorter, if a full one would take too much memory. */
+extern void batch_limit_rows(Batch *batch, Size bytes_per_row);
 
 /* The file may be NULL, and must be before the one in use is released. */
 extern void batch_set_file(Batch *batch, TableFile *file);

@@ -27,6 +27,7 @@ typedef struct TableFile
 	Binding *bindings;
 	Pruner *pruner;
 	ChunkDirectory directory;
+	Size kept_bytes; /* what its maps had loaded when it was last released */
 } TableFile;
 
 typedef struct Table
@@ -39,6 +40,7 @@ typedef struct Table
 	List *files; /* of FileEntry, once listed */
 	TableFile **kept;
 	int nkept;
+	Size kept_bytes;
 } Table;
 
 /* Touches no file.  The conditions may be set later, before any file is opened. */
@@ -56,8 +58,12 @@ extern FileEntry *table_examine_file(Table *table, int index);
 /* Does that for every file, and returns the total. */
 extern uint64 table_count_rows(Table *table);
 
-/* A file is kept open after its release, with its loaded maps, unless there are many. */
+/* A file is kept open after its release, with its loaded maps, unless those kept are many or large.
+ */
 extern TableFile *table_open_file(Table *table, int index);
 extern void table_release_file(Table *table, TableFile *file);
+
+/* In place of the release, for a file that will not be needed again. */
+extern void table_close_file(Table *table, TableFile *file);
 
 #endif

@@ -37,7 +37,8 @@ struct Interner
 	ByteBuffer values; /* the integers, or where each string ends in text */
 	ByteBuffer text;
 
-	ByteBuffer direct; /* number plus one, or zero if not cached; empty if not in use */
+	ByteBuffer direct;	   /* number plus one, or zero if not cached; empty if not in use */
+	uint64_t widest_range; /* that may be cached */
 	int64_t direct_min;
 	int64_t direct_max;
 	uint64_t hashed; /* values that missed out on the cache since it was laid out */
@@ -149,9 +150,16 @@ interner_create(Arena *arena)
 	*interner = (Interner){.slots = BUFFER_IN(arena),
 						   .values = BUFFER_IN(arena),
 						   .text = BUFFER_IN(arena),
-						   .direct = BUFFER_IN(arena)};
+						   .direct = BUFFER_IN(arena),
+						   .widest_range = MAX_DIRECT_RANGE};
 	clear_slots(interner, &interner->slots, MIN_SLOT_BITS);
 	return interner;
+}
+
+void
+interner_divide_cache(Interner *interner, int divisor)
+{
+	interner->widest_range = MAX_DIRECT_RANGE / divisor;
 }
 
 void
@@ -228,7 +236,7 @@ cover_directly(Interner *interner, const int64_t *values, uint32_t count)
 
 		if (low == interner->direct_min && high == interner->direct_max)
 			return true;
-		if ((uint64_t) high - low < MAX_DIRECT_RANGE)
+		if ((uint64_t) high - low < interner->widest_range)
 		{
 			min = low;
 			max = high;
@@ -237,7 +245,7 @@ cover_directly(Interner *interner, const int64_t *values, uint32_t count)
 
 	interner->hashed += count;
 	range = (uint64_t) max - min;
-	if (range >= min_u64(MAX_DIRECT_RANGE, interner->hashed * DIRECT_ENTRIES_PER_VALUE))
+	if (range >= min_u64(interner->widest_range, interner->hashed * DIRECT_ENTRIES_PER_VALUE))
 		return false;
 
 	/* Leave a margin, since one batch seldom holds the extremes. */

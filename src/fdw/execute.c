@@ -51,12 +51,13 @@ begin_scan(ForeignScanState *node, int flags)
 	}
 
 	execution->output = column_set_create(table->schema, execution->plan.attributes);
+	batch_limit_rows(execution->scan->batch, execution->output->count * sizeof(Bytes));
 	if (execution->plan.nkeys > 0)
-		execution->ordered =
-			ordered_create(execution->scan, execution->plan.keys, execution->plan.nkeys,
-						   execution->output, execution->plan.expected_rows);
+		execution->ordered = ordered_create(execution->scan, execution->plan.keys,
+											execution->plan.nkeys, execution->output);
 	else
 		execution->slot = make_row_slot(table->relation);
+	execution->limits = ExecInitExprList(execution->plan.limits, &node->ss.ps);
 	execution->needs_tuple = plan->fsSystemCol && !execution->ordered;
 }
 

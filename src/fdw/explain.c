@@ -63,11 +63,12 @@ examine_files(ZonedScan *scan, Counters *counters)
 
 	for (int index = 0; index < nfiles; index++)
 	{
+		bool is_current = scan->file != NULL && scan->file->index == index;
 		TableFile *file;
 
 		if (index >= EXAMINED_FILES && index < nfiles - EXAMINED_FILES)
 			continue;
-		file = table_open_file(scan->table, index);
+		file = is_current ? scan->file : table_open_file(scan->table, index);
 		for (int map = 0; map < file->pruner->nmaps; map++)
 		{
 			MapReport *report = &counters_for_map(counters, file->pruner->maps[map]->name)->report;
@@ -79,8 +80,8 @@ examine_files(ZonedScan *scan, Counters *counters)
 					report->applies = true;
 				}
 		}
-		if (file != scan->file)
-			table_release_file(scan->table, file);
+		if (!is_current)
+			table_close_file(scan->table, file);
 	}
 	return helped;
 }
@@ -282,7 +283,10 @@ explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, Expl
 		show_order(&explanation, plan, scan->table->schema);
 	show_maps(&explanation, counters);
 	if (!explanation.analyzed)
+	{
+		pfree(counters);
 		return;
+	}
 
 	show_totals(es, plan, counters);
 	if (!plan_node->parallel_aware && node->ss.ps.worker_instrument != NULL)

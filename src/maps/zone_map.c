@@ -201,21 +201,55 @@ find_run(Statistic *statistic, uint64 zone)
 	return stored ? run_find(&statistic->directory, zone) : 0;
 }
 
+/*
+ * A file's maps keep their runs for rescans until they fill work_mem.  From then on, each
+ * statistic gives up its latest run for the next.  Scans go through runs in order, so
+ * giving up the oldest instead would leave nothing that the next scan could use.
+ */
+static void
+make_room(Statistic *statistic)
+{
+	ZoneMap *map = statistic->map;
+	Run **latest = statistic->latest_run;
+	MemoryContext memory;
+
+	if (latest == NULL || map->run_bytes * map->footer->layout->n_maps <= (Size) work_mem * 1024)
+		return;
+	memory = GetMemoryChunkContext(*latest);
+	map->run_bytes -= MemoryContextMemAllocated(memory, false);
+	*latest = NULL;
+	statistic->latest_run = NULL;
+	MemoryContextDelete(memory);
+}
+
 const Run *
 statistic_run(Statistic *statistic, uint64 zone)
 {
 	ZoneMap *map = statistic->map;
 	uint64 bytes_before = map->source->bytes_read;
 	uint64 index = find_run(statistic, zone);
+	MemoryContext caller;
 
-	if (statistic->runs[index] == NULL)
+	if (statistic->runs[index] != NULL)
+		return statistic->runs[index];
+
+	/* The summary's one run is part of the footer, and a run of filters holds no bytes. */
+	if (map->position == SUMMARY_MAP || statistic->kind->value_type == NULL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(map->memory);
-
+		caller = MemoryContextSwitchTo(map->memory);
 		statistic->runs[index] = load_run(statistic, index);
-		map->unreported_bytes += map->source->bytes_read - bytes_before;
-		MemoryContextSwitchTo(caller);
 	}
+	else
+	{
+		make_room(statistic);
+		caller = MemoryContextSwitchTo(
+			AllocSetContextCreate(map->memory, "zoned run", ALLOCSET_DEFAULT_SIZES));
+		statistic->runs[index] = load_run(statistic, index);
+		statistic->latest_run = &statistic->runs[index];
+		map->run_bytes += MemoryContextMemAllocated(CurrentMemoryContext, false);
+	}
+	map->unreported_bytes += map->source->bytes_read - bytes_before;
+	MemoryContextSwitchTo(caller);
 	return statistic->runs[index];
 }
 

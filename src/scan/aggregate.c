@@ -23,6 +23,9 @@
 
 #define PREFETCH_GROUPS 8
 
+/* What a row that starts a new group can add, for each key or aggregate. */
+#define NEW_GROUP_BYTES 64
+
 struct AggregateScan
 {
 	ZonedScan *scan;
@@ -123,6 +126,10 @@ aggregate_create(ZonedScan *scan, ScanState *parent, List *outputs, List *filter
 	for (int i = 0; i < list_length(outputs); i++)
 		add_output(aggregate, i, list_nth(filters, i));
 	aggregate->key_values = palloc(list_length(aggregate->keys) * sizeof(NullableDatum));
+
+	/* We compare the groups with work_mem only between batches. */
+	batch_limit_rows(scan->batch, list_length(outputs) *
+									  (aggregate->keys != NIL ? NEW_GROUP_BYTES : sizeof(Bytes)));
 	return aggregate;
 }
 

@@ -16,6 +16,12 @@
 #include "codec/kernels.h"
 #include "scan/batch.h"
 
+/* What the rows of one batch may take.  It leaves full batches to all but very wide queries. */
+#define BATCH_BYTES (4 << 20)
+
+/* With fewer, the work for each batch would outweigh that for its rows. */
+#define LEAST_BATCH_ROWS 64
+
 Batch *
 batch_create(Schema *schema)
 {
@@ -23,15 +29,26 @@ batch_create(Schema *schema)
 
 	batch->memory = CurrentMemoryContext;
 	batch->schema = schema;
+	batch->most_rows = BATCH_ROWS;
 	batch->columns = palloc0(schema->count * sizeof(BatchColumn));
-	for (size_t i = 0; i < lengthof(batch->rows); i++)
-		batch->rows[i] = palloc(BATCH_ROWS * sizeof(uint16) + BUFFER_SLACK);
 	return batch;
+}
+
+void
+batch_limit_rows(Batch *batch, Size bytes_per_row)
+{
+	while (batch->most_rows > LEAST_BATCH_ROWS && batch->most_rows * bytes_per_row > BATCH_BYTES)
+		batch->most_rows /= 2;
 }
 
 void
 batch_set_file(Batch *batch, TableFile *file)
 {
+	/* Not sooner, since most scans of a plan with many partitions may never run. */
+	for (size_t i = 0; i < lengthof(batch->rows) && batch->rows[i] == NULL; i++)
+		batch->rows[i] =
+			MemoryContextAlloc(batch->memory, BATCH_ROWS * sizeof(uint16) + BUFFER_SLACK);
+
 	batch->file = file;
 	batch->chunk_rows = (Range){0, 0};
 	batch->selection.count = 0;
@@ -49,7 +66,7 @@ start_at(Batch *batch, uint64 row)
 	}
 	batch->serial++;
 	batch->selection = (Selection){.start = row - batch->chunk_rows.start};
-	return Min(row + BATCH_ROWS, batch->chunk_rows.end);
+	return Min(row + batch->most_rows, batch->chunk_rows.end);
 }
 
 uint64

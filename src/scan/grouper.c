@@ -24,6 +24,9 @@
 /* Fits the second-level cache. */
 #define MAX_GRID_CELLS (1 << 17)
 
+/* The caches of several keys grow at the same time, so more keys than this share that memory. */
+#define KEYS_WITH_FULL_CACHE 2
+
 #define TALLY_PARTS 4
 
 typedef struct GroupKey
@@ -44,6 +47,7 @@ struct Grouper
 {
 	int nkeys;
 	GroupKey *keys;
+	int cache_divisor;
 	ByteBuffer ids[2];
 	ByteBuffer ints;
 	ByteBuffer entry_ids;
@@ -57,6 +61,7 @@ grouper_create(List *keys)
 	ListCell *cell;
 
 	grouper->nkeys = list_length(keys);
+	grouper->cache_divisor = Max(grouper->nkeys / KEYS_WITH_FULL_CACHE, 1);
 	grouper->keys = palloc0(grouper->nkeys * sizeof(GroupKey));
 	grouper->ids[0] = grouper->ids[1] = grouper->ints = grouper->entry_ids = grouper->tally =
 		BUFFER_IN(CurrentMemoryContext);
@@ -71,6 +76,9 @@ grouper_create(List *keys)
 		key->grid = BUFFER_IN(CurrentMemoryContext);
 		key->values = interner_create(CurrentMemoryContext);
 		key->pairs = key > grouper->keys ? interner_create(CurrentMemoryContext) : NULL;
+		interner_divide_cache(key->values, grouper->cache_divisor);
+		if (key->pairs != NULL)
+			interner_divide_cache(key->pairs, grouper->cache_divisor);
 	}
 	return grouper;
 }
@@ -191,14 +199,15 @@ pair_of(uint32 first, uint32 second)
 
 /* NULL if it would be too large.  It is only a cache, and starts afresh when it must grow. */
 static uint32 *
-grid_for(GroupKey *key)
+grid_for(const Grouper *grouper, GroupKey *key)
 {
 	uint64 firsts =
 		key[-1].pairs ? interner_count(key[-1].pairs) : interner_count(key[-1].values) + 1;
 	int shift = pg_ceil_log2_32(interner_count(key->values) + 1);
 	size_t size = (pg_nextpower2_64(firsts) << shift) * sizeof(uint32);
 
-	if (size > Min(MAX_GRID_CELLS * sizeof(uint32), (size_t) work_mem * 1024 / 8))
+	if (size * grouper->cache_divisor >
+		Min(MAX_GRID_CELLS * sizeof(uint32), (size_t) work_mem * 1024 / 8))
 		return NULL;
 	if (size != key->grid.len || shift != key->grid_shift)
 	{
@@ -219,7 +228,7 @@ number_pairs(Grouper *grouper, GroupKey *key, Grouping first, Grouping second, u
 	if (first.ids == NULL && second.ids == NULL)
 		return (Grouping){NULL, intern_int(key->pairs, pair_of(first.only, second.only))};
 
-	grid = grid_for(key);
+	grid = grid_for(grouper, key);
 	for (uint32 row = 0; grid != NULL && row < count; row++)
 	{
 		uint32 a = first.ids ? first.ids[row] : first.only;

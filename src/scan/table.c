@@ -144,16 +144,47 @@ table_open_file(Table *table, int index)
 	return file;
 }
 
+static Size
+loaded_bytes(const TableFile *file)
+{
+	Size bytes = 0;
+
+	for (int i = 0; i < file->pruner->nmaps; i++)
+		bytes += file->pruner->maps[i]->run_bytes;
+	return bytes;
+}
+
+static void
+stop_keeping(Table *table, TableFile *file)
+{
+	if (table->kept[file->index] != file)
+		return;
+	table->kept[file->index] = NULL;
+	table->nkept--;
+	table->kept_bytes -= file->kept_bytes;
+}
+
+void
+table_close_file(Table *table, TableFile *file)
+{
+	stop_keeping(table, file);
+	MemoryContextDelete(file->memory);
+}
+
 void
 table_release_file(Table *table, TableFile *file)
 {
+	stop_keeping(table, file);
+	file->kept_bytes = loaded_bytes(file);
+
 	/* One that the footer ruled out has loaded nothing worth keeping. */
-	if (table->kept[file->index] == NULL && table->nkept < MAX_KEPT_FILES &&
-		file->file->descriptor >= 0)
+	if (file->file->descriptor < 0 || table->nkept == MAX_KEPT_FILES ||
+		(table->nkept > 0 && table->kept_bytes + file->kept_bytes > (Size) work_mem * 1024))
 	{
-		table->kept[file->index] = file;
-		table->nkept++;
+		table_close_file(table, file);
+		return;
 	}
-	if (table->kept[file->index] != file)
-		MemoryContextDelete(file->memory);
+	table->kept[file->index] = file;
+	table->nkept++;
+	table->kept_bytes += file->kept_bytes;
 }
