@@ -28,12 +28,69 @@ SET work_mem = '64kB';
 SELECT answer FROM ask(:more);
 RESET work_mem;
 
+-- An ordered scan looks for more rows in rounds, and each counts as a reading of the file.
+CREATE TABLE scattered AS
+SELECT k, hashint4(k) AS hash, abs(hashint4(k) % 20) AS level, md5(k::text) COLLATE icu AS name,
+       lpad(k::text, 6, '0') || md5(k::text) COLLATE "C" AS ascending
+FROM generate_series(1, 100000) k;
+CALL twin('scattered', one_map(500, 'min', 'max'), 500);
+CREATE FUNCTION rounds(query text, OUT answer text, OUT readings bigint, OUT removed bigint, OUT bytes bigint)
+LANGUAGE sql SET enable_sort = off SET max_parallel_workers_per_gather = 0 AS $$
+    SELECT answer, counter('Files Read', query), counter('Rows Removed by Scan', query), counter('Bytes Read', query)
+    FROM ask(query) $$;
+
+-- A query with LIMIT 1, whose plan throws away so many rows of the scan before it finds that one.
+CREATE FUNCTION after_skipping(rows int, sort text, condition text DEFAULT 'true') RETURNS text LANGUAGE sql
+RETURN format('SELECT k FROM scattered WHERE %s AND k + 0 * random() = %s ORDER BY %s LIMIT 1', condition,
+              on_heap(format('SELECT k FROM scattered WHERE %s ORDER BY %s OFFSET %s LIMIT 1', condition, sort, rows)), sort);
+
+-- Where the bounds do not help, rounds soon give way to one sort.
+SELECT answer, readings FROM rounds(after_skipping(1, 'hash, k'));
+SELECT answer, readings <= 3 AS few FROM rounds(after_skipping(60000, 'level, k'));
+SELECT answer, readings <= 5 AS few FROM rounds(after_skipping(60000, 'hash, k'));
+SELECT answer, readings <= 4 AS few FROM rounds(after_skipping(60000, 'name'));
+
+-- No row is filtered twice, by a kernel or otherwise.
+SELECT answer, readings > 1 AS came_back, removed = (SELECT count(*) FROM scattered WHERE level <> 3) AS once
+FROM rounds(after_skipping(4000, 'hash, k', 'level = 3'));
+SELECT answer, readings > 1 AS came_back, removed = 99000 AS once
+FROM rounds(after_skipping(900, 'hash, k', 'k % 100 = 0'));
+
+-- Where the bounds do help, no round reads again what an earlier one has used up.
+SET work_mem = '128kB';
+SELECT answer, readings > 5 AS many, bytes < counter('Bytes Read', 'SELECT ascending FROM scattered') / 2 AS little
+FROM rounds(after_skipping(10000, 'ascending DESC'));
+RESET work_mem;
+
+-- A limit that is a parameter is known before the first round.
+SELECT answer, readings
+FROM rounds('SELECT max(k) FROM (SELECT k FROM scattered ORDER BY level, k LIMIT (SELECT 3000) OFFSET (SELECT 1000)) q');
+SELECT answer, readings
+FROM rounds('SELECT count(*) FROM (SELECT k FROM scattered ORDER BY hash LIMIT (SELECT NULL::int)) q');
+
+-- Zones much shorter than chunks, in no order, are swept from start to end once jumping has cost too much.
+CALL twin('scattered', one_map(50, 'min', 'max'), 5000);
+SELECT answer, counter('Bytes Read', query) < 3 * counter('Bytes Read', 'SELECT k, hash, level FROM scattered') AS little
+FROM ask('SELECT k FROM scattered WHERE level + k % 2000 = 0 ORDER BY hash LIMIT 5');
+
+-- Numerics whose scale changes from chunk to chunk, and floats with both zeros.
+CREATE TABLE scales AS
+SELECT k, round((hashint4(k) % 1000) / 8.0, k / 100 % 4) AS n, (ARRAY['-0', '0', 'NaN', NULL])[1 + k % 4]::float8 AS f
+FROM generate_series(1, 2000) k;
+CALL twin('scales', one_map(100, 'min', 'max'), 100);
+SELECT answer FROM ask('SELECT k FROM scales ORDER BY n DESC, k LIMIT 8', 'SELECT k FROM scales ORDER BY f, k DESC LIMIT 4');
+
 -- Long keys count towards work_mem too.
 CREATE TABLE long_keys AS SELECT k, md5(k::text) || repeat('x', 4000) AS s FROM generate_series(1, 20000) k;
 CALL twin('long_keys', one_map(100, 'min', 'max'), 100);
 SELECT memory_used() AS before \gset
 SELECT max(k), max(used) - :before < 20 * 1024 * 1024 AS bounded
 FROM (SELECT k, CASE WHEN k % 1000 = 0 THEN memory_used() END AS used FROM (SELECT k FROM zoned.long_keys ORDER BY s LIMIT 15000) q) q;
+
+-- So do long rows, which make a round settle for fewer.
+SET work_mem = '64kB';
+SELECT answer FROM ask('SELECT md5(string_agg(s, '''')) FROM (SELECT s FROM long_keys ORDER BY k DESC LIMIT 100) q');
+RESET work_mem;
 
 -- Across files that overlap, and under Append and MergeAppend.
 SELECT sum(rows) FROM generate_series(0, 3) i,

@@ -8,6 +8,7 @@
 #include "commands/explain.h"
 
 #include "plan/plan.h"
+#include "scan/scan.h"
 
 extern void explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan,
 						 ExplainState *es);

@@ -8,10 +8,12 @@
 #include "nodes/pathnodes.h"
 #include "nodes/plannodes.h"
 
-#include "scan/ordered.h"
+#include "maps/predicate.h"
+#include "scan/sort_key.h"
+#include "types/schema.h"
 
 /* The fdw_private of a path that sorts or aggregates.  That of a plain scan is NIL. */
-extern List *path_private(bool aggregating, const SortKey *keys, int nkeys, int expected_rows);
+extern List *path_private(bool aggregating, const SortKey *keys, int nkeys, List *limits);
 
 /* Fills in all but the column.  Returns false unless it is the type's default order. */
 extern bool sort_key_from(const PathKey *pathkey, Oid type, SortKey *key);
@@ -28,7 +30,9 @@ typedef struct ScanPlan
 	/* Of the rows, or of the groups. */
 	int nkeys;
 	SortKey *keys;
-	int expected_rows;
+
+	/* A count and perhaps an offset, as int8 expressions.  They only hint at the rows to expect. */
+	List *limits;
 
 	/* Of an aggregating scan: see aggregate_create(). */
 	List *outputs;

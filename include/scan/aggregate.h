@@ -5,7 +5,8 @@
 #ifndef ZONED_AGGREGATE_H
 #define ZONED_AGGREGATE_H
 
-#include "scan/ordered.h"
+#include "scan/scan.h"
+#include "scan/sort_key.h"
 
 typedef struct AggregateScan AggregateScan;
 

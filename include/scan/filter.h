@@ -24,6 +24,9 @@ extern void filter_restart(Filter *filter);
 extern bool filter_vectors(Filter *filter, const Pruner *pruner);
 extern bool filter_row(Filter *filter, uint32 i);
 
+/* In place of filter_vectors(), for rows that are known to have passed the kernels. */
+extern bool filter_skip_kernels(Filter *filter);
+
 /* Sets the bits of the selected rows that pass all quals, and leaves the batch as it is. */
 extern void filter_mark(Filter *filter, uint64 *bits);
 

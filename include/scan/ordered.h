@@ -6,30 +6,23 @@
 #define ZONED_ORDERED_H
 
 #include "scan/scan.h"
-
-/* In the default B-tree order of the column's type. */
-typedef struct SortKey
-{
-	int column;
-	Oid operator;
-	Oid collation;
-	bool descending;
-	bool nulls_first;
-} SortKey;
+#include "scan/sort_key.h"
 
 typedef struct OrderedScan OrderedScan;
 
-/* "expected" is how many rows are likely to be fetched.  It is a hint: any number may be. */
 extern OrderedScan *ordered_create(ZonedScan *scan, const SortKey *keys, int nkeys,
-								   ColumnSet *output, uint64 expected);
+								   ColumnSet *output);
+
+/* Has ordered_start() been called, since the scan was made or reset? */
+extern bool ordered_has_started(const OrderedScan *ordered);
+
+/* "expected" is how many rows are likely to be fetched.  It is a hint: any number may be. */
+extern void ordered_start(OrderedScan *ordered, uint64 expected);
 
 /* Returns a slot of its own, or NULL at the end. */
 extern TupleTableSlot *ordered_next(OrderedScan *ordered);
 
-/* Frees temporary files, and makes the next row the first. */
+/* Frees temporary files.  The next start is from the first row. */
 extern void ordered_reset(OrderedScan *ordered);
-
-/* The finest map with the bound at which a key's order starts, or NULL. */
-extern Statistic *find_leading_bound(TableFile *file, const SortKey *key);
 
 #endif

@@ -17,6 +17,7 @@
 #include "fdw/callbacks.h"
 #include "fdw/explain.h"
 #include "scan/aggregate.h"
+#include "scan/ordered.h"
 #include "scan/parallel.h"
 
 typedef struct Execution
@@ -25,6 +26,7 @@ typedef struct Execution
 	ZonedScan *scan;
 	AggregateScan *aggregate;
 	OrderedScan *ordered;
+	List *limits; /* of ExprState */
 	ColumnSet *output;
 	TupleTableSlot *slot; /* virtual; the node's own is for heap tuples */
 	uint32 next;		  /* in the batch */
@@ -99,12 +101,40 @@ next_row(ForeignScanState *node, Execution *execution)
 								  : execution->slot;
 }
 
+/* One more than the limit, since WITH TIES and an Incremental Sort look a row ahead. */
+static uint64
+expected_rows(ForeignScanState *node, const Execution *execution)
+{
+	uint64 rows = 1;
+	ListCell *cell;
+
+	foreach(cell, execution->limits)
+	{
+		bool isnull;
+		Datum limit = ExecEvalExpr(lfirst(cell), node->ss.ps.ps_ExprContext, &isnull);
+
+		/* The first is the count, for which null means all.  For an offset it means none. */
+		if (isnull && foreach_current_index(cell) == 0)
+			return MAX_ROWS;
+		rows += isnull ? 0 : Min((uint64) DatumGetInt64(limit), MAX_ROWS);
+	}
+	return rows;
+}
+
+static TupleTableSlot *
+next_ordered_row(ForeignScanState *node, Execution *execution)
+{
+	if (!ordered_has_started(execution->ordered))
+		ordered_start(execution->ordered, expected_rows(node, execution));
+	return ordered_next(execution->ordered);
+}
+
 static TupleTableSlot *
 iterate_scan(ForeignScanState *node)
 {
 	Execution *execution = node->fdw_state;
 	TupleTableSlot *slot = execution->aggregate ? aggregate_next(execution->aggregate)
-						   : execution->ordered ? ordered_next(execution->ordered)
+						   : execution->ordered ? next_ordered_row(node, execution)
 												: next_row(node, execution);
 
 	return slot ? slot : ExecClearTuple(node->ss.ss_ScanTupleSlot);

@@ -189,7 +189,7 @@ make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, do
 	path = (Path *) make_scan_path(root, rel, target, emitted, startup,
 								   startup + scanned * estimate->filter_cost +
 									   cost_reading(rel, scanned, rows) + rows * per_row,
-								   NIL, NULL, path_private(true, NULL, 0, 0));
+								   NIL, NULL, path_private(true, NULL, 0, NIL));
 	path->parallel_safe = path->parallel_safe && is_parallel_safe(root, (Node *) target->exprs);
 	if (workers > 0)
 	{
@@ -215,6 +215,6 @@ sort_aggregating_path(Path *path, List *pathkeys, double groups)
 		!sort_key_from(linitial(pathkeys), type->oid, &key))
 		return false;
 	path->pathkeys = pathkeys;
-	castNode(ForeignPath, path)->fdw_private = path_private(true, &key, 1, 0);
+	castNode(ForeignPath, path)->fdw_private = path_private(true, &key, 1, NIL);
 	return true;
 }

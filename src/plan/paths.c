@@ -8,7 +8,10 @@
 
 #include <math.h>
 
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -19,6 +22,7 @@
 #include "plan/plan.h"
 #include "plan/recognize.h"
 #include "plan/selectivity.h"
+#include "scan/zone_queue.h"
 #include "settings.h"
 
 /* Taken for a LIMIT whose value is not known yet. */
@@ -77,6 +81,24 @@ rows_wanted(const PlannerInfo *root)
 	return query->limitCount != NULL && root->tuple_fraction > 0 ? ASSUMED_LIMIT : 0;
 }
 
+/* The query's own LIMIT and OFFSET if the scan can evaluate them too, or else our guess. */
+static List *
+limits_for(PlannerInfo *root, const RelOptInfo *rel, double wanted)
+{
+	const Query *query = root->parse;
+	List *limits = list_make1(query->limitCount);
+
+	if (query->limitOffset != NULL)
+		limits = lappend(limits, query->limitOffset);
+	if (query->limitCount != NULL && !contain_subplans((Node *) limits) &&
+		!contain_volatile_functions((Node *) limits) &&
+		(!rel->consider_parallel || is_parallel_safe(root, (Node *) limits)))
+		return limits;
+	return list_make1(makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
+								Int64GetDatum((int64) Min(wanted, (double) MAX_ROWS)), false,
+								true));
+}
+
 static void
 add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 {
@@ -113,7 +135,7 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 	add_path(rel, (Path *) make_scan_path(
 					  root, rel, NULL, rel->rows, startup, startup + sort,
 					  list_copy_head(pathkeys, nkeys), rel->lateral_relids,
-					  path_private(false, keys, nkeys, (int) Min(wanted + 1, PG_INT32_MAX))));
+					  path_private(false, keys, nkeys, limits_for(root, rel, wanted))));
 }
 
 static List *

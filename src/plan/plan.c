@@ -26,10 +26,19 @@
 #include "plan/quals.h"
 #include "plan/recognize.h"
 
-/* A plan's fdw_private.  A path's has the first, and whether it aggregates. */
+/* A path's fdw_private, unless it is NIL. */
+typedef enum PathSlot
+{
+	PATH_AGGREGATES, /* a Boolean */
+	PATH_KEYS,		 /* a list of OIDs for each sort key */
+	PATH_LIMITS		 /* see ScanPlan.limits */
+} PathSlot;
+
+/* A plan's fdw_private.  Its fdw_exprs are the scan's quals, and then the limits. */
 typedef enum PrivateSlot
 {
-	SLOT_ORDER,				/* the rows expected, then a list of OIDs per sort key; or NIL */
+	SLOT_KEYS,
+	SLOT_QUAL_COUNT,		/* an Integer */
 	SLOT_ATTRIBUTES,		/* the rest are lists of integers */
 	SLOT_UNTRUSTED,			/* positions in fdw_exprs */
 	SLOT_LEFT_TO_PLAN,		/* likewise */
@@ -37,14 +46,14 @@ typedef enum PrivateSlot
 } PrivateSlot;
 
 List *
-path_private(bool aggregating, const SortKey *keys, int nkeys, int expected_rows)
+path_private(bool aggregating, const SortKey *keys, int nkeys, List *limits)
 {
-	List *order = nkeys > 0 ? list_make1(makeInteger(expected_rows)) : NIL;
+	List *order = NIL;
 
 	for (const SortKey *key = keys; key < keys + nkeys; key++)
-		order = lappend(order, list_make5_oid(key->column, key->operator, key->collation,
+		order = lappend(order, list_make5_oid(key->column, key->sort_operator, key->collation,
 											  key->descending, key->nulls_first));
-	return list_make2(order, makeBoolean(aggregating));
+	return list_make3(makeBoolean(aggregating), order, limits);
 }
 
 bool
@@ -54,13 +63,13 @@ sort_key_from(const PathKey *pathkey, Oid type, SortKey *key)
 		lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY | TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
 
 	key->descending = pathkey_is_descending(pathkey);
-	key->operator= key->descending ? entry->gt_opr : entry->lt_opr;
+	key->sort_operator = key->descending ? entry->gt_opr : entry->lt_opr;
 	key->collation = pathkey->pk_eclass->ec_collation;
 	key->nulls_first = pathkey->pk_nulls_first;
 
 	/* Bounds of a varchar are in the order of text, even if it has been given a class of its own.
 	 */
-	return entry->btree_opf == pathkey->pk_opfamily && OidIsValid(key->operator) &&
+	return entry->btree_opf == pathkey->pk_opfamily && OidIsValid(key->sort_operator) &&
 		   (type != VARCHAROID || entry->btree_opf == TEXT_BTREE_FAM_OID);
 }
 
@@ -129,8 +138,10 @@ ForeignScan *
 plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, List *tlist,
 			List *clauses, Plan *outer_plan)
 {
-	List *order = path->fdw_private ? linitial(path->fdw_private) : NIL;
-	bool aggregating = path->fdw_private != NIL && boolVal(lsecond(path->fdw_private));
+	List *private = path->fdw_private ? path->fdw_private : path_private(false, NULL, 0, NIL);
+	List *keys = list_nth(private, PATH_KEYS);
+	List *limits = copyObject((List *) list_nth(private, PATH_LIMITS));
+	bool aggregating = boolVal(list_nth(private, PATH_AGGREGATES));
 	Bitmapset *attributes = bms_copy(estimate_of(rel)->attributes);
 	List *own_quals = NIL;
 	List *plan_quals = NIL;
@@ -165,12 +176,12 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 	if (aggregating)
 		tlist = make_tlist_from_pathtarget(path->path.pathtarget);
 
-	return make_foreignscan(
-		tlist, plan_quals, rel->relid, own_quals,
-		list_make5(order, set_to_list(attributes), untrusted, left_to_plan,
-				   find_untrusted_filters(root, rel, path->path.pathtarget->exprs)),
-		aggregating ? make_scan_tlist(tlist, own_quals) : NIL,
-		aggregating ? NIL : copyObject(own_quals), outer_plan);
+	private = list_make5(keys, makeInteger(list_length(own_quals)), set_to_list(attributes),
+						 untrusted, left_to_plan);
+	private = lappend(private, find_untrusted_filters(root, rel, path->path.pathtarget->exprs));
+	return make_foreignscan(tlist, plan_quals, rel->relid, list_concat_copy(own_quals, limits),
+							private, aggregating ? make_scan_tlist(tlist, own_quals) : NIL,
+							aggregating ? NIL : copyObject(own_quals), outer_plan);
 }
 
 /* Undoes what setrefs.c does to the quals of a node with an fdw_scan_tlist. */
@@ -187,9 +198,8 @@ read_order(ScanPlan *plan, List *order)
 {
 	ListCell *cell;
 
-	plan->expected_rows = intVal(linitial(order));
 	plan->keys = palloc(list_length(order) * sizeof(SortKey));
-	for_each_from(cell, order, 1)
+	foreach(cell, order)
 	{
 		List *key = lfirst(cell);
 
@@ -227,8 +237,10 @@ ScanPlan
 plan_read(const ForeignScan *node, const Schema *schema)
 {
 	List *private = node->fdw_private;
-	List *quals = node->fdw_exprs;
-	ScanPlan plan = {.attributes = list_to_set(list_nth(private, SLOT_ATTRIBUTES))};
+	int nquals = intVal(list_nth(private, SLOT_QUAL_COUNT));
+	List *quals = list_copy_head(node->fdw_exprs, nquals);
+	ScanPlan plan = {.attributes = list_to_set(list_nth(private, SLOT_ATTRIBUTES)),
+					 .limits = list_copy_tail(node->fdw_exprs, nquals)};
 
 	if (node->fdw_scan_tlist != NIL)
 		quals = (List *) refer_to_table((Node *) quals, node->fdw_scan_tlist);
@@ -236,8 +248,8 @@ plan_read(const ForeignScan *node, const Schema *schema)
 										list_to_set(list_nth(private, SLOT_UNTRUSTED)));
 	plan.conditions->left_to_plan = list_to_set(list_nth(private, SLOT_LEFT_TO_PLAN));
 
-	if (list_nth(private, SLOT_ORDER) != NIL)
-		read_order(&plan, list_nth(private, SLOT_ORDER));
+	if (list_nth(private, SLOT_KEYS) != NIL)
+		read_order(&plan, list_nth(private, SLOT_KEYS));
 	read_outputs(&plan, node, schema);
 	return plan;
 }

@@ -319,7 +319,7 @@ sort_groups(AggregateScan *aggregate)
 		aggregate->sequence = grouper_sort(aggregate->grouper, order.descending, order.nulls_first);
 	else
 		aggregate->sorted = tuplesort_begin_heap(
-			aggregate->slot->tts_tupleDescriptor, 1, &first, &order.operator, & order.collation,
+			aggregate->slot->tts_tupleDescriptor, 1, &first, &order.sort_operator, &order.collation,
 			&order.nulls_first, work_mem / GROWTH_HEADROOM, NULL, TUPLESORT_NONE);
 	MemoryContextSwitchTo(row_memory);
 	if (aggregate->sorted == NULL)

@@ -108,7 +108,7 @@ filter_create(const Conditions *conditions, Batch *batch, Relation relation, Pla
 					   .batch = batch,
 					   .relation = relation,
 					   .parent = parent,
-					   .context = CreateExprContext(parent->state),
+					   .context = nquals > 0 ? CreateExprContext(parent->state) : NULL,
 					   .leaves = palloc0(list_length(conditions->leaves) * sizeof(LeafState)),
 					   .nquals = nquals,
 					   .quals = palloc0(nquals * sizeof(QualState)),
@@ -409,6 +409,16 @@ filter_vectors(Filter *filter, const Pruner *pruner)
 		else if (!qual->left_to_plan)
 			filter->pending[filter->npending++] = qual;
 	}
+	return filter->npending > 0;
+}
+
+bool
+filter_skip_kernels(Filter *filter)
+{
+	filter->npending = 0;
+	for (QualState *qual = filter->quals; qual < filter->quals + filter->nquals; qual++)
+		if (!qual->has_kernel && !qual->left_to_plan)
+			filter->pending[filter->npending++] = qual;
 	return filter->npending > 0;
 }
 

@@ -2,511 +2,108 @@
  * ordered.c
  *	  Rows in sorted order, the first of them without reading the rest.
  *
- * A pass finds the best N rows.  It visits files, and each file's zones, in the
- * order of their bounds, reads only the filter's columns and the keys, and stops
- * when no zone left can beat the worst row in hand.  The other columns are then
- * fetched for the winners alone.
+ * A round finds the best N rows.  It takes zones from zone_queue.c, most promising
+ * first, shows them to ranking.c, and stops when no zone left can beat the worst row in
+ * hand.  If more rows are asked for, the next round looks for more, after the last one
+ * returned.
  *
- * If more rows are asked for, the next pass looks for more, starting after the last
- * one returned.  Ties are broken by position, so "after" is never in doubt.  Once a
- * pass would outgrow work_mem, all that is left goes through a tuplesort.
+ * Rounds are a bet that few rows will be wanted and that the bounds will spare us most
+ * of the table.  The planner cannot know either for sure.  So we keep count of what the
+ * rounds have cost, and before they would cost more than a set share of simply sorting
+ * the table, we sort what is left of it.  A lost bet then costs no more than that share.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
-#include "access/sysattr.h"
+#include <math.h>
+
 #include "executor/executor.h"
-#include "lib/binaryheap.h"
 #include "miscadmin.h"
-#include "utils/datum.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
 #include "utils/tuplesort.h"
 
 #include "scan/ordered.h"
-#include "settings.h"
+#include "scan/zone_queue.h"
 
-/* Each pass repeats the work of those before it, so that is at most a seventh more. */
+/* The share of a scan and sort that the rounds may cost. */
+#define STAKE 0.35
+
+/* A round wants this many times the rows of the one before it... */
 #define GROWTH 8
 
-/* Roughly what a winner needs besides its values. */
-#define ROW_OVERHEAD 128
+/* ...or this share of the rows that that one went through, since it will go through them again. */
+#define SHARE_OF_ROWS_SEEN (1.0 / 64)
 
-typedef struct Position
-{
-	int file;
-	uint64 row;
-} Position;
+/* Rough times in nanoseconds.  Only their proportions matter. */
+#define FILE_TIME 10000		 /* opening one and running its maps */
+#define ZONE_TIME 30		 /* queueing it */
+#define KEY_BATCH_TIME 3000	 /* finding a batch's first key in the file */
+#define LEAD_TIME 3			 /* a glance at a row's first key */
+#define COMPARE_TIME 40		 /* making datums of its keys, and comparing them */
+#define ADMIT_TIME 150		 /* keeping it among the best for a while */
+#define SCAN_BATCH_TIME 6000 /* reading a batch in a plain scan */
+#define SORT_TIME 120		 /* returning a row from that, and sorting it */
 
-typedef struct Winner
+typedef enum Phase
 {
-	Position position;
-	MinimalTuple tuple;
-	int64 lead; /* the first key's lane value, if it is an int or a float */
-	NullableDatum keys[FLEXIBLE_ARRAY_MEMBER];
-} Winner;
-
-/* A file, or a zone's live rows. */
-typedef struct Candidate
-{
-	Position position;
-	uint64 end;
-	bool bounded;
-	NullableDatum bound; /* no row's first key sorts before it */
-} Candidate;
+	PHASE_NEW,
+	PHASE_ROUNDS,
+	PHASE_LAST_ROUND, /* it found fewer rows than it wanted, and so all */
+	PHASE_SORTED
+} Phase;
 
 struct OrderedScan
 {
 	ZonedScan *scan;
 	int nkeys;
 	const SortKey *keys;
-	SortSupport support;
-	ColumnSet *key_columns;
 	ColumnSet *output;
+	Revisit *revisit;
+	Ranking *ranking;
+	ZoneQueue *queue;
 	TupleTableSlot *row;
 	TupleTableSlot *result;
-	MemoryContext memory;
-	MemoryContext pass_memory;
-	MemoryContext file_memory;
-	MemoryContext row_memory;
-	uint64 expected;
+	MemoryContext sort_memory;
 
-	Winner *probe; /* the row being considered */
-	Winner *last;  /* returned by an earlier pass */
-	uint64 wanted; /* by this pass; zero before the first */
-	binaryheap *best;
-	Winner **winners;
-	uint64 nwinners;
-	uint64 returned;
+	Phase phase;
+	uint64 wanted;	   /* by the latest round */
+	double time_spent; /* by all rounds */
 	Tuplesortstate *rest;
 };
 
-static Size
-winner_size(const OrderedScan *ordered)
-{
-	return offsetof(Winner, keys) + ordered->nkeys * sizeof(NullableDatum);
-}
-
-static const ValueType *
-key_type(const OrderedScan *ordered, int key)
-{
-	return ordered->scan->table->schema->columns[ordered->keys[key].column].type;
-}
-
 OrderedScan *
-ordered_create(ZonedScan *scan, const SortKey *keys, int nkeys, ColumnSet *output, uint64 expected)
+ordered_create(ZonedScan *scan, const SortKey *keys, int nkeys, ColumnSet *output)
 {
 	OrderedScan *ordered = palloc(sizeof(OrderedScan));
-	MemoryContext memory = CurrentMemoryContext;
-	Bitmapset *attributes = NULL;
-
-	*ordered = (OrderedScan){
-		.scan = scan,
-		.nkeys = nkeys,
-		.keys = keys,
-		.support = palloc0(nkeys * sizeof(SortSupportData)),
-		.output = output,
-		.row = make_row_slot(scan->table->relation),
-		.memory = memory,
-		.pass_memory = AllocSetContextCreate(memory, "zoned winners", ALLOCSET_DEFAULT_SIZES),
-		.file_memory = AllocSetContextCreate(memory, "zoned bounds", ALLOCSET_DEFAULT_SIZES),
-		.row_memory = AllocSetContextCreate(memory, "zoned row", ALLOCSET_DEFAULT_SIZES),
-		.expected = Max(expected, 1)};
-	ordered->result =
-		MakeSingleTupleTableSlot(ordered->row->tts_tupleDescriptor, &TTSOpsMinimalTuple);
-	ordered->probe = palloc0(winner_size(ordered));
+	SortSupport support = palloc0(nkeys * sizeof(SortSupportData));
 
 	for (int i = 0; i < nkeys; i++)
 	{
-		ordered->support[i].ssup_cxt = memory;
-		ordered->support[i].ssup_collation = keys[i].collation;
-		ordered->support[i].ssup_nulls_first = keys[i].nulls_first;
-		PrepareSortSupportFromOrderingOp(keys[i].operator, & ordered->support[i]);
-		attributes =
-			bms_add_member(attributes, keys[i].column + 1 - FirstLowInvalidHeapAttributeNumber);
+		support[i].ssup_cxt = CurrentMemoryContext;
+		support[i].ssup_collation = keys[i].collation;
+		support[i].ssup_nulls_first = keys[i].nulls_first;
+		PrepareSortSupportFromOrderingOp(keys[i].sort_operator, &support[i]);
 	}
-	ordered->key_columns = column_set_create(scan->table->schema, attributes);
+
+	*ordered = (OrderedScan){.scan = scan,
+							 .nkeys = nkeys,
+							 .keys = keys,
+							 .output = output,
+							 .revisit = revisit_create(scan),
+							 .queue = zone_queue_create(scan, keys, support, nkeys == 1),
+							 .row = make_row_slot(scan->table->relation),
+							 .sort_memory = AllocSetContextCreate(
+								 CurrentMemoryContext, "zoned sort", ALLOCSET_SMALL_SIZES)};
+	ordered->ranking = ranking_create(scan, ordered->revisit, keys, support, nkeys);
+	ordered->result =
+		MakeSingleTupleTableSlot(ordered->row->tts_tupleDescriptor, &TTSOpsMinimalTuple);
 	return ordered;
 }
 
-static int
-compare_positions(Position a, Position b)
+static Tuplesortstate *
+begin_sort(const OrderedScan *ordered)
 {
-	if (a.file != b.file)
-		return a.file < b.file ? -1 : 1;
-	return (a.row > b.row) - (a.row < b.row);
-}
-
-static inline int
-compare_key(OrderedScan *ordered, int key, NullableDatum a, NullableDatum b)
-{
-	return ApplySortComparator(a.value, a.isnull, b.value, b.isnull, &ordered->support[key]);
-}
-
-static int
-compare_winners(Datum first, Datum second, void *ordered)
-{
-	const Winner *a = (Winner *) DatumGetPointer(first);
-	const Winner *b = (Winner *) DatumGetPointer(second);
-
-	for (int i = 0; i < ((OrderedScan *) ordered)->nkeys; i++)
-	{
-		int order = compare_key(ordered, i, a->keys[i], b->keys[i]);
-
-		if (order != 0)
-			return order;
-	}
-	return compare_positions(a->position, b->position);
-}
-
-/* Backwards, since a binaryheap gives the greatest first. */
-static int
-compare_candidates(Datum first, Datum second, void *ordered)
-{
-	const Candidate *a = (Candidate *) DatumGetPointer(second);
-	const Candidate *b = (Candidate *) DatumGetPointer(first);
-	int order = a->bounded && b->bounded ? compare_key(ordered, 0, a->bound, b->bound)
-										 : a->bounded - b->bounded;
-
-	return order != 0 ? order : compare_positions(a->position, b->position);
-}
-
-static Winner *
-copy_winner(OrderedScan *ordered, const Winner *winner, MemoryContext memory)
-{
-	MemoryContext caller = MemoryContextSwitchTo(memory);
-	Winner *copy = memcpy(palloc(winner_size(ordered)), winner, winner_size(ordered));
-
-	for (int i = 0; i < ordered->nkeys; i++)
-		if (!copy->keys[i].isnull)
-			copy->keys[i].value = datumCopy(copy->keys[i].value, key_type(ordered, i)->byval,
-											key_type(ordered, i)->len);
-	MemoryContextSwitchTo(caller);
-	return copy;
-}
-
-static void
-free_winner(OrderedScan *ordered, Winner *winner)
-{
-	if (winner == NULL)
-		return;
-	for (int i = 0; i < ordered->nkeys; i++)
-		if (!winner->keys[i].isnull && !key_type(ordered, i)->byval)
-			pfree(DatumGetPointer(winner->keys[i].value));
-	pfree(winner);
-}
-
-/* The row that a newcomer must beat, or NULL while there is room. */
-static Winner *
-worst_winner(const OrderedScan *ordered)
-{
-	return (uint64) ordered->best->bh_size < ordered->wanted
-			   ? NULL
-			   : (Winner *) DatumGetPointer(binaryheap_first(ordered->best));
-}
-
-/* Loads a row's keys into the probe, and returns whether it is yet to be returned. */
-static bool
-load_probe(OrderedScan *ordered, uint32 i)
-{
-	ZonedScan *scan = ordered->scan;
-	Winner *probe = ordered->probe;
-
-	MemoryContextReset(ordered->row_memory);
-	batch_fill_slot(scan->batch, ordered->key_columns, i, ordered->row);
-	probe->position = (Position){scan->file->index, batch_row(scan->batch, i)};
-	for (int k = 0; k < ordered->nkeys; k++)
-		probe->keys[k] = (NullableDatum){ordered->row->tts_values[ordered->keys[k].column],
-										 ordered->row->tts_isnull[ordered->keys[k].column]};
-	return ordered->last == NULL ||
-		   compare_winners(PointerGetDatum(probe), PointerGetDatum(ordered->last), ordered) > 0;
-}
-
-static void
-consider_batch(OrderedScan *ordered)
-{
-	ZonedScan *scan = ordered->scan;
-	bool descending = ordered->keys[0].descending;
-	const Vector *leads = batch_column(scan->batch, ordered->keys[0].column, false);
-	bool by_lane = leads->lane == LANE_INT || leads->lane == LANE_FLOAT;
-	Winner *worst = worst_winner(ordered);
-	MemoryContext caller = MemoryContextSwitchTo(ordered->row_memory);
-
-	for (uint32 n = 0; n < leads->count; n++)
-	{
-		/* Data mostly ascends, and meeting the best rows first saves replacing them. */
-		uint32 i = descending ? leads->count - 1 - n : n;
-		int64 lead = by_lane ? leads->ints[i] : 0;
-		Winner *winner;
-
-		/* A float's two zeros have keys one apart, and sort as equal. */
-		if (by_lane && worst != NULL && !worst->keys[0].isnull && !vector_is_null(leads, i) &&
-			(descending ? (int128) lead + 1 < worst->lead : (int128) lead - 1 > worst->lead))
-			continue;
-		if (!scan_row_passes(scan, i) || !load_probe(ordered, i) ||
-			(worst != NULL &&
-			 compare_winners(PointerGetDatum(ordered->probe), PointerGetDatum(worst), ordered) > 0))
-			continue;
-
-		winner = copy_winner(ordered, ordered->probe, ordered->pass_memory);
-		winner->lead = lead;
-		if (worst == NULL)
-			binaryheap_add(ordered->best, PointerGetDatum(winner));
-		else
-			binaryheap_replace_first(ordered->best, PointerGetDatum(winner));
-		free_winner(ordered, worst);
-		worst = worst_winner(ordered);
-	}
-	MemoryContextSwitchTo(caller);
-}
-
-static Statistic *
-leading_bound_in(ZoneMap *map, TableFile *file, const SortKey *key, const char *basis)
-{
-	return zone_map_find(map, &file->bindings[key->column], key->descending ? &max_kind : &min_kind,
-						 basis);
-}
-
-static const char *
-key_basis(TableFile *file, const SortKey *key)
-{
-	return order_create(file->bindings[key->column].column->type, key->collation)->basis;
-}
-
-Statistic *
-find_leading_bound(TableFile *file, const SortKey *key)
-{
-	const char *basis = key_basis(file, key);
-	Statistic *finest = leading_bound_in(file->pruner->summary, file, key, basis);
-
-	for (int i = 0; i < file->pruner->nmaps; i++)
-	{
-		Statistic *bound = leading_bound_in(file->pruner->maps[i], file, key, basis);
-
-		if (bound != NULL && (finest == NULL || bound->map->zones.count > finest->map->zones.count))
-			finest = bound;
-	}
-	return zoned_enable_pruning ? finest : NULL;
-}
-
-static bool
-may_have_nulls(Statistic *bound, Statistic *nulls, uint64 zone)
-{
-	const Run *run;
-
-	if (bound->column->null_count == 0 || nulls == NULL)
-		return bound->column->null_count > 0;
-	run = statistic_run(nulls, zone);
-	return !run->present || run->values->ints[zone - run->zones.start] > 0;
-}
-
-static void
-set_bound(OrderedScan *ordered, Candidate *candidate, Statistic *bound, Statistic *nulls,
-		  uint64 zone)
-{
-	const Run *run = statistic_run(bound, zone);
-	uint32 row = zone - run->zones.start;
-
-	if (!run->present || !bound_is_exact(run->values, row))
-		return;
-	candidate->bounded = true;
-	candidate->bound.isnull = vector_is_null(run->values, row) ||
-							  (ordered->keys[0].nulls_first && may_have_nulls(bound, nulls, zone));
-	if (!candidate->bound.isnull)
-		candidate->bound.value = vector_datum(bound->column_type, run->values, row);
-}
-
-static binaryheap *
-make_queue(OrderedScan *ordered, const ByteBuffer *candidates)
-{
-	int count = (int) buffer_count(candidates, Candidate);
-	binaryheap *queue = binaryheap_allocate(Max(count, 1), compare_candidates, ordered);
-
-	for (int i = 0; i < count; i++)
-		binaryheap_add_unordered(queue, PointerGetDatum((Candidate *) candidates->data + i));
-	binaryheap_build(queue);
-	return queue;
-}
-
-/* Long keys can do this to a pass that wants few rows. */
-static bool
-pass_is_too_large(const OrderedScan *ordered)
-{
-	return MemoryContextMemAllocated(ordered->pass_memory, false) > (Size) work_mem * 1024;
-}
-
-/* The next that could hold a winner, or NULL. */
-static Candidate *
-next_candidate(OrderedScan *ordered, binaryheap *queue)
-{
-	Winner *worst = worst_winner(ordered);
-	Candidate *next;
-	int order;
-
-	if (binaryheap_empty(queue) || pass_is_too_large(ordered))
-		return NULL;
-	next = (Candidate *) DatumGetPointer(binaryheap_first(queue));
-	order = worst && next->bounded ? compare_key(ordered, 0, next->bound, worst->keys[0]) : -1;
-	if (order == 0 && ordered->nkeys == 1)
-		order = compare_positions(next->position, worst->position);
-	return order > 0 ? NULL : (Candidate *) DatumGetPointer(binaryheap_remove_first(queue));
-}
-
-static binaryheap *
-queue_zones(OrderedScan *ordered)
-{
-	ZonedScan *scan = ordered->scan;
-	ByteBuffer candidates = BUFFER_IN(CurrentMemoryContext);
-	Statistic *bound = find_leading_bound(scan->file, &ordered->keys[0]);
-	Statistic *nulls =
-		bound ? zone_map_find(bound->map, &scan->file->bindings[ordered->keys[0].column],
-							  &null_count_kind, "")
-			  : NULL;
-	Range live;
-
-	while (scan_next_live(scan, &live, NULL))
-		while (live.start < live.end)
-		{
-			Candidate candidate = {{scan->file->index, live.start}, live.end};
-
-			CHECK_FOR_INTERRUPTS();
-			if (bound != NULL)
-			{
-				uint64 zone = partitioning_find(&bound->map->zones, live.start);
-
-				candidate.end = min_u64(live.end, partitioning_rows(&bound->map->zones, zone).end);
-				set_bound(ordered, &candidate, bound, nulls, zone);
-			}
-			buffer_push(&candidates, Candidate, candidate);
-			live.start = candidate.end;
-		}
-	return make_queue(ordered, &candidates);
-}
-
-static void
-search_file(OrderedScan *ordered, int index)
-{
-	ZonedScan *scan = ordered->scan;
-	MemoryContext caller = MemoryContextSwitchTo(ordered->file_memory);
-	binaryheap *zones;
-	Candidate *zone;
-
-	scan_enter_file(scan, index);
-	scan_prune(scan, (Range){0, scan->file->footer->rows});
-	zones = queue_zones(ordered);
-	while ((zone = next_candidate(ordered, zones)) != NULL)
-		for (Range rows = {zone->position.row, zone->end};
-			 !pass_is_too_large(ordered) && scan_load_batch(scan, &rows);)
-			consider_batch(ordered);
-	if (scan->counters != NULL)
-		scan->counters->zones_skipped += zones->bh_size;
-
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(ordered->file_memory);
-}
-
-static void
-search_files(OrderedScan *ordered)
-{
-	ZonedScan *scan = ordered->scan;
-	int nfiles = scan_start(scan);
-	ByteBuffer candidates = BUFFER_IN(CurrentMemoryContext);
-	const char *basis = order_create(key_type(ordered, 0), ordered->keys[0].collation)->basis;
-	binaryheap *files;
-	Candidate *file;
-
-	for (int i = 0; i < nfiles; i++)
-	{
-		Candidate candidate = {{i, 0}};
-		Statistic *bound = NULL;
-
-		scan_enter_file(scan, i);
-		if (nfiles > 1 && zoned_enable_pruning)
-			bound = leading_bound_in(scan->file->pruner->summary, scan->file, ordered->keys, basis);
-		if (bound != NULL)
-			set_bound(ordered, &candidate, bound, NULL, 0);
-		buffer_push(&candidates, Candidate, candidate);
-	}
-
-	files = make_queue(ordered, &candidates);
-	while ((file = next_candidate(ordered, files)) != NULL)
-		search_file(ordered, file->position.file);
-	if (scan->counters != NULL)
-		scan->counters->files_pruned += files->bh_size;
-}
-
-static int
-compare_by_position(const void *a, const void *b)
-{
-	return compare_positions((*(Winner *const *) a)->position, (*(Winner *const *) b)->position);
-}
-
-/* Returns false if their rows turn out not to fit in work_mem. */
-static bool
-fetch_winners(OrderedScan *ordered)
-{
-	ZonedScan *scan = ordered->scan;
-	uint64 count = ordered->nwinners;
-	Winner **in_place = palloc(count * sizeof(Winner *));
-	uint64 *rows = palloc(count * sizeof(uint64));
-	Size size = 0;
-
-	memcpy(in_place, ordered->winners, count * sizeof(Winner *));
-	qsort(in_place, count, sizeof(Winner *), compare_by_position);
-	for (uint64 i = 0; i < count; i++)
-		rows[i] = in_place[i]->position.row;
-
-	for (uint64 done = 0, file_end = 0; done < count;)
-	{
-		size_t taken;
-
-		while (file_end < count &&
-			   in_place[file_end]->position.file == in_place[done]->position.file)
-			file_end++;
-		scan_enter_file(scan, in_place[done]->position.file);
-		taken = batch_select_rows(scan->batch, rows + done, file_end - done);
-
-		for (uint32 i = 0; i < taken; i++, done++)
-		{
-			CHECK_FOR_INTERRUPTS();
-			if (size > (Size) work_mem * 1024)
-				return false;
-			MemoryContextSwitchTo(ordered->row_memory);
-			batch_fill_slot(scan->batch, ordered->output, i, ordered->row);
-			MemoryContextSwitchTo(ordered->pass_memory);
-			in_place[done]->tuple = ExecCopySlotMinimalTuple(ordered->row);
-			size += in_place[done]->tuple->t_len;
-			MemoryContextReset(ordered->row_memory);
-		}
-	}
-	return true;
-}
-
-static bool
-run_pass(OrderedScan *ordered)
-{
-	MemoryContext caller = MemoryContextSwitchTo(ordered->pass_memory);
-	bool fits;
-
-	ordered->best = binaryheap_allocate((int) ordered->wanted, compare_winners, ordered);
-	search_files(ordered);
-	fits = !pass_is_too_large(ordered);
-
-	ordered->nwinners = ordered->best->bh_size;
-	ordered->winners = palloc(ordered->nwinners * sizeof(Winner *));
-	for (uint64 i = ordered->nwinners; i-- > 0;)
-		ordered->winners[i] = (Winner *) DatumGetPointer(binaryheap_remove_first(ordered->best));
-	fits = fits && fetch_winners(ordered);
-	MemoryContextSwitchTo(caller);
-	return fits;
-}
-
-static void
-sort_the_rest(OrderedScan *ordered)
-{
-	ZonedScan *scan = ordered->scan;
-	MemoryContext caller = MemoryContextSwitchTo(ordered->pass_memory);
 	AttrNumber *attributes = palloc(ordered->nkeys * sizeof(AttrNumber));
 	Oid *operators = palloc(ordered->nkeys * sizeof(Oid));
 	Oid *collations = palloc(ordered->nkeys * sizeof(Oid));
@@ -515,66 +112,150 @@ sort_the_rest(OrderedScan *ordered)
 	for (int i = 0; i < ordered->nkeys; i++)
 	{
 		attributes[i] = (AttrNumber) (ordered->keys[i].column + 1);
-		operators[i] = ordered->keys[i].operator;
+		operators[i] = ordered->keys[i].sort_operator;
 		collations[i] = ordered->keys[i].collation;
 		nulls_first[i] = ordered->keys[i].nulls_first;
 	}
-	ordered->rest =
-		tuplesort_begin_heap(ordered->row->tts_tupleDescriptor, ordered->nkeys, attributes,
-							 operators, collations, nulls_first, work_mem, NULL, TUPLESORT_NONE);
+	return tuplesort_begin_heap(ordered->row->tts_tupleDescriptor, ordered->nkeys, attributes,
+								operators, collations, nulls_first, work_mem, NULL, TUPLESORT_NONE);
+}
 
-	MemoryContextSwitchTo(ordered->row_memory);
-	scan_restart(scan);
-	while (scan_next_batch(scan))
-		for (uint32 i = 0; i < scan->batch->selection.count; i++)
-			if (scan_row_passes(scan, i) && load_probe(ordered, i))
-			{
-				batch_fill_slot(scan->batch, ordered->output, i, ordered->row);
-				tuplesort_puttupleslot(ordered->rest, ordered->row);
-			}
+static void
+add_batch_to_sort(OrderedScan *ordered)
+{
+	Batch *batch = ordered->scan->batch;
+	bool has_returned = ranking_last(ordered->ranking) != NULL;
+
+	for (uint32 i = 0; i < batch->selection.count; i++)
+	{
+		if (revisit_row_passes(ordered->revisit, i) &&
+			(!has_returned || ranking_is_after_last(ordered->ranking, i)))
+		{
+			batch_fill_slot(batch, ordered->output, i, ordered->row);
+			tuplesort_puttupleslot(ordered->rest, ordered->row);
+		}
+		if (!CurrentMemoryContext->isReset)
+			MemoryContextReset(CurrentMemoryContext);
+	}
+}
+
+static void
+sort_the_rest(OrderedScan *ordered)
+{
+	MemoryContext caller = MemoryContextSwitchTo(ordered->sort_memory);
+	Range rows;
+
+	ranking_release(ordered->ranking);
+	revisit_stop_learning(ordered->revisit);
+	ordered->rest = begin_sort(ordered);
+	ordered->phase = PHASE_SORTED;
+
+	MemoryContextSwitchTo(
+		AllocSetContextCreate(ordered->sort_memory, "zoned row", ALLOCSET_DEFAULT_SIZES));
+	zone_queue_begin(ordered->queue, ranking_last(ordered->ranking), true);
+	while (zone_queue_next(ordered->queue, NULL, &rows))
+		while (revisit_load_batch(ordered->revisit, &rows))
+			add_batch_to_sort(ordered);
 	MemoryContextSwitchTo(caller);
 	tuplesort_performsort(ordered->rest);
 }
 
 static void
-start_next_pass(OrderedScan *ordered)
+run_round(OrderedScan *ordered, double wanted)
 {
-	uint64 most =
-		Min((uint64) work_mem * 1024, MaxAllocSize) / (winner_size(ordered) + ROW_OVERHEAD);
+	Ranking *ranking = ordered->ranking;
+	Range rows;
 
-	if (ordered->nwinners > 0)
-	{
-		free_winner(ordered, ordered->last);
-		ordered->last =
-			copy_winner(ordered, ordered->winners[ordered->nwinners - 1], ordered->memory);
-	}
-	ExecClearTuple(ordered->result);
-	MemoryContextReset(ordered->pass_memory);
-	ordered->returned = 0;
-	ordered->wanted = ordered->wanted == 0 ? ordered->expected : ordered->wanted * GROWTH;
+	ordered->wanted = (uint64) Min(wanted, (double) ranking_capacity(ranking));
+	ranking_begin(ranking, ordered->wanted);
+	zone_queue_begin(ordered->queue, ranking_last(ranking), false);
+	while (zone_queue_next(ordered->queue, ranking_worst(ranking), &rows))
+		while (revisit_load_batch(ordered->revisit, &rows))
+			ranking_add_batch(ranking);
+	ordered->phase = ranking_finish(ranking, ordered->output) ? PHASE_ROUNDS : PHASE_LAST_ROUND;
+}
 
-	if (ordered->wanted > most || !run_pass(ordered))
-	{
-		MemoryContextReset(ordered->pass_memory);
+/* Of rows in random order, about this many are among the best when they come. */
+static double
+admissions(double wanted, double rows)
+{
+	return Min(wanted, rows) * (1 + log(Max(rows / wanted, 1)));
+}
+
+void
+ordered_start(OrderedScan *ordered, uint64 expected)
+{
+	double rows = (double) table_count_rows(ordered->scan->table);
+	double wanted = (double) Max(expected, 1);
+	double capacity = (double) ranking_capacity(ordered->ranking);
+
+	Assert(ordered->phase == PHASE_NEW);
+	ordered->time_spent = 0;
+
+	/*
+	 * Nothing is known yet but the size of the table.  A round that can find all that is
+	 * expected must beat the sort, and one that cannot must stay within the stake.
+	 */
+	if (admissions(Min(wanted, capacity), rows) * ADMIT_TIME >
+		rows * SORT_TIME * (wanted <= capacity ? 1 : STAKE))
 		sort_the_rest(ordered);
-	}
+	else
+		run_round(ordered, wanted);
+}
+
+/* Judges by the round that has just been used up. */
+static void
+find_more_rows(OrderedScan *ordered)
+{
+	const QueueWork *queue = zone_queue_work(ordered->queue);
+	const RankingWork *ranking = ranking_work(ordered->ranking);
+	double passing =
+		(double) ranking->selected * (double) ranking->compared / (double) Max(ranking->tested, 1);
+	double wanted = Min(Max((double) ordered->wanted * GROWTH, passing * SHARE_OF_ROWS_SEEN),
+						(double) ranking_capacity(ordered->ranking));
+
+	/* The next round will take as long to search, and longer to keep what it finds. */
+	double search_time =
+		(double) (queue->files * FILE_TIME + queue->zones * ZONE_TIME +
+				  ranking->batches * KEY_BATCH_TIME + ranking->selected * LEAD_TIME +
+				  ranking->compared * COMPARE_TIME);
+	double next_time = search_time + admissions(wanted, Max(passing, wanted)) * ADMIT_TIME;
+
+	/* The rows that it skipped are taken to be like those that it visited. */
+	double sort_time = ((double) ranking->batches * SCAN_BATCH_TIME + passing * SORT_TIME) *
+					   (1 + (double) queue->rows_skipped / (double) Max(queue->rows_visited, 1));
+
+	ExecClearTuple(ordered->result);
+	ordered->time_spent += search_time + (double) ranking->admitted * ADMIT_TIME;
+	if (ordered->time_spent + next_time > STAKE * sort_time)
+		sort_the_rest(ordered);
+	else
+		run_round(ordered, wanted);
+}
+
+bool
+ordered_has_started(const OrderedScan *ordered)
+{
+	return ordered->phase != PHASE_NEW;
 }
 
 TupleTableSlot *
 ordered_next(OrderedScan *ordered)
 {
-	/* A pass that found fewer rows than it wanted has found them all. */
-	if (ordered->rest == NULL && ordered->returned == ordered->wanted)
-		start_next_pass(ordered);
+	Assert(ordered->phase != PHASE_NEW);
+	while (ordered->phase != PHASE_SORTED)
+	{
+		MinimalTuple tuple = ranking_next(ordered->ranking);
 
-	if (ordered->rest != NULL)
-		return tuplesort_gettupleslot(ordered->rest, true, false, ordered->result, NULL)
-				   ? ordered->result
-				   : NULL;
-	if (ordered->returned == ordered->nwinners)
-		return NULL;
-	return ExecStoreMinimalTuple(ordered->winners[ordered->returned++]->tuple, ordered->result,
-								 false);
+		if (tuple != NULL)
+			return ExecStoreMinimalTuple(tuple, ordered->result, false);
+		if (ordered->phase == PHASE_LAST_ROUND)
+			return NULL;
+		find_more_rows(ordered);
+	}
+	return tuplesort_gettupleslot(ordered->rest, true, false, ordered->result, NULL)
+			   ? ordered->result
+			   : NULL;
 }
 
 void
@@ -583,8 +264,9 @@ ordered_reset(OrderedScan *ordered)
 	ExecClearTuple(ordered->result);
 	if (ordered->rest != NULL)
 		tuplesort_end(ordered->rest);
-	free_winner(ordered, ordered->last);
 	ordered->rest = NULL;
-	ordered->last = NULL;
-	ordered->wanted = ordered->nwinners = ordered->returned = 0;
+	MemoryContextReset(ordered->sort_memory);
+	ranking_reset(ordered->ranking);
+	revisit_reset(ordered->revisit);
+	ordered->phase = PHASE_NEW;
 }

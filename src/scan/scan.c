@@ -28,7 +28,7 @@ scan_create(Table *table, PlanState *parent)
 	scan->table = table;
 	scan->batch = batch_create(table->schema);
 	scan->scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "zoned pruning", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "zoned pruning", ALLOCSET_START_SMALL_SIZES);
 	if (parent == NULL)
 		return scan;
 
