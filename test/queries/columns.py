@@ -1,0 +1,161 @@
+"""The columns that every table has, so that any query can be asked of any table.
+
+No column holds values that are equal but print differently, such as 0 and -0, or 1.0 and 1.00,
+because a group or a minimum could rightly show either.  Answers can then be compared as text.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from .draw import Sampler
+
+ROWS = 2000
+
+INTEGERS = ("int2", "int4", "int8")
+NUMBERS = (*INTEGERS, "float8", "numeric")
+
+# Their order by bytes is not their order in a dictionary.
+WORDS = ("", "apple", "Apple", "banana", "Mango", "mango pie", "éclair", "Zebra", "zoo", "_x")
+MOODS = ("sad", "calm", "glad")
+
+PRELUDE = [
+    f"CREATE TYPE mood AS ENUM {MOODS}",
+    # Not every build has ICU.
+    """DO $$ BEGIN
+    CREATE COLLATION english (provider = icu, locale = 'en');
+EXCEPTION WHEN feature_not_supported THEN
+    CREATE COLLATION english (locale = 'en_US.UTF-8');
+END $$""",
+    # A number below the bound that looks random, and depends only on the arguments.
+    """CREATE FUNCTION noise(n int, salt bigint, bound int) RETURNS int LANGUAGE sql IMMUTABLE
+RETURN (hashint8extended(n, salt) & 2147483647) % bound""",
+    f"""CREATE FUNCTION word(n int) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN (ARRAY{list(WORDS)})[n % {len(WORDS)} + 1]""",
+    # A condition that has to run row by row, and that the planner takes to be expensive.
+    """CREATE FUNCTION costly(n bigint, divisor int) RETURNS bool LANGUAGE plpgsql
+IMMUTABLE PARALLEL SAFE COST 5000 AS 'BEGIN RETURN n % divisor = 0; END'""",
+]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    formula: str  # of the row's number n and the table's salt
+    sample: Sampler  # values to compare it with, most of which occur in it
+    modifier: str = ""  # follows the type in a declaration
+    clustered: bool = False  # follows the order of the rows, so that bounds can prune it
+
+    @property
+    def declaration(self) -> str:
+        return f"{self.name} {self.type}{self.modifier}"
+
+
+def between(low: int, high: int) -> Sampler:
+    return lambda rng: rng.randint(low, high)
+
+
+def one_of(*values: object) -> Sampler:
+    return lambda rng: rng.choice(values)
+
+
+COLUMNS = [
+    # Sorted and unique.
+    Column("id", "int4", "n", between(-5, ROWS + 5), clustered=True),
+    # Sorted, with ties that cross the ends of zones.
+    Column("step", "int4", "n / 25", between(0, ROWS // 25), clustered=True),
+    # Nearly sorted.
+    Column("near", "int8", "n + noise(n, salt + 1, 60) - 30", between(0, ROWS), clustered=True),
+    # Scattered over the range of id.
+    Column(
+        "link",
+        "int4",
+        f"CASE WHEN noise(n, salt + 2, 20) > 0 THEN noise(n, salt + 3, {ROWS}) END",
+        between(0, ROWS),
+    ),
+    Column("few", "int2", "noise(n, salt + 4, 6)", between(0, 6)),
+    # Some zones have only nulls, some have none, and the rest have many.
+    Column(
+        "holes",
+        "int4",
+        "CASE WHEN noise(n, salt + 5, 2) < n / 150 % 3 THEN n / 100 - noise(n, salt + 6, 5) END",
+        between(-4, ROWS // 100),
+        clustered=True,
+    ),
+    Column(
+        "big",
+        "int8",
+        "(noise(n, salt + 7, 400) - 200) * 10000000000",
+        lambda rng: rng.randint(-200, 200) * 10**10,
+    ),
+    # Odd eighths are never zero, and their sums are exact in any order.
+    Column(
+        "ratio",
+        "float8",
+        """CASE noise(n, salt + 8, 400) WHEN 0 THEN 'NaN' WHEN 1 THEN 'Infinity'
+        WHEN 2 THEN '-Infinity' WHEN 3 THEN NULL
+        ELSE (noise(n, salt + 9, 200) - 100)::float8 / 4 + 0.125 END""",
+        lambda rng: rng.choice([rng.randint(-100, 100) / 4 + 0.125] * 8 + ["NaN", "Infinity"]),
+    ),
+    Column(
+        "amount",
+        "numeric",
+        "nullif(noise(n, salt + 10, 300) - 50, 7) * 0.35",
+        lambda rng: f"{rng.randint(-50, 250) * 0.35:.2f}",
+        modifier="(9, 2)",
+    ),
+    Column(
+        "code",
+        "text",
+        "'c' || lpad((n / 8 + noise(n, salt + 11, 3))::text, 3, '0')",
+        lambda rng: f"c{rng.randint(0, ROWS // 8):03}",
+        modifier=' COLLATE "C"',
+        clustered=True,
+    ),
+    Column(
+        "label",
+        "text",
+        "CASE WHEN noise(n, salt + 12, 15) > 0 THEN word(n / 220 + noise(n, salt + 13, 2)) END",
+        one_of(*WORDS),
+        modifier=" COLLATE english",
+        clustered=True,
+    ),
+    Column(
+        "note",
+        "text",
+        "word(noise(n, salt + 14, 10)) || noise(n, salt + 15, 30)",
+        lambda rng: f"{rng.choice(WORDS)}{rng.randrange(30)}",
+    ),
+    # Nearly sorted, backwards.
+    Column(
+        "ts",
+        "timestamptz",
+        "timestamptz '2026-02-01 00:00+00' - (n + noise(n, salt + 16, 9)) * interval '10 minutes'",
+        lambda rng: f"{datetime(2026, 2, 1) - timedelta(minutes=10 * rng.randrange(ROWS))}+00",
+        clustered=True,
+    ),
+    Column(
+        "day",
+        "date",
+        "CASE WHEN noise(n, salt + 17, 90) > 0 THEN date '2026-01-01' + n / 70 END",
+        lambda rng: date(2026, 1, 1) + timedelta(rng.randint(0, ROWS // 70)),
+        clustered=True,
+    ),
+    Column(
+        "trace",
+        "uuid",
+        "md5(noise(n, salt + 18, 700)::text)::uuid",
+        lambda rng: hashlib.md5(str(rng.randrange(700)).encode()).hexdigest(),
+    ),
+    Column("flag", "bool", "nullif(noise(n, salt + 19, 5), 4) < 2", one_of(True, False)),
+    Column("mood", "mood", "(enum_range(NULL::mood))[noise(n, salt + 20, 4)]", one_of(*MOODS)),
+    Column(
+        "tags",
+        "int4[]",
+        "(ARRAY[noise(n, salt + 21, 4), n / 500])[1 : noise(n, salt + 22, 3)]",
+        one_of("{}", "{1}", "{2}", "{0,1}", "{3,3}"),
+    ),
+]
+
+NAMES = [column.name for column in COLUMNS]

@@ -1,0 +1,193 @@
+"""Values, conditions and aggregates over the columns in scope.  None of them can raise an error."""
+
+from dataclasses import dataclass, replace
+
+from .columns import COLUMNS, INTEGERS, NUMBERS, ROWS, between, one_of
+from .draw import Draw, Sampler, literal
+
+OPERATORS = ("=", "<>", "<", "<=", ">", ">=")
+
+
+@dataclass(frozen=True)
+class Value:
+    sql: str
+    type: str
+    sample: Sampler
+    clustered: bool = False
+
+
+# The columns of one relation, by name.
+Relation = dict[str, Value]
+Scope = list[Relation]
+
+
+def relation(alias: str) -> Relation:
+    return {c.name: Value(f"{alias}.{c.name}", c.type, c.sample, c.clustered) for c in COLUMNS}
+
+
+def column(draw: Draw, scope: Scope, *types: str) -> Value:
+    return draw.choice([v for v in draw.choice(scope).values() if not types or v.type in types])
+
+
+def clustered_column(draw: Draw, scope: Scope) -> Value:
+    return draw.choice([v for v in draw.choice(scope).values() if v.clustered])
+
+
+def argument(draw: Draw, like: Value) -> str:
+    return draw.argument(like.type, lambda rng: None if rng.random() < 0.02 else like.sample(rng))
+
+
+def constant(draw: Draw) -> str:
+    return draw.pick("'x'", "7", "NULL::int", "true", draw.argument("int4", between(0, 9)))
+
+
+def computed(draw: Draw, scope: Scope) -> Value:
+    """An expression that has a column in it, and no sub-select."""
+    base = column(draw, scope, *INTEGERS) if draw.chance(0.4) else column(draw, scope)
+    x = base.sql
+    other = literal(base.sample(draw), base.type)
+    same_type = [f"coalesce({x}, {other})", f"CASE WHEN {x} > {other} THEN {x} END"]
+    choices = [Value(f"({x} IS NULL)", "bool", one_of(True, False))]
+    if base.type in NUMBERS:
+        same_type += [f"(-{x})", f"(-{x})", f"abs({x})", f"({x} * 2)"]
+    if base.type in INTEGERS:
+        same_type += [f"({x} {draw.pick('+', '-')} {column(draw, scope, *INTEGERS).sql})"]
+        choices += [
+            Value(f"({x} % {draw.pick(2, 3, 10)})", base.type, between(0, 2)),
+            Value(f"({x} / {draw.pick(4, 100)})", base.type, between(0, 20)),
+        ]
+    elif base.type == "text":
+        collation = draw.pick('"C"', "english")
+        same_type += [f"lower({x})", f"left({x}, 2)", *[f"({x} COLLATE {collation})"] * 3]
+        choices += [Value(f"length({x})", "int4", between(0, 9))]
+    elif base.type == "timestamptz":
+        same_type += [
+            f"date_trunc('{draw.pick('hour', 'day', 'week')}', {x})",
+            f"date_bin('6 hours', {x}, '2026-01-01 00:00+00')",
+        ]
+        choices += [Value(f"{x}::date", "date", base.sample)]
+    elif base.type == "date":
+        same_type += [f"({x} + 3)"]
+        choices += [Value(f"extract(dow FROM {x})", "numeric", between(0, 6))]
+    return draw.choice(choices + [replace(base, sql=sql, clustered=False) for sql in same_type])
+
+
+def value(draw: Draw, scope: Scope) -> Value:
+    return computed(draw, scope) if draw.chance(0.3) else column(draw, scope)
+
+
+def values(draw: Draw, scope: Scope, most: int = 3) -> list[str]:
+    return [value(draw, scope).sql for _ in range(draw.randint(1, most))]
+
+
+def group_key(draw: Draw, scope: Scope) -> str:
+    """Something with few values, so that the answer is short."""
+    r = {name: v.sql for name, v in draw.choice(scope).items()}
+    if draw.chance(0.6):
+        return r[draw.pick("few", "few", "flag", "mood", "label", "day", "holes", "tags")]
+    return draw.pick(
+        f"({r['id']} / 300)",
+        f"({r['link']} % 4)",
+        f"({r['few']} + {r['step']} / 40)",
+        f"date_trunc('{draw.pick('day', 'week')}', {r['ts']})",
+        f"date_bin('3 days', {r['ts']}, '2026-01-01 00:00+00')",
+        f"left({r['code']}, 2)",
+        f"lower({r['label']})",
+        f'({r["label"]} COLLATE "C")',
+        f"sign({r['amount']})",
+        f"({r['ratio']} > 0)",
+        f"coalesce({r['holes']}, -1)",
+    )
+
+
+def row_by_row(draw: Draw, scope: Scope) -> str:
+    """A condition that neither maps nor kernels can help with."""
+    x = column(draw, scope, *INTEGERS).sql
+    return draw.pick(f"costly({x}, {draw.pick(2, 7, 50)})", f"md5({x}::text) < '4'", f"{x} % 3 = 1")
+
+
+def impossible(draw: Draw, scope: Scope) -> str:
+    """A condition that no row meets.  Bounds prove that of only some of them."""
+    r = draw.choice(scope)
+    return draw.pick(
+        f"{r['id'].sql} < -9",
+        f"{r[draw.pick('id', 'step', 'few')].sql} % 2 < 0",
+        f"length({r['note'].sql}) > 50",
+        f"{r['link'].sql} = (SELECT NULL::int)",
+    )
+
+
+def simple_condition(draw: Draw, scope: Scope) -> str:
+    subject = computed(draw, scope) if draw.chance(0.15) else column(draw, scope)
+    x = subject.sql
+    kind = draw.weighted({"compare": 10, "list": 2, "null": 2, "typed": 3, "pair": 1, "slow": 1})
+    if kind == "list":
+        items = ", ".join(argument(draw, subject) for _ in range(draw.randint(1, 5)))
+        return f"{x} {draw.pick('IN', 'NOT IN')} ({items})"
+    if kind == "null":
+        return f"{x} IS {draw.pick('NULL', 'NOT NULL', 'NOT NULL')}"
+    if kind == "pair":
+        left, right = (column(draw, scope, *INTEGERS).sql for _ in range(2))
+        return f"{left} {draw.choice(OPERATORS[1:])} {right}"
+    if kind == "slow":
+        return row_by_row(draw, scope)
+    if kind == "typed" and subject.type == "text":
+        pattern = draw.argument("text", one_of("a%", "%an%", "c1%", "%1", "_a%"))
+        return f"{x} {draw.pick('LIKE', 'NOT LIKE', 'ILIKE')} {pattern}"
+    if kind == "typed" and subject.type == "int4[]":
+        return f"{x} {draw.pick('@>', '&&', '<@')} {argument(draw, subject)}"
+    if kind == "typed" and subject.type == "bool":
+        return x
+    return f"{x} {draw.choice(OPERATORS)} {argument(draw, subject)}"
+
+
+def condition(draw: Draw, scope: Scope, depth: int = 2) -> str:
+    if depth == 0 or draw.chance(0.7):
+        return simple_condition(draw, scope)
+    left, right = (condition(draw, scope, depth - 1) for _ in range(2))
+    return draw.pick(
+        f"({left} OR {right})",
+        f"({left} OR {right})",
+        f"({left} AND {right})",
+        f"NOT ({left} AND {right})",
+        f"({left}) IS NOT TRUE",
+    )
+
+
+def narrow_condition(draw: Draw, of: Relation) -> str:
+    """A condition that leaves a few dozen rows at most, whatever its arguments."""
+    name = draw.pick("id", "id", "near", "link", "step", "code", "ts", "trace", "modulo")
+    if name == "modulo":
+        return f"{of['id'].sql} % {ROWS // 20 + 1} = {draw.argument('int4', between(0, 90))}"
+    subject = of[name]
+    start = draw.argument(subject.type, subject.sample)
+    if name == "step":
+        return f"{subject.sql} = {start}"
+    if name in ("code", "trace"):
+        return f"{subject.sql} IN ({start}, {argument(draw, subject)})"
+    width = "interval '3 hours'" if name == "ts" else draw.pick(3, 12, 30)
+    return f"{subject.sql} BETWEEN {start} AND {start} + {width}"
+
+
+def aggregate(draw: Draw, scope: Scope, filter_by: str | None = None) -> str:
+    """Mostly one that a scan can compute, since any other makes the query take the plain path."""
+    subject = value(draw, scope)
+    x = subject.sql
+    calls = ["count(*)", f"count({x})"]
+    if subject.type in NUMBERS:
+        calls += [f"sum({x})", f"sum({x})", f"avg({x})"]
+    if subject.type == "bool":
+        calls += [f"bool_and({x})", f"bool_or({x})"]
+    elif subject.type != "uuid":
+        calls += [f"min({x})", f"max({x})"]
+    call = f"count(DISTINCT {x})" if draw.chance(0.03) else draw.choice(calls)
+    if filter_by is None and draw.chance(0.2):
+        filter_by = condition(draw, scope, 1)
+    if filter_by is not None:
+        call += f" FILTER (WHERE {filter_by})"
+    # Equal averages can have different scales, and would then tie without looking alike.
+    return f"round({call}, 9)" if call.startswith("avg") and subject.type != "float8" else call
+
+
+def aggregates(draw: Draw, scope: Scope) -> list[str]:
+    return [aggregate(draw, scope) for _ in range(draw.randint(1, 3))]

@@ -1,0 +1,60 @@
+"""Which of our special paths a plan takes, read from EXPLAIN (FORMAT JSON)."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+Node = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Scan:
+    node: Node
+    outer: frozenset[str]  # the relations on the outer sides of the nested loops above it
+
+
+def parent_alias(alias: str) -> str:
+    """EXPLAIN calls the partitions of t1 t1_1, t1_2 and so on."""
+    return re.sub(r"(_\d+)+$", "", alias)
+
+
+def aliases(node: Node) -> frozenset[str]:
+    own = frozenset([parent_alias(node["Alias"])] if "Alias" in node else [])
+    return own.union(*map(aliases, node.get("Plans", [])))
+
+
+def zoned_scans(node: Node, outer: frozenset[str] = frozenset()) -> Iterator[Scan]:
+    if node["Node Type"] == "Foreign Scan":
+        yield Scan(node, outer)
+    children = {child["Parent Relationship"]: child for child in node.get("Plans", [])}
+    for child in node.get("Plans", []):
+        looped = node["Node Type"] == "Nested Loop" and child is children["Inner"]
+        yield from zoned_scans(child, outer | aliases(children["Outer"]) if looped else outer)
+
+
+def is_parameterised(scan: Scan) -> bool:
+    conditions = " ".join(scan.node.get(key, "") for key in ("Pruning Cond", "Unmapped Cond"))
+    return any(parent_alias(name) in scan.outer for name in re.findall(r"(\w+)\.\w", conditions))
+
+
+@dataclass(frozen=True)
+class Path:
+    taken_by: Callable[[Scan], bool]
+    # About half of the share measured, so that costs can be tuned but a path cannot get lost.
+    least_share: float
+
+
+PATHS = {
+    "ordered": Path(lambda scan: "Zone Order" in scan.node, 0.10),
+    "aggregating": Path(
+        lambda scan: "Partial Aggregates" in scan.node or "Partial Group Key" in scan.node, 0.10
+    ),
+    "parameterised": Path(is_parameterised, 0.07),
+    "parallel": Path(lambda scan: bool(scan.node["Parallel Aware"]), 0.02),
+}
+
+
+def paths_taken(plan: Node) -> set[str]:
+    scans = list(zoned_scans(plan))
+    return {name for name, path in PATHS.items() if any(map(path.taken_by, scans))}

@@ -1,0 +1,208 @@
+"""The kinds of table.  Each zoned.NAME has the rows of the plain table heap.NAME.
+
+Queries name just NAME, and search_path decides which side they ask.  Zones and chunks are tiny,
+so that a small table has many of both.
+"""
+
+import json
+import random
+from collections.abc import Callable, Iterator
+
+from .columns import COLUMNS, NAMES, PRELUDE, ROWS
+
+BOUNDS = ["min", "max", "null_count"]
+
+# None leaves the choice to the writer.
+MAPS: dict[str, list[dict[str, object]] | None] = {
+    "bounds": [{"zone_len": 64, "aggregates": BOUNDS}],
+    "sums": [{"aggregates": [*BOUNDS, "sum"]}],
+    "layers": [
+        {"zone_len": 300, "aggregates": ["set"], "columns": ["few", "label", "mood", "step"]},
+        {"zone_len": 37, "aggregates": BOUNDS},
+        {"zone_len": 128, "aggregates": ["bloom"], "columns": ["link", "trace", "note", "big"]},
+        {"zone_len": 200, "aggregates": ["tokens"], "columns": ["tags"]},
+    ],
+    "chosen": None,
+    "none": [],
+}
+
+
+def quote(text: str | None) -> str:
+    return "NULL" if text is None else "'" + text.replace("'", "''") + "'"
+
+
+class Builder:
+    """Writes the statements that build one table out of its twin's rows."""
+
+    def __init__(self, name: str, seed: int) -> None:
+        self.name = name
+        self.rng = random.Random(f"{seed} {name}")
+
+    def declarations(self, dropped: bool = False) -> str:
+        """The columns in an order of their own, and perhaps one more that is to be dropped."""
+        columns = [column.declaration for column in COLUMNS] + ["dropped int"] * dropped
+        self.rng.shuffle(columns)
+        return ", ".join(columns)
+
+    def rows(self, condition: str, names: list[str] = NAMES) -> str:
+        return f"SELECT {', '.join(names)} FROM heap.{self.name} WHERE {condition} ORDER BY id"
+
+    def twin(self) -> Iterator[str]:
+        table = f"heap.{self.name}"
+        yield f"CREATE TABLE {table} ({', '.join(column.declaration for column in COLUMNS)})"
+        yield (
+            f"INSERT INTO {table} SELECT {', '.join(column.formula for column in COLUMNS)}\n"
+            f"FROM generate_series(0, {ROWS - 1}) n, CAST({self.rng.randrange(10**9)} AS int8) salt"
+        )
+        for name in ("id", "link", "near", "step"):
+            yield f"CREATE INDEX ON {table} ({name})"
+        yield f"ANALYZE {table}"
+
+    def file(self, part: str, condition: str, maps: str, chunk_by: str | None = None) -> str:
+        query = self.rows(condition, self.rng.sample(NAMES, len(NAMES)))
+        spec = None if MAPS[maps] is None else json.dumps(MAPS[maps])
+        return (
+            f"SELECT FROM zoned_write('queries_{self.name}{part}.zoned', {quote(query)},\n"
+            f"    maps => {quote(spec)}, chunk_rows => {self.rng.choice([50, 100, 128, 256])},"
+            f" chunk_by => {quote(chunk_by)}, overwrite => true)"
+        )
+
+    def foreign(self, part: str = "", glob: str = "") -> Iterator[str]:
+        table = f"zoned.{self.name}{part}"
+        yield (
+            f"CREATE FOREIGN TABLE {table} ({self.declarations(dropped=True)})\n"
+            f"SERVER zoned OPTIONS (file 'queries_{self.name}{part}{glob}.zoned')"
+        )
+        yield f"ALTER FOREIGN TABLE {table} DROP dropped"
+
+    def local(self, part: str = "", clause: str = "") -> Iterator[str]:
+        yield f"CREATE TABLE zoned.{self.name}{part} ({self.declarations(dropped=True)}) {clause}"
+        yield f"ALTER TABLE zoned.{self.name}{part} DROP dropped"
+
+    def zoned_part(self, part: str, condition: str, maps: str) -> Iterator[str]:
+        yield self.file(part, condition, maps)
+        yield from self.foreign(part)
+
+    def heap_part(self, part: str, condition: str) -> Iterator[str]:
+        table = f"zoned.{self.name}{part}"
+        yield from self.local(part)
+        yield f"INSERT INTO {table} ({', '.join(NAMES)}) {self.rows(condition)}"
+        yield f"CREATE INDEX ON {table} (id)"
+        yield f"ANALYZE {table}"
+
+    def attach(self, part: str, bound: str, parent: str = "") -> str:
+        table = f"zoned.{self.name}"
+        return f"ALTER TABLE {table}{parent} ATTACH PARTITION {table}{part} {bound}"
+
+
+def layered(table: Builder) -> Iterator[str]:
+    yield from table.zoned_part("", "true", "layers")
+
+
+def summed(table: Builder) -> Iterator[str]:
+    """Zones end where a column's value changes, and can answer aggregates."""
+    yield table.file("", "true", "sums", chunk_by="step / 3")
+    yield from table.foreign()
+    yield f"ANALYZE zoned.{table.name}"
+
+
+def chosen(table: Builder) -> Iterator[str]:
+    yield from table.zoned_part("", "true", "chosen")
+
+
+def stacked(table: Builder) -> Iterator[str]:
+    """Files that do not overlap, and whose names are not in the order of their rows."""
+    yield table.file("_1", "id >= 700 AND id < 1410", "bounds")
+    yield table.file("_2", "false", "bounds")
+    yield table.file("_3", "id < 700", "sums")
+    yield table.file("_4", "id >= 1410", "bounds")
+    yield from table.foreign(glob="_*")
+
+
+def overlapping(table: Builder) -> Iterator[str]:
+    """Files that each span the whole table, with different maps or none."""
+    yield table.file("_1", "id % 5 < 2", "bounds")
+    yield table.file("_2", "id % 5 = 2", "none")
+    yield table.file("_3", "id % 5 > 2", "layers")
+    yield from table.foreign(glob="_*")
+
+
+def by_range(table: Builder) -> Iterator[str]:
+    yield from table.local(clause="PARTITION BY RANGE (id)")
+    yield from table.zoned_part("_old", "id < 810", "sums")
+    yield table.attach("_old", "FOR VALUES FROM (MINVALUE) TO (810)")
+    yield table.file("_middle_1", "id >= 810 AND id < 1600 AND id % 2 = 0", "bounds")
+    yield table.file("_middle_2", "id >= 810 AND id < 1600 AND id % 2 = 1", "bounds")
+    yield from table.foreign("_middle", glob="_*")
+    yield table.attach("_middle", "FOR VALUES FROM (810) TO (1600)")
+    yield from table.heap_part("_new", "id >= 1600")
+    yield table.attach("_new", "FOR VALUES FROM (1600) TO (MAXVALUE)")
+    yield f"ANALYZE zoned.{table.name}"
+
+
+def by_list(table: Builder) -> Iterator[str]:
+    yield from table.local(clause="PARTITION BY LIST (few)")
+    yield from table.zoned_part("_one", "few = 1", "bounds")
+    yield table.attach("_one", "FOR VALUES IN (1)")
+    yield from table.heap_part("_even", "few IN (0, 4)")
+    yield table.attach("_even", "FOR VALUES IN (0, 4)")
+    yield from table.zoned_part("_rest", "few NOT IN (0, 1, 4)", "layers")
+    yield table.attach("_rest", "DEFAULT")
+
+
+def two_levels(table: Builder) -> Iterator[str]:
+    """Its upper bounds are those of by_range, so that the two can be joined partition-wise."""
+    yield from table.local(clause="PARTITION BY RANGE (id)")
+    yield from table.local("_old", "PARTITION BY LIST (flag)")
+    yield table.attach("_old", "FOR VALUES FROM (MINVALUE) TO (810)")
+    yield from table.zoned_part("_old_yes", "id < 810 AND flag IS NOT FALSE", "bounds")
+    yield table.attach("_old_yes", "FOR VALUES IN (true, NULL)", parent="_old")
+    yield from table.heap_part("_old_no", "id < 810 AND NOT flag")
+    yield table.attach("_old_no", "FOR VALUES IN (false)", parent="_old")
+    yield from table.zoned_part("_middle", "id >= 810 AND id < 1600", "sums")
+    yield table.attach("_middle", "FOR VALUES FROM (810) TO (1600)")
+    yield from table.zoned_part("_new", "id >= 1600", "bounds")
+    yield table.attach("_new", "FOR VALUES FROM (1600) TO (MAXVALUE)")
+
+
+def united(table: Builder) -> Iterator[str]:
+    yield from table.zoned_part("_1", "near < 900", "bounds")
+    yield from table.heap_part("_2", "near >= 900 AND near < 1200")
+    yield from table.zoned_part("_3", "near >= 1200", "sums")
+    branches = [f"SELECT {', '.join(NAMES)} FROM zoned.{table.name}_{part}" for part in (1, 2, 3)]
+    yield f"CREATE VIEW zoned.{table.name} AS {' UNION ALL '.join(branches)}"
+
+
+def inherited(table: Builder) -> Iterator[str]:
+    yield from table.heap_part("", "id % 7 = 0")
+    yield from table.zoned_part("_1", "id % 7 > 0 AND id < 1000", "layers")
+    yield from table.zoned_part("_2", "id % 7 > 0 AND id >= 1000", "bounds")
+    for part in (1, 2):
+        yield f"ALTER TABLE zoned.{table.name}_{part} INHERIT zoned.{table.name}"
+
+
+# A table is named after its function.  The numbers say how often a query picks it.
+TABLES: dict[Callable[[Builder], Iterator[str]], float] = {
+    layered: 3,
+    summed: 3,
+    chosen: 1,
+    stacked: 3,
+    overlapping: 2,
+    by_range: 2,
+    by_list: 1,
+    two_levels: 1,
+    united: 1,
+    inherited: 1,
+}
+
+
+def setup_statements(seed: int) -> Iterator[str]:
+    """Fills an empty database in which zoned_fdw.directory is set."""
+    yield "CREATE EXTENSION zoned_fdw"
+    yield "CREATE SCHEMA heap"
+    yield "CREATE SCHEMA zoned"
+    yield from PRELUDE
+    for build in TABLES:
+        table = Builder(build.__name__, seed)
+        yield from table.twin()
+        yield from build(table)
