@@ -18,7 +18,7 @@ SELECT * FROM within(2, 'true', 'k < 100', 'k BETWEEN 8000 AND 9000', $$ts >= '2
     $$span BETWEEN '100000 s' AND '100100 s'$$);
 SELECT * FROM within(10, 'k = 5', $$trace = md5('5')::uuid$$, 'scattered IN (5, 6, 7)', $$trace = (SELECT md5('5')::uuid)$$);
 
--- A few outer rows read their own zones.  Many, or a key that no map helps, get one scan.
+-- A few outer rows get a scan each, which reads only their zones if a map helps.  Many get one scan.
 CREATE TABLE few AS SELECT k, md5(k::text)::uuid AS trace FROM unnest('{5,100000,120000}'::int[]) k;
 CREATE TABLE lots AS SELECT k FROM generate_series(1, 100000) k;
 ANALYZE few, lots;
@@ -46,6 +46,26 @@ SELECT rows FROM zoned_write('mixed.zoned', 'SELECT 1 AS k, 5::int8 AS scattered
 CREATE FOREIGN TABLE mixed_zoned PARTITION OF mixed FOR VALUES FROM (0) TO (10) SERVER zoned OPTIONS (file 'mixed.zoned');
 SET enable_bitmapscan = off;
 SELECT plan FROM plans('SELECT * FROM few JOIN mixed ON mixed.scattered = few.k');
+
+-- One account is looked up in each partition, though no map helps: a kernel is far cheaper than a hash join.
+-- Ids that only one partition can have are looked up too, up to many more of them.
+CREATE TABLE zoned.months (month int, account int, id int) PARTITION BY LIST (month);
+SELECT sum(rows)
+FROM generate_series(1, 20) month,
+     zoned_write(format('month%s.zoned', month),
+                 format('SELECT %s AS month, abs(hashint4(k) %% 2000) AS account, hashint4(k) AS id '
+                        'FROM generate_series(%1$s * 20000, %1$s * 20000 + 19999) k', month),
+                 '[{"zone_len": 5000, "aggregates": [{"fn": "bloom", "fpp": 0.001}], "columns": ["id"]}]');
+SELECT string_agg(format('CREATE FOREIGN TABLE zoned.month%s PARTITION OF zoned.months FOR VALUES IN (%1$s) '
+                         'SERVER zoned OPTIONS (file ''month%1$s.zoned'')', month), ';') AS command
+FROM generate_series(1, 20) month \gset
+:command;
+CREATE TABLE accounts AS SELECT id, 'account ' || id AS name FROM generate_series(0, 1999) id;
+ANALYZE accounts;
+CREATE FUNCTION top_node(query text) RETURNS text LANGUAGE sql RETURN explain_json(query, 'COSTS OFF') ->> 'Node Type';
+SELECT top_node($$SELECT * FROM accounts a JOIN months m ON m.account = a.id WHERE name = 'account 7'$$) AS one,
+       top_node('SELECT * FROM accounts a JOIN months m ON m.account = a.id') AS every,
+       top_node('SELECT * FROM accounts a JOIN months m ON m.id = a.id WHERE a.id < 100') AS ids;
 
 -- PostgreSQL would ignore TABLESAMPLE for a zoned partition, and return all of its rows.
 SELECT attempt('SELECT count(*) FROM mixed TABLESAMPLE BERNOULLI (1)');

@@ -164,6 +164,9 @@ collector_add_hash(Collector *collector, uint64 hash)
 /* A stored bound longer than this has been cut short, and is only a prefix of the value. */
 #define EXACT_BOUND_BYTES 128
 
+/* The chance that two zones of a min or a max overlap, from a sample.  One if it is not known. */
+extern double bounds_overlap(Statistic *bound, Order *order);
+
 static inline bool
 bound_is_exact(const Vector *bounds, uint32 row)
 {

@@ -9,11 +9,8 @@
 
 #include "plan/estimate.h"
 
-/* Decoding one value and passing it through a kernel. */
-#define VECTOR_COST (0.1 * cpu_operator_cost)
-
-/* Opening the files, and running their maps. */
-extern Cost cost_opening(const RelOptInfo *rel);
+/* Opening the files and running their maps, on average over so many scans. */
+extern Cost cost_opening(const RelOptInfo *rel, double loops);
 
 /* Per row scanned. */
 extern Cost cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Conditions *conditions);
@@ -23,6 +20,13 @@ extern Cost cost_reading(const RelOptInfo *rel, double scanned, double rows);
 
 /* Turning them into tuples. */
 extern Cost cost_returning(const RelOptInfo *rel, double rows);
+
+/* Per row that an aggregating scan takes in, besides evaluating expressions. */
+extern Cost cost_accumulating(int keys, int aggregates, double groups);
+
+/* Finding the best "wanted" among "rows" out of "scanned", and reading their columns. */
+extern Cost cost_ranking(const RelOptInfo *rel, int key_column, double scanned, double rows,
+						 double wanted);
 
 /* Zero unless the scan is worth sharing. */
 extern int workers_for(RelOptInfo *rel);

@@ -12,15 +12,17 @@
 typedef struct ColumnEstimate
 {
 	double distinct;
+	bool is_local; /* each file and partition has values of its own, as with ids */
 	double nulls;
 	double value_bytes;
 	double stored_bytes;
 	double earliest; /* of a time column, in a query that groups */
 	double latest;
+	Form form;
 } ColumnEstimate;
 
-/* Adds the counts of a file or a partition with so many rows. */
-extern void column_estimate_add(ColumnEstimate *sum, const ColumnEstimate *more, double rows);
+/* Adds the counts of a file or a partition. */
+extern void column_estimate_add(ColumnEstimate *sum, const ColumnEstimate *more);
 
 /* A zoned relation's fdw_private. */
 typedef struct Estimate
@@ -30,6 +32,7 @@ typedef struct Estimate
 	int ncolumns;
 	ColumnEstimate *columns;
 	int files;
+	double peers; /* files of all partitions together, supposing that each has as many */
 	int live_files;
 	double live_rows; /* of those files */
 	double scanned;	  /* rows that the maps will leave */

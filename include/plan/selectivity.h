@@ -9,6 +9,13 @@
 
 #include "scan/table.h"
 
+/* A column with this many values for its rows is taken to have other ones in each file. */
+static inline bool
+is_id_like(const Footer *footer, const StoredColumn *column)
+{
+	return column->distinct > footer->rows / 10;
+}
+
 /* What PostgreSQL would guess for each leaf, worked out on first need. */
 typedef struct Guesses Guesses;
 
@@ -24,8 +31,8 @@ extern double share_passing_others(const Guesses *guesses);
 /*
  * Of the same rows, the share that the executor will still have to read: it also
  * has the filters, and the arguments that are unknown now.  The conditions need
- * not be the pruner's.
+ * not be the pruner's.  A value that they look for lies in one of so many files.
  */
-extern double share_read(TableFile *file, const Conditions *conditions);
+extern double share_read(TableFile *file, const Conditions *conditions, double files);
 
 #endif

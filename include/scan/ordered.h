@@ -8,8 +8,12 @@
 #include "scan/scan.h"
 #include "scan/sort_key.h"
 
+/* A round wants at least this share of the rows that the one before it had to go through. */
+#define SHARE_OF_ROWS_SEEN (1.0 / 64)
+
 typedef struct OrderedScan OrderedScan;
 
+/* The output must include the keys. */
 extern OrderedScan *ordered_create(ZonedScan *scan, const SortKey *keys, int nkeys,
 								   ColumnSet *output);
 

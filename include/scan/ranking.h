@@ -5,6 +5,7 @@
 #ifndef ZONED_RANKING_H
 #define ZONED_RANKING_H
 
+#include "scan/packed_row.h"
 #include "scan/revisit.h"
 #include "scan/sort_key.h"
 
@@ -43,7 +44,7 @@ extern void ranking_add_batch(Ranking *ranking);
 extern const RankedRow *ranking_worst(const Ranking *ranking);
 
 /* Sorts the round's rows and fetches their tuples.  Returns whether there may be more rows. */
-extern bool ranking_finish(Ranking *ranking, ColumnSet *output);
+extern bool ranking_finish(Ranking *ranking, RowPacker *packer);
 
 /* The tuples of a finished round, in order.  NULL after the last. */
 extern MinimalTuple ranking_next(Ranking *ranking);
@@ -53,8 +54,8 @@ extern const RankingWork *ranking_work(const Ranking *ranking);
 /* The last row of the rounds that have finished, or NULL. */
 extern const RankedRow *ranking_last(const Ranking *ranking);
 
-/* Is the i'th row of the scan's batch after that one?  Allocates in the current context. */
-extern bool ranking_is_after_last(Ranking *ranking, uint32 i);
+/* Is the i'th row of the scan's batch after that one?  The slot must hold its keys. */
+extern bool ranking_is_after_last(Ranking *ranking, uint32 i, const TupleTableSlot *slot);
 
 /* Frees the rows of the present round. */
 extern void ranking_release(Ranking *ranking);

@@ -8,6 +8,9 @@
 #include "maps/prune.h"
 #include "scan/file.h"
 
+/* Bounds the memory and descriptors of a scan, however many files it has. */
+#define MAX_KEPT_FILES 32
+
 typedef struct TableOptions
 {
 	char *file; /* as declared */

@@ -30,6 +30,7 @@ char *zoned_directory;
 bool zoned_enable_pruning;
 bool zoned_enable_vector_filter;
 bool zoned_enable_aggregate;
+bool zoned_enable_ordered_scan;
 int zoned_footer_cache_kb;
 static int widest_kernels;
 
@@ -70,6 +71,8 @@ _PG_init(void)
 				  &zoned_enable_vector_filter);
 	define_switch("zoned_fdw.enable_aggregate", "Lets the planner put aggregates into scans.",
 				  &zoned_enable_aggregate);
+	define_switch("zoned_fdw.enable_ordered_scan",
+				  "Lets the planner have scans return rows in order.", &zoned_enable_ordered_scan);
 	DefineCustomIntVariable("zoned_fdw.footer_cache_size",
 							"Sets the memory that a session may keep files' footers in.", NULL,
 							&zoned_footer_cache_kb, 64 * 1024, 0, MAX_KILOBYTES, PGC_USERSET,

@@ -340,32 +340,42 @@ is_usable(const Order *order, const Vector *bounds, uint32 row)
 		   (order->kind == ORDER_BYTES || bound_is_exact(bounds, row));
 }
 
-/* A value falls into about as many zones as one zone overlaps. */
-static double
-bounds_reach(Statistic *statistic, Leaf *leaf)
+double
+bounds_overlap(Statistic *bound, Order *order)
 {
-	const Run *run = statistic_run(statistic, 0);
-	Bounds bounds = run->present ? bounds_of(statistic, run) : (Bounds){0};
-	uint32 zones = run->zones.end;
+	Statistic *min = bound->kind == &min_kind ? bound : bound->partner;
+	const Run *run = min != NULL ? statistic_run(min, 0) : NULL;
+	Bounds bounds = run != NULL && run->present ? bounds_of(min, run) : (Bounds){0};
+	uint32 zones;
 	int pairs = 0;
 	int overlaps = 0;
 
-	if (leaf->kind != LEAF_COMPARE || bounds.min == NULL || bounds.max == NULL)
+	if (bounds.min == NULL || bounds.max == NULL)
 		return 1;
 
+	zones = run->zones.end;
 	for (uint32 sample = 0; zones > 1 && sample < REACH_SAMPLES; sample++)
 	{
 		uint32 a = (uint64) sample * zones / REACH_SAMPLES;
 		uint32 b = (a + 1 + (sample * 2654435761U >> 8) % (zones - 1)) % zones;
 
-		if (!is_usable(leaf->order, bounds.min, a) || !is_usable(leaf->order, bounds.max, a) ||
-			!is_usable(leaf->order, bounds.min, b) || !is_usable(leaf->order, bounds.max, b))
+		if (!is_usable(order, bounds.min, a) || !is_usable(order, bounds.max, a) ||
+			!is_usable(order, bounds.min, b) || !is_usable(order, bounds.max, b))
 			continue;
 		pairs++;
-		overlaps += order_compare(leaf->order, bounds.min, a, bounds.max, b) <= 0 &&
-					order_compare(leaf->order, bounds.min, b, bounds.max, a) <= 0;
+		overlaps += order_compare(order, bounds.min, a, bounds.max, b) <= 0 &&
+					order_compare(order, bounds.min, b, bounds.max, a) <= 0;
 	}
-	return pairs == 0 ? 1 : Min(1, (double) overlaps / pairs + 1.0 / statistic->map->zones.count);
+	return pairs == 0 ? 1 : (double) overlaps / pairs;
+}
+
+/* A value falls into its own zone, and into about as many others as that one overlaps. */
+static double
+bounds_reach(Statistic *statistic, Leaf *leaf)
+{
+	if (leaf->kind != LEAF_COMPARE)
+		return 1;
+	return Min(1, bounds_overlap(statistic, leaf->order) + 1.0 / statistic->map->zones.count);
 }
 
 static char *

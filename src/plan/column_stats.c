@@ -34,7 +34,7 @@ add_up(PlannerInfo *root, Index relid, AttrNumber attribute, ColumnEstimate *sum
 	check_stack_depth();
 	if (estimate_of(rel) != NULL && rel->tuples > 0)
 	{
-		column_estimate_add(sum, &estimate_of(rel)->columns[attribute - 1], rel->tuples);
+		column_estimate_add(sum, &estimate_of(rel)->columns[attribute - 1]);
 		return rel->tuples;
 	}
 	if (!root->simple_rte_array[relid]->inh)

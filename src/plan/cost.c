@@ -2,11 +2,16 @@
  * cost.c
  *	  The costs of a scan's parts, in the planner's units.
  *
- * The multiples of cpu_operator_cost are rough estimates, relative to a heap's costs.
+ * The constants below are measured by "make bench-costs", which prints each beside the
+ * value here.  It takes cpu_operator_cost to be what that stands for in plans on a heap,
+ * so the planner can weigh our paths against any other.  Reading, checking and unpacking
+ * a page's worth of our bytes takes about as long as seq_page_cost stands for.
  */
 #include "postgres.h"
 
 #include "compat.h"
+
+#include <math.h>
 
 #include "access/htup_details.h"
 #include "access/sysattr.h"
@@ -16,10 +21,36 @@
 #include "plan/cost.h"
 #include "settings.h"
 
-#define FOOTER_COST (400 * cpu_operator_cost)
-#define MAPS_COST (4000 * cpu_operator_cost)
-#define ZONE_COST cpu_operator_cost
+/* For each file: finding its footer; opening it and loading its maps; running those again. */
+#define FOOTER_COST (550 * cpu_operator_cost)
+#define MAPS_COST (1900 * cpu_operator_cost)
+#define RESCAN_COST (280 * cpu_operator_cost)
+
+/* Testing one zone's bounds. */
+#define ZONE_COST (0.2 * cpu_operator_cost)
+
+/* Decoding a value and passing it through a kernel: a number or a code, or else a string. */
+#define VECTOR_COST (0.06 * cpu_operator_cost)
+#define STRING_COST (1.4 * cpu_operator_cost)
+
+/* Reading one column of a row that lies far from the other rows wanted. */
+#define FETCH_COST (330 * cpu_operator_cost)
+
+/* Putting a value in a slot: one that is passed by value, or one that must be copied. */
 #define DATUM_COST (0.5 * cpu_operator_cost)
+#define COPIED_DATUM_COST (2.1 * cpu_operator_cost)
+
+/* Handing a row to a qual that has no kernel, besides the qual's own cost. */
+#define ROW_FILTER_COST (2.1 * cpu_operator_cost)
+
+/* For each row: adding to one aggregate, and finding its group among few or among many. */
+#define ACCUMULATE_COST (0.1 * cpu_operator_cost)
+#define FEW_GROUPS_COST (0.1 * cpu_operator_cost)
+#define MANY_GROUPS_COST (2 * cpu_operator_cost)
+
+/* In an ordered scan: seeing that a row is not among the best, and keeping one that is. */
+#define RANK_COST (1 * cpu_operator_cost)
+#define BEST_ROW_COST (34 * cpu_operator_cost)
 
 /* What rows are taken to be left for the quals that have no kernel, by those that have. */
 #define LEFT_BY_KERNELS 0.3
@@ -27,19 +58,34 @@
 /* A well-pruned scan that keeps fewer rows of a batch than this is a lookup. */
 #define LOOKUP_ROWS_PER_BATCH 16
 
+/* With no more values than this, a column's chunks have dictionaries and its groups stay in cache.
+ */
+#define FEW_VALUES 2000
+
 Cost
-cost_opening(const RelOptInfo *rel)
+cost_opening(const RelOptInfo *rel, double loops)
 {
 	const Estimate *estimate = estimate_of(rel);
+	double kept = Min(estimate->live_files, MAX_KEPT_FILES);
+	Cost first = estimate->files * FOOTER_COST + estimate->live_files * MAPS_COST;
+	Cost later = first - kept * (FOOTER_COST + MAPS_COST - RESCAN_COST);
 
-	return estimate->files * FOOTER_COST + estimate->live_files * MAPS_COST +
-		   estimate->live_rows / BATCH_ROWS * ZONE_COST;
+	return (first + (loops - 1) * later) / loops + estimate->live_rows / BATCH_ROWS * ZONE_COST;
 }
 
-static double
-pages_per_row(const RelOptInfo *rel, int column)
+static Cost
+page_cost_per_row(const RelOptInfo *rel, int column)
 {
-	return estimate_of(rel)->columns[column].stored_bytes / Max(rel->tuples, 1) / BLCKSZ;
+	return seq_page_cost * estimate_of(rel)->columns[column].stored_bytes / Max(rel->tuples, 1) /
+		   BLCKSZ;
+}
+
+static Cost
+value_cost(const RelOptInfo *rel, int index)
+{
+	const ColumnEstimate *column = &estimate_of(rel)->columns[index];
+
+	return column->form >= FORM_STRING && column->distinct > FEW_VALUES ? STRING_COST : VECTOR_COST;
 }
 
 static bool
@@ -51,7 +97,7 @@ needs_executor(Leaf *leaf, void *arg)
 Cost
 cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Conditions *conditions)
 {
-	Bitmapset *columns = NULL;
+	Bitmapset *attributes = NULL;
 	Cost by_row = 0;
 	Cost cost = 0;
 	bool has_kernels = false;
@@ -68,20 +114,13 @@ cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Conditions *conditio
 			continue;
 		}
 		cost_qual_eval_node(&own, lfirst(qual), root);
-		by_row += own.per_tuple + 2 * cpu_operator_cost;
+		by_row += own.per_tuple + ROW_FILTER_COST;
 	}
 
-	foreach(tree, conditions->leaves)
-	{
-		const Leaf *leaf = lfirst(tree);
-
-		if (leaf->column == NO_COLUMN)
-			continue;
-		cost += VECTOR_COST;
-		if (!bms_is_member(leaf->column, columns))
-			cost += seq_page_cost * pages_per_row(rel, leaf->column);
-		columns = bms_add_member(columns, leaf->column);
-	}
+	pull_varattnos((Node *) conditions->quals, rel->relid, &attributes);
+	for (int i = 0; i < estimate_of(rel)->ncolumns; i++)
+		if (bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, attributes))
+			cost += page_cost_per_row(rel, i) + value_cost(rel, i);
 	return cost + by_row * (has_kernels ? LEFT_BY_KERNELS : 1);
 }
 
@@ -92,24 +131,49 @@ is_needed(const Estimate *estimate, int column)
 		   bms_is_member(column + 1 - FirstLowInvalidHeapAttributeNumber, estimate->attributes);
 }
 
+static Cost
+cost_column(const RelOptInfo *rel, int column, double scanned, double rows)
+{
+	return Min(rows * FETCH_COST, scanned * page_cost_per_row(rel, column)) +
+		   rows * value_cost(rel, column);
+}
+
 Cost
 cost_reading(const RelOptInfo *rel, double scanned, double rows)
 {
-	const Estimate *estimate = estimate_of(rel);
 	Cost cost = 0;
 
-	/* A row on its own takes a page or two of ours, which are a quarter of PostgreSQL's. */
-	for (int i = 0; i < estimate->ncolumns; i++)
-		if (is_needed(estimate, i))
-			cost +=
-				seq_page_cost * Min(rows / 2, scanned * pages_per_row(rel, i)) + rows * VECTOR_COST;
+	for (int i = 0; i < estimate_of(rel)->ncolumns; i++)
+		if (is_needed(estimate_of(rel), i))
+			cost += cost_column(rel, i, scanned, rows);
 	return cost;
 }
 
 Cost
 cost_returning(const RelOptInfo *rel, double rows)
 {
-	return rows * (cpu_tuple_cost + bms_num_members(estimate_of(rel)->attributes) * DATUM_COST);
+	const Estimate *estimate = estimate_of(rel);
+	Cost per_row = cpu_tuple_cost + rel->reltarget->cost.per_tuple;
+
+	for (int i = 0; i < estimate->ncolumns; i++)
+		if (is_needed(estimate, i))
+			per_row += estimate->columns[i].form <= FORM_FLOAT ? DATUM_COST : COPIED_DATUM_COST;
+	return rows * per_row;
+}
+
+Cost
+cost_accumulating(int keys, int aggregates, double groups)
+{
+	return keys * (groups > FEW_VALUES ? MANY_GROUPS_COST : FEW_GROUPS_COST) +
+		   aggregates * ACCUMULATE_COST;
+}
+
+Cost
+cost_ranking(const RelOptInfo *rel, int key_column, double scanned, double rows, double wanted)
+{
+	wanted = Min(wanted, rows);
+	return cost_column(rel, key_column, scanned, rows) + rows * RANK_COST +
+		   wanted * (1 + log(rows / wanted)) * BEST_ROW_COST + cost_reading(rel, scanned, wanted);
 }
 
 int

@@ -17,6 +17,7 @@
 #include "foreign/fdwapi.h"
 #include "foreign/foreign.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
 #include "optimizer/plancat.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
@@ -36,8 +37,9 @@
 /* Of a table with more, some footers may be passed over. */
 #define VISITED_FILES 128
 
-/* A column with more distinct values per row than this is taken to have other ones in each file. */
-#define ID_LIKE 0.1
+/* A value that lies in fewer zones of its file than this, on average, is taken to be in no other
+ * file. */
+#define LOCAL_ZONES 1.25
 
 typedef struct Survey
 {
@@ -117,29 +119,60 @@ planner_conditions(PlannerInfo *root, RelOptInfo *rel, List *clauses)
 }
 
 void
-column_estimate_add(ColumnEstimate *sum, const ColumnEstimate *more, double rows)
+column_estimate_add(ColumnEstimate *sum, const ColumnEstimate *more)
 {
-	sum->distinct = more->distinct > ID_LIKE * rows ? sum->distinct + more->distinct
-													: Max(sum->distinct, more->distinct);
+	sum->distinct =
+		more->is_local ? sum->distinct + more->distinct : Max(sum->distinct, more->distinct);
+	sum->is_local |= more->is_local;
 	sum->nulls += more->nulls;
 	sum->value_bytes += more->value_bytes;
 	sum->stored_bytes += more->stored_bytes;
 }
 
+/* The stored columns whose Bloom filters show that a value seldom comes back in another zone. */
+static Bitmapset *
+find_local_columns(const TableFile *file)
+{
+	Bitmapset *columns = NULL;
+
+	for (int i = 0; i < file->pruner->nmaps; i++)
+	{
+		const ZoneMap *map = file->pruner->maps[i];
+
+		for (size_t k = 0; map->zones.count > 1 && k < map->count; k++)
+		{
+			const Descriptor *descriptor = map->descriptors[k];
+
+			if (descriptor->keys > 0 && strcmp(descriptor->id, bloom_kind.id) == 0 &&
+				(double) descriptor->keys <
+					LOCAL_ZONES * (double) file->footer->columns[descriptor->column]->distinct)
+				columns = bms_add_member(columns, (int) descriptor->column);
+		}
+	}
+	return columns;
+}
+
 static void
 add_columns(Estimate *estimate, const TableFile *file)
 {
-	for (int i = 0; i < estimate->ncolumns; i++)
-		if (file->bindings[i].stored != NOT_STORED)
-		{
-			const StoredColumn *stored = file->footer->columns[file->bindings[i].stored];
+	Bitmapset *local = find_local_columns(file);
 
-			column_estimate_add(
-				&estimate->columns[i],
-				&(ColumnEstimate){(double) stored->distinct, (double) stored->null_count,
-								  (double) stored->value_bytes, (double) stored->stored_bytes},
-				(double) file->footer->rows);
-		}
+	for (int i = 0; i < estimate->ncolumns; i++)
+	{
+		int position = file->bindings[i].stored;
+		const StoredColumn *stored;
+
+		if (position == NOT_STORED)
+			continue;
+		stored = file->footer->columns[position];
+		column_estimate_add(&estimate->columns[i],
+							&(ColumnEstimate){.distinct = (double) stored->distinct,
+											  .is_local = bms_is_member(position, local) ||
+														  is_id_like(file->footer, stored),
+											  .nulls = (double) stored->null_count,
+											  .value_bytes = (double) stored->value_bytes,
+											  .stored_bytes = (double) stored->stored_bytes});
+	}
 }
 
 static void
@@ -180,7 +213,7 @@ survey_file(Survey *survey, TableFile *file)
 	if (spans_union(&pruner->live, all) != CAN_BE_TRUE && survey->mapped_files++ < MAPPED_FILES)
 	{
 		pruner_run(pruner, all, NULL, NULL);
-		survey->share_read = share_read(file, pruner->conditions);
+		survey->share_read = share_read(file, pruner->conditions, estimate->peers);
 	}
 	if (survey->wants_times)
 		add_times(estimate, file);
@@ -249,11 +282,21 @@ extrapolate(const Survey *survey, RelOptInfo *rel)
 	for (ColumnEstimate *column = estimate->columns;
 		 column < estimate->columns + estimate->ncolumns; column++)
 	{
-		column->distinct *= column->distinct > ID_LIKE * survey->rows ? scale : 1;
+		column->distinct *= column->is_local ? scale : 1;
 		column->nulls *= scale;
 		column->value_bytes *= scale;
 		column->stored_bytes *= scale;
 	}
+}
+
+/* Of the table that the query names, as far as the planner has not pruned them. */
+static int
+count_partitions(PlannerInfo *root, const RelOptInfo *rel)
+{
+	if (!IS_OTHER_REL(rel))
+		return 1;
+	rel = find_base_rel(root, bms_next_member(rel->top_parent_relids, -1));
+	return Max(bms_num_members(rel->all_partrels), 1);
 }
 
 static void
@@ -267,6 +310,8 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 					 .share_read = 1};
 	int files = estimate->files = table_list_files(table);
 	uint64 first;
+
+	estimate->peers = (double) files * count_partitions(root, rel);
 
 	/* Keeps column_stats.c quiet until the counts are whole. */
 	rel->tuples = 0;
@@ -316,6 +361,9 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 	caller = MemoryContextSwitchTo(
 		AllocSetContextCreate(CurrentMemoryContext, "zoned planning", ALLOCSET_DEFAULT_SIZES));
 	estimate->table = table_create(relation);
+	for (int i = 0; i < estimate->ncolumns; i++)
+		if (estimate->table->schema->columns[i].name != NULL)
+			estimate->columns[i].form = estimate->table->schema->columns[i].type->form;
 	estimate->table->conditions = planner_conditions(root, rel, rel->baserestrictinfo);
 	survey_files(root, rel);
 	estimate->filter_cost = cost_filter(root, rel, estimate->table->conditions);

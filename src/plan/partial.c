@@ -31,6 +31,12 @@
 /* What a group takes of work_mem for each of its outputs, with room to grow. */
 #define GROUP_BYTES 64
 
+/*
+ * PostgreSQL supposes that an expression keeps all values of its columns apart.  People group
+ * by one in order to merge values, and the scan loses little if it merges none after all.
+ */
+#define KEPT_BY_EXPRESSION 0.5
+
 /* A key itself, or an aggregate's argument, which count(*) lacks. */
 static Node *
 input_of(Node *output)
@@ -128,6 +134,7 @@ double
 count_groups(PlannerInfo *root, RelOptInfo *rel, PathTarget *target)
 {
 	List *other_keys = NIL;
+	bool has_expression = false;
 	double groups = 1;
 	ListCell *cell;
 
@@ -138,10 +145,14 @@ count_groups(PlannerInfo *root, RelOptInfo *rel, PathTarget *target)
 		if (buckets > 0)
 			groups *= buckets;
 		else if (!IsA(lfirst(cell), Aggref))
+		{
 			other_keys = lappend(other_keys, lfirst(cell));
+			has_expression |= IsA(lfirst(cell), OpExpr) || IsA(lfirst(cell), FuncExpr) ||
+							  IsA(lfirst(cell), CaseExpr);
+		}
 	}
-	groups *= estimate_num_groups(root, other_keys, rel->rows, NULL, NULL);
-	return clamp_row_est(Min(groups, rel->rows));
+	groups = Min(groups * estimate_num_groups(root, other_keys, rel->rows, NULL, NULL), rel->rows);
+	return clamp_row_est(has_expression ? groups * KEPT_BY_EXPRESSION : groups);
 }
 
 /* Is it a kind of output that statistics answer?  Whether the files have those is left open. */
@@ -161,8 +172,9 @@ make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, do
 	const Estimate *estimate = estimate_of(rel);
 	int outputs = list_length(target->exprs);
 	double answered = estimate->certain;
-	Cost startup = cost_opening(rel);
-	Cost per_row = outputs * VECTOR_COST;
+	Cost startup = cost_opening(rel, 1);
+	Cost per_row = 0;
+	int aggregates = 0;
 	double emitted = groups;
 	double scanned;
 	double rows;
@@ -175,9 +187,11 @@ make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, do
 
 		cost_qual_eval_node(&cost, input_of(lfirst(cell)), root);
 		per_row += cost.per_tuple / 2;
+		aggregates += IsA(lfirst(cell), Aggref);
 		if (!is_answerable(rel, lfirst(cell)))
 			answered = 0;
 	}
+	per_row += cost_accumulating(outputs - aggregates, aggregates, groups);
 	scanned = Max(estimate->scanned - answered, 0);
 	rows = Max(rel->rows - answered, 0);
 

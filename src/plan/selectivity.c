@@ -339,8 +339,28 @@ share_still_possible(const Pruner *pruner, const Leaf *leaf)
 		(double) spans_tally(&pruner->live, (Range){0, pruner->footer->rows}, CAN_BE_TRUE));
 }
 
+/*
+ * The share of a file's zones that hold some value, which lies in one of so many files.
+ *
+ * A statistic's reach is for a value of its own file: the one zone that is sure to have it,
+ * and each other zone with some chance.  We take the zones of other files to have that same
+ * chance.  So an id is looked for in one zone of the whole table, and not in one of each file.
+ */
 static double
-leaf_reach(TableFile *file, Leaf *leaf, double limit_share)
+reach_among_files(Statistic *statistic, Leaf *leaf, double files)
+{
+	double zones = (double) statistic->map->zones.count;
+	double chance;
+
+	if (zones > 1)
+		chance = Max(statistic->kind->reach(statistic, leaf) * zones - 1, 0) / (zones - 1);
+	else
+		chance = is_id_like(statistic->map->footer, statistic->column) ? 0 : 1;
+	return chance + (1 - chance) / (zones * files);
+}
+
+static double
+leaf_reach(TableFile *file, Leaf *leaf, double files, double limit_share)
 {
 	List *own_leaves = file->pruner->conditions->leaves;
 	bool is_own = leaf->id < list_length(own_leaves) && list_nth(own_leaves, leaf->id) == leaf;
@@ -358,18 +378,18 @@ leaf_reach(TableFile *file, Leaf *leaf, double limit_share)
 				continue;
 			matches = count_matches(file, leaf);
 			if (limit_side(&(Predicate){.leaf = leaf}) != 0)
-				reach = Min(reach, statistic->kind->reach(statistic, leaf) + limit_share);
+				reach = Min(reach, reach_among_files(statistic, leaf, files) + limit_share);
 			else
 				reach =
 					Min(reach, matches >= 0 ? matches / (double) statistic->map->zones.count
-											: 1 - pow(1 - statistic->kind->reach(statistic, leaf),
+											: 1 - pow(1 - reach_among_files(statistic, leaf, files),
 													  Max(leaf->bound.nkeys, 1)));
 		}
 	return reach;
 }
 
 static double
-tree_reach(TableFile *file, const Predicate *tree)
+tree_reach(TableFile *file, const Predicate *tree, double files)
 {
 	double reach = tree->kind != PREDICATE_OR;
 	Bitmapset *limited[2] = {NULL, NULL}; /* columns with an upper and with a lower limit */
@@ -377,7 +397,7 @@ tree_reach(TableFile *file, const Predicate *tree)
 
 	check_stack_depth();
 	if (tree->kind == PREDICATE_LEAF)
-		return leaf_reach(file, tree->leaf, DEFAULT_INEQ_SEL);
+		return leaf_reach(file, tree->leaf, files, DEFAULT_INEQ_SEL);
 	if (tree->kind == PREDICATE_RECAST && ((tree->on_false | tree->on_null) & CAN_BE_TRUE))
 		return 1;
 
@@ -386,8 +406,8 @@ tree_reach(TableFile *file, const Predicate *tree)
 		const Predicate *arg = lfirst(cell);
 		int side = tree->kind == PREDICATE_AND ? limit_side(arg) : 0;
 		double own = side != 0 && bms_is_member(arg->leaf->column, limited[side < 0])
-						 ? leaf_reach(file, arg->leaf, DEFAULT_RANGE_INEQ_SEL)
-						 : tree_reach(file, arg);
+						 ? leaf_reach(file, arg->leaf, files, DEFAULT_RANGE_INEQ_SEL)
+						 : tree_reach(file, arg, files);
 
 		if (side != 0)
 			limited[side > 0] = bms_add_member(limited[side > 0], arg->leaf->column);
@@ -397,7 +417,7 @@ tree_reach(TableFile *file, const Predicate *tree)
 }
 
 double
-share_read(TableFile *file, const Conditions *conditions)
+share_read(TableFile *file, const Conditions *conditions, double files)
 {
-	return tree_reach(file, &(Predicate){.kind = PREDICATE_AND, .args = conditions->trees});
+	return tree_reach(file, &(Predicate){.kind = PREDICATE_AND, .args = conditions->trees}, files);
 }

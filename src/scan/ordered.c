@@ -27,13 +27,10 @@
 #include "scan/zone_queue.h"
 
 /* The share of a scan and sort that the rounds may cost. */
-#define STAKE 0.35
+#define STAKE 0.25
 
-/* A round wants this many times the rows of the one before it... */
+/* A round wants at least this many times the rows of the one before it. */
 #define GROWTH 8
-
-/* ...or this share of the rows that that one went through, since it will go through them again. */
-#define SHARE_OF_ROWS_SEEN (1.0 / 64)
 
 /* Rough times in nanoseconds.  Only their proportions matter. */
 #define FILE_TIME 10000		 /* opening one and running its maps */
@@ -58,12 +55,10 @@ struct OrderedScan
 	ZonedScan *scan;
 	int nkeys;
 	const SortKey *keys;
-	ColumnSet *output;
+	RowPacker *packer;
 	Revisit *revisit;
 	Ranking *ranking;
 	ZoneQueue *queue;
-	TupleTableSlot *row;
-	TupleTableSlot *result;
 	MemoryContext sort_memory;
 
 	Phase phase;
@@ -89,15 +84,12 @@ ordered_create(ZonedScan *scan, const SortKey *keys, int nkeys, ColumnSet *outpu
 	*ordered = (OrderedScan){.scan = scan,
 							 .nkeys = nkeys,
 							 .keys = keys,
-							 .output = output,
+							 .packer = packer_create(scan->table->relation, output),
 							 .revisit = revisit_create(scan),
 							 .queue = zone_queue_create(scan, keys, support, nkeys == 1),
-							 .row = make_row_slot(scan->table->relation),
 							 .sort_memory = AllocSetContextCreate(
 								 CurrentMemoryContext, "zoned sort", ALLOCSET_SMALL_SIZES)};
 	ordered->ranking = ranking_create(scan, ordered->revisit, keys, support, nkeys);
-	ordered->result =
-		MakeSingleTupleTableSlot(ordered->row->tts_tupleDescriptor, &TTSOpsMinimalTuple);
 	return ordered;
 }
 
@@ -111,29 +103,28 @@ begin_sort(const OrderedScan *ordered)
 
 	for (int i = 0; i < ordered->nkeys; i++)
 	{
-		attributes[i] = (AttrNumber) (ordered->keys[i].column + 1);
+		attributes[i] = packer_attribute(ordered->packer, ordered->keys[i].column);
 		operators[i] = ordered->keys[i].sort_operator;
 		collations[i] = ordered->keys[i].collation;
 		nulls_first[i] = ordered->keys[i].nulls_first;
 	}
-	return tuplesort_begin_heap(ordered->row->tts_tupleDescriptor, ordered->nkeys, attributes,
-								operators, collations, nulls_first, work_mem, NULL, TUPLESORT_NONE);
+	return tuplesort_begin_heap(ordered->packer->narrow->tts_tupleDescriptor, ordered->nkeys,
+								attributes, operators, collations, nulls_first, work_mem, NULL,
+								TUPLESORT_NONE);
 }
 
 static void
 add_batch_to_sort(OrderedScan *ordered)
 {
 	Batch *batch = ordered->scan->batch;
-	bool has_returned = ranking_last(ordered->ranking) != NULL;
 
 	for (uint32 i = 0; i < batch->selection.count; i++)
 	{
-		if (revisit_row_passes(ordered->revisit, i) &&
-			(!has_returned || ranking_is_after_last(ordered->ranking, i)))
-		{
-			batch_fill_slot(batch, ordered->output, i, ordered->row);
-			tuplesort_puttupleslot(ordered->rest, ordered->row);
-		}
+		if (!revisit_row_passes(ordered->revisit, i))
+			continue;
+		(void) packer_load(ordered->packer, batch, i);
+		if (ranking_is_after_last(ordered->ranking, i, ordered->packer->row))
+			tuplesort_puttupleslot(ordered->rest, ordered->packer->narrow);
 		if (!CurrentMemoryContext->isReset)
 			MemoryContextReset(CurrentMemoryContext);
 	}
@@ -172,7 +163,7 @@ run_round(OrderedScan *ordered, double wanted)
 	while (zone_queue_next(ordered->queue, ranking_worst(ranking), &rows))
 		while (revisit_load_batch(ordered->revisit, &rows))
 			ranking_add_batch(ranking);
-	ordered->phase = ranking_finish(ranking, ordered->output) ? PHASE_ROUNDS : PHASE_LAST_ROUND;
+	ordered->phase = ranking_finish(ranking, ordered->packer) ? PHASE_ROUNDS : PHASE_LAST_ROUND;
 }
 
 /* Of rows in random order, about this many are among the best when they come. */
@@ -193,11 +184,13 @@ ordered_start(OrderedScan *ordered, uint64 expected)
 	ordered->time_spent = 0;
 
 	/*
-	 * Nothing is known yet but the size of the table.  A round that can find all that is
-	 * expected must beat the sort, and one that cannot must stay within the stake.
+	 * Nothing is known yet but the size of the table.  One round that finds all the rows
+	 * expected need only beat the sort.  Otherwise both those rows, and the first round even
+	 * if its bounds are no help, must be within the stake.
 	 */
-	if (admissions(Min(wanted, capacity), rows) * ADMIT_TIME >
-		rows * SORT_TIME * (wanted <= capacity ? 1 : STAKE))
+	if (wanted <= capacity
+			? admissions(wanted, rows) * ADMIT_TIME > rows * SORT_TIME
+			: Max(wanted, admissions(capacity, rows)) * ADMIT_TIME > STAKE * rows * SORT_TIME)
 		sort_the_rest(ordered);
 	else
 		run_round(ordered, wanted);
@@ -225,7 +218,7 @@ find_more_rows(OrderedScan *ordered)
 	double sort_time = ((double) ranking->batches * SCAN_BATCH_TIME + passing * SORT_TIME) *
 					   (1 + (double) queue->rows_skipped / (double) Max(queue->rows_visited, 1));
 
-	ExecClearTuple(ordered->result);
+	ExecClearTuple(ordered->packer->packed);
 	ordered->time_spent += search_time + (double) ranking->admitted * ADMIT_TIME;
 	if (ordered->time_spent + next_time > STAKE * sort_time)
 		sort_the_rest(ordered);
@@ -248,20 +241,23 @@ ordered_next(OrderedScan *ordered)
 		MinimalTuple tuple = ranking_next(ordered->ranking);
 
 		if (tuple != NULL)
-			return ExecStoreMinimalTuple(tuple, ordered->result, false);
+		{
+			ExecStoreMinimalTuple(tuple, ordered->packer->packed, false);
+			return packer_unpack(ordered->packer);
+		}
 		if (ordered->phase == PHASE_LAST_ROUND)
 			return NULL;
 		find_more_rows(ordered);
 	}
-	return tuplesort_gettupleslot(ordered->rest, true, false, ordered->result, NULL)
-			   ? ordered->result
-			   : NULL;
+	if (!tuplesort_gettupleslot(ordered->rest, true, false, ordered->packer->packed, NULL))
+		return NULL;
+	return packer_unpack(ordered->packer);
 }
 
 void
 ordered_reset(OrderedScan *ordered)
 {
-	ExecClearTuple(ordered->result);
+	ExecClearTuple(ordered->packer->packed);
 	if (ordered->rest != NULL)
 		tuplesort_end(ordered->rest);
 	ordered->rest = NULL;

@@ -48,7 +48,7 @@ struct Ranking
 	MemoryContext round_memory;
 	MemoryContext tuple_memory;
 	MemoryContext row_memory;
-	RankedRow *newcomer; /* its keys are in row_memory */
+	RankedRow *newcomer; /* the row that ranking_is_after_last() was last asked about */
 	RankedRow *last;
 
 	/* Of the present round. */
@@ -292,24 +292,17 @@ lead_of(const SortKey *key, const Vector *values, uint32 i)
 	return key->descending ? ~lead : lead;
 }
 
-static void
-load_newcomer(Ranking *ranking, uint32 i)
+bool
+ranking_is_after_last(Ranking *ranking, uint32 i, const TupleTableSlot *slot)
 {
 	ZonedScan *scan = ranking->scan;
-	TupleTableSlot *slot = ranking->slot;
+	RankedRow *newcomer = ranking->newcomer;
 
-	batch_fill_slot(scan->batch, ranking->key_columns, i, slot);
-	ranking->newcomer->position = (Position){scan->file->index, batch_row(scan->batch, i)};
+	newcomer->position = (Position){scan->file->index, batch_row(scan->batch, i)};
 	for (int k = 0; k < ranking->nkeys; k++)
-		ranking->newcomer->keys[k] = (NullableDatum){slot->tts_values[ranking->keys[k].column],
-													 slot->tts_isnull[ranking->keys[k].column]};
-}
-
-bool
-ranking_is_after_last(Ranking *ranking, uint32 i)
-{
-	load_newcomer(ranking, i);
-	return ranking->last == NULL || compare_rows(ranking, ranking->newcomer, ranking->last) > 0;
+		newcomer->keys[k] = (NullableDatum){slot->tts_values[ranking->keys[k].column],
+											slot->tts_isnull[ranking->keys[k].column]};
+	return ranking->last == NULL || compare_rows(ranking, newcomer, ranking->last) > 0;
 }
 
 static pg_noinline void
@@ -321,7 +314,8 @@ consider_row(Ranking *ranking, uint32 i, int64 lead)
 	if (!revisit_row_passes(ranking->revisit, i))
 		return;
 	ranking->work.compared++;
-	if (ranking_is_after_last(ranking, i) &&
+	batch_fill_slot(ranking->scan->batch, ranking->key_columns, i, ranking->slot);
+	if (ranking_is_after_last(ranking, i, ranking->slot) &&
 		(ranking->count < ranking->wanted ||
 		 compare_entries(&newcomer, &ranking->entries[0], ranking) < 0))
 		admit(ranking, newcomer);
@@ -378,7 +372,7 @@ ranking_begin(Ranking *ranking, uint64 wanted)
 
 /* Fetches the tuples of as many entries as one batch holds, and returns their number. */
 static uint64
-fetch_batch(Ranking *ranking, ColumnSet *output, uint64 first, Size *bytes)
+fetch_batch(Ranking *ranking, RowPacker *packer, uint64 first, Size *bytes)
 {
 	ZonedScan *scan = ranking->scan;
 	const Entry *entries = ranking->entries + first;
@@ -399,9 +393,9 @@ fetch_batch(Ranking *ranking, ColumnSet *output, uint64 first, Size *bytes)
 		if (*bytes > memory_limit())
 			return i;
 		MemoryContextSwitchTo(ranking->row_memory);
-		batch_fill_slot(scan->batch, output, i, ranking->slot);
+		(void) packer_load(packer, scan->batch, i);
 		MemoryContextSwitchTo(ranking->tuple_memory);
-		entries[i].row->tuple = ExecCopySlotMinimalTuple(ranking->slot);
+		entries[i].row->tuple = ExecCopySlotMinimalTuple(packer->narrow);
 		*bytes += entries[i].row->tuple->t_len;
 		MemoryContextReset(ranking->row_memory);
 	}
@@ -426,7 +420,7 @@ set_last(Ranking *ranking, const RankedRow *row)
 
 /* Goes on until memory is full, and returns how many it has fetched. */
 static uint64
-fetch_tuples(Ranking *ranking, ColumnSet *output)
+fetch_tuples(Ranking *ranking, RowPacker *packer)
 {
 	MemoryContext caller = MemoryContextSwitchTo(ranking->tuple_memory);
 	uint64 done = 0;
@@ -437,18 +431,18 @@ fetch_tuples(Ranking *ranking, ColumnSet *output)
 	while (done < ranking->count && bytes <= memory_limit())
 	{
 		CHECK_FOR_INTERRUPTS();
-		done += fetch_batch(ranking, output, done, &bytes);
+		done += fetch_batch(ranking, packer, done, &bytes);
 	}
 	MemoryContextSwitchTo(caller);
 	return done;
 }
 
 bool
-ranking_finish(Ranking *ranking, ColumnSet *output)
+ranking_finish(Ranking *ranking, RowPacker *packer)
 {
 	for (;;)
 	{
-		uint64 fetched = fetch_tuples(ranking, output);
+		uint64 fetched = fetch_tuples(ranking, packer);
 
 		sort_by_keys(ranking->entries, ranking->count, ranking);
 		if (fetched == ranking->count)

@@ -17,9 +17,6 @@
 #include "scan/table.h"
 #include "write/paths.h"
 
-/* Bounds the memory and descriptors of a scan, however many files it has. */
-#define MAX_KEPT_FILES 32
-
 TableOptions
 table_options(Oid relation)
 {

@@ -1,0 +1,13 @@
+/*
+ * ordered_path.h
+ *	  The path that returns a zoned table's rows in the order that the query wants.
+ */
+#ifndef ZONED_ORDERED_PATH_H
+#define ZONED_ORDERED_PATH_H
+
+#include "nodes/pathnodes.h"
+
+/* Adds it if only the first rows are wanted, and the first key has bounds. */
+extern void add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain);
+
+#endif

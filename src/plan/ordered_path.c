@@ -1,0 +1,157 @@
+/*
+ * ordered_path.c
+ *	  The path that returns a zoned table's rows in the order that the query wants.
+ *
+ * Its startup cost is that of the scan's first round (see scan/ordered.c), which depends
+ * on how many zones the key's bounds will spare it.  Going on to the last row costs what a
+ * plain scan and a sort would, and the planner interpolates between the two.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include <math.h>
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+
+#include "plan/cost.h"
+#include "plan/ordered_path.h"
+#include "plan/plan.h"
+#include "plan/recognize.h"
+#include "scan/ordered.h"
+#include "scan/zone_queue.h"
+#include "settings.h"
+
+/* Taken for a LIMIT whose value is not known yet. */
+#define ASSUMED_LIMIT 100
+
+static bool
+find_sort_key(RelOptInfo *rel, PathKey *pathkey, SortKey *key)
+{
+	Subject subject = {rel->relid, estimate_of(rel)->table->schema};
+	ListCell *cell;
+
+	foreach(cell, rel->reltarget->exprs)
+	{
+		key->column = plain_column(&subject, lfirst(cell));
+		if (key->column != NO_COLUMN &&
+			find_ec_member_matching_expr(pathkey->pk_eclass, lfirst(cell), rel->relids) != NULL)
+			return sort_key_from(pathkey, subject.schema->columns[key->column].type->oid, key);
+	}
+	return false;
+}
+
+/* Zero if nothing suggests that only the first rows are wanted. */
+static double
+rows_wanted(const PlannerInfo *root)
+{
+	const Query *query = root->parse;
+
+	if (root->limit_tuples > 0)
+		return root->limit_tuples;
+	if (query->groupClause || query->distinctClause || query->hasAggs || query->hasWindowFuncs)
+		return 0;
+	if (root->tuple_fraction >= 1)
+		return root->tuple_fraction;
+	return query->limitCount != NULL && root->tuple_fraction > 0 ? ASSUMED_LIMIT : 0;
+}
+
+/* The query's own LIMIT and OFFSET if the scan can evaluate them too, or else our guess. */
+static List *
+limits_for(PlannerInfo *root, const RelOptInfo *rel, double wanted)
+{
+	const Query *query = root->parse;
+	List *limits = list_make1(query->limitCount);
+
+	if (query->limitOffset != NULL)
+		limits = lappend(limits, query->limitOffset);
+	if (query->limitCount != NULL && !contain_subplans((Node *) limits) &&
+		!contain_volatile_functions((Node *) limits) &&
+		(!rel->consider_parallel || is_parallel_safe(root, (Node *) limits)))
+		return limits;
+	return list_make1(makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
+								Int64GetDatum((int64) Min(wanted, (double) MAX_ROWS)), false,
+								true));
+}
+
+/* Will the plan above stop at the limit, with no join or later key to make it ask for more? */
+static bool
+stops_at_limit(const PlannerInfo *root, int nkeys)
+{
+	return root->parse->limitCount != NULL && root->parse->limitOption != LIMIT_OPTION_WITH_TIES &&
+		   bms_membership(root->all_baserels) == BMS_SINGLETON &&
+		   nkeys == list_length(root->query_pathkeys);
+}
+
+/*
+ * The rows that a round goes through, to find so many that pass.  In a sorted column the
+ * rows up to those lie together.  In a scattered one, each may lie in a zone of its own.
+ */
+static double
+rows_visited(const RelOptInfo *rel, Statistic *bound, const SortKey *key, double needed)
+{
+	const Estimate *estimate = estimate_of(rel);
+	double zone_rows = (double) estimate->file->footer->rows / (double) bound->map->zones.count;
+	double overlap = bounds_overlap(bound, order_create(bound->column_type, key->collation));
+	double leading_rows = needed / rel->rows * estimate->scanned;
+	double zones = 1 + Min(leading_rows, overlap * estimate->scanned / zone_rows);
+
+	return Min(leading_rows + zones * zone_rows, estimate->scanned);
+}
+
+void
+add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
+{
+	const Estimate *estimate = estimate_of(rel);
+	List *pathkeys = root->query_pathkeys;
+	SortKey *keys = palloc(list_length(pathkeys) * sizeof(SortKey));
+	int nkeys = 0;
+	double wanted = rows_wanted(root);
+	double ties = 0;
+	Statistic *bound;
+	double visited;
+	Cost startup;
+	Cost sorting;
+
+	if (!zoned_enable_ordered_scan || wanted == 0 || estimate->file == NULL ||
+		estimate->has_system_columns)
+		return;
+
+	/* The path claims only these keys.  An Incremental Sort can see to the others. */
+	while (nkeys < list_length(pathkeys) &&
+		   find_sort_key(rel, list_nth(pathkeys, nkeys), &keys[nkeys]))
+		nkeys++;
+	bound = nkeys > 0 ? find_leading_bound(estimate->file, &keys[0]) : NULL;
+	if (bound == NULL)
+		return;
+
+	/* With a second key, all rows that share the first key's value must be looked at. */
+	if (list_length(pathkeys) > 1)
+		ties = rel->rows / Max(estimate->columns[keys[0].column].distinct, 1);
+	visited = rows_visited(rel, bound, &keys[0], wanted + ties);
+	startup = plain->startup_cost + visited * estimate->filter_cost +
+			  cost_ranking(rel, keys[0].column, visited,
+						   clamp_row_est(rel->rows * visited / Max(estimate->scanned, 1)), wanted);
+	sorting = plain->total_cost + 2 * cpu_operator_cost * rel->rows * log2(rel->rows + 1);
+
+	/*
+	 * If the first round reads most of the table, then so does a second, and after the rows of
+	 * that one the scan sorts them all.  Costs can only rise in a straight line, so we draw
+	 * the one that has reached the cost of the sort by then.
+	 */
+	if (visited > estimate->scanned / 2 && !stops_at_limit(root, nkeys))
+	{
+		startup *= 2;
+		sorting /= SHARE_OF_ROWS_SEEN;
+	}
+
+	add_path(rel, (Path *) make_scan_path(
+					  root, rel, NULL, rel->rows, startup, startup + sorting,
+					  list_copy_head(pathkeys, nkeys), rel->lateral_relids,
+					  path_private(false, keys, nkeys, limits_for(root, rel, wanted))));
+}
