@@ -25,18 +25,23 @@
 #                   BENCH_DATA=directory            where the data stays; default ZONED_CACHE/bench
 #                   BENCH_PYTHON=python             one with psycopg, and duckdb and pyarrow if wanted
 #   bench-growth  write and read files of GROWTH_ROWS rows; takes SEED, MARKDOWN and BENCH_*
+#   bench-costs   measure the constants of src/plan/cost.c; takes MARKDOWN and BENCH_*
+#   bench-plans   time chosen plans against forced ones; takes QUERIES, MARKDOWN and BENCH_*
 #   dist, deb     make a PGXN archive of the last commit, or a Debian package, in build/
 #   test-release  run the README's example from the archive, the package and a clone
 
 SCRIPTED = demo test test-majors lint bench dist deb test-release
 GROWTH_ROWS = 1000000 10000000 100000000
 
-.PHONY: $(SCRIPTED) bench-growth tapcheck
+.PHONY: $(SCRIPTED) bench-growth bench-costs bench-plans tapcheck
 $(SCRIPTED):
 	@scripts/$@
 
 bench-growth:
 	@scripts/bench --growth $(GROWTH_ROWS)
+
+bench-costs bench-plans:
+	@scripts/bench --$(@:bench-%=%)
 
 REGRESS_OUTPUT = $(shell scripts/regress-output)
 REGRESS_OPTS += --encoding=UTF8 --outputdir=$(REGRESS_OUTPUT)

@@ -9,8 +9,10 @@ import report
 import workload
 from chart import chart
 from compare import Results, compare
+from costs import calibrate
 from database import progress
 from growth import growth
+from plans import plan_choice
 from targets import targets_of, verdicts
 
 
@@ -25,6 +27,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--rewrite", choices=["changed", "always", "never"], default="changed")
     add("--flights", type=Path, help="the flights as CSV, plain or compressed with zstd")
     add("--growth", type=int, nargs="+", metavar="ROWS", help="measure growth instead")
+    add("--costs", action="store_true", help="calibrate the cost model instead")
+    add("--plans", action="store_true", help="measure the choice of plans instead")
     add("--markdown", type=Path, help="a page whose tables to replace")
     add("--chart", type=Path, help="an SVG file to write")
     return parser.parse_args()
@@ -59,8 +63,13 @@ def main() -> None:
     arguments = parse_arguments()
     results = []
     if arguments.growth:
-        parts = [growth(arguments.growth, arguments.seed, arguments.directory)]
+        marker, parts = "growth", [growth(arguments.growth, arguments.seed, arguments.directory)]
+    elif arguments.costs:
+        marker, parts = "costs", [calibrate(arguments.directory)]
+    elif arguments.plans:
+        marker, parts = "plans", [plan_choice(arguments.queries, arguments.directory)]
     else:
+        marker = "bench"
         results = compare_all(arguments)
         if not results:
             sys.exit("no system and query match SYSTEMS and QUERIES")
@@ -72,7 +81,7 @@ def main() -> None:
     if any(r.wrong for r in results):
         sys.exit("some answers differ from the heap's")
     if arguments.markdown:
-        report.save(arguments.markdown, "growth" if arguments.growth else "bench", text)
+        report.save(arguments.markdown, marker, text)
     if arguments.chart and results:
         arguments.chart.write_text(chart(results[0]))
 
