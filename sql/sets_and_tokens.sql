@@ -33,7 +33,7 @@ CALL twin('s', '[{"zone_len": 100, "aggregates": [{"fn": "tokens", "opclass": "j
 SELECT * FROM count_where('s', $$j @> '{"error": {"code": 7}}'$$, $$j ? 'error'$$);
 
 -- pg_trgm reads a regular expression without regard to case.  That loses rows where the expression
--- turns case back on, or lists the letters that must not match.
+-- turns case back on, or names letters that must not match.
 CREATE TABLE cased AS SELECT unnest(ARRAY['got FATAL error', 'all is well']) AS t;
 CALL twin('cased', one_map(1, 'tokens'));
 SELECT * FROM count_where('cased',
@@ -41,6 +41,11 @@ SELECT * FROM count_where('cased',
     $$t ~* '(?xc)(FATAL|panic)'$$,
     $$t ~ '***:(?c)(FATAL|panic)'$$,
     $$t ~ 'FA[^\Wt]AL' COLLATE "C"$$,
+    $$t ~ '(?![a-z])FATAL|panic'$$,
+    $$t ~ 'F(?<![a-z])ATAL|panic'$$,
+    $$t ~ '(?=[^f])FATAL|panic'$$,
+    $$t ~ '\m[^a-z0-9_]ATAL|panic' COLLATE "C"$$,
+    $$t ~* '(?![0-9])FATAL|panic'$$,
     $$t ~ '(FATAL|panic)'$$,
     $$t ~ '(?i)(fatal|panic)'$$,
     $$t ~ 'got [^ ]+ error'$$);

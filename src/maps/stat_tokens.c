@@ -36,6 +36,9 @@
 /* The letters that may stand in "(?...)" at the start of a regular expression. */
 #define REGEX_OPTIONS "bceimnpqstwx"
 
+/* Within brackets, these stand for themselves and have no other case. */
+#define CASELESS_CHARACTERS " 0123456789!\"#$%&'()*+,./:;<=>?@_`{|}~"
+
 /* In the filter of a zone whose text is not all ASCII.  Any fixed number would do. */
 #define NON_ASCII_TOKEN UINT64CONST(0x6e6f6e2d61736369)
 
@@ -306,11 +309,25 @@ check_case_folding(TokenQuery *query, Leaf *leaf)
 					lowers_i_plainly(query->collation) && lowers_i_plainly(DEFAULT_COLLATION_OID);
 }
 
+/* Does a bracket such as [^a-z] leave out anything that might be a letter? */
+static bool
+has_negated_letters(const char *pattern)
+{
+	while ((pattern = strstr(pattern, "[^")) != NULL)
+	{
+		size_t len = strspn(pattern += 2, CASELESS_CHARACTERS);
+
+		if (len == 0 || pattern[len] != ']')
+			return true;
+	}
+	return false;
+}
+
 /*
- * pg_trgm compiles a regular expression without regard to case, and expects that to
- * match at least as much.  It is wrong if an embedded option "c" turns case back on.
- * It is also wrong about [^\Wa], the one way to write "a letter other than a": that
- * matches "A", which pg_trgm would take for the "a" that is left out.
+ * pg_trgm compiles a regular expression without regard to case, and expects that to match
+ * at least as much.  It is wrong if the embedded option "c" turns case back on.  It is also
+ * wrong wherever a case-sensitive expression says what must not match: [^a] matches "A",
+ * but not once case is ignored.
  */
 static bool
 regex_defeats_trigrams(Leaf *leaf)
@@ -328,7 +345,9 @@ regex_defeats_trigrams(Leaf *leaf)
 	if (strncmp(pattern, "(?", 2) == 0 &&
 		memchr(pattern + 2, 'c', strspn(pattern + 2, REGEX_OPTIONS)) != NULL)
 		return true;
-	return strstr(pattern, "[^") != NULL && strstr(pattern, "\\W") != NULL;
+	return function == F_TEXTREGEXEQ &&
+		   (strstr(pattern, "(?!") != NULL || strstr(pattern, "(?<!") != NULL ||
+			has_negated_letters(pattern));
 }
 
 static TokenQuery *
