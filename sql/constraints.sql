@@ -22,6 +22,13 @@ SELECT answer FROM ask('SELECT b FROM stock ORDER BY q LIMIT 1');
 SELECT zoned_verify('stock.zoned');
 ANALYZE zoned.stock;
 
+-- An array of boxes has another delimiter.
+CREATE DOMAIN plot AS box;
+CREATE TABLE plots AS SELECT '{(1,1),(0,0);(9,9),(0,0)}'::plot[] AS plots;
+CALL twin('plots');
+ALTER DOMAIN plot ADD CHECK (area(VALUE) > 5) NOT VALID;
+SELECT answer FROM ask('TABLE plots');
+
 -- A constraint that depends on the moment held when the row was stored, and need not hold now.
 SET regress.least = 0;
 CREATE DOMAIN recent AS int CHECK (VALUE >= current_setting('regress.least')::int);

@@ -12,17 +12,20 @@ ALTER TABLE zoned.added ADD in_utc timestamptz OPTIONS (missing_value '2026-01-0
 SET TimeZone = 'America/New_York';
 SET DateStyle = 'SQL, DMY';
 SET IntervalStyle = sql_standard;
+SET array_nulls = off;
 ALTER TABLE heap.added
     ADD in_new_york timestamptz DEFAULT '2026-01-01',
     ADD day date DEFAULT '01/02/2026',
     ADD days date[] DEFAULT '{31/12/2026}',
     ADD span interval DEFAULT '-1 2:03:04',
+    ADD words text[] DEFAULT '{NULL}',
     ADD relation regclass DEFAULT 'elsewhere';
 ALTER TABLE zoned.added
     ADD in_new_york timestamptz OPTIONS (missing_value '2026-01-01'),
     ADD day date,
     ADD days date[] OPTIONS (missing_value '{31/12/2026}'),
     ADD span interval OPTIONS (missing_value '-1 2:03:04'),
+    ADD words text[] OPTIONS (missing_value '{NULL}'),
     ADD relation regclass OPTIONS (missing_value 'elsewhere');
 ALTER FOREIGN TABLE zoned.added ALTER day OPTIONS (missing_value '01/02/2026');
 CREATE FOREIGN TABLE zoned.created (at timestamptz OPTIONS (missing_value '2026-01-01'),
@@ -32,6 +35,7 @@ CREATE FOREIGN TABLE zoned.created (at timestamptz OPTIONS (missing_value '2026-
 SET TimeZone = 'Asia/Tokyo';
 SET DateStyle = 'ISO, MDY';
 SET IntervalStyle = postgres;
+SET array_nulls = on;
 SELECT on_zoned('TABLE added');
 SELECT count FROM count_where('added', 'true', $$in_utc = '2026-01-01 09:00'$$);
 SELECT at, moment < now() AS is_fixed FROM zoned.created;

@@ -95,6 +95,10 @@ SELECT k, h.query = z.query AS query, h.page::text = z.page::text AS page, h.que
 FROM heap.lossy h JOIN zoned.lossy z USING (k) ORDER BY k;
 SELECT * FROM ask($$SELECT k FROM lossy WHERE query = 'a & (b & c)'$$);
 
+-- The text of a jsonpath can lose parentheses too.  Such a value is refused, wherever it lies.
+SELECT attempt($$SELECT zoned_write('paths.zoned', 'SELECT unnest(ARRAY[''$.a'', ''($.a * $.b).floor() + 1''])::jsonpath')$$);
+SELECT attempt($$SELECT zoned_write('paths.zoned', 'SELECT ARRAY[''$.a'', ''($.a * $.b).floor() + 1'']::jsonpath[]')$$);
+
 -- Huge and empty values.
 CREATE TABLE huge AS SELECT k, repeat(md5(k::text), size / 32) AS s, convert_to(repeat('b', size), 'UTF8') AS b
 FROM (VALUES (1, 0), (2, 100 * 1024 * 1024), (3, 32)) v(k, size);

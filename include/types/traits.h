@@ -17,7 +17,8 @@
 #define HAS_FOREIGN_CODE 0x100 /* a base type from an extension */
 #define HAS_UNREADABLE 0x200   /* a pseudo-type, or one without an input function */
 #define HAS_TSQUERY 0x400
-#define HAS_DOMAIN 0x800
+#define HAS_JSONPATH 0x800
+#define HAS_DOMAIN 0x1000
 
 extern int type_parts(Oid type);
 

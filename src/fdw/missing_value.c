@@ -57,7 +57,8 @@ depends_on_settings(Oid type)
 	 */
 	if (!check_function_bodies && (parts & (HAS_MONEY | HAS_OBJECT_NAME)))
 		return false;
-	return (parts & (HAS_DATETIME | HAS_MONEY | HAS_OBJECT_NAME | HAS_FOREIGN_CODE)) != 0;
+	return (parts & (HAS_DATETIME | HAS_MONEY | HAS_OBJECT_NAME | HAS_ARRAY | HAS_FOREIGN_CODE)) !=
+		   0;
 }
 
 static void

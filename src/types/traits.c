@@ -249,6 +249,8 @@ base_type_parts(Oid type)
 			return HAS_MONEY;
 		case XMLOID:
 			return HAS_XML;
+		case JSONPATHOID:
+			return HAS_JSONPATH;
 		case TSQUERYOID:
 			return HAS_TSQUERY;
 		case PG_NODE_TREEOID:

@@ -5,9 +5,10 @@
  * For nearly every type, its own two functions do that.  The exceptions are:
  *
  *	- tsquery and xml, whose output leaves something out;
+ *	- jsonpath, whose output does so for a few values, which we refuse;
  *	- a domain, whose input applies constraints that a stored value may break.
  *
- * Either can lie inside an array, a composite or a range, whose functions would call
+ * Each can lie inside an array, a composite or a range, whose functions would call
  * theirs.  So we take such a value apart and convert each part ourselves.  The syntax
  * around the parts stays PostgreSQL's: we let it read or print the same shape with
  * text in place of every part.
@@ -21,6 +22,7 @@
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/datum.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/multirangetypes.h"
@@ -37,6 +39,7 @@ typedef enum IoKind
 	IO_PLAIN, /* the type's own functions will do */
 	IO_TSQUERY,
 	IO_XML,
+	IO_JSONPATH,
 	IO_DOMAIN,
 	IO_ARRAY,
 	IO_RECORD,
@@ -120,11 +123,11 @@ take_apart(TypeIo *io)
 			return IO_MULTIRANGE;
 		default:
 			if (!OidIsValid(element))
-				return io->type == XMLOID ? IO_XML : IO_TSQUERY;
+				return io->type == XMLOID		 ? IO_XML
+					   : io->type == JSONPATHOID ? IO_JSONPATH
+												 : IO_TSQUERY;
 			io->inner = type_io_create(element, typmod);
-
-			/* An array of boxes has semicolons, so it cannot be read as one of texts. */
-			return io->inner->delimiter == ',' ? IO_ARRAY : IO_PLAIN;
+			return IO_ARRAY;
 	}
 }
 
@@ -144,7 +147,7 @@ type_io_create(Oid type, int32 typmod)
 	getTypeOutputInfo(type, &function, &is_varlena);
 	fmgr_info(function, &io->output);
 
-	io->is_lossy = (parts & (HAS_TSQUERY | HAS_XML)) != 0;
+	io->is_lossy = (parts & (HAS_TSQUERY | HAS_XML | HAS_JSONPATH)) != 0;
 	if (io->is_lossy || (parts & HAS_DOMAIN))
 		io->kind = take_apart(io);
 	return io;
@@ -181,18 +184,36 @@ write_array(TypeIo *io, ArrayType *array)
 }
 
 static Datum
+check_domain(TypeIo *io, Datum value)
+{
+	if (io->checks != NULL)
+		domain_checks_apply(io->checks, value, false);
+	return value;
+}
+
+/*
+ * An array with another delimiter, such as that of box, cannot be read as one of texts.
+ * Its elements must then be of a domain, so we read it as an array of the type below that.
+ */
+static Datum
 read_array(TypeIo *io, char *text)
 {
 	TypeIo *element = io->inner;
-	ArrayType *array = DatumGetArrayTypeP(OidInputFunctionCall(F_ARRAY_IN, text, TEXTOID, -1));
+	bool as_texts = element->delimiter == ',' || element->kind != IO_DOMAIN;
+	ArrayType *array = DatumGetArrayTypeP(
+		OidInputFunctionCall(F_ARRAY_IN, text, as_texts ? TEXTOID : element->inner->type, -1));
 	Datum *values;
 	bool *nulls;
 	int count;
 
-	deconstruct_array(array, TEXTOID, -1, false, TYPALIGN_INT, &values, &nulls, &count);
+	if (as_texts)
+		deconstruct_array(array, TEXTOID, -1, false, TYPALIGN_INT, &values, &nulls, &count);
+	else
+		deconstruct_array(array, ARR_ELEMTYPE(array), element->len, element->byval, element->align,
+						  &values, &nulls, &count);
 	for (int i = 0; i < count; i++)
 		if (!nulls[i])
-			values[i] = part_from_text(element, values[i]);
+			values[i] = (as_texts ? part_from_text : check_domain)(element, values[i]);
 	return PointerGetDatum(construct_md_array(values, nulls, ARR_NDIM(array), ARR_DIMS(array),
 											  ARR_LBOUND(array), element->type, element->len,
 											  element->byval, element->align));
@@ -354,6 +375,28 @@ read_multirange(TypeIo *io, char *text)
 						(int32) buffer_count(&ranges, RangeType *), (RangeType **) ranges.data));
 }
 
+static void
+name_jsonpath_in_error(void *text)
+{
+	errcontext("reading back the jsonpath value \"%s\"", (char *) text);
+}
+
+/* "($.a * 2).floor() + 1" is printed without its parentheses, and means something else then. */
+static char *
+write_jsonpath(TypeIo *io, Datum value)
+{
+	char *text = OutputFunctionCall(&io->output, value);
+	ErrorContextCallback context = {error_context_stack, name_jsonpath_in_error, text};
+
+	error_context_stack = &context;
+	if (!datum_image_eq(value, read_plainly(io, text), false, -1))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot store a jsonpath value whose text reads back as another path"),
+				errhint("Store the text that it was made from instead."));
+	error_context_stack = context.previous;
+	return text;
+}
+
 char *
 type_io_write(TypeIo *io, Datum value)
 {
@@ -365,6 +408,8 @@ type_io_write(TypeIo *io, Datum value)
 		case IO_XML:
 			/* The value is the text that it was made from, declaration and all. */
 			return TextDatumGetCString(value);
+		case IO_JSONPATH:
+			return write_jsonpath(io, value);
 		case IO_DOMAIN:
 			return type_io_write(io->inner, value);
 		case IO_ARRAY:
@@ -383,18 +428,13 @@ type_io_write(TypeIo *io, Datum value)
 Datum
 type_io_read(TypeIo *io, char *text)
 {
-	Datum value;
-
 	check_stack_depth();
 	switch (io->kind)
 	{
 		case IO_TSQUERY:
 			return tsquery_from_text(text);
 		case IO_DOMAIN:
-			value = type_io_read(io->inner, text);
-			if (io->checks != NULL)
-				domain_checks_apply(io->checks, value, false);
-			return value;
+			return check_domain(io, type_io_read(io->inner, text));
 		case IO_ARRAY:
 			return read_array(io, text);
 		case IO_RECORD:
