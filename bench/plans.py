@@ -49,6 +49,8 @@ UNSUITED = {
     "wide rows": "SELECT * FROM one_file ORDER BY tenant_id",
     "rare rows": "SELECT id FROM one_file WHERE url LIKE '%/4242%' ORDER BY duration_ms",
     "dear condition": "SELECT id FROM one_file WHERE message ~ 'key item:4.2' ORDER BY duration_ms",
+    "sub-select": "SELECT * FROM one_file WHERE user_id IN (SELECT n FROM outages) OR id = 5"
+    " ORDER BY duration_ms LIMIT 1000",
     "LIMIT 10": "SELECT id FROM one_file ORDER BY level, id DESC LIMIT 10",
     "LIMIT 20,000": "SELECT id FROM one_file ORDER BY tenant_id, id DESC LIMIT 20000",
     "LIMIT 300,000": "SELECT id FROM one_file ORDER BY duration_ms, id LIMIT 300000",

@@ -22,7 +22,7 @@ SELECT * FROM ask('SELECT k FROM o JOIN labels USING (digit) ORDER BY ties, labe
 SELECT plan FROM plans('SELECT k FROM o ORDER BY k, -digit LIMIT 3');
 
 -- The limit is only a hint: every row can still be had, in memory or through a sort on disk.
-\set more '''SELECT count(*), sum(k) FROM (SELECT k FROM o ORDER BY ties FETCH FIRST 2 ROWS WITH TIES) q'', ''SELECT k FROM o WHERE s IN (SELECT md5(x::text) FROM generate_series(9990, 9999) x) OR random() < 0 ORDER BY k LIMIT 2'', ''SELECT md5(string_agg(s, '''''''')) FROM (SELECT s FROM o ORDER BY shuffled LIMIT (SELECT 9000)) q'''
+\set more '''SELECT count(*), sum(k) FROM (SELECT k FROM o ORDER BY ties FETCH FIRST 2 ROWS WITH TIES) q'', ''SELECT k FROM o WHERE s IN (SELECT md5(x::text) FROM generate_series(9990, 9999) x) OR k < 0 ORDER BY k LIMIT 2'', ''SELECT md5(string_agg(s, '''''''')) FROM (SELECT s FROM o ORDER BY shuffled LIMIT (SELECT 9000)) q'''
 SELECT answer, plan FROM ask(:more), LATERAL (SELECT plan ~ 'Ordered' AS plan FROM plans(query)) p;
 SET work_mem = '64kB';
 SELECT answer FROM ask(:more);
@@ -39,10 +39,11 @@ LANGUAGE sql SET enable_sort = off SET max_parallel_workers_per_gather = 0 AS $$
     SELECT answer, counter('Files Read', query), counter('Rows Removed by Scan', query), counter('Bytes Read', query)
     FROM ask(query) $$;
 
--- A query with LIMIT 1, whose plan throws away so many rows of the scan before it finds that one.
+-- A query that throws away so many rows of the scan, which expects to return only one, and returns the next.
 CREATE FUNCTION after_skipping(rows int, sort text, condition text DEFAULT 'true') RETURNS text LANGUAGE sql
-RETURN format('SELECT k FROM scattered WHERE %s AND k + 0 * random() = %s ORDER BY %s LIMIT 1', condition,
-              on_heap(format('SELECT k FROM scattered WHERE %s ORDER BY %s OFFSET %s LIMIT 1', condition, sort, rows)), sort);
+RETURN format('SELECT k FROM (SELECT k FROM scattered WHERE %s ORDER BY %s LIMIT nullif(random() * 0, 0)::int) q '
+              'WHERE k = %s LIMIT 1', condition, sort,
+              on_heap(format('SELECT k FROM scattered WHERE %s ORDER BY %s OFFSET %s LIMIT 1', condition, sort, rows)));
 
 -- Where the bounds do not help, rounds soon give way to one sort.
 SELECT answer, readings FROM rounds(after_skipping(1, 'hash, k'));
@@ -61,6 +62,12 @@ SET work_mem = '128kB';
 SELECT answer, readings > 5 AS many, bytes < counter('Bytes Read', 'SELECT ascending FROM scattered') / 2 AS little
 FROM rounds(after_skipping(10000, 'ascending DESC'));
 RESET work_mem;
+
+-- A condition with a sub-select runs in the scan, so that the rows that it rejects are not ranked or sorted.
+-- A volatile one must run only once for a row, so it gets no ordered scan.
+SELECT answer, readings, removed
+FROM rounds('SELECT k FROM scattered WHERE k IN (SELECT digit FROM labels) OR k = 77 ORDER BY hash LIMIT 20');
+SELECT plan FROM plans('SELECT k FROM scattered WHERE random() < 0.01 ORDER BY k LIMIT 1');
 
 -- A limit that is a parameter is known before the first round.
 SELECT answer, readings

@@ -67,6 +67,16 @@ SELECT top_node($$SELECT * FROM accounts a JOIN months m ON m.account = a.id WHE
        top_node('SELECT * FROM accounts a JOIN months m ON m.account = a.id') AS every,
        top_node('SELECT * FROM accounts a JOIN months m ON m.id = a.id WHERE a.id < 100') AS ids;
 
+-- Each partition has nearly as many values as rows, but together they have no more than fit between their bounds.
+CREATE TABLE zoned.stays (month int, guest int) PARTITION BY LIST (month);
+SELECT rows FROM zoned_write('stays.zoned', 'SELECT 0 AS month, abs(hashint4(k) % 2000) AS guest FROM generate_series(1, 3000) k');
+SELECT string_agg(format('CREATE FOREIGN TABLE zoned.stays%s PARTITION OF zoned.stays FOR VALUES IN (%1$s) '
+                         'SERVER zoned OPTIONS (file ''stays.zoned'')', month), ';') AS command
+FROM generate_series(1, 20) month \gset
+:command;
+SELECT (plan -> 'Plan Rows')::float8 < 100 AS few
+FROM explain_json('SELECT * FROM stays WHERE NOT EXISTS (SELECT FROM accounts WHERE id = guest)', 'COSTS') plan;
+
 -- PostgreSQL would ignore TABLESAMPLE for a zoned partition, and return all of its rows.
 SELECT attempt('SELECT count(*) FROM mixed TABLESAMPLE BERNOULLI (1)');
 SELECT attempt('SELECT count(*) FROM mixed TABLESAMPLE SYSTEM (1) WHERE k > 10');

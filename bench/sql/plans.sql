@@ -83,3 +83,10 @@ WHERE a.id <= 30 ORDER BY 1, 2;
 
 -- top/busiest
 SELECT user_id, count(*) FROM events GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10;
+
+-- top/orphans
+SELECT e.id FROM events e WHERE NOT EXISTS (SELECT FROM accounts a WHERE a.id = e.user_id) ORDER BY e.duration_ms, e.id LIMIT 10;
+
+-- top/as_of
+SELECT m.n, e.ts FROM marks m, LATERAL (SELECT ts FROM events WHERE ts <= timestamptz '2025-01-02 00:00+00' + m.n * interval '2 days' ORDER BY ts DESC LIMIT 1) e
+WHERE m.n <= 300 ORDER BY 1;

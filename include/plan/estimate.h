@@ -5,6 +5,8 @@
 #ifndef ZONED_ESTIMATE_H
 #define ZONED_ESTIMATE_H
 
+#include <math.h>
+
 #include "nodes/pathnodes.h"
 
 #include "scan/table.h"
@@ -16,13 +18,18 @@ typedef struct ColumnEstimate
 	double nulls;
 	double value_bytes;
 	double stored_bytes;
-	double earliest; /* of a time column, in a query that groups */
-	double latest;
+	double least; /* of a column of integers or times, in a query that joins or groups */
+	double greatest;
 	Form form;
 } ColumnEstimate;
 
+#define EMPTY_COLUMN_ESTIMATE ((ColumnEstimate){.least = INFINITY, .greatest = -INFINITY})
+
 /* Adds the counts of a file or a partition. */
 extern void column_estimate_add(ColumnEstimate *sum, const ColumnEstimate *more);
+
+/* Its distinct values, of which there are no more than fit between the least and the greatest. */
+extern double column_distinct(const ColumnEstimate *column);
 
 /* A zoned relation's fdw_private. */
 typedef struct Estimate

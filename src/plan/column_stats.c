@@ -61,7 +61,7 @@ make_statistics(const ColumnEstimate *column, double rows)
 	HeapTuple tuple;
 
 	values[Anum_pg_statistic_stanullfrac - 1] = Float4GetDatum((float4) (column->nulls / rows));
-	values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum((float4) column->distinct);
+	values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum((float4) column_distinct(column));
 	for (int i = Anum_pg_statistic_stanumbers1; i <= Natts_pg_statistic; i++)
 		nulls[i - 1] = true;
 	tuple = heap_form_tuple(RelationGetDescr(catalog), values, nulls);
@@ -73,7 +73,7 @@ static bool
 supply_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attribute,
 				  VariableStatData *result)
 {
-	ColumnEstimate column = {0};
+	ColumnEstimate column = EMPTY_COLUMN_ESTIMATE;
 	double rows = 0;
 
 	if ((rte->relkind == RELKIND_FOREIGN_TABLE || rte->inh) && rte->rtekind == RTE_RELATION &&

@@ -13,7 +13,6 @@
 
 #include "access/sysattr.h"
 #include "access/table.h"
-#include "catalog/pg_type.h"
 #include "foreign/fdwapi.h"
 #include "foreign/foreign.h"
 #include "optimizer/optimizer.h"
@@ -45,7 +44,7 @@ typedef struct Survey
 {
 	Estimate *estimate;
 	Guesses *guesses;
-	bool wants_times;
+	bool wants_extents; /* they serve only to estimate joins and groups */
 	int mapped_files;
 	double share_read;
 	double passing;
@@ -124,6 +123,8 @@ column_estimate_add(ColumnEstimate *sum, const ColumnEstimate *more)
 	sum->distinct =
 		more->is_local ? sum->distinct + more->distinct : Max(sum->distinct, more->distinct);
 	sum->is_local |= more->is_local;
+	sum->least = Min(sum->least, more->least);
+	sum->greatest = Max(sum->greatest, more->greatest);
 	sum->nulls += more->nulls;
 	sum->value_bytes += more->value_bytes;
 	sum->stored_bytes += more->stored_bytes;
@@ -152,48 +153,51 @@ find_local_columns(const TableFile *file)
 	return columns;
 }
 
-static void
-add_columns(Estimate *estimate, const TableFile *file)
+double
+column_distinct(const ColumnEstimate *column)
 {
+	return column->least <= column->greatest
+			   ? Min(column->distinct, column->greatest - column->least + 1)
+			   : column->distinct;
+}
+
+static void
+read_extent(ColumnEstimate *column, TableFile *file, const Binding *binding)
+{
+	Statistic *min = zone_map_find(file->pruner->summary, binding, &min_kind, "int");
+	const Vector *least =
+		min != NULL && min->partner != NULL ? statistic_run(min, 0)->values : NULL;
+
+	if (least == NULL || vector_is_null(least, 0))
+		return;
+	column->least = (double) least->ints[0];
+	column->greatest = (double) statistic_run(min->partner, 0)->values->ints[0];
+}
+
+static void
+add_columns(const Survey *survey, TableFile *file)
+{
+	Estimate *estimate = survey->estimate;
 	Bitmapset *local = find_local_columns(file);
 
 	for (int i = 0; i < estimate->ncolumns; i++)
 	{
-		int position = file->bindings[i].stored;
+		const Binding *binding = &file->bindings[i];
+		ColumnEstimate column = EMPTY_COLUMN_ESTIMATE;
 		const StoredColumn *stored;
 
-		if (position == NOT_STORED)
+		if (binding->stored == NOT_STORED)
 			continue;
-		stored = file->footer->columns[position];
-		column_estimate_add(&estimate->columns[i],
-							&(ColumnEstimate){.distinct = (double) stored->distinct,
-											  .is_local = bms_is_member(position, local) ||
-														  is_id_like(file->footer, stored),
-											  .nulls = (double) stored->null_count,
-											  .value_bytes = (double) stored->value_bytes,
-											  .stored_bytes = (double) stored->stored_bytes});
-	}
-}
-
-static void
-add_times(Estimate *estimate, TableFile *file)
-{
-	for (int i = 0; i < estimate->ncolumns; i++)
-	{
-		const Binding *binding = &file->bindings[i];
-		ColumnEstimate *column = &estimate->columns[i];
-		Statistic *min;
-
-		if (!bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, estimate->attributes) ||
-			(binding->column->type->oid != TIMESTAMPOID &&
-			 binding->column->type->oid != TIMESTAMPTZOID))
-			continue;
-		min = zone_map_find(file->pruner->summary, binding, &min_kind, "int");
-		if (min == NULL || min->partner == NULL)
-			continue;
-		column->earliest = Min(column->earliest, (double) statistic_run(min, 0)->values->ints[0]);
-		column->latest =
-			Max(column->latest, (double) statistic_run(min->partner, 0)->values->ints[0]);
+		stored = file->footer->columns[binding->stored];
+		column.distinct = (double) stored->distinct;
+		column.is_local = bms_is_member(binding->stored, local) || is_id_like(file->footer, stored);
+		column.nulls = (double) stored->null_count;
+		column.value_bytes = (double) stored->value_bytes;
+		column.stored_bytes = (double) stored->stored_bytes;
+		if (survey->wants_extents && file->footer->rows > 0 &&
+			bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, estimate->attributes))
+			read_extent(&column, file, binding);
+		column_estimate_add(&estimate->columns[i], &column);
 	}
 }
 
@@ -205,7 +209,7 @@ survey_file(Survey *survey, TableFile *file)
 	Range all = {0, file->footer->rows};
 	double live;
 
-	add_columns(estimate, file);
+	add_columns(survey, file);
 	pruner->cheap_only = true;
 	if (!pruner_start(pruner))
 		return;
@@ -215,8 +219,6 @@ survey_file(Survey *survey, TableFile *file)
 		pruner_run(pruner, all, NULL, NULL);
 		survey->share_read = share_read(file, pruner->conditions, estimate->peers);
 	}
-	if (survey->wants_times)
-		add_times(estimate, file);
 
 	live = (double) spans_tally(&pruner->live, all, CAN_BE_TRUE);
 	estimate->live_files++;
@@ -306,7 +308,8 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 	Table *table = estimate->table;
 	Survey survey = {.estimate = estimate,
 					 .guesses = guesses_create(root, rel, table->conditions),
-					 .wants_times = root->parse->groupClause || root->parse->distinctClause,
+					 .wants_extents = root->parse->groupClause || root->parse->distinctClause ||
+									  bms_membership(root->all_baserels) == BMS_MULTIPLE,
 					 .share_read = 1};
 	int files = estimate->files = table_list_files(table);
 	uint64 first;
@@ -355,7 +358,7 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 	estimate->ncolumns = RelationGetNumberOfAttributes(relation);
 	estimate->columns = palloc(estimate->ncolumns * sizeof(ColumnEstimate));
 	for (int i = 0; i < estimate->ncolumns; i++)
-		estimate->columns[i] = (ColumnEstimate){.earliest = INFINITY, .latest = -INFINITY};
+		estimate->columns[i] = EMPTY_COLUMN_ESTIMATE;
 	rel->fdw_private = estimate;
 
 	caller = MemoryContextSwitchTo(

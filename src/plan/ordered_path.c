@@ -122,6 +122,10 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 		estimate->has_system_columns)
 		return;
 
+	/* A later round may test a row again. */
+	if (contain_volatile_functions((Node *) estimate->table->conditions->quals))
+		return;
+
 	/* The path claims only these keys.  An Incremental Sort can see to the others. */
 	while (nkeys < list_length(pathkeys) &&
 		   find_sort_key(rel, list_nth(pathkeys, nkeys), &keys[nkeys]))

@@ -126,8 +126,8 @@ count_buckets(RelOptInfo *rel, Node *key)
 
 	if (column == NO_COLUMN || bucket_length(call) <= 0)
 		return 0;
-	span = estimate->columns[column].latest - estimate->columns[column].earliest;
-	return span >= 0 ? 1 + span / bucket_length(call) * estimate->scanned / estimate->live_rows : 0;
+	span = estimate->columns[column].greatest - estimate->columns[column].least;
+	return span >= 0 ? 1 + span / bucket_length(call) * estimate->scanned / Max(rel->tuples, 1) : 0;
 }
 
 double

@@ -7,6 +7,7 @@
 #include "compat.h"
 
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -19,17 +20,29 @@
 #include "plan/selectivity.h"
 #include "settings.h"
 
+/* How often a correlated sub-select is taken to run. */
+#define SUBQUERY_LOOPS 10
+
 static Cost
 cost_scan(const RelOptInfo *rel, Cost filter_cost, double scanned, double rows)
 {
 	return scanned * filter_cost + cost_reading(rel, scanned, rows) + cost_returning(rel, rows);
 }
 
+/* A scan with a condition on an outer query's row is run again for each, with its files open. */
+static double
+assumed_loops(PlannerInfo *root, const RelOptInfo *rel)
+{
+	Expr *quals = (Expr *) estimate_of(rel)->table->conditions->quals;
+
+	return root->parent_root != NULL && !bms_is_empty(pull_paramids(quals)) ? SUBQUERY_LOOPS : 1;
+}
+
 static Path *
 make_plain_path(PlannerInfo *root, RelOptInfo *rel)
 {
 	const Estimate *estimate = estimate_of(rel);
-	Cost startup = cost_opening(rel, 1) + rel->baserestrictcost.startup;
+	Cost startup = cost_opening(rel, assumed_loops(root, rel)) + rel->baserestrictcost.startup;
 
 	return (Path *) make_scan_path(
 		root, rel, NULL, rel->rows, startup,

@@ -94,7 +94,11 @@ list_to_set(List *list)
 	return set;
 }
 
-/* Quals that must be evaluated just once for a row, or that need more of it than its columns. */
+/*
+ * Quals that a plain scan leaves to the plan node: those that must be evaluated just once for
+ * a row, or that need more of it than its columns.  A scan that aggregates or sorts must have
+ * applied all its quals first.
+ */
 static bool
 belongs_to_plan(Expr *qual, Index varno)
 {
@@ -156,7 +160,7 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 		/* Those get a Result node above ours. */
 		if (clause->pseudoconstant)
 			continue;
-		if (!aggregating && belongs_to_plan(clause->clause, rel->relid))
+		if (!aggregating && keys == NIL && belongs_to_plan(clause->clause, rel->relid))
 		{
 			plan_quals = lappend(plan_quals, clause->clause);
 			continue;
