@@ -7,12 +7,16 @@ PGFILEDESC = "zoned_fdw - columnar files with several zone maps"
 # The format and the codecs build without the server.
 PROTO = src/format/footer.pb-c
 CORE_OBJS = $(sort $(PROTO).o $(patsubst %.c,%.o,$(wildcard src/format/*.c src/codec/*.c)))
-SERVER_DIRS = types maps write scan plan fdw
-OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard $(SERVER_DIRS:%=src/%/*.c)))
+SERVER_DIRS = store types expr maps catalog write scan aggregate plan fdw commands
+OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/*.c $(SERVER_DIRS:%=src/%/*.c)))
+
+# CHECKS=1 turns our assertions on, clobbers memory that we free, and adds test/seams to the library.
+OBJS += $(if $(CHECKS),$(patsubst %.c,%.o,$(wildcard test/seams/*.c)))
+
 CLI_OBJS = $(patsubst %.c,%.o,$(wildcard src/cli/*.c))
 CORE_LIBS = -lxxhash -lprotobuf-c -lzstd -lm
 
-PG_CPPFLAGS = -Iinclude -Isrc/format
+PG_CPPFLAGS = -Iinclude -Isrc/format $(if $(CHECKS),-DZONED_CHECKS,-DNDEBUG)
 PG_CFLAGS = -O3 -std=gnu11 -fvisibility=hidden -MMD -MP
 SHLIB_LINK = $(CORE_LIBS)
 EXTRA_CLEAN = $(PROTO).c $(PROTO).h $(CLI_OBJS) $(OBJS:.o=.d) $(CLI_OBJS:.o=.d)

@@ -10,6 +10,7 @@
 #                   QUERY_COUNT=12000 QUERY_SEED=0  how many random queries, and which
 #                   QUERY_NUMBER=17                 only this one of them
 #                   QUERY_CLIENTS=2                 the processes that run them
+#                   CHECKS=1                        with assertions, clobbered memory and the seams suite
 #                   VALGRIND=1                      the regression suite's server under Valgrind
 #                   WORKSPACE=name                  build incrementally; results in build/name-MAJOR
 #   test-majors   the same on MAJORS="15 16 17 18", from conda-forge where need be, with -Werror

@@ -38,6 +38,19 @@
 #define rules_column(of_database) InvalidAttrNumber
 #endif
 
+/* Packaged servers have assertions off.  A build with CHECKS=1 turns ours on all the same. */
+#if defined(ZONED_CHECKS) && !defined(USE_ASSERT_CHECKING)
+#include <assert.h>
+
+#undef Assert
+#define Assert(condition) assert(condition)
+#endif
+
+/* Declares a function that SQL can call.  Only from 16 does PG_FUNCTION_INFO_V1 export it. */
+#define SQL_FUNCTION(name)                                                                         \
+	extern PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                                               \
+	PG_FUNCTION_INFO_V1(name)
+
 #if PG_VERSION_NUM >= 170000
 #define COLLATION_LOCALE_COLUMN Anum_pg_collation_colllocale
 #define DATABASE_LOCALE_COLUMN Anum_pg_database_datlocale

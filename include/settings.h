@@ -1,6 +1,6 @@
 /*
  * settings.h
- *	  The zoned_fdw.* settings, which fdw/module.c defines.
+ *	  The zoned_fdw.* settings.
  */
 #ifndef ZONED_SETTINGS_H
 #define ZONED_SETTINGS_H
@@ -11,5 +11,7 @@ extern bool zoned_enable_vector_filter;
 extern bool zoned_enable_aggregate;
 extern bool zoned_enable_ordered_scan;
 extern int zoned_footer_cache_kb;
+
+extern void settings_init(void);
 
 #endif

@@ -25,6 +25,15 @@ typedef struct ByteBuffer
 extern void buffer_grow(ByteBuffer *buffer, size_t capacity);
 extern void buffer_free(ByteBuffer *buffer);
 
+/* In a build with checks, makes a pointer that was kept too long show, as PostgreSQL's own do. */
+static inline void
+clobber(void *data, size_t size)
+{
+#ifdef ZONED_CHECKS
+	memset(data, 0x7F, size);
+#endif
+}
+
 /* Returns room for size bytes, dropping the contents. */
 static inline void *
 buffer_scratch(ByteBuffer *buffer, size_t size)
@@ -32,6 +41,7 @@ buffer_scratch(ByteBuffer *buffer, size_t size)
 	buffer->len = 0;
 	if (size > buffer->capacity || buffer->data == NULL)
 		buffer_grow(buffer, size);
+	clobber(buffer->data, size);
 	return buffer->data;
 }
 

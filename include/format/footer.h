@@ -1,6 +1,6 @@
 /*
  * footer.h
- *	  The frame of a file, and the footer that describes its contents.
+ *	  The footer that describes a file's contents, and the fixed bytes at the file's two ends.
  */
 #ifndef ZONED_FOOTER_H
 #define ZONED_FOOTER_H
@@ -19,6 +19,7 @@
 
 #define SINGLE_MAP_NAME "map1"
 
+/* Of a statistic.  The format calls those aggregates, as the argument "maps" does. */
 typedef Zoned__AggregateDescriptor Descriptor;
 typedef Zoned__Column StoredColumn;
 typedef Zoned__ZoneMapMetadata MapMetadata;
@@ -26,11 +27,26 @@ typedef Zoned__ZoneMapMetadata MapMetadata;
 /* In a Footer that was read, every index and count is consistent, and maps are in the list. */
 typedef Zoned__Footer Footer;
 
-/* Also sets the source's file id. */
+/* A footer as the file has it, and what the trailer says of it. */
+typedef struct StoredFooter
+{
+	uint8_t *bytes;
+	uint32_t length;
+	uint64_t offset;
+	uint64_t checksum; /* also the stamp that tells one version of a file from another */
+	uint32_t version;
+} StoredFooter;
+
+extern StoredFooter footer_fetch(Source *source, Arena *arena);
+
+/* Reads nothing: the source is only blamed for damage, and given its file id. */
+extern Footer *footer_parse(Source *source, const StoredFooter *stored, Arena *arena);
+
+/* Both of the above. */
 extern Footer *footer_read(Source *source, Arena *arena, uint64_t *version_stamp);
 
-/* The stamp that footer_read() would give, which tells one version of a file from another. */
-extern uint64_t footer_read_stamp(Source *source);
+/* Only the checksum, in one short read. */
+extern uint64_t footer_fetch_stamp(Source *source);
 
 /* Where the footer starts: the end of the segments. */
 extern uint64_t footer_offset(Source *source);

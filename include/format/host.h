@@ -19,14 +19,36 @@
 /* In the server, a MemoryContext. */
 typedef struct MemoryContextData Arena;
 
+/* Some bytes of a file, and where to put them. */
+typedef struct ReadRequest
+{
+	void *dest;
+	size_t len;
+	uint64_t offset;
+} ReadRequest;
+
 /* A file being read.  The host embeds it in a struct of its own. */
 typedef struct Source
 {
 	const char *path;
 	uint64_t size;
 	uint64_t file_id;	 /* seeds the checksums; known once the footer is read */
-	uint64_t bytes_read; /* by segment and footer reads, checksums included */
+	uint64_t bytes_read; /* checksums included */
+
+	/* Fills every request, or fails.  A slow store can fetch several at once. */
+	void (*read)(struct Source *source, const ReadRequest *requests, int count);
+
+	/* Optional: may report a better cause for what looks like damage. */
+	void (*before_failing)(struct Source *source);
 } Source;
+
+static inline void
+source_read(Source *source, const ReadRequest *requests, int count)
+{
+	source->read(source, requests, count);
+	for (int i = 0; i < count; i++)
+		source->bytes_read += requests[i].len;
+}
 
 typedef enum Fault
 {
@@ -53,9 +75,6 @@ extern void host_check_interrupts(void);
 
 /* For when a library's own allocation fails. */
 extern _Noreturn void host_out_of_memory(void);
-
-/* Reads exactly len bytes, or fails. */
-extern void host_read(Source *source, void *dest, size_t len, uint64_t offset);
 
 /* The detail is a sentence, and never holds a stored value. */
 extern _Noreturn void host_fail(Source *source, Fault fault, const char *detail, ...)

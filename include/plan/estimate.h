@@ -9,7 +9,7 @@
 
 #include "nodes/pathnodes.h"
 
-#include "scan/table.h"
+#include "catalog/table.h"
 
 typedef struct ColumnEstimate
 {

@@ -7,7 +7,7 @@
 
 #include "nodes/pathnodes.h"
 
-#include "scan/table.h"
+#include "catalog/table.h"
 
 /* A column with this many values for its rows is taken to have other ones in each file. */
 static inline bool

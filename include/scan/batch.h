@@ -5,7 +5,7 @@
 #ifndef ZONED_BATCH_H
 #define ZONED_BATCH_H
 
-#include "scan/table.h"
+#include "catalog/table.h"
 #include "types/owned.h"
 
 typedef struct BatchColumn

@@ -1,13 +1,13 @@
 /*
  * schema.h
- *	  A table's declared columns, and how they match those of a file.
+ *	  A table's columns, and where each of them is in one of its files.
+ *
+ * catalog/declaration.c makes a Schema, and catalog/binding.c the Bindings of each file.
  */
 #ifndef ZONED_SCHEMA_H
 #define ZONED_SCHEMA_H
 
 #include "nodes/execnodes.h"
-#include "nodes/parsenodes.h"
-#include "utils/relcache.h"
 
 #include "format/footer.h"
 #include "types/domain.h"
@@ -32,6 +32,8 @@ typedef struct TableColumn
 typedef struct Schema
 {
 	MemoryContext memory;
+	Oid relation;
+	TupleDesc descriptor;
 	int count;
 	TableColumn *columns;
 } Schema;
@@ -52,19 +54,5 @@ typedef struct Binding
 	int stored; /* the file's column, or NOT_STORED */
 	Conversion *conversion;
 } Binding;
-
-/* Can a column of one type be declared as the other? */
-extern bool type_widens_to(Oid stored, Oid declared);
-
-/* Reads a Boolean option in any spelling that SQL allows, or fails. */
-extern bool option_is_on(DefElem *option);
-
-extern Schema *schema_from_relation(Relation relation);
-
-/* A binding for each column, or an error if the file does not fit the declaration. */
-extern Binding *schema_bind(Schema *schema, const Footer *footer, Source *source);
-
-/* Refuses a file whose text is in another encoding. */
-extern void check_file_encoding(const Footer *footer, const char *path);
 
 #endif

@@ -9,11 +9,11 @@
 
 #include "codec/chunk.h"
 #include "format/footer.h"
-#include "write/publish.h"
+#include "store/store.h"
 
 typedef struct Output
 {
-	PendingFile *file;
+	StoreFile *file;
 	uint64 file_id;
 	uint64 written;		  /* to the file */
 	ByteBuffer unwritten; /* what follows that */
@@ -23,7 +23,7 @@ typedef struct Output
 	ByteBuffer encoded;
 } Output;
 
-extern Output *output_create(const char *path, PublishMode mode);
+extern Output *output_create(const char *location, PublishMode mode);
 
 static inline uint64
 output_size(const Output *output)

@@ -11,7 +11,7 @@
 
 typedef struct WriteOptions
 {
-	const char *path; /* absolute */
+	const char *location; /* whole */
 	PublishMode mode;
 	bool choose_maps;
 	List *maps;		   /* of MapSpec, unless the writer is to choose */

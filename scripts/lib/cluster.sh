@@ -11,9 +11,10 @@ create_cluster() {
 	EOF
 }
 
-# Arguments go to pg_ctl.  The server must not inherit the workspace's lock.
+# Arguments go to pg_ctl.  The server must not inherit the workspace's lock.  With checks, glibc
+# clobbers the blocks that memory contexts give back.
 start_cluster() {
-	unprivileged pg_ctl start -s -D data -l server.log "$@" 9<&- ||
+	unprivileged ${CHECKS:+MALLOC_PERTURB_=127} pg_ctl start -s -D data -l server.log "$@" 9<&- ||
 		die "the server did not start: $(tail "$work/server.log")"
 }
 

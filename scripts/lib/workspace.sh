@@ -21,7 +21,7 @@ copy_in() {
 # The directory of this checkout's workspace of the given name.
 named_workspace() {
 	[[ $1 =~ ^[[:alnum:]_-]+$ ]] || die "a workspace's name has only letters, digits, - and _"
-	echo "$cache/$1-$major-$(cksum <<<"$root $("$PG_CONFIG" --bindir)" | cut -d' ' -f1)"
+	echo "$cache/$1${CHECKS:+-checked}-$major-$(cksum <<<"$root $("$PG_CONFIG" --bindir)" | cut -d' ' -f1)"
 }
 
 # Points the variables, and libpq's clients, at the workspace in the given directory.

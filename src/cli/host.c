@@ -22,6 +22,23 @@ give_up(const char *path, const char *reason)
 	exit(EXIT_TROUBLE);
 }
 
+static void
+read_file(Source *source, const ReadRequest *requests, int count)
+{
+	for (const ReadRequest *request = requests; request < requests + count; request++)
+		for (size_t done = 0; done < request->len;)
+		{
+			ssize_t got = pread(descriptor, (char *) request->dest + done, request->len - done,
+								(off_t) (request->offset + done));
+
+			if (got < 0)
+				give_up(source->path, strerror(errno));
+			if (got == 0)
+				corrupt(source, "It has become shorter than its footer says.");
+			done += got;
+		}
+}
+
 Source
 open_source(const char *path)
 {
@@ -33,7 +50,7 @@ open_source(const char *path)
 		give_up(path, strerror(errno));
 	if (!S_ISREG(status.st_mode))
 		give_up(path, S_ISDIR(status.st_mode) ? "it is a directory" : "it is not a regular file");
-	return (Source){.path = path, .size = status.st_size};
+	return (Source){.path = path, .size = status.st_size, .read = read_file};
 }
 
 void
@@ -63,21 +80,6 @@ void
 host_check_interrupts(void)
 {
 	/* A signal simply ends the program. */
-}
-
-void
-host_read(Source *source, void *dest, size_t len, uint64_t offset)
-{
-	for (size_t done = 0; done < len;)
-	{
-		ssize_t got = pread(descriptor, (char *) dest + done, len - done, (off_t) (offset + done));
-
-		if (got < 0)
-			give_up(source->path, strerror(errno));
-		if (got == 0)
-			corrupt(source, "It has become shorter than its footer says.");
-		done += got;
-	}
 }
 
 void

@@ -16,11 +16,11 @@
 #include "utils/memutils.h"
 #include "utils/ruleutils.h"
 
+#include "catalog/binding.h"
 #include "fdw/callbacks.h"
-#include "scan/listing.h"
+#include "store/file.h"
+#include "store/location.h"
 #include "types/declared.h"
-#include "types/schema.h"
-#include "write/paths.h"
 
 typedef struct ImportedColumn
 {
@@ -149,16 +149,8 @@ directory_of(const ImportForeignSchemaStmt *statement)
 static List *
 list_candidates(const char *path)
 {
-	DIR *directory = AllocateDir(path);
-	List *names = NIL;
-	struct dirent *item;
+	List *names = store_for(path)->list_directories(path);
 	ListCell *cell;
-
-	while ((item = ReadDir(directory, path)) != NULL)
-		if (item->d_name[0] != '.' && strcmp(item->d_name, "lost+found") != 0 &&
-			is_directory(join_path(path, item->d_name)))
-			names = lappend(names, pstrdup(item->d_name));
-	FreeDir(directory);
 
 	foreach(cell, list_files(path))
 		if (!is_directory(((FileEntry *) lfirst(cell))->name))
@@ -183,7 +175,7 @@ List *
 import_schema(ImportForeignSchemaStmt *statement, Oid server)
 {
 	const char *declared = directory_of(statement);
-	char *path = resolve_path(declared);
+	char *path = resolve_location(declared);
 	List *commands = NIL;
 	bool found = false;
 	ListCell *cell;

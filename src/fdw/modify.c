@@ -6,8 +6,6 @@
 
 #include "compat.h"
 
-#include <sys/stat.h>
-
 #include "executor/executor.h"
 #include "parser/parsetree.h"
 #include "pgtime.h"
@@ -15,9 +13,9 @@
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
+#include "catalog/declaration.h"
 #include "fdw/callbacks.h"
-#include "scan/table.h"
-#include "write/paths.h"
+#include "store/location.h"
 #include "write/writer.h"
 
 /* What a statement's writers may grow by between them, when rows are routed to many partitions. */
@@ -87,12 +85,11 @@ make_up_path(Relation relation, const char *directory)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	pg_time_t seconds = timestamptz_to_time_t(now);
-	struct stat status;
+	LocationKind kind = store_for(directory)->kind_of(directory);
 	char moment[32];
 	uint32 salt;
 
-	if (stat(directory, &status) != 0 ? strpbrk(directory, GLOB_CHARACTERS) != NULL
-									  : !S_ISDIR(status.st_mode))
+	if (kind == LOCATION_FILE || kind == LOCATION_GLOB)
 		ereport(
 			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 			errmsg("cannot insert into zoned table \"%s\", because \"%s\" is not a directory",
@@ -111,7 +108,7 @@ static Writer *
 start_file(Relation relation, const TableOptions *table)
 {
 	Schema *schema = schema_from_relation(relation);
-	WriteOptions options = {.path = make_up_path(relation, resolve_path(table->file)),
+	WriteOptions options = {.location = make_up_path(relation, resolve_location(table->file)),
 							.mode = PUBLISH_UNIQUE,
 							.choose_maps = table->maps == NULL,
 							.maps = table->maps ? parse_maps_text(table->maps) : NIL};

@@ -14,10 +14,9 @@
 #include "catalog/pg_foreign_table.h"
 #include "commands/defrem.h"
 
-#include "fdw/sql.h"
-#include "types/schema.h"
+#include "catalog/declaration.h"
+#include "store/location.h"
 #include "write/map_spec.h"
-#include "write/paths.h"
 
 SQL_FUNCTION(zoned_fdw_validator);
 

@@ -14,6 +14,7 @@ buffer_grow(ByteBuffer *buffer, size_t capacity)
 	if (buffer->data != NULL)
 	{
 		memcpy(data, buffer->data, buffer->len);
+		clobber(buffer->data, buffer->capacity);
 		host_free(buffer->arena, buffer->data);
 	}
 	buffer->data = data;
@@ -24,7 +25,10 @@ void
 buffer_free(ByteBuffer *buffer)
 {
 	if (buffer->data != NULL)
+	{
+		clobber(buffer->data, buffer->capacity);
 		host_free(buffer->arena, buffer->data);
+	}
 	*buffer = BUFFER_IN(buffer->arena);
 }
 

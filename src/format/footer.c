@@ -1,8 +1,10 @@
 /*
  * footer.c
- *	  The frame of a file, and the footer that describes its contents.
+ *	  Parses and writes the footer, which describes all that a file holds.
  *
- * All checks of the footer's shape are here, so that no other code need doubt it.
+ * The footer is a Protocol Buffers message (see footer.proto).  It may have been written by
+ * anyone, so every count and index in it is checked here, and no other code need doubt them.
+ * Nothing here reads the file: trailer.c fetches the footer's bytes.
  */
 #include <inttypes.h>
 
@@ -18,13 +20,6 @@
 #define SLAB_BYTES 2048
 #define TRACKED_LARGE 16
 
-typedef struct Trailer
-{
-	uint32_t length;
-	uint64_t checksum;
-	uint32_t version;
-} Trailer;
-
 typedef struct Unpacker
 {
 	Source *source;
@@ -36,70 +31,8 @@ typedef struct Unpacker
 	size_t nlarge;
 } Unpacker;
 
-static void
-read_counted(Source *source, void *dest, size_t len, uint64_t offset)
-{
-	host_read(source, dest, len, offset);
-	source->bytes_read += len;
-}
-
-static Trailer
-read_trailer(Source *source)
-{
-	char head[MAGIC_BYTES];
-	char tail[TRAILER_BYTES] = {0};
-	size_t head_len = min_u64(source->size, MAGIC_BYTES);
-	bool starts_right;
-	bool ends_right;
-
-	if (source->size == 0)
-		host_fail(source, FAULT_EMPTY, "Even a zoned file without rows has a footer.");
-
-	read_counted(source, head, head_len, 0);
-	if (source->size >= MAGIC_BYTES + TRAILER_BYTES)
-		read_counted(source, tail, TRAILER_BYTES, source->size - TRAILER_BYTES);
-	starts_right = memcmp(head, MAGIC, head_len) == 0;
-	ends_right = memcmp(tail + TRAILER_BYTES - MAGIC_BYTES, MAGIC, MAGIC_BYTES) == 0;
-
-	if (!starts_right && !ends_right)
-		host_fail(source, FAULT_OTHER_FORMAT, "It has the magic bytes at neither end.");
-	if (!starts_right)
-		corrupt(source, "The magic bytes at its start are wrong.");
-	if (!ends_right)
-		corrupt(source, "It does not end with the magic bytes, and may have been truncated.");
-
-	return (Trailer){load_u32(tail), load_u64(tail + 4), load_u32(tail + 12)};
-}
-
-static uint64_t
-locate_footer(Source *source, Trailer trailer)
-{
-	if (trailer.length > MAX_FOOTER_BYTES)
-		corrupt(source, "Its footer claims %" PRIu32 " bytes, and the limit is %d.", trailer.length,
-				MAX_FOOTER_BYTES);
-	if (trailer.length > source->size - MAGIC_BYTES - TRAILER_BYTES)
-		corrupt(source, "Its footer claims to be longer than the file.");
-	return source->size - TRAILER_BYTES - trailer.length;
-}
-
-uint64_t
-footer_read_stamp(Source *source)
-{
-	char tail[TRAILER_BYTES];
-
-	if (source->size < TRAILER_BYTES)
-		return 0;
-	host_read(source, tail, TRAILER_BYTES, source->size - TRAILER_BYTES);
-	return load_u64(tail + 4);
-}
-
-uint64_t
-footer_offset(Source *source)
-{
-	return locate_footer(source, read_trailer(source));
-}
-
-/* A footer is hundreds of tiny pieces, and a backend may keep thousands: pack them tight. */
+/* A footer unpacks into hundreds of tiny pieces.  We pack them into slabs, to save a header on
+ * each. */
 static void *
 unpack_alloc(void *arg, size_t size)
 {
@@ -122,7 +55,7 @@ unpack_alloc(void *arg, size_t size)
 	return unpacker->slab + SLAB_BYTES - unpacker->room - size;
 }
 
-/* protobuf-c's working memory is large and recent.  Anything else goes with the arena. */
+/* protobuf-c frees only its own working memory, which is among the latest large pieces. */
 static void
 unpack_free(void *arg, void *pointer)
 {
@@ -221,38 +154,33 @@ check_footer(Source *source, Footer *footer, Arena *arena)
 }
 
 Footer *
-footer_read(Source *source, Arena *arena, uint64_t *version_stamp)
+footer_parse(Source *source, const StoredFooter *stored, Arena *arena)
 {
-	Trailer trailer = read_trailer(source);
-	uint64_t offset = locate_footer(source, trailer);
-	uint8_t *bytes = host_alloc(arena, trailer.length + 1);
-	Unpacker unpacker = {source, arena, UNPACK_BUDGET(trailer.length)};
+	Unpacker unpacker = {source, arena, UNPACK_BUDGET(stored->length)};
 	ProtobufCAllocator allocator = {unpack_alloc, unpack_free, &unpacker};
 	Footer *footer;
 
-	/* The version is in the seed, which tells a newer file from a damaged version field. */
-	read_counted(source, bytes, trailer.length, offset);
-	if (checksum(bytes, trailer.length, offset + trailer.version) != trailer.checksum)
+	/* The version seeds the checksum, so a damaged version is not taken for a newer one. */
+	if (checksum(stored->bytes, stored->length, stored->offset + stored->version) !=
+		stored->checksum)
 	{
-		if (trailer.version > FORMAT_VERSION)
+		if (stored->version > FORMAT_VERSION)
 			corrupt(source,
 					"It claims the newer format version %" PRIu32 ", and fails its checksum.",
-					trailer.version);
+					stored->version);
 		corrupt(source, "Its footer fails its checksum.");
 	}
-	if (trailer.version > FORMAT_VERSION)
+	if (stored->version > FORMAT_VERSION)
 		host_fail(source, FAULT_NEWER_VERSION,
 				  "It has format version %" PRIu32 ", and this release reads version %d.",
-				  trailer.version, FORMAT_VERSION);
+				  stored->version, FORMAT_VERSION);
 
-	footer = zoned__footer__unpack(&allocator, trailer.length, bytes);
-	if (footer == NULL || trailer.version == 0)
+	footer = zoned__footer__unpack(&allocator, stored->length, stored->bytes);
+	if (footer == NULL || stored->version == 0)
 		corrupt(source, "Its footer cannot be parsed.");
-	host_free(arena, bytes);
 
 	check_footer(source, footer, arena);
 	source->file_id = footer->file_id;
-	*version_stamp = trailer.checksum;
 	return footer;
 }
 

@@ -48,8 +48,7 @@ read_pages(Source *source, Extent extent, uint64_t first, uint64_t end, char *de
 					   first * PAGE_BYTES;
 
 		host_check_interrupts();
-		host_read(source, stored, segment_stored_size(len), offset);
-		source->bytes_read += segment_stored_size(len);
+		source_read(source, &(ReadRequest){stored, segment_stored_size(len), offset}, 1);
 
 		for (const char *page = stored; len > 0; page += PAGE_STRIDE, offset += PAGE_STRIDE)
 		{

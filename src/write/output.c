@@ -23,13 +23,13 @@ start_buffers(Output *output)
 }
 
 Output *
-output_create(const char *path, PublishMode mode)
+output_create(const char *location, PublishMode mode)
 {
 	Output *output = palloc0(sizeof(Output));
 
 	if (!pg_strong_random(&output->file_id, sizeof(output->file_id)))
 		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a file id"));
-	output->file = pending_create(path, mode);
+	output->file = store_for(location)->create(location, mode);
 	output->memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned output", ALLOCSET_DEFAULT_SIZES);
 	start_buffers(output);
@@ -41,7 +41,7 @@ static void
 flush(Output *output)
 {
 	CHECK_FOR_INTERRUPTS();
-	pending_write(output->file, output->unwritten.data, output->unwritten.len, output->written);
+	output->file->store->append(output->file, output->unwritten.data, output->unwritten.len);
 	output->written += output->unwritten.len;
 	output->unwritten.len = 0;
 }
@@ -87,7 +87,7 @@ output_finish(Output *output, const Footer *footer)
 				errhint("Use fewer maps, or name fewer columns in them."));
 	footer_write(&output->unwritten, footer, output_size(output));
 	flush(output);
-	pending_complete(output->file);
+	output->file->store->finish(output->file);
 }
 
 void

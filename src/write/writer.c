@@ -177,7 +177,7 @@ writer_begin(const WriteOptions *options, List *columns)
 	else
 		add_maps(writer, options->maps);
 
-	writer->output = output_create(options->path, options->mode);
+	writer->output = output_create(options->location, options->mode);
 	start_progress(writer);
 	MemoryContextSwitchTo(caller);
 	return writer;

@@ -107,7 +107,8 @@ read_file(Source *source, Arena *arena)
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	MemorySource input = {{.path = "input", .size = size}, (const char *) data};
+	MemorySource input = {{.path = "input", .size = size, .read = memory_read},
+						  (const char *) data};
 	Arena *arena = arena_create();
 	jmp_buf catcher;
 

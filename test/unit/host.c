@@ -101,14 +101,17 @@ host_check_interrupts(void)
 }
 
 void
-host_read(Source *source, void *dest, size_t len, uint64_t offset)
+memory_read(Source *source, const ReadRequest *requests, int count)
 {
 	MemorySource *memory = (MemorySource *) source;
 
-	if (offset > source->size || len > source->size - offset)
-		corrupt(source, "A read goes beyond the end of the file.");
-	memcpy(dest, memory->data + offset, len);
-	memory->reads++;
+	for (const ReadRequest *request = requests; request < requests + count; request++)
+	{
+		if (request->offset > source->size || request->len > source->size - request->offset)
+			corrupt(source, "A read goes beyond the end of the file.");
+		memcpy(request->dest, memory->data + request->offset, request->len);
+		memory->reads++;
+	}
 }
 
 void

@@ -16,6 +16,9 @@ typedef struct MemorySource
 	uint64_t reads;
 } MemorySource;
 
+/* The read function of such a source. */
+extern void memory_read(Source *source, const ReadRequest *requests, int count);
+
 /* Where host_fail() jumps.  If NULL, it ends the program. */
 extern jmp_buf *host_catcher;
 extern char host_detail[256];

@@ -18,7 +18,8 @@ store(Encoder *encoder, EncoderMemo *memo, const Vector *values)
 		ok(false, "encode_chunk() returns the values that it was given");
 
 	segment_frame(&framed, stored->chunk.data, stored->chunk.len, 0, 0);
-	stored->file = (MemorySource){{.path = "memory", .size = framed.len}, framed.data};
+	stored->file =
+		(MemorySource){{.path = "memory", .size = framed.len, .read = memory_read}, framed.data};
 	segment_init(&stored->segment, arena);
 	stored->decoder = decoder_create(arena);
 	reopen(stored);

@@ -1,5 +1,5 @@
 /*
- * publish.c
+ * fs_publish.c
  *	  Makes new files appear at commit, and vanish at rollback.
  *
  * Files are published just before the commit record, since nothing may fail after
@@ -25,8 +25,8 @@
 #include "utils/wait_event.h"
 
 #include "format/footer.h"
-#include "write/paths.h"
-#include "write/publish.h"
+#include "store/fs.h"
+#include "store/location.h"
 
 /* In the last field of an advisory lock's tag, where SQL's own have 1 or 2. */
 #define DIRECTORY_LOCK_CLASS 0x7A64
@@ -43,18 +43,21 @@ typedef enum Progress
 	REPLACED
 } Progress;
 
-struct PendingFile
+/* A file that this transaction has created. */
+typedef struct PendingFile
 {
+	StoreFile base;
 	dlist_node node;
 	SubTransactionId owner;
 	PublishMode mode;
 	Progress progress;
 	File file;
+	uint64 size;
 	char *directory;
 	char *path;
 	char *names[STAGE_OLD + 1];
 	struct stat directory_status;
-};
+} PendingFile;
 
 /* Newest first. */
 static dlist_head pending_files = DLIST_STATIC_INIT(pending_files);
@@ -121,7 +124,7 @@ check_target(const char *path, PublishMode mode)
 	report_exists(path);
 }
 
-/* Not by their paths, since one directory can have many. */
+/* One directory can have many paths, so we compare inodes. */
 static bool
 same_directory(const PendingFile *a, const PendingFile *b)
 {
@@ -347,8 +350,8 @@ register_file(const char *path, PublishMode mode)
 	return pending;
 }
 
-PendingFile *
-pending_create(const char *path, PublishMode mode)
+StoreFile *
+fs_create(const Store *store, const char *path, PublishMode mode)
 {
 	PendingFile *pending;
 
@@ -357,6 +360,7 @@ pending_create(const char *path, PublishMode mode)
 	(void) check_target(path, mode);
 
 	pending = register_file(path, mode);
+	pending->base.store = store;
 	if (mode == PUBLISH_NEW && find_earlier(pending) != NULL)
 		report_exists(path);
 
@@ -368,12 +372,16 @@ pending_create(const char *path, PublishMode mode)
 		dlist_delete(&pending->node);
 		ereport(ERROR, errcode_for_file_access(), errmsg("could not create file \"%s\": %m", path));
 	}
-	return pending;
+	return &pending->base;
 }
 
 void
-pending_write(PendingFile *pending, const void *data, size_t len, uint64 offset)
+fs_append(StoreFile *file, const void *data, size_t len)
 {
+	PendingFile *pending = (PendingFile *) file;
+	uint64 offset = pending->size;
+
+	Assert(pending->progress == WRITING);
 	for (size_t done = 0; done < len;)
 	{
 		ssize_t written = FileWrite(pending->file, (char *) data + done, Min(len - done, MAX_WRITE),
@@ -384,14 +392,19 @@ pending_write(PendingFile *pending, const void *data, size_t len, uint64 offset)
 					errmsg("could not write to file \"%s\": %m", pending->path));
 		done += written;
 	}
+	pending->size += len;
 
 	/* Start the disk early, so that the sync at the end is short. */
 	FileWriteback(pending->file, (off_t) offset, (off_t) len, PG_WAIT_EXTENSION);
 }
 
 void
-pending_complete(PendingFile *pending)
+fs_finish(StoreFile *file)
 {
+	PendingFile *pending = (PendingFile *) file;
+
+	Assert(pending->progress == WRITING);
+
 	/* No need to panic: the file is thrown away, so a failed sync is never retried. */
 	if (FileSync(pending->file, PG_WAIT_EXTENSION) != 0)
 		ereport(ERROR, errcode_for_file_access(),

@@ -1,31 +1,30 @@
 /*
- * schema.c
- *	  A table's declared columns, and how they match those of a file.
+ * binding.c
+ *	  Matches a table's declared columns with those that a file has stored.
  *
- * The planner believes a declaration, so it is checked against the footer before
- * any row is read, whether or not the query uses the column.
+ * Columns are matched by name.  A declared type may be wider than the stored one, and a file
+ * may lack a column that was added later.  Anything else is an error.
+ *
+ * The planner believes a declaration, and may drop a condition because of it.  So the whole
+ * declaration is checked against the footer before any row is read, whether or not the query
+ * uses the column.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
-#include "catalog/namespace.h"
 #include "catalog/pg_type.h"
-#include "commands/defrem.h"
 #include "executor/executor.h"
-#include "foreign/foreign.h"
 #include "mb/pg_wchar.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
-#include "parser/parse_type.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "catalog/binding.h"
 #include "types/reader.h"
-#include "types/schema.h"
 #include "types/text_form.h"
 
 typedef enum Fit
@@ -63,75 +62,6 @@ bool
 type_widens_to(Oid stored, Oid declared)
 {
 	return fit_widening(stored, declared) != FIT_NEVER;
-}
-
-bool
-option_is_on(DefElem *option)
-{
-	const char *word = defGetString(option);
-	size_t len;
-	bool value;
-
-	word += strspn(word, " \t\r\n");
-	for (len = strlen(word); len > 0 && isspace((unsigned char) word[len - 1]);)
-		len--;
-	if (!parse_bool_with_len(word, len, &value))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("invalid value for option \"%s\": \"%s\"", option->defname,
-					   defGetString(option)),
-				errhint("It must be 'true' or 'false'."));
-	return value;
-}
-
-static void
-read_column_options(TableColumn *column, List *options)
-{
-	ListCell *cell;
-
-	foreach(cell, options)
-	{
-		DefElem *option = lfirst_node(DefElem, cell);
-
-		if (strcmp(option->defname, "column_name") == 0)
-			column->stored_name = name_to_file(defGetString(option));
-		else if (strcmp(option->defname, "missing_value") == 0)
-			column->missing_value = defGetString(option);
-		else if (strcmp(option->defname, "missing_null") == 0)
-			column->missing_null = option_is_on(option);
-	}
-}
-
-Schema *
-schema_from_relation(Relation relation)
-{
-	TupleDesc descriptor = RelationGetDescr(relation);
-	Schema *schema = palloc(sizeof(Schema));
-
-	schema->memory = CurrentMemoryContext;
-	schema->count = descriptor->natts;
-	schema->columns = palloc0(schema->count * sizeof(TableColumn));
-
-	for (int i = 0; i < schema->count; i++)
-	{
-		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
-		TableColumn *column = &schema->columns[i];
-
-		if (attribute->attisdropped || is_virtual_column(attribute))
-			continue;
-		column->name = pstrdup(NameStr(attribute->attname));
-		column->stored_name = name_to_file(column->name);
-		column->type =
-			value_type_create(attribute->atttypid, attribute->atttypmod, attribute->attcollation);
-		column->not_null = is_known_not_null(descriptor, i);
-		if (column->type->oid != attribute->atttypid)
-		{
-			column->not_null |= domain_forbids_null(attribute->atttypid);
-			column->domain_checks = domain_checks_create(attribute->atttypid);
-		}
-		read_column_options(column,
-							GetForeignColumnOptions(RelationGetRelid(relation), attribute->attnum));
-	}
-	return schema;
 }
 
 void
@@ -273,7 +203,7 @@ make_missing_value(Schema *schema, TableColumn *column)
 	Builder *builder = builder_create(column->type);
 	const char *text = column->missing_value;
 
-	/* Not under the reader's settings: see fdw/missing_value.c. */
+	/* Not under the reader's settings: see commands/missing_value.c. */
 	if (text != NULL)
 		builder_add(builder,
 					text_form_read(text_form_create(column->type->oid, column->type->typmod),

@@ -6,17 +6,12 @@
 
 #include "compat.h"
 
-#include <unistd.h>
-
 #include "access/htup_details.h"
-#include "access/xact.h"
-#include "access/xlog.h"
 #include "miscadmin.h"
-#include "storage/lock.h"
 #include "utils/builtins.h"
 
-#include "fdw/sql.h"
-#include "write/paths.h"
+#include "commands/sql.h"
+#include "store/location.h"
 #include "write/query.h"
 
 SQL_FUNCTION(zoned_write);
@@ -56,7 +51,7 @@ zoned_write(PG_FUNCTION_ARGS)
 				errmsg("invalid chunk_rows: %d", PG_GETARG_INT32(ARG_CHUNK_ROWS)),
 				errhint("It must be a positive number of rows."));
 
-	options.path = resolve_path(text_argument(fcinfo, ARG_FILE));
+	options.location = resolve_location(text_argument(fcinfo, ARG_FILE));
 	options.maps = options.choose_maps ? NIL : parse_maps(PG_GETARG_JSONB_P(ARG_MAPS));
 	options.chunk_rows = PG_ARGISNULL(ARG_CHUNK_ROWS) ? 0 : PG_GETARG_INT32(ARG_CHUNK_ROWS);
 	result = write_query(&options, text_argument(fcinfo, ARG_QUERY),
@@ -70,67 +65,24 @@ zoned_write(PG_FUNCTION_ARGS)
 						(bool[3]){0})));
 }
 
-/* By its lock: after a crash, TransactionIdIsInProgress() takes a lost xid for a running one. */
-static bool
-writer_is_alive(const TemporaryName *name)
+static void
+return_cleaned_file(void *fcinfo, const char *file, const char *action)
 {
-	LOCKTAG tag;
-
-	if (name->xid == GetTopTransactionIdIfAny())
-		return is_of_this_transaction(name);
-	SET_LOCKTAG_TRANSACTION(tag, name->xid);
-	if (LockAcquire(&tag, ShareLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
-		return true;
-	LockRelease(&tag, ShareLock, false);
-	return false;
-}
-
-/* Returns what to report, or NULL. */
-static const char *
-clean_up(const char *path, const TemporaryName *name)
-{
-	if (name->cluster != GetSystemIdentifier())
-		return "kept: written by another cluster";
-	if (writer_is_alive(name))
-		return NULL;
-	if (name->stage == STAGE_OLD)
-		return access(path, F_OK) == 0 ? "kept: old version from an interrupted overwrite" : NULL;
-	if (unlink(path) == 0)
-		return "removed";
-	if (errno != ENOENT)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not remove file \"%s\": %m", path));
-	return NULL;
+	return_row(fcinfo, (Datum[]){CStringGetTextDatum(file), CStringGetTextDatum(action)}, NULL);
 }
 
 Datum
 zoned_cleanup(PG_FUNCTION_ARGS)
 {
-	char *path;
-	struct dirent *item;
-	DIR *directory;
+	char *location;
 
-	/* A standby cannot see which of the primary's writers are alive. */
 	require_write_role("clean up zoned files");
+
+	/* This also refuses a standby, which cannot see which of the primary's writers are alive. */
 	PreventCommandIfReadOnly("zoned_cleanup()");
 	InitMaterializedSRF(fcinfo, 0);
 
-	path = resolve_path(text_argument(fcinfo, 0));
-	directory = AllocateDir(path);
-	while ((item = ReadDir(directory, path)) != NULL)
-	{
-		TemporaryName name;
-		const char *action;
-		char *file;
-
-		CHECK_FOR_INTERRUPTS();
-		if (!parse_temporary_name(item->d_name, &name))
-			continue;
-		file = join_path(path, item->d_name);
-		action = clean_up(file, &name);
-		if (action != NULL)
-			return_row(fcinfo, (Datum[]){CStringGetTextDatum(file), CStringGetTextDatum(action)},
-					   NULL);
-	}
-	FreeDir(directory);
+	location = resolve_location(text_argument(fcinfo, 0));
+	store_for(location)->clean_up(location, return_cleaned_file, fcinfo);
 	PG_RETURN_VOID();
 }

@@ -23,7 +23,7 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
-#include "fdw/sql.h"
+#include "commands/sql.h"
 #include "plan/estimate.h"
 #include "types/text_form.h"
 #include "types/traits.h"

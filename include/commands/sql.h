@@ -7,11 +7,10 @@
 
 #include "funcapi.h"
 
-#include "scan/file.h"
+#include "store/file.h"
 
-#define SQL_FUNCTION(name)                                                                         \
-	extern PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                                               \
-	PG_FUNCTION_INFO_V1(name)
+/* Of any of our functions. */
+#define MAX_RESULT_COLUMNS 16
 
 /* Opens the file that the first argument names, if the caller may look into files. */
 extern ZonedFile *open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode);

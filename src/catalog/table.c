@@ -6,38 +6,15 @@
 
 #include "compat.h"
 
-#include "commands/defrem.h"
-#include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
-#include "scan/listing.h"
-#include "scan/table.h"
-#include "write/paths.h"
-
-TableOptions
-table_options(Oid relation)
-{
-	TableOptions options = {0};
-	ListCell *cell;
-
-	foreach(cell, GetForeignTable(relation)->options)
-	{
-		DefElem *option = lfirst_node(DefElem, cell);
-
-		if (strcmp(option->defname, "file") == 0)
-			options.file = defGetString(option);
-		else if (strcmp(option->defname, "maps") == 0)
-			options.maps = defGetString(option);
-		else if (strcmp(option->defname, "writable") == 0)
-			options.writable = option_is_on(option);
-	}
-	if (options.file == NULL)
-		elog(ERROR, "foreign table %u has no file option", relation);
-	return options;
-}
+#include "catalog/binding.h"
+#include "catalog/declaration.h"
+#include "catalog/table.h"
+#include "store/location.h"
 
 Table *
 table_create(Relation relation)
@@ -71,7 +48,7 @@ table_list_files(Table *table)
 
 	caller = MemoryContextSwitchTo(table->memory);
 	options = table_options(RelationGetRelid(table->relation));
-	path = resolve_path(options.file);
+	path = resolve_location(options.file);
 	table_set_files(table, list_files(path));
 	MemoryContextSwitchTo(caller);
 
@@ -175,7 +152,7 @@ table_release_file(Table *table, TableFile *file)
 	file->kept_bytes = loaded_bytes(file);
 
 	/* One that the footer ruled out has loaded nothing worth keeping. */
-	if (file->file->descriptor < 0 || table->nkept == MAX_KEPT_FILES ||
+	if (!file_is_open(file->file) || table->nkept == MAX_KEPT_FILES ||
 		(table->nkept > 0 && table->kept_bytes + file->kept_bytes > (Size) work_mem * 1024))
 	{
 		table_close_file(table, file);

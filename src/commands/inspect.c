@@ -18,40 +18,22 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "catalog/binding.h"
 #include "codec/bloom.h"
 #include "codec/layout.h"
-#include "fdw/sql.h"
+#include "commands/sql.h"
 #include "plan/estimate.h"
-#include "scan/listing.h"
+#include "store/location.h"
 #include "types/declared.h"
 #include "write/map_spec.h"
-#include "write/paths.h"
 
 SQL_FUNCTION(zoned_layout);
 SQL_FUNCTION(zoned_maps);
 SQL_FUNCTION(zoned_zones);
 SQL_FUNCTION(zoned_files);
 
-#define MAX_RESULT_COLUMNS 16
-
 /* The columns of zoned_zones() that come before those named after statistics. */
 #define ZONE_COLUMNS 3
-
-ZonedFile *
-open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode)
-{
-	require_read_role("inspect a zoned file");
-	return file_open(find_file(resolve_path(text_to_cstring(PG_GETARG_TEXT_PP(0)))), mode);
-}
-
-void
-return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls)
-{
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	bool none[MAX_RESULT_COLUMNS] = {0};
-
-	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls ? nulls : none);
-}
 
 static Datum
 text_from_file(const char *text)

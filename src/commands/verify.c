@@ -11,8 +11,9 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "catalog/binding.h"
 #include "codec/layout.h"
-#include "fdw/sql.h"
+#include "commands/sql.h"
 #include "maps/zone_map.h"
 #include "types/declared.h"
 #include "write/profile.h"
@@ -191,6 +192,9 @@ verify_column(ZonedFile *file, int position)
 		Range rows = chunk_rows(&directory, chunk);
 		uint32 count = rows.end - rows.start;
 
+		/* One column's chunks lie far apart, so the system would not read ahead by itself. */
+		if (chunk + 1 < directory.chunks.count)
+			file_prefetch(file, chunk_extent(&directory, chunk + 1, position));
 		reader_open(reader, &file->source, chunk_extent(&directory, chunk, position), count, true);
 		for (uint32 start = 0; start < count; start += BATCH_ROWS)
 			audit_values(

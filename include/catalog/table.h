@@ -5,20 +5,13 @@
 #ifndef ZONED_TABLE_H
 #define ZONED_TABLE_H
 
+#include "utils/relcache.h"
+
 #include "maps/prune.h"
-#include "scan/file.h"
+#include "store/file.h"
 
 /* Bounds the memory and descriptors of a scan, however many files it has. */
 #define MAX_KEPT_FILES 32
-
-typedef struct TableOptions
-{
-	char *file; /* as declared */
-	bool writable;
-	char *maps;
-} TableOptions;
-
-extern TableOptions table_options(Oid relation);
 
 /* One file, bound to a table's columns and a query's conditions. */
 typedef struct TableFile

@@ -1,8 +1,10 @@
 /*
- * listing.c
+ * fs_list.c
  *	  The files that a path, a directory or a glob stands for.
  *
- * A directory that cannot be read is an error, never a shorter list.
+ * A transaction sees the files that it has written, which still have temporary names, in
+ * place of any published ones that they will replace.  A directory that cannot be read is
+ * an error, never a shorter list.
  */
 #include "postgres.h"
 
@@ -13,10 +15,12 @@
 #include <sys/stat.h>
 
 #include "miscadmin.h"
+#include "storage/fd.h"
 
-#include "scan/listing.h"
-#include "write/paths.h"
-#include "write/publish.h"
+#include "store/fs.h"
+#include "store/location.h"
+
+#define GLOB_CHARACTERS "*?["
 
 static FileEntry *
 make_entry(char *name, char *location)
@@ -93,16 +97,37 @@ latest_versions(List *entries)
 	return latest;
 }
 
-bool
-is_directory(const char *path)
+LocationKind
+fs_kind_of(const char *path)
 {
 	struct stat status;
 
 	if (stat(path, &status) == 0)
-		return S_ISDIR(status.st_mode);
+		return S_ISDIR(status.st_mode) ? LOCATION_DIRECTORY : LOCATION_FILE;
 	if (errno != ENOENT && errno != ENOTDIR)
 		ereport(ERROR, errcode_for_file_access(), errmsg("could not stat \"%s\": %m", path));
-	return false;
+	return strpbrk(path, GLOB_CHARACTERS) != NULL ? LOCATION_GLOB : LOCATION_ABSENT;
+}
+
+static bool
+has_directory(const char *path)
+{
+	return fs_kind_of(path) == LOCATION_DIRECTORY;
+}
+
+List *
+fs_list_directories(const char *path)
+{
+	DIR *directory = AllocateDir(path);
+	List *names = NIL;
+	struct dirent *item;
+
+	while ((item = ReadDir(directory, path)) != NULL)
+		if (item->d_name[0] != '.' && strcmp(item->d_name, "lost+found") != 0 &&
+			has_directory(join_path(path, item->d_name)))
+			names = lappend(names, pstrdup(item->d_name));
+	FreeDir(directory);
+	return names;
 }
 
 static int
@@ -125,7 +150,7 @@ matching_directories(char *pattern)
 	glob_t *matches;
 	int status;
 
-	if (is_directory(pattern))
+	if (has_directory(pattern))
 		return list_make1(pattern);
 
 	matches = palloc0(sizeof(glob_t));
@@ -138,7 +163,7 @@ matching_directories(char *pattern)
 				errmsg("could not read the directories that match \"%s\": %m", pattern));
 
 	for (size_t i = 0; i < matches->gl_pathc; i++)
-		if (is_directory(matches->gl_pathv[i]))
+		if (has_directory(matches->gl_pathv[i]))
 			directories = lappend(directories, matches->gl_pathv[i]);
 	return directories;
 }
@@ -153,12 +178,12 @@ find_own_version(const char *path)
 	if (!may_have_pending_files())
 		return NIL;
 	split_path(path, &directory, &name);
-	return is_directory(directory) ? latest_versions(read_directory(NIL, directory, name, false))
-								   : NIL;
+	return has_directory(directory) ? latest_versions(read_directory(NIL, directory, name, false))
+									: NIL;
 }
 
 FileEntry *
-find_file(const char *path)
+fs_find(const char *path)
 {
 	List *own = find_own_version(path);
 	char *name = pstrdup(path);
@@ -167,7 +192,7 @@ find_file(const char *path)
 }
 
 List *
-list_files(const char *path)
+fs_list(const char *path)
 {
 	List *entries = NIL;
 	struct stat status;
@@ -181,7 +206,7 @@ list_files(const char *path)
 
 	/* A name that really has a bracket in it is no glob. */
 	if (exists || strpbrk(path, GLOB_CHARACTERS) == NULL || find_own_version(path) != NIL)
-		return list_make1(find_file(path));
+		return list_make1(fs_find(path));
 
 	split_path(path, &directories, &name);
 	foreach(cell, matching_directories(directories))

@@ -1,0 +1,47 @@
+/*
+ * file.h
+ *	  An open zoned file: its footer, and one version of its bytes.
+ */
+#ifndef ZONED_FILE_H
+#define ZONED_FILE_H
+
+#include "format/footer.h"
+#include "store/store.h"
+
+typedef enum OpenMode
+{
+	OPEN_NOW,	   /* holds on to this version, as far as the store can */
+	OPEN_LAZILY,   /* if the footer is cached, waits for the first read to open the file */
+	OPEN_UNCACHED, /* reads the footer afresh */
+} OpenMode;
+
+typedef struct ZonedFile
+{
+	Source source; /* must be first */
+	const Footer *footer;
+	FileEntry entry;
+
+	/* Private to file.c. */
+	const Store *store;
+	StoreFile *opened; /* NULL until the store has opened it */
+	struct CachedFooter *cached;
+	MemoryContextCallback cleanup;
+} ZonedFile;
+
+/*
+ * The file is closed with the current memory context.  Fixes the entry's version if it has
+ * none yet, and fails if the file is no longer of that version.
+ */
+extern ZonedFile *file_open(FileEntry *entry, OpenMode mode);
+
+/* False for a file that was opened lazily, and of which nothing has been read. */
+static inline bool
+file_is_open(const ZonedFile *file)
+{
+	return file->opened != NULL;
+}
+
+/* Says that a segment will be read soon. */
+extern void file_prefetch(ZonedFile *file, Extent extent);
+
+#endif

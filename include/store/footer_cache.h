@@ -1,0 +1,39 @@
+/*
+ * footer_cache.h
+ *	  The parsed footers that a backend keeps between queries.
+ */
+#ifndef ZONED_FOOTER_CACHE_H
+#define ZONED_FOOTER_CACHE_H
+
+#include "lib/ilist.h"
+
+#include "format/footer.h"
+#include "store/store.h"
+
+typedef struct CachedFooter
+{
+	const Footer *footer;
+	uint64 stamp;		   /* see FileEntry */
+	FileIdentity identity; /* of the file, when its stamp was last seen to be this */
+
+	/* Private to footer_cache.c. */
+	dlist_node node;
+	MemoryContext memory;
+	size_t size;
+	uint64 uses;
+	int pins;
+	bool is_evicted;
+} CachedFooter;
+
+/* NULL if there is none.  It may be of an older version of the file. */
+extern CachedFooter *footer_cache_find(const FileKey *key);
+
+/* Parses a footer and keeps it, in place of any that has the same key. */
+extern CachedFooter *footer_cache_add(const FileIdentity *identity, Source *source,
+									  const StoredFooter *stored);
+
+/* A footer that is not pinned may be freed by the next one that is added. */
+extern void footer_cache_pin(CachedFooter *cached);
+extern void footer_cache_unpin(CachedFooter *cached);
+
+#endif

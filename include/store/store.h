@@ -1,0 +1,130 @@
+/*
+ * store.h
+ *	  The interface behind which each place for a file's bytes lives.
+ *
+ * A store is a kind of place, such as the file system.  It reads ranges of a file, writes
+ * new files, and says which files a location stands for.  It knows nothing of what is in
+ * them.  Each file's location picks its store, so one table can have files in several.
+ *
+ * No code outside src/store makes a file-system call.  A new store is a file that fills
+ * in a Store, and a line in store.c.
+ */
+#ifndef ZONED_STORE_H
+#define ZONED_STORE_H
+
+#include "nodes/pg_list.h"
+
+#include "format/host.h"
+
+#define ZONED_SUFFIX ".zoned"
+
+typedef struct Store Store;
+
+/* A file of a table.  Its first opening fixes the version that a scan will read. */
+typedef struct FileEntry
+{
+	char *name;		/* for people */
+	char *location; /* for the store; differs while the file waits for commit */
+	uint64 stamp;	/* the checksum of that version's footer, or zero before it is fixed */
+	uint64 rows;	/* of that version */
+	uint64 bytes;
+} FileEntry;
+
+/* Which file something is, whatever its name.  Only its store knows what the numbers mean. */
+typedef struct FileKey
+{
+	const Store *store;
+	uint64 numbers[2];
+} FileKey;
+
+/* What a store can tell of a file without reading it.  Others may only compare these. */
+typedef struct FileIdentity
+{
+	FileKey key;
+	uint64 size;
+	uint64 version[2];
+	bool is_settled; /* any later change to the file is sure to change the version */
+} FileIdentity;
+
+/* A store begins its own structs for an open file and for a new one with this. */
+typedef struct StoreFile
+{
+	const Store *store;
+} StoreFile;
+
+typedef enum LocationKind
+{
+	LOCATION_ABSENT,
+	LOCATION_FILE,
+	LOCATION_DIRECTORY,
+	LOCATION_GLOB
+} LocationKind;
+
+typedef enum PublishMode
+{
+	PUBLISH_NEW, /* the name must be free */
+	PUBLISH_OVERWRITE,
+	PUBLISH_UNIQUE /* the name was made up for the occasion, so no one else can want it */
+} PublishMode;
+
+/* Called for each thing that cleaning up has removed, or has found and kept. */
+typedef void (*CleanupReport)(void *arg, const char *file, const char *action);
+
+/* Every function raises an error if it fails, except close(). */
+struct Store
+{
+	bool (*serves)(const char *location);
+
+	/* The files that this transaction sees, with those that it has written.  None is opened. */
+	LocationKind (*kind_of)(const char *location);
+	List *(*list)(const char *location);			 /* of FileEntry, by name; may be empty */
+	FileEntry *(*find)(const char *location);		 /* the file need not exist */
+	List *(*list_directories)(const char *location); /* the names of those in a directory */
+
+	/* Reading.  The entry must last as long as the open file. */
+	FileIdentity (*identify)(const FileEntry *entry);
+	StoreFile *(*open)(const FileEntry *entry, FileIdentity *identity);
+	void (*close)(StoreFile *file);
+
+	/* Fills every request, and returns false if the file ends before one does. */
+	bool (*read)(StoreFile *file, const ReadRequest *requests, int count);
+
+	/* Says that a range will be read soon.  This is only a hint. */
+	void (*prefetch)(StoreFile *file, uint64 offset, uint64 len);
+
+	/*
+	 * Writing.  The transaction owns a new file: it can read it once that is finished, others
+	 * can from its commit, and a rollback removes it.
+	 */
+	StoreFile *(*create)(const char *location, PublishMode mode);
+	void (*append)(StoreFile *file, const void *data, size_t len);
+	void (*finish)(StoreFile *file);
+
+	/* Removes what writers that crashed have left in a directory. */
+	void (*clean_up)(const char *location, CleanupReport report, void *arg);
+};
+
+/* Takes a location that resolve_location() has made whole. */
+extern const Store *store_for(const char *location);
+
+static inline List *
+list_files(const char *location)
+{
+	return store_for(location)->list(location);
+}
+
+static inline bool
+is_directory(const char *location)
+{
+	return store_for(location)->kind_of(location) == LOCATION_DIRECTORY;
+}
+
+static inline _Noreturn void
+report_file_replaced(const FileEntry *entry)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("zoned file \"%s\" was replaced or removed while being read", entry->name),
+			errhint("Run the query again."));
+}
+
+#endif

@@ -1,0 +1,72 @@
+/*
+ * settings.c
+ *	  The zoned_fdw.* settings.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include <limits.h>
+
+#include "utils/guc.h"
+
+#include "codec/kernels.h"
+#include "settings.h"
+
+char *zoned_directory;
+bool zoned_enable_pruning;
+bool zoned_enable_vector_filter;
+bool zoned_enable_aggregate;
+bool zoned_enable_ordered_scan;
+int zoned_footer_cache_kb;
+static int widest_kernels;
+
+static const struct config_enum_entry kernel_sets[] = {
+	{"portable", KERNELS_PORTABLE}, {"avx2", KERNELS_AVX2}, {"avx512", KERNELS_AVX512}, {NULL}};
+
+static bool
+check_directory(char **value, void **extra, GucSource source)
+{
+	if ((*value)[0] == '\0' || is_absolute_path(*value))
+		return true;
+	GUC_check_errdetail("It must be an absolute path.");
+	return false;
+}
+
+static void
+assign_kernels(int value, void *extra)
+{
+	kernels_choose(value);
+}
+
+static void
+define_switch(const char *name, const char *description, bool *variable)
+{
+	DefineCustomBoolVariable(name, description, NULL, variable, true, PGC_USERSET, GUC_EXPLAIN,
+							 NULL, NULL, NULL);
+}
+
+void
+settings_init(void)
+{
+	DefineCustomStringVariable("zoned_fdw.directory",
+							   "Sets the directory that relative paths start from.", NULL,
+							   &zoned_directory, "", PGC_SUSET, 0, check_directory, NULL, NULL);
+	define_switch("zoned_fdw.enable_pruning", "Lets scans skip rows by their zone maps.",
+				  &zoned_enable_pruning);
+	define_switch("zoned_fdw.enable_vector_filter", "Lets scans test many rows at once.",
+				  &zoned_enable_vector_filter);
+	define_switch("zoned_fdw.enable_aggregate", "Lets the planner put aggregates into scans.",
+				  &zoned_enable_aggregate);
+	define_switch("zoned_fdw.enable_ordered_scan",
+				  "Lets the planner have scans return rows in order.", &zoned_enable_ordered_scan);
+	DefineCustomIntVariable("zoned_fdw.footer_cache_size",
+							"Sets the memory that a session may keep files' footers in.", NULL,
+							&zoned_footer_cache_kb, 64 * 1024, 0, MAX_KILOBYTES, PGC_USERSET,
+							GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomEnumVariable("zoned_fdw.kernels",
+							 "Sets the widest instructions to use, where the processor has them.",
+							 NULL, &widest_kernels, KERNELS_AVX512, kernel_sets, PGC_USERSET,
+							 GUC_EXPLAIN, NULL, assign_kernels, NULL);
+	MarkGUCPrefixReserved("zoned_fdw");
+}

@@ -1,0 +1,145 @@
+/*
+ * file.c
+ *	  An open zoned file: its footer, and one version of its bytes.
+ *
+ * A file never changes in place, but another can take its name at any time.  A scan must
+ * then finish the version that it began, or fail; it must never mix the two.  So each
+ * version is known by its "stamp", the checksum of its footer, which we compare whenever
+ * we open the file again.  A store may also reopen it behind our back.  The pages of the
+ * new version then fail the old one's checksums, and we tell that from damage by the stamp.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "utils/memutils.h"
+
+#include "store/file.h"
+#include "store/footer_cache.h"
+
+static void
+close_file(void *arg)
+{
+	ZonedFile *file = arg;
+
+	if (file->opened != NULL)
+		file->store->close(file->opened);
+	if (file->cached != NULL)
+		footer_cache_unpin(file->cached);
+}
+
+static FileIdentity
+open_in_store(ZonedFile *file)
+{
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(file));
+	FileIdentity identity;
+
+	Assert(file->opened == NULL);
+	file->opened = file->store->open(&file->entry, &identity);
+	file->source.size = identity.size;
+	MemoryContextSwitchTo(caller);
+	return identity;
+}
+
+/* For a file that was opened lazily, and may have been replaced since. */
+static void
+finish_opening(ZonedFile *file)
+{
+	if (file->opened != NULL)
+		return;
+	(void) open_in_store(file);
+	if (footer_fetch_stamp(&file->source) != file->entry.stamp)
+		report_file_replaced(&file->entry);
+}
+
+static void
+read_file(Source *source, const ReadRequest *requests, int count)
+{
+	ZonedFile *file = (ZonedFile *) source;
+
+	finish_opening(file);
+	if (!file->store->read(file->opened, requests, count))
+		corrupt(source, "It has become shorter than its footer says.");
+}
+
+void
+file_prefetch(ZonedFile *file, Extent extent)
+{
+	finish_opening(file);
+	file->store->prefetch(file->opened, extent.offset, segment_stored_size(extent.length));
+}
+
+/* If the name now has another version, or no sound footer, that is the error to report. */
+static void
+check_not_replaced(Source *source)
+{
+	ZonedFile *file = (ZonedFile *) source;
+	FileEntry entry = file->entry;
+
+	if (file->cached != NULL)
+		(void) file_open(&entry, OPEN_NOW);
+}
+
+static bool
+is_surely_unchanged(const FileIdentity *then, const FileIdentity *now)
+{
+	return then->is_settled && then->size == now->size &&
+		   memcmp(then->version, now->version, sizeof(now->version)) == 0;
+}
+
+static CachedFooter *
+find_footer(ZonedFile *file, OpenMode mode)
+{
+	FileIdentity identity;
+	CachedFooter *cached;
+	StoredFooter stored;
+
+	if (mode == OPEN_LAZILY)
+	{
+		identity = file->store->identify(&file->entry);
+		cached = footer_cache_find(&identity.key);
+		if (cached != NULL && is_surely_unchanged(&cached->identity, &identity))
+			return cached;
+	}
+
+	identity = open_in_store(file);
+	cached = mode == OPEN_UNCACHED ? NULL : footer_cache_find(&identity.key);
+	if (cached != NULL && cached->identity.size == identity.size &&
+		cached->stamp == footer_fetch_stamp(&file->source))
+	{
+		cached->identity = identity;
+		return cached;
+	}
+
+	stored = footer_fetch(&file->source, CurrentMemoryContext);
+	cached = footer_cache_add(&identity, &file->source, &stored);
+	host_free(CurrentMemoryContext, stored.bytes);
+	return cached;
+}
+
+ZonedFile *
+file_open(FileEntry *entry, OpenMode mode)
+{
+	ZonedFile *file = palloc(sizeof(ZonedFile));
+
+	*file = (ZonedFile){
+		.source = {.path = entry->name, .read = read_file, .before_failing = check_not_replaced},
+		.entry = *entry,
+		.store = store_for(entry->location),
+		.cleanup = {close_file, file}};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &file->cleanup);
+
+	file->cached = find_footer(file, mode);
+	footer_cache_pin(file->cached);
+	if (entry->stamp != 0 && entry->stamp != file->cached->stamp)
+		report_file_replaced(entry);
+
+	file->footer = file->cached->footer;
+	file->source.size = file->cached->identity.size;
+	file->source.file_id = file->footer->file_id;
+	entry->stamp = file->cached->stamp;
+	entry->rows = file->footer->rows;
+	entry->bytes = file->source.size;
+	file->entry = *entry;
+	return file;
+}
