@@ -7,13 +7,14 @@
 
 #include "utils/relcache.h"
 
+#include "catalog/deleted_rows.h"
 #include "maps/prune.h"
 #include "store/file.h"
 
 /* Bounds the memory and descriptors of a scan, however many files it has. */
 #define MAX_KEPT_FILES 32
 
-/* One file, bound to a table's columns and a query's conditions. */
+/* One file, bound to a table's columns and a query's quals. */
 typedef struct TableFile
 {
 	MemoryContext memory;
@@ -21,7 +22,9 @@ typedef struct TableFile
 	ZonedFile *file;
 	const Footer *footer;
 	Binding *bindings;
+	FileMaps maps;
 	Pruner *pruner;
+	DeletedRows deleted;
 	ChunkDirectory directory;
 	Size kept_bytes; /* what its maps had loaded when it was last released */
 } TableFile;
@@ -31,7 +34,7 @@ typedef struct Table
 	MemoryContext memory;
 	Relation relation;
 	Schema *schema;
-	const Conditions *conditions;
+	const Quals *quals;
 	bool listed;
 	List *files; /* of FileEntry, once listed */
 	TableFile **kept;
@@ -39,7 +42,7 @@ typedef struct Table
 	Size kept_bytes;
 } Table;
 
-/* Touches no file.  The conditions may be set later, before any file is opened. */
+/* Touches no file.  The quals may be set later, before any file is opened. */
 extern Table *table_create(Relation relation);
 
 /* Fixes the list of files, and returns their number. */
@@ -54,8 +57,7 @@ extern FileEntry *table_examine_file(Table *table, int index);
 /* Does that for every file, and returns the total. */
 extern uint64 table_count_rows(Table *table);
 
-/* A file is kept open after its release, with its loaded maps, unless those kept are many or large.
- */
+/* A released file stays open, with the maps that it has loaded, as far as there is room. */
 extern TableFile *table_open_file(Table *table, int index);
 extern void table_release_file(Table *table, TableFile *file);
 

@@ -1,52 +1,60 @@
 /*
  * predicate.h
- *	  Quals as trees over leaves, in SQL's three-valued logic.
+ *	  Quals as pruning sees them: trees of AND, OR and NOT over conditions on one column.
  */
 #ifndef ZONED_PREDICATE_H
 #define ZONED_PREDICATE_H
 
+#include "expr/matcher.h"
 #include "format/spans.h"
-#include "maps/leaf.h"
+
+/* What statistics are asked about. */
+typedef struct Leaf
+{
+	int id; /* its place among the leaves of a scan */
+	const Condition *condition;
+	Matcher *matcher;
+} Leaf;
 
 typedef enum PredicateKind
 {
 	PREDICATE_LEAF,
 	PREDICATE_AND,
 	PREDICATE_OR,
-	PREDICATE_RECAST /* NOT, IS TRUE and the like: gives each result of its argument another */
+	PREDICATE_TRUTH_TEST /* NOT, IS TRUE and their kin */
 } PredicateKind;
 
+/*
+ * A predicate need not say all that its qual does, since the rows that it leaves are filtered
+ * by the qual itself.  But it must allow every outcome that the qual can have.
+ */
 typedef struct Predicate
 {
 	PredicateKind kind;
 	Leaf *leaf;
 	List *args;
-	Outcomes on_true;
-	Outcomes on_false;
-	Outcomes on_null;
+	TruthTable table;
 } Predicate;
 
 /* All that a scan's rows must satisfy. */
-typedef struct Conditions
+typedef struct Quals
 {
-	List *quals; /* of Expr, in the order that PostgreSQL would apply them */
-	List *trees; /* a Predicate for each */
-	List *leaves;
-	Index varno; /* of the table, in the quals */
+	List *exprs;	  /* in the order in which PostgreSQL would apply them */
+	List *predicates; /* one for each */
+	List *leaves;	  /* of all of those */
+	Index varno;	  /* of the table, in the expressions */
 
-	/* Quals that the plan checks again, because one that only it can check comes first. */
-	Bitmapset *left_to_plan;
-} Conditions;
+	/* Positions of quals that a security barrier keeps from the rows that it hides. */
+	const Bitmapset *untrusted;
 
-extern Outcomes outcomes_and(Outcomes a, Outcomes b);
-extern Outcomes outcomes_or(Outcomes a, Outcomes b);
-extern Outcomes outcomes_recast(const Predicate *recast, Outcomes outcomes);
+	/* Positions of quals that the plan node checks again, after one that only it can check. */
+	const Bitmapset *left_to_plan;
+} Quals;
 
-/* Turns the facts known about each leaf, by its id, into the outcomes of a tree. */
-extern void predicate_judge(const Predicate *tree, const Spans *facts, Spans *outcomes);
+/* From the kinds of row that each leaf may meet, by its id, to the outcomes of a predicate. */
+extern void predicate_outcomes(const Predicate *predicate, const Spans *kinds, Spans *outcomes);
 
-/* Does the test hold for any leaf of the tree? */
-extern bool predicate_has_leaf(const Predicate *tree, bool (*test)(Leaf *leaf, void *arg),
-							   void *arg);
+/* Does the test hold for any leaf? */
+extern bool predicate_has_leaf(const Predicate *predicate, bool (*test)(const Leaf *leaf));
 
 #endif

@@ -6,8 +6,8 @@
 #define ZONED_PRUNE_H
 
 #include "format/limits.h"
+#include "maps/file_maps.h"
 #include "maps/predicate.h"
-#include "maps/zone_map.h"
 
 /* Cells in the picture that EXPLAIN draws of where rows were live. */
 #define STRIP_CELLS 50
@@ -32,25 +32,22 @@ typedef struct Pruner
 	MemoryContext memory;
 	const Footer *footer;
 	const Binding *bindings;
-	const Conditions *conditions;
-	ZoneMap *summary;
-	int nmaps;
-	ZoneMap **maps;
+	const Quals *quals;
+	const FileMaps *maps;
 
-	/* For the planner: filters are not read. */
+	/* For the planner: Bloom filters and other large statistics are not read. */
 	bool cheap_only;
 
 	/* After pruner_run(): the Outcomes of each qual, and of all together. */
-	Spans *verdicts;
+	Spans *qual_outcomes;
 	Spans live;
-	Spans *facts; /* what is known of each leaf */
+	Spans *kinds; /* what is known of each leaf */
 
 	/* Private. */
-	struct Finding **findings; /* by map, then by leaf */
+	struct LeafResult **results; /* by map, then by leaf */
 } Pruner;
 
-extern Pruner *pruner_create(Source *source, const Footer *footer, const Binding *bindings,
-							 const Conditions *conditions);
+extern Pruner *pruner_create(const FileMaps *maps, const Binding *bindings, const Quals *quals);
 
 /* Starts a pass from the footer alone, with no I/O.  Returns whether any row is live. */
 extern bool pruner_start(Pruner *pruner);
@@ -64,7 +61,7 @@ extern void pruner_run(Pruner *pruner, Range rows, MapObserver observe, void *ar
 /* Reports the maps as unused, for a pass that does not prune.  The live rows are given as NULL. */
 extern void pruner_report_idle(Pruner *pruner, Range rows, MapObserver observe, void *arg);
 
-/* The statistics of a map that could say something about any leaf, ours or not. */
+/* The statistics of a map that apply to a leaf, which need not be among the pruner's quals. */
 extern List *pruner_statistics(Pruner *pruner, int map, Leaf *leaf);
 
 #endif

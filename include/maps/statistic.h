@@ -9,7 +9,7 @@
 #ifndef ZONED_STATISTIC_H
 #define ZONED_STATISTIC_H
 
-#include "maps/leaf.h"
+#include "maps/predicate.h"
 #include "maps/slice.h"
 #include "types/reader.h"
 
@@ -82,7 +82,7 @@ typedef struct Statistic
 	RunDirectory directory;
 	Run **runs;		  /* NULL for each that is not loaded */
 	Run **latest_run; /* the place among those of the one loaded last */
-	Window filters;
+	Window blooms;
 } Statistic;
 
 struct StatisticKind
@@ -114,17 +114,17 @@ struct StatisticKind
 	/* Could it say something about the leaf, whatever the argument?  Is its basis still ours? */
 	bool (*applies)(Statistic *statistic, Leaf *leaf);
 
-	/* Clears the facts that it can rule out, for some zones of a run that is present. */
-	void (*test)(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts *facts);
+	/* Clears the kinds that it can rule out, for some zones of a run that is present. */
+	void (*test)(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds *kinds);
 
 	/*
-	 * Optional: the facts that it can rule out for all zones of a zone's run, without
+	 * Optional: the kinds that it can rule out for all zones of a zone's run, without
 	 * reading that.  If there are any, test() is not called.
 	 */
-	Facts (*test_run)(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones);
+	RowKinds (*test_run)(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones);
 
 	/* Optional: the share of zones that may hold any one value of an unknown argument. */
-	double (*reach)(Statistic *statistic, Leaf *leaf);
+	double (*hit_rate)(Statistic *statistic, Leaf *leaf);
 
 	/* Optional: a zone's value as text, where the output of its type will not do. */
 	char *(*show)(Statistic *statistic, const Vector *values, uint32 row);
@@ -148,16 +148,16 @@ extern const StatisticKind *statistic_kind_named(const char *id);
 extern void *collector_create(const StatisticKind *kind, size_t size, const char *basis);
 
 /* The same, for a kind that stores filters. */
-extern void *filter_collector_create(const StatisticKind *kind, size_t size, const char *basis,
-									 double fpp);
+extern void *bloom_collector_create(const StatisticKind *kind, size_t size, const char *basis,
+									double fpp);
 
 /* A zone with more hashes than this gets no filter, which keeps the writer's memory bounded. */
-#define MAX_FILTER_KEYS (4 << 20)
+#define MAX_BLOOM_KEYS (4 << 20)
 
 static inline void
 collector_add_hash(Collector *collector, uint64 hash)
 {
-	if (interner_count(collector->hashes) <= MAX_FILTER_KEYS)
+	if (interner_count(collector->hashes) <= MAX_BLOOM_KEYS)
 		(void) intern_int(collector->hashes, (int64) hash);
 }
 

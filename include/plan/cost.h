@@ -13,7 +13,7 @@
 extern Cost cost_opening(const RelOptInfo *rel, double loops);
 
 /* Per row scanned. */
-extern Cost cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Conditions *conditions);
+extern Cost cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Quals *quals);
 
 /* Reading the columns that the plan needs, for "rows" out of "scanned". */
 extern Cost cost_reading(const RelOptInfo *rel, double scanned, double rows);

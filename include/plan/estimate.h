@@ -44,7 +44,7 @@ typedef struct Estimate
 	double live_rows; /* of those files */
 	double scanned;	  /* rows that the maps will leave */
 	double certain;	  /* of those, known to pass */
-	Cost filter_cost; /* per row scanned */
+	Cost filter_cost; /* per row scanned; set by paths_create() */
 
 	/* Until estimate_release().  The file stands for all, and is NULL if none has rows. */
 	Table *table;
@@ -63,8 +63,8 @@ extern Estimate *estimate_of(const RelOptInfo *rel);
 /* Closes the files, once all scan paths are made. */
 extern void estimate_release(Estimate *estimate);
 
-/* Takes a list of RestrictInfo.  The leaves are bound where their arguments can be guessed. */
-extern Conditions *planner_conditions(PlannerInfo *root, RelOptInfo *rel, List *clauses);
+/* Takes a list of RestrictInfo.  The leaves get those arguments that can be guessed now. */
+extern Quals *planner_quals(PlannerInfo *root, RelOptInfo *rel, List *clauses);
 
 /* Installs the hook that keeps the planner from trusting NOT NULL. */
 extern void estimate_init(void);

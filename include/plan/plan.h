@@ -24,7 +24,7 @@ extern ForeignScan *plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, F
 
 typedef struct ScanPlan
 {
-	Conditions *conditions;
+	Quals *quals;
 	Bitmapset *attributes; /* as pull_varattnos() gives them */
 
 	/* Of the rows, or of the groups. */

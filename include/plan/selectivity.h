@@ -19,10 +19,9 @@ is_id_like(const Footer *footer, const StoredColumn *column)
 /* What PostgreSQL would guess for each leaf, worked out on first need. */
 typedef struct Guesses Guesses;
 
-extern Guesses *guesses_create(PlannerInfo *root, RelOptInfo *rel, const Conditions *conditions);
+extern Guesses *guesses_create(PlannerInfo *root, RelOptInfo *rel, const Quals *quals);
 
-/* Of the rows that the file's pruner has left live, the share that passes the quals it can judge.
- */
+/* Of a file's live rows, the share that passes the quals whose arguments are known now. */
 extern double share_passing(TableFile *file, Guesses *guesses);
 
 /* Of the whole table, the share that passes the others, such as those with parameters. */
@@ -30,9 +29,9 @@ extern double share_passing_others(const Guesses *guesses);
 
 /*
  * Of the same rows, the share that the executor will still have to read: it also
- * has the filters, and the arguments that are unknown now.  The conditions need
+ * has the Bloom filters, and the arguments that are unknown now.  The quals need
  * not be the pruner's.  A value that they look for lies in one of so many files.
  */
-extern double share_read(TableFile *file, const Conditions *conditions, double files);
+extern double share_read(TableFile *file, const Quals *quals, double files);
 
 #endif

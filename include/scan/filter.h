@@ -1,33 +1,36 @@
 /*
  * filter.h
- *	  Applies conditions to a batch: by kernels where it can, else row by row.
+ *	  Applies quals to a batch: by kernels where it can, and else row by row.
  */
 #ifndef ZONED_FILTER_H
 #define ZONED_FILTER_H
 
+#include "expr/evaluator.h"
 #include "scan/batch.h"
 
 typedef struct Filter Filter;
 
-/* Its quals name columns by the table's attribute numbers.  Evaluates nothing. */
-extern Filter *filter_create(const Conditions *conditions, Batch *batch, Relation relation,
-							 PlanState *parent);
+/* A VectorExpr for each qual.  The planner asks too, to learn which have kernels. */
+extern List *filter_compile(const Quals *quals, EvalContext *context);
 
-/* Evaluates the conditions' arguments, unless that has been done since filter_restart(). */
-extern void filter_bind(Filter *filter);
-extern void filter_restart(Filter *filter);
+/* The context's input must be the batch.  Evaluates nothing. */
+extern Filter *filter_create(const Quals *quals, Batch *batch, EvalContext *context);
+
+/* Evaluates the quals' arguments, unless that has been done since the context's last restart. */
+extern void filter_start(Filter *filter);
 
 /*
- * Narrows the batch by the quals that have kernels, other than those that a pruner
- * has proved.  Returns whether others are left for filter_row().
+ * Narrows the batch by the quals that have kernels, other than those that the pruner, if there
+ * is one, has proved.  Returns whether any quals are left for filter_row().
  */
-extern bool filter_vectors(Filter *filter, const Pruner *pruner);
-extern bool filter_row(Filter *filter, uint32 i);
+extern bool filter_by_kernels(Filter *filter, const Pruner *pruner);
 
-/* In place of filter_vectors(), for rows that are known to have passed the kernels. */
+/* In place of that, for rows that have passed it before in this scan. */
 extern bool filter_skip_kernels(Filter *filter);
 
-/* Sets the bits of the selected rows that pass all quals, and leaves the batch as it is. */
+extern bool filter_row(Filter *filter, uint32 i);
+
+/* Sets the bits of the rows that pass all quals, and leaves the batch as it is. */
 extern void filter_mark(Filter *filter, uint64 *bits);
 
 #endif

@@ -15,7 +15,7 @@ typedef struct RowPacker
 	TupleTableSlot *packed; /* for minimal tuples of that descriptor */
 } RowPacker;
 
-extern RowPacker *packer_create(Relation relation, ColumnSet *columns);
+extern RowPacker *packer_create(const Schema *schema, ColumnSet *columns);
 
 /* The attribute of the narrow tuples that holds one of the columns. */
 extern AttrNumber packer_attribute(const RowPacker *packer, int column);

@@ -14,22 +14,23 @@ typedef struct ZonedScan
 {
 	Table *table;
 	Batch *batch;
-	Filter *filter; /* NULL in a scan that only fetches given rows */
+	EvalContext *context; /* of all expressions that are evaluated for the batch */
+	Filter *filter;
 	MemoryContext scratch;
 	struct SharedScan *shared; /* in a parallel scan */
 
-	Counters *counters; /* NULL unless someone will look */
+	Counters *counters; /* NULL except under EXPLAIN ANALYZE */
 	uint64 *file_starts;
 
 	TableFile *file;
 	int next_file;
 	Range piece;		  /* of the file: what was pruned last, less what has been handed out */
-	const Pruner *pruner; /* that judged it, unless pruning is off */
+	const Pruner *pruner; /* knows its live rows; NULL if pruning is off */
 	Range rows;			  /* handed out, and not yet in a batch */
 	bool has_row_quals;	  /* the batch's rows have yet to pass scan_row_passes() */
 } ZonedScan;
 
-/* Without a parent, conditions cannot be evaluated. */
+/* The parent is NULL for a scan without a plan, whose quals may then have no parameters. */
 extern ZonedScan *scan_create(Table *table, PlanState *parent);
 
 /* Lists the files and evaluates arguments, if that is not done.  Returns the number of files. */

@@ -11,13 +11,11 @@
 
 typedef struct ChunkReader
 {
-	const ValueType *type;
-	Conversion *conversion; /* may be set before each chunk is opened */
+	const ValueType *type; /* may be changed before a chunk is opened */
 	Segment segment;
 	Decoder *decoder;
 	Vector values;
 	Vector dictionary;
-	Builder *converted;
 } ChunkReader;
 
 extern ChunkReader *reader_create(const ValueType *type);

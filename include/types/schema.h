@@ -7,7 +7,8 @@
 #ifndef ZONED_SCHEMA_H
 #define ZONED_SCHEMA_H
 
-#include "nodes/execnodes.h"
+#include "access/tupdesc.h"
+#include "nodes/pg_list.h"
 
 #include "format/footer.h"
 #include "types/domain.h"
@@ -42,8 +43,7 @@ typedef struct Schema
 typedef struct Conversion
 {
 	ValueType *from;
-	ExprState *cast; /* of the context's CASE value */
-	ExprContext *context;
+	struct ColumnFunction *cast;
 } Conversion;
 
 #define NOT_STORED (-1)

@@ -9,11 +9,11 @@
 
 #include "maps/statistic.h"
 
-typedef struct AggregateSpec
+typedef struct StatisticSpec
 {
 	const StatisticKind *kind;
 	OptionValue options[MAX_KIND_OPTIONS];
-} AggregateSpec;
+} StatisticSpec;
 
 typedef struct MapSpec
 {
@@ -28,11 +28,11 @@ extern List *parse_maps(Jsonb *jsonb);
 extern List *parse_maps_text(const char *maps);
 
 /* With its preset options. */
-extern AggregateSpec *aggregate_spec(const StatisticKind *kind);
+extern StatisticSpec *statistic_spec(const StatisticKind *kind);
 
 /* An aggregate's options as a descriptor holds them, and back. */
-extern char *aggregate_options_text(const AggregateSpec *aggregate);
-extern AggregateSpec *aggregate_from_descriptor(const Descriptor *descriptor);
+extern char *statistic_options_text(const StatisticSpec *aggregate);
+extern StatisticSpec *statistic_spec_from(const Descriptor *descriptor);
 
 /* The place of a name that a user typed among the real ones, or an error.  The map may be NULL. */
 extern int find_name(const char *noun, const char *name, List *names, const MapSpec *map);

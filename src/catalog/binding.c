@@ -14,16 +14,16 @@
 #include "compat.h"
 
 #include "catalog/pg_type.h"
-#include "executor/executor.h"
 #include "mb/pg_wchar.h"
 #include "nodes/makefuncs.h"
-#include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "catalog/binding.h"
+#include "expr/column_function.h"
+#include "types/builder.h"
 #include "types/reader.h"
 #include "types/text_form.h"
 
@@ -143,7 +143,6 @@ static Conversion *
 find_conversion(Schema *schema, TableColumn *column, Oid from)
 {
 	MemoryContext caller;
-	CaseTestExpr *value;
 	Conversion *conversion;
 	Node *cast;
 	ListCell *cell;
@@ -153,17 +152,12 @@ find_conversion(Schema *schema, TableColumn *column, Oid from)
 			return lfirst(cell);
 
 	caller = MemoryContextSwitchTo(schema->memory);
-	value = makeNode(CaseTestExpr);
-	value->typeId = from;
-	value->typeMod = -1;
-	cast =
-		coerce_to_target_type(NULL, (Node *) value, from, column->type->oid, column->type->typmod,
-							  COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
-
+	cast = coerce_to_target_type(NULL, (Node *) makeVar(1, 1, from, -1, InvalidOid, 0), from,
+								 column->type->oid, column->type->typmod, COERCION_ASSIGNMENT,
+								 COERCE_IMPLICIT_CAST, -1);
 	conversion = palloc(sizeof(Conversion));
 	conversion->from = value_type_create(from, -1, column->type->collation);
-	conversion->cast = ExecInitExpr((Expr *) cast, NULL);
-	conversion->context = CreateStandaloneExprContext();
+	conversion->cast = column_function_create((Expr *) cast, conversion->from, NULL);
 	column->conversions = lappend(column->conversions, conversion);
 	MemoryContextSwitchTo(caller);
 	return conversion;

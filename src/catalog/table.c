@@ -1,6 +1,10 @@
 /*
  * table.c
  *	  A foreign table as its files.
+ *
+ * The planner and the executor each make a Table.  It lists the files once, so that a query sees
+ * one set of them from start to end, and opens each only when it is wanted.  A scan may be run
+ * again for every row of an outer table, so a few files are kept open between uses.
  */
 #include "postgres.h"
 
@@ -24,7 +28,7 @@ table_create(Relation relation)
 	table->memory = CurrentMemoryContext;
 	table->relation = relation;
 	table->schema = schema_from_relation(relation);
-	table->conditions = palloc0(sizeof(Conditions));
+	table->quals = palloc0(sizeof(Quals));
 	return table;
 }
 
@@ -104,28 +108,20 @@ table_open_file(Table *table, int index)
 	CHECK_FOR_INTERRUPTS();
 	caller = MemoryContextSwitchTo(
 		AllocSetContextCreate(table->memory, "zoned file", ALLOCSET_DEFAULT_SIZES));
-	file = palloc(sizeof(TableFile));
+	file = palloc0(sizeof(TableFile));
 	file->memory = CurrentMemoryContext;
 	file->index = index;
 	file->file = file_open(list_nth(table->files, index),
 						   list_length(table->files) <= MAX_KEPT_FILES ? OPEN_NOW : OPEN_LAZILY);
 	file->footer = file->file->footer;
 	file->bindings = schema_bind(table->schema, file->footer, &file->file->source);
-	file->pruner =
-		pruner_create(&file->file->source, file->footer, file->bindings, table->conditions);
+	file->maps = file_maps_open(&file->file->source, file->footer);
+	file->pruner = pruner_create(&file->maps, file->bindings, table->quals);
+	if (deleted_rows_hook != NULL)
+		file->deleted = deleted_rows_hook(table->schema->relation, list_nth(table->files, index));
 	chunk_directory_open(&file->directory, file->memory, &file->file->source, file->footer);
 	MemoryContextSwitchTo(caller);
 	return file;
-}
-
-static Size
-loaded_bytes(const TableFile *file)
-{
-	Size bytes = 0;
-
-	for (int i = 0; i < file->pruner->nmaps; i++)
-		bytes += file->pruner->maps[i]->run_bytes;
-	return bytes;
 }
 
 static void
@@ -149,7 +145,7 @@ void
 table_release_file(Table *table, TableFile *file)
 {
 	stop_keeping(table, file);
-	file->kept_bytes = loaded_bytes(file);
+	file->kept_bytes = file_maps_loaded_bytes(&file->maps);
 
 	/* One that the footer ruled out has loaded nothing worth keeping. */
 	if (!file_is_open(file->file) || table->nkept == MAX_KEPT_FILES ||

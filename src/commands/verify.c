@@ -46,7 +46,7 @@ add_audit(ColumnAudit *column, Statistic *statistic)
 	ListCell *cell;
 
 	foreach(cell, kind->describe(statistic->column_type,
-								 aggregate_from_descriptor(statistic->descriptor)->options))
+								 statistic_spec_from(statistic->descriptor)->options))
 		if (strcmp(((Collector *) lfirst(cell))->basis, statistic->descriptor->basis) == 0)
 		{
 			Audit *audit = palloc0(sizeof(Audit));
@@ -84,7 +84,7 @@ value_agrees(Audit *audit, const Run *run)
 }
 
 static bool
-filter_agrees(Audit *audit, const Run *run)
+bloom_agrees(Audit *audit, const Run *run)
 {
 	Interner *interner = audit->collector->hashes;
 	uint32 count = interner_count(interner);
@@ -111,7 +111,7 @@ finish_zone(ColumnAudit *column, Audit *audit)
 
 	if (statistic->kind->finish != NULL)
 		statistic->kind->finish(audit->collector, audit->value);
-	if (run->present && !(audit->value ? value_agrees(audit, run) : filter_agrees(audit, run)))
+	if (run->present && !(audit->value ? value_agrees(audit, run) : bloom_agrees(audit, run)))
 		corrupt(&column->file->source,
 				"In zone " UINT64_FORMAT " of %s, the %s of column \"%s\" disagrees with the data.",
 				audit->zone,

@@ -14,9 +14,9 @@
 #include "executor/executor.h"
 #include "utils/rel.h"
 
+#include "aggregate/aggregate_scan.h"
 #include "fdw/callbacks.h"
 #include "fdw/explain.h"
-#include "scan/aggregate.h"
 #include "scan/ordered.h"
 #include "scan/parallel.h"
 
@@ -42,7 +42,7 @@ begin_scan(ForeignScanState *node, int flags)
 
 	node->fdw_state = execution;
 	execution->plan = plan_read(plan, table->schema);
-	table->conditions = execution->plan.conditions;
+	table->quals = execution->plan.quals;
 	execution->scan = scan_create(table, &node->ss.ps);
 
 	if (execution->plan.outputs != NIL)
@@ -58,7 +58,7 @@ begin_scan(ForeignScanState *node, int flags)
 		execution->ordered = ordered_create(execution->scan, execution->plan.keys,
 											execution->plan.nkeys, execution->output);
 	else
-		execution->slot = make_row_slot(table->relation);
+		execution->slot = make_row_slot(table->schema);
 	execution->limits = ExecInitExprList(execution->plan.limits, &node->ss.ps);
 	execution->needs_tuple = plan->fsSystemCol && !execution->ordered;
 }
@@ -87,7 +87,7 @@ next_row(ForeignScanState *node, Execution *execution)
 
 	do
 	{
-		if (execution->next >= scan->batch->selection.count)
+		if (execution->next >= batch_count(scan->batch))
 		{
 			execution->next = 0;
 			if (!scan_next_batch(scan))
@@ -96,7 +96,7 @@ next_row(ForeignScanState *node, Execution *execution)
 		i = execution->next++;
 	} while (!scan_row_passes(scan, i));
 
-	batch_fill_slot(scan->batch, execution->output, i, reclaim_slot(execution->slot));
+	input_fill_slot(&scan->batch->input, execution->output, i, reclaim_slot(execution->slot));
 	return execution->needs_tuple ? with_system_columns(node, execution, scan_row_number(scan, i))
 								  : execution->slot;
 }
@@ -175,13 +175,30 @@ scan_of(ForeignScanState *node)
 static Size
 estimate_shared(ForeignScanState *node, ParallelContext *context)
 {
-	return shared_size(scan_of(node));
+	return shared_size(scan_of(node)->table);
+}
+
+/* Not in ShutdownForeignScan: under a LIMIT, that runs before the workers have finished. */
+static void
+collect_counters(dsm_segment *segment, Datum arg)
+{
+	ZonedScan *scan = (ZonedScan *) DatumGetPointer(arg);
+
+	if (scan->counters != NULL)
+		counters_add(scan->counters, shared_counters(scan->shared));
+	scan->shared = NULL;
 }
 
 static void
 initialize_shared(ForeignScanState *node, ParallelContext *context, void *memory)
 {
-	shared_create(scan_of(node), memory, context->seg);
+	ZonedScan *scan = scan_of(node);
+
+	/* Without a segment there can be no workers, and the leader scans alone. */
+	if (context->seg == NULL)
+		return;
+	scan->shared = shared_create(scan->table, memory);
+	on_dsm_detach(context->seg, collect_counters, PointerGetDatum(scan));
 }
 
 static void
@@ -193,14 +210,18 @@ reinitialize_shared(ForeignScanState *node, ParallelContext *context, void *memo
 static void
 initialize_worker(ForeignScanState *node, shm_toc *contents, void *memory)
 {
-	shared_attach(scan_of(node), memory);
+	scan_of(node)->shared = shared_attach(scan_of(node)->table, memory);
 }
 
 static void
 shut_down(ForeignScanState *node)
 {
-	if (IsParallelWorker())
-		shared_report(scan_of(node));
+	ZonedScan *scan = scan_of(node);
+
+	if (!IsParallelWorker() || scan->shared == NULL || scan->counters == NULL)
+		return;
+	scan_count_bytes(scan);
+	shared_add_counters(scan->shared, scan->counters);
 }
 
 void

@@ -48,7 +48,8 @@ map_helps(Pruner *pruner, int map, Leaf *leaf)
 	ListCell *cell;
 
 	foreach(cell, pruner_statistics(pruner, map, leaf))
-		if (!((Statistic *) lfirst(cell))->kind->ignores_values || leaf->kind == LEAF_NULL_TEST)
+		if (!((Statistic *) lfirst(cell))->kind->ignores_values ||
+			leaf->condition->kind == CONDITION_NULL_TEST)
 			return true;
 	return false;
 }
@@ -69,11 +70,11 @@ examine_files(ZonedScan *scan, Counters *counters)
 		if (index >= EXAMINED_FILES && index < nfiles - EXAMINED_FILES)
 			continue;
 		file = is_current ? scan->file : table_open_file(scan->table, index);
-		for (int map = 0; map < file->pruner->nmaps; map++)
+		for (int map = 0; map < file->maps.count; map++)
 		{
-			MapReport *report = &counters_for_map(counters, file->pruner->maps[map]->name)->report;
+			MapReport *report = &counters_for_map(counters, file->maps.stored[map]->name)->report;
 
-			foreach(cell, scan->table->conditions->leaves)
+			foreach(cell, scan->table->quals->leaves)
 				if (map_helps(file->pruner, map, lfirst(cell)))
 				{
 					helped = bms_add_member(helped, ((Leaf *) lfirst(cell))->id);
@@ -93,7 +94,8 @@ tree_is_helped(const Predicate *tree, const Bitmapset *helped)
 
 	check_stack_depth();
 	if (tree->kind == PREDICATE_LEAF)
-		return tree->leaf->kind == LEAF_CONSTANT || bms_is_member(tree->leaf->id, helped);
+		return tree->leaf->condition->kind == CONDITION_CONSTANT ||
+			   bms_is_member(tree->leaf->id, helped);
 	foreach(cell, tree->args)
 		if (tree_is_helped(lfirst(cell), helped) != (tree->kind == PREDICATE_OR))
 			return tree->kind != PREDICATE_OR;
@@ -101,15 +103,14 @@ tree_is_helped(const Predicate *tree, const Bitmapset *helped)
 }
 
 static void
-show_conditions(const Explanation *explanation, const Conditions *conditions,
-				const Bitmapset *helped)
+show_conditions(const Explanation *explanation, const Quals *quals, const Bitmapset *helped)
 {
 	List *pruning = NIL;
 	List *others = NIL;
 	ListCell *qual;
 	ListCell *tree;
 
-	forboth(qual, conditions->quals, tree, conditions->trees)
+	forboth(qual, quals->exprs, tree, quals->predicates)
 	{
 		if (zoned_enable_pruning && tree_is_helped(lfirst(tree), helped))
 			pruning = lappend(pruning, lfirst(qual));
@@ -259,7 +260,7 @@ show_totals(ExplainState *es, const ScanPlan *plan, const Counters *counters)
 	if (plan->nkeys > 0 && plan->outputs == NIL)
 		ExplainPropertyUInteger("Zones Skipped", NULL, counters->zones_skipped, es);
 	ExplainPropertyUInteger("Rows Pruned", NULL, counters->rows_pruned, es);
-	if (plan->conditions->quals != NIL)
+	if (plan->quals->exprs != NIL)
 		ExplainPropertyUInteger("Rows Removed by Scan", NULL, counters->rows_removed, es);
 	ExplainPropertyUInteger("Files Read", NULL, counters->files_read, es);
 	ExplainPropertyUInteger("Files Pruned", NULL, counters->files_pruned, es);
@@ -276,7 +277,7 @@ explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, Expl
 	Counters *counters = explanation.analyzed ? scan->counters : counters_create();
 
 	scan_count_bytes(scan);
-	show_conditions(&explanation, plan->conditions, examine_files(scan, counters));
+	show_conditions(&explanation, plan->quals, examine_files(scan, counters));
 	show_outputs(&explanation, "Partial Group Key", plan->outputs, false);
 	show_outputs(&explanation, "Partial Aggregates", plan->outputs, true);
 	if (plan->outputs == NIL)

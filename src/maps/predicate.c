@@ -1,6 +1,9 @@
 /*
  * predicate.c
- *	  Quals as trees over leaves, in SQL's three-valued logic.
+ *	  Quals as pruning sees them: trees of AND, OR and NOT over conditions on one column.
+ *
+ * Statistics speak only of single leaves.  Here what they have found is combined, for each range
+ * of rows, into the outcomes that a whole qual can have.  plan/quals.c builds the trees.
  */
 #include "postgres.h"
 
@@ -10,39 +13,8 @@
 
 #include "maps/predicate.h"
 
-/* AND and OR mirror each other: one value decides, and the other leaves it to its partner. */
-static Outcomes
-connect_outcomes(Outcomes a, Outcomes b, Outcomes decisive, Outcomes neutral)
-{
-	Outcomes result = ((a | b) & decisive) | (a & b & neutral);
-
-	if (((a | b) & CAN_BE_NULL) && (a & ~decisive) && (b & ~decisive))
-		result |= CAN_BE_NULL;
-	return result;
-}
-
-Outcomes
-outcomes_and(Outcomes a, Outcomes b)
-{
-	return connect_outcomes(a, b, CAN_BE_FALSE, CAN_BE_TRUE);
-}
-
-Outcomes
-outcomes_or(Outcomes a, Outcomes b)
-{
-	return connect_outcomes(a, b, CAN_BE_TRUE, CAN_BE_FALSE);
-}
-
-Outcomes
-outcomes_recast(const Predicate *recast, Outcomes outcomes)
-{
-	return (outcomes & CAN_BE_TRUE ? recast->on_true : 0) |
-		   (outcomes & CAN_BE_FALSE ? recast->on_false : 0) |
-		   (outcomes & CAN_BE_NULL ? recast->on_null : 0);
-}
-
 void
-predicate_judge(const Predicate *tree, const Spans *facts, Spans *outcomes)
+predicate_outcomes(const Predicate *predicate, const Spans *kinds, Spans *outcomes)
 {
 	Spans other = BUFFER_IN(CurrentMemoryContext);
 	ListCell *cell;
@@ -51,28 +23,28 @@ predicate_judge(const Predicate *tree, const Spans *facts, Spans *outcomes)
 	CHECK_FOR_INTERRUPTS();
 	outcomes->len = 0;
 
-	switch (tree->kind)
+	switch (predicate->kind)
 	{
 		case PREDICATE_LEAF:
-			facts += tree->leaf->id;
-			for (size_t i = 0; i < spans_count(facts); i++)
-				spans_extend(outcomes, spans_at(facts, i).end,
-							 leaf_outcomes(tree->leaf, spans_at(facts, i).mark));
+			kinds += predicate->leaf->id;
+			for (size_t i = 0; i < spans_count(kinds); i++)
+				spans_extend(outcomes, spans_at(kinds, i).end,
+							 matcher_outcomes(predicate->leaf->matcher, spans_at(kinds, i).mark));
 			break;
-		case PREDICATE_RECAST:
-			predicate_judge(linitial(tree->args), facts, &other);
+		case PREDICATE_TRUTH_TEST:
+			predicate_outcomes(linitial(predicate->args), kinds, &other);
 			for (size_t i = 0; i < spans_count(&other); i++)
 				spans_extend(outcomes, spans_at(&other, i).end,
-							 outcomes_recast(tree, spans_at(&other, i).mark));
+							 truth_table_results(&predicate->table, spans_at(&other, i).mark));
 			break;
 		case PREDICATE_AND:
 		case PREDICATE_OR:
-			predicate_judge(linitial(tree->args), facts, outcomes);
-			for_each_from(cell, tree->args, 1)
+			predicate_outcomes(linitial(predicate->args), kinds, outcomes);
+			for_each_from(cell, predicate->args, 1)
 			{
-				predicate_judge(lfirst(cell), facts, &other);
+				predicate_outcomes(lfirst(cell), kinds, &other);
 				spans_merge(outcomes, &other,
-							tree->kind == PREDICATE_AND ? outcomes_and : outcomes_or);
+							predicate->kind == PREDICATE_AND ? outcomes_and : outcomes_or);
 			}
 			break;
 	}
@@ -80,15 +52,15 @@ predicate_judge(const Predicate *tree, const Spans *facts, Spans *outcomes)
 }
 
 bool
-predicate_has_leaf(const Predicate *tree, bool (*test)(Leaf *leaf, void *arg), void *arg)
+predicate_has_leaf(const Predicate *predicate, bool (*test)(const Leaf *leaf))
 {
 	ListCell *cell;
 
 	check_stack_depth();
-	if (tree->kind == PREDICATE_LEAF)
-		return test(tree->leaf, arg);
-	foreach(cell, tree->args)
-		if (predicate_has_leaf(lfirst(cell), test, arg))
+	if (predicate->kind == PREDICATE_LEAF)
+		return test(predicate->leaf);
+	foreach(cell, predicate->args)
+		if (predicate_has_leaf(lfirst(cell), test))
 			return true;
 	return false;
 }

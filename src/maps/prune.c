@@ -2,10 +2,14 @@
  * prune.c
  *	  Runs a file's maps in order, until no row is live or no map is left.
  *
- * What a map finds about a leaf is kept by rows, not zones, and narrows what the
- * maps before it found.  The whole tree is then judged again.  So an OR can be
- * ruled out by two maps together, and a rescan redoes only the leaves whose
- * arguments changed, and those rows that were not live the last time.
+ * A row is "live" while it may still satisfy all quals.  At first every row is.  Each map is
+ * asked about each leaf, for the zones that still have live rows, and says which kinds of row
+ * those zones can hold.  The predicates are then evaluated over what is known so far, and rows
+ * for which one of them cannot be true are dead.  A later map is never read for dead rows.
+ *
+ * Maps have zones of different sizes, so what we learn is kept by ranges of rows and not by
+ * zones.  It is kept for each leaf, so two maps can rule out an OR together.  And it is kept for
+ * each map, so a rescan asks again only about the leaves whose arguments have changed.
  */
 #include "postgres.h"
 
@@ -16,16 +20,17 @@
 
 #include "maps/prune.h"
 
-/* Beside ANY_FACT, on rows that a map has not been asked about. */
+/* Beside ANY_ROW_KIND, on rows that a map has not been asked about. */
 #define UNTESTED 0x10
 
-typedef struct Finding
+/* What one map has said about one leaf. */
+typedef struct LeafResult
 {
 	bool listed;
-	List *statistics;
-	uint64 generation; /* of the leaf, when the facts were found */
-	Spans facts;
-} Finding;
+	List *statistics;  /* those that apply to the leaf, once listed */
+	uint64 generation; /* of the leaf, when the kinds were found */
+	Spans kinds;
+} LeafResult;
 
 static uint8
 intersect(uint8 a, uint8 b)
@@ -34,9 +39,9 @@ intersect(uint8 a, uint8 b)
 }
 
 static uint8
-live_and_untested(uint8 outcomes, uint8 facts)
+live_and_untested(uint8 outcomes, uint8 kinds)
 {
-	return (outcomes & CAN_BE_TRUE) && (facts & UNTESTED);
+	return (outcomes & CAN_BE_TRUE) && (kinds & UNTESTED);
 }
 
 static Spans *
@@ -50,25 +55,19 @@ make_spans(int count)
 }
 
 Pruner *
-pruner_create(Source *source, const Footer *footer, const Binding *bindings,
-			  const Conditions *conditions)
+pruner_create(const FileMaps *maps, const Binding *bindings, const Quals *quals)
 {
 	Pruner *pruner = palloc0(sizeof(Pruner));
 
 	pruner->memory = CurrentMemoryContext;
-	pruner->footer = footer;
+	pruner->footer = maps->summary->footer;
 	pruner->bindings = bindings;
-	pruner->conditions = conditions;
-	pruner->summary = zone_map_open(source, footer, SUMMARY_MAP);
-	pruner->nmaps = (int) footer->layout->n_maps;
-	pruner->maps = palloc(pruner->nmaps * sizeof(ZoneMap *));
-	for (int i = 0; i < pruner->nmaps; i++)
-		pruner->maps[i] = zone_map_open(source, footer, i);
-
-	pruner->verdicts = make_spans(list_length(conditions->trees));
+	pruner->quals = quals;
+	pruner->maps = maps;
+	pruner->qual_outcomes = make_spans(list_length(quals->predicates));
 	pruner->live = BUFFER_IN(pruner->memory);
-	pruner->facts = make_spans(list_length(conditions->leaves));
-	pruner->findings = palloc0(pruner->nmaps * sizeof(Finding *));
+	pruner->kinds = make_spans(list_length(quals->leaves));
+	pruner->results = palloc0(pruner->maps->count * sizeof(LeafResult *));
 	return pruner;
 }
 
@@ -78,9 +77,9 @@ applicable_statistics(Pruner *pruner, ZoneMap *map, Leaf *leaf)
 	List *result = NIL;
 	ListCell *cell;
 
-	if (leaf->column == NO_COLUMN)
+	if (leaf->condition->column == NO_COLUMN)
 		return NIL;
-	foreach(cell, zone_map_statistics(map, &pruner->bindings[leaf->column]))
+	foreach(cell, zone_map_statistics(map, &pruner->bindings[leaf->condition->column]))
 	{
 		Statistic *statistic = lfirst(cell);
 
@@ -90,58 +89,58 @@ applicable_statistics(Pruner *pruner, ZoneMap *map, Leaf *leaf)
 	return result;
 }
 
-static Finding *
-finding_for(Pruner *pruner, int map, Leaf *leaf)
+static LeafResult *
+result_for(Pruner *pruner, int map, Leaf *leaf)
 {
 	MemoryContext caller = MemoryContextSwitchTo(pruner->memory);
-	Finding *finding;
+	LeafResult *result;
 
-	if (pruner->findings[map] == NULL)
-		pruner->findings[map] = palloc0(list_length(pruner->conditions->leaves) * sizeof(Finding));
-	finding = &pruner->findings[map][leaf->id];
-	if (!finding->listed)
+	if (pruner->results[map] == NULL)
+		pruner->results[map] = palloc0(list_length(pruner->quals->leaves) * sizeof(LeafResult));
+	result = &pruner->results[map][leaf->id];
+	if (!result->listed)
 	{
-		finding->statistics = applicable_statistics(pruner, pruner->maps[map], leaf);
-		finding->facts = BUFFER_IN(pruner->memory);
-		finding->listed = true;
+		result->statistics = applicable_statistics(pruner, pruner->maps->stored[map], leaf);
+		result->kinds = BUFFER_IN(pruner->memory);
+		result->listed = true;
 	}
 	MemoryContextSwitchTo(caller);
-	return finding;
+	return result;
 }
 
 List *
 pruner_statistics(Pruner *pruner, int map, Leaf *leaf)
 {
-	return applicable_statistics(pruner, pruner->maps[map], leaf);
+	return applicable_statistics(pruner, pruner->maps->stored[map], leaf);
 }
 
 /* Tests as many of some zones as lie in the run of the first, and returns their end. */
 static uint64
-test_one_run(Statistic *statistic, Range zones, Leaf *leaf, Facts *facts)
+test_one_run(Statistic *statistic, Range zones, Leaf *leaf, RowKinds *kinds)
 {
 	const StatisticKind *kind = statistic->kind;
 	Range whole = zones;
-	Facts ruled_out = kind->test_run ? kind->test_run(statistic, zones.start, leaf, &whole) : 0;
+	RowKinds ruled_out = kind->test_run ? kind->test_run(statistic, zones.start, leaf, &whole) : 0;
 	const Run *run = ruled_out ? NULL : statistic_run(statistic, zones.start);
 
 	CHECK_FOR_INTERRUPTS();
 	zones.end = Min(zones.end, run ? run->zones.end : whole.end);
 	if (run == NULL)
 		for (size_t i = 0; i < zones.end - zones.start; i++)
-			facts[i] &= ~ruled_out;
+			kinds[i] &= ~ruled_out;
 	else if (run->present)
-		kind->test(statistic, run, zones, leaf, facts);
+		kind->test(statistic, run, zones, leaf, kinds);
 	return zones.end;
 }
 
-/* Fills in the facts of at most MAX_RUN_ZONES zones.  Returns whether any statistic was asked. */
+/* Fills in the kinds of at most MAX_RUN_ZONES zones.  Returns whether any statistic was asked. */
 static bool
-test_zones(Pruner *pruner, List *statistics, Range zones, Leaf *leaf, Facts *facts)
+test_zones(Pruner *pruner, List *statistics, Range zones, Leaf *leaf, RowKinds *kinds)
 {
 	bool asked = false;
 	ListCell *cell;
 
-	memset(facts, ANY_FACT, zones.end - zones.start);
+	memset(kinds, ANY_ROW_KIND, zones.end - zones.start);
 	foreach(cell, statistics)
 	{
 		Statistic *statistic = lfirst(cell);
@@ -151,55 +150,55 @@ test_zones(Pruner *pruner, List *statistics, Range zones, Leaf *leaf, Facts *fac
 		asked = true;
 		for (uint64 zone = zones.start; zone < zones.end;)
 			zone = test_one_run(statistic, (Range){zone, zones.end}, leaf,
-								facts + (zone - zones.start));
+								kinds + (zone - zones.start));
 	}
 	return asked;
 }
 
 /* Could a statistic tell us anything new? */
 static bool
-is_open(const Leaf *leaf)
+is_testable(const Leaf *leaf)
 {
-	return !leaf->bound.blind && leaf->bound.possible != MAY_MISS;
+	return leaf->matcher->is_usable && leaf->matcher->possible != MAY_MISS;
 }
 
-static Facts
-facts_of_missing_column(Leaf *leaf, const Vector *value)
+static RowKinds
+kinds_of_missing_column(Leaf *leaf, const Vector *value)
 {
 	uint64 bits;
 
 	if (vector_is_null(value, 0))
 		return MAY_BE_NULL;
-	if (!leaf_can_match(leaf))
-		return ANY_FACT & ~MAY_BE_NULL;
-	leaf_match(leaf, value, &bits);
+	if (!matcher_can_match(leaf->matcher))
+		return ANY_ROW_KIND & ~MAY_BE_NULL;
+	matcher_match(leaf->matcher, value, &bits);
 	return bits ? MAY_MATCH : MAY_MISS;
 }
 
-static Facts
-facts_from_footer(Pruner *pruner, Leaf *leaf)
+static RowKinds
+kinds_from_footer(Pruner *pruner, Leaf *leaf)
 {
 	const Binding *binding;
 	uint64 nulls;
-	Facts facts;
+	RowKinds kinds;
 
-	if (!is_open(leaf))
-		return ANY_FACT;
-	binding = &pruner->bindings[leaf->column];
+	if (!is_testable(leaf))
+		return ANY_ROW_KIND;
+	binding = &pruner->bindings[leaf->condition->column];
 	if (binding->stored == NOT_STORED)
-		return facts_of_missing_column(leaf, binding->column->missing);
+		return kinds_of_missing_column(leaf, binding->column->missing);
 
 	nulls = pruner->footer->columns[binding->stored]->null_count;
 	if (nulls == pruner->footer->rows)
 		return MAY_BE_NULL;
-	(void) test_zones(pruner, applicable_statistics(pruner, pruner->summary, leaf), (Range){0, 1},
-					  leaf, &facts);
-	return nulls == 0 ? facts & ~MAY_BE_NULL : facts;
+	(void) test_zones(pruner, applicable_statistics(pruner, pruner->maps->summary, leaf),
+					  (Range){0, 1}, leaf, &kinds);
+	return nulls == 0 ? kinds & ~MAY_BE_NULL : kinds;
 }
 
-/* Rows outside the range are given up for dead. */
+/* Evaluates the predicates over what is known of their leaves.  Rows outside the range are dead. */
 static void
-judge(Pruner *pruner, Range rows)
+find_live_rows(Pruner *pruner, Range rows)
 {
 	ListCell *cell;
 
@@ -208,12 +207,12 @@ judge(Pruner *pruner, Range rows)
 	spans_extend(&pruner->live, rows.end, CAN_BE_TRUE);
 	spans_extend(&pruner->live, pruner->footer->rows, CAN_BE_FALSE);
 
-	foreach(cell, pruner->conditions->trees)
+	foreach(cell, pruner->quals->predicates)
 	{
-		Spans *verdict = &pruner->verdicts[foreach_current_index(cell)];
+		Spans *outcomes = &pruner->qual_outcomes[foreach_current_index(cell)];
 
-		predicate_judge(lfirst(cell), pruner->facts, verdict);
-		spans_merge(&pruner->live, verdict, outcomes_and);
+		predicate_outcomes(lfirst(cell), pruner->kinds, outcomes);
+		spans_merge(&pruner->live, outcomes, outcomes_and);
 	}
 }
 
@@ -223,67 +222,67 @@ pruner_start(Pruner *pruner)
 	Range all = {0, pruner->footer->rows};
 	ListCell *cell;
 
-	foreach(cell, pruner->conditions->leaves)
+	foreach(cell, pruner->quals->leaves)
 	{
 		Leaf *leaf = lfirst(cell);
 
-		spans_fill(&pruner->facts[leaf->id], all.end,
-				   all.end > 0 ? facts_from_footer(pruner, leaf) : 0);
+		spans_fill(&pruner->kinds[leaf->id], all.end,
+				   all.end > 0 ? kinds_from_footer(pruner, leaf) : 0);
 	}
-	judge(pruner, all);
+	find_live_rows(pruner, all);
 	return (spans_union(&pruner->live, all) & CAN_BE_TRUE) != 0;
 }
 
-/* Tests the zones that overlap some rows, other than those that the fresh facts already cover. */
+/* Tests the zones that overlap some rows, other than those that the fresh kinds already cover. */
 static bool
-test_rows(Pruner *pruner, ZoneMap *map, Finding *finding, Leaf *leaf, Range rows, Spans *fresh)
+test_rows(Pruner *pruner, ZoneMap *map, LeafResult *result, Leaf *leaf, Range rows, Spans *fresh)
 {
 	uint64 done = fresh->len > 0 ? spans_at(fresh, spans_count(fresh) - 1).end : 0;
-	Facts facts[MAX_RUN_ZONES];
+	RowKinds kinds[MAX_RUN_ZONES];
 	bool asked = false;
 	Range zones;
 
 	if (rows.end <= done)
 		return false;
 	zones = partitioning_cover(&map->zones, (Range){Max(rows.start, done), rows.end});
-	spans_extend(fresh, partitioning_rows(&map->zones, zones.start).start, ANY_FACT | UNTESTED);
+	spans_extend(fresh, partitioning_rows(&map->zones, zones.start).start, ANY_ROW_KIND | UNTESTED);
 
 	while (zones.start < zones.end)
 	{
 		Range part = {zones.start, Min(zones.end, zones.start + MAX_RUN_ZONES)};
 		size_t count = part.end - part.start;
 
-		asked |= test_zones(pruner, finding->statistics, part, leaf, facts);
-		for (size_t i = memcmp(facts, facts + 1, count - 1) == 0 ? count - 1 : 0; i < count; i++)
-			if (i + 1 == count || facts[i + 1] != facts[i])
-				spans_extend(fresh, partitioning_rows(&map->zones, part.start + i).end, facts[i]);
+		asked |= test_zones(pruner, result->statistics, part, leaf, kinds);
+		for (size_t i = memcmp(kinds, kinds + 1, count - 1) == 0 ? count - 1 : 0; i < count; i++)
+			if (i + 1 == count || kinds[i + 1] != kinds[i])
+				spans_extend(fresh, partitioning_rows(&map->zones, part.start + i).end, kinds[i]);
 		zones.start = part.end;
 	}
 	return asked;
 }
 
-/* Brings a finding up to date for the live rows.  Returns whether the map had to be read. */
+/* Brings a result up to date for the live rows.  Returns whether the map had to be read. */
 static bool
-test_leaf(Pruner *pruner, ZoneMap *map, Finding *finding, Leaf *leaf, bool whole_file)
+test_leaf(Pruner *pruner, ZoneMap *map, LeafResult *result, Leaf *leaf, bool whole_file)
 {
 	Spans wanted = BUFFER_IN(CurrentMemoryContext);
 	Spans fresh = BUFFER_IN(CurrentMemoryContext);
 	bool asked = false;
 
 	/* A worker's next range shares nothing with its last, so keeping that would only slow it. */
-	if (finding->generation != leaf->generation || !whole_file)
-		spans_fill(&finding->facts, pruner->footer->rows, ANY_FACT | UNTESTED);
-	finding->generation = leaf->generation;
+	if (result->generation != leaf->matcher->generation || !whole_file)
+		spans_fill(&result->kinds, pruner->footer->rows, ANY_ROW_KIND | UNTESTED);
+	result->generation = leaf->matcher->generation;
 
 	buffer_append(&wanted, pruner->live.data, pruner->live.len);
-	spans_merge(&wanted, &finding->facts, live_and_untested);
+	spans_merge(&wanted, &result->kinds, live_and_untested);
 	for (size_t i = 0; i < spans_count(&wanted); i++)
 		if (spans_at(&wanted, i).mark)
-			asked |= test_rows(pruner, map, finding, leaf, spans_rows(&wanted, i), &fresh);
+			asked |= test_rows(pruner, map, result, leaf, spans_rows(&wanted, i), &fresh);
 
-	spans_extend(&fresh, pruner->footer->rows, ANY_FACT | UNTESTED);
-	spans_merge(&finding->facts, &fresh, intersect);
-	spans_merge(&pruner->facts[leaf->id], &finding->facts, intersect);
+	spans_extend(&fresh, pruner->footer->rows, ANY_ROW_KIND | UNTESTED);
+	spans_merge(&result->kinds, &fresh, intersect);
+	spans_merge(&pruner->kinds[leaf->id], &result->kinds, intersect);
 	buffer_free(&wanted);
 	buffer_free(&fresh);
 	return asked;
@@ -324,16 +323,17 @@ map_applies(Pruner *pruner, int position)
 {
 	ListCell *cell;
 
-	foreach(cell, pruner->conditions->leaves)
-		if (is_open(lfirst(cell)) && finding_for(pruner, position, lfirst(cell))->statistics != NIL)
+	foreach(cell, pruner->quals->leaves)
+		if (is_testable(lfirst(cell)) &&
+			result_for(pruner, position, lfirst(cell))->statistics != NIL)
 			return true;
 	return false;
 }
 
 static void
-run_map(Pruner *pruner, int position, Range rows, Range judged, MapReport *report)
+run_map(Pruner *pruner, int position, Range rows, Range considered, MapReport *report)
 {
-	ZoneMap *map = pruner->maps[position];
+	ZoneMap *map = pruner->maps->stored[position];
 	Range own = zones_starting_in(map, rows);
 	bool whole_file = rows.start == 0 && rows.end == pruner->footer->rows;
 	uint64 bytes_before = map->source->bytes_read;
@@ -342,20 +342,20 @@ run_map(Pruner *pruner, int position, Range rows, Range judged, MapReport *repor
 	ListCell *cell;
 
 	*report = (MapReport){.applies = map_applies(pruner, position), .zones = own.end - own.start};
-	report->too_late = report->applies && !(spans_union(&pruner->live, judged) & CAN_BE_TRUE);
+	report->too_late = report->applies && !(spans_union(&pruner->live, considered) & CAN_BE_TRUE);
 	if (!report->applies || report->too_late)
 		return;
 
 	live_before = count_live_zones(&pruner->live, map, own);
-	foreach(cell, pruner->conditions->leaves)
+	foreach(cell, pruner->quals->leaves)
 	{
 		Leaf *leaf = lfirst(cell);
-		Finding *finding = finding_for(pruner, position, leaf);
+		LeafResult *result = result_for(pruner, position, leaf);
 
-		if (is_open(leaf) && finding->statistics != NIL)
-			report->loaded |= test_leaf(pruner, map, finding, leaf, whole_file);
+		if (is_testable(leaf) && result->statistics != NIL)
+			report->loaded |= test_leaf(pruner, map, result, leaf, whole_file);
 	}
-	judge(pruner, judged);
+	find_live_rows(pruner, considered);
 	report->zones_pruned = live_before - count_live_zones(&pruner->live, map, own);
 	report->bytes_read = map->source->bytes_read - bytes_before;
 	map->unreported_bytes = unreported;
@@ -364,38 +364,42 @@ run_map(Pruner *pruner, int position, Range rows, Range judged, MapReport *repor
 void
 pruner_run(Pruner *pruner, Range rows, MapObserver observe, void *arg)
 {
-	Range judged = rows;
+	Range considered = rows;
 
-	/* A zone is counted by the pass in whose rows it starts, which must see all of it. */
-	for (int i = 0; rows.end < pruner->footer->rows && i < pruner->nmaps; i++)
+	/*
+	 * Parallel workers each prune a range, and EXPLAIN must count every zone once.  The pass in
+	 * whose range a zone starts counts it, and so must look at the zone's rows beyond that range.
+	 */
+	for (int i = 0; rows.end < pruner->footer->rows && i < pruner->maps->count; i++)
 		if (map_applies(pruner, i))
 		{
-			Partitioning *zones = &pruner->maps[i]->zones;
+			Partitioning *zones = &pruner->maps->stored[i]->zones;
 			Range last = partitioning_rows(zones, partitioning_find(zones, rows.end - 1));
 
 			if (last.start >= rows.start)
-				judged.end = Max(judged.end, last.end);
+				considered.end = Max(considered.end, last.end);
 		}
-	if (rows.start > 0 || judged.end < pruner->footer->rows)
-		judge(pruner, judged);
+	if (rows.start > 0 || considered.end < pruner->footer->rows)
+		find_live_rows(pruner, considered);
 
-	for (int i = 0; i < pruner->nmaps; i++)
+	for (int i = 0; i < pruner->maps->count; i++)
 	{
 		MapReport report;
 
-		run_map(pruner, i, rows, judged, &report);
+		run_map(pruner, i, rows, considered, &report);
 		if (observe != NULL)
-			observe(arg, pruner->maps[i], &report, &pruner->live);
+			observe(arg, pruner->maps->stored[i], &report, &pruner->live);
 	}
 }
 
 void
 pruner_report_idle(Pruner *pruner, Range rows, MapObserver observe, void *arg)
 {
-	for (int i = 0; i < pruner->nmaps; i++)
+	for (int i = 0; i < pruner->maps->count; i++)
 	{
-		Range zones = rows.start < rows.end ? zones_starting_in(pruner->maps[i], rows) : rows;
+		Range zones =
+			rows.start < rows.end ? zones_starting_in(pruner->maps->stored[i], rows) : rows;
 
-		observe(arg, pruner->maps[i], &(MapReport){.zones = zones.end - zones.start}, NULL);
+		observe(arg, pruner->maps->stored[i], &(MapReport){.zones = zones.end - zones.start}, NULL);
 	}
 }

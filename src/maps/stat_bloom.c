@@ -31,8 +31,8 @@ describe_bloom(const ValueType *column, const OptionValue *options)
 
 	if (hasher->basis == NULL)
 		return NIL;
-	collector = filter_collector_create(&bloom_kind, sizeof(BloomCollector), hasher->basis,
-										options[0].number);
+	collector = bloom_collector_create(&bloom_kind, sizeof(BloomCollector), hasher->basis,
+									   options[0].number);
 	collector->hasher = hasher;
 	return list_make1(collector);
 }
@@ -53,45 +53,48 @@ add_to_bloom(Collector *collector, Slice *slice)
 static bool
 bloom_applies(Statistic *statistic, Leaf *leaf)
 {
-	return leaf->hasher != NULL && leaf->hasher->basis != NULL &&
-		   strcmp(leaf->hasher->basis, statistic->descriptor->basis) == 0;
+	return leaf->condition->hasher != NULL && leaf->condition->hasher->basis != NULL &&
+		   strcmp(leaf->condition->hasher->basis, statistic->descriptor->basis) == 0;
 }
 
 /* None if the matching values are too many to list. */
 static KeyHashes *
 hash_keys(Leaf *leaf)
 {
-	const Bound *bound = &leaf->bound;
-	int count = bound->nkeys;
+	const Matcher *matcher = leaf->matcher;
+	int count = matcher->nkeys;
 	KeyHashes *keys;
 
-	if (bound->ints != NULL)
-		count = bound->ints->points ? (int) interner_count(bound->ints->points) : 0;
-	keys = MemoryContextAllocHuge(leaf->memory, sizeof(KeyHashes) + count * sizeof(uint64));
+	if (matcher->ints != NULL)
+		count = matcher->ints->points ? (int) interner_count(matcher->ints->points) : 0;
+	keys =
+		MemoryContextAllocHuge(leaf->matcher->memory, sizeof(KeyHashes) + count * sizeof(uint64));
 	keys->count = count;
 
 	for (int i = 0; i < count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (bound->ints != NULL)
-			keys->hashes[i] = hash_stored_int(leaf->hasher, interner_ints(bound->ints->points)[i]);
-		else if (bound->key_bytes != NULL)
-			keys->hashes[i] = hash_stored_bytes(bound->key_bytes[i]);
+		if (matcher->ints != NULL)
+			keys->hashes[i] =
+				hash_stored_int(leaf->condition->hasher, interner_ints(matcher->ints->points)[i]);
+		else if (matcher->key_bytes != NULL)
+			keys->hashes[i] = hash_stored_bytes(matcher->key_bytes[i]);
 		else
-			keys->hashes[i] = hash_datum(leaf->hasher, bound->keys[i]);
+			keys->hashes[i] = hash_datum(leaf->condition->hasher, matcher->keys[i]);
 	}
 	sort_hashes(keys->hashes, count);
 	return keys;
 }
 
 static void
-test_bloom(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts *facts)
+test_bloom(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds *kinds)
 {
-	KeyHashes **keys = (KeyHashes **) leaf_memo(leaf, statistic->descriptor->basis);
+	KeyHashes **keys =
+		(KeyHashes **) matcher_attachment(leaf->matcher, statistic->descriptor->basis);
 	size_t count = zones.end - zones.start;
 	bool found[MAX_RUN_ZONES];
 
-	if (!(leaf->bound.possible & MAY_MATCH))
+	if (!(leaf->matcher->possible & MAY_MATCH))
 		return;
 	if (*keys == NULL)
 		*keys = hash_keys(leaf);
@@ -103,12 +106,12 @@ test_bloom(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts 
 		statistic_probe(statistic, run, zones, (*keys)->hashes[i], found);
 	for (size_t i = 0; i < count; i++)
 		if (!found[i])
-			facts[i] &= ~MAY_MATCH;
+			kinds[i] &= ~MAY_MATCH;
 }
 
 /* The zones that an average value is in, from counts in the footer: no filter is read. */
 static double
-bloom_reach(Statistic *statistic, Leaf *leaf)
+bloom_hit_rate(Statistic *statistic, Leaf *leaf)
 {
 	double zones = (double) statistic->map->zones.count;
 	double per_value = (double) statistic->descriptor->keys / Max(statistic->column->distinct, 1);
@@ -123,5 +126,5 @@ const StatisticKind bloom_kind = {
 	.add = add_to_bloom,
 	.applies = bloom_applies,
 	.test = test_bloom,
-	.reach = bloom_reach,
+	.hit_rate = bloom_hit_rate,
 };

@@ -22,7 +22,7 @@
 #include "maps/zone_map.h"
 
 /* Pairs of zones compared to judge how well a column is clustered. */
-#define REACH_SAMPLES 64
+#define OVERLAP_SAMPLES 64
 
 typedef struct BoundCollector
 {
@@ -125,8 +125,8 @@ bound_applies(Statistic *statistic, Leaf *leaf)
 {
 	if (statistic->kind == &max_kind && statistic->partner != NULL)
 		return false;
-	return leaf->order != NULL && leaf->order->basis != NULL &&
-		   strcmp(leaf->order->basis, statistic->descriptor->basis) == 0;
+	return leaf->condition->order != NULL && leaf->condition->order->basis != NULL &&
+		   strcmp(leaf->condition->order->basis, statistic->descriptor->basis) == 0;
 }
 
 static Bounds
@@ -143,8 +143,8 @@ bounds_of(Statistic *statistic, const Run *run)
 	return (Bounds){run->values, NULL};
 }
 
-/* Each of these returns the facts that it rules out. */
-static inline Facts
+/* Each of these returns the kinds that it rules out. */
+static inline RowKinds
 judge_ints(const IntSet *set, int64 min, int64 max)
 {
 	int i;
@@ -163,17 +163,17 @@ judge_ints(const IntSet *set, int64 min, int64 max)
 /* The commonest case of that, for many zones and without a branch. */
 static void
 judge_interval(Interval64 wanted, const int64 *min, const int64 *max, size_t count,
-			   Facts *restrict facts)
+			   RowKinds *restrict kinds)
 {
 	for (size_t i = 0; i < count; i++)
-		facts[i] &= ~(((min[i] > wanted.high) | (max[i] < wanted.low)) * MAY_MATCH |
+		kinds[i] &= ~(((min[i] > wanted.high) | (max[i] < wanted.low)) * MAY_MATCH |
 					  ((min[i] >= wanted.low) & (max[i] <= wanted.high)) * MAY_MISS);
 }
 
-static Facts
+static RowKinds
 judge_prefix(const Leaf *leaf, Bounds bounds, uint32 row)
 {
-	Bytes prefix = order_key(leaf->order, leaf->bound.pattern->prefix);
+	Bytes prefix = order_key(leaf->condition->order, leaf->matcher->pattern->prefix);
 	bool min_within = bounds.min && bytes_start_with(bounds.min->bytes[row], prefix);
 	bool max_within = bounds.max && bytes_start_with(bounds.max->bytes[row], prefix);
 
@@ -182,7 +182,8 @@ judge_prefix(const Leaf *leaf, Bounds bounds, uint32 row)
 	if (bounds.max && bytes_compare(bounds.max->bytes[row], prefix) < 0 &&
 		(bound_is_exact(bounds.max, row) || !bytes_start_with(prefix, bounds.max->bytes[row])))
 		return MAY_MATCH;
-	return min_within && max_within && leaf->bound.pattern->only_prefix && !leaf->order->trim
+	return min_within && max_within && leaf->matcher->pattern->only_prefix &&
+				   !leaf->condition->order->trim
 			   ? MAY_MISS
 			   : 0;
 }
@@ -205,11 +206,11 @@ end_of(const Leaf *leaf, const Vector *bounds, uint32 row, int sign)
 	if (bounds == NULL || vector_is_null(bounds, row))
 		return end;
 	end.exact = bound_is_exact(bounds, row);
-	end.known = end.exact || leaf->order->kind == ORDER_BYTES;
-	if (leaf->order->kind == ORDER_BYTES)
+	end.known = end.exact || leaf->condition->order->kind == ORDER_BYTES;
+	if (leaf->condition->order->kind == ORDER_BYTES)
 		end.bytes = bounds->bytes[row];
 	else if (end.known)
-		end.datum = vector_datum(leaf->type, bounds, row);
+		end.datum = vector_datum(leaf->condition->type, bounds, row);
 	return end;
 }
 
@@ -219,20 +220,20 @@ compare_end(Leaf *leaf, const End *end, int key)
 {
 	if (!end->known)
 		return end->sign;
-	if (leaf->order->kind != ORDER_BYTES)
-		return leaf_compare(leaf, end->datum, key);
-	if (!end->exact && bytes_start_with(leaf->bound.key_bytes[key], end->bytes))
+	if (leaf->condition->order->kind != ORDER_BYTES)
+		return matcher_compare(leaf->matcher, end->datum, key);
+	if (!end->exact && bytes_start_with(leaf->matcher->key_bytes[key], end->bytes))
 		return end->sign;
-	return bytes_compare(end->bytes, leaf->bound.key_bytes[key]);
+	return bytes_compare(end->bytes, leaf->matcher->key_bytes[key]);
 }
 
-static Facts
+static RowKinds
 judge_keys(Leaf *leaf, Bounds bounds, uint32 row)
 {
 	End min = end_of(leaf, bounds.min, row, -1);
 	End max = end_of(leaf, bounds.max, row, 1);
 	int low = 0;
-	int high = leaf->bound.nkeys - 1;
+	int high = leaf->matcher->nkeys - 1;
 	int from;
 	int to;
 
@@ -249,7 +250,7 @@ judge_keys(Leaf *leaf, Bounds bounds, uint32 row)
 	from = compare_end(leaf, &min, low);
 	to = compare_end(leaf, &max, low);
 
-	switch (leaf->strategy)
+	switch (leaf->condition->strategy)
 	{
 		case BTLessStrategyNumber:
 			return from >= 0 ? MAY_MATCH : to < 0 ? MAY_MISS : 0;
@@ -273,55 +274,56 @@ surely_within(Bounds bounds, uint32 row, uint64 lead)
 }
 
 static void
-test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts *facts)
+test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds *kinds)
 {
 	Bounds bounds = bounds_of(statistic, run);
 	const Vector *values = run->values;
 	const IntSet *set = NULL;
-	bool is_id = leaf->bound.key_bytes != NULL && leaf->strategy == BTEqualStrategyNumber &&
-				 bounds.min != NULL && bounds.max != NULL;
-	uint64 lead = is_id ? leading_bytes(leaf->bound.key_bytes[leaf->bound.nkeys / 2]) : 0;
+	bool is_id = leaf->matcher->key_bytes != NULL &&
+				 leaf->condition->strategy == BTEqualStrategyNumber && bounds.min != NULL &&
+				 bounds.max != NULL;
+	uint64 lead = is_id ? leading_bytes(leaf->matcher->key_bytes[leaf->matcher->nkeys / 2]) : 0;
 
-	if (!(leaf->bound.possible & MAY_MATCH))
+	if (!(leaf->matcher->possible & MAY_MATCH))
 		return;
 	if (values->lane != LANE_BYTES && (bounds.max == NULL || (bounds.max->lane == values->lane &&
 															  bounds.max->scale == values->scale)))
-		set = leaf_intset(leaf, values);
+		set = matcher_intset(leaf->matcher, values);
 
 	if (set != NULL && set->count == 1 && set->slack == 0 && values->nulls == NULL &&
 		bounds.min != NULL && bounds.max != NULL)
 	{
 		judge_interval(set->intervals[0], bounds.min->ints + (zones.start - run->zones.start),
 					   bounds.max->ints + (zones.start - run->zones.start), zones.end - zones.start,
-					   facts);
+					   kinds);
 		return;
 	}
 
 	for (uint32 row = zones.start - run->zones.start; row < zones.end - run->zones.start; row++)
 	{
 		if (vector_is_null(values, row))
-			*facts++ &= MAY_BE_NULL;
+			*kinds++ &= MAY_BE_NULL;
 		else if (set != NULL)
-			*facts++ &= ~judge_ints(set, bounds.min ? bounds.min->ints[row] : PG_INT64_MIN,
+			*kinds++ &= ~judge_ints(set, bounds.min ? bounds.min->ints[row] : PG_INT64_MIN,
 									bounds.max ? bounds.max->ints[row] : PG_INT64_MAX);
-		else if (leaf->bound.pattern != NULL)
-			*facts++ &= ~judge_prefix(leaf, bounds, row);
+		else if (leaf->matcher->pattern != NULL)
+			*kinds++ &= ~judge_prefix(leaf, bounds, row);
 		else if (is_id && surely_within(bounds, row, lead))
-			facts++;
+			kinds++;
 		else
-			*facts++ &= ~judge_keys(leaf, bounds, row);
+			*kinds++ &= ~judge_keys(leaf, bounds, row);
 	}
 }
 
 /* This keeps a time range's cost from growing with the file. */
-static Facts
+static RowKinds
 test_envelopes(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones)
 {
 	Range others;
 	Envelope mins;
 	Envelope maxes;
 
-	if (leaf->bound.ints == NULL || statistic->partner == NULL)
+	if (leaf->matcher->ints == NULL || statistic->partner == NULL)
 		return 0;
 	mins = statistic_envelope(statistic, zone, zones);
 	maxes = statistic_envelope(statistic->partner, zone, &others);
@@ -329,8 +331,8 @@ test_envelopes(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones)
 		return 0;
 
 	/* Though all values match, the run may yet show zones that have none. */
-	return judge_ints(leaf->bound.ints, mins.least, maxes.greatest) &
-		   (statistic->column->null_count > 0 ? MAY_MATCH : ANY_FACT);
+	return judge_ints(leaf->matcher->ints, mins.least, maxes.greatest) &
+		   (statistic->column->null_count > 0 ? MAY_MATCH : ANY_ROW_KIND);
 }
 
 static bool
@@ -354,9 +356,9 @@ bounds_overlap(Statistic *bound, Order *order)
 		return 1;
 
 	zones = run->zones.end;
-	for (uint32 sample = 0; zones > 1 && sample < REACH_SAMPLES; sample++)
+	for (uint32 sample = 0; zones > 1 && sample < OVERLAP_SAMPLES; sample++)
 	{
-		uint32 a = (uint64) sample * zones / REACH_SAMPLES;
+		uint32 a = (uint64) sample * zones / OVERLAP_SAMPLES;
 		uint32 b = (a + 1 + (sample * 2654435761U >> 8) % (zones - 1)) % zones;
 
 		if (!is_usable(order, bounds.min, a) || !is_usable(order, bounds.max, a) ||
@@ -371,11 +373,12 @@ bounds_overlap(Statistic *bound, Order *order)
 
 /* A value falls into its own zone, and into about as many others as that one overlaps. */
 static double
-bounds_reach(Statistic *statistic, Leaf *leaf)
+bounds_hit_rate(Statistic *statistic, Leaf *leaf)
 {
-	if (leaf->kind != LEAF_COMPARE)
+	if (leaf->condition->kind != CONDITION_COMPARE)
 		return 1;
-	return Min(1, bounds_overlap(statistic, leaf->order) + 1.0 / statistic->map->zones.count);
+	return Min(1, bounds_overlap(statistic, leaf->condition->order) +
+					  1.0 / statistic->map->zones.count);
 }
 
 static char *
@@ -408,7 +411,7 @@ const StatisticKind min_kind = {
 	.applies = bound_applies,
 	.test = test_bounds,
 	.test_run = test_envelopes,
-	.reach = bounds_reach,
+	.hit_rate = bounds_hit_rate,
 	.show = show_bound,
 };
 

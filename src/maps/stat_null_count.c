@@ -46,21 +46,21 @@ static bool
 null_count_applies(Statistic *statistic, Leaf *leaf)
 {
 	return statistic->descriptor->basis[0] == '\0' &&
-		   (statistic->column->null_count > 0 || leaf->kind == LEAF_NULL_TEST);
+		   (statistic->column->null_count > 0 || leaf->condition->kind == CONDITION_NULL_TEST);
 }
 
 static void
-test_null_count(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts *facts)
+test_null_count(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds *kinds)
 {
-	for (uint64 zone = zones.start; zone < zones.end; zone++, facts++)
+	for (uint64 zone = zones.start; zone < zones.end; zone++, kinds++)
 	{
 		Range rows = partitioning_rows(&statistic->map->zones, zone);
 		uint64 nulls = run->values->ints[zone - run->zones.start];
 
 		if (nulls == 0)
-			*facts &= ~MAY_BE_NULL;
+			*kinds &= ~MAY_BE_NULL;
 		else if (nulls == rows.end - rows.start)
-			*facts &= MAY_BE_NULL;
+			*kinds &= MAY_BE_NULL;
 	}
 }
 

@@ -136,42 +136,42 @@ unpack_set(Statistic *statistic, Bytes set, bool *has_nulls)
 static bool
 set_applies(Statistic *statistic, Leaf *leaf)
 {
-	return statistic->descriptor->basis[0] == '\0' && (leaf->kind != LEAF_OTHER || leaf->harmless);
+	return statistic->descriptor->basis[0] == '\0' &&
+		   (leaf->condition->kind != CONDITION_OTHER || leaf->condition->cannot_fail);
 }
 
-static Facts
+static RowKinds
 try_members(Statistic *statistic, Bytes set, Leaf *leaf)
 {
 	bool has_nulls;
 	const Vector *members = unpack_set(statistic, set, &has_nulls);
-	Facts facts = has_nulls ? MAY_BE_NULL : 0;
+	RowKinds kinds = has_nulls ? MAY_BE_NULL : 0;
 	uint64 bits[BITMAP_WORDS(MAX_SET_VALUES)];
 
 	if (members->count == 0)
-		return facts;
-	if (leaf_can_match(leaf))
+		return kinds;
+	if (matcher_can_match(leaf->matcher))
 	{
-		leaf_match(leaf, members, bits);
+		matcher_match(leaf->matcher, members, bits);
 		for (uint32 i = 0; i < members->count; i++)
-			facts |= bit_test(bits, i) ? MAY_MATCH : MAY_MISS;
+			kinds |= bit_test(bits, i) ? MAY_MATCH : MAY_MISS;
 	}
-	else if (leaf->state != NULL)
-		for (uint32 i = 0; i < members->count; i++)
-			facts |= leaf_evaluate(leaf, vector_datum(leaf->type, members, i), false);
+	else if (leaf->matcher->trial.run != NULL)
+		kinds |= leaf->matcher->trial.run(leaf->matcher->trial.arg, members);
 	else
-		facts |= ANY_FACT & ~MAY_BE_NULL;
-	return facts;
+		kinds |= ANY_ROW_KIND & ~MAY_BE_NULL;
+	return kinds;
 }
 
 static void
-test_set(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts *facts)
+test_set(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds *kinds)
 {
 	Interner *sets = interner_create(CurrentMemoryContext);
-	Facts *verdicts = palloc(zones.end - zones.start);
+	RowKinds *verdicts = palloc(zones.end - zones.start);
 
 	/* Most zones share a set with another, so each set is tried once. */
 	for (uint32 row = zones.start - run->zones.start; row < zones.end - run->zones.start;
-		 row++, facts++)
+		 row++, kinds++)
 	{
 		uint32 known = interner_count(sets);
 		uint32 id;
@@ -182,7 +182,7 @@ test_set(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts *f
 		id = intern_bytes(sets, run->values->bytes[row]);
 		if (id == known)
 			verdicts[id] = try_members(statistic, run->values->bytes[row], leaf);
-		*facts &= verdicts[id];
+		*kinds &= verdicts[id];
 	}
 }
 

@@ -12,6 +12,7 @@
 #include "compat.h"
 
 #include "access/gin.h"
+#include "access/htup_details.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_collation.h"
@@ -22,12 +23,12 @@
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"
-#include "utils/fmgroids.h"
 #include "utils/formatting.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
+#include "expr/functions.h"
 #include "maps/zone_map.h"
 #include "types/traits.h"
 
@@ -46,7 +47,7 @@
 #define SEEN_BYTES (1 << 20)
 
 /* What the planner assumes of a search: people look for what is rare. */
-#define ASSUMED_REACH 0.02
+#define ASSUMED_HIT_RATE 0.02
 
 /* The first that suits a column is its default. */
 static const char *const allowed_classes[] = {TRIGRAM_CLASS, "jsonb_ops", "jsonb_path_ops",
@@ -66,7 +67,7 @@ typedef struct TokenCollector
 {
 	Collector base;
 	const ValueType *type;
-	TokenClass *class;
+	TokenClass *opclass;
 	FmgrInfo extract;
 	Interner *seen;
 } TokenCollector;
@@ -87,9 +88,9 @@ typedef struct TokenQuery
 } TokenQuery;
 
 static Oid
-class_function(const TokenClass *class, int16 number)
+class_function(const TokenClass *opclass, int16 number)
 {
-	return get_opfamily_proc(class->family, class->input_type, class->input_type, number);
+	return get_opfamily_proc(opclass->family, opclass->input_type, opclass->input_type, number);
 }
 
 /* Not by the search path: a user's class of the same name is not one that we have read. */
@@ -120,36 +121,36 @@ static TokenClass *
 open_class(const char *name, const ValueType *type, Oid collation)
 {
 	Form_pg_opclass form = find_class(name);
-	TokenClass *class = palloc0(sizeof(TokenClass));
+	TokenClass *opclass = palloc0(sizeof(TokenClass));
 	Oid key_type;
 
 	if (form == NULL)
 		return NULL;
-	class->is_trigram = strcmp(name, TRIGRAM_CLASS) == 0;
-	if (class->is_trigram ? type->oid != TEXTOID && type->oid != VARCHAROID
-						  : !IsBinaryCoercible(type->oid, form->opcintype))
+	opclass->is_trigram = strcmp(name, TRIGRAM_CLASS) == 0;
+	if (opclass->is_trigram ? type->oid != TEXTOID && type->oid != VARCHAROID
+							: !IsBinaryCoercible(type->oid, form->opcintype))
 		return NULL;
 
-	class->family = form->opcfamily;
-	class->input_type = form->opcintype;
-	class->collation = OidIsValid(collation) ? collation : DEFAULT_COLLATION_OID;
+	opclass->family = form->opcfamily;
+	opclass->input_type = form->opcintype;
+	opclass->collation = OidIsValid(collation) ? collation : DEFAULT_COLLATION_OID;
 	key_type = form->opckeytype == ANYELEMENTOID ? get_element_type(type->oid) : form->opckeytype;
 	if (form->opckeytype != ANYELEMENTOID)
 		collation = C_COLLATION_OID;
-	class->hasher = hasher_create(value_type_create(key_type, -1, collation), collation);
-	if (class->hasher->basis == NULL)
+	opclass->hasher = hasher_create(value_type_create(key_type, -1, collation), collation);
+	if (opclass->hasher->basis == NULL)
 		return NULL;
 
 	/* An array's keys are its elements.  Other classes' keys are theirs to change. */
-	class->basis = psprintf("%s %s", name, class->hasher->basis);
+	opclass->basis = psprintf("%s %s", name, opclass->hasher->basis);
 	if (form->opckeytype != ANYELEMENTOID)
-		class->basis = psprintf("%s major %s", class->basis, PG_MAJORVERSION);
-	if (class->is_trigram)
-		class->basis =
-			psprintf("%s pg_trgm %s %s", class->basis,
-					 function_extension_version(class_function(class, GIN_EXTRACTVALUE_PROC)),
+		opclass->basis = psprintf("%s major %s", opclass->basis, PG_MAJORVERSION);
+	if (opclass->is_trigram)
+		opclass->basis =
+			psprintf("%s pg_trgm %s %s", opclass->basis,
+					 function_extension_version(class_function(opclass, GIN_EXTRACTVALUE_PROC)),
 					 collation_signature(DEFAULT_COLLATION_OID));
-	return class;
+	return opclass;
 }
 
 static const char *
@@ -184,21 +185,21 @@ static List *
 describe_tokens(const ValueType *column, const OptionValue *options)
 {
 	const char *wanted = options[0].name ? check_class_name(options[0].name) : NULL;
-	TokenClass *class = NULL;
+	TokenClass *opclass = NULL;
 	TokenCollector *collector;
 
-	for (size_t i = 0; class == NULL && i < lengthof(allowed_classes); i++)
+	for (size_t i = 0; opclass == NULL && i < lengthof(allowed_classes); i++)
 		if (wanted == NULL || wanted == allowed_classes[i])
-			class = open_class(allowed_classes[i], column, column->collation);
-	if (class == NULL)
+			opclass = open_class(allowed_classes[i], column, column->collation);
+	if (opclass == NULL)
 		return NIL;
 
-	collector = filter_collector_create(&tokens_kind, sizeof(TokenCollector), class->basis,
-										options[1].number);
+	collector = bloom_collector_create(&tokens_kind, sizeof(TokenCollector), opclass->basis,
+									   options[1].number);
 	collector->type = column;
-	collector->class = class;
+	collector->opclass = opclass;
 	collector->seen = interner_create(CurrentMemoryContext);
-	fmgr_info(class_function(class, GIN_EXTRACTVALUE_PROC), &collector->extract);
+	fmgr_info(class_function(opclass, GIN_EXTRACTVALUE_PROC), &collector->extract);
 	return list_make1(collector);
 }
 
@@ -208,12 +209,12 @@ extract_tokens(TokenCollector *collector, Datum value)
 	int32 count = 0;
 	bool *nulls = NULL;
 	Datum *keys = (Datum *) DatumGetPointer(
-		FunctionCall3Coll(&collector->extract, collector->class->collation, value,
+		FunctionCall3Coll(&collector->extract, collector->opclass->collation, value,
 						  PointerGetDatum(&count), PointerGetDatum(&nulls)));
 
 	for (int32 i = 0; i < count; i++)
 		if (nulls == NULL || !nulls[i])
-			collector_add_hash(&collector->base, hash_datum(collector->class->hasher, keys[i]));
+			collector_add_hash(&collector->base, hash_datum(collector->opclass->hasher, keys[i]));
 }
 
 static void
@@ -237,7 +238,7 @@ add_tokens(Collector *base, Slice *slice)
 		if (value.len < SEEN_BYTES && intern_bytes(collector->seen, value) < known)
 			continue;
 
-		if (collector->class->is_trigram && !bytes_are_plain(value))
+		if (collector->opclass->is_trigram && !bytes_are_plain(value))
 			collector_add_hash(base, NON_ASCII_TOKEN);
 		extract_tokens(collector, vector_datum(collector->type, values, row));
 		MemoryContextReset(per_value);
@@ -257,29 +258,37 @@ static TokenClass *
 class_for(Statistic *statistic, Leaf *leaf)
 {
 	const char *basis = statistic->descriptor->basis;
-	TokenClass *class = NULL;
+	TokenClass *opclass = NULL;
 
-	if (!OidIsValid(leaf->operator) || leaf->is_list || OidIsValid(leaf->cast))
+	if (!OidIsValid(leaf->condition->opno) || leaf->condition->is_list ||
+		OidIsValid(leaf->condition->cast))
 		return NULL;
 	for (size_t i = 0; i < lengthof(allowed_classes); i++)
 		if (strncmp(basis, allowed_classes[i], strlen(allowed_classes[i])) == 0)
-			class = open_class(allowed_classes[i], leaf->type, leaf->collation);
+			opclass =
+				open_class(allowed_classes[i], leaf->condition->type, leaf->condition->collation);
 
-	if (class == NULL || strcmp(class->basis, basis) != 0 ||
-		!op_in_opfamily(leaf->operator, class->family))
+	if (opclass == NULL || strcmp(opclass->basis, basis) != 0 ||
+		!op_in_opfamily(leaf->condition->opno, opclass->family))
 		return NULL;
 
 	/* Similarity is left out: it depends on how many keys an item has, and on a setting. */
-	if (class->is_trigram && (get_opcode(leaf->operator) >= FirstNormalObjectId ||
-							  !get_collation_isdeterministic(class->collation)))
+	if (opclass->is_trigram && (get_opcode(leaf->condition->opno) >= FirstNormalObjectId ||
+								!get_collation_isdeterministic(opclass->collation)))
 		return NULL;
-	return class;
+	return opclass;
 }
 
 static bool
 tokens_apply(Statistic *statistic, Leaf *leaf)
 {
 	return class_for(statistic, leaf) != NULL;
+}
+
+static PatternSyntax
+syntax_of(const Leaf *leaf)
+{
+	return known_function(get_opcode(leaf->condition->opno))->syntax;
 }
 
 static bool
@@ -298,14 +307,13 @@ static void
 check_case_folding(TokenQuery *query, Leaf *leaf)
 {
 	const char *database = collation_signature(DEFAULT_COLLATION_OID);
-	Oid function = get_opcode(leaf->operator);
-	bool exact_case = function == F_TEXTLIKE || function == F_TEXTEQ;
+	bool exact_case = syntax_of(leaf) == SYNTAX_LIKE || syntax_of(leaf) == SYNTAX_NONE;
 
 	if (database[0] == COLLPROVIDER_LIBC &&
 		(exact_case || strcmp(database, collation_signature(query->collation)) == 0))
 		return;
 	query->ascii_only = true;
-	query->usable = bytes_are_plain(datum_to_bytes(leaf->type, leaf->bound.value)) &&
+	query->usable = bytes_are_plain(datum_to_bytes(leaf->condition->type, leaf->matcher->value)) &&
 					lowers_i_plainly(query->collation) && lowers_i_plainly(DEFAULT_COLLATION_OID);
 }
 
@@ -332,12 +340,12 @@ has_negated_letters(const char *pattern)
 static bool
 regex_defeats_trigrams(Leaf *leaf)
 {
-	Oid function = get_opcode(leaf->operator);
+	PatternSyntax syntax = syntax_of(leaf);
 	const char *pattern;
 
-	if (function != F_TEXTREGEXEQ && function != F_TEXTICREGEXEQ)
+	if (syntax != SYNTAX_REGEX && syntax != SYNTAX_CASELESS_REGEX)
 		return false;
-	pattern = TextDatumGetCString(leaf->bound.value);
+	pattern = TextDatumGetCString(leaf->matcher->value);
 
 	/* Options stand at the very start, after the prefix that selects the dialect. */
 	if (strncmp(pattern, "***:", 4) == 0)
@@ -345,7 +353,7 @@ regex_defeats_trigrams(Leaf *leaf)
 	if (strncmp(pattern, "(?", 2) == 0 &&
 		memchr(pattern + 2, 'c', strspn(pattern + 2, REGEX_OPTIONS)) != NULL)
 		return true;
-	return function == F_TEXTREGEXEQ &&
+	return syntax == SYNTAX_REGEX &&
 		   (strstr(pattern, "(?!") != NULL || strstr(pattern, "(?<!") != NULL ||
 			has_negated_letters(pattern));
 }
@@ -353,21 +361,21 @@ regex_defeats_trigrams(Leaf *leaf)
 static TokenQuery *
 prepare_query(Statistic *statistic, Leaf *leaf)
 {
-	TokenClass *class = class_for(statistic, leaf);
+	TokenClass *opclass = class_for(statistic, leaf);
 	TokenQuery *query = palloc0(sizeof(TokenQuery));
 	int32 mode = GIN_SEARCH_MODE_DEFAULT;
 
-	query->usable = !class->is_trigram || !regex_defeats_trigrams(leaf);
-	query->strategy = get_op_opfamily_strategy(leaf->operator, class->family);
-	query->collation = class->collation;
-	if (class->is_trigram && query->usable)
+	query->usable = !opclass->is_trigram || !regex_defeats_trigrams(leaf);
+	query->strategy = get_op_opfamily_strategy(leaf->condition->opno, opclass->family);
+	query->collation = opclass->collation;
+	if (opclass->is_trigram && query->usable)
 		check_case_folding(query, leaf);
 	if (!query->usable)
 		return query;
 
-	fmgr_info(class_function(class, GIN_TRICONSISTENT_PROC), &query->consistent);
+	fmgr_info(class_function(opclass, GIN_TRICONSISTENT_PROC), &query->consistent);
 	query->keys = (Datum *) DatumGetPointer(OidFunctionCall7Coll(
-		class_function(class, GIN_EXTRACTQUERY_PROC), query->collation, leaf->bound.value,
+		class_function(opclass, GIN_EXTRACTQUERY_PROC), query->collation, leaf->matcher->value,
 		PointerGetDatum(&query->nkeys), UInt16GetDatum(query->strategy),
 		PointerGetDatum(&query->partial), PointerGetDatum(&query->extra),
 		PointerGetDatum(&query->nulls), PointerGetDatum(&mode)));
@@ -380,7 +388,7 @@ prepare_query(Statistic *statistic, Leaf *leaf)
 		query->nulls = palloc0(query->nkeys);
 	query->hashes = palloc(query->nkeys * sizeof(uint64));
 	for (int32 i = 0; i < query->nkeys; i++)
-		query->hashes[i] = query->nulls[i] ? 0 : hash_datum(class->hasher, query->keys[i]);
+		query->hashes[i] = query->nulls[i] ? 0 : hash_datum(opclass->hasher, query->keys[i]);
 	return query;
 }
 
@@ -396,20 +404,21 @@ may_match(TokenQuery *query, Datum argument, GinTernaryValue *keys)
 }
 
 static void
-test_tokens(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts *facts)
+test_tokens(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds *kinds)
 {
-	TokenQuery **memo = (TokenQuery **) leaf_memo(leaf, statistic->descriptor->basis);
+	TokenQuery **memo =
+		(TokenQuery **) matcher_attachment(leaf->matcher, statistic->descriptor->basis);
 	size_t count = zones.end - zones.start;
 	TokenQuery *query;
 	GinTernaryValue *keys;
 	bool *found;
 	bool *non_ascii;
 
-	if (!(leaf->bound.possible & MAY_MATCH))
+	if (!(leaf->matcher->possible & MAY_MATCH))
 		return;
 	if (*memo == NULL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(leaf->memory);
+		MemoryContext caller = MemoryContextSwitchTo(leaf->matcher->memory);
 
 		*memo = prepare_query(statistic, leaf);
 		MemoryContextSwitchTo(caller);
@@ -434,15 +443,15 @@ test_tokens(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, Facts
 		CHECK_FOR_INTERRUPTS();
 		for (int32 i = 0; i < query->nkeys; i++)
 			keys[i] = found[i * count + zone] ? GIN_MAYBE : GIN_FALSE;
-		if (!non_ascii[zone] && !may_match(query, leaf->bound.value, keys))
-			facts[zone] &= ~MAY_MATCH;
+		if (!non_ascii[zone] && !may_match(query, leaf->matcher->value, keys))
+			kinds[zone] &= ~MAY_MATCH;
 	}
 }
 
 static double
-tokens_reach(Statistic *statistic, Leaf *leaf)
+tokens_hit_rate(Statistic *statistic, Leaf *leaf)
 {
-	return Max(ASSUMED_REACH, 1.0 / statistic->map->zones.count);
+	return Max(ASSUMED_HIT_RATE, 1.0 / statistic->map->zones.count);
 }
 
 const StatisticKind tokens_kind = {
@@ -454,5 +463,5 @@ const StatisticKind tokens_kind = {
 	.finish = finish_tokens,
 	.applies = tokens_apply,
 	.test = test_tokens,
-	.reach = tokens_reach,
+	.hit_rate = tokens_hit_rate,
 };

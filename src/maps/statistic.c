@@ -33,7 +33,7 @@ collector_create(const StatisticKind *kind, size_t size, const char *basis)
 }
 
 void *
-filter_collector_create(const StatisticKind *kind, size_t size, const char *basis, double fpp)
+bloom_collector_create(const StatisticKind *kind, size_t size, const char *basis, double fpp)
 {
 	Collector *collector = collector_create(kind, size, basis);
 

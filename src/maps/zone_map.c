@@ -78,7 +78,7 @@ list_statistics(ZoneMap *map, const Binding *binding)
 								 .column = map->footer->columns[binding->stored],
 								 .map = map,
 								 .position = i};
-		window_init(&statistic->filters, map->memory);
+		window_init(&statistic->blooms, map->memory);
 		statistics = lappend(statistics, statistic);
 	}
 
@@ -275,10 +275,10 @@ statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash, 
 	uint32 count = zones.end - zones.start;
 
 	CHECK_FOR_INTERRUPTS();
-	if (statistic->filters.extent.offset != run->extent.offset ||
-		statistic->filters.extent.length != run->extent.length)
-		window_open(&statistic->filters, statistic->map->source, run->extent);
-	bloom_probe(window_bytes(&statistic->filters,
+	if (statistic->blooms.extent.offset != run->extent.offset ||
+		statistic->blooms.extent.length != run->extent.length)
+		window_open(&statistic->blooms, statistic->map->source, run->extent);
+	bloom_probe(window_bytes(&statistic->blooms,
 							 (stripe + zones.start - run->zones.start) * BLOOM_BLOCK_BYTES,
 							 (uint64) count * BLOOM_BLOCK_BYTES),
 				count, hash, found);

@@ -19,6 +19,7 @@
 #include "optimizer/paths.h"
 
 #include "plan/cost.h"
+#include "scan/filter.h"
 #include "settings.h"
 
 /* For each file: finding its footer; opening it and loading its maps; running those again. */
@@ -88,27 +89,26 @@ value_cost(const RelOptInfo *rel, int index)
 	return column->form >= FORM_STRING && column->distinct > FEW_VALUES ? STRING_COST : VECTOR_COST;
 }
 
-static bool
-needs_executor(Leaf *leaf, void *arg)
-{
-	return leaf->kind == LEAF_OTHER || leaf->kind == LEAF_BLIND || !zoned_enable_vector_filter;
-}
-
 Cost
-cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Conditions *conditions)
+cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Quals *quals)
 {
+	const Table *table = estimate_of(rel)->table;
+	MemoryContext caller = MemoryContextSwitchTo(table->memory);
+	List *compiled =
+		filter_compile(quals, eval_context_create((Scope){rel->relid, table->schema}, NULL, NULL));
 	Bitmapset *attributes = NULL;
 	Cost by_row = 0;
 	Cost cost = 0;
 	bool has_kernels = false;
 	ListCell *qual;
-	ListCell *tree;
+	ListCell *expr;
 
-	forboth(qual, conditions->quals, tree, conditions->trees)
+	MemoryContextSwitchTo(caller);
+	forboth(qual, quals->exprs, expr, compiled)
 	{
 		QualCost own;
 
-		if (!predicate_has_leaf(lfirst(tree), needs_executor, NULL))
+		if (zoned_enable_vector_filter && vector_expr_is_safe(lfirst(expr)))
 		{
 			has_kernels = true;
 			continue;
@@ -117,7 +117,7 @@ cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Conditions *conditio
 		by_row += own.per_tuple + ROW_FILTER_COST;
 	}
 
-	pull_varattnos((Node *) conditions->quals, rel->relid, &attributes);
+	pull_varattnos((Node *) quals->exprs, rel->relid, &attributes);
 	for (int i = 0; i < estimate_of(rel)->ncolumns; i++)
 		if (bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, attributes))
 			cost += page_cost_per_row(rel, i) + value_cost(rel, i);

@@ -24,9 +24,9 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
-#include "plan/cost.h"
+#include "expr/condition.h"
+#include "plan/estimate.h"
 #include "plan/quals.h"
-#include "plan/recognize.h"
 #include "plan/selectivity.h"
 #include "settings.h"
 
@@ -84,12 +84,12 @@ estimate_of(const RelOptInfo *rel)
 	return is_zoned(rel) ? rel->fdw_private : NULL;
 }
 
-Conditions *
-planner_conditions(PlannerInfo *root, RelOptInfo *rel, List *clauses)
+Quals *
+planner_quals(PlannerInfo *root, RelOptInfo *rel, List *clauses)
 {
-	List *quals = NIL;
+	List *exprs = NIL;
 	Bitmapset *untrusted = NULL;
-	Conditions *conditions;
+	Quals *quals;
 	ListCell *cell;
 
 	foreach(cell, clauses)
@@ -99,22 +99,23 @@ planner_conditions(PlannerInfo *root, RelOptInfo *rel, List *clauses)
 		if (clause->pseudoconstant)
 			continue;
 		if (!restriction_is_securely_promotable(clause, rel))
-			untrusted = bms_add_member(untrusted, list_length(quals));
-		quals = lappend(quals, clause->clause);
+			untrusted = bms_add_member(untrusted, list_length(exprs));
+		exprs = lappend(exprs, clause->clause);
 	}
-	conditions = conditions_create(quals, rel->relid, estimate_of(rel)->table->schema, untrusted);
+	quals = quals_create(exprs, (Scope){rel->relid, estimate_of(rel)->table->schema}, untrusted);
 
-	foreach(cell, conditions->leaves)
+	foreach(cell, quals->leaves)
 	{
 		Leaf *leaf = lfirst(cell);
-		Const *value = (Const *) estimate_expression_value(root, (Node *) leaf->argument);
+		Const *value =
+			(Const *) estimate_expression_value(root, (Node *) leaf->condition->argument);
 
 		if (value == NULL)
-			leaf_bind(leaf, 0, false);
+			matcher_set_argument(leaf->matcher, 0, false);
 		else if (IsA(value, Const))
-			leaf_bind(leaf, value->constvalue, value->constisnull);
+			matcher_set_argument(leaf->matcher, value->constvalue, value->constisnull);
 	}
-	return conditions;
+	return quals;
 }
 
 void
@@ -136,9 +137,9 @@ find_local_columns(const TableFile *file)
 {
 	Bitmapset *columns = NULL;
 
-	for (int i = 0; i < file->pruner->nmaps; i++)
+	for (int i = 0; i < file->maps.count; i++)
 	{
-		const ZoneMap *map = file->pruner->maps[i];
+		const ZoneMap *map = file->maps.stored[i];
 
 		for (size_t k = 0; map->zones.count > 1 && k < map->count; k++)
 		{
@@ -162,9 +163,9 @@ column_distinct(const ColumnEstimate *column)
 }
 
 static void
-read_extent(ColumnEstimate *column, TableFile *file, const Binding *binding)
+read_extent(ColumnEstimate *column, ZoneMap *summary, const Binding *binding)
 {
-	Statistic *min = zone_map_find(file->pruner->summary, binding, &min_kind, "int");
+	Statistic *min = zone_map_find(summary, binding, &min_kind, "int");
 	const Vector *least =
 		min != NULL && min->partner != NULL ? statistic_run(min, 0)->values : NULL;
 
@@ -174,10 +175,14 @@ read_extent(ColumnEstimate *column, TableFile *file, const Binding *binding)
 	column->greatest = (double) statistic_run(min->partner, 0)->values->ints[0];
 }
 
+/* Every partition's file stays open until all are sized, so we leave nothing loaded in its maps. */
 static void
 add_columns(const Survey *survey, TableFile *file)
 {
 	Estimate *estimate = survey->estimate;
+	MemoryContext caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "zoned extents", ALLOCSET_DEFAULT_SIZES));
+	ZoneMap *summary = zone_map_open(&file->file->source, file->footer, SUMMARY_MAP);
 	Bitmapset *local = find_local_columns(file);
 
 	for (int i = 0; i < estimate->ncolumns; i++)
@@ -196,9 +201,10 @@ add_columns(const Survey *survey, TableFile *file)
 		column.stored_bytes = (double) stored->stored_bytes;
 		if (survey->wants_extents && file->footer->rows > 0 &&
 			bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, estimate->attributes))
-			read_extent(&column, file, binding);
+			read_extent(&column, summary, binding);
 		column_estimate_add(&estimate->columns[i], &column);
 	}
+	MemoryContextDelete(MemoryContextSwitchTo(caller));
 }
 
 static void
@@ -217,7 +223,7 @@ survey_file(Survey *survey, TableFile *file)
 	if (spans_union(&pruner->live, all) != CAN_BE_TRUE && survey->mapped_files++ < MAPPED_FILES)
 	{
 		pruner_run(pruner, all, NULL, NULL);
-		survey->share_read = share_read(file, pruner->conditions, estimate->peers);
+		survey->share_read = share_read(file, pruner->quals, estimate->peers);
 	}
 
 	live = (double) spans_tally(&pruner->live, all, CAN_BE_TRUE);
@@ -248,8 +254,8 @@ visit_file(Survey *survey, int index)
 		survey->largest = index;
 	}
 	survey_file(survey, file);
-	for (int i = 0; all.end > 0 && i < Min(list_length(table->conditions->trees), 64); i++)
-		if (!(spans_union(&file->pruner->verdicts[i], all) & CAN_BE_TRUE))
+	for (int i = 0; all.end > 0 && i < Min(list_length(table->quals->predicates), 64); i++)
+		if (!(spans_union(&file->pruner->qual_outcomes[i], all) & CAN_BE_TRUE))
 			ruled_out |= UINT64CONST(1) << i;
 
 	MemoryContextSwitchTo(caller);
@@ -307,7 +313,7 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 	Estimate *estimate = rel->fdw_private;
 	Table *table = estimate->table;
 	Survey survey = {.estimate = estimate,
-					 .guesses = guesses_create(root, rel, table->conditions),
+					 .guesses = guesses_create(root, rel, table->quals),
 					 .wants_extents = root->parse->groupClause || root->parse->distinctClause ||
 									  bms_membership(root->all_baserels) == BMS_MULTIPLE,
 					 .share_read = 1};
@@ -367,9 +373,8 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 	for (int i = 0; i < estimate->ncolumns; i++)
 		if (estimate->table->schema->columns[i].name != NULL)
 			estimate->columns[i].form = estimate->table->schema->columns[i].type->form;
-	estimate->table->conditions = planner_conditions(root, rel, rel->baserestrictinfo);
+	estimate->table->quals = planner_quals(root, rel, rel->baserestrictinfo);
 	survey_files(root, rel);
-	estimate->filter_cost = cost_filter(root, rel, estimate->table->conditions);
 	MemoryContextSwitchTo(caller);
 	table_close(relation, NoLock);
 }

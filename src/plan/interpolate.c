@@ -23,9 +23,10 @@
 bool
 can_interpolate(const Leaf *leaf)
 {
-	if (leaf->bound.pattern != NULL)
-		return leaf->bound.pattern->only_prefix;
-	return leaf->kind == LEAF_COMPARE && leaf->strategy != BTEqualStrategyNumber;
+	if (leaf->matcher->pattern != NULL)
+		return leaf->matcher->pattern->only_prefix;
+	return leaf->condition->kind == CONDITION_COMPARE &&
+		   leaf->condition->strategy != BTEqualStrategyNumber;
 }
 
 /* A number that rises with a string, among those made of the bytes from "low" to "high". */
@@ -90,15 +91,16 @@ datum_number(Oid type, Datum value)
 static double
 datums_below(Leaf *leaf, const Vector *min, const Vector *max, uint32 row)
 {
-	Oid type = leaf->type->oid;
-	double key = datum_number(type, leaf->bound.keys[0]);
+	Oid type = leaf->condition->type->oid;
+	double key = datum_number(type, leaf->matcher->keys[0]);
 	double low;
 
 	/* Not a half, or two limits within one zone would leave nothing between them. */
 	if (isnan(key) || !bound_is_exact(min, row) || !bound_is_exact(max, row))
-		return leaf->strategy < BTEqualStrategyNumber ? 0.52 : 0.48;
-	low = datum_number(type, vector_datum(leaf->type, min, row));
-	return fraction(key - low, datum_number(type, vector_datum(leaf->type, max, row)) - low);
+		return leaf->condition->strategy < BTEqualStrategyNumber ? 0.52 : 0.48;
+	low = datum_number(type, vector_datum(leaf->condition->type, min, row));
+	return fraction(key - low,
+					datum_number(type, vector_datum(leaf->condition->type, max, row)) - low);
 }
 
 static double
@@ -115,17 +117,17 @@ share_with_prefix(Bytes prefix, Bytes min, Bytes max)
 static double
 share_of_zone(Leaf *leaf, const Vector *min, const Vector *max, uint32 row)
 {
-	bool wants_low = leaf->strategy < BTEqualStrategyNumber;
+	bool wants_low = leaf->condition->strategy < BTEqualStrategyNumber;
 	double below;
 
 	if (vector_is_null(min, row) || vector_is_null(max, row))
 		return 0;
-	if (leaf->bound.pattern != NULL)
-		return share_with_prefix(leaf->bound.pattern->prefix, min->bytes[row], max->bytes[row]);
+	if (leaf->matcher->pattern != NULL)
+		return share_with_prefix(leaf->matcher->pattern->prefix, min->bytes[row], max->bytes[row]);
 
 	if (min->lane != LANE_BYTES && min->lane == max->lane && min->scale == max->scale)
 	{
-		const IntSet *set = leaf_intset(leaf, min);
+		const IntSet *set = matcher_intset(leaf->matcher, min);
 		double low = lane_number(min, min->ints[row]);
 		double step = min->lane != LANE_FLOAT;
 
@@ -136,11 +138,11 @@ share_of_zone(Leaf *leaf, const Vector *min, const Vector *max, uint32 row)
 							 low,
 						 lane_number(max, max->ints[row]) - low + step);
 	}
-	else if (leaf->order->kind == ORDER_BYTES)
-		below = bytes_below(min->bytes[row], max->bytes[row], leaf->bound.key_bytes[0]);
-	else if (leaf->type->form == FORM_STRING)
+	else if (leaf->condition->order->kind == ORDER_BYTES)
+		below = bytes_below(min->bytes[row], max->bytes[row], leaf->matcher->key_bytes[0]);
+	else if (leaf->condition->type->form == FORM_STRING)
 		below = bytes_below(min->bytes[row], max->bytes[row],
-							datum_to_bytes(leaf->type, leaf->bound.keys[0]));
+							datum_to_bytes(leaf->condition->type, leaf->matcher->keys[0]));
 	else
 		below = datums_below(leaf, min, max, row);
 	return wants_low ? below : 1 - below;

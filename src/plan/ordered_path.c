@@ -19,10 +19,10 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
+#include "expr/condition.h"
 #include "plan/cost.h"
 #include "plan/ordered_path.h"
 #include "plan/plan.h"
-#include "plan/recognize.h"
 #include "scan/ordered.h"
 #include "scan/zone_queue.h"
 #include "settings.h"
@@ -33,15 +33,15 @@
 static bool
 find_sort_key(RelOptInfo *rel, PathKey *pathkey, SortKey *key)
 {
-	Subject subject = {rel->relid, estimate_of(rel)->table->schema};
+	Scope scope = {rel->relid, estimate_of(rel)->table->schema};
 	ListCell *cell;
 
 	foreach(cell, rel->reltarget->exprs)
 	{
-		key->column = plain_column(&subject, lfirst(cell));
+		key->column = plain_column(&scope, lfirst(cell));
 		if (key->column != NO_COLUMN &&
 			find_ec_member_matching_expr(pathkey->pk_eclass, lfirst(cell), rel->relids) != NULL)
-			return sort_key_from(pathkey, subject.schema->columns[key->column].type->oid, key);
+			return sort_key_from(pathkey, scope.schema->columns[key->column].type->oid, key);
 	}
 	return false;
 }
@@ -123,7 +123,7 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 		return;
 
 	/* A later round may test a row again. */
-	if (contain_volatile_functions((Node *) estimate->table->conditions->quals))
+	if (contain_volatile_functions((Node *) estimate->table->quals->exprs))
 		return;
 
 	/* The path claims only these keys.  An Incremental Sort can see to the others. */

@@ -21,12 +21,12 @@
 #include "utils/fmgroids.h"
 #include "utils/selfuncs.h"
 
+#include "aggregate/kind.h"
+#include "expr/condition.h"
+#include "expr/functions.h"
 #include "plan/cost.h"
 #include "plan/partial.h"
 #include "plan/plan.h"
-#include "plan/recognize.h"
-#include "scan/accumulator.h"
-#include "scan/bucket.h"
 
 /* What a group takes of work_mem for each of its outputs, with room to grow. */
 #define GROUP_BYTES 64
@@ -72,7 +72,7 @@ can_aggregate_in_scan(RelOptInfo *rel, PathTarget *target)
 	{
 		Node *input = input_of(lfirst(cell));
 
-		if ((IsA(lfirst(cell), Aggref) && reduction_of(lfirst(cell)) == REDUCE_UNSUPPORTED) ||
+		if ((IsA(lfirst(cell), Aggref) && aggregate_kind(lfirst(cell)) == NULL) ||
 			(input != NULL && !is_computable(input)))
 			return false;
 	}
@@ -112,15 +112,25 @@ bucket_length(const FuncExpr *call)
 	return 0;
 }
 
+/* Which argument of a call is the time that it puts in a bucket, or -1 if it does not. */
+static int
+time_argument(const FuncExpr *call)
+{
+	const Kernel *kernel = known_function(call->funcid)->kernel;
+
+	return kernel == &date_cast_kernel || kernel == &time_bucket_kernel ? kernel->varying_argument
+																		: -1;
+}
+
 /* Zero unless the key is a time bucket.  PostgreSQL would count every instant as a group. */
 static double
 count_buckets(RelOptInfo *rel, Node *key)
 {
 	const Estimate *estimate = estimate_of(rel);
 	FuncExpr *call = (FuncExpr *) key;
-	int position = IsA(key, FuncExpr) ? bucket_time_argument(call->funcid) : -1;
+	int position = IsA(key, FuncExpr) ? time_argument(call) : -1;
 	int column = estimate != NULL && position >= 0
-					 ? plain_column(&(Subject){rel->relid}, list_nth(call->args, position))
+					 ? plain_column(&(Scope){rel->relid}, list_nth(call->args, position))
 					 : NO_COLUMN;
 	double span;
 
@@ -160,9 +170,9 @@ static bool
 is_answerable(RelOptInfo *rel, Aggref *aggref)
 {
 	return IsA(aggref, Aggref) && aggref->aggfilter == NULL &&
-		   reduction_of(aggref) != REDUCE_FLOAT_SUM && reduction_of(aggref) != REDUCE_BY_CALLING &&
+		   kind_uses_statistics(aggregate_kind(aggref)) &&
 		   (aggref->args == NIL ||
-			plain_column(&(Subject){rel->relid}, input_of((Node *) aggref)) != NO_COLUMN);
+			plain_column(&(Scope){rel->relid}, input_of((Node *) aggref)) != NO_COLUMN);
 }
 
 Path *

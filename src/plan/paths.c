@@ -33,7 +33,7 @@ cost_scan(const RelOptInfo *rel, Cost filter_cost, double scanned, double rows)
 static double
 assumed_loops(PlannerInfo *root, const RelOptInfo *rel)
 {
-	Expr *quals = (Expr *) estimate_of(rel)->table->conditions->quals;
+	Expr *quals = (Expr *) estimate_of(rel)->table->quals->exprs;
 
 	return root->parent_root != NULL && !bms_is_empty(pull_paramids(quals)) ? SUBQUERY_LOOPS : 1;
 }
@@ -115,8 +115,8 @@ add_parameterized_path(PlannerInfo *root, RelOptInfo *rel, Relids outer)
 	const Estimate *estimate = estimate_of(rel);
 	ParamPathInfo *info = get_baserel_parampathinfo(root, rel, outer);
 	MemoryContext caller = MemoryContextSwitchTo(estimate->table->memory);
-	Conditions *conditions = planner_conditions(root, rel, info->ppi_clauses);
-	Cost filter_cost = estimate->filter_cost + cost_filter(root, rel, conditions);
+	Quals *quals = planner_quals(root, rel, info->ppi_clauses);
+	Cost filter_cost = estimate->filter_cost + cost_filter(root, rel, quals);
 	Cost startup = cost_opening(rel, count_loops(root, outer)) + rel->baserestrictcost.startup;
 	double share = 1;
 	double rows = info->ppi_rows;
@@ -126,8 +126,8 @@ add_parameterized_path(PlannerInfo *root, RelOptInfo *rel, Relids outer)
 	/* PostgreSQL expects each partition to have rows for each key, though few may have any. */
 	if (estimate->file != NULL && zoned_enable_pruning)
 	{
-		share = share_read(estimate->file, conditions, estimate->peers);
-		rows *= fraction(share, share_read(estimate->file, conditions, estimate->files));
+		share = share_read(estimate->file, quals, estimate->peers);
+		rows *= fraction(share, share_read(estimate->file, quals, estimate->files));
 	}
 	scanned = Max(Min(estimate->scanned, share * estimate->live_rows), rows);
 	run = cost_scan(rel, filter_cost, scanned, rows);
@@ -141,11 +141,15 @@ add_parameterized_path(PlannerInfo *root, RelOptInfo *rel, Relids outer)
 void
 paths_create(PlannerInfo *root, RelOptInfo *rel, Oid table)
 {
-	Path *path = make_plain_path(root, rel);
-	Path plain = *path; /* add_path() may free the original */
+	Estimate *estimate = estimate_of(rel);
 	int workers = workers_for(rel);
+	Path *path;
+	Path plain;
 	ListCell *cell;
 
+	estimate->filter_cost = cost_filter(root, rel, estimate->table->quals);
+	path = make_plain_path(root, rel);
+	plain = *path; /* add_path() may free the original */
 	add_path(rel, path);
 	add_ordered_path(root, rel, &plain);
 	foreach(cell, outer_sets(root, rel))
@@ -157,5 +161,5 @@ paths_create(PlannerInfo *root, RelOptInfo *rel, Oid table)
 		share_among_workers(path, workers);
 		add_partial_path(rel, path);
 	}
-	estimate_release(estimate_of(rel));
+	estimate_release(estimate);
 }

@@ -21,10 +21,10 @@
 #include "optimizer/tlist.h"
 #include "utils/typcache.h"
 
+#include "expr/condition.h"
 #include "plan/estimate.h"
 #include "plan/plan.h"
 #include "plan/quals.h"
-#include "plan/recognize.h"
 
 /* A path's fdw_private, unless it is NIL. */
 typedef enum PathSlot
@@ -231,8 +231,8 @@ read_outputs(ScanPlan *plan, const ForeignScan *node, const Schema *schema)
 		plan->outputs = lappend(plan->outputs, entry->expr);
 		plan->filters =
 			lappend(plan->filters,
-					filter ? conditions_create(list_make1(filter), node->scan.scanrelid, schema,
-											   is_untrusted ? bms_make_singleton(0) : NULL)
+					filter ? quals_create(list_make1(filter), (Scope){node->scan.scanrelid, schema},
+										  is_untrusted ? bms_make_singleton(0) : NULL)
 						   : NULL);
 	}
 }
@@ -248,9 +248,9 @@ plan_read(const ForeignScan *node, const Schema *schema)
 
 	if (node->fdw_scan_tlist != NIL)
 		quals = (List *) refer_to_table((Node *) quals, node->fdw_scan_tlist);
-	plan.conditions = conditions_create(quals, node->scan.scanrelid, schema,
-										list_to_set(list_nth(private, SLOT_UNTRUSTED)));
-	plan.conditions->left_to_plan = list_to_set(list_nth(private, SLOT_LEFT_TO_PLAN));
+	plan.quals = quals_create(quals, (Scope){node->scan.scanrelid, schema},
+							  list_to_set(list_nth(private, SLOT_UNTRUSTED)));
+	plan.quals->left_to_plan = list_to_set(list_nth(private, SLOT_LEFT_TO_PLAN));
 
 	if (list_nth(private, SLOT_KEYS) != NIL)
 		read_order(&plan, list_nth(private, SLOT_KEYS));

@@ -1,9 +1,10 @@
 /*
  * quals.c
- *	  From PostgreSQL's expressions to predicate trees.
+ *	  From PostgreSQL's expressions to the predicates that pruning works on.
  *
- * A tree need not say all that its qual does.  It must allow every result that the
- * qual can have, and be exact wherever all its leaves have kernels.
+ * AND, OR and NOT become the branches of a tree, and whatever lies below them a leaf.  A few
+ * expressions that no statistic understands imply one that some statistic does, and then that
+ * is put in their place.
  */
 #include "postgres.h"
 
@@ -15,128 +16,67 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/array.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "plan/quals.h"
-#include "plan/recognize.h"
-
-/* Longest list for which LIKE ANY and its kin become a leaf per element. */
-#define MAX_SPELLED_OUT 64
 
 typedef struct Translation
 {
-	Subject subject;
+	Scope scope;
 	List *leaves;
 } Translation;
 
 static Predicate *translate(Translation *translation, Expr *expr);
 
 static Predicate *
-make_tree(PredicateKind kind, List *args)
+make_predicate(PredicateKind kind, List *args)
 {
-	Predicate *tree = palloc(sizeof(Predicate));
+	Predicate *predicate = palloc(sizeof(Predicate));
 
-	*tree = (Predicate){.kind = kind, .args = args};
-	return tree;
+	*predicate = (Predicate){.kind = kind, .args = args};
+	return predicate;
 }
 
 static Predicate *
-add_leaf(Translation *translation, Leaf *leaf)
+add_leaf(Translation *translation, const Condition *condition)
 {
-	Predicate *tree = make_tree(PREDICATE_LEAF, NIL);
+	Predicate *predicate = make_predicate(PREDICATE_LEAF, NIL);
 
-	leaf->id = list_length(translation->leaves);
-	leaf_unbind(leaf);
-	translation->leaves = lappend(translation->leaves, leaf);
-	tree->leaf = leaf;
-	return tree;
-}
-
-/* A leaf about which maps and kernels know nothing, so that only the executor evaluates it. */
-static Predicate *
-add_blind_leaf(Translation *translation, Expr *expr)
-{
-	Leaf *leaf = palloc(sizeof(Leaf));
-
-	*leaf = (Leaf){.kind = LEAF_BLIND, .column = NO_COLUMN, .expr = expr};
-	return add_leaf(translation, leaf);
+	predicate->leaf = palloc(sizeof(Leaf));
+	*predicate->leaf =
+		(Leaf){list_length(translation->leaves), condition, matcher_create(condition)};
+	translation->leaves = lappend(translation->leaves, predicate->leaf);
+	return predicate;
 }
 
 static Predicate *
-recast(Translation *translation, Expr *arg, Outcomes on_true, Outcomes on_false, Outcomes on_null)
+translate_truth_test(Translation *translation, Expr *arg, TruthTable table)
 {
-	Predicate *tree = make_tree(PREDICATE_RECAST, list_make1(translate(translation, arg)));
+	Predicate *predicate =
+		make_predicate(PREDICATE_TRUTH_TEST, list_make1(translate(translation, arg)));
 
-	tree->on_true = on_true;
-	tree->on_false = on_false;
-	tree->on_null = on_null;
-	return tree;
-}
-
-/* IS TRUE, IS NOT UNKNOWN and so on. */
-static Predicate *
-test_for(Translation *translation, Expr *arg, Outcomes passing)
-{
-	return recast(translation, arg, passing & CAN_BE_TRUE ? CAN_BE_TRUE : CAN_BE_FALSE,
-				  passing & CAN_BE_FALSE ? CAN_BE_TRUE : CAN_BE_FALSE,
-				  passing & CAN_BE_NULL ? CAN_BE_TRUE : CAN_BE_FALSE);
+	predicate->table = table;
+	return predicate;
 }
 
 static Predicate *
-connect(Translation *translation, PredicateKind kind, List *exprs)
+translate_connective(Translation *translation, const BoolExpr *expr)
 {
 	List *args = NIL;
 	ListCell *cell;
 
-	foreach(cell, exprs)
+	foreach(cell, expr->args)
 		args = lappend(args, translate(translation, lfirst(cell)));
-	return make_tree(kind, args);
+	return make_predicate(expr->boolop == AND_EXPR ? PREDICATE_AND : PREDICATE_OR, args);
 }
 
-static Expr *
-make_call(Oid operator, void * left, void *right, Oid collation)
-{
-	Expr *call = make_opclause(operator, BOOLOID, false, left, right, InvalidOid, collation);
-
-	set_opfuncid((OpExpr *) call);
-	return call;
-}
-
+/*
+ * "x = ANY (tags)" is true just when "tags @> ARRAY[x]" is, which tokens can test.  Where the
+ * second is false, the first may be false or null.
+ */
 static Predicate *
-spell_out_list(Translation *translation, ScalarArrayOpExpr *expr)
-{
-	Const *constant = lsecond(expr->args);
-	ArrayType *list;
-	List *calls = NIL;
-	int16 len;
-	bool byval;
-	char align;
-	Datum *values;
-	bool *nulls;
-	int count;
-
-	if (!IsA(constant, Const) || constant->constisnull)
-		return NULL;
-	list = DatumGetArrayTypeP(constant->constvalue);
-	count = ArrayGetNItems(ARR_NDIM(list), ARR_DIMS(list));
-	if (count == 0 || count > MAX_SPELLED_OUT)
-		return NULL;
-
-	get_typlenbyvalalign(ARR_ELEMTYPE(list), &len, &byval, &align);
-	deconstruct_array(list, ARR_ELEMTYPE(list), len, byval, align, &values, &nulls, &count);
-	for (int i = 0; i < count; i++)
-		calls = lappend(calls, make_call(expr->opno, linitial(expr->args),
-										 makeConst(ARR_ELEMTYPE(list), -1, constant->constcollid,
-												   len, values[i], nulls[i], byval),
-										 expr->inputcollid));
-	return connect(translation, expr->useOr ? PREDICATE_OR : PREDICATE_AND, calls);
-}
-
-/* "x = ANY (tags)" is true just when "tags @> ARRAY[x]" is, which tokens can test. */
-static Predicate *
-ask_containment(Translation *translation, ScalarArrayOpExpr *expr)
+translate_as_containment(Translation *translation, ScalarArrayOpExpr *expr)
 {
 	Node *element = linitial(expr->args);
 	Node *column = lsecond(expr->args);
@@ -146,106 +86,96 @@ ask_containment(Translation *translation, ScalarArrayOpExpr *expr)
 	array->array_collid = expr->inputcollid;
 	array->element_typeid = exprType(element);
 	array->elements = list_make1(element);
-	if (!expr->useOr || !IsA(column, Var) || !is_argument(&translation->subject, element) ||
+	if (!expr->useOr || !IsA(column, Var) || !is_argument(&translation->scope, element) ||
 		get_element_type(array->array_typeid) != array->element_typeid ||
 		expr->opno != lookup_type_cache(array->element_typeid, TYPECACHE_EQ_OPR)->eq_opr)
 		return NULL;
-	return recast(translation, make_call(OID_ARRAY_CONTAINS_OP, column, array, expr->inputcollid),
-				  CAN_BE_TRUE, CAN_BE_FALSE | CAN_BE_NULL, CAN_BE_NULL);
+	return translate_truth_test(
+		translation, make_operator_call(OID_ARRAY_CONTAINS_OP, column, array, expr->inputcollid),
+		(TruthTable){CAN_BE_TRUE, CAN_BE_FALSE | CAN_BE_NULL, CAN_BE_NULL});
 }
 
 /* "(a, b) > (x, y)", as paging by key writes it, implies "a >= x". */
 static Predicate *
-bound_first_field(Translation *translation, RowCompareExpr *expr)
+translate_row_comparison(Translation *translation, RowCompareExpr *expr)
 {
+	int strategy = row_compare_strategy(expr) < BTEqualStrategyNumber
+					   ? BTLessEqualStrategyNumber
+					   : BTGreaterEqualStrategyNumber;
+	Predicate *first_field;
 	Oid left;
 	Oid right;
-	Oid operator;
+	Oid opno;
 
 	op_input_types(linitial_oid(expr->opnos), &left, &right);
-	operator= get_opfamily_member(linitial_oid(expr->opfamilies), left, right,
-								  row_compare_strategy(expr) < BTEqualStrategyNumber
-									  ? BTLessEqualStrategyNumber
-									  : BTGreaterEqualStrategyNumber);
-	if (!OidIsValid(operator))
+	opno = get_opfamily_member(linitial_oid(expr->opfamilies), left, right, (int16) strategy);
+	if (!OidIsValid(opno))
 		return NULL;
 
-	return make_tree(PREDICATE_AND,
-					 list_make2(translate(translation, make_call(operator, linitial(expr->largs),
-																 linitial(expr->rargs),
-																 linitial_oid(expr->inputcollids))),
-								add_blind_leaf(translation, (Expr *) expr)));
+	first_field = translate(translation,
+							make_operator_call(opno, linitial(expr->largs), linitial(expr->rargs),
+											   linitial_oid(expr->inputcollids)));
+	return make_predicate(
+		PREDICATE_AND,
+		list_make2(first_field, add_leaf(translation, condition_opaque((Expr *) expr))));
 }
 
-/* NULL if there is no better way than the leaf to see it. */
+/* For a condition that no statistic understands as it is.  NULL if there is no better way. */
 static Predicate *
-look_inside(Translation *translation, const Leaf *leaf)
+look_inside(Translation *translation, const Condition *condition)
 {
-	Node *expr = (Node *) leaf->expr;
-	NullTest *test = (NullTest *) expr;
-	Predicate *tree = NULL;
+	Expr *expr = condition->expr;
+	BoolExpr *spelled_out;
 
-	if (IsA(expr, ScalarArrayOpExpr) && leaf->kind == LEAF_OTHER)
-	{
-		tree = spell_out_list(translation, (ScalarArrayOpExpr *) expr);
-		if (tree == NULL)
-			tree = ask_containment(translation, (ScalarArrayOpExpr *) expr);
-	}
-	else if (IsA(expr, RowCompareExpr))
-		tree = bound_first_field(translation, (RowCompareExpr *) expr);
-	else if (IsA(expr, NullTest) && exprType((Node *) test->arg) == BOOLOID)
-		tree = test_for(translation, test->arg,
-						test->nulltesttype == IS_NULL ? CAN_BE_NULL : ~CAN_BE_NULL & ANY_OUTCOME);
-	return tree;
+	if (IsA(expr, RowCompareExpr))
+		return translate_row_comparison(translation, (RowCompareExpr *) expr);
+	if (!IsA(expr, ScalarArrayOpExpr) || condition->kind != CONDITION_OTHER)
+		return NULL;
+	spelled_out = spell_out_list(expr);
+	return spelled_out != NULL ? translate_connective(translation, spelled_out)
+							   : translate_as_containment(translation, (ScalarArrayOpExpr *) expr);
 }
 
 static Predicate *
 translate(Translation *translation, Expr *expr)
 {
-	static const Outcomes passing[] = {
-		[IS_TRUE] = CAN_BE_TRUE,	[IS_NOT_TRUE] = CAN_BE_FALSE | CAN_BE_NULL,
-		[IS_FALSE] = CAN_BE_FALSE,	[IS_NOT_FALSE] = CAN_BE_TRUE | CAN_BE_NULL,
-		[IS_UNKNOWN] = CAN_BE_NULL, [IS_NOT_UNKNOWN] = CAN_BE_TRUE | CAN_BE_FALSE};
-	Predicate *tree = NULL;
-	Leaf *leaf;
+	TruthTable table;
+	Expr *tested = truth_table_of(expr, &table);
+	const Condition *condition;
+	Predicate *predicate = NULL;
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
-
 	if (is_andclause(expr) || is_orclause(expr))
-		return connect(translation, is_andclause(expr) ? PREDICATE_AND : PREDICATE_OR,
-					   ((BoolExpr *) expr)->args);
-	if (is_notclause(expr))
-		return recast(translation, get_notclausearg(expr), CAN_BE_FALSE, CAN_BE_TRUE, CAN_BE_NULL);
-	if (IsA(expr, BooleanTest))
-		return test_for(translation, ((BooleanTest *) expr)->arg,
-						passing[((BooleanTest *) expr)->booltesttype]);
+		return translate_connective(translation, (BoolExpr *) expr);
+	if (tested != NULL)
+		return translate_truth_test(translation, tested, table);
 
-	leaf = recognize_leaf(&translation->subject, expr);
-	if (leaf->kind == LEAF_OTHER || leaf->kind == LEAF_BLIND)
-		tree = look_inside(translation, leaf);
-	return tree ? tree : add_leaf(translation, leaf);
+	condition = condition_on_column(&translation->scope, expr);
+	if (condition->kind == CONDITION_OTHER || condition->kind == CONDITION_OPAQUE)
+		predicate = look_inside(translation, condition);
+	return predicate != NULL ? predicate : add_leaf(translation, condition);
 }
 
-Conditions *
-conditions_create(List *quals, Index varno, const Schema *schema, const Bitmapset *untrusted)
+Quals *
+quals_create(List *exprs, Scope scope, const Bitmapset *untrusted)
 {
-	Conditions *conditions = palloc0(sizeof(Conditions));
-	Translation translation = {{varno, schema}};
+	Quals *quals = palloc(sizeof(Quals));
+	Translation translation = {scope};
 	ListCell *cell;
+
+	*quals = (Quals){.exprs = exprs, .varno = scope.varno, .untrusted = untrusted};
 
 	/*
 	 * Maps and dictionaries hold the values of rows that a security barrier hides.  If an
 	 * untrusted qual met them, even through our own kernels, what EXPLAIN counts and
 	 * estimates would tell whether a hidden value satisfies it.
 	 */
-	foreach(cell, quals)
-		conditions->trees =
-			lappend(conditions->trees, bms_is_member(foreach_current_index(cell), untrusted)
-										   ? add_blind_leaf(&translation, lfirst(cell))
+	foreach(cell, exprs)
+		quals->predicates =
+			lappend(quals->predicates, bms_is_member(foreach_current_index(cell), untrusted)
+										   ? add_leaf(&translation, condition_opaque(lfirst(cell)))
 										   : translate(&translation, lfirst(cell)));
-	conditions->quals = quals;
-	conditions->leaves = translation.leaves;
-	conditions->varno = varno;
-	return conditions;
+	quals->leaves = translation.leaves;
+	return quals;
 }

@@ -28,41 +28,42 @@ struct Guesses
 {
 	PlannerInfo *root;
 	RelOptInfo *rel;
-	List *judged;						  /* trees that the files can say something about */
+	List *from_files;					  /* trees that the files can say something about */
 	List *others;						  /* the remaining quals */
 	double shares[FLEXIBLE_ARRAY_MEMBER]; /* by leaf; negative until known */
 };
 
-typedef struct Judge
+/* A file on which the cheap maps have been run. */
+typedef struct PrunedFile
 {
 	TableFile *file;
 	Guesses *guesses;
 	Range all;
-	double live;
-} Judge;
+	double live; /* how many of its rows */
+} PrunedFile;
 
 static bool
-is_bound(Leaf *leaf, void *arg)
+has_argument(const Leaf *leaf)
 {
-	return !leaf->bound.blind;
+	return leaf->matcher->is_usable;
 }
 
 Guesses *
-guesses_create(PlannerInfo *root, RelOptInfo *rel, const Conditions *conditions)
+guesses_create(PlannerInfo *root, RelOptInfo *rel, const Quals *quals)
 {
-	int count = list_length(conditions->leaves);
+	int count = list_length(quals->leaves);
 	Guesses *guesses = palloc(offsetof(Guesses, shares) + count * sizeof(double));
 
 	guesses->root = root;
 	guesses->rel = rel;
-	guesses->judged = guesses->others = NIL;
+	guesses->from_files = guesses->others = NIL;
 	for (int i = 0; i < count; i++)
 		guesses->shares[i] = -1;
-	for (int i = 0; i < list_length(conditions->trees); i++)
-		if (predicate_has_leaf(list_nth(conditions->trees, i), is_bound, NULL))
-			guesses->judged = lappend(guesses->judged, list_nth(conditions->trees, i));
+	for (int i = 0; i < list_length(quals->predicates); i++)
+		if (predicate_has_leaf(list_nth(quals->predicates, i), has_argument))
+			guesses->from_files = lappend(guesses->from_files, list_nth(quals->predicates, i));
 		else
-			guesses->others = lappend(guesses->others, list_nth(conditions->quals, i));
+			guesses->others = lappend(guesses->others, list_nth(quals->exprs, i));
 	return guesses;
 }
 
@@ -77,8 +78,9 @@ static double
 guess(Guesses *guesses, const Leaf *leaf)
 {
 	if (guesses->shares[leaf->id] < 0)
-		guesses->shares[leaf->id] = clause_selectivity(guesses->root, (Node *) leaf->expr,
-													   (int) guesses->rel->relid, JOIN_INNER, NULL);
+		guesses->shares[leaf->id] =
+			clause_selectivity(guesses->root, (Node *) leaf->condition->expr,
+							   (int) guesses->rel->relid, JOIN_INNER, NULL);
 	return guesses->shares[leaf->id];
 }
 
@@ -88,42 +90,51 @@ is_analyzed(const Guesses *guesses, const Leaf *leaf)
 	Oid table = planner_rt_fetch(guesses->rel->relid, guesses->root)->relid;
 
 	return SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(table),
-								 Int16GetDatum(leaf->column + 1), BoolGetDatum(false));
+								 Int16GetDatum(leaf->condition->column + 1), BoolGetDatum(false));
 }
 
-/* The finest min and max that have been consulted. */
+typedef struct BoundsSearch
+{
+	const Binding *binding;
+	const char *basis;
+} BoundsSearch;
+
+/* A map that pruning has not consulted is passed over, since reading it would slow planning. */
+static bool
+has_bounds(ZoneMap *map, void *arg)
+{
+	const BoundsSearch *search = arg;
+	Statistic *min = map->position == SUMMARY_MAP || map->columns != NIL
+						 ? zone_map_find(map, search->binding, &min_kind, search->basis)
+						 : NULL;
+
+	return min != NULL && min->partner != NULL;
+}
+
+/* The finest min whose partner is a max, or NULL. */
 static Statistic *
 find_bounds(TableFile *file, const Leaf *leaf)
 {
-	const Binding *binding = &file->bindings[leaf->column];
-	Statistic *finest = NULL;
+	BoundsSearch search = {&file->bindings[leaf->condition->column], leaf->condition->order->basis};
+	ZoneMap *map = finest_map(&file->maps, has_bounds, &search);
 
-	for (int i = SUMMARY_MAP; i < file->pruner->nmaps; i++)
-	{
-		ZoneMap *map = i == SUMMARY_MAP ? file->pruner->summary : file->pruner->maps[i];
-		Statistic *min = i == SUMMARY_MAP || map->columns != NIL
-							 ? zone_map_find(map, binding, &min_kind, leaf->order->basis)
-							 : NULL;
-
-		if (min != NULL && min->partner != NULL &&
-			(finest == NULL || map->zones.count > finest->map->zones.count))
-			finest = min;
-	}
-	return finest;
+	return map != NULL ? zone_map_find(map, search.binding, &min_kind, search.basis) : NULL;
 }
 
 /* The file's rows that match, by the footer's count of each value.  Negative if it has none. */
 static double
 count_matches(TableFile *file, Leaf *leaf)
 {
-	const Binding *binding = &file->bindings[leaf->column];
+	const Binding *binding = &file->bindings[leaf->condition->column];
 	const StoredColumn *stored = file->footer->columns[binding->stored];
 	uint64 bits[BITMAP_WORDS(MAX_RUN_ZONES)];
 	double rows = 0;
 
-	if (stored->n_value_rows == 0 || !leaf_has_kernel(leaf) || binding->conversion != NULL)
+	if (stored->n_value_rows == 0 || !matcher_has_kernel(leaf->matcher) ||
+		binding->conversion != NULL)
 		return -1;
-	leaf_match(leaf, read_counted_values(leaf->type, &file->file->source, stored), bits);
+	matcher_match(leaf->matcher,
+				  read_counted_values(leaf->condition->type, &file->file->source, stored), bits);
 	for (size_t i = 0; i < stored->n_value_rows; i++)
 		rows += bit_test(bits, i) ? (double) stored->value_rows[i] : 0;
 	return rows;
@@ -131,98 +142,98 @@ count_matches(TableFile *file, Leaf *leaf)
 
 /* The file's rows that match, or a negative number if the footer cannot say. */
 static double
-matches_in_file(Judge *judge, Leaf *leaf, const StoredColumn *stored)
+matches_in_file(PrunedFile *pruned, Leaf *leaf, const StoredColumn *stored)
 {
-	double counted = leaf->bound.possible & MAY_MATCH ? count_matches(judge->file, leaf) : 0;
+	double counted = leaf->matcher->possible & MAY_MATCH ? count_matches(pruned->file, leaf) : 0;
 
 	if (counted >= 0)
 		return counted;
-	if (leaf->strategy != BTEqualStrategyNumber ||
-		(leaf->bound.ints != NULL && leaf->bound.ints->points == NULL) ||
-		(stored->distinct <= FEW_DISTINCT && is_analyzed(judge->guesses, leaf)))
+	if (leaf->condition->strategy != BTEqualStrategyNumber ||
+		(leaf->matcher->ints != NULL && leaf->matcher->ints->points == NULL) ||
+		(stored->distinct <= FEW_DISTINCT && is_analyzed(pruned->guesses, leaf)))
 		return -1;
-	return (double) (judge->all.end - stored->null_count) * leaf->bound.nkeys /
+	return (double) (pruned->all.end - stored->null_count) * leaf->matcher->nkeys /
 		   (double) Max(stored->distinct, 1);
 }
 
 static uint8
-keep_live(uint8 facts, uint8 outcomes)
+keep_live(uint8 kinds, uint8 outcomes)
 {
-	return outcomes & CAN_BE_TRUE ? facts : 0;
+	return outcomes & CAN_BE_TRUE ? kinds : 0;
 }
 
 /* The share of the live rows that match, or a negative number if PostgreSQL's guess is as good. */
 static double
-share_matching(Judge *judge, Leaf *leaf, const StoredColumn *stored, const Spans *live_facts)
+share_matching(PrunedFile *pruned, Leaf *leaf, const StoredColumn *stored, const Spans *live_kinds)
 {
-	const Spans *facts = &judge->file->pruner->facts[leaf->id];
-	double possible = (double) spans_tally(facts, judge->all, MAY_MATCH);
-	double in_file = matches_in_file(judge, leaf, stored);
-	double present = 1 - (double) stored->null_count / (double) judge->all.end;
+	const Spans *kinds = &pruned->file->pruner->kinds[leaf->id];
+	double possible = (double) spans_tally(kinds, pruned->all, MAY_MATCH);
+	double in_file = matches_in_file(pruned, leaf, stored);
+	double present = 1 - (double) stored->null_count / (double) pruned->all.end;
 	Statistic *bounds = NULL;
 	double rows = 0;
 
 	if (in_file < 0 && can_interpolate(leaf) &&
-		(spans_count(facts) > 1 || !is_analyzed(judge->guesses, leaf)))
-		bounds = find_bounds(judge->file, leaf);
+		(spans_count(kinds) > 1 || !is_analyzed(pruned->guesses, leaf)))
+		bounds = find_bounds(pruned->file, leaf);
 	if (in_file < 0 && bounds == NULL)
 	{
-		if (leaf->negated)
+		if (leaf->condition->is_negated)
 			return -1;
-		in_file = guess(judge->guesses, leaf) * (double) judge->all.end;
+		in_file = guess(pruned->guesses, leaf) * (double) pruned->all.end;
 	}
 
-	for (size_t i = 0; i < spans_count(live_facts); i++)
+	for (size_t i = 0; i < spans_count(live_kinds); i++)
 	{
-		Facts fact = spans_at(live_facts, i).mark;
-		Range range = spans_rows(live_facts, i);
+		RowKinds kind = spans_at(live_kinds, i).mark;
+		Range range = spans_rows(live_kinds, i);
 		double length = (double) (range.end - range.start);
 
-		if (!(fact & MAY_MATCH))
+		if (!(kind & MAY_MATCH))
 			continue;
-		if (!(fact & (MAY_MISS | MAY_BE_UNKNOWN)))
-			rows += length * (fact & MAY_BE_NULL ? present : 1);
+		if (!(kind & (MAY_MISS | MAY_BE_UNKNOWN)))
+			rows += length * (kind & MAY_BE_NULL ? present : 1);
 		else if (bounds != NULL)
-			rows += interpolate(bounds, leaf, range) * (fact & MAY_BE_NULL ? present : 1);
+			rows += interpolate(bounds, leaf, range) * (kind & MAY_BE_NULL ? present : 1);
 		else
 			rows += length * fraction(in_file, possible);
 	}
-	return rows / judge->live;
+	return rows / pruned->live;
 }
 
 static double
-leaf_share(Judge *judge, Leaf *leaf)
+leaf_share(PrunedFile *pruned, Leaf *leaf)
 {
-	const Bound *bound = &leaf->bound;
-	const Spans *facts = &judge->file->pruner->facts[leaf->id];
-	Spans live_facts = BUFFER_IN(CurrentMemoryContext);
+	const Matcher *matcher = leaf->matcher;
+	const Spans *kinds = &pruned->file->pruner->kinds[leaf->id];
+	Spans live_kinds = BUFFER_IN(CurrentMemoryContext);
 	const StoredColumn *stored;
 	Outcomes outcomes;
 	double nulls;
 	double matches;
 
-	if (bound->blind)
-		return guess(judge->guesses, leaf);
+	if (!matcher->is_usable)
+		return guess(pruned->guesses, leaf);
 
-	buffer_append(&live_facts, facts->data, facts->len);
-	spans_merge(&live_facts, &judge->file->pruner->live, keep_live);
-	outcomes = leaf_outcomes(leaf, spans_union(&live_facts, judge->all));
+	buffer_append(&live_kinds, kinds->data, kinds->len);
+	spans_merge(&live_kinds, &pruned->file->pruner->live, keep_live);
+	outcomes = matcher_outcomes(leaf->matcher, spans_union(&live_kinds, pruned->all));
 	if (outcomes == CAN_BE_TRUE || !(outcomes & CAN_BE_TRUE))
 		return outcomes == CAN_BE_TRUE;
-	if (judge->file->bindings[leaf->column].stored == NOT_STORED)
-		return guess(judge->guesses, leaf);
+	if (pruned->file->bindings[leaf->condition->column].stored == NOT_STORED)
+		return guess(pruned->guesses, leaf);
 
-	stored = judge->file->footer->columns[judge->file->bindings[leaf->column].stored];
-	matches = share_matching(judge, leaf, stored, &live_facts);
+	stored = pruned->file->footer->columns[pruned->file->bindings[leaf->condition->column].stored];
+	matches = share_matching(pruned, leaf, stored, &live_kinds);
 	if (matches < 0)
-		return guess(judge->guesses, leaf);
+		return guess(pruned->guesses, leaf);
 	nulls = fraction((double) stored->null_count,
-					 (double) spans_tally(facts, judge->all, MAY_BE_NULL)) *
-			(double) spans_tally(&live_facts, judge->all, MAY_BE_NULL) / judge->live;
+					 (double) spans_tally(kinds, pruned->all, MAY_BE_NULL)) *
+			(double) spans_tally(&live_kinds, pruned->all, MAY_BE_NULL) / pruned->live;
 
-	return Min((bound->on_match == CAN_BE_TRUE ? matches : 0) +
-				   (bound->on_miss == CAN_BE_TRUE ? Max(1 - matches - nulls, 0) : 0) +
-				   (bound->on_null == CAN_BE_TRUE ? nulls : 0),
+	return Min((matcher->on_match == CAN_BE_TRUE ? matches : 0) +
+				   (matcher->on_miss == CAN_BE_TRUE ? Max(1 - matches - nulls, 0) : 0) +
+				   (matcher->on_null == CAN_BE_TRUE ? nulls : 0),
 			   1);
 }
 
@@ -232,12 +243,13 @@ limit_side(const Predicate *tree)
 {
 	const Leaf *leaf = tree->leaf;
 
-	if (leaf == NULL || leaf->kind != LEAF_COMPARE || leaf->negated)
+	if (leaf == NULL || leaf->condition->kind != CONDITION_COMPARE || leaf->condition->is_negated)
 		return 0;
-	return (leaf->strategy > BTEqualStrategyNumber) - (leaf->strategy < BTEqualStrategyNumber);
+	return (leaf->condition->strategy > BTEqualStrategyNumber) -
+		   (leaf->condition->strategy < BTEqualStrategyNumber);
 }
 
-static double tree_share(Judge *judge, const Predicate *tree);
+static double tree_share(PrunedFile *pruned, const Predicate *tree);
 
 /* The tightest limits on one column, as shares of the rows. */
 typedef struct Limits
@@ -253,12 +265,12 @@ add_limit(List **limits, const Predicate *tree, double share)
 	ListCell *cell;
 
 	foreach(cell, *limits)
-		if (((Limits *) lfirst(cell))->column == tree->leaf->column)
+		if (((Limits *) lfirst(cell))->column == tree->leaf->condition->column)
 			found = lfirst(cell);
 	if (found == NULL)
 	{
 		found = palloc(sizeof(Limits));
-		*found = (Limits){tree->leaf->column, {1, 1}};
+		*found = (Limits){tree->leaf->condition->column, {1, 1}};
 		*limits = lappend(*limits, found);
 	}
 	found->sides[limit_side(tree) > 0] = Min(found->sides[limit_side(tree) > 0], share);
@@ -266,7 +278,7 @@ add_limit(List **limits, const Predicate *tree, double share)
 
 /* Two limits on one column are not independent: the rows that they cut off do not overlap. */
 static double
-conjunction_share(Judge *judge, List *trees)
+conjunction_share(PrunedFile *pruned, List *trees)
 {
 	List *limits = NIL;
 	double share = 1;
@@ -276,22 +288,22 @@ conjunction_share(Judge *judge, List *trees)
 	{
 		const Predicate *tree = lfirst(cell);
 
-		if (limit_side(tree) == 0 || tree->leaf->bound.blind)
-			share *= tree_share(judge, tree);
+		if (limit_side(tree) == 0 || !tree->leaf->matcher->is_usable)
+			share *= tree_share(pruned, tree);
 		else
-			add_limit(&limits, tree, tree_share(judge, tree));
+			add_limit(&limits, tree, tree_share(pruned, tree));
 	}
 	foreach(cell, limits)
 	{
 		const double *sides = ((Limits *) lfirst(cell))->sides;
 
-		share *= Max(sides[0] + sides[1] - 1, Min(sides[0] * sides[1], 1 / judge->live));
+		share *= Max(sides[0] + sides[1] - 1, Min(sides[0] * sides[1], 1 / pruned->live));
 	}
 	return share;
 }
 
 static double
-tree_share(Judge *judge, const Predicate *tree)
+tree_share(PrunedFile *pruned, const Predicate *tree)
 {
 	double share = 0;
 	ListCell *cell;
@@ -301,39 +313,39 @@ tree_share(Judge *judge, const Predicate *tree)
 	switch (tree->kind)
 	{
 		case PREDICATE_LEAF:
-			return leaf_share(judge, tree->leaf);
+			return leaf_share(pruned, tree->leaf);
 		case PREDICATE_AND:
-			return conjunction_share(judge, tree->args);
+			return conjunction_share(pruned, tree->args);
 		case PREDICATE_OR:
 			foreach(cell, tree->args)
-				share += (1 - share) * tree_share(judge, lfirst(cell));
+				share += (1 - share) * tree_share(pruned, lfirst(cell));
 			return share;
 		default:
-			share = tree_share(judge, linitial(tree->args));
-			return (tree->on_true == CAN_BE_TRUE ? share : 0) +
-				   (tree->on_false == CAN_BE_TRUE ? 1 - share : 0);
+			share = tree_share(pruned, linitial(tree->args));
+			return (tree->table.on_true == CAN_BE_TRUE ? share : 0) +
+				   (tree->table.on_false == CAN_BE_TRUE ? 1 - share : 0);
 	}
 }
 
 double
 share_passing(TableFile *file, Guesses *guesses)
 {
-	Judge judge = {file, guesses, {0, file->footer->rows}};
+	PrunedFile pruned = {file, guesses, {0, file->footer->rows}};
 
-	judge.live = (double) spans_tally(&file->pruner->live, judge.all, CAN_BE_TRUE);
-	return judge.live > 0 ? conjunction_share(&judge, guesses->judged) : 0;
+	pruned.live = (double) spans_tally(&file->pruner->live, pruned.all, CAN_BE_TRUE);
+	return pruned.live > 0 ? conjunction_share(&pruned, guesses->from_files) : 0;
 }
 
 /* Under an OR, rows are live that the cheap maps have ruled out for this leaf. */
 static double
 share_still_possible(const Pruner *pruner, const Leaf *leaf)
 {
-	const Spans *facts = &pruner->facts[leaf->id];
+	const Spans *kinds = &pruner->kinds[leaf->id];
 	uint64 possible = 0;
 
-	for (size_t i = 0; i < spans_count(facts); i++)
-		if (leaf_outcomes(leaf, spans_at(facts, i).mark) & CAN_BE_TRUE)
-			possible += spans_tally(&pruner->live, spans_rows(facts, i), CAN_BE_TRUE);
+	for (size_t i = 0; i < spans_count(kinds); i++)
+		if (matcher_outcomes(leaf->matcher, spans_at(kinds, i).mark) & CAN_BE_TRUE)
+			possible += spans_tally(&pruner->live, spans_rows(kinds, i), CAN_BE_TRUE);
 	return fraction(
 		(double) possible,
 		(double) spans_tally(&pruner->live, (Range){0, pruner->footer->rows}, CAN_BE_TRUE));
@@ -342,82 +354,84 @@ share_still_possible(const Pruner *pruner, const Leaf *leaf)
 /*
  * The share of a file's zones that hold some value, which lies in one of so many files.
  *
- * A statistic's reach is for a value of its own file: the one zone that is sure to have it,
+ * A statistic's hit rate is for a value of its own file: the one zone that is sure to have it,
  * and each other zone with some chance.  We take the zones of other files to have that same
  * chance.  So an id is looked for in one zone of the whole table, and not in one of each file.
  */
 static double
-reach_among_files(Statistic *statistic, Leaf *leaf, double files)
+hit_rate_among_files(Statistic *statistic, Leaf *leaf, double files)
 {
 	double zones = (double) statistic->map->zones.count;
 	double chance;
 
 	if (zones > 1)
-		chance = Max(statistic->kind->reach(statistic, leaf) * zones - 1, 0) / (zones - 1);
+		chance = Max(statistic->kind->hit_rate(statistic, leaf) * zones - 1, 0) / (zones - 1);
 	else
 		chance = is_id_like(statistic->map->footer, statistic->column) ? 0 : 1;
 	return chance + (1 - chance) / (zones * files);
 }
 
 static double
-leaf_reach(TableFile *file, Leaf *leaf, double files, double limit_share)
+leaf_hit_rate(TableFile *file, Leaf *leaf, double files, double limit_share)
 {
-	List *own_leaves = file->pruner->conditions->leaves;
+	List *own_leaves = file->pruner->quals->leaves;
 	bool is_own = leaf->id < list_length(own_leaves) && list_nth(own_leaves, leaf->id) == leaf;
-	double reach = is_own ? share_still_possible(file->pruner, leaf) : 1;
+	double rate = is_own ? share_still_possible(file->pruner, leaf) : 1;
 	ListCell *cell;
 
-	for (int map = 0; !leaf->negated && map < file->pruner->nmaps; map++)
+	for (int map = 0; !leaf->condition->is_negated && map < file->maps.count; map++)
 		foreach(cell, pruner_statistics(file->pruner, map, leaf))
 		{
 			Statistic *statistic = lfirst(cell);
 			double matches;
 
-			if (statistic->kind->reach == NULL ||
-				(!leaf->bound.blind && statistic->kind->value_type != NULL))
+			if (statistic->kind->hit_rate == NULL ||
+				(leaf->matcher->is_usable && statistic->kind->value_type != NULL))
 				continue;
 			matches = count_matches(file, leaf);
 			if (limit_side(&(Predicate){.leaf = leaf}) != 0)
-				reach = Min(reach, reach_among_files(statistic, leaf, files) + limit_share);
+				rate = Min(rate, hit_rate_among_files(statistic, leaf, files) + limit_share);
 			else
-				reach =
-					Min(reach, matches >= 0 ? matches / (double) statistic->map->zones.count
-											: 1 - pow(1 - reach_among_files(statistic, leaf, files),
-													  Max(leaf->bound.nkeys, 1)));
+				rate = Min(rate, matches >= 0
+									 ? matches / (double) statistic->map->zones.count
+									 : 1 - pow(1 - hit_rate_among_files(statistic, leaf, files),
+											   Max(leaf->matcher->nkeys, 1)));
 		}
-	return reach;
+	return rate;
 }
 
 static double
-tree_reach(TableFile *file, const Predicate *tree, double files)
+tree_hit_rate(TableFile *file, const Predicate *tree, double files)
 {
-	double reach = tree->kind != PREDICATE_OR;
+	double rate = tree->kind != PREDICATE_OR;
 	Bitmapset *limited[2] = {NULL, NULL}; /* columns with an upper and with a lower limit */
 	ListCell *cell;
 
 	check_stack_depth();
 	if (tree->kind == PREDICATE_LEAF)
-		return leaf_reach(file, tree->leaf, files, DEFAULT_INEQ_SEL);
-	if (tree->kind == PREDICATE_RECAST && ((tree->on_false | tree->on_null) & CAN_BE_TRUE))
+		return leaf_hit_rate(file, tree->leaf, files, DEFAULT_INEQ_SEL);
+	if (tree->kind == PREDICATE_TRUTH_TEST &&
+		((tree->table.on_false | tree->table.on_null) & CAN_BE_TRUE))
 		return 1;
 
 	foreach(cell, tree->args)
 	{
 		const Predicate *arg = lfirst(cell);
 		int side = tree->kind == PREDICATE_AND ? limit_side(arg) : 0;
-		double own = side != 0 && bms_is_member(arg->leaf->column, limited[side < 0])
-						 ? leaf_reach(file, arg->leaf, files, DEFAULT_RANGE_INEQ_SEL)
-						 : tree_reach(file, arg, files);
+		double own = side != 0 && bms_is_member(arg->leaf->condition->column, limited[side < 0])
+						 ? leaf_hit_rate(file, arg->leaf, files, DEFAULT_RANGE_INEQ_SEL)
+						 : tree_hit_rate(file, arg, files);
 
 		if (side != 0)
-			limited[side > 0] = bms_add_member(limited[side > 0], arg->leaf->column);
-		reach = tree->kind == PREDICATE_OR ? reach + (1 - reach) * own : Min(reach, own);
+			limited[side > 0] = bms_add_member(limited[side > 0], arg->leaf->condition->column);
+		rate = tree->kind == PREDICATE_OR ? rate + (1 - rate) * own : Min(rate, own);
 	}
-	return reach;
+	return rate;
 }
 
 double
-share_read(TableFile *file, const Conditions *conditions, double files)
+share_read(TableFile *file, const Quals *quals, double files)
 {
-	return tree_reach(file, &(Predicate){.kind = PREDICATE_AND, .args = conditions->trees}, files);
+	return tree_hit_rate(file, &(Predicate){.kind = PREDICATE_AND, .args = quals->predicates},
+						 files);
 }

@@ -84,7 +84,7 @@ ordered_create(ZonedScan *scan, const SortKey *keys, int nkeys, ColumnSet *outpu
 	*ordered = (OrderedScan){.scan = scan,
 							 .nkeys = nkeys,
 							 .keys = keys,
-							 .packer = packer_create(scan->table->relation, output),
+							 .packer = packer_create(scan->table->schema, output),
 							 .revisit = revisit_create(scan),
 							 .queue = zone_queue_create(scan, keys, support, nkeys == 1),
 							 .sort_memory = AllocSetContextCreate(
@@ -118,7 +118,7 @@ add_batch_to_sort(OrderedScan *ordered)
 {
 	Batch *batch = ordered->scan->batch;
 
-	for (uint32 i = 0; i < batch->selection.count; i++)
+	for (uint32 i = 0; i < batch_count(batch); i++)
 	{
 		if (!revisit_row_passes(ordered->revisit, i))
 			continue;

@@ -11,23 +11,22 @@
 #include "compat.h"
 
 #include "executor/executor.h"
-#include "utils/rel.h"
 
 #include "scan/packed_row.h"
 
 RowPacker *
-packer_create(Relation relation, ColumnSet *columns)
+packer_create(const Schema *schema, ColumnSet *columns)
 {
 	RowPacker *packer = palloc(sizeof(RowPacker));
 	TupleDesc descriptor = CreateTemplateTupleDesc(columns->count);
 
 	for (int k = 0; k < columns->count; k++)
-		TupleDescCopyEntry(descriptor, (AttrNumber) (k + 1), RelationGetDescr(relation),
+		TupleDescCopyEntry(descriptor, (AttrNumber) (k + 1), schema->descriptor,
 						   (AttrNumber) (columns->columns[k] + 1));
 
 	*packer = (RowPacker){
 		.columns = columns,
-		.row = make_row_slot(relation),
+		.row = make_row_slot(schema),
 		.narrow = ExecStoreAllNullTuple(MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual)),
 		.packed = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple)};
 	return packer;
@@ -47,7 +46,7 @@ packer_load(RowPacker *packer, Batch *batch, uint32 i)
 {
 	TupleTableSlot *row = reclaim_slot(packer->row);
 
-	batch_fill_slot(batch, packer->columns, i, row);
+	input_fill_slot(&batch->input, packer->columns, i, row);
 	for (int k = 0; k < packer->columns->count; k++)
 	{
 		packer->narrow->tts_values[k] = row->tts_values[packer->columns->columns[k]];

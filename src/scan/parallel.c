@@ -41,31 +41,20 @@ names_offset(const Table *table)
 }
 
 Size
-shared_size(ZonedScan *scan)
+shared_size(Table *table)
 {
 	Size size;
 	ListCell *cell;
 
-	(void) table_count_rows(scan->table);
-	size = names_offset(scan->table);
-	foreach(cell, scan->table->files)
+	(void) table_count_rows(table);
+	size = names_offset(table);
+	foreach(cell, table->files)
 	{
 		const FileEntry *entry = lfirst(cell);
 
 		size += strlen(entry->name) + strlen(entry->location) + 2;
 	}
 	return size;
-}
-
-/* Not in ShutdownForeignScan: under a LIMIT, that runs before the workers have finished. */
-static void
-collect_counters(dsm_segment *segment, Datum arg)
-{
-	ZonedScan *scan = (ZonedScan *) DatumGetPointer(arg);
-
-	if (scan->counters != NULL)
-		counters_add(scan->counters, &scan->shared->counters);
-	scan->shared = NULL;
 }
 
 static Size
@@ -77,22 +66,18 @@ put_string(SharedScan *shared, Size offset, const char *string)
 	return offset + size;
 }
 
-void
-shared_create(ZonedScan *scan, void *memory, dsm_segment *segment)
+SharedScan *
+shared_create(const Table *table, void *memory)
 {
 	SharedScan *shared = memory;
-	Size offset = names_offset(scan->table);
+	Size offset = names_offset(table);
 	uint64 pieces = 0;
 	ListCell *cell;
-
-	/* Without a segment there can be no workers, and the leader scans alone. */
-	if (segment == NULL)
-		return;
 
 	memset(shared, 0, offsetof(SharedScan, files));
 	pg_atomic_init_u64(&shared->next_piece, 0);
 	LWLockInitialize(&shared->lock, LWTRANCHE_PARALLEL_APPEND);
-	foreach(cell, scan->table->files)
+	foreach(cell, table->files)
 	{
 		const FileEntry *entry = lfirst(cell);
 
@@ -100,8 +85,7 @@ shared_create(ZonedScan *scan, void *memory, dsm_segment *segment)
 		shared->files[shared->nfiles++] = (SharedFile){entry->stamp, entry->rows, pieces, offset};
 		offset = put_string(shared, put_string(shared, offset, entry->name), entry->location);
 	}
-	scan->shared = shared;
-	on_dsm_detach(segment, collect_counters, PointerGetDatum(scan));
+	return shared;
 }
 
 void
@@ -111,11 +95,11 @@ shared_rewind(SharedScan *shared)
 		pg_atomic_write_u64(&shared->next_piece, 0);
 }
 
-void
-shared_attach(ZonedScan *scan, void *memory)
+SharedScan *
+shared_attach(Table *table, void *memory)
 {
 	SharedScan *shared = memory;
-	MemoryContext caller = MemoryContextSwitchTo(scan->table->memory);
+	MemoryContext caller = MemoryContextSwitchTo(table->memory);
 	List *files = NIL;
 
 	for (int i = 0; i < shared->nfiles; i++)
@@ -128,21 +112,24 @@ shared_attach(ZonedScan *scan, void *memory)
 			(FileEntry){pstrdup(name), pstrdup(name + strlen(name) + 1), file->stamp, file->rows};
 		files = lappend(files, entry);
 	}
-	table_set_files(scan->table, files);
-	scan->shared = shared;
+	table_set_files(table, files);
 	MemoryContextSwitchTo(caller);
+	return shared;
 }
 
 void
-shared_report(ZonedScan *scan)
+shared_add_counters(SharedScan *shared, Counters *counters)
 {
-	if (scan->shared == NULL || scan->counters == NULL)
-		return;
-	scan_count_bytes(scan);
-	LWLockAcquire(&scan->shared->lock, LW_EXCLUSIVE);
-	counters_add(&scan->shared->counters, scan->counters);
-	LWLockRelease(&scan->shared->lock);
-	memset(scan->counters, 0, offsetof(Counters, maps));
+	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
+	counters_add(&shared->counters, counters);
+	LWLockRelease(&shared->lock);
+	memset(counters, 0, offsetof(Counters, maps));
+}
+
+const Counters *
+shared_counters(const SharedScan *shared)
+{
+	return &shared->counters;
 }
 
 bool

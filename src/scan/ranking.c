@@ -83,7 +83,7 @@ ranking_create(ZonedScan *scan, Revisit *revisit, const SortKey *keys, SortSuppo
 		.nkeys = nkeys,
 		.keys = keys,
 		.support = support,
-		.slot = make_row_slot(scan->table->relation),
+		.slot = make_row_slot(scan->table->schema),
 		.row_size = offsetof(RankedRow, keys) + nkeys * sizeof(NullableDatum),
 		.memory = memory,
 		.round_memory = AllocSetContextCreate(memory, "zoned best rows", ALLOCSET_DEFAULT_SIZES),
@@ -314,7 +314,7 @@ consider_row(Ranking *ranking, uint32 i, int64 lead)
 	if (!revisit_row_passes(ranking->revisit, i))
 		return;
 	ranking->work.compared++;
-	batch_fill_slot(ranking->scan->batch, ranking->key_columns, i, ranking->slot);
+	input_fill_slot(&ranking->scan->batch->input, ranking->key_columns, i, ranking->slot);
 	if (ranking_is_after_last(ranking, i, ranking->slot) &&
 		(ranking->count < ranking->wanted ||
 		 compare_entries(&newcomer, &ranking->entries[0], ranking) < 0))
@@ -327,7 +327,7 @@ void
 ranking_add_batch(Ranking *ranking)
 {
 	const SortKey key = ranking->keys[0];
-	uint32 count = ranking->scan->batch->selection.count;
+	uint32 count = batch_count(ranking->scan->batch);
 	const Vector *values = lead_values(ranking);
 	MemoryContext caller = MemoryContextSwitchTo(ranking->row_memory);
 	int64 worst_lead = ranking_worst(ranking) ? ranking->entries[0].lead : PG_INT64_MAX;

@@ -3,7 +3,7 @@
  *	  Lets a scan go over rows again without filtering them again.
  *
  * An ordered scan whose bounds do not help reads the whole table to find its first rows,
- * and reads it again if more are wanted.  If its time goes into the conditions, that
+ * and reads it again if more are wanted.  If its time goes into the quals, that
  * would double it.  So we remember which rows of each batch the kernels left, and what
  * the other quals said of those that they were asked about.
  *
@@ -101,13 +101,11 @@ static bool
 recall(Revisit *revisit, SeenBatch *seen)
 {
 	ZonedScan *scan = revisit->scan;
-	uint64 bits[BATCH_WORDS] = {0};
 	uint32 kept = 0;
 
 	for (uint32 i = 0; i < seen->count; i++)
 		if (seen->verdicts == NULL || seen->verdicts[i] != VERDICT_FAILS)
 		{
-			bit_set(bits, seen->offsets[i]);
 			if (seen->verdicts != NULL)
 				seen->verdicts[kept] = seen->verdicts[i];
 			seen->offsets[kept++] = seen->offsets[i];
@@ -116,8 +114,7 @@ recall(Revisit *revisit, SeenBatch *seen)
 	if (kept == 0)
 		return false;
 
-	(void) batch_select_range(scan->batch, seen->rows);
-	batch_narrow(scan->batch, bits);
+	batch_select_again(scan->batch, seen->rows.start, seen->offsets, kept);
 	scan->has_row_quals = seen->verdicts != NULL && filter_skip_kernels(scan->filter);
 	revisit->verdicts = seen->verdicts;
 	return true;
@@ -171,5 +168,5 @@ revisit_reset(Revisit *revisit)
 	MemoryContextReset(revisit->memory);
 	revisit->seen = NULL;
 	revisit->verdicts = NULL;
-	revisit->is_learning = revisit->scan->table->conditions->quals != NIL;
+	revisit->is_learning = revisit->scan->table->quals->exprs != NIL;
 }

@@ -72,11 +72,12 @@ sample_rows(Relation relation, int elevel, HeapTuple *rows, int wanted, double *
 	uint64 total = table_count_rows(scan->table);
 	int count = (int) Min((uint64) wanted, total);
 	uint64 *chosen = choose_rows(total, count);
-	TupleTableSlot *slot = make_row_slot(relation);
+	TupleTableSlot *slot = make_row_slot(scan->table->schema);
 	ColumnSet *all = column_set_create(scan->table->schema,
 									   bms_make_singleton(0 - FirstLowInvalidHeapAttributeNumber));
 	uint64 file_start = 0;
 	int done = 0;
+	int sampled = 0; /* fewer than are done, if some were deleted */
 
 	for (int index = 0; done < count; index++)
 	{
@@ -89,17 +90,15 @@ sample_rows(Relation relation, int elevel, HeapTuple *rows, int wanted, double *
 
 		while (done < end)
 		{
-			size_t taken;
-
 			scan_enter_file(scan, index);
-			taken = batch_select_rows(scan->batch, chosen + done, end - done);
-			for (uint32 i = 0; i < taken; i++)
+			done += (int) batch_select_rows(scan->batch, chosen + done, end - done);
+			for (uint32 i = 0; i < batch_count(scan->batch); i++)
 			{
 				CHECK_FOR_INTERRUPTS();
 				MemoryContextSwitchTo(scan->scratch);
-				batch_fill_slot(scan->batch, all, i, slot);
+				input_fill_slot(&scan->batch->input, all, i, slot);
 				MemoryContextSwitchTo(caller);
-				rows[done++] =
+				rows[sampled++] =
 					heap_form_tuple(RelationGetDescr(relation), slot->tts_values, slot->tts_isnull);
 				MemoryContextReset(scan->scratch);
 			}
@@ -108,9 +107,9 @@ sample_rows(Relation relation, int elevel, HeapTuple *rows, int wanted, double *
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
 
-	*total_rows = (double) total;
-	*dead_rows = 0;
+	*dead_rows = count > 0 ? rint((double) total * (count - sampled) / count) : 0;
+	*total_rows = (double) total - *dead_rows;
 	ereport(elevel, errmsg("\"%s\": files contain %.0f rows; %d rows in sample",
-						   RelationGetRelationName(relation), *total_rows, count));
-	return count;
+						   RelationGetRelationName(relation), *total_rows, sampled));
+	return sampled;
 }

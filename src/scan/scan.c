@@ -1,6 +1,16 @@
 /*
  * scan.c
  *	  From a table's files, through its maps, to filtered batches.
+ *
+ * Each step hands a smaller share of the table to the next:
+ *
+ * 1. A piece is a whole file, or in a parallel scan the part of one that a process has claimed.
+ * 2. Pruning finds the piece's live rows: the ranges that its zone maps cannot rule out.
+ * 3. Each live range is cut into batches, which the quals that have kernels narrow.
+ * 4. The other quals are applied to single rows, as those are about to be used.
+ *
+ * A plain scan just takes one batch after another.  Ordered and aggregating scans call the steps
+ * themselves, since they pass over some live rows or answer for them without reading.
  */
 #include "postgres.h"
 
@@ -13,6 +23,7 @@
 #include "scan/parallel.h"
 #include "scan/scan.h"
 #include "settings.h"
+#include "types/owned.h"
 
 typedef struct Observation
 {
@@ -29,16 +40,15 @@ scan_create(Table *table, PlanState *parent)
 	scan->batch = batch_create(table->schema);
 	scan->scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned pruning", ALLOCSET_START_SMALL_SIZES);
-	if (parent == NULL)
-		return scan;
-
-	scan->filter = filter_create(table->conditions, scan->batch, table->relation, parent);
-	if (parent->state->es_instrument)
+	scan->context = eval_context_create((Scope){table->quals->varno, table->schema},
+										&scan->batch->input, parent);
+	scan->filter = filter_create(table->quals, scan->batch, scan->context);
+	if (parent != NULL && parent->state->es_instrument)
 		scan->counters = counters_create();
 	return scan;
 }
 
-/* Strips and ctids need every file's place in the table.  Others need not pay for that. */
+/* Reads every footer, so it is done only for ctid and for the pictures that EXPLAIN draws. */
 static void
 place_files(ZonedScan *scan)
 {
@@ -67,17 +77,17 @@ scan_start(ZonedScan *scan)
 
 	if (scan->counters != NULL && scan->file_starts == NULL)
 		place_files(scan);
-	filter_bind(scan->filter);
+	filter_start(scan->filter);
 	return nfiles;
 }
 
 void
 scan_restart(ZonedScan *scan)
 {
-	filter_restart(scan->filter);
+	eval_context_restart(scan->context);
 	scan->next_file = 0;
 	scan->piece = scan->rows = (Range){0, 0};
-	scan->batch->selection.count = 0;
+	batch_clear(scan->batch);
 }
 
 void
@@ -88,9 +98,9 @@ scan_count_bytes(ZonedScan *scan)
 	scan->counters->bytes_read += scan->file->file->source.bytes_read;
 	scan->file->file->source.bytes_read = 0;
 
-	for (int i = 0; i < scan->file->pruner->nmaps; i++)
+	for (int i = 0; i < scan->file->maps.count; i++)
 	{
-		ZoneMap *map = scan->file->pruner->maps[i];
+		ZoneMap *map = scan->file->maps.stored[i];
 
 		if (map->unreported_bytes > 0)
 			map_report_add(&counters_for_map(scan->counters, map->name)->report,
@@ -225,19 +235,19 @@ scan_next_live(ZonedScan *scan, Range *rows, bool *certain)
 bool
 scan_load_batch(ZonedScan *scan, Range *rows)
 {
-	Selection *selection = &scan->batch->selection;
-
 	while (rows->start < rows->end)
 	{
 		uint32 loaded;
 
 		CHECK_FOR_INTERRUPTS();
 		rows->start = batch_select_range(scan->batch, *rows);
-		loaded = selection->count;
-		scan->has_row_quals = filter_vectors(scan->filter, scan->pruner);
+		loaded = batch_count(scan->batch);
+		if (loaded == 0)
+			continue;
+		scan->has_row_quals = filter_by_kernels(scan->filter, scan->pruner);
 		if (scan->counters != NULL)
-			scan->counters->rows_removed += loaded - selection->count;
-		if (selection->count > 0)
+			scan->counters->rows_removed += loaded - batch_count(scan->batch);
+		if (batch_count(scan->batch) > 0)
 			return true;
 	}
 	return false;
@@ -260,7 +270,7 @@ void
 scan_finish_filter(ZonedScan *scan)
 {
 	uint64 bits[BATCH_WORDS];
-	uint32 count = scan->batch->selection.count;
+	uint32 count = batch_count(scan->batch);
 
 	if (!scan->has_row_quals)
 		return;

@@ -110,19 +110,27 @@ leading_bound_in(ZoneMap *map, TableFile *file, const SortKey *key, const char *
 						 basis);
 }
 
+typedef struct BoundSearch
+{
+	TableFile *file;
+	const SortKey *key;
+	const char *basis;
+} BoundSearch;
+
+static bool
+has_leading_bound(ZoneMap *map, void *arg)
+{
+	const BoundSearch *search = arg;
+
+	return leading_bound_in(map, search->file, search->key, search->basis) != NULL;
+}
+
 static Statistic *
 finest_leading_bound(TableFile *file, const SortKey *key, const char *basis)
 {
-	Statistic *finest = leading_bound_in(file->pruner->summary, file, key, basis);
+	ZoneMap *map = finest_map(&file->maps, has_leading_bound, &(BoundSearch){file, key, basis});
 
-	for (int i = 0; i < file->pruner->nmaps; i++)
-	{
-		Statistic *bound = leading_bound_in(file->pruner->maps[i], file, key, basis);
-
-		if (bound != NULL && (finest == NULL || bound->map->zones.count > finest->map->zones.count))
-			finest = bound;
-	}
-	return finest;
+	return map != NULL ? leading_bound_in(map, file, key, basis) : NULL;
 }
 
 Statistic *
@@ -330,7 +338,7 @@ zone_queue_begin(ZoneQueue *queue, const RankedRow *last, bool wants_all)
 		scan_enter_file(scan, i);
 		if (nfiles > 1 && scan->file->footer->rows > 0)
 			statistics =
-				statistics_beside(queue, leading_bound_in(scan->file->pruner->summary, scan->file,
+				statistics_beside(queue, leading_bound_in(scan->file->maps.summary, scan->file,
 														  queue->key, queue->basis));
 		add_candidate(queue, &candidates, (Candidate){{i, 0}, scan->file->footer->rows},
 					  &statistics, (Range){0, 1});
@@ -370,7 +378,10 @@ take_candidate(ZoneQueue *queue, binaryheap *heap, const RankedRow *worst)
 			return next;
 		skip_candidate(queue, next, heap == queue->files);
 
-		/* In the order of bounds, all that follow a beaten one are beaten too. */
+		/*
+		 * In the order of bounds, all that follow a beaten one are beaten too.  Their order no
+		 * longer matters, so we take them from the heap's array, which costs no comparisons.
+		 */
 		while (!queue->is_sweeping && !binaryheap_empty(heap))
 			skip_candidate(queue, (Candidate *) DatumGetPointer(heap->bh_nodes[--heap->bh_size]),
 						   heap == queue->files);

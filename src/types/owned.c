@@ -23,7 +23,7 @@ owned_start(OwnedVector *owned, MemoryContext memory, Lane lane, uint32 count)
 	return values;
 }
 
-static uint64 *
+uint64 *
 owned_nulls(OwnedVector *owned)
 {
 	uint64 *nulls =

@@ -6,8 +6,6 @@
 
 #include "compat.h"
 
-#include "executor/executor.h"
-
 #include "types/reader.h"
 
 /* Copying this much costs less than a second system call. */
@@ -28,8 +26,7 @@ static void
 open_decoder(ChunkReader *reader, uint32 count)
 {
 	decoder_open(reader->decoder, &reader->segment, count);
-	if (!value_type_has_lane(reader->conversion ? reader->conversion->from : reader->type,
-							 decoder_lane(reader->decoder)))
+	if (!value_type_has_lane(reader->type, decoder_lane(reader->decoder)))
 		corrupt(reader->segment.source, "A chunk does not hold values of its column's type.");
 }
 
@@ -52,7 +49,7 @@ reader_open_memory(ChunkReader *reader, Source *source, ProtobufCBinaryData chun
 uint32
 reader_dictionary_size(const ChunkReader *reader)
 {
-	return reader->conversion ? 0 : decoder_dictionary_size(reader->decoder);
+	return decoder_dictionary_size(reader->decoder);
 }
 
 const Vector *
@@ -63,43 +60,14 @@ reader_dictionary(ChunkReader *reader)
 	return &reader->dictionary;
 }
 
-static const Vector *
-convert(ChunkReader *reader, const Vector *stored)
-{
-	Conversion *conversion = reader->conversion;
-	ExprContext *context = conversion->context;
-	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(reader));
-	bool isnull;
-
-	if (reader->converted == NULL)
-		reader->converted = builder_create(reader->type);
-	builder_reset(reader->converted);
-
-	MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-	for (uint32 row = 0; row < stored->count; row++)
-	{
-		if (vector_is_null(stored, row))
-		{
-			builder_add_null(reader->converted);
-			continue;
-		}
-		context->caseValue_datum = vector_datum(conversion->from, stored, row);
-		context->caseValue_isNull = false;
-		builder_add(reader->converted, ExecEvalExpr(conversion->cast, context, &isnull));
-	}
-	MemoryContextSwitchTo(caller);
-	ResetExprContext(context);
-	return builder_finish(reader->converted);
-}
-
 const Vector *
 reader_read(ChunkReader *reader, const Selection *selection, bool coded)
 {
-	reader->values = *decoder_read(reader->decoder, selection, coded && !reader->conversion);
+	reader->values = *decoder_read(reader->decoder, selection, coded);
 	reader->values.source = reader->segment.source;
 	if (reader->values.codes != NULL)
 		reader->values.dictionary = reader_dictionary(reader);
-	return reader->conversion ? convert(reader, &reader->values) : &reader->values;
+	return &reader->values;
 }
 
 const Vector *

@@ -156,8 +156,8 @@ make_map(const char *name, uint64 zone_len, List *columns, List *aggregates)
 static List *
 fine_aggregates(void)
 {
-	return list_make4(aggregate_spec(&min_kind), aggregate_spec(&max_kind),
-					  aggregate_spec(&null_count_kind), aggregate_spec(&sum_kind));
+	return list_make4(statistic_spec(&min_kind), statistic_spec(&max_kind),
+					  statistic_spec(&null_count_kind), statistic_spec(&sum_kind));
 }
 
 static int
@@ -199,7 +199,7 @@ static MapSpec *
 choose_filters(List *candidates, uint64 stored_bytes)
 {
 	double budget = FILTERS_SHARE * (double) stored_bytes;
-	AggregateSpec *bloom = aggregate_spec(&bloom_kind);
+	StatisticSpec *bloom = statistic_spec(&bloom_kind);
 	List *best = NIL;
 	int wanted = 0;
 	ListCell *cell;
@@ -279,7 +279,7 @@ choose_maps(List *names, List *types, List *samples, uint64 stored_bytes)
 		maps = lappend(maps, make_map("fine", FINE_ZONE, bounded, fine_aggregates()));
 	if (few != NIL)
 		maps =
-			lappend(maps, make_map("sets", FINE_ZONE, few, list_make1(aggregate_spec(&set_kind))));
+			lappend(maps, make_map("sets", FINE_ZONE, few, list_make1(statistic_spec(&set_kind))));
 	filters = choose_filters(candidates, stored_bytes);
 	return filters ? lappend(maps, filters) : maps;
 }
@@ -300,6 +300,6 @@ choose_summary(List *names, List *types)
 	return columns == NIL
 			   ? NULL
 			   : make_map("", MAX_ROWS + 1, columns,
-						  list_make3(aggregate_spec(&min_kind), aggregate_spec(&max_kind),
-									 aggregate_spec(&sum_kind)));
+						  list_make3(statistic_spec(&min_kind), statistic_spec(&max_kind),
+									 statistic_spec(&sum_kind)));
 }

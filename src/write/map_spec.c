@@ -170,7 +170,7 @@ append_item(StringInfo list, const char *item)
 }
 
 static void
-parse_options(AggregateSpec *aggregate, List *members)
+parse_options(StatisticSpec *aggregate, List *members)
 {
 	const StatisticKind *kind = aggregate->kind;
 	StringInfo valid = makeStringInfo();
@@ -190,10 +190,10 @@ parse_options(AggregateSpec *aggregate, List *members)
 				errhint("Valid keys are: %s.", valid->data));
 }
 
-AggregateSpec *
-aggregate_spec(const StatisticKind *kind)
+StatisticSpec *
+statistic_spec(const StatisticKind *kind)
 {
-	AggregateSpec *aggregate = palloc0(sizeof(AggregateSpec));
+	StatisticSpec *aggregate = palloc0(sizeof(StatisticSpec));
 
 	aggregate->kind = kind;
 	for (int i = 0; i < MAX_KIND_OPTIONS; i++)
@@ -201,7 +201,7 @@ aggregate_spec(const StatisticKind *kind)
 	return aggregate;
 }
 
-static AggregateSpec *
+static StatisticSpec *
 parse_aggregate(JsonbValue *value)
 {
 	List *members = is_object(value) ? members_of(value) : NIL;
@@ -218,7 +218,7 @@ parse_aggregate(JsonbValue *value)
 	{
 		if (pg_strcasecmp((*kind)->id, name) == 0)
 		{
-			AggregateSpec *aggregate = aggregate_spec(*kind);
+			StatisticSpec *aggregate = statistic_spec(*kind);
 
 			parse_options(aggregate, members);
 			return aggregate;
@@ -343,7 +343,7 @@ parse_maps_text(const char *maps)
 }
 
 char *
-aggregate_options_text(const AggregateSpec *aggregate)
+statistic_options_text(const StatisticSpec *aggregate)
 {
 	const OptionSpec *specs = aggregate->kind->options;
 	StringInfo members = makeStringInfo();
@@ -362,10 +362,10 @@ aggregate_options_text(const AggregateSpec *aggregate)
 	return members->len > 0 ? name_to_file(psprintf("{%s}", members->data)) : "";
 }
 
-AggregateSpec *
-aggregate_from_descriptor(const Descriptor *descriptor)
+StatisticSpec *
+statistic_spec_from(const Descriptor *descriptor)
 {
-	AggregateSpec *aggregate = aggregate_spec(statistic_kind_named(descriptor->id));
+	StatisticSpec *aggregate = statistic_spec(statistic_kind_named(descriptor->id));
 	JsonbValue *options;
 
 	if (descriptor->options[0] == '\0')

@@ -80,7 +80,7 @@ has_statistic(List *statistics, const Collector *collector)
 }
 
 static void
-add_statistics(MapWriter *map, const AggregateSpec *aggregate, int column, const ValueType *type)
+add_statistics(MapWriter *map, const StatisticSpec *aggregate, int column, const ValueType *type)
 {
 	const StatisticKind *kind = aggregate->kind;
 	ListCell *cell;
@@ -97,7 +97,7 @@ add_statistics(MapWriter *map, const AggregateSpec *aggregate, int column, const
 		statistic->collector = lfirst(cell);
 		zoned__aggregate_descriptor__init(&statistic->descriptor);
 		statistic->descriptor.id = unconstify(char *, kind->id);
-		statistic->descriptor.options = aggregate_options_text(aggregate);
+		statistic->descriptor.options = statistic_options_text(aggregate);
 		statistic->descriptor.column = column;
 		statistic->descriptor.basis = unconstify(char *, statistic->collector->basis);
 		statistic->directory = statistic->spilled = statistic->hashes = statistic->hash_counts =
@@ -166,7 +166,7 @@ within_budget(const MapWriter *map, const Output *output, size_t len)
 }
 
 static void
-build_filters(StatisticWriter *statistic, ByteBuffer *run)
+build_blooms(StatisticWriter *statistic, ByteBuffer *run)
 {
 	size_t size = (size_t) statistic->most_blocks * statistic->run_zones * BLOOM_BLOCK_BYTES;
 	const uint32 *counts = (const uint32 *) statistic->hash_counts.data;
@@ -200,7 +200,7 @@ write_run(MapWriter *map, Output *output, StatisticWriter *statistic)
 		builder_reset(statistic->values);
 	}
 	else
-		build_filters(statistic, &run);
+		build_blooms(statistic, &run);
 
 	if (within_budget(map, output, run.len))
 		entry.extent = write_segment(map, output, &run);
@@ -218,10 +218,10 @@ keep_hashes(MapWriter *map, Output *output, StatisticWriter *statistic)
 	uint64 needed = statistic->blocks_needed + blocks;
 	uint64 taken = (uint64) Max(blocks, statistic->most_blocks) * (statistic->run_zones + 1);
 
-	if (count > MAX_FILTER_KEYS || taken > needed + ALLOWED_WASTE(needed))
+	if (count > MAX_BLOOM_KEYS || taken > needed + ALLOWED_WASTE(needed))
 		write_run(map, output, statistic);
 
-	if (count > MAX_FILTER_KEYS)
+	if (count > MAX_BLOOM_KEYS)
 		buffer_push(&statistic->directory, RunEntry,
 					((RunEntry){statistic->zones + 1, .envelope = OPEN_ENVELOPE}));
 	else
@@ -256,7 +256,7 @@ finish_zone(MapWriter *map, Output *output, StatisticWriter *statistic)
 		statistic->run_zones++;
 	else
 	{
-		unspill_hashes(&map->spill, collector->hashes, &statistic->spilled, MAX_FILTER_KEYS);
+		unspill_hashes(&map->spill, collector->hashes, &statistic->spilled, MAX_BLOOM_KEYS);
 		keep_hashes(map, output, statistic);
 	}
 	statistic->zones++;

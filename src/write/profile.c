@@ -10,6 +10,7 @@
 
 #include "compat.h"
 
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "lib/hyperloglog.h"

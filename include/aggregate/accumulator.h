@@ -1,0 +1,34 @@
+/*
+ * accumulator.h
+ *	  One aggregate of a query: its argument, its FILTER clause and its states.
+ */
+#ifndef ZONED_ACCUMULATOR_H
+#define ZONED_ACCUMULATOR_H
+
+#include "aggregate/kind.h"
+#include "scan/filter.h"
+
+typedef struct Accumulator
+{
+	const AggregateKind *kind;
+	VectorExpr *argument; /* NULL for count(*) */
+	Filter *filter;		  /* NULL without a FILTER clause */
+	GroupStates states;
+} Accumulator;
+
+/* The states keep a count if "needs_count", as they must when an average shares them. */
+extern Accumulator *accumulator_create(EvalContext *context, const Aggref *aggref, bool needs_count,
+									   Filter *filter);
+
+/* Makes room for group numbers below this one. */
+extern void accumulator_grow(Accumulator *accumulator, uint32 groups);
+
+/* Adds the context's rows.  May leave garbage in the current memory context. */
+extern void accumulator_add_batch(Accumulator *accumulator, uint32 count, Grouping grouping);
+
+extern void accumulator_prefetch(const Accumulator *accumulator, uint32 group);
+
+/* What a partial aggregate returns.  Allocates in the current context, and uses the state up. */
+extern NullableDatum accumulator_result(Accumulator *accumulator, uint32 group);
+
+#endif

@@ -1,0 +1,66 @@
+/*
+ * kind.h
+ *	  How one family of aggregates is computed: a table of functions.
+ */
+#ifndef ZONED_KIND_H
+#define ZONED_KIND_H
+
+#include "aggregate/states.h"
+#include "maps/zone_map.h"
+
+/* One of PostgreSQL's aggregates.  A list of them ends with InvalidOid. */
+typedef struct AggregateFunction
+{
+	Oid oid;
+	bool needs_count; /* see GroupStates */
+} AggregateFunction;
+
+typedef struct AggregateKind
+{
+	/* The aggregates that it computes: by a list, or else by a test. */
+	const AggregateFunction *functions;
+	bool (*accepts)(const Aggref *aggref);
+
+	/* A group's element of GroupStates.values: so many words, which start as this. */
+	int value_words;
+	int64 initial_word;
+
+	/* Completes the fixed part of the states.  May be NULL. */
+	void (*setup)(GroupStates *states, const Aggref *aggref);
+
+	/* Takes a flat vector, not empty, without nulls.  If NULL, values are only counted. */
+	void (*add)(GroupStates *states, const Vector *values, Grouping grouping);
+
+	/* A group's state, as PostgreSQL's transition function would have left it. */
+	NullableDatum (*result)(GroupStates *states, uint32 group);
+
+	/*
+	 * These three answer for a zone without its rows, and are NULL if that cannot be done.  The
+	 * first finds the statistic that is needed, if the map has it.  The others are given one of
+	 * its runs, and the zone's place there.  The zone has "count" values, which go to group zero.
+	 */
+	Statistic *(*find_statistic)(const GroupStates *states, ZoneMap *map, const Binding *binding);
+	bool (*can_add_zone)(const GroupStates *states, const Vector *run, uint32 i);
+	void (*add_zone)(GroupStates *states, const Vector *run, uint32 i, int64 count);
+} AggregateKind;
+
+extern const AggregateKind count_aggregate;
+extern const AggregateKind int_sum_aggregate;
+extern const AggregateKind exact_sum_aggregate;
+extern const AggregateKind float_sum_aggregate;
+extern const AggregateKind min_aggregate;
+extern const AggregateKind max_aggregate;
+extern const AggregateKind generic_aggregate;
+
+/* NULL if the scan cannot compute it. */
+extern const AggregateKind *aggregate_kind(const Aggref *aggref);
+extern bool aggregate_needs_count(const Aggref *aggref);
+
+/* Could a zone's statistics stand in for its rows, in a file that has the right ones? */
+static inline bool
+kind_uses_statistics(const AggregateKind *kind)
+{
+	return kind->add == NULL || kind->find_statistic != NULL;
+}
+
+#endif

@@ -1,0 +1,72 @@
+/*
+ * node.h
+ *	  The nodes of a compiled expression.  Private to src/expr.
+ */
+#ifndef ZONED_NODE_H
+#define ZONED_NODE_H
+
+#include "expr/evaluator.h"
+#include "types/owned.h"
+
+/* Any of these may be NULL.  A node with none is left to the executor. */
+typedef struct NodeMethods
+{
+	/* Works out what depends on the scan's arguments.  Returns false if it then has no kernel. */
+	bool (*prepare)(VectorExpr *node);
+
+	/* As vector_expr_evaluate(), but returns NULL to give up, and may return a coded vector. */
+	const Vector *(*evaluate)(VectorExpr *node, const uint64 *skip, bool may_be_coded);
+
+	/* Sets the bits of the rows that have one of the wanted outcomes, or returns false. */
+	bool (*select)(VectorExpr *node, Outcomes wanted, uint64 *bits);
+} NodeMethods;
+
+/* Each kind of node embeds this in a struct of its own. */
+struct VectorExpr
+{
+	const NodeMethods *methods;
+	EvalContext *context;
+	Expr *expr;
+	const ValueType *type; /* NULL in a qual, whose values are never wanted */
+	int column;			   /* if it is just that; else NO_COLUMN */
+	int ninputs;
+	VectorExpr **inputs;
+	bool is_safe; /* see vector_expr_is_safe(); if so, its inputs are safe too */
+
+	uint64 prepared_for; /* a scan_number */
+	bool is_ready;		 /* what prepare() said then */
+	OwnedVector flat;
+	struct RowEvaluator *by_row; /* made on first need */
+};
+
+/* node.c */
+extern void *node_create(Size size, const NodeMethods *methods, EvalContext *context, Expr *expr,
+						 List *inputs);
+extern bool node_prepare(VectorExpr *node);
+extern MemoryContext per_scan_memory(EvalContext *context);
+
+/* A flat vector from kernels alone, or NULL if one gives up. */
+extern const Vector *node_try_values(VectorExpr *node, const uint64 *skip);
+
+/* values.c */
+extern VectorExpr *make_column_node(EvalContext *context, Expr *expr, int column);
+extern VectorExpr *make_fixed_node(EvalContext *context, Expr *expr);
+extern VectorExpr *make_call_node(EvalContext *context, Expr *expr, Oid function, Oid collation,
+								  List *arguments, List *inputs);
+
+/* Can it be evaluated before any row is known to reach it, without the risk of an error? */
+extern bool is_plain_constant(Expr *expr);
+
+/* logic.c.  The node sets the matcher's argument unless it is shared. */
+extern VectorExpr *make_match_node(EvalContext *context, Matcher *matcher, bool is_shared,
+								   VectorExpr *operand);
+extern VectorExpr *make_connective_node(EvalContext *context, Expr *expr, bool is_and,
+										List *inputs);
+extern VectorExpr *make_truth_test_node(EvalContext *context, Expr *expr, TruthTable table,
+										VectorExpr *input);
+
+/* by_row.c */
+extern void by_row_prepare(VectorExpr *node);
+extern const Vector *by_row_evaluate(VectorExpr *node, const uint64 *skip);
+
+#endif

@@ -1,0 +1,16 @@
+/*
+ * safety.h
+ *	  What an expression can be relied on to do, whatever its input.
+ */
+#ifndef ZONED_SAFETY_H
+#define ZONED_SAFETY_H
+
+#include "nodes/nodes.h"
+
+/* No value of a column can make it fail, so it may be tried on values that no row would reach. */
+extern bool expr_cannot_fail(Node *expr);
+
+/* It is null when its one column is. */
+extern bool is_null_for_null(Node *expr, Index varno);
+
+#endif

@@ -1,0 +1,99 @@
+/*
+ * agg_float_sum.c
+ *	  sum() of double precision, and avg() of either float.
+ *
+ * PostgreSQL raises an error when such a sum overflows.  So a batch with a huge value, an
+ * infinity or a NaN goes through its own function, and only the others are added up here.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "catalog/pg_type.h"
+#include "utils/fmgroids.h"
+
+#include "aggregate/kind.h"
+#include "codec/kernels.h"
+
+/* No sum of floats up to this, nor the sum of squares that avg() also keeps, can overflow. */
+#define SAFE_FLOAT 1e100
+
+/* The bits of minus zero.  Sums start there, since a sum of minus zeros must be minus zero. */
+#define MINUS_ZERO_BITS PG_INT64_MIN
+
+static void
+float_sum_setup(GroupStates *states, const Aggref *aggref)
+{
+	states->transition = transition_create(aggref);
+}
+
+static bool
+is_safe_to_add(const Vector *values)
+{
+	int64 min;
+	int64 max;
+
+	kernels->min_max(values->ints, values->count, &min, &max);
+
+	/* Given nothing but minus zeros, the kernel may return plus zero. */
+	return min >= float_to_key(-SAFE_FLOAT) && max <= float_to_key(SAFE_FLOAT) &&
+		   (min != max || min != float_to_key(-0.0));
+}
+
+static void
+float_sum_add(GroupStates *states, const Vector *values, Grouping grouping)
+{
+	double *restrict sums = (double *) states->values.data;
+	const int64 *restrict keys = values->ints;
+
+	Assert(values->lane == LANE_FLOAT);
+	if (!is_safe_to_add(values))
+	{
+		states_add_slowly(states, values, grouping);
+		return;
+	}
+	if (grouping.ids == NULL)
+		sums[grouping.only] += kernels->sum_floats(keys, values->count);
+	else
+		for (uint32 i = 0, count = values->count; i < count; i++)
+			sums[grouping.ids[i]] += key_to_float(keys[i]);
+	states_count_rows(states, values->count, grouping);
+}
+
+/* avg() keeps a sum of squares too.  Only the variance reads it, so we leave it at zero. */
+static NullableDatum
+state_from_arrays(const GroupStates *states, uint32 group)
+{
+	double sum = ((double *) states->values.data)[group];
+	int64 count = states_counts(states)[group];
+
+	if (!states->needs_count)
+		return (NullableDatum){Float8GetDatum(sum), count == 0};
+	return make_array_state(
+		(Datum[]){Float8GetDatum((double) count), Float8GetDatum(sum + 0.0), Float8GetDatum(0)}, 3,
+		FLOAT8OID);
+}
+
+static NullableDatum
+float_sum_result(GroupStates *states, uint32 group)
+{
+	SlowState *slow = states_find_slow(states, group);
+	NullableDatum state;
+
+	if (slow == NULL)
+		return state_from_arrays(states, group);
+	state = slow->state;
+	transition_combine(states->transition, &state, state_from_arrays(states, group));
+	return state;
+}
+
+const AggregateKind float_sum_aggregate = {
+	.functions =
+		(const AggregateFunction[]){
+			{F_SUM_FLOAT8}, {F_AVG_FLOAT4, true}, {F_AVG_FLOAT8, true}, {InvalidOid}},
+	.value_words = 1,
+	.initial_word = MINUS_ZERO_BITS,
+	.setup = float_sum_setup,
+	.add = float_sum_add,
+	.result = float_sum_result,
+};

@@ -1,0 +1,30 @@
+/*
+ * agg_generic.c
+ *	  Aggregates whose own transition function is called for each value.
+ *
+ * That is no faster than in an Agg node.  But it lets the scan compute a query's other
+ * aggregates, which it could not do if one of them needed the rows.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "utils/fmgroids.h"
+
+#include "aggregate/kind.h"
+
+static void
+generic_setup(GroupStates *states, const Aggref *aggref)
+{
+	states->transition = transition_create(aggref);
+}
+
+/* sum(real) is here since it rounds to a real at every step. */
+const AggregateKind generic_aggregate = {
+	.functions =
+		(const AggregateFunction[]){
+			{F_SUM_FLOAT4}, {F_SUM_INTERVAL}, {F_AVG_INTERVAL}, {F_SUM_MONEY}, {InvalidOid}},
+	.setup = generic_setup,
+	.add = states_add_slowly,
+	.result = states_slow_result,
+};

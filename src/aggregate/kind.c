@@ -1,0 +1,49 @@
+/*
+ * kind.c
+ *	  The list of the kinds of aggregate.
+ *
+ * Each kind is in a file of its own, agg_*.c, and names there the aggregates that it computes.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/transam.h"
+
+#include "aggregate/kind.h"
+
+static const AggregateKind *const kinds[] = {
+	&count_aggregate, &int_sum_aggregate, &exact_sum_aggregate, &float_sum_aggregate,
+	&min_aggregate,	  &max_aggregate,	  &generic_aggregate,
+};
+
+static const AggregateFunction *
+find_function(const AggregateKind *kind, Oid oid)
+{
+	for (const AggregateFunction *f = kind->functions; f != NULL && OidIsValid(f->oid); f++)
+		if (f->oid == oid)
+			return f;
+	return NULL;
+}
+
+const AggregateKind *
+aggregate_kind(const Aggref *aggref)
+{
+	/* Of an aggregate that is not built in, we know nothing for sure. */
+	if (aggref->aggdistinct != NIL || aggref->aggorder != NIL ||
+		aggref->aggfnoid >= FirstGenbkiObjectId)
+		return NULL;
+	for (size_t i = 0; i < lengthof(kinds); i++)
+		if (kinds[i]->accepts != NULL ? kinds[i]->accepts(aggref)
+									  : find_function(kinds[i], aggref->aggfnoid) != NULL)
+			return kinds[i];
+	return NULL;
+}
+
+bool
+aggregate_needs_count(const Aggref *aggref)
+{
+	const AggregateFunction *function = find_function(aggregate_kind(aggref), aggref->aggfnoid);
+
+	return function != NULL && function->needs_count;
+}

@@ -1,0 +1,274 @@
+/*
+ * logic.c
+ *	  The nodes that give Booleans: a condition with a matcher, AND, OR, NOT and its kin.
+ *
+ * These work on bitmaps, a bit for each row.  One bitmap cannot hold three outcomes, so the
+ * caller says which it wants to have marked.  A qual wants "true".  NOT then asks its input for
+ * "false", IS NOT TRUE asks for "false or null", and so on down the tree.
+ *
+ * Every input is evaluated for every row, without the short cuts of the executor.  That is
+ * sound because these nodes are made only over inputs that cannot raise an error.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "miscadmin.h"
+
+#include "codec/kernels.h"
+#include "expr/node.h"
+
+/* Every kind of node here begins with this. */
+typedef struct BooleanNode
+{
+	VectorExpr base;
+	OwnedVector values; /* for when it is a group key or an argument */
+} BooleanNode;
+
+typedef struct MatchNode
+{
+	BooleanNode boolean;
+	Matcher *matcher;
+	bool is_shared;
+	ExprState *argument_state;
+
+	/* Which entries of the column's dictionary match, and when that was found. */
+	ByteBuffer entry_bits;
+	uint32 entries_matched;
+	uint64 dictionary_serial;
+	uint64 generation;
+} MatchNode;
+
+typedef struct ConnectiveNode
+{
+	BooleanNode boolean;
+	bool is_and;
+} ConnectiveNode;
+
+typedef struct TruthTestNode
+{
+	BooleanNode boolean;
+	TruthTable table;
+} TruthTestNode;
+
+static inline bool
+select_rows(VectorExpr *node, Outcomes wanted, uint64 *bits)
+{
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	return node->methods->select(node, wanted, bits);
+}
+
+static const Vector *
+evaluate_boolean(VectorExpr *node, const uint64 *skip, bool may_be_coded)
+{
+	OwnedVector *owned = &((BooleanNode *) node)->values;
+	uint32 count = node->context->input->count;
+	int64 *values = owned_start(owned, node->context->memory, LANE_INT, count);
+	uint64 true_bits[BATCH_WORDS];
+
+	if (!select_rows(node, CAN_BE_TRUE, true_bits) ||
+		!select_rows(node, CAN_BE_NULL, owned_nulls(owned)))
+		return NULL;
+	for (uint32 i = 0; i < count; i++)
+		values[i] = bit_test(true_bits, i);
+	if (kernels->count_bits(owned->vector.nulls, count) == 0)
+		owned->vector.nulls = NULL;
+	return &owned->vector;
+}
+
+static bool
+prepare_match(VectorExpr *base)
+{
+	MatchNode *node = (MatchNode *) base;
+	Expr *argument = node->matcher->condition->argument;
+	Datum value = 0;
+	bool isnull = false;
+
+	if (!node->is_shared)
+	{
+		if (argument != NULL)
+			value = evaluate_fixed(base->context, &node->argument_state, argument, &isnull);
+		if (isnull || argument == NULL || !matcher_has_argument(node->matcher, value))
+			matcher_set_argument(node->matcher, value, isnull);
+	}
+	return matcher_has_kernel(node->matcher);
+}
+
+static void
+match_dictionary(MatchNode *node, const Vector *dictionary)
+{
+	const VectorInput *input = node->boolean.base.context->input;
+	uint64 *bits;
+
+	if (node->dictionary_serial == input->dictionary_serial &&
+		node->generation == node->matcher->generation)
+		return;
+	bits = buffer_scratch(&node->entry_bits, BITMAP_WORDS(dictionary->count) * sizeof(uint64));
+	matcher_match(node->matcher, dictionary, bits);
+	node->entries_matched = kernels->count_bits(bits, dictionary->count);
+	node->dictionary_serial = input->dictionary_serial;
+	node->generation = node->matcher->generation;
+}
+
+/*
+ * Sets the bits of the rows whose values match.  If the dictionary shows that all values do,
+ * or none, it returns only that kind, and neither reads the codes nor sets any bits.
+ */
+static RowKinds
+match_column(MatchNode *node, uint64 *bits)
+{
+	VectorInput *input = node->boolean.base.context->input;
+	int column = node->matcher->condition->column;
+	const Vector *dictionary = input->dictionary(input, column);
+	const Vector *values;
+
+	if (dictionary != NULL)
+	{
+		match_dictionary(node, dictionary);
+		if (node->entries_matched == 0 || node->entries_matched == dictionary->count)
+			return node->entries_matched == 0 ? MAY_MISS : MAY_MATCH;
+	}
+
+	values = input->column(input, column, dictionary != NULL);
+	if (values->codes != NULL)
+		kernels->match_codes(values->codes, values->count, (const uint64 *) node->entry_bits.data,
+							 dictionary->count, bits);
+	else
+		matcher_match(node->matcher, values, bits);
+	return MAY_MATCH | MAY_MISS;
+}
+
+static const uint64 *
+column_nulls(VectorInput *input, int column)
+{
+	return input->may_have_nulls(input, column) ? input->column(input, column, true)->nulls : NULL;
+}
+
+static bool
+select_match(VectorExpr *base, Outcomes wanted, uint64 *bits)
+{
+	MatchNode *node = (MatchNode *) base;
+	Matcher *matcher = node->matcher;
+	VectorInput *input = base->context->input;
+	const Vector *operand = base->ninputs > 0 ? node_try_values(base->inputs[0], NULL) : NULL;
+	bool wants_match = (matcher->on_match & wanted) != 0;
+	bool wants_miss = (matcher->on_miss & wanted) != 0;
+	bool wants_null = (matcher->on_null & wanted) != 0;
+	RowKinds found = MAY_MATCH | MAY_MISS;
+	const uint64 *nulls;
+
+	if (base->ninputs > 0 && operand == NULL)
+		return false;
+
+	/* First the rows that have a value. */
+	if (!(matcher->possible & MAY_MATCH) || wants_match == wants_miss)
+		found = MAY_MISS;
+	else if (operand != NULL)
+		matcher_match(matcher, operand, bits);
+	else
+		found = match_column(node, bits);
+
+	if (found != (MAY_MATCH | MAY_MISS))
+	{
+		bool wants_values = found == MAY_MATCH ? wants_match : wants_miss;
+
+		bitmap_fill(bits, input->count, wants_values);
+		if (wants_values == wants_null)
+			return true;
+	}
+	else if (wants_miss)
+		bitmap_invert(bits, input->count);
+
+	/* Then those that have none. */
+	nulls = operand != NULL ? operand->nulls : column_nulls(input, matcher->condition->column);
+	for (size_t i = 0; nulls != NULL && i < BITMAP_WORDS(input->count); i++)
+		bits[i] = wants_null ? bits[i] | nulls[i] : bits[i] & ~nulls[i];
+	return true;
+}
+
+VectorExpr *
+make_match_node(EvalContext *context, Matcher *matcher, bool is_shared, VectorExpr *operand)
+{
+	static const NodeMethods methods = {prepare_match, evaluate_boolean, select_match};
+	MatchNode *node = node_create(sizeof(MatchNode), &methods, context, matcher->condition->expr,
+								  operand != NULL ? list_make1(operand) : NIL);
+
+	node->matcher = matcher;
+	node->is_shared = is_shared;
+	node->entry_bits = BUFFER_IN(context->memory);
+	return &node->boolean.base;
+}
+
+/* AND is true where all its inputs are, and false where any is.  OR is the other way round. */
+static bool
+select_true_or_false(VectorExpr *node, Outcomes wanted, uint64 *bits)
+{
+	uint32 count = node->context->input->count;
+	bool needs_all = ((ConnectiveNode *) node)->is_and == (wanted == CAN_BE_TRUE);
+	uint64 other[BATCH_WORDS];
+
+	bitmap_fill(bits, count, needs_all);
+	for (int k = 0; k < node->ninputs; k++)
+	{
+		if (!select_rows(node->inputs[k], wanted, other))
+			return false;
+		for (size_t i = 0; i < BITMAP_WORDS(count); i++)
+			bits[i] = needs_all ? bits[i] & other[i] : bits[i] | other[i];
+	}
+	return true;
+}
+
+/* The rows for which it is null are found as those for which it is neither true nor false. */
+static bool
+select_connective(VectorExpr *node, Outcomes wanted, uint64 *bits)
+{
+	uint32 count = node->context->input->count;
+	Outcomes marked = wanted & CAN_BE_NULL ? wanted ^ ANY_OUTCOME : wanted;
+	uint64 false_bits[BATCH_WORDS];
+
+	if (!(marked & CAN_BE_TRUE))
+		bitmap_fill(bits, count, false);
+	else if (!select_true_or_false(node, CAN_BE_TRUE, bits))
+		return false;
+
+	if (marked & CAN_BE_FALSE)
+	{
+		if (!select_true_or_false(node, CAN_BE_FALSE, false_bits))
+			return false;
+		(void) bitmap_union(bits, false_bits, count, bits);
+	}
+	if (wanted & CAN_BE_NULL)
+		bitmap_invert(bits, count);
+	return true;
+}
+
+VectorExpr *
+make_connective_node(EvalContext *context, Expr *expr, bool is_and, List *inputs)
+{
+	static const NodeMethods methods = {NULL, evaluate_boolean, select_connective};
+	ConnectiveNode *node = node_create(sizeof(ConnectiveNode), &methods, context, expr, inputs);
+
+	Assert(node->boolean.base.is_safe);
+	node->is_and = is_and;
+	return &node->boolean.base;
+}
+
+static bool
+select_truth_test(VectorExpr *node, Outcomes wanted, uint64 *bits)
+{
+	return select_rows(node->inputs[0],
+					   truth_table_causes(&((TruthTestNode *) node)->table, wanted), bits);
+}
+
+VectorExpr *
+make_truth_test_node(EvalContext *context, Expr *expr, TruthTable table, VectorExpr *input)
+{
+	static const NodeMethods methods = {NULL, evaluate_boolean, select_truth_test};
+	TruthTestNode *node =
+		node_create(sizeof(TruthTestNode), &methods, context, expr, list_make1(input));
+
+	Assert(node->boolean.base.is_safe);
+	node->table = table;
+	return &node->boolean.base;
+}

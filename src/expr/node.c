@@ -1,0 +1,120 @@
+/*
+ * node.c
+ *	  What every node of a compiled expression does alike.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "miscadmin.h"
+
+#include "expr/node.h"
+
+void *
+node_create(Size size, const NodeMethods *methods, EvalContext *context, Expr *expr, List *inputs)
+{
+	VectorExpr *node = palloc0(size);
+
+	*node = (VectorExpr){.methods = methods,
+						 .context = context,
+						 .expr = expr,
+						 .column = NO_COLUMN,
+						 .ninputs = list_length(inputs),
+						 .inputs = palloc(list_length(inputs) * sizeof(VectorExpr *)),
+						 .is_safe = methods->evaluate != NULL};
+	for (int i = 0; i < node->ninputs; i++)
+	{
+		node->inputs[i] = list_nth(inputs, i);
+		node->is_safe &= node->inputs[i]->is_safe;
+	}
+	return node;
+}
+
+/* Parameters and the time zone may differ from one scan to the next. */
+bool
+node_prepare(VectorExpr *node)
+{
+	MemoryContext caller;
+
+	if (node->prepared_for == node->context->scan_number)
+		return node->is_ready;
+
+	check_stack_depth();
+	node->is_ready = node->methods->evaluate != NULL;
+	if (node->methods->prepare != NULL)
+	{
+		caller = MemoryContextSwitchTo(per_scan_memory(node->context));
+		node->is_ready = node->methods->prepare(node);
+		MemoryContextSwitchTo(caller);
+	}
+
+	/* A safe node does without the executor, so it is ready only if its inputs are. */
+	for (int i = 0; node->is_safe && i < node->ninputs; i++)
+		node->is_ready &= node_prepare(node->inputs[i]);
+	node->prepared_for = node->context->scan_number;
+	return node->is_ready;
+}
+
+static const Vector *
+flatten(VectorExpr *node, const Vector *values)
+{
+	return vector_flatten(&node->flat, node->context->memory, values);
+}
+
+const Vector *
+node_try_values(VectorExpr *node, const uint64 *skip)
+{
+	const Vector *values;
+
+	Assert(node->is_safe && node->is_ready);
+	check_stack_depth();
+	values = node->methods->evaluate(node, skip, false);
+	return values != NULL ? flatten(node, values) : NULL;
+}
+
+const Vector *
+vector_expr_evaluate(VectorExpr *expr, const uint64 *skip, bool may_be_coded)
+{
+	const Vector *values = NULL;
+
+	Assert(expr->type != NULL && expr->context->input->count > 0);
+	check_stack_depth();
+	if (node_prepare(expr))
+		values = expr->methods->evaluate(expr, skip, may_be_coded);
+	if (values == NULL)
+		values = by_row_evaluate(expr, skip);
+
+	Assert(values->count == expr->context->input->count);
+	return may_be_coded ? values : flatten(expr, values);
+}
+
+bool
+vector_expr_is_safe(const VectorExpr *expr)
+{
+	return expr->is_safe;
+}
+
+bool
+vector_expr_can_select(VectorExpr *expr)
+{
+	return expr->is_safe && node_prepare(expr);
+}
+
+bool
+vector_expr_select(VectorExpr *expr, uint64 *bits)
+{
+	Assert(expr->is_safe && expr->is_ready && expr->prepared_for == expr->context->scan_number);
+	return expr->methods->select(expr, CAN_BE_TRUE, bits);
+}
+
+const ValueType *
+vector_expr_type(const VectorExpr *expr)
+{
+	return expr->type;
+}
+
+int
+vector_expr_column(const VectorExpr *expr)
+{
+	return expr->column;
+}

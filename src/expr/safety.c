@@ -1,0 +1,114 @@
+/*
+ * safety.c
+ *	  What an expression can be relied on to do, whatever its input.
+ *
+ * Pruning can try a condition on the members of a zone's set.  But those include the values of
+ * rows that another qual guards the condition from, as in "x <> 0 AND 1 / x > 1".  So being
+ * immutable is not enough for that: the condition must be unable to raise an error.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "catalog/pg_proc.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+
+#include "expr/functions.h"
+#include "expr/safety.h"
+#include "types/value.h"
+
+static List *
+arguments_of(Node *node)
+{
+	if (IsA(node, ScalarArrayOpExpr))
+		return ((ScalarArrayOpExpr *) node)->args;
+	if (IsA(node, OpExpr))
+		return ((OpExpr *) node)->args;
+	return IsA(node, FuncExpr) ? ((FuncExpr *) node)->args : NIL;
+}
+
+static bool
+function_can_fail(Oid function, void *call)
+{
+	List *arguments = arguments_of(call);
+	Const *second = list_length(arguments) == 2 ? lsecond(arguments) : NULL;
+
+	switch (known_function(function)->failure)
+	{
+		case NEVER_FAILS:
+			return false;
+		case FAILS_FOR_PATTERN:
+			return second == NULL || contain_var_clause((Node *) second);
+		case FAILS_FOR_DIVISOR:
+			return second == NULL || !IsA(second, Const) || second->constisnull ||
+				   datum_to_int(second->consttype, second->constvalue) < 1;
+		default:
+			return !get_func_leakproof(function) || func_volatile(function) == PROVOLATILE_VOLATILE;
+	}
+}
+
+static bool
+can_fail(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	switch (nodeTag(node))
+	{
+		case T_ArrayExpr:
+			if (((ArrayExpr *) node)->multidims)
+				return true;
+			break;
+		case T_BoolExpr:
+		case T_BooleanTest:
+		case T_CaseExpr:
+		case T_CaseTestExpr:
+		case T_CoalesceExpr:
+		case T_CoerceViaIO:
+		case T_Const:
+		case T_DistinctExpr:
+		case T_FuncExpr:
+		case T_List:
+		case T_NullIfExpr:
+		case T_NullTest:
+		case T_OpExpr:
+		case T_Param:
+		case T_RelabelType:
+		case T_ScalarArrayOpExpr:
+		case T_Var:
+			break;
+		default:
+			return true;
+	}
+	return check_functions_in_node(node, function_can_fail, node) ||
+		   expression_tree_walker(node, can_fail, NULL);
+}
+
+bool
+expr_cannot_fail(Node *expr)
+{
+	return !can_fail(expr, NULL);
+}
+
+/* Not contain_nonstrict_functions(), which overlooks that NULL = ALL ('{}') is true. */
+bool
+is_null_for_null(Node *expr, Index varno)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (IsA(expr, Var))
+		return (Index) ((Var *) expr)->varno == varno;
+	if (IsA(expr, RelabelType))
+		return is_null_for_null((Node *) ((RelabelType *) expr)->arg, varno);
+	if (IsA(expr, OpExpr) ? !op_strict(((OpExpr *) expr)->opno)
+						  : !IsA(expr, FuncExpr) || !func_strict(((FuncExpr *) expr)->funcid))
+		return false;
+
+	foreach(cell, arguments_of(expr))
+		if (is_null_for_null(lfirst(cell), varno))
+			return true;
+	return false;
+}
