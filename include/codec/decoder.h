@@ -7,6 +7,7 @@
 
 #include "codec/chunk.h"
 #include "codec/encodings.h"
+#include "format/limits.h"
 
 /* A sequence of integers, any of which can be read alone. */
 typedef struct Stream
@@ -147,6 +148,13 @@ parse_number(Decoder *decoder, uint64_t least, uint64_t most, const char *what)
 	return number;
 }
 
+static inline void
+check_text_size(Decoder *decoder, uint64_t size)
+{
+	if (size > MAX_VECTOR_BYTES)
+		corrupt(decoder->source, "The strings of a chunk are larger than the format allows.");
+}
+
 /* decode_ints.c.  Callers keep within the stream's count. */
 extern const Stream *parse_stream(Decoder *decoder, uint32_t count);
 extern const Stream *parse_frame(Decoder *decoder, uint32_t count);
@@ -165,7 +173,6 @@ extern void spread_strings(const Bytes *values, const uint64_t *nulls, uint32_t 
 /* decode_strings.c.  Returns whether the values adjoin; they lie in text or in the segment. */
 extern void parse_strings(Decoder *decoder, uint32_t count);
 extern bool read_strings(Decoder *decoder, Places places, ByteBuffer *text, Bytes *out);
-extern void check_text_size(Decoder *decoder, uint64_t size);
 
 /* decode_symbols.c.  The codes are already loaded. */
 extern void parse_symbols(Decoder *decoder);

@@ -29,13 +29,6 @@ parse_strings(Decoder *decoder, uint32_t count)
 																	  : strings->size);
 }
 
-void
-check_text_size(Decoder *decoder, uint64_t size)
-{
-	if (size > MAX_VECTOR_BYTES)
-		corrupt(decoder->source, "The strings of a chunk are larger than the format allows.");
-}
-
 /* Gives count + 1 offsets from a marked string on.  Lengths is scratch. */
 static void
 read_offsets(Decoder *decoder, uint32_t first, uint32_t count, int64_t *lengths, uint32_t *offsets)
