@@ -14,22 +14,22 @@ typedef struct Stream
 {
 	StreamKind kind;
 	uint32_t count;
-	Frame frame;				 /* packed, line */
-	uint64_t body;				 /* packed, line */
-	double power;				 /* decimal */
-	const struct Stream *places; /* runs, patched */
-	const struct Stream *values; /* runs, patched */
-	const struct Stream *inner;	 /* patched, decimal, single */
-	bool searches;				 /* reading one value takes a binary search */
+	Frame frame;					/* packed, line */
+	uint64_t body;					/* packed, line */
+	double power;					/* decimal */
+	const struct Stream *positions; /* runs, patched */
+	const struct Stream *values;	/* runs, patched */
+	const struct Stream *inner;		/* patched, decimal, single */
+	bool needs_search;				/* reading one value takes a binary search */
 } Stream;
 
 typedef struct Strings
 {
 	StringsKind kind;
-	uint32_t size;		   /* the sum of the lengths */
-	const Stream *lengths; /* of the codes if there are symbols, else of the text */
-	const Stream *marks;   /* NULL if no offsets are stored */
-	bool fixed;			   /* all lengths are the same */
+	uint32_t size;			   /* the sum of the lengths */
+	const Stream *lengths;	   /* of the codes if there are symbols, else of the text */
+	const Stream *checkpoints; /* NULL if no offsets are stored */
+	bool fixed_length;		   /* all lengths are the same */
 	uint64_t body;
 
 	uint32_t symbol_count;
@@ -40,23 +40,23 @@ typedef struct Strings
 	int page_shift;
 	uint64_t compressed_size;
 	const Stream *page_ends;
-	int64_t page_held; /* in the decoder's page buffer, or -1 */
+	int64_t cached_page; /* in the decoder's page buffer, or -1 */
 } Strings;
 
 /* Which stored values to read. */
-typedef struct Places
+typedef struct Positions
 {
 	uint32_t first;
 	uint32_t count;
 	const uint32_t *list; /* strictly ascending; NULL for count in a row from first */
-} Places;
+} Positions;
 
 /* Part of the stored text or codes. */
-typedef struct Span
+typedef struct TextRange
 {
 	uint32_t start;
 	uint32_t len;
-} Span;
+} TextRange;
 
 struct Decoder
 {
@@ -91,12 +91,12 @@ struct Decoder
 	ByteBuffer row_text;
 
 	/* Scratch, and what is allocated on first use. */
-	ByteBuffer span_nulls;
-	ByteBuffer places;
+	ByteBuffer covered_nulls;
+	ByteBuffer positions;
 	ByteBuffer present;
 	ByteBuffer present_codes;
 	ByteBuffer wide_codes;
-	ByteBuffer wide;
+	ByteBuffer unpacked;
 	ByteBuffer offsets;
 	ByteBuffer page;
 	SymbolIndex *symbols;
@@ -158,21 +158,22 @@ check_text_size(Decoder *decoder, uint64_t size)
 /* decode_ints.c.  Callers keep within the stream's count. */
 extern const Stream *parse_stream(Decoder *decoder, uint32_t count);
 extern const Stream *parse_frame(Decoder *decoder, uint32_t count);
-extern int64_t stream_value(Decoder *decoder, const Stream *stream, uint32_t place);
+extern int64_t stream_value(Decoder *decoder, const Stream *stream, uint32_t position);
 extern void stream_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count,
 						 int64_t *out);
-extern void stream_read(Decoder *decoder, const Stream *stream, Places places, int64_t *out);
-extern void stream_prefetch(Decoder *decoder, const Stream *stream, Places places);
-extern void read_codes(Decoder *decoder, Places places, uint32_t *codes);
+extern void stream_read(Decoder *decoder, const Stream *stream, Positions positions, int64_t *out);
+extern void stream_prefetch(Decoder *decoder, const Stream *stream, Positions positions);
+extern void read_codes(Decoder *decoder, Positions positions, uint32_t *codes);
 
 /* decode_nulls.c */
 extern void parse_nulls(Decoder *decoder);
-extern Places select_places(Decoder *decoder, const Selection *selection, const uint64_t **nulls);
+extern Positions select_positions(Decoder *decoder, const Selection *selection,
+								  const uint64_t **nulls);
 extern void spread_strings(const Bytes *values, const uint64_t *nulls, uint32_t count, Bytes *out);
 
 /* decode_strings.c.  Returns whether the values adjoin; they lie in text or in the segment. */
 extern void parse_strings(Decoder *decoder, uint32_t count);
-extern bool read_strings(Decoder *decoder, Places places, ByteBuffer *text, Bytes *out);
+extern bool read_strings(Decoder *decoder, Positions positions, ByteBuffer *text, Bytes *out);
 
 /* decode_symbols.c.  The codes are already loaded. */
 extern void parse_symbols(Decoder *decoder);
@@ -182,6 +183,6 @@ extern void expand_each(Decoder *decoder, Bytes *values, uint32_t count, ByteBuf
 
 /* decode_zstd.c */
 extern void parse_zstd(Decoder *decoder);
-extern void inflate_spans(Decoder *decoder, const Span *spans, uint32_t count, char *out);
+extern void decompress_ranges(Decoder *decoder, const TextRange *ranges, uint32_t count, char *out);
 
 #endif

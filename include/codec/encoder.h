@@ -19,7 +19,7 @@ typedef struct Draft
 /* Some places in a stream, and a value for each: the ends of runs, or patches. */
 typedef struct Pairs
 {
-	ByteBuffer places;
+	ByteBuffer positions;
 	ByteBuffer values;
 } Pairs;
 
@@ -27,11 +27,11 @@ typedef struct Pairs
 typedef struct StringsMemo
 {
 	StringsKind kind;
-	uint32_t chunks_left; /* until the choice is made again; zero at first */
-	uint32_t patience;	  /* chunks for which a worse ratio is borne after a choice */
-	uint32_t age;		  /* chunks since the choice */
-	double ratio;		  /* stored bytes per byte of text, at that time */
-	SymbolTable *table;	  /* allocated on first use */
+	uint32_t chunks_left;  /* until the choice is made again; zero at first */
+	uint32_t grace_chunks; /* chunks for which a worse ratio is borne after a choice */
+	uint32_t age;		   /* chunks since the choice */
+	double ratio;		   /* stored bytes per byte of text, at that time */
+	SymbolTable *table;	   /* allocated on first use */
 	Arena *arena;
 } StringsMemo;
 
@@ -57,15 +57,15 @@ struct Encoder
 	ByteBuffer entries;
 	Vector dictionary;
 	Vector result;
-	EncoderMemo *blank_memo; /* stands in when the caller has none */
+	EncoderMemo *default_memo; /* stands in when the caller has none */
 
 	/* encode_ints.c */
-	Pairs runs;
+	Pairs repeats;
 	Pairs outliers;
 	ByteBuffer inliers;
 
 	/* encode_floats.c */
-	Pairs exceptions;
+	Pairs patches;
 	ByteBuffer digits;
 	ByteBuffer decoded;
 

@@ -13,7 +13,7 @@ typedef enum StreamKind
 {
 	STREAM_PACKED = 0,
 	STREAM_LINE = 1,
-	STREAM_RUNS = 2,
+	STREAM_RUN_LENGTH = 2,
 	STREAM_PATCHED = 3,
 	STREAM_DECIMAL = 4,
 	STREAM_DECIMAL_SINGLE = 5,
@@ -34,7 +34,7 @@ typedef enum StringsKind
 #define RANK_ROWS 8192
 
 /* Strings between stored offsets.  Fetching one adds up this many lengths at most. */
-#define MARK_ROWS 64
+#define CHECKPOINT_STRINGS 64
 
 /* Powers of ten this far are exact both as doubles and as integers. */
 #define MAX_EXPONENT 18

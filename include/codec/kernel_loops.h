@@ -18,7 +18,7 @@ extern const Kernels kernels_avx512;
 #define MAX_WORD_WIDTH 57
 
 /* Partial sums of floats.  Their number fixes the order of additions, so all sets share it. */
-#define FLOAT_LANES 16
+#define PARTIAL_SUMS 16
 
 KERNEL uint32_t
 count_bits(const uint64_t *bits, uint32_t count)
@@ -67,22 +67,22 @@ sum(const int64_t *values, uint32_t count)
 KERNEL double
 sum_floats(const int64_t *keys, uint32_t count)
 {
-	double lanes[FLOAT_LANES];
+	double sums[PARTIAL_SUMS];
 	size_t i = 0;
 
 	/* Unlike zero, negative zero changes nothing that it is added to. */
-	for (int j = 0; j < FLOAT_LANES; j++)
-		lanes[j] = -0.0;
-	for (; i + FLOAT_LANES <= count; i += FLOAT_LANES)
-		for (int j = 0; j < FLOAT_LANES; j++)
-			lanes[j] += key_to_float(keys[i + j]);
-	for (int j = 1; j < FLOAT_LANES; j++)
-		lanes[0] += lanes[j];
+	for (int j = 0; j < PARTIAL_SUMS; j++)
+		sums[j] = -0.0;
+	for (; i + PARTIAL_SUMS <= count; i += PARTIAL_SUMS)
+		for (int j = 0; j < PARTIAL_SUMS; j++)
+			sums[j] += key_to_float(keys[i + j]);
+	for (int j = 1; j < PARTIAL_SUMS; j++)
+		sums[0] += sums[j];
 	for (; i < count; i++)
-		lanes[0] += key_to_float(keys[i]);
+		sums[0] += key_to_float(keys[i]);
 
 	/* Which NaN comes out depends on the order of operands. */
-	return key_to_float(float_to_key(lanes[0]));
+	return key_to_float(float_to_key(sums[0]));
 }
 
 KERNEL uint32_t
@@ -165,7 +165,7 @@ divide(int64_t *values, uint32_t count, double power, bool single)
 
 KERNEL uint32_t
 rank_rows(const uint64_t *nulls, const uint16_t *rows, uint32_t count, uint32_t first,
-		  uint64_t *row_nulls, uint32_t *places)
+		  uint64_t *row_nulls, uint32_t *positions)
 {
 	uint32_t found = 0;
 	uint32_t word = 0;
@@ -178,7 +178,7 @@ rank_rows(const uint64_t *nulls, const uint16_t *rows, uint32_t count, uint32_t 
 
 		for (; word < row / 64; word++)
 			first += __builtin_popcountll(~nulls[word]);
-		places[found] =
+		positions[found] =
 			first + __builtin_popcountll(~nulls[word] & ((UINT64_C(1) << (row % 64)) - 1));
 		found += !is_null;
 		row_nulls[i / 64] |= is_null << (i % 64);
@@ -228,13 +228,13 @@ expand_symbols(const SymbolIndex *index, const uint8_t *codes, size_t count, cha
 }
 
 KERNEL uint32_t
-count_runs(const int64_t *values, uint32_t count)
+count_repeats(const int64_t *values, uint32_t count)
 {
-	uint64_t runs = 1;
+	uint64_t repeats = 1;
 
 	for (size_t i = 1; i < count; i++)
-		runs += values[i] != values[i - 1];
-	return runs;
+		repeats += values[i] != values[i - 1];
+	return repeats;
 }
 
 /* The loops below are for the sets and the cases that have nothing better. */
@@ -291,6 +291,6 @@ spread_items(const char *items, size_t size, const uint64_t *nulls, uint32_t cou
 	.sum_floats = sum_floats, .unpack = unpack, .unpack_codes = unpack_codes, .narrow = narrow,    \
 	.look_up = look_up, .apply_frame = apply_frame, .divide = divide, .spread = spread,            \
 	.spread_codes = spread_codes, .rank_rows = rank_rows, .expand_symbols = expand_symbols,        \
-	.count_runs = count_runs
+	.count_repeats = count_repeats
 
 #endif

@@ -86,7 +86,7 @@ typedef struct Kernels
 	 * plus the number of values before it.  Returns the length of that list.
 	 */
 	uint32_t (*rank_rows)(const uint64_t *nulls, const uint16_t *rows, uint32_t count,
-						  uint32_t first, uint64_t *row_nulls, uint32_t *places);
+						  uint32_t first, uint64_t *row_nulls, uint32_t *positions);
 
 	/*
 	 * Writes the text of some codes and returns its end, or NULL if they are not valid.  Unless
@@ -95,7 +95,7 @@ typedef struct Kernels
 	char *(*expand_symbols)(const SymbolIndex *index, const uint8_t *codes, size_t count, char *out,
 							uint32_t *starts);
 
-	uint32_t (*count_runs)(const int64_t *values, uint32_t count);
+	uint32_t (*count_repeats)(const int64_t *values, uint32_t count);
 } Kernels;
 
 /* The widest field that lies within four bytes wherever it starts. */

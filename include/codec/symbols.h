@@ -29,11 +29,12 @@ typedef struct SymbolTable
 	uint8_t lengths[MAX_SYMBOLS];
 	char symbols[MAX_SYMBOLS][MAX_SYMBOL_BYTES];
 	uint8_t next[MAX_SYMBOLS];
-	uint8_t stems[SYMBOL_BUCKETS];	 /* by eight bytes: how many to hash for longs, or zero */
-	uint8_t longs[SYMBOL_BUCKETS];	 /* symbols of eight bytes or more */
-	uint8_t shorts[SYMBOL_BUCKETS];	 /* of three to seven, by the first three */
-	uint8_t doubles[SYMBOL_BUCKETS]; /* of two */
-	uint8_t singles[256];
+	uint8_t
+		prefix_lengths[SYMBOL_BUCKETS]; /* by eight bytes: how many to hash for longs, or zero */
+	uint8_t longs[SYMBOL_BUCKETS];		/* symbols of eight bytes or more */
+	uint8_t shorts[SYMBOL_BUCKETS];		/* of three to seven, by the first three */
+	uint8_t two_bytes[SYMBOL_BUCKETS];	/* of two */
+	uint8_t one_byte[256];
 } SymbolTable;
 
 /* Makes a table from distinct symbols. */

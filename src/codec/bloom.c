@@ -14,7 +14,7 @@
 /* A writer asks about the same few rates over and over. */
 #define REMEMBERED_RATES 8
 
-#define BLOCK_PAIRS (BLOOM_BLOCK_BYTES / sizeof(uint64_t))
+#define WORD_PAIRS (BLOOM_BLOCK_BYTES / sizeof(uint64_t))
 
 /*
  * The number of keys in a block follows Poisson's law.  The weights are scaled
@@ -108,7 +108,7 @@ bloom_insert(char *run, uint32_t blocks, uint32_t zones, uint32_t zone, const ui
 
 		if (i % 65536 == 65535)
 			host_check_interrupts();
-		for (int pair = 0; pair < BLOCK_PAIRS; pair++, block += sizeof(uint64_t))
+		for (int pair = 0; pair < WORD_PAIRS; pair++, block += sizeof(uint64_t))
 		{
 			uint64_t bits = load_u64(block) | pattern(hash, pair);
 
@@ -124,7 +124,7 @@ bloom_probe(const char *blocks, uint32_t count, uint64_t hash, bool *found)
 	{
 		uint64_t missing = 0;
 
-		for (int pair = 0; pair < BLOCK_PAIRS; pair++)
+		for (int pair = 0; pair < WORD_PAIRS; pair++)
 			missing |= pattern(hash, pair) & ~load_u64(blocks + pair * sizeof(uint64_t));
 		found[i] |= missing == 0;
 	}

@@ -18,9 +18,9 @@ decoder_create(Arena *arena)
 {
 	Decoder *decoder = host_alloc(arena, sizeof(Decoder));
 	ByteBuffer *buffers[] = {&decoder->entries,	   &decoder->entry_text, &decoder->row_nulls,
-							 &decoder->row_values, &decoder->row_text,	 &decoder->span_nulls,
-							 &decoder->places,	   &decoder->present,	 &decoder->present_codes,
-							 &decoder->wide,	   &decoder->offsets,	 &decoder->page,
+							 &decoder->row_values, &decoder->row_text,	 &decoder->covered_nulls,
+							 &decoder->positions,  &decoder->present,	 &decoder->present_codes,
+							 &decoder->unpacked,   &decoder->offsets,	 &decoder->page,
 							 &decoder->wide_codes};
 
 	memset(decoder, 0, offsetof(Decoder, streams));
@@ -98,7 +98,7 @@ const Vector *
 decoder_dictionary(Decoder *decoder)
 {
 	Vector *dictionary = &decoder->dictionary;
-	Places all = {0, decoder->dictionary_size, NULL};
+	Positions all = {0, decoder->dictionary_size, NULL};
 
 	if (decoder->dictionary_loaded)
 		return dictionary;
@@ -127,7 +127,7 @@ decoder_dictionary(Decoder *decoder)
 
 /* Repeats of a long entry must not add up to more than a flat chunk could hold. */
 static void
-check_repeats(Decoder *decoder, const Bytes *entries, const uint32_t *codes, uint32_t count)
+check_decoded_size(Decoder *decoder, const Bytes *entries, const uint32_t *codes, uint32_t count)
 {
 	uint64_t size = 0;
 
@@ -142,12 +142,12 @@ dictionary_for(Decoder *decoder, const uint32_t *codes, uint32_t count)
 	const Vector *dictionary = decoder_dictionary(decoder);
 
 	if (decoder->entries_size * count > MAX_VECTOR_BYTES)
-		check_repeats(decoder, dictionary->bytes, codes, count);
+		check_decoded_size(decoder, dictionary->bytes, codes, count);
 	return dictionary;
 }
 
 /* Lists the distinct codes in order, and replaces each by its index in that list. */
-static Places
+static Positions
 renumber(uint32_t *codes, uint32_t count, uint32_t *list)
 {
 	uint32_t distinct = 0;
@@ -171,49 +171,49 @@ renumber(uint32_t *codes, uint32_t count, uint32_t *list)
 			at++;
 		codes[i] = at;
 	}
-	return (Places){0, distinct, list};
+	return (Positions){0, distinct, list};
 }
 
 /* Reads the values of a dictionary chunk, as integers or as Bytes. */
 static void
-read_through_dictionary(Decoder *decoder, Places places, void *out)
+read_through_dictionary(Decoder *decoder, Positions positions, void *out)
 {
-	uint32_t *codes = aligned_scratch(&decoder->present_codes, places.count * sizeof(uint32_t));
+	uint32_t *codes = aligned_scratch(&decoder->present_codes, positions.count * sizeof(uint32_t));
 	uint32_t list[FEW_ROWS];
 	int64_t ints[FEW_ROWS + SLACK_INTS];
 	Bytes bytes[FEW_ROWS];
 	Vector few = {.ints = ints, .bytes = bytes};
 	const Vector *entries = &few;
 
-	read_codes(decoder, places, codes);
-	if (decoder->dictionary_loaded || places.count > FEW_ROWS)
-		entries = dictionary_for(decoder, codes, places.count);
+	read_codes(decoder, positions, codes);
+	if (decoder->dictionary_loaded || positions.count > FEW_ROWS)
+		entries = dictionary_for(decoder, codes, positions.count);
 	else if (decoder->lane != LANE_BYTES)
-		stream_read(decoder, decoder->numbers, renumber(codes, places.count, list), ints);
+		stream_read(decoder, decoder->numbers, renumber(codes, positions.count, list), ints);
 	else
 	{
-		read_strings(decoder, renumber(codes, places.count, list), &decoder->row_text, bytes);
-		check_repeats(decoder, bytes, codes, places.count);
+		read_strings(decoder, renumber(codes, positions.count, list), &decoder->row_text, bytes);
+		check_decoded_size(decoder, bytes, codes, positions.count);
 	}
 
 	if (decoder->lane != LANE_BYTES)
-		kernels->look_up(entries->ints, codes, places.count, out);
+		kernels->look_up(entries->ints, codes, positions.count, out);
 	else
-		for (size_t i = 0; i < places.count; i++)
+		for (size_t i = 0; i < positions.count; i++)
 			((Bytes *) out)[i] = entries->bytes[codes[i]];
 }
 
 static void
-read_coded(Decoder *decoder, Places places, Vector *result)
+read_coded(Decoder *decoder, Positions positions, Vector *result)
 {
 	uint32_t *out = aligned_scratch(&decoder->row_values, result->count * sizeof(uint32_t));
 	uint32_t *codes = out;
 
 	if (result->nulls != NULL)
-		codes = aligned_scratch(&decoder->present_codes, places.count * sizeof(uint32_t));
-	if (places.count > 0)
-		read_codes(decoder, places, codes);
-	result->dictionary = dictionary_for(decoder, codes, places.count);
+		codes = aligned_scratch(&decoder->present_codes, positions.count * sizeof(uint32_t));
+	if (positions.count > 0)
+		read_codes(decoder, positions, codes);
+	result->dictionary = dictionary_for(decoder, codes, positions.count);
 	if (result->nulls != NULL)
 		kernels->spread_codes(codes, result->nulls, result->count, out);
 	result->codes = out;
@@ -221,39 +221,39 @@ read_coded(Decoder *decoder, Places places, Vector *result)
 }
 
 static void
-read_flat_ints(Decoder *decoder, Places places, Vector *result)
+read_flat_ints(Decoder *decoder, Positions positions, Vector *result)
 {
 	int64_t *out = aligned_scratch(&decoder->row_values, result->count * sizeof(int64_t));
 	int64_t *values = out;
 
 	if (result->nulls != NULL)
-		values = aligned_scratch(&decoder->present, places.count * sizeof(int64_t));
-	if (places.count > 0 && decoder->dictionary_size > 0)
-		read_through_dictionary(decoder, places, values);
-	else if (places.count > 0)
-		stream_read(decoder, decoder->numbers, places, values);
+		values = aligned_scratch(&decoder->present, positions.count * sizeof(int64_t));
+	if (positions.count > 0 && decoder->dictionary_size > 0)
+		read_through_dictionary(decoder, positions, values);
+	else if (positions.count > 0)
+		stream_read(decoder, decoder->numbers, positions, values);
 	if (result->nulls != NULL)
 		kernels->spread(values, result->nulls, result->count, out);
 	result->ints = out;
 }
 
 static void
-read_flat_strings(Decoder *decoder, Places places, Vector *result)
+read_flat_strings(Decoder *decoder, Positions positions, Vector *result)
 {
 	Bytes *out = aligned_scratch(&decoder->row_values, result->count * sizeof(Bytes));
 	Bytes *values = out;
 
 	if (result->nulls != NULL)
-		values = aligned_scratch(&decoder->present, (places.count + 1) * sizeof(Bytes));
-	if (places.count == 0)
+		values = aligned_scratch(&decoder->present, (positions.count + 1) * sizeof(Bytes));
+	if (positions.count == 0)
 	{
 		values[0] = (Bytes){no_text, 0};
 		result->adjoining = true;
 	}
 	else if (decoder->dictionary_size > 0)
-		read_through_dictionary(decoder, places, values);
+		read_through_dictionary(decoder, positions, values);
 	else
-		result->adjoining = read_strings(decoder, places, &decoder->row_text, values);
+		result->adjoining = read_strings(decoder, positions, &decoder->row_text, values);
 	if (result->nulls != NULL)
 		spread_strings(values, result->nulls, result->count, out);
 	result->bytes = out;
@@ -263,16 +263,16 @@ const Vector *
 decoder_read(Decoder *decoder, const Selection *selection, bool coded)
 {
 	Vector *result = &decoder->result;
-	Places places;
+	Positions positions;
 
 	*result = (Vector){.count = selection->count, .lane = decoder->lane, .scale = decoder->scale};
-	places = select_places(decoder, selection, &result->nulls);
+	positions = select_positions(decoder, selection, &result->nulls);
 	if (coded && decoder->dictionary_size > 0)
-		read_coded(decoder, places, result);
+		read_coded(decoder, positions, result);
 	else if (decoder->lane == LANE_BYTES)
-		read_flat_strings(decoder, places, result);
+		read_flat_strings(decoder, positions, result);
 	else
-		read_flat_ints(decoder, places, result);
+		read_flat_ints(decoder, positions, result);
 	return result;
 }
 
@@ -316,7 +316,7 @@ decoder_describe(Decoder *decoder, char *text, size_t size)
 	else if (decoder->dictionary_size > 1)
 	{
 		append(text, size,
-			   decoder->codes->kind == STREAM_RUNS ? "runs+dictionary(" : "dictionary(");
+			   decoder->codes->kind == STREAM_RUN_LENGTH ? "runs+dictionary(" : "dictionary(");
 		describe_values(decoder, text, size);
 		append(text, size, ")");
 	}

@@ -46,14 +46,14 @@ parse_up_to(Decoder *decoder, uint32_t count, StreamKind last_kind)
 			}
 			stream->body = claim_body(decoder, packed_size(count, stream->frame.width));
 			break;
-		case STREAM_RUNS:
+		case STREAM_RUN_LENGTH:
 		case STREAM_PATCHED:
-			stream->places =
+			stream->positions =
 				parse_frame(decoder, parse_number(decoder, 1, count, "number of runs or patches"));
-			stream->values = parse_frame(decoder, stream->places->count);
+			stream->values = parse_frame(decoder, stream->positions->count);
 			if (stream->kind == STREAM_PATCHED)
 				stream->inner = parse_stream(decoder, count);
-			stream->searches = true;
+			stream->needs_search = true;
 			break;
 		case STREAM_DECIMAL:
 		case STREAM_DECIMAL_SINGLE:
@@ -61,7 +61,7 @@ parse_up_to(Decoder *decoder, uint32_t count, StreamKind last_kind)
 			if (stream->kind != STREAM_SINGLE)
 				stream->power = power_of_ten(parse_number(decoder, 0, MAX_EXPONENT, "exponent"));
 			stream->inner = parse_stream(decoder, count);
-			stream->searches = stream->inner->searches;
+			stream->needs_search = stream->inner->needs_search;
 			break;
 	}
 	return stream;
@@ -90,12 +90,12 @@ load_fields(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t cou
 }
 
 static inline int64_t
-frame_value(const Frame *frame, const char *body, uint32_t place)
+frame_value(const Frame *frame, const char *body, uint32_t position)
 {
 	uint64_t field =
-		frame->width > 0 ? load_field(body, (uint64_t) place * frame->width, frame->width) : 0;
+		frame->width > 0 ? load_field(body, (uint64_t) position * frame->width, frame->width) : 0;
 
-	return frame->base + frame->step * (field + frame_trend(frame, place));
+	return frame->base + frame->step * (field + frame_trend(frame, position));
 }
 
 static void
@@ -135,23 +135,24 @@ search(Decoder *decoder, const Stream *stream, uint32_t bound)
 
 /* Reads up to a block of runs or patches from index on, and returns how many. */
 static uint32_t
-read_pairs(Decoder *decoder, const Stream *stream, uint32_t index, uint32_t most, int64_t *places,
-		   int64_t *values)
+read_pairs(Decoder *decoder, const Stream *stream, uint32_t index, uint32_t most,
+		   int64_t *positions, int64_t *values)
 {
-	uint32_t count = min_u64(min_u64(stream->places->count - index, most), BLOCK_PAIRS);
+	uint32_t count = min_u64(min_u64(stream->positions->count - index, most), BLOCK_PAIRS);
 
 	if (count > 0)
 	{
-		frame_range(decoder, stream->places, index, count, places);
+		frame_range(decoder, stream->positions, index, count, positions);
 		frame_range(decoder, stream->values, index, count, values);
 	}
 	return count;
 }
 
 static void
-runs_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count, int64_t *out)
+run_length_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count,
+				 int64_t *out)
 {
-	uint32_t run = search(decoder, stream->places, first + 1);
+	uint32_t repeat = search(decoder, stream->positions, first + 1);
 	uint64_t at = first;
 	uint64_t end = first + count;
 
@@ -159,7 +160,7 @@ runs_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t coun
 	{
 		int64_t ends[BLOCK_PAIRS + SLACK_INTS];
 		int64_t values[BLOCK_PAIRS + SLACK_INTS];
-		uint32_t n = read_pairs(decoder, stream, run, end - at, ends, values);
+		uint32_t n = read_pairs(decoder, stream, repeat, end - at, ends, values);
 
 		if (n == 0)
 			corrupt(decoder->source, "The runs of a chunk end before its last row.");
@@ -176,32 +177,32 @@ runs_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t coun
 					out[at - first + j] = values[i];
 			at = stop;
 		}
-		run += n;
+		repeat += n;
 	}
 }
 
 static void
 patch_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count, int64_t *out)
 {
-	uint32_t patch = search(decoder, stream->places, first);
+	uint32_t patch = search(decoder, stream->positions, first);
 	uint64_t at = first;
 	uint64_t end = first + count;
 	uint32_t n;
 
 	do
 	{
-		int64_t places[BLOCK_PAIRS + SLACK_INTS];
+		int64_t positions[BLOCK_PAIRS + SLACK_INTS];
 		int64_t values[BLOCK_PAIRS + SLACK_INTS];
 
-		n = read_pairs(decoder, stream, patch, end - at, places, values);
+		n = read_pairs(decoder, stream, patch, end - at, positions, values);
 		for (size_t i = 0; i < n; i++)
 		{
-			if ((uint64_t) places[i] >= end)
+			if ((uint64_t) positions[i] >= end)
 				return;
-			if ((uint64_t) places[i] < at)
+			if ((uint64_t) positions[i] < at)
 				corrupt(decoder->source, "The patches of a chunk are out of order.");
-			out[places[i] - first] = values[i];
-			at = places[i] + 1;
+			out[positions[i] - first] = values[i];
+			at = positions[i] + 1;
 		}
 		patch += n;
 	} while (n > 0);
@@ -228,8 +229,8 @@ to_keys(const Stream *stream, int64_t *values, uint32_t count)
 void
 stream_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count, int64_t *out)
 {
-	if (stream->kind == STREAM_RUNS)
-		runs_range(decoder, stream, first, count, out);
+	if (stream->kind == STREAM_RUN_LENGTH)
+		run_length_range(decoder, stream, first, count, out);
 	else if (stream->inner == NULL)
 		frame_range(decoder, stream, first, count, out);
 	else
@@ -243,108 +244,111 @@ stream_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t co
 }
 
 int64_t
-stream_value(Decoder *decoder, const Stream *stream, uint32_t place)
+stream_value(Decoder *decoder, const Stream *stream, uint32_t position)
 {
 	int64_t value[1 + SLACK_INTS];
 
 	if (stream->kind <= STREAM_LINE)
-		return frame_value(&stream->frame, load_fields(decoder, stream, place, 1), place);
-	stream_range(decoder, stream, place, 1, value);
+		return frame_value(&stream->frame, load_fields(decoder, stream, position, 1), position);
+	stream_range(decoder, stream, position, 1, value);
 	return value[0];
 }
 
 static uint32_t
-span_of(Places places)
+covered_count(Positions positions)
 {
-	return places.list[places.count - 1] - places.list[0] + 1;
+	return positions.list[positions.count - 1] - positions.list[0] + 1;
 }
 
 /* Loads all fields from the first listed to the last, if that pays; else returns NULL. */
 static const char *
-load_span(Decoder *decoder, const Stream *stream, Places places)
+load_covered_fields(Decoder *decoder, const Stream *stream, Positions positions)
 {
-	if (!worth_one_read(packed_size(span_of(places) - places.count, stream->frame.width),
-						places.count))
+	if (!worth_one_read(
+			packed_size(covered_count(positions) - positions.count, stream->frame.width),
+			positions.count))
 		return NULL;
-	return load_fields(decoder, stream, places.list[0], span_of(places));
+	return load_fields(decoder, stream, positions.list[0], covered_count(positions));
 }
 
 void
-stream_prefetch(Decoder *decoder, const Stream *stream, Places places)
+stream_prefetch(Decoder *decoder, const Stream *stream, Positions positions)
 {
 	if (stream->inner != NULL)
-		stream_prefetch(decoder, stream->inner, places);
-	else if (stream->kind != STREAM_RUNS)
-		load_span(decoder, stream, places);
+		stream_prefetch(decoder, stream->inner, positions);
+	else if (stream->kind != STREAM_RUN_LENGTH)
+		load_covered_fields(decoder, stream, positions);
 }
 
 static void
-fetch_each(Decoder *decoder, const Stream *stream, Places places, int64_t *out)
+fetch_each(Decoder *decoder, const Stream *stream, Positions positions, int64_t *out)
 {
 	const char *body;
 
 	if (stream->kind >= STREAM_DECIMAL)
 	{
-		fetch_each(decoder, stream->inner, places, out);
-		to_keys(stream, out, places.count);
+		fetch_each(decoder, stream->inner, positions, out);
+		to_keys(stream, out, positions.count);
 	}
-	else if (stream->kind <= STREAM_LINE && (body = load_span(decoder, stream, places)) != NULL)
+	else if (stream->kind <= STREAM_LINE &&
+			 (body = load_covered_fields(decoder, stream, positions)) != NULL)
 	{
 		Frame frame = stream->frame;
 
-		for (size_t i = 0; i < places.count; i++)
-			out[i] = frame_value(&frame, body, places.list[i]);
+		for (size_t i = 0; i < positions.count; i++)
+			out[i] = frame_value(&frame, body, positions.list[i]);
 	}
 	else
 	{
-		stream_prefetch(decoder, stream, places);
-		for (size_t i = 0; i < places.count; i++)
-			out[i] = stream_value(decoder, stream, places.list[i]);
+		stream_prefetch(decoder, stream, positions);
+		for (size_t i = 0; i < positions.count; i++)
+			out[i] = stream_value(decoder, stream, positions.list[i]);
 	}
 }
 
 void
-stream_read(Decoder *decoder, const Stream *stream, Places places, int64_t *out)
+stream_read(Decoder *decoder, const Stream *stream, Positions positions, int64_t *out)
 {
-	int64_t *span;
+	int64_t *covered;
 
-	if (places.list == NULL)
-		stream_range(decoder, stream, places.first, places.count, out);
-	else if (span_of(places) > (places.count - 1) * (stream->searches ? SEARCH_COST : FETCH_COST))
-		fetch_each(decoder, stream, places, out);
+	if (positions.list == NULL)
+		stream_range(decoder, stream, positions.first, positions.count, out);
+	else if (covered_count(positions) >
+			 (positions.count - 1) * (stream->needs_search ? SEARCH_COST : FETCH_COST))
+		fetch_each(decoder, stream, positions, out);
 	else
 	{
-		span = aligned_scratch(&decoder->wide, span_of(places) * sizeof(int64_t));
-		stream_range(decoder, stream, places.list[0], span_of(places), span);
-		for (size_t i = 0; i < places.count; i++)
-			out[i] = span[places.list[i] - places.list[0]];
+		covered = aligned_scratch(&decoder->unpacked, covered_count(positions) * sizeof(int64_t));
+		stream_range(decoder, stream, positions.list[0], covered_count(positions), covered);
+		for (size_t i = 0; i < positions.count; i++)
+			out[i] = covered[positions.list[i] - positions.list[0]];
 	}
 }
 
 void
-read_codes(Decoder *decoder, Places places, uint32_t *codes)
+read_codes(Decoder *decoder, Positions positions, uint32_t *codes)
 {
 	const Stream *stream = decoder->codes;
 	uint64_t greatest = 0;
 
 	if (stream == NULL)
-		memset(codes, 0, places.count * sizeof(uint32_t));
-	else if (places.list == NULL && stream->kind == STREAM_PACKED && stream->frame.base == 0 &&
+		memset(codes, 0, positions.count * sizeof(uint32_t));
+	else if (positions.list == NULL && stream->kind == STREAM_PACKED && stream->frame.base == 0 &&
 			 stream->frame.step == 1 && stream->frame.width > 0 &&
 			 stream->frame.width <= MAX_CODE_WIDTH)
 	{
-		uint64_t bit = (uint64_t) places.first * stream->frame.width;
-		const char *body = load_fields(decoder, stream, places.first, places.count);
+		uint64_t bit = (uint64_t) positions.first * stream->frame.width;
+		const char *body = load_fields(decoder, stream, positions.first, positions.count);
 
-		greatest = kernels->unpack_codes(body + bit / 8, bit % 8, stream->frame.width, places.count,
-										 codes);
+		greatest = kernels->unpack_codes(body + bit / 8, bit % 8, stream->frame.width,
+										 positions.count, codes);
 	}
 	else
 	{
-		int64_t *values = aligned_scratch(&decoder->wide_codes, places.count * sizeof(int64_t));
+		int64_t *values = aligned_scratch(&decoder->wide_codes, positions.count * sizeof(int64_t));
 
-		stream_read(decoder, stream, places, values);
-		greatest = kernels->narrow(values, places.count, codes);
+		stream_read(decoder, stream, positions, values);
+		greatest = kernels->narrow(values, positions.count, codes);
 	}
 	if (greatest >= decoder->dictionary_size)
 		corrupt(decoder->source, "A code lies outside its dictionary.");

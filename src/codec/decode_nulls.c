@@ -49,28 +49,28 @@ bitmap_scratch(ByteBuffer *buffer, uint32_t count)
 }
 
 /* Finds the stored values of a selection.  *nulls is set only if it has any. */
-Places
-select_places(Decoder *decoder, const Selection *selection, const uint64_t **nulls)
+Positions
+select_positions(Decoder *decoder, const Selection *selection, const uint64_t **nulls)
 {
 	uint32_t count = selection->count;
-	uint32_t span = selection->rows ? selection->rows[count - 1] + 1 : count;
-	Places places = {selection->start, count, NULL};
+	uint32_t covered = selection->rows ? selection->rows[count - 1] + 1 : count;
+	Positions positions = {selection->start, count, NULL};
 	uint32_t *list = NULL;
 	uint64_t *row_nulls;
-	uint64_t *span_nulls;
+	uint64_t *covered_nulls;
 	uint64_t first;
 	uint32_t present;
 
-	if ((uint64_t) selection->start + span > decoder->count)
+	if ((uint64_t) selection->start + covered > decoder->count)
 		corrupt(decoder->source, "A chunk has fewer rows than are asked of it.");
-	if (span > count)
-		places.list = list = buffer_scratch(&decoder->places, count * sizeof(uint32_t));
+	if (covered > count)
+		positions.list = list = buffer_scratch(&decoder->positions, count * sizeof(uint32_t));
 
 	if (decoder->null_count == 0)
 	{
 		for (size_t i = 0; list != NULL && i < count; i++)
-			list[i] = places.first + selection->rows[i];
-		return places;
+			list[i] = positions.first + selection->rows[i];
+		return positions;
 	}
 
 	row_nulls = bitmap_scratch(&decoder->row_nulls, count);
@@ -79,22 +79,22 @@ select_places(Decoder *decoder, const Selection *selection, const uint64_t **nul
 		memset(row_nulls, 0xff, BITMAP_WORDS(count) * sizeof(uint64_t));
 		bitmap_trim(row_nulls, count);
 		*nulls = row_nulls;
-		return (Places){0};
+		return (Positions){0};
 	}
 
-	span_nulls = list ? bitmap_scratch(&decoder->span_nulls, span) : row_nulls;
-	first = read_bitmap(decoder, selection->start, span, span_nulls);
-	present = span - kernels->count_bits(span_nulls, span);
+	covered_nulls = list ? bitmap_scratch(&decoder->covered_nulls, covered) : row_nulls;
+	first = read_bitmap(decoder, selection->start, covered, covered_nulls);
+	present = covered - kernels->count_bits(covered_nulls, covered);
 	if (first + present > decoder->count - decoder->null_count)
 		corrupt(decoder->source, "The null bitmap of a chunk disagrees with its header.");
 
-	places.first = first;
-	places.count =
-		list ? kernels->rank_rows(span_nulls, selection->rows, count, first, row_nulls, list)
+	positions.first = first;
+	positions.count =
+		list ? kernels->rank_rows(covered_nulls, selection->rows, count, first, row_nulls, list)
 			 : present;
-	if (places.count < count)
+	if (positions.count < count)
 		*nulls = row_nulls;
-	return places;
+	return positions;
 }
 
 /* A null is an empty string where the value before it ends, so that adjoining values stay so. */

@@ -9,7 +9,7 @@ void
 parse_strings(Decoder *decoder, uint32_t count)
 {
 	Strings *strings = &decoder->strings;
-	uint32_t marks = (count - 1) / MARK_ROWS;
+	uint32_t checkpoints = (count - 1) / CHECKPOINT_STRINGS;
 
 	*strings = (Strings){.kind = parse_number(decoder, 0, STRINGS_ZSTD, "kind of strings")};
 	strings->size = parse_number(decoder, 0, MAX_VECTOR_BYTES, "size of the strings");
@@ -19,12 +19,13 @@ parse_strings(Decoder *decoder, uint32_t count)
 		parse_zstd(decoder);
 
 	strings->lengths = parse_stream(decoder, count);
-	strings->fixed = strings->lengths->kind == STREAM_PACKED && strings->lengths->frame.width == 0;
-	if (strings->fixed && (strings->lengths->frame.base > MAX_VALUE_BYTES ||
-						   strings->lengths->frame.base * count != strings->size))
+	strings->fixed_length =
+		strings->lengths->kind == STREAM_PACKED && strings->lengths->frame.width == 0;
+	if (strings->fixed_length && (strings->lengths->frame.base > MAX_VALUE_BYTES ||
+								  strings->lengths->frame.base * count != strings->size))
 		corrupt(decoder->source, "The lengths of a chunk's strings disagree with its header.");
-	if (!strings->fixed && marks > 0)
-		strings->marks = parse_frame(decoder, marks);
+	if (!strings->fixed_length && checkpoints > 0)
+		strings->checkpoints = parse_frame(decoder, checkpoints);
 	strings->body = claim_body(decoder, strings->kind == STRINGS_ZSTD ? strings->compressed_size
 																	  : strings->size);
 }
@@ -37,10 +38,10 @@ read_offsets(Decoder *decoder, uint32_t first, uint32_t count, int64_t *lengths,
 	uint64_t offset = 0;
 	uint64_t longest = 0;
 
-	if (strings->fixed)
+	if (strings->fixed_length)
 		offset = first * strings->lengths->frame.base;
 	else if (first > 0)
-		offset = stream_value(decoder, strings->marks, first / MARK_ROWS - 1);
+		offset = stream_value(decoder, strings->checkpoints, first / CHECKPOINT_STRINGS - 1);
 	if (offset > strings->size)
 		corrupt(decoder->source, "A string starts beyond the end of its chunk.");
 
@@ -57,129 +58,131 @@ read_offsets(Decoder *decoder, uint32_t first, uint32_t count, int64_t *lengths,
 }
 
 static void
-read_range(Decoder *decoder, Places places, ByteBuffer *text, Bytes *out)
+read_range(Decoder *decoder, Positions positions, ByteBuffer *text, Bytes *out)
 {
 	const Strings *strings = &decoder->strings;
-	uint32_t skip = places.first % MARK_ROWS;
-	uint32_t count = skip + places.count;
+	uint32_t skip = positions.first % CHECKPOINT_STRINGS;
+	uint32_t count = skip + positions.count;
 	uint32_t *offsets = aligned_scratch(&decoder->offsets, (count + 1) * sizeof(uint32_t));
-	Span all;
+	TextRange all;
 	const char *data;
 
-	read_offsets(decoder, places.first - skip, count,
-				 aligned_scratch(&decoder->wide, count * sizeof(int64_t)), offsets);
+	read_offsets(decoder, positions.first - skip, count,
+				 aligned_scratch(&decoder->unpacked, count * sizeof(int64_t)), offsets);
 	offsets += skip;
-	all = (Span){offsets[0], offsets[places.count] - offsets[0]};
+	all = (TextRange){offsets[0], offsets[positions.count] - offsets[0]};
 
 	if (strings->kind == STRINGS_ZSTD)
 	{
-		inflate_spans(decoder, &all, 1, buffer_scratch(text, all.len));
+		decompress_ranges(decoder, &all, 1, buffer_scratch(text, all.len));
 		data = text->data;
 	}
 	else
 		data = body_bytes(decoder, strings->body + all.start, all.len);
 
 	if (strings->kind == STRINGS_SYMBOLS)
-		expand_range(decoder, data - all.start, offsets, places.count, text, out);
+		expand_range(decoder, data - all.start, offsets, positions.count, text, out);
 	else
-		for (size_t i = 0; i < places.count; i++)
+		for (size_t i = 0; i < positions.count; i++)
 			out[i] = (Bytes){data + (offsets[i] - all.start), offsets[i + 1] - offsets[i]};
 }
 
 /* Finds the listed strings, and returns their size.  They are checked not to overlap. */
 static uint32_t
-locate(Decoder *decoder, Places places, Span *spans)
+locate_strings(Decoder *decoder, Positions positions, TextRange *ranges)
 {
 	const Strings *strings = &decoder->strings;
 	uint32_t size = 0;
 	uint32_t end = 0;
 
-	if (strings->fixed)
+	if (strings->fixed_length)
 	{
 		uint32_t len = strings->lengths->frame.base;
 
-		for (size_t i = 0; i < places.count; i++)
-			spans[i] = (Span){places.list[i] * len, len};
-		return places.count * len;
+		for (size_t i = 0; i < positions.count; i++)
+			ranges[i] = (TextRange){positions.list[i] * len, len};
+		return positions.count * len;
 	}
 
-	stream_prefetch(decoder, strings->lengths, places);
-	for (size_t i = 0; i < places.count;)
+	stream_prefetch(decoder, strings->lengths, positions);
+	for (size_t i = 0; i < positions.count;)
 	{
-		int64_t lengths[MARK_ROWS + SLACK_INTS];
-		uint32_t offsets[MARK_ROWS + 1];
-		uint32_t first = places.list[i] - places.list[i] % MARK_ROWS;
+		int64_t lengths[CHECKPOINT_STRINGS + SLACK_INTS];
+		uint32_t offsets[CHECKPOINT_STRINGS + 1];
+		uint32_t first = positions.list[i] - positions.list[i] % CHECKPOINT_STRINGS;
 		size_t stop = i + 1;
 
-		while (stop < places.count && places.list[stop] < first + MARK_ROWS)
+		while (stop < positions.count && positions.list[stop] < first + CHECKPOINT_STRINGS)
 			stop++;
-		read_offsets(decoder, first, places.list[stop - 1] - first + 1, lengths, offsets);
+		read_offsets(decoder, first, positions.list[stop - 1] - first + 1, lengths, offsets);
 		if (offsets[0] < end)
 			corrupt(decoder->source, "The strings of a chunk overlap.");
 		for (; i < stop; i++)
 		{
-			spans[i] = (Span){offsets[places.list[i] - first], lengths[places.list[i] - first]};
-			size += spans[i].len;
+			ranges[i] =
+				(TextRange){offsets[positions.list[i] - first], lengths[positions.list[i] - first]};
+			size += ranges[i].len;
 		}
-		end = spans[i - 1].start + spans[i - 1].len;
+		end = ranges[i - 1].start + ranges[i - 1].len;
 	}
 	return size;
 }
 
 static void
-read_listed(Decoder *decoder, Places places, ByteBuffer *text, Bytes *out)
+read_listed(Decoder *decoder, Positions positions, ByteBuffer *text, Bytes *out)
 {
 	const Strings *strings = &decoder->strings;
-	Span *spans = buffer_scratch(&decoder->offsets, places.count * sizeof(Span));
-	uint32_t size = locate(decoder, places, spans);
-	uint32_t start = spans[0].start;
-	uint32_t len = spans[places.count - 1].start + spans[places.count - 1].len - start;
+	TextRange *ranges = buffer_scratch(&decoder->offsets, positions.count * sizeof(TextRange));
+	uint32_t size = locate_strings(decoder, positions, ranges);
+	uint32_t start = ranges[0].start;
+	uint32_t len = ranges[positions.count - 1].start + ranges[positions.count - 1].len - start;
 
 	if (strings->kind == STRINGS_ZSTD)
 	{
 		char *data = buffer_scratch(text, size);
 
-		inflate_spans(decoder, spans, places.count, data);
-		for (size_t i = 0; i < places.count; data += spans[i++].len)
-			out[i] = (Bytes){data, spans[i].len};
+		decompress_ranges(decoder, ranges, positions.count, data);
+		for (size_t i = 0; i < positions.count; data += ranges[i++].len)
+			out[i] = (Bytes){data, ranges[i].len};
 		return;
 	}
 
-	if (worth_one_read(len - size, places.count))
+	if (worth_one_read(len - size, positions.count))
 	{
 		const char *data = body_bytes(decoder, strings->body + start, len);
 
-		for (size_t i = 0; i < places.count; i++)
-			out[i] = (Bytes){data + (spans[i].start - start), spans[i].len};
+		for (size_t i = 0; i < positions.count; i++)
+			out[i] = (Bytes){data + (ranges[i].start - start), ranges[i].len};
 	}
 	else
-		for (size_t i = 0; i < places.count; i++)
-			out[i] = (Bytes){body_bytes(decoder, strings->body + spans[i].start, spans[i].len),
-							 spans[i].len};
+		for (size_t i = 0; i < positions.count; i++)
+			out[i] = (Bytes){body_bytes(decoder, strings->body + ranges[i].start, ranges[i].len),
+							 ranges[i].len};
 	if (strings->kind == STRINGS_SYMBOLS)
-		expand_each(decoder, out, places.count, text);
+		expand_each(decoder, out, positions.count, text);
 }
 
 /* Ids, mostly. */
 static void
-read_fixed_range(Decoder *decoder, Places places, Bytes *out)
+read_fixed_range(Decoder *decoder, Positions positions, Bytes *out)
 {
 	uint64_t len = decoder->strings.lengths->frame.base;
 	const char *data =
-		body_bytes(decoder, decoder->strings.body + places.first * len, places.count * len);
+		body_bytes(decoder, decoder->strings.body + positions.first * len, positions.count * len);
 
-	for (size_t i = 0; i < places.count; i++, data += len)
+	for (size_t i = 0; i < positions.count; i++, data += len)
 		out[i] = (Bytes){data, len};
 }
 
 bool
-read_strings(Decoder *decoder, Places places, ByteBuffer *text, Bytes *out)
+read_strings(Decoder *decoder, Positions positions, ByteBuffer *text, Bytes *out)
 {
-	if (places.list == NULL && decoder->strings.fixed && decoder->strings.kind == STRINGS_PLAIN)
-		read_fixed_range(decoder, places, out);
-	else if (places.list == NULL)
-		read_range(decoder, places, text, out);
+	if (positions.list == NULL && decoder->strings.fixed_length &&
+		decoder->strings.kind == STRINGS_PLAIN)
+		read_fixed_range(decoder, positions, out);
+	else if (positions.list == NULL)
+		read_range(decoder, positions, text, out);
 	else
-		read_listed(decoder, places, text, out);
-	return places.list == NULL || decoder->strings.kind != STRINGS_PLAIN;
+		read_listed(decoder, positions, text, out);
+	return positions.list == NULL || decoder->strings.kind != STRINGS_PLAIN;
 }

@@ -7,7 +7,7 @@
 #include "codec/decoder.h"
 
 /* Magic, frame header, block header and one byte to repeat. */
-#define MIN_FRAME_BYTES 10
+#define MIN_ZSTD_FRAME_BYTES 10
 
 void
 parse_zstd(Decoder *decoder)
@@ -21,15 +21,15 @@ parse_zstd(Decoder *decoder)
 	pages = ((strings->size - 1) >> strings->page_shift) + 1;
 
 	/* This ties the memory that the text can claim to the bytes that are really there. */
-	strings->compressed_size = parse_number(decoder, (uint64_t) pages * MIN_FRAME_BYTES,
+	strings->compressed_size = parse_number(decoder, (uint64_t) pages * MIN_ZSTD_FRAME_BYTES,
 											decoder->segment->extent.length, "compressed size");
 	strings->page_ends = parse_frame(decoder, pages);
-	strings->page_held = -1;
+	strings->cached_page = -1;
 }
 
 /* Loads the frames of pages first to last. */
 static Bytes
-load_frames(Decoder *decoder, uint32_t first, uint32_t last)
+load_compressed_pages(Decoder *decoder, uint32_t first, uint32_t last)
 {
 	const Strings *strings = &decoder->strings;
 	uint64_t start = first > 0 ? stream_value(decoder, strings->page_ends, first - 1) : 0;
@@ -57,60 +57,61 @@ decompression_context(void)
 }
 
 static void
-inflate_page(Decoder *decoder, uint32_t page, char *out, size_t len)
+decompress_page(Decoder *decoder, uint32_t page, char *out, size_t len)
 {
-	Bytes frame = load_frames(decoder, page, page);
+	Bytes compressed = load_compressed_pages(decoder, page, page);
 
 	host_check_interrupts();
 
 	/* The library would also take frames of its older formats, if it was built with them. */
-	if (frame.len < MIN_FRAME_BYTES || load_u32(frame.data) != ZSTD_MAGICNUMBER ||
-		ZSTD_decompressDCtx(decompression_context(), out, len, frame.data, frame.len) != len)
+	if (compressed.len < MIN_ZSTD_FRAME_BYTES || load_u32(compressed.data) != ZSTD_MAGICNUMBER ||
+		ZSTD_decompressDCtx(decompression_context(), out, len, compressed.data, compressed.len) !=
+			len)
 		corrupt(decoder->source, "A compressed page of a chunk does not decompress.");
 }
 
 static void
-inflate_span(Decoder *decoder, Span span, char *out)
+decompress_range(Decoder *decoder, TextRange range, char *out)
 {
 	Strings *strings = &decoder->strings;
 	uint32_t page_size = 1U << strings->page_shift;
 
-	while (span.len > 0)
+	while (range.len > 0)
 	{
-		uint32_t page = span.start >> strings->page_shift;
-		uint32_t skip = span.start & (page_size - 1);
-		uint32_t page_len = min_u64(page_size, strings->size - (span.start - skip));
-		uint32_t len = min_u64(span.len, page_len - skip);
+		uint32_t page = range.start >> strings->page_shift;
+		uint32_t skip = range.start & (page_size - 1);
+		uint32_t page_len = min_u64(page_size, strings->size - (range.start - skip));
+		uint32_t len = min_u64(range.len, page_len - skip);
 
 		if (len == page_len)
-			inflate_page(decoder, page, out, len);
+			decompress_page(decoder, page, out, len);
 		else
 		{
 			/* The rest of the page is likely to be wanted next. */
-			if (strings->page_held != page)
+			if (strings->cached_page != page)
 			{
-				strings->page_held = -1;
-				inflate_page(decoder, page, buffer_scratch(&decoder->page, page_len), page_len);
-				strings->page_held = page;
+				strings->cached_page = -1;
+				decompress_page(decoder, page, buffer_scratch(&decoder->page, page_len), page_len);
+				strings->cached_page = page;
 			}
 			memcpy(out, decoder->page.data + skip, len);
 		}
 		out += len;
-		span.start += len;
-		span.len -= len;
+		range.start += len;
+		range.len -= len;
 	}
 }
 
 /* Writes the text of ascending spans back to back. */
 void
-inflate_spans(Decoder *decoder, const Span *spans, uint32_t count, char *out)
+decompress_ranges(Decoder *decoder, const TextRange *ranges, uint32_t count, char *out)
 {
 	int shift = decoder->strings.page_shift;
-	uint32_t start = spans[0].start;
-	uint32_t end = spans[count - 1].start + spans[count - 1].len;
+	uint32_t start = ranges[0].start;
+	uint32_t end = ranges[count - 1].start + ranges[count - 1].len;
 
 	if (start < end && (count == 1 || (end - start) >> shift < count / 2))
-		load_frames(decoder, start >> shift, (end - 1) >> shift);
-	for (size_t i = 0; i < count; out += spans[i++].len)
-		inflate_span(decoder, spans[i], out);
+		load_compressed_pages(decoder, start >> shift, (end - 1) >> shift);
+	for (size_t i = 0; i < count; out += ranges[i++].len)
+		decompress_range(decoder, ranges[i], out);
 }

@@ -31,11 +31,11 @@ encoder_create(Arena *arena)
 						 .wide_codes = empty,
 						 .row_codes = empty,
 						 .entries = empty,
-						 .blank_memo = encoder_memo_create(arena),
-						 .runs = {empty, empty},
+						 .default_memo = encoder_memo_create(arena),
+						 .repeats = {empty, empty},
 						 .outliers = {empty, empty},
 						 .inliers = empty,
-						 .exceptions = {empty, empty},
+						 .patches = {empty, empty},
 						 .digits = empty,
 						 .decoded = empty,
 						 .lengths = empty,
@@ -94,11 +94,11 @@ text_size(const Vector *values)
 
 /* Whether so many distinct values among those seen leave no hope of two rows an entry. */
 static bool
-too_distinct(uint32_t distinct, uint32_t seen, uint32_t count, bool brief)
+too_distinct(uint32_t distinct, uint32_t seen, uint32_t count, bool quick)
 {
 	if (distinct > max_u64(count / 2, 1))
 		return true;
-	if (brief)
+	if (quick)
 		return distinct > seen / 2 + 1;
 
 	/* Even in random order, an eighth of such rows would show one repeat in nine. */
@@ -107,7 +107,7 @@ too_distinct(uint32_t distinct, uint32_t seen, uint32_t count, bool brief)
 
 /* Fills the encoder's dictionary and codes, unless the values are too diverse. */
 static bool
-build_dictionary(Encoder *encoder, const Vector *values, bool brief)
+build_dictionary(Encoder *encoder, const Vector *values, bool quick)
 {
 	Interner *interner = encoder->interner;
 	uint32_t *codes = buffer_scratch(&encoder->codes, values->count * sizeof(uint32_t));
@@ -125,7 +125,7 @@ build_dictionary(Encoder *encoder, const Vector *values, bool brief)
 		else
 			intern_ints(interner, values->ints + seen, n, codes + seen);
 		seen += n;
-		if (too_distinct(interner_count(interner), seen, values->count, brief))
+		if (too_distinct(interner_count(interner), seen, values->count, quick))
 			return false;
 	}
 
@@ -266,7 +266,7 @@ encode_chunk(Encoder *encoder, EncoderMemo *memo, const Vector *values, ByteBuff
 
 	if (memo == NULL)
 	{
-		memo = encoder->blank_memo;
+		memo = encoder->default_memo;
 		memo->dictionary_failures = 0;
 		memo->values.chunks_left = 0;
 		memo->entries.chunks_left = 0;

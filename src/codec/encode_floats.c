@@ -99,7 +99,7 @@ put_decimals(Encoder *encoder, Draft *draft, const int64_t *keys, uint32_t count
 {
 	int64_t *digits = buffer_scratch(&encoder->digits, count * sizeof(int64_t));
 	int64_t *decoded = buffer_scratch(&encoder->decoded, count * sizeof(int64_t));
-	Pairs *exceptions = &encoder->exceptions;
+	Pairs *patches = &encoder->patches;
 	size_t exact = 0;
 
 	to_digits(keys, count, scaling, digits, decoded);
@@ -107,22 +107,22 @@ put_decimals(Encoder *encoder, Draft *draft, const int64_t *keys, uint32_t count
 	/* An exception takes the digits of a neighbour, so as not to widen the frame. */
 	while (exact + 1 < count && decoded[exact] != keys[exact])
 		exact++;
-	exceptions->places.len = 0;
-	exceptions->values.len = 0;
+	patches->positions.len = 0;
+	patches->values.len = 0;
 	for (size_t i = 0; i < count; i++)
 	{
 		if (decoded[i] == keys[i])
 			exact = i;
 		else
 		{
-			buffer_push(&exceptions->places, int64_t, i);
-			buffer_push(&exceptions->values, int64_t, keys[i]);
+			buffer_push(&patches->positions, int64_t, i);
+			buffer_push(&patches->values, int64_t, keys[i]);
 			digits[i] = digits[exact];
 		}
 	}
 
-	if (exceptions->places.len > 0)
-		put_pairs(draft, STREAM_PATCHED, exceptions, buffer_count(&exceptions->places, int64_t));
+	if (patches->positions.len > 0)
+		put_pairs(draft, STREAM_PATCHED, patches, buffer_count(&patches->positions, int64_t));
 	draft_put_byte(draft, scaling.single ? STREAM_DECIMAL_SINGLE : STREAM_DECIMAL);
 	draft_put_byte(draft, scaling.exponent);
 	put_ints(encoder, draft, digits, count);

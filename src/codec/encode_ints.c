@@ -18,7 +18,7 @@
 #define SLOPE_BYTES 6
 
 /* About what the end of a short run takes, as its distance from a line. */
-#define RUN_END_BITS 7
+#define REPEAT_END_BITS 7
 
 /* A frame, and how to get from values to its packed fields. */
 typedef struct Fit
@@ -26,9 +26,9 @@ typedef struct Fit
 	Frame frame;
 	int64_t min;
 	int64_t max;
-	int shift;		  /* dividing a multiple of the step is a shift ... */
-	uint64_t inverse; /* ... and a multiplication */
-	uint64_t least;	  /* residual, which is stored as zero */
+	int shift;			   /* dividing a multiple of the step is a shift ... */
+	uint64_t inverse;	   /* ... and a multiplication */
+	uint64_t min_residual; /* residual, which is stored as zero */
 	size_t size;
 } Fit;
 
@@ -84,7 +84,7 @@ find_step(Fit *fit, const int64_t *values, uint32_t count)
 static void
 make_residuals(const Fit *fit, const int64_t *values, uint32_t first, uint32_t count, int64_t *out)
 {
-	Frame removal = {.base = -fit->least, .step = 1};
+	Frame removal = {.base = -fit->min_residual, .step = 1};
 
 	values += first;
 	if (fit->frame.step == 1)
@@ -133,7 +133,7 @@ try_line(Fit *fit, const int64_t *values, uint32_t count)
 		low = min < low ? min : low;
 		high = max > high ? max : high;
 	}
-	line.least = low;
+	line.min_residual = low;
 	line.frame.base += line.frame.step * low;
 	line.frame.width = width_of((uint64_t) high - low);
 	line.size = FRAME_BYTES + SLOPE_BYTES + packed_size(count, line.frame.width);
@@ -228,7 +228,7 @@ put_frame(Draft *draft, const int64_t *values, uint32_t count)
 static size_t
 pairs_size(const Pairs *pairs, uint32_t count)
 {
-	return framed_size((const int64_t *) pairs->places.data, count) +
+	return framed_size((const int64_t *) pairs->positions.data, count) +
 		   framed_size((const int64_t *) pairs->values.data, count);
 }
 
@@ -237,37 +237,37 @@ put_pairs(Draft *draft, StreamKind kind, const Pairs *pairs, uint32_t count)
 {
 	draft_put_byte(draft, kind);
 	buffer_put_varint(&draft->head, count);
-	put_frame(draft, (const int64_t *) pairs->places.data, count);
+	put_frame(draft, (const int64_t *) pairs->positions.data, count);
 	put_frame(draft, (const int64_t *) pairs->values.data, count);
 }
 
 /* Returns the number of runs, left in the encoder, if they beat *size; else zero. */
 static uint32_t
-try_runs(Encoder *encoder, const int64_t *values, uint32_t count, int width, size_t *size)
+try_run_length(Encoder *encoder, const int64_t *values, uint32_t count, int width, size_t *size)
 {
-	uint32_t runs = kernels->count_runs(values, count);
+	uint32_t repeats = kernels->count_repeats(values, count);
 	int64_t *ends;
-	int64_t *run_values;
-	size_t runs_size;
+	int64_t *repeat_values;
+	size_t repeats_size;
 
-	if (!clearly_smaller(packed_size(runs, width + RUN_END_BITS), packed_size(count, width)))
+	if (!clearly_smaller(packed_size(repeats, width + REPEAT_END_BITS), packed_size(count, width)))
 		return 0;
-	ends = buffer_scratch(&encoder->runs.places, runs * sizeof(int64_t));
-	run_values = buffer_scratch(&encoder->runs.values, runs * sizeof(int64_t));
-	for (size_t i = 1, run = 0; i < count; i++)
+	ends = buffer_scratch(&encoder->repeats.positions, repeats * sizeof(int64_t));
+	repeat_values = buffer_scratch(&encoder->repeats.values, repeats * sizeof(int64_t));
+	for (size_t i = 1, repeat = 0; i < count; i++)
 	{
-		ends[run] = i;
-		run_values[run] = values[i - 1];
-		run += values[i] != values[i - 1];
+		ends[repeat] = i;
+		repeat_values[repeat] = values[i - 1];
+		repeat += values[i] != values[i - 1];
 	}
-	ends[runs - 1] = count;
-	run_values[runs - 1] = values[count - 1];
+	ends[repeats - 1] = count;
+	repeat_values[repeats - 1] = values[count - 1];
 
-	runs_size = pairs_size(&encoder->runs, runs);
-	if (!clearly_smaller(runs_size, *size))
+	repeats_size = pairs_size(&encoder->repeats, repeats);
+	if (!clearly_smaller(repeats_size, *size))
 		return 0;
-	*size = runs_size;
-	return runs;
+	*size = repeats_size;
+	return repeats;
 }
 
 /*
@@ -280,7 +280,7 @@ find_fences(const Fit *fit, const int64_t *values, uint32_t count, int64_t *low,
 {
 	int64_t sample[SAMPLE_VALUES];
 	int n = 0;
-	uint64_t spread;
+	uint64_t bulk_range;
 
 	for (size_t i = 0; i < SAMPLE_VALUES; i++)
 	{
@@ -299,12 +299,12 @@ find_fences(const Fit *fit, const int64_t *values, uint32_t count, int64_t *low,
 		return true;
 	}
 
-	spread = (uint64_t) sample[n - 1 - n / 12] - sample[n / 12];
-	if (spread >= ((uint64_t) fit->max - fit->min) / 32)
+	bulk_range = (uint64_t) sample[n - 1 - n / 12] - sample[n / 12];
+	if (bulk_range >= ((uint64_t) fit->max - fit->min) / 32)
 		return false;
-	if (__builtin_sub_overflow(sample[n / 12], 2 * spread, low))
+	if (__builtin_sub_overflow(sample[n / 12], 2 * bulk_range, low))
 		*low = INT64_MIN;
-	if (__builtin_add_overflow(sample[n - 1 - n / 12], 2 * spread, high))
+	if (__builtin_add_overflow(sample[n - 1 - n / 12], 2 * bulk_range, high))
 		*high = INT64_MAX;
 	return true;
 }
@@ -314,7 +314,7 @@ static uint32_t
 split_outliers(Encoder *encoder, const Fit *fit, const int64_t *values, uint32_t count)
 {
 	int64_t *inliers;
-	int64_t *places;
+	int64_t *positions;
 	int64_t *outliers;
 	int64_t low;
 	int64_t high;
@@ -326,7 +326,7 @@ split_outliers(Encoder *encoder, const Fit *fit, const int64_t *values, uint32_t
 		!find_fences(fit, values, count, &low, &high))
 		return 0;
 	inliers = buffer_scratch(&encoder->inliers, count * sizeof(int64_t));
-	places = buffer_scratch(&encoder->outliers.places, count * sizeof(int64_t));
+	positions = buffer_scratch(&encoder->outliers.positions, count * sizeof(int64_t));
 	outliers = buffer_scratch(&encoder->outliers.values, count * sizeof(int64_t));
 
 	/* The fences enclose a value of the sample, so this ends. */
@@ -338,7 +338,7 @@ split_outliers(Encoder *encoder, const Fit *fit, const int64_t *values, uint32_t
 			last = values[i];
 		else
 		{
-			places[found] = i;
+			positions[found] = i;
 			outliers[found++] = values[i];
 		}
 		inliers[i] = last;
@@ -351,7 +351,7 @@ put_ints(Encoder *encoder, Draft *draft, const int64_t *values, uint32_t count)
 {
 	Fit fit = fit_frame(values, count);
 	size_t size = fit.size;
-	uint32_t runs = try_runs(encoder, values, count, fit.frame.width, &size);
+	uint32_t repeats = try_run_length(encoder, values, count, fit.frame.width, &size);
 	uint32_t outliers = split_outliers(encoder, &fit, values, count);
 
 	if (outliers > 0)
@@ -359,25 +359,26 @@ put_ints(Encoder *encoder, Draft *draft, const int64_t *values, uint32_t count)
 		const int64_t *inliers = (const int64_t *) encoder->inliers.data;
 		Fit inner = fit_frame(inliers, count);
 		size_t inner_size = inner.size;
-		uint32_t inner_runs = try_runs(encoder, inliers, count, inner.frame.width, &inner_size);
+		uint32_t inner_repeats =
+			try_run_length(encoder, inliers, count, inner.frame.width, &inner_size);
 
 		if (clearly_smaller(inner_size + pairs_size(&encoder->outliers, outliers), size))
 		{
 			put_pairs(draft, STREAM_PATCHED, &encoder->outliers, outliers);
 			values = inliers;
 			fit = inner;
-			runs = inner_runs;
+			repeats = inner_repeats;
 		}
-		else if (runs > 0)
+		else if (repeats > 0)
 		{
 			/* The attempt overwrote them. */
 			size = fit.size;
-			runs = try_runs(encoder, values, count, fit.frame.width, &size);
+			repeats = try_run_length(encoder, values, count, fit.frame.width, &size);
 		}
 	}
 
-	if (runs > 0)
-		put_pairs(draft, STREAM_RUNS, &encoder->runs, runs);
+	if (repeats > 0)
+		put_pairs(draft, STREAM_RUN_LENGTH, &encoder->repeats, repeats);
 	else
 		put_fit(draft, &fit, values, count);
 }

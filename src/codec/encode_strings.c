@@ -32,32 +32,32 @@
 #define CHUNKS_PER_PLAIN_CHOICE 16
 
 /* Keeps a column whose ratio swings from training for every chunk. */
-#define MAX_PATIENCE 16
+#define MAX_GRACE_CHUNKS 16
 
 static void
 put_lengths(Encoder *encoder, Draft *draft, const int64_t *lengths, uint32_t count)
 {
-	uint32_t marks = (count - 1) / MARK_ROWS;
+	uint32_t checkpoints = (count - 1) / CHECKPOINT_STRINGS;
 	int64_t *offsets;
 	int64_t offset = 0;
 
 	/* The reader looks for marks unless it meets exactly this frame. */
-	if (kernels->count_runs(lengths, count) == 1)
+	if (kernels->count_repeats(lengths, count) == 1)
 	{
 		put_frame(draft, lengths, count);
 		return;
 	}
 	put_ints(encoder, draft, lengths, count);
-	if (marks == 0)
+	if (checkpoints == 0)
 		return;
 
-	offsets = buffer_scratch(&encoder->offsets, marks * sizeof(int64_t));
-	for (size_t i = 0; i < marks; i++)
+	offsets = buffer_scratch(&encoder->offsets, checkpoints * sizeof(int64_t));
+	for (size_t i = 0; i < checkpoints; i++)
 	{
-		offset += kernels->sum(lengths + i * MARK_ROWS, MARK_ROWS);
+		offset += kernels->sum(lengths + i * CHECKPOINT_STRINGS, CHECKPOINT_STRINGS);
 		offsets[i] = offset;
 	}
-	put_frame(draft, offsets, marks);
+	put_frame(draft, offsets, checkpoints);
 }
 
 static void
@@ -173,8 +173,8 @@ put_zstd(Encoder *encoder, Draft *draft, const Text *text)
 
 /* Writes the text in place of whatever the draft has gained since start, and returns its size. */
 static size_t
-rewrite(Encoder *encoder, const StringsMemo *memo, StringsKind kind, Draft *draft,
-		const Draft *start, const Text *text)
+replace_strings(Encoder *encoder, const StringsMemo *memo, StringsKind kind, Draft *draft,
+				const Draft *start, const Text *text)
 {
 	draft->head.len = start->head.len;
 	draft->body.len = start->body.len;
@@ -189,7 +189,8 @@ rewrite(Encoder *encoder, const StringsMemo *memo, StringsKind kind, Draft *draf
 
 /* Chooses afresh, and writes the text that way. */
 static void
-choose(Encoder *encoder, StringsMemo *memo, Draft *draft, const Draft *start, const Text *text)
+choose_encoding(Encoder *encoder, StringsMemo *memo, Draft *draft, const Draft *start,
+				const Text *text)
 {
 	size_t lengths_size = framed_size(text->lengths, text->count);
 	double best = text->size + lengths_size;
@@ -206,7 +207,7 @@ choose(Encoder *encoder, StringsMemo *memo, Draft *draft, const Draft *start, co
 		if (memo->table == NULL)
 			memo->table = host_alloc(memo->arena, sizeof(SymbolTable));
 		symbols_train(encoder->trainer, text, memo->table);
-		size = rewrite(encoder, memo, STRINGS_SYMBOLS, draft, start, text);
+		size = replace_strings(encoder, memo, STRINGS_SYMBOLS, draft, start, text);
 		if (size < best * SYMBOLS_MARGIN)
 		{
 			memo->kind = STRINGS_SYMBOLS;
@@ -216,7 +217,7 @@ choose(Encoder *encoder, StringsMemo *memo, Draft *draft, const Draft *start, co
 	if (zstd < best * ZSTD_MARGIN)
 		memo->kind = STRINGS_ZSTD;
 	if (memo->kind != STRINGS_SYMBOLS)
-		best = rewrite(encoder, memo, memo->kind, draft, start, text);
+		best = replace_strings(encoder, memo, memo->kind, draft, start, text);
 
 	memo->ratio = best / text->size;
 	memo->age = 0;
@@ -253,20 +254,21 @@ put_strings(Encoder *encoder, StringsMemo *memo, Draft *draft, const Bytes *valu
 
 	if (memo->chunks_left > 0 && text.size <= HUGE_TEXT_BYTES)
 	{
-		size_t size = rewrite(encoder, memo, memo->kind, draft, &start, &text);
+		size_t size = replace_strings(encoder, memo, memo->kind, draft, &start, &text);
 
 		memo->chunks_left--;
 		memo->age++;
 		if (memo->kind == STRINGS_PLAIN)
 			return;
-		if (size <= memo->ratio * DRIFT * text.size || memo->age <= memo->patience)
+		if (size <= memo->ratio * DRIFT * text.size || memo->age <= memo->grace_chunks)
 		{
 			if (size > text.size + framed_size(text.lengths, count))
-				rewrite(encoder, memo, STRINGS_PLAIN, draft, &start, &text);
+				replace_strings(encoder, memo, STRINGS_PLAIN, draft, &start, &text);
 			return;
 		}
-		memo->patience =
-			memo->age > 2 * MAX_PATIENCE ? 0 : min_u64(2 * memo->patience + 1, MAX_PATIENCE);
+		memo->grace_chunks = memo->age > 2 * MAX_GRACE_CHUNKS
+								 ? 0
+								 : min_u64(2 * memo->grace_chunks + 1, MAX_GRACE_CHUNKS);
 	}
-	choose(encoder, memo, draft, &start, &text);
+	choose_encoding(encoder, memo, draft, &start, &text);
 }

@@ -18,15 +18,15 @@
 #define SMALL_SLOT_BITS 15
 
 /* The widest range that is cached: 4 MB. */
-#define MAX_DIRECT_RANGE (1 << 20)
+#define MAX_CACHED_RANGE (1 << 20)
 
 /* Clearing this many entries of the cache costs less than hashing one value. */
-#define DIRECT_ENTRIES_PER_VALUE 8
+#define CACHE_ENTRIES_PER_VALUE 8
 
 /* Values hashed ahead of their probes, so that cache misses overlap. */
 #define PREFETCH_VALUES 32
 
-#define TAG_MASK (~(uint64_t) UINT32_MAX)
+#define HASH_MASK (~(uint64_t) UINT32_MAX)
 
 struct Interner
 {
@@ -37,10 +37,10 @@ struct Interner
 	ByteBuffer values; /* the integers, or where each string ends in text */
 	ByteBuffer text;
 
-	ByteBuffer direct;	   /* number plus one, or zero if not cached; empty if not in use */
+	ByteBuffer cache;	   /* number plus one, or zero if not cached; empty if not in use */
 	uint64_t widest_range; /* that may be cached */
-	int64_t direct_min;
-	int64_t direct_max;
+	int64_t cache_min;
+	int64_t cache_max;
 	uint64_t hashed; /* values that missed out on the cache since it was laid out */
 };
 
@@ -85,7 +85,7 @@ grow(Interner *interner)
 	slots = (uint64_t *) larger.data;
 	for (size_t i = 0; i < old_size; i++)
 	{
-		size_t at = (old[i] & TAG_MASK) >> (64 - interner->slot_bits);
+		size_t at = (old[i] & HASH_MASK) >> (64 - interner->slot_bits);
 
 		if (old[i] == 0)
 			continue;
@@ -100,7 +100,7 @@ grow(Interner *interner)
 static inline uint64_t *
 home_slot(const Interner *interner, uint64_t hash)
 {
-	return (uint64_t *) interner->slots.data + ((hash & TAG_MASK) >> (64 - interner->slot_bits));
+	return (uint64_t *) interner->slots.data + ((hash & HASH_MASK) >> (64 - interner->slot_bits));
 }
 
 /* The slot of a string, or of an integer if string is NULL; else the empty one where it goes. */
@@ -114,7 +114,7 @@ find_slot(const Interner *interner, uint64_t hash, int64_t value, const Bytes *s
 	{
 		uint32_t id = (uint32_t) *slot - 1;
 
-		if (((*slot ^ hash) & TAG_MASK) == 0 &&
+		if (((*slot ^ hash) & HASH_MASK) == 0 &&
 			(string != NULL ? bytes_equal(string_at(interner, id), *string)
 							: ((const int64_t *) interner->values.data)[id] == value))
 			break;
@@ -128,7 +128,7 @@ static inline uint32_t
 fill_slot(Interner *interner, uint64_t *slot, uint64_t hash, int64_t value)
 {
 	buffer_push(&interner->values, int64_t, value);
-	*slot = (hash & TAG_MASK) | ++interner->count;
+	*slot = (hash & HASH_MASK) | ++interner->count;
 	if (interner->count > interner->limit)
 		grow(interner);
 	return interner->count - 1;
@@ -150,8 +150,8 @@ interner_create(Arena *arena)
 	*interner = (Interner){.slots = BUFFER_IN(arena),
 						   .values = BUFFER_IN(arena),
 						   .text = BUFFER_IN(arena),
-						   .direct = BUFFER_IN(arena),
-						   .widest_range = MAX_DIRECT_RANGE};
+						   .cache = BUFFER_IN(arena),
+						   .widest_range = MAX_CACHED_RANGE};
 	clear_slots(interner, &interner->slots, MIN_SLOT_BITS);
 	return interner;
 }
@@ -159,7 +159,7 @@ interner_create(Arena *arena)
 void
 interner_divide_cache(Interner *interner, int divisor)
 {
-	interner->widest_range = MAX_DIRECT_RANGE / divisor;
+	interner->widest_range = MAX_CACHED_RANGE / divisor;
 }
 
 void
@@ -174,7 +174,7 @@ interner_reset(Interner *interner)
 	interner->count = 0;
 	interner->values.len = 0;
 	interner->text.len = 0;
-	interner->direct.len = 0;
+	interner->cache.len = 0;
 	interner->hashed = 0;
 }
 
@@ -184,7 +184,7 @@ interner_release(Interner *interner)
 	buffer_free(&interner->slots);
 	buffer_free(&interner->values);
 	buffer_free(&interner->text);
-	buffer_free(&interner->direct);
+	buffer_free(&interner->cache);
 	interner->slot_bits = MIN_SLOT_BITS;
 	interner_reset(interner);
 }
@@ -222,19 +222,19 @@ intern_bytes(Interner *interner, Bytes value)
 
 /* Makes the cache cover these values, if they are close and enough work is at stake. */
 static bool
-cover_directly(Interner *interner, const int64_t *values, uint32_t count)
+prepare_cache(Interner *interner, const int64_t *values, uint32_t count)
 {
 	int64_t min;
 	int64_t max;
 	uint64_t range;
 
 	kernels->min_max(values, count, &min, &max);
-	if (interner->direct.len > 0)
+	if (interner->cache.len > 0)
 	{
-		int64_t low = min < interner->direct_min ? min : interner->direct_min;
-		int64_t high = max > interner->direct_max ? max : interner->direct_max;
+		int64_t low = min < interner->cache_min ? min : interner->cache_min;
+		int64_t high = max > interner->cache_max ? max : interner->cache_max;
 
-		if (low == interner->direct_min && high == interner->direct_max)
+		if (low == interner->cache_min && high == interner->cache_max)
 			return true;
 		if ((uint64_t) high - low < interner->widest_range)
 		{
@@ -245,30 +245,30 @@ cover_directly(Interner *interner, const int64_t *values, uint32_t count)
 
 	interner->hashed += count;
 	range = (uint64_t) max - min;
-	if (range >= min_u64(interner->widest_range, interner->hashed * DIRECT_ENTRIES_PER_VALUE))
+	if (range >= min_u64(interner->widest_range, interner->hashed * CACHE_ENTRIES_PER_VALUE))
 		return false;
 
 	/* Leave a margin, since one batch seldom holds the extremes. */
-	if (__builtin_sub_overflow(min, range / 16, &interner->direct_min))
-		interner->direct_min = INT64_MIN;
-	if (__builtin_add_overflow(max, range / 16, &interner->direct_max))
-		interner->direct_max = INT64_MAX;
-	range = (uint64_t) interner->direct_max - interner->direct_min + 1;
-	interner->direct.len = 0;
-	memset(buffer_extend(&interner->direct, range * sizeof(uint32_t)), 0, range * sizeof(uint32_t));
+	if (__builtin_sub_overflow(min, range / 16, &interner->cache_min))
+		interner->cache_min = INT64_MIN;
+	if (__builtin_add_overflow(max, range / 16, &interner->cache_max))
+		interner->cache_max = INT64_MAX;
+	range = (uint64_t) interner->cache_max - interner->cache_min + 1;
+	interner->cache.len = 0;
+	memset(buffer_extend(&interner->cache, range * sizeof(uint32_t)), 0, range * sizeof(uint32_t));
 	interner->hashed = 0;
 	return true;
 }
 
 static void
-intern_directly(Interner *interner, const int64_t *values, uint32_t count, uint32_t *ids)
+intern_through_cache(Interner *interner, const int64_t *values, uint32_t count, uint32_t *ids)
 {
-	uint32_t *direct = (uint32_t *) interner->direct.data;
-	int64_t min = interner->direct_min;
+	uint32_t *cache = (uint32_t *) interner->cache.data;
+	int64_t min = interner->cache_min;
 
 	for (size_t i = 0; i < count; i++)
 	{
-		uint32_t *entry = &direct[values[i] - min];
+		uint32_t *entry = &cache[values[i] - min];
 
 		if (__builtin_expect(*entry == 0, false))
 			*entry = intern_int(interner, values[i]) + 1;
@@ -279,9 +279,9 @@ intern_directly(Interner *interner, const int64_t *values, uint32_t count, uint3
 void
 intern_ints(Interner *interner, const int64_t *values, uint32_t count, uint32_t *ids)
 {
-	if (count > 0 && cover_directly(interner, values, count))
+	if (count > 0 && prepare_cache(interner, values, count))
 	{
-		intern_directly(interner, values, count, ids);
+		intern_through_cache(interner, values, count, ids);
 		return;
 	}
 	for (size_t i = 0; i < count; i++)

@@ -18,9 +18,9 @@ load(const void *from)
 }
 
 KERNEL inline uint64_t
-signs64(__m256i lanes)
+signs64(__m256i elements)
 {
-	return _mm256_movemask_pd(_mm256_castsi256_pd(lanes));
+	return _mm256_movemask_pd(_mm256_castsi256_pd(elements));
 }
 
 KERNEL void
@@ -141,19 +141,19 @@ typedef struct Gather
 } Gather;
 
 KERNEL inline Gather
-plan_gather(int bit, int width, int lane_bytes)
+plan_gather(int bit, int width, int element_bytes)
 {
-	int per_half = 16 / lane_bytes;
+	int per_half = 16 / element_bytes;
 	Gather gather = {.low = bit / 8, .high = (bit + per_half * width) / 8};
 	uint8_t shuffle[32];
 	uint8_t shifts[32] = {0};
 
-	for (int lane = 0; lane < 2 * per_half; lane++, bit += width)
+	for (int element = 0; element < 2 * per_half; element++, bit += width)
 	{
-		shifts[lane * lane_bytes] = bit % 8;
-		for (int i = 0; i < lane_bytes; i++)
-			shuffle[lane * lane_bytes + i] =
-				bit / 8 + i - (lane < per_half ? gather.low : gather.high);
+		shifts[element * element_bytes] = bit % 8;
+		for (int i = 0; i < element_bytes; i++)
+			shuffle[element * element_bytes + i] =
+				bit / 8 + i - (element < per_half ? gather.low : gather.high);
 	}
 	gather.shuffle = load(shuffle);
 	gather.shifts = load(shifts);

@@ -140,8 +140,8 @@ bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 KERNEL void
 unpack(const char *data, int skip, int width, uint32_t count, uint64_t base, int64_t *values)
 {
-	__m512i lanes = _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7);
-	__m512i bit = _mm512_mul_epu32(lanes, _mm512_set1_epi64(width)) + skip;
+	__m512i elements = _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7);
+	__m512i bit = _mm512_mul_epu32(elements, _mm512_set1_epi64(width)) + skip;
 	__m512i order = (bit >> 3) * 0x0101010101010101 + 0x0706050403020100;
 	__m512i mask = _mm512_set1_epi64(UINT64_MAX >> (64 - width));
 	__m512i bases = _mm512_set1_epi64(base);
@@ -162,8 +162,8 @@ unpack(const char *data, int skip, int width, uint32_t count, uint64_t base, int
 KERNEL uint32_t
 unpack_codes(const char *data, int skip, int width, uint32_t count, uint32_t *codes)
 {
-	__m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-	__m512i bit = _mm512_add_epi32(_mm512_mullo_epi32(lanes, _mm512_set1_epi32(width)),
+	__m512i elements = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+	__m512i bit = _mm512_add_epi32(_mm512_mullo_epi32(elements, _mm512_set1_epi32(width)),
 								   _mm512_set1_epi32(skip));
 	__m512i order = _mm512_add_epi32(
 		_mm512_mullo_epi32(_mm512_srli_epi32(bit, 3), _mm512_set1_epi32(0x01010101)),

@@ -80,7 +80,8 @@ is_first_of_its_kind(const MapMetadata *map, size_t position)
 	return true;
 }
 
-static void __attribute__((format(printf, 2, 3))) put(Printer *printer, const char *format, ...)
+static void __attribute__((format(printf, 2, 3)))
+append_text(Printer *printer, const char *format, ...)
 {
 	va_list args;
 	size_t len;
@@ -103,13 +104,13 @@ end_line(Printer *printer)
 }
 
 static void
-put_partitioning(Printer *printer, const Zoned__Partitioning *parts, const char *noun)
+append_partitioning(Printer *printer, const Zoned__Partitioning *parts, const char *noun)
 {
-	put(printer, "%" PRIu64 " %s%s", parts->count, noun, parts->count == 1 ? "" : "s");
+	append_text(printer, "%" PRIu64 " %s%s", parts->count, noun, parts->count == 1 ? "" : "s");
 	if (parts->zone_len > 0)
-		put(printer, " of %" PRIu64 " rows", parts->zone_len);
+		append_text(printer, " of %" PRIu64 " rows", parts->zone_len);
 	else
-		put(printer, " with stored row ends");
+		append_text(printer, " with stored row ends");
 }
 
 static void
@@ -119,9 +120,9 @@ print_data(Printer *printer, const Footer *footer, const ByteBuffer *encodings)
 
 	for (size_t i = 0; i < footer->n_columns; i++)
 		bytes += footer->columns[i]->stored_bytes;
-	put(printer, "  data: ");
-	put_partitioning(printer, footer->layout->data->chunks, "chunk");
-	put(printer, ", %" PRIu64 " bytes", bytes);
+	append_text(printer, "  data: ");
+	append_partitioning(printer, footer->layout->data->chunks, "chunk");
+	append_text(printer, ", %" PRIu64 " bytes", bytes);
 	end_line(printer);
 
 	for (size_t i = 0; i < footer->n_columns; i++)
@@ -129,10 +130,10 @@ print_data(Printer *printer, const Footer *footer, const ByteBuffer *encodings)
 		const StoredColumn *column = footer->columns[i];
 		const EncodingUse *uses = (const EncodingUse *) encodings[i].data;
 
-		put(printer, "    %s %s: %" PRIu64 " bytes", column->name, column->declaration,
-			column->stored_bytes);
+		append_text(printer, "    %s %s: %" PRIu64 " bytes", column->name, column->declaration,
+					column->stored_bytes);
 		for (size_t k = 0; k < buffer_count(&encodings[i], EncodingUse); k++)
-			put(printer, ", %" PRIu64 " %s", uses[k].chunks, uses[k].name);
+			append_text(printer, ", %" PRIu64 " %s", uses[k].chunks, uses[k].name);
 		end_line(printer);
 	}
 }
@@ -142,9 +143,9 @@ print_map(Printer *printer, const Footer *footer, size_t position)
 {
 	const MapMetadata *map = footer->layout->maps[position];
 
-	put(printer, "  map %s: ", map->name);
-	put_partitioning(printer, map->zones, "zone");
-	put(printer, ", %" PRIu64 " bytes", footer->layout->tables[position]->stored_bytes);
+	append_text(printer, "  map %s: ", map->name);
+	append_partitioning(printer, map->zones, "zone");
+	append_text(printer, ", %" PRIu64 " bytes", footer->layout->tables[position]->stored_bytes);
 
 	/* The writer lists a map's statistics by aggregate, and those of one by column. */
 	for (size_t i = 0; i < map->n_aggregates; i++)
@@ -155,11 +156,11 @@ print_map(Printer *printer, const Footer *footer, size_t position)
 		if (is_first_of_its_kind(map, i))
 		{
 			end_line(printer);
-			put(printer, "    %s%s%s: %s", descriptor->id, descriptor->options[0] ? " " : "",
-				descriptor->options, column);
+			append_text(printer, "    %s%s%s: %s", descriptor->id,
+						descriptor->options[0] ? " " : "", descriptor->options, column);
 		}
 		else if (descriptor->column != map->aggregates[i - 1]->column)
-			put(printer, ", %s", column);
+			append_text(printer, ", %s", column);
 	}
 	end_line(printer);
 }
@@ -171,13 +172,14 @@ layout_print(Source *source, const Footer *footer, Arena *arena,
 	Printer printer = {BUFFER_IN(arena), print, arg};
 	const ByteBuffer *encodings = layout_encodings(source, footer, arena);
 
-	put(&printer, "zoned: %" PRIu64 " rows, %" PRIu64 " bytes, encoding %s%s", footer->rows,
-		source->size, footer->encoding, footer->layout->zone_len > 0 ? ", single-map shape" : "");
+	append_text(&printer, "zoned: %" PRIu64 " rows, %" PRIu64 " bytes, encoding %s%s", footer->rows,
+				source->size, footer->encoding,
+				footer->layout->zone_len > 0 ? ", single-map shape" : "");
 	end_line(&printer);
 	print_data(&printer, footer, encodings);
 	for (size_t i = 0; i < footer->layout->n_maps; i++)
 		print_map(&printer, footer, i);
-	put(&printer, "  footer: %" PRIu64 " bytes", source->size - footer_offset(source));
+	append_text(&printer, "  footer: %" PRIu64 " bytes", source->size - footer_offset(source));
 	end_line(&printer);
 }
 

@@ -9,8 +9,8 @@
 #include "codec/symbols.h"
 
 /* A stem is hashed as its first word and its last. */
-#define MIN_STEM 8
-#define MAX_STEM 16
+#define MIN_PREFIX_BYTES 8
+#define MAX_PREFIX_BYTES 16
 
 static inline uint32_t
 bucket_of(uint64_t word)
@@ -19,9 +19,9 @@ bucket_of(uint64_t word)
 }
 
 static inline uint32_t
-stem_bucket(const char *text, int stem)
+prefix_bucket(const char *text, int prefix_len)
 {
-	return bucket_of(load_u64(text) ^ __builtin_bswap64(load_u64(text + stem - 8)) >> 1);
+	return bucket_of(load_u64(text) ^ __builtin_bswap64(load_u64(text + prefix_len - 8)) >> 1);
 }
 
 static uint8_t *
@@ -30,13 +30,13 @@ chain_for(SymbolTable *table, int code)
 	const char *symbol = table->symbols[code];
 	uint64_t word = load_u64(symbol);
 
-	if (table->lengths[code] >= MIN_STEM)
-		return &table->longs[stem_bucket(symbol, table->stems[bucket_of(word)])];
+	if (table->lengths[code] >= MIN_PREFIX_BYTES)
+		return &table->longs[prefix_bucket(symbol, table->prefix_lengths[bucket_of(word)])];
 	if (table->lengths[code] >= 3)
 		return &table->shorts[bucket_of(word & 0xffffff)];
 	if (table->lengths[code] == 2)
-		return &table->doubles[bucket_of(word)];
-	return &table->singles[word];
+		return &table->two_bytes[bucket_of(word)];
+	return &table->one_byte[word];
 }
 
 void
@@ -44,19 +44,19 @@ symbols_build(SymbolTable *table, const Bytes *symbols, int count)
 {
 	memset(table, SYMBOL_ESCAPE, sizeof(*table));
 	memset(table->symbols, 0, sizeof(table->symbols));
-	memset(table->stems, 0, sizeof(table->stems));
+	memset(table->prefix_lengths, 0, sizeof(table->prefix_lengths));
 	table->count = count;
 
 	for (int code = 0; code < count; code++)
 	{
 		int len = symbols[code].len;
-		uint8_t *stem;
+		uint8_t *prefix_len;
 
 		table->lengths[code] = len;
 		memcpy(table->symbols[code], symbols[code].data, len);
-		stem = &table->stems[bucket_of(load_u64(table->symbols[code]))];
-		if (len >= MIN_STEM)
-			*stem = min_u64(len, *stem > 0 ? *stem : MAX_STEM);
+		prefix_len = &table->prefix_lengths[bucket_of(load_u64(table->symbols[code]))];
+		if (len >= MIN_PREFIX_BYTES)
+			*prefix_len = min_u64(len, *prefix_len > 0 ? *prefix_len : MAX_PREFIX_BYTES);
 	}
 	for (int code = 0; code < count; code++)
 	{
@@ -98,9 +98,10 @@ longest_match(const SymbolTable *table, const char *text, size_t len)
 {
 	/* Nothing past the end may sway the choice, or equal input could give unequal files. */
 	uint64_t word = load_u64(text) & (UINT64_MAX >> (64 - 8 * min_u64(len, 8)));
-	int stem = len >= MIN_STEM ? table->stems[bucket_of(word)] : 0;
-	int code =
-		stem > 0 && (size_t) stem <= len ? table->longs[stem_bucket(text, stem)] : SYMBOL_ESCAPE;
+	int prefix_len = len >= MIN_PREFIX_BYTES ? table->prefix_lengths[bucket_of(word)] : 0;
+	int code = prefix_len > 0 && (size_t) prefix_len <= len
+				   ? table->longs[prefix_bucket(text, prefix_len)]
+				   : SYMBOL_ESCAPE;
 
 	for (; code != SYMBOL_ESCAPE; code = table->next[code])
 		if (table->lengths[code] <= len &&
@@ -109,8 +110,8 @@ longest_match(const SymbolTable *table, const char *text, size_t len)
 
 	code = match_short(table, table->shorts[bucket_of(word & 0xffffff)], word, len);
 	if (code == SYMBOL_ESCAPE)
-		code = match_short(table, table->doubles[bucket_of(word & 0xffff)], word, len);
-	return code != SYMBOL_ESCAPE ? code : table->singles[word & 0xff];
+		code = match_short(table, table->two_bytes[bucket_of(word & 0xffff)], word, len);
+	return code != SYMBOL_ESCAPE ? code : table->one_byte[word & 0xff];
 }
 
 int

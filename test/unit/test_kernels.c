@@ -128,19 +128,19 @@ static bool
 check_aggregates(void)
 {
 	__int128 sum = 0;
-	uint32_t runs = 0;
+	uint32_t repeats = 0;
 
 	want[0] = want[1] = values[0];
 	for (size_t i = 0; i < count; i++)
 	{
 		sum += values[i];
-		runs += i == 0 || values[i] != values[i - 1];
+		repeats += i == 0 || values[i] != values[i - 1];
 		want[0] = values[i] < want[0] ? values[i] : want[0];
 		want[1] = values[i] > want[1] ? values[i] : want[1];
 	}
 	kernels->min_max(values, count, &got[0], &got[1]);
 	return same(16) && kernels->sum(values, count) == sum &&
-		   kernels->count_runs(values, count) == runs;
+		   kernels->count_repeats(values, count) == repeats;
 }
 
 static bool
@@ -239,7 +239,7 @@ static const struct
 			  {"match_codes", check_match_codes},
 			  {"find", check_find},
 			  {"count_bits and bits_to_rows", check_bits},
-			  {"min_max, sum and count_runs", check_aggregates},
+			  {"min_max, sum and count_repeats", check_aggregates},
 			  {"sum_floats", check_sum_floats},
 			  {"unpack, unpack_codes and narrow", check_unpack},
 			  {"apply_frame", check_apply_frame},
