@@ -51,6 +51,20 @@ typedef struct Positions
 	const uint32_t *list; /* strictly ascending; NULL for count in a row from first */
 } Positions;
 
+/* For assertions: is there a position or more, strictly ascending and all below limit? */
+static inline bool
+positions_are_valid(Positions positions, uint32_t limit)
+{
+	if (positions.count == 0)
+		return false;
+	if (positions.list == NULL)
+		return (uint64_t) positions.first + positions.count <= limit;
+	for (size_t i = 1; i < positions.count; i++)
+		if (positions.list[i - 1] >= positions.list[i])
+			return false;
+	return positions.list[positions.count - 1] < limit;
+}
+
 /* Part of the stored text or codes. */
 typedef struct TextRange
 {

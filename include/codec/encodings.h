@@ -85,6 +85,8 @@ power_of_ten(int exponent)
 {
 	int64_t power = 1;
 
+	assert(exponent >= 0 && exponent <= MAX_EXPONENT);
+
 	while (exponent-- > 0)
 		power *= 10;
 	return power;

@@ -38,6 +38,8 @@ min_max(const int64_t *values, uint32_t count, int64_t *min, int64_t *max)
 	int64_t low = INT64_MAX;
 	int64_t high = INT64_MIN;
 
+	assert(count > 0);
+
 	for (size_t i = 0; i < count; i++)
 	{
 		low = values[i] < low ? values[i] : low;
@@ -54,6 +56,8 @@ sum(const int64_t *values, uint32_t count)
 	uint64_t low = 0;
 	uint64_t high = 0;
 
+	assert(count > 0);
+
 	for (size_t i = 0; i < count; i++)
 	{
 		uint64_t biased = (uint64_t) values[i] ^ (UINT64_C(1) << 63);
@@ -69,6 +73,8 @@ sum_floats(const int64_t *keys, uint32_t count)
 {
 	double sums[PARTIAL_SUMS];
 	size_t i = 0;
+
+	assert(count > 0);
 
 	/* Unlike zero, negative zero changes nothing that it is added to. */
 	for (int j = 0; j < PARTIAL_SUMS; j++)
@@ -232,6 +238,8 @@ count_repeats(const int64_t *values, uint32_t count)
 {
 	uint64_t repeats = 1;
 
+	assert(count > 0);
+
 	for (size_t i = 1; i < count; i++)
 		repeats += values[i] != values[i - 1];
 	return repeats;
@@ -256,6 +264,8 @@ KERNEL inline uint32_t
 list_bits(const uint64_t *bits, uint32_t count, uint16_t *rows)
 {
 	uint32_t found = 0;
+
+	assert(count <= BATCH_ROWS);
 
 	for (uint32_t start = 0; start < count; start += 64)
 	{

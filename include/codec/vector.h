@@ -5,6 +5,8 @@
 #ifndef ZONED_VECTOR_H
 #define ZONED_VECTOR_H
 
+#include <assert.h>
+
 #include "format/buffer.h"
 
 /* Most rows that a scan handles at once, and the default length of a chunk. */
@@ -93,6 +95,8 @@ vector_bytes(const Vector *vector, uint32_t row)
 static inline Vector
 vector_view(const Vector *flat, uint32_t start, uint32_t count)
 {
+	assert(flat->codes == NULL);
+	assert((uint64_t) start + count <= flat->count);
 	return (Vector){.count = count,
 					.lane = flat->lane,
 					.scale = flat->scale,
@@ -179,5 +183,19 @@ typedef struct Selection
 	uint32_t count;		  /* at least one */
 	const uint16_t *rows; /* ascending, from start; NULL for count rows in a row */
 } Selection;
+
+/* For assertions. */
+static inline bool
+selection_is_valid(const Selection *selection)
+{
+	if (selection->count < 1 || selection->count > BATCH_ROWS)
+		return false;
+	if (selection->rows == NULL)
+		return true;
+	for (size_t i = 1; i < selection->count; i++)
+		if (selection->rows[i - 1] >= selection->rows[i])
+			return false;
+	return selection->rows[selection->count - 1] < BATCH_ROWS;
+}
 
 #endif

@@ -2,6 +2,8 @@
  * bloom.c
  *	  Split-block Bloom filters: a key sets one bit in each of a block's eight words.
  */
+#include <assert.h>
+
 #include "codec/bloom.h"
 #include "format/buffer.h"
 
@@ -100,6 +102,8 @@ void
 bloom_insert(char *run, uint32_t blocks, uint32_t zones, uint32_t zone, const uint64_t *hashes,
 			 size_t count)
 {
+	assert(blocks > 0 && zone < zones);
+
 	for (size_t i = 0; i < count; i++)
 	{
 		uint64_t hash = hashes[i];

@@ -152,6 +152,8 @@ renumber(uint32_t *codes, uint32_t count, uint32_t *list)
 {
 	uint32_t distinct = 0;
 
+	assert(count <= FEW_ROWS);
+
 	for (size_t i = 0; i < count; i++)
 	{
 		uint32_t at = distinct;
@@ -185,6 +187,7 @@ read_through_dictionary(Decoder *decoder, Positions positions, void *out)
 	Vector few = {.ints = ints, .bytes = bytes};
 	const Vector *entries = &few;
 
+	assert(decoder->dictionary_size > 0);
 	read_codes(decoder, positions, codes);
 	if (decoder->dictionary_loaded || positions.count > FEW_ROWS)
 		entries = dictionary_for(decoder, codes, positions.count);
@@ -265,6 +268,7 @@ decoder_read(Decoder *decoder, const Selection *selection, bool coded)
 	Vector *result = &decoder->result;
 	Positions positions;
 
+	assert(selection_is_valid(selection));
 	*result = (Vector){.count = selection->count, .lane = decoder->lane, .scale = decoder->scale};
 	positions = select_positions(decoder, selection, &result->nulls);
 	if (coded && decoder->dictionary_size > 0)

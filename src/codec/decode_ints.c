@@ -105,6 +105,8 @@ frame_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t cou
 	uint64_t bit = (uint64_t) first * frame->width;
 	bool simple = frame->step == 1 && frame_is_level(frame);
 
+	assert(stream->kind == STREAM_PACKED || stream->kind == STREAM_LINE);
+
 	if (frame->width == 0)
 		memset(out, 0, count * sizeof(int64_t));
 	else
@@ -229,6 +231,8 @@ to_keys(const Stream *stream, int64_t *values, uint32_t count)
 void
 stream_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count, int64_t *out)
 {
+	assert(count > 0 && (uint64_t) first + count <= stream->count);
+
 	if (stream->kind == STREAM_RUN_LENGTH)
 		run_length_range(decoder, stream, first, count, out);
 	else if (stream->inner == NULL)
@@ -274,6 +278,8 @@ load_covered_fields(Decoder *decoder, const Stream *stream, Positions positions)
 void
 stream_prefetch(Decoder *decoder, const Stream *stream, Positions positions)
 {
+	assert(positions.list != NULL && positions.count > 0);
+
 	if (stream->inner != NULL)
 		stream_prefetch(decoder, stream->inner, positions);
 	else if (stream->kind != STREAM_RUN_LENGTH)
@@ -311,6 +317,8 @@ stream_read(Decoder *decoder, const Stream *stream, Positions positions, int64_t
 {
 	int64_t *covered;
 
+	assert(positions_are_valid(positions, stream->count));
+
 	if (positions.list == NULL)
 		stream_range(decoder, stream, positions.first, positions.count, out);
 	else if (covered_count(positions) >
@@ -330,6 +338,9 @@ read_codes(Decoder *decoder, Positions positions, uint32_t *codes)
 {
 	const Stream *stream = decoder->codes;
 	uint64_t greatest = 0;
+
+	assert(decoder->dictionary_size > 0);
+	assert(positions_are_valid(positions, decoder->count - decoder->null_count));
 
 	if (stream == NULL)
 		memset(codes, 0, positions.count * sizeof(uint32_t));

@@ -29,6 +29,8 @@ read_bitmap(Decoder *decoder, uint32_t start, uint32_t count, uint64_t *nulls)
 	uint64_t skipped[RANK_ROWS / 64];
 	const char *bits;
 
+	assert(decoder->null_count > 0 && decoder->null_count < decoder->count);
+
 	if (block > 0)
 		before = load_u32(body_bytes(decoder, (block - 1) * sizeof(uint32_t), sizeof(uint32_t)));
 	bits = body_bytes(decoder, ranks_size(decoder) + block * (RANK_ROWS / 8),

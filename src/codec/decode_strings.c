@@ -11,6 +11,7 @@ parse_strings(Decoder *decoder, uint32_t count)
 	Strings *strings = &decoder->strings;
 	uint32_t checkpoints = (count - 1) / CHECKPOINT_STRINGS;
 
+	assert(count > 0);
 	*strings = (Strings){.kind = parse_number(decoder, 0, STRINGS_ZSTD, "kind of strings")};
 	strings->size = parse_number(decoder, 0, MAX_VECTOR_BYTES, "size of the strings");
 	if (strings->kind == STRINGS_SYMBOLS)
@@ -37,6 +38,8 @@ read_offsets(Decoder *decoder, uint32_t first, uint32_t count, int64_t *lengths,
 	const Strings *strings = &decoder->strings;
 	uint64_t offset = 0;
 	uint64_t longest = 0;
+
+	assert(first % CHECKPOINT_STRINGS == 0);
 
 	if (strings->fixed_length)
 		offset = first * strings->lengths->frame.base;
@@ -177,6 +180,9 @@ read_fixed_range(Decoder *decoder, Positions positions, Bytes *out)
 bool
 read_strings(Decoder *decoder, Positions positions, ByteBuffer *text, Bytes *out)
 {
+	assert(decoder->lane == LANE_BYTES);
+	assert(positions_are_valid(positions, decoder->strings.lengths->count));
+
 	if (positions.list == NULL && decoder->strings.fixed_length &&
 		decoder->strings.kind == STRINGS_PLAIN)
 		read_fixed_range(decoder, positions, out);

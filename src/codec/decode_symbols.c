@@ -34,6 +34,8 @@ load_symbols(Decoder *decoder)
 	uint32_t offset = 0;
 	bool valid = true;
 
+	assert(strings->kind == STRINGS_SYMBOLS);
+
 	if (strings->symbols_loaded)
 		return;
 	if (decoder->symbols == NULL)

@@ -110,6 +110,9 @@ decompress_ranges(Decoder *decoder, const TextRange *ranges, uint32_t count, cha
 	uint32_t start = ranges[0].start;
 	uint32_t end = ranges[count - 1].start + ranges[count - 1].len;
 
+	assert(decoder->strings.kind == STRINGS_ZSTD);
+	assert(start <= end && end <= decoder->strings.size);
+
 	if (start < end && (count == 1 || (end - start) >> shift < count / 2))
 		load_compressed_pages(decoder, start >> shift, (end - 1) >> shift);
 	for (size_t i = 0; i < count; out += ranges[i++].len)

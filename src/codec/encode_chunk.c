@@ -3,6 +3,7 @@
  *	  Takes the nulls out of a vector, and stores the rest flat or with a dictionary.
  */
 #include "codec/encoder.h"
+#include "format/limits.h"
 
 /* Values interned between looks at how many are distinct. */
 #define PROBE_VALUES 256
@@ -257,6 +258,9 @@ encode_chunk(Encoder *encoder, EncoderMemo *memo, const Vector *values, ByteBuff
 	const Draft *draft;
 	bool coded;
 
+	assert(values->count >= 1 && values->count <= MAX_CHUNK_ROWS);
+	assert(values->codes == NULL);
+	assert(values->lane != LANE_BYTES || values->adjoining);
 	buffer_push(out, uint8_t, values->lane);
 	if (values->lane == LANE_DECIMAL)
 		buffer_push(out, uint8_t, values->scale);

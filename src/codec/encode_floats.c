@@ -151,6 +151,8 @@ put_floats(Encoder *encoder, Draft *draft, const int64_t *keys, uint32_t count)
 	size_t body_len = draft->body.len;
 	Scaling scaling = {0};
 
+	assert(count > 0);
+
 	if (choose_scaling(keys, count, single, &scaling))
 	{
 		put_decimals(encoder, draft, keys, count, scaling);

@@ -50,6 +50,7 @@ set_step(Fit *fit, uint64_t step)
 {
 	uint64_t odd;
 
+	assert(step > 0);
 	fit->frame.step = step;
 	fit->shift = __builtin_ctzll(step);
 	odd = step >> fit->shift;
@@ -114,6 +115,8 @@ try_line(Fit *fit, const int64_t *values, uint32_t count)
 	int64_t low = INT64_MAX;
 	int64_t high = INT64_MIN;
 
+	assert(count >= 2);
+
 	/* A line that explains under a quarter of the range will hardly save a bit. */
 	if ((rise < 0 ? -rise : rise) / half < ((uint64_t) fit->max - fit->min) / 8)
 		return;
@@ -146,6 +149,7 @@ fit_frame(const int64_t *values, uint32_t count)
 {
 	Fit fit = {0};
 
+	assert(count > 0);
 	kernels->min_max(values, count, &fit.min, &fit.max);
 	find_step(&fit, values, count);
 	fit.frame.base = fit.min;
@@ -162,6 +166,8 @@ pack(const int64_t *fields, uint32_t count, int width, char *out)
 {
 	uint64_t word = 0;
 	int filled = 0;
+
+	assert(width >= 1 && width <= 64);
 
 	for (size_t i = 0; i < count; i++)
 	{
@@ -235,6 +241,8 @@ pairs_size(const Pairs *pairs, uint32_t count)
 void
 put_pairs(Draft *draft, StreamKind kind, const Pairs *pairs, uint32_t count)
 {
+	assert(kind == STREAM_RUN_LENGTH || kind == STREAM_PATCHED);
+	assert(count > 0);
 	draft_put_byte(draft, kind);
 	buffer_put_varint(&draft->head, count);
 	put_frame(draft, (const int64_t *) pairs->positions.data, count);

@@ -101,6 +101,7 @@ page_shift_for(const Text *text)
 static size_t
 page_count(const Text *text)
 {
+	assert(text->size > 0);
 	return ((text->size - 1) >> page_shift_for(text)) + 1;
 }
 
@@ -245,6 +246,8 @@ put_strings(Encoder *encoder, StringsMemo *memo, Draft *draft, const Bytes *valu
 {
 	Text text = gather_text(encoder, values, count);
 	Draft start = *draft; /* only for its lengths */
+
+	assert(count > 0);
 
 	if (text.size < MIN_COMPRESSED_TEXT)
 	{

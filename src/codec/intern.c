@@ -159,6 +159,7 @@ interner_create(Arena *arena)
 void
 interner_divide_cache(Interner *interner, int divisor)
 {
+	assert(divisor > 0);
 	interner->widest_range = MAX_CACHED_RANGE / divisor;
 }
 
@@ -295,6 +296,7 @@ intern_ints(Interner *interner, const int64_t *values, uint32_t count, uint32_t 
 void
 interner_match(const Interner *interner, const Vector *values, uint64_t *bits)
 {
+	assert(values->codes == NULL);
 	memset(bits, 0, BITMAP_WORDS(values->count) * sizeof(uint64_t));
 	for (size_t i = 0; i < values->count; i++)
 	{

@@ -12,6 +12,8 @@ match_range(const int64_t *values, uint32_t count, int64_t low, int64_t high, ui
 {
 	uint64_t range = (uint64_t) high - low;
 
+	assert(low <= high);
+
 	for (size_t start = 0; start < count; start += 64)
 	{
 		uint64_t word = 0;
@@ -59,6 +61,8 @@ find(const char *text, size_t len, const char *needle, size_t needle_len)
 {
 	const char *end;
 
+	assert(needle_len > 0);
+
 	if (needle_len > len)
 		return NULL;
 	end = text + (len - needle_len) + 1;
@@ -77,6 +81,7 @@ bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 KERNEL void
 unpack(const char *data, int skip, int width, uint32_t count, uint64_t base, int64_t *values)
 {
+	assert(skip < 8 && width >= 1 && width <= 64);
 	unpack_fields(data, skip, width, count, base, values);
 }
 
@@ -84,6 +89,8 @@ KERNEL uint32_t
 unpack_codes(const char *data, int skip, int width, uint32_t count, uint32_t *codes)
 {
 	uint32_t mask = (1U << width) - 1;
+
+	assert(skip < 8 && width >= 1 && width <= MAX_CODE_WIDTH);
 
 	for (size_t i = 0, bit = skip; i < count; i++, bit += width)
 		codes[i] = (load_u32(data + bit / 8) >> (bit % 8)) & mask;

@@ -31,6 +31,8 @@ match_range(const int64_t *values, uint32_t count, int64_t low, int64_t high, ui
 	__m256i shift = _mm256_set1_epi64x(bias);
 	__m256i limit = _mm256_set1_epi64x(high + bias);
 
+	assert(low <= high);
+
 	for (size_t start = 0; start < count; start += 64)
 	{
 		size_t n = min_u64(count - start, 64);
@@ -102,6 +104,8 @@ find(const char *text, size_t len, const char *needle, size_t needle_len)
 {
 	__m256i first = _mm256_set1_epi8(needle[0]);
 	__m256i last = _mm256_set1_epi8(needle[needle_len - 1]);
+
+	assert(needle_len > 0);
 
 	for (size_t start = 0; start + needle_len <= len; start += 32)
 	{
@@ -176,6 +180,8 @@ unpack(const char *data, int skip, int width, uint32_t count, uint64_t base, int
 	__m256i bases = _mm256_set1_epi64x(base);
 	Gather halves[2];
 
+	assert(skip < 8 && width >= 1 && width <= 64);
+
 	if (width > MAX_WORD_WIDTH)
 	{
 		unpack_fields(data, skip, width, count, base, values);
@@ -198,6 +204,8 @@ unpack_codes(const char *data, int skip, int width, uint32_t count, uint32_t *co
 {
 	__m256i mask = _mm256_set1_epi32((1U << width) - 1);
 	Gather gather = plan_gather(skip, width, 4);
+
+	assert(skip < 8 && width >= 1 && width <= MAX_CODE_WIDTH);
 
 	for (size_t i = 0; i < count; i += 8, data += width)
 		_mm256_storeu_si256((void *) (codes + i),

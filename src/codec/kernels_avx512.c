@@ -37,6 +37,7 @@ match_range(const int64_t *values, uint32_t count, int64_t low, int64_t high, ui
 	__m512i lows = _mm512_set1_epi64(low);
 	__m512i range = _mm512_set1_epi64((uint64_t) high - low);
 
+	assert(low <= high);
 	clear_last_word(bits, count);
 	for (size_t i = 0; i < count; i += 8)
 		((uint8_t *) bits)[i / 8] =
@@ -98,6 +99,8 @@ find(const char *text, size_t len, const char *needle, size_t needle_len)
 	__m512i first = _mm512_set1_epi8(needle[0]);
 	__m512i last = _mm512_set1_epi8(needle[needle_len - 1]);
 
+	assert(needle_len > 0);
+
 	for (size_t start = 0; start + needle_len <= len; start += 64)
 	{
 		uint64_t hits = _mm512_cmpeq_epi8_mask(load(text + start), first) &
@@ -125,6 +128,8 @@ bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 	__m512i numbers = load(first_rows);
 	uint32_t found = 0;
 
+	assert(count <= BATCH_ROWS);
+
 	for (size_t i = 0; i < count; i += 32)
 	{
 		uint32_t set = _bzhi_u32(load_u32((const char *) bits + i / 8), min_u64(count - i, 32));
@@ -145,6 +150,8 @@ unpack(const char *data, int skip, int width, uint32_t count, uint64_t base, int
 	__m512i order = (bit >> 3) * 0x0101010101010101 + 0x0706050403020100;
 	__m512i mask = _mm512_set1_epi64(UINT64_MAX >> (64 - width));
 	__m512i bases = _mm512_set1_epi64(base);
+
+	assert(skip < 8 && width >= 1 && width <= 64);
 
 	if (width > MAX_WORD_WIDTH)
 	{
@@ -170,6 +177,8 @@ unpack_codes(const char *data, int skip, int width, uint32_t count, uint32_t *co
 		_mm512_set1_epi32(0x03020100));
 	__m512i shifts = bit & _mm512_set1_epi32(7);
 	__m512i mask = _mm512_set1_epi32((1U << width) - 1);
+
+	assert(skip < 8 && width >= 1 && width <= MAX_CODE_WIDTH);
 
 	for (size_t i = 0; i < count; i += 16, data += 2 * width)
 		_mm512_storeu_si512(codes + i,

@@ -42,6 +42,7 @@ chain_for(SymbolTable *table, int code)
 void
 symbols_build(SymbolTable *table, const Bytes *symbols, int count)
 {
+	assert(count >= 0 && count <= MAX_SYMBOLS);
 	memset(table, SYMBOL_ESCAPE, sizeof(*table));
 	memset(table->symbols, 0, sizeof(table->symbols));
 	memset(table->prefix_lengths, 0, sizeof(table->prefix_lengths));
@@ -52,6 +53,7 @@ symbols_build(SymbolTable *table, const Bytes *symbols, int count)
 		int len = symbols[code].len;
 		uint8_t *prefix_len;
 
+		assert(len >= 1 && len <= MAX_SYMBOL_BYTES);
 		table->lengths[code] = len;
 		memcpy(table->symbols[code], symbols[code].data, len);
 		prefix_len = &table->prefix_lengths[bucket_of(load_u64(table->symbols[code]))];

@@ -250,6 +250,7 @@ symbols_train(Trainer *trainer, const Text *text, SymbolTable *table)
 {
 	double best = 0;
 
+	assert(text->size > 0);
 	take_sample(trainer, text);
 	symbols_build(&trainer->table, NULL, 0);
 	for (int round = 0; round <= ROUNDS; round++)

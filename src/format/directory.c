@@ -4,6 +4,8 @@
  *
  * No array is ever read whole to be checked, so each entry is checked on use.
  */
+#include <assert.h>
+
 #include "format/directory.h"
 #include "format/limits.h"
 
@@ -26,6 +28,8 @@ static Range
 ends_range(Ends ends, uint64_t i)
 {
 	Range range = {i > 0 ? ends_at(ends, i - 1) : 0, ends_at(ends, i)};
+
+	assert(i < ends.count);
 
 	if (range.start >= range.end || range.end > ends.total ||
 		(i == ends.count - 1) != (range.end == ends.total))
@@ -76,6 +80,8 @@ partitioning_rows(Partitioning *parts, uint64_t zone)
 {
 	uint64_t start = zone * parts->zone_len;
 
+	assert(zone < parts->count);
+
 	if (parts->zone_len == 0)
 		return ends_range(row_ends(parts), zone);
 	return (Range){start, start + min_u64(parts->zone_len, parts->rows - start)};
@@ -84,12 +90,14 @@ partitioning_rows(Partitioning *parts, uint64_t zone)
 uint64_t
 partitioning_find(Partitioning *parts, uint64_t row)
 {
+	assert(row < parts->rows);
 	return parts->zone_len > 0 ? row / parts->zone_len : ends_find(row_ends(parts), row);
 }
 
 Range
 partitioning_cover(Partitioning *parts, Range rows)
 {
+	assert(rows.start < rows.end);
 	return (Range){partitioning_find(parts, rows.start),
 				   partitioning_find(parts, rows.end - 1) + 1};
 }
@@ -121,6 +129,8 @@ chunk_extent(ChunkDirectory *directory, uint64_t chunk, uint32_t column)
 	size_t size = directory->columns * sizeof(Extent);
 	Extent extent;
 
+	assert(chunk < directory->chunks.count && column < directory->columns);
+
 	/* Ask for all of the chunk's entries: its other columns are likely to be next. */
 	memcpy(&extent, window_bytes(&directory->extents, chunk * size, size) + column * sizeof(Extent),
 		   sizeof(Extent));
@@ -151,6 +161,7 @@ run_directory_open(RunDirectory *directory, Arena *arena, Source *source, Extent
 uint64_t
 run_find(RunDirectory *directory, uint64_t zone)
 {
+	assert(zone < directory->zones);
 	return ends_find(run_ends(directory), zone);
 }
 
@@ -169,6 +180,7 @@ run_entry(RunDirectory *directory, uint64_t run)
 {
 	RunEntry entry;
 
+	assert(run < directory->count);
 	memcpy(&entry, segment_bytes(&directory->entries, run * sizeof(entry), sizeof(entry)),
 		   sizeof(entry));
 	return entry;

@@ -2,6 +2,8 @@
  * spans.c
  *	  A small mark for every row of a file, kept as sorted ranges of equal marks.
  */
+#include <assert.h>
+
 #include "format/spans.h"
 
 void
@@ -41,6 +43,9 @@ spans_merge(Spans *spans, const Spans *other, uint8_t (*combine)(uint8_t, uint8_
 		i += a.end <= b.end;
 		j += b.end <= a.end;
 	}
+
+	/* Both lists end at the same row. */
+	assert(i == spans_count(spans) && j == spans_count(other));
 	buffer_free(spans);
 	*spans = merged;
 }
