@@ -1,8 +1,18 @@
 /*
  * chunk.h
- *	  One column of one chunk, to and from its stored form.
+ *	  Encodes and decodes one column of one chunk.
  *
- * Statistics with a value per zone are stored the same way.
+ * A file's rows are cut into groups of consecutive rows, called chunks.  Each column of
+ * a chunk is encoded on its own and stored in one segment, a checksummed range of the
+ * file.  In this folder, "chunk" is short for that one encoded column.  The statistics
+ * that have a value for each zone are stored in the same form.
+ *
+ * A scan often wants only a few rows of a chunk, so the encodings let a value be found
+ * without decoding those before it.  That gives up some compression, but fetching one
+ * row reads only a few pages of the segment.  The encoder picks the encodings for each
+ * chunk from its values, and names them in the chunk's header.
+ *
+ * docs/encodings.md specifies the stored form.
  */
 #ifndef ZONED_CHUNK_H
 #define ZONED_CHUNK_H
@@ -13,47 +23,51 @@
 /* Working memory for encoding, which any number of columns can share. */
 typedef struct Encoder Encoder;
 
-/* What one column's chunks have taught the encoder, such as a symbol table. */
+/* What the encoder remembers from a column's earlier chunks, such as its symbol table. */
 typedef struct EncoderMemo EncoderMemo;
 
 extern Encoder *encoder_create(Arena *arena);
 extern EncoderMemo *encoder_memo_create(Arena *arena);
 
 /*
- * Appends the stored form of a flat vector of 1 to MAX_CHUNK_ROWS values to out.
- * Its bytes must be adjoining.  memo may be NULL.
+ * Appends the stored form of a flat vector of 1 to MAX_CHUNK_ROWS values to out.  If it holds
+ * strings, they must be adjoining (see Vector). memo may be NULL.
  *
- * Returns the same values, coded if a dictionary was built on the way.  They
- * hold until the encoder's next call.
+ * Returns the same values, as a coded vector if a dictionary was built on the way, so that the
+ * caller need not find the distinct values again.  The result is valid until the encoder's next
+ * call.
  */
 extern const Vector *encode_chunk(Encoder *encoder, EncoderMemo *memo, const Vector *values,
 								  ByteBuffer *out);
 
-/* Trusts nothing that it reads.  Allocates little until asked for values. */
+/*
+ * Reads one chunk at a time.  It checks everything that it reads, since the file may be
+ * damaged, and allocates little until it is asked for values.
+ */
 typedef struct Decoder Decoder;
 
 extern Decoder *decoder_create(Arena *arena);
 
-/* Reads the header of an open segment, which stays the caller's and holds count values. */
+/* Parses the header of a chunk of count rows.  The caller must keep the segment open. */
 extern void decoder_open(Decoder *decoder, Segment *segment, uint32_t count);
 
 extern Lane decoder_lane(const Decoder *decoder);
 extern uint32_t decoder_null_count(const Decoder *decoder);
 
-/* Zero if the chunk has no dictionary.  A constant chunk has one of one entry. */
+/* The number of dictionary entries: zero if there is no dictionary, one for a constant chunk. */
 extern uint32_t decoder_dictionary_size(const Decoder *decoder);
 
-/* All entries, without reading any codes.  They hold until the next decoder_open(). */
+/* Decodes the dictionary, but no codes.  The result is valid until the next decoder_open(). */
 extern const Vector *decoder_dictionary(Decoder *decoder);
 
 /*
- * Decodes the selected rows, reading only the pages that they need: value i of
- * the result belongs to the selection's row i.  The result is coded if that is
- * asked for and there is a dictionary, else flat.  It holds until the next call.
+ * Decodes the selected rows, reading only the pages that they need.  Value i of the result
+ * belongs to row i of the selection.  The result is coded if the caller asks for that and the
+ * chunk has a dictionary; otherwise it is flat.  It is valid until the next call.
  */
 extern const Vector *decoder_read(Decoder *decoder, const Selection *selection, bool coded);
 
-/* The encodings in use, without parameters: "nulls+dictionary(symbols)", "line". */
+/* Names the chunk's encodings for people to read, as in "nulls+dictionary(symbols)". */
 extern void decoder_describe(Decoder *decoder, char *text, size_t size);
 
 #endif

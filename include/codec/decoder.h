@@ -1,6 +1,14 @@
 /*
  * decoder.h
  *	  What the parts of the decoder share.  Private to src/codec.
+ *
+ * A stored chunk is a header followed by bodies.  The header describes each part of the
+ * chunk (the null bitmap, the streams, the strings), and a body is the bulk data of one
+ * part.  Opening a chunk parses the header into the structs below; bodies are read only
+ * when values are asked for.
+ *
+ * Nulls are not stored among the values.  A "row" counts nulls, and a "position" does
+ * not: it is an index into what is stored.
  */
 #ifndef ZONED_DECODER_H
 #define ZONED_DECODER_H
@@ -9,7 +17,10 @@
 #include "codec/encodings.h"
 #include "format/limits.h"
 
-/* A sequence of integers, any of which can be read alone. */
+/*
+ * A parsed stream: a sequence of integers, any of which can be read alone.  The comments say
+ * which kinds use each field.
+ */
 typedef struct Stream
 {
 	StreamKind kind;
@@ -17,41 +28,44 @@ typedef struct Stream
 	Frame frame;					/* packed, line */
 	uint64_t body;					/* packed, line */
 	double power;					/* decimal */
-	const struct Stream *positions; /* runs, patched */
-	const struct Stream *values;	/* runs, patched */
+	const struct Stream *positions; /* run-length: where repeats end; patched: what to replace */
+	const struct Stream *values;	/* run-length, patched */
 	const struct Stream *inner;		/* patched, decimal, single */
 	bool needs_search;				/* reading one value takes a binary search */
 } Stream;
 
+/* The parsed description of a chunk's strings, or of its dictionary's. */
 typedef struct Strings
 {
 	StringsKind kind;
 	uint32_t size;			   /* the sum of the lengths */
 	const Stream *lengths;	   /* of the codes if there are symbols, else of the text */
-	const Stream *checkpoints; /* NULL if no offsets are stored */
+	const Stream *checkpoints; /* see CHECKPOINT_STRINGS; NULL if there are none */
 	bool fixed_length;		   /* all lengths are the same */
 	uint64_t body;
 
+	/* For STRINGS_SYMBOLS. */
 	uint32_t symbol_count;
 	uint32_t symbol_bytes;
 	uint64_t symbol_body;
 	bool symbols_loaded;
 
+	/* For STRINGS_ZSTD. */
 	int page_shift;
 	uint64_t compressed_size;
 	const Stream *page_ends;
-	int64_t cached_page; /* in the decoder's page buffer, or -1 */
+	int64_t cached_page; /* the zstd page in the decoder's page buffer, or -1 */
 } Strings;
 
-/* Which stored values to read. */
+/* Which stored values to read: either a list, or count consecutive ones from first. */
 typedef struct Positions
 {
 	uint32_t first;
 	uint32_t count;
-	const uint32_t *list; /* strictly ascending; NULL for count in a row from first */
+	const uint32_t *list; /* strictly ascending; NULL if they are consecutive */
 } Positions;
 
-/* For assertions: is there a position or more, strictly ascending and all below limit? */
+/* For assertions: checks for one position or more, strictly ascending and all below limit. */
 static inline bool
 positions_are_valid(Positions positions, uint32_t limit)
 {
@@ -65,7 +79,7 @@ positions_are_valid(Positions positions, uint32_t limit)
 	return positions.list[positions.count - 1] < limit;
 }
 
-/* Part of the stored text or codes. */
+/* A range of bytes in a chunk's text, or in its symbol codes if it uses symbols. */
 typedef struct TextRange
 {
 	uint32_t start;
@@ -78,7 +92,7 @@ struct Decoder
 	Segment *segment;
 	Source *source;
 
-	/* While the header is parsed, bodies are handed out in its order. */
+	/* body_size grows as the header is parsed; see claim_body(). */
 	Cursor header;
 	uint64_t body_size;
 	uint64_t header_size;
@@ -89,7 +103,7 @@ struct Decoder
 	uint32_t null_count;
 	uint32_t dictionary_size;
 	const Stream *codes;   /* NULL if the chunk is flat or constant */
-	const Stream *numbers; /* the values or the entries, unless they are strings */
+	const Stream *numbers; /* the values or dictionary entries, if they are not strings */
 	Strings strings;
 
 	bool dictionary_loaded;
@@ -97,14 +111,14 @@ struct Decoder
 	Vector dictionary;
 	Vector result;
 
-	/* What the two vectors point to. */
+	/* The arrays that dictionary and result point to. */
 	ByteBuffer entries;
 	ByteBuffer entry_text;
 	ByteBuffer row_nulls;
 	ByteBuffer row_values;
 	ByteBuffer row_text;
 
-	/* Scratch, and what is allocated on first use. */
+	/* Working memory, allocated on first use. */
 	ByteBuffer covered_nulls;
 	ByteBuffer positions;
 	ByteBuffer present;
@@ -119,10 +133,13 @@ struct Decoder
 	Stream streams[MAX_STREAMS]; /* last, since it is left uninitialised */
 };
 
-/* Arrays on the stack that kernels write to need this many more integers. */
+/* Kernels write past the end of their output, so a stack array needs this many spare integers. */
 #define SLACK_INTS (BUFFER_SLACK / sizeof(int64_t))
 
-/* A vector store that straddles two cache lines costs as much as two. */
+/*
+ * Like buffer_scratch(), but aligned to a cache line, since a SIMD store that straddles two
+ * lines costs as much as two stores.
+ */
 static inline void *
 aligned_scratch(ByteBuffer *buffer, size_t size)
 {
@@ -131,7 +148,10 @@ aligned_scratch(ByteBuffer *buffer, size_t size)
 	return data + (-(uintptr_t) data & 63);
 }
 
-/* Gives the next size bytes after the header to the part being parsed. */
+/*
+ * Reserves the next size bytes of body for the part being parsed, and returns their offset from
+ * the end of the header.  Bodies are stored in the order in which the header describes them.
+ */
 static inline uint64_t
 claim_body(Decoder *decoder, uint64_t size)
 {
@@ -145,13 +165,17 @@ body_bytes(Decoder *decoder, uint64_t start, uint64_t len)
 	return segment_bytes(decoder->segment, decoder->header_size + start, len);
 }
 
-/* With a value wanted for every page or so, one long read beats several short ones. */
+/*
+ * Should count scattered values be loaded in one read, along with the unwanted bytes between
+ * them?  That beats separate reads if the gaps average no more than a page.
+ */
 static inline bool
 worth_one_read(uint64_t unwanted_bytes, uint32_t count)
 {
 	return unwanted_bytes <= (uint64_t) (count - 1) * PAGE_BYTES;
 }
 
+/* Reads a number from the header, and checks its range.  "what" names it in the error. */
 static inline uint64_t
 parse_number(Decoder *decoder, uint64_t least, uint64_t most, const char *what)
 {
@@ -169,7 +193,7 @@ check_text_size(Decoder *decoder, uint64_t size)
 		corrupt(decoder->source, "The strings of a chunk are larger than the format allows.");
 }
 
-/* decode_ints.c.  Callers keep within the stream's count. */
+/* decode_ints.c.  The positions asked for must lie within the stream. */
 extern const Stream *parse_stream(Decoder *decoder, uint32_t count);
 extern const Stream *parse_frame(Decoder *decoder, uint32_t count);
 extern int64_t stream_value(Decoder *decoder, const Stream *stream, uint32_t position);
@@ -185,11 +209,11 @@ extern Positions select_positions(Decoder *decoder, const Selection *selection,
 								  const uint64_t **nulls);
 extern void spread_strings(const Bytes *values, const uint64_t *nulls, uint32_t count, Bytes *out);
 
-/* decode_strings.c.  Returns whether the values adjoin; they lie in text or in the segment. */
+/* decode_strings.c */
 extern void parse_strings(Decoder *decoder, uint32_t count);
 extern bool read_strings(Decoder *decoder, Positions positions, ByteBuffer *text, Bytes *out);
 
-/* decode_symbols.c.  The codes are already loaded. */
+/* decode_symbols.c.  The caller has already read the symbol codes from the segment. */
 extern void parse_symbols(Decoder *decoder);
 extern void expand_range(Decoder *decoder, const char *codes, const uint32_t *offsets,
 						 uint32_t count, ByteBuffer *text, Bytes *out);

@@ -1,6 +1,9 @@
 /*
  * encoder.h
  *	  What the parts of the encoder share.  Private to src/codec.
+ *
+ * The put_*() functions each append one part of a chunk to a Draft.  The Encoder holds
+ * their working memory, so that it is allocated once and not for each chunk.
  */
 #ifndef ZONED_ENCODER_H
 #define ZONED_ENCODER_H
@@ -9,37 +12,40 @@
 #include "codec/intern.h"
 #include "codec/symbols.h"
 
-/* Headers and bodies grow apart, and are joined at the end so that all headers come first. */
+/*
+ * A chunk being written.  Each part adds a description to head and its bulk data to body.  They
+ * are separate buffers because the stored chunk has its whole header before any body.
+ */
 typedef struct Draft
 {
 	ByteBuffer head;
 	ByteBuffer body;
 } Draft;
 
-/* Some places in a stream, and a value for each: the ends of runs, or patches. */
+/* Positions in a stream with a value for each: the ends of repeats, or patches.  Both int64_t. */
 typedef struct Pairs
 {
 	ByteBuffer positions;
 	ByteBuffer values;
 } Pairs;
 
-/* How some strings were last stored, and how well that went. */
+/* The encoding last chosen for a column's strings, and how well it compressed them. */
 typedef struct StringsMemo
 {
 	StringsKind kind;
 	uint32_t chunks_left;  /* until the choice is made again; zero at first */
-	uint32_t grace_chunks; /* chunks for which a worse ratio is borne after a choice */
+	uint32_t grace_chunks; /* how long a new choice is kept even if it does worse */
 	uint32_t age;		   /* chunks since the choice */
-	double ratio;		   /* stored bytes per byte of text, at that time */
+	double ratio;		   /* stored bytes per byte of text when it was chosen */
 	SymbolTable *table;	   /* allocated on first use */
 	Arena *arena;
 } StringsMemo;
 
 struct EncoderMemo
 {
-	uint32_t dictionary_failures; /* in a row */
-	StringsMemo values;
-	StringsMemo entries;
+	uint32_t dictionary_failures; /* consecutive chunks stored without a dictionary */
+	StringsMemo values;			  /* for strings stored flat */
+	StringsMemo entries;		  /* for the strings of a dictionary */
 };
 
 struct Encoder
@@ -57,7 +63,7 @@ struct Encoder
 	ByteBuffer entries;
 	Vector dictionary;
 	Vector result;
-	EncoderMemo *default_memo; /* stands in when the caller has none */
+	EncoderMemo *default_memo; /* used when the caller passes no memo */
 
 	/* encode_ints.c */
 	Pairs repeats;
@@ -77,7 +83,10 @@ struct Encoder
 	Trainer *trainer;
 };
 
-/* Past this a chunk holds a huge value, not worth copying for a dictionary or for symbols. */
+/*
+ * A chunk with more text than this must hold a huge value.  It gets neither a dictionary nor
+ * symbols, since both would need another copy of the text.
+ */
 #define HUGE_TEXT_BYTES (32 << 20)
 
 static inline size_t
@@ -92,15 +101,16 @@ draft_put_byte(Draft *draft, uint8_t byte)
 	buffer_push(&draft->head, uint8_t, byte);
 }
 
-/* The bytes that put_frame() would write. */
+/* About how many bytes put_frame() would write. */
 extern size_t framed_size(const int64_t *values, uint32_t count);
 
-/* Writes a stream that is packed or a line. */
+/* Writes the values as a frame, never as a run-length or patched stream. */
 extern void put_frame(Draft *draft, const int64_t *values, uint32_t count);
 
-/* Writes the start of a stream of runs or patches. */
+/* Writes a run-length stream, or a patched stream up to where its inner stream follows. */
 extern void put_pairs(Draft *draft, StreamKind kind, const Pairs *pairs, uint32_t count);
 
+/* Each of these chooses an encoding for one value or more, and writes them with it. */
 extern void put_ints(Encoder *encoder, Draft *draft, const int64_t *values, uint32_t count);
 extern void put_floats(Encoder *encoder, Draft *draft, const int64_t *keys, uint32_t count);
 extern void put_strings(Encoder *encoder, StringsMemo *memo, Draft *draft, const Bytes *values,

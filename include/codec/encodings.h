@@ -1,8 +1,14 @@
 /*
  * encodings.h
- *	  The numbers that the stored form of a chunk is made of.
+ *	  Constants and helpers that the encoder and the decoder must agree on.
  *
- * None of them can change.  docs/encodings.md gives the grammar.
+ * Every sequence of integers in a chunk (values, dictionary codes, string lengths) is
+ * stored as a stream.  The simplest stream is a frame: bit-packed distances from a base
+ * or a line, as described at Frame.  The other kinds of stream are built from frames
+ * and from other streams.
+ *
+ * Files depend on these numbers, so they cannot change.  The grammar is in
+ * docs/encodings.md.
  */
 #ifndef ZONED_ENCODINGS_H
 #define ZONED_ENCODINGS_H
@@ -11,13 +17,13 @@
 
 typedef enum StreamKind
 {
-	STREAM_PACKED = 0,
-	STREAM_LINE = 1,
-	STREAM_RUN_LENGTH = 2,
-	STREAM_PATCHED = 3,
-	STREAM_DECIMAL = 4,
-	STREAM_DECIMAL_SINGLE = 5,
-	STREAM_SINGLE = 6
+	STREAM_PACKED = 0,		   /* a frame without a slope */
+	STREAM_LINE = 1,		   /* a frame with a slope */
+	STREAM_RUN_LENGTH = 2,	   /* the end and value of each repeat (a stretch of equal values) */
+	STREAM_PATCHED = 3,		   /* an inner stream, and patches that replace some of its values */
+	STREAM_DECIMAL = 4,		   /* floats, as integers to be divided by a power of ten */
+	STREAM_DECIMAL_SINGLE = 5, /* the same, rounded to 32-bit floats */
+	STREAM_SINGLE = 6		   /* the bits of 32-bit floats */
 } StreamKind;
 
 typedef enum StringsKind
@@ -27,27 +33,39 @@ typedef enum StringsKind
 	STRINGS_ZSTD = 2
 } StringsKind;
 
-/* Bounds the parser's recursion.  The encoder uses sixteen at most. */
+/*
+ * The most streams in a chunk, which limits the parser's recursion.  The encoder uses at most
+ * 16.
+ */
 #define MAX_STREAMS 24
 
-/* Rows between running counts of values in a null bitmap, so a default chunk needs none. */
+/*
+ * A null bitmap stores a running count of non-null values every so many rows, so that a reader
+ * need not count from the start.  A chunk of the default length needs no such counts.
+ */
 #define RANK_ROWS 8192
 
-/* Strings between stored offsets.  Fetching one adds up this many lengths at most. */
+/*
+ * The offset of one string in so many is stored, as a checkpoint.  Any other string is found by
+ * adding up the lengths since the checkpoint before it.
+ */
 #define CHECKPOINT_STRINGS 64
 
-/* Powers of ten this far are exact both as doubles and as integers. */
+/* Powers of ten up to this one are exact both as doubles and as 64-bit integers. */
 #define MAX_EXPONENT 18
 
-/* Digits within this limit become doubles by addition, which every vector unit has. */
+/*
+ * The integers of a decimal stream stay within this limit, so that they can be converted to
+ * doubles without a conversion instruction.  See digits_to_float().
+ */
 #define DIGITS_LIMIT (INT64_C(1) << 51)
 
-/* A symbol is copied as one 256-bit register. */
+/* A symbol fits one 256-bit register.  The code SYMBOL_ESCAPE precedes a literal byte. */
 #define MAX_SYMBOL_BYTES 32
 #define MAX_SYMBOLS 255
 #define SYMBOL_ESCAPE 255
 
-/* The text of a zstd page is a power of two bytes, up to zstd's own block. */
+/* A zstd page holds 2^shift bytes of text.  The upper limit is zstd's own block size. */
 #define MIN_ZSTD_SHIFT 10
 #define MAX_ZSTD_SHIFT 17
 
@@ -57,6 +75,7 @@ packed_size(uint64_t count, int width)
 	return (count * width + 7) / 8;
 }
 
+/* How far a frame's line has risen at position i, in steps. */
 static inline uint64_t
 frame_trend(const Frame *frame, uint32_t i)
 {
@@ -69,7 +88,7 @@ frame_is_level(const Frame *frame)
 	return frame->slope == 0 && frame->fraction == 0;
 }
 
-/* The field of 1 to 64 bits at a bit offset.  Reads up to nine bytes. */
+/* Returns the field of 1 to 64 bits that starts at a bit offset.  Reads up to nine bytes. */
 static inline uint64_t
 load_field(const char *data, uint64_t bit, int width)
 {

@@ -1,9 +1,12 @@
 /*
  * kernel_loops.h
- *	  The kernels that are plain C, for the compiler to vectorise once per instruction set.
+ *	  The kernels that are written once, in plain C, for all instruction sets.
  *
- * The including file defines KERNEL as the storage class and target of a
- * function, and supplies the other functions that KERNEL_MEMBERS names.
+ * The compiler vectorises these loops well enough by itself.  Each file that defines a
+ * set of kernels includes this one, and so gets a copy compiled for its own
+ * instructions.  It must first define KERNEL as the storage class and target of a
+ * function, and must supply the other functions that KERNEL_MEMBERS names. kernels.h
+ * says what each kernel does.
  */
 #ifndef ZONED_KERNEL_LOOPS_H
 #define ZONED_KERNEL_LOOPS_H
@@ -14,10 +17,13 @@ extern const Kernels kernels_portable;
 extern const Kernels kernels_avx2;
 extern const Kernels kernels_avx512;
 
-/* The widest field that lies within eight bytes wherever it starts. */
+/* The widest field that an eight-byte load covers, whichever bit of a byte it starts at. */
 #define MAX_WORD_WIDTH 57
 
-/* Partial sums of floats.  Their number fixes the order of additions, so all sets share it. */
+/*
+ * Floats are added in this many partial sums.  The number decides the order of additions, and
+ * so the rounding, which is why it is the same for every instruction set.
+ */
 #define PARTIAL_SUMS 16
 
 KERNEL uint32_t
@@ -49,7 +55,10 @@ min_max(const int64_t *values, uint32_t count, int64_t *min, int64_t *max)
 	*max = high;
 }
 
-/* Sums the halves apart, biased to be unsigned, so that nothing carries. */
+/*
+ * 128-bit additions do not vectorise.  So the high and low 32 bits of the values are summed
+ * separately, which cannot overflow, after adding 2^63 to each value to make it unsigned.
+ */
 KERNEL __int128
 sum(const int64_t *values, uint32_t count)
 {
@@ -76,7 +85,7 @@ sum_floats(const int64_t *keys, uint32_t count)
 
 	assert(count > 0);
 
-	/* Unlike zero, negative zero changes nothing that it is added to. */
+	/* Start from -0.0, since starting from 0.0 would turn a sum of negative zeros into 0.0. */
 	for (int j = 0; j < PARTIAL_SUMS; j++)
 		sums[j] = -0.0;
 	for (; i + PARTIAL_SUMS <= count; i += PARTIAL_SUMS)
@@ -87,7 +96,7 @@ sum_floats(const int64_t *keys, uint32_t count)
 	for (; i < count; i++)
 		sums[0] += key_to_float(keys[i]);
 
-	/* Which NaN comes out depends on the order of operands. */
+	/* The bits of a NaN depend on the order of operands, so always return the same NaN. */
 	return key_to_float(float_to_key(sums[0]));
 }
 
@@ -137,7 +146,11 @@ apply_frame(const Frame *frame, uint32_t first, uint32_t count, int64_t *values)
 			values[i] = whole + f.step * (values[i] + (part >> 32));
 }
 
-/* Puts the digits in the mantissa of 2^52, and takes the excess away. */
+/*
+ * Converts an integer within DIGITS_LIMIT to a double, for which AVX2 has no instruction.  The
+ * integer, made non-negative by adding 2^51, becomes the mantissa of a double with the exponent
+ * of 2^52.  Subtracting 2^52 + 2^51 then leaves its value.
+ */
 KERNEL inline double
 digits_to_float(uint64_t digits)
 {
@@ -148,7 +161,7 @@ digits_to_float(uint64_t digits)
 	return value - 3.0 * DIGITS_LIMIT;
 }
 
-/* As float_to_key(), for what cannot be NaN. */
+/* Like float_to_key(), for a value that cannot be NaN. */
 KERNEL inline int64_t
 number_to_key(double value)
 {
@@ -194,6 +207,7 @@ rank_rows(const uint64_t *nulls, const uint16_t *rows, uint32_t count, uint32_t 
 
 typedef char SymbolBytes __attribute__((vector_size(MAX_SYMBOL_BYTES), aligned(1), may_alias));
 
+/* Always inlined, so that the copy for a NULL starts has no tests of it. */
 KERNEL inline __attribute__((always_inline)) char *
 expand_loop(const SymbolIndex *index, const uint8_t *codes, size_t count, char *out,
 			uint32_t *starts)
@@ -245,7 +259,7 @@ count_repeats(const int64_t *values, uint32_t count)
 	return repeats;
 }
 
-/* The loops below are for the sets and the cases that have nothing better. */
+/* The loops below are fallbacks, for when an instruction set offers nothing faster. */
 
 KERNEL inline void
 unpack_fields(const char *data, int skip, int width, uint32_t count, uint64_t base, int64_t *values)
@@ -279,7 +293,7 @@ list_bits(const uint64_t *bits, uint32_t count, uint16_t *rows)
 	return found;
 }
 
-/* Spreads values of either size. */
+/* Implements both spread() and spread_codes(); size is the size of one item. */
 KERNEL inline __attribute__((always_inline)) void
 spread_items(const char *items, size_t size, const uint64_t *nulls, uint32_t count, char *out)
 {

@@ -1,6 +1,6 @@
 /*
  * layout.h
- *	  A whole file's structure: described, and checked.  Needs no knowledge of types.
+ *	  Describes and checks the structure of a whole file.
  */
 #ifndef ZONED_LAYOUT_H
 #define ZONED_LAYOUT_H
@@ -16,17 +16,20 @@ typedef struct EncodingUse
 	uint64_t chunks;
 } EncodingUse;
 
-/* Reads each chunk's header.  Returns for each column an array of EncodingUse. */
+/* Reads every chunk's header.  Returns an array with a buffer of EncodingUse for each column. */
 extern ByteBuffer *layout_encodings(Source *source, const Footer *footer, Arena *arena);
 
-/* Has no earlier descriptor of the map the same id and options? */
+/* Is this the first of the map's descriptors with its id and options? */
 extern bool is_first_of_its_kind(const MapMetadata *map, size_t position);
 
-/* Gives the layout as a tree of lines, in UTF-8. */
+/* Describes the file as an indented tree, calling print for each line, in UTF-8. */
 extern void layout_print(Source *source, const Footer *footer, Arena *arena,
 						 void (*print)(void *arg, const char *line), void *arg);
 
-/* Reports corruption unless every byte of the file is in a segment whose checksums hold. */
+/*
+ * Reads every segment and verifies its checksums.  Also reports corruption if the segments'
+ * sizes do not add up to the space between the magic number and the footer.
+ */
 extern void layout_check(Source *source, const Footer *footer, Arena *arena);
 
 #endif

@@ -1,6 +1,11 @@
 /*
  * symbols.h
- *	  Symbol tables: up to 255 common pieces of text, each stored as one byte.
+ *	  Compression of short strings with a table of common substrings.
+ *
+ * A symbol table holds up to 255 symbols, which are pieces of text of 1 to 32 bytes.  A
+ * string is stored as one-byte codes, each standing for a symbol.  A byte that no
+ * symbol covers is stored as SYMBOL_ESCAPE followed by the byte itself.  Unlike with a
+ * general-purpose compressor, any string can be decoded alone.
  *
  * The idea is that of FSST (Boncz, Neumann and Leis, 2020), with longer symbols.
  */
@@ -18,32 +23,38 @@ typedef struct Text
 	uint32_t count;
 } Text;
 
-/* Sixteen buckets a symbol, so that most searches that fail meet an empty one. */
+/* With sixteen buckets for each symbol, most failed lookups end at an empty bucket. */
 #define SYMBOL_HASH_BITS 12
 #define SYMBOL_BUCKETS (1 << SYMBOL_HASH_BITS)
 
-/* Buckets are chains of codes, longest symbol first, that end with SYMBOL_ESCAPE. */
+/*
+ * A symbol table in the form that encoding needs; symbols.c explains the hash tables.  A bucket
+ * holds the first code of a chain that is linked through next[], longest symbol first, and ends
+ * with SYMBOL_ESCAPE.
+ */
 typedef struct SymbolTable
 {
 	int count;
 	uint8_t lengths[MAX_SYMBOLS];
 	char symbols[MAX_SYMBOLS][MAX_SYMBOL_BYTES];
 	uint8_t next[MAX_SYMBOLS];
-	uint8_t
-		prefix_lengths[SYMBOL_BUCKETS]; /* by eight bytes: how many to hash for longs, or zero */
-	uint8_t longs[SYMBOL_BUCKETS];		/* symbols of eight bytes or more */
-	uint8_t shorts[SYMBOL_BUCKETS];		/* of three to seven, by the first three */
-	uint8_t two_bytes[SYMBOL_BUCKETS];	/* of two */
+	uint8_t prefix_lengths[SYMBOL_BUCKETS]; /* bytes to hash for longs, or zero */
+	uint8_t longs[SYMBOL_BUCKETS];			/* symbols of eight bytes or more */
+	uint8_t shorts[SYMBOL_BUCKETS];			/* of three to seven bytes, by their first three */
+	uint8_t two_bytes[SYMBOL_BUCKETS];		/* of two bytes */
 	uint8_t one_byte[256];
 } SymbolTable;
 
 /* Makes a table from distinct symbols. */
 extern void symbols_build(SymbolTable *table, const Bytes *symbols, int count);
 
-/* The code of the longest symbol that starts the text, or SYMBOL_ESCAPE.  Needs slack. */
+/*
+ * Returns the code of the longest symbol that the text starts with, or SYMBOL_ESCAPE if there
+ * is none.  May read up to eight bytes past the end of the text.
+ */
 extern int symbols_match(const SymbolTable *table, const char *text, size_t len);
 
-/* Replaces the contents of codes, and gives the number of bytes there for each string. */
+/* Encodes the strings into codes, replacing its contents, and gives each one's encoded length. */
 extern void symbols_encode(const SymbolTable *table, const Text *text, ByteBuffer *codes,
 						   int64_t *lengths);
 

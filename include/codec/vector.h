@@ -1,6 +1,23 @@
 /*
  * vector.h
- *	  Values of one column, side by side.
+ *	  The in-memory form of some values of one column.
+ *
+ * Handling one Datum at a time costs a function call or more for each value.  So the
+ * decoder, the filters and the aggregates pass vectors instead: arrays of values from
+ * one column, over which a loop can run without calls.
+ *
+ * Every PostgreSQL type is held in one of four representations, called lanes: integer,
+ * float, scaled decimal or byte string.  The first three are all arrays of int64_t, so
+ * one loop serves many types.  The price is a conversion wherever a Datum is needed,
+ * which src/types does.
+ *
+ * A vector is flat if it holds a value for each row.  It is coded if it holds a
+ * dictionary of the distinct values (its entries) and, for each row, the index of an
+ * entry (its code).  A condition on a coded vector need only be tested once for each
+ * entry.
+ *
+ * A vector does not own its arrays.  The function that returns one says how long they
+ * stay valid.
  */
 #ifndef ZONED_VECTOR_H
 #define ZONED_VECTOR_H
@@ -9,7 +26,7 @@
 
 #include "format/buffer.h"
 
-/* Most rows that a scan handles at once, and the default length of a chunk. */
+/* The most rows that a scan handles at once, and the default number of rows in a chunk. */
 #define BATCH_ROWS 8192
 
 /* Bitmaps are arrays of uint64_t, lowest bit first.  Bits past the last row are zero. */
@@ -36,12 +53,12 @@ bitmap_trim(uint64_t *bits, size_t count)
 		bits[count / 64] &= (UINT64_C(1) << (count % 64)) - 1;
 }
 
-/* How values are held.  These numbers are stored in files. */
+/* The representation of a vector's values.  These numbers are stored in files. */
 typedef enum Lane
 {
 	LANE_INT = 0,
-	LANE_FLOAT = 1,	  /* in ints, as float_to_key() gives them */
-	LANE_DECIMAL = 2, /* in ints, times ten to the vector's scale */
+	LANE_FLOAT = 1,	  /* in ints, as keys; see float_to_key() */
+	LANE_DECIMAL = 2, /* in ints, multiplied by 10^scale */
 	LANE_BYTES = 3
 } Lane;
 
@@ -54,9 +71,9 @@ typedef struct Bytes
 } Bytes;
 
 /*
- * A flat vector has ints or bytes.  A coded one has codes, which index a flat
- * dictionary without nulls.  At a null row lies some harmless value: zero,
- * an empty string or a code within the dictionary.
+ * A flat vector sets ints or bytes.  A coded one sets codes and dictionary, which is a flat
+ * vector without nulls.  A null row still holds a value that is safe to read (zero, an empty
+ * string or a valid code), so loops need not test for nulls.
  */
 typedef struct Vector
 {
@@ -66,11 +83,11 @@ typedef struct Vector
 	const uint64_t *nulls; /* a set bit is a null; may be NULL if there are none */
 	const int64_t *ints;
 	const Bytes *bytes;
-	bool adjoining; /* the bytes lie back to back in row order, with BUFFER_SLACK after them */
+	bool adjoining; /* the strings lie back to back in row order, followed by BUFFER_SLACK */
 	const uint32_t *codes;
 	const struct Vector *dictionary;
-	bool uses_every_entry;
-	Source *source; /* the file to blame for an invalid value; set by the layers above */
+	bool uses_every_entry; /* coded, and known to use every entry of its dictionary */
+	Source *source;		   /* the file to name if a value is invalid; the codecs do not set it */
 } Vector;
 
 static inline bool
@@ -91,7 +108,7 @@ vector_bytes(const Vector *vector, uint32_t row)
 	return vector->codes ? vector->dictionary->bytes[vector->codes[row]] : vector->bytes[row];
 }
 
-/* A view of some adjoining rows of a flat vector, none of them null. */
+/* Returns some consecutive rows of a flat vector without copying.  They must not be null. */
 static inline Vector
 vector_view(const Vector *flat, uint32_t start, uint32_t count)
 {
@@ -131,14 +148,14 @@ bytes_start_with(Bytes value, Bytes prefix)
 	return value.len >= prefix.len && memcmp(value.data, prefix.data, prefix.len) == 0;
 }
 
-/* ASCII without a zero, which is valid text in every server encoding. */
+/* Is the text all ASCII, with no zero byte?  Such text is valid in every server encoding. */
 static inline bool
 bytes_are_plain(Bytes text)
 {
 	const uint64_t ones = UINT64_C(0x0101010101010101);
 	uint64_t suspect = 0;
 
-	/* Taking one from a zero sets its high bit. */
+	/* A byte has its high bit set if it is not ASCII, or after subtracting one if it is zero. */
 	for (size_t i = 0; text.len < 8 && i < text.len; i++)
 		suspect |= (uint8_t) text.data[i] | ((uint8_t) text.data[i] - 1U);
 	for (size_t i = 0; text.len >= 8 && i < text.len; i += 8)
@@ -151,9 +168,11 @@ bytes_are_plain(Bytes text)
 }
 
 /*
- * A float's key is an integer that sorts as PostgreSQL sorts the float, so one
- * set of kernels serves both.  Every NaN becomes one key, above infinity.
- * Negative zero is -1 and zero is 0: a comparison must take both or neither.
+ * Floats are held as keys: integers that sort as PostgreSQL sorts the floats.  That lets the
+ * integer kernels compare floats too.  Every NaN has the same key, which is above infinity's.
+ *
+ * The one exception is that -0.0 and 0.0 are equal but have the keys -1 and 0.  A comparison
+ * must therefore match both of those keys or neither.
  */
 #define FLOAT_KEY_NAN INT64_C(0x7ff8000000000000)
 
@@ -176,15 +195,15 @@ key_to_float(int64_t key)
 	return value;
 }
 
-/* Some of the rows in a span of at most BATCH_ROWS rows of a chunk. */
+/* The rows to read from a chunk.  They all lie within BATCH_ROWS rows of start. */
 typedef struct Selection
 {
-	uint32_t start;		  /* within the chunk */
+	uint32_t start;		  /* a row number within the chunk */
 	uint32_t count;		  /* at least one */
-	const uint16_t *rows; /* ascending, from start; NULL for count rows in a row */
+	const uint16_t *rows; /* strictly ascending offsets from start; NULL means 0 to count - 1 */
 } Selection;
 
-/* For assertions. */
+/* For assertions: checks the rules stated above. */
 static inline bool
 selection_is_valid(const Selection *selection)
 {

@@ -1,6 +1,10 @@
 /*
  * directory.h
- *	  The flat arrays that grow with a file's rows, read a page at a time.
+ *	  Finds the chunk, zone or run that holds a row, and where it is stored.
+ *
+ * A chunk is a group of consecutive rows whose values are stored together.  A zone is a
+ * group of consecutive rows that a map keeps statistics for.  A run is a group of
+ * consecutive zones whose values of one statistic are stored together.
  */
 #ifndef ZONED_DIRECTORY_H
 #define ZONED_DIRECTORY_H
@@ -14,23 +18,26 @@ typedef struct Range
 	uint64_t end;
 } Range;
 
-/* How rows are cut into zones, or into chunks. */
+/* How a file's rows are cut into zones, or into chunks.  The functions say "zone" for both. */
 typedef struct Partitioning
 {
 	uint64_t rows;
-	uint64_t count;
-	uint64_t zone_len; /* zero if the row ends are stored */
+	uint64_t count;	   /* of zones */
+	uint64_t zone_len; /* rows in a zone; zero if it varies, and row_ends is used */
 	Segment row_ends;
 } Partitioning;
 
 extern void partitioning_open(Partitioning *parts, Arena *arena, Source *source,
 							  const Zoned__Partitioning *metadata, uint64_t rows);
+
+/* The rows of a zone, and the zone that holds a row. */
 extern Range partitioning_rows(Partitioning *parts, uint64_t zone);
 extern uint64_t partitioning_find(Partitioning *parts, uint64_t row);
 
-/* The zones that overlap some rows, of which there is at least one. */
+/* The zones that overlap a range of rows, which must not be empty. */
 extern Range partitioning_cover(Partitioning *parts, Range rows);
 
+/* The rows of each chunk, and the extent (offset and length) of each of its columns. */
 typedef struct ChunkDirectory
 {
 	Partitioning chunks;
@@ -43,7 +50,10 @@ extern void chunk_directory_open(ChunkDirectory *directory, Arena *arena, Source
 extern Range chunk_rows(ChunkDirectory *directory, uint64_t chunk);
 extern Extent chunk_extent(ChunkDirectory *directory, uint64_t chunk, uint32_t column);
 
-/* No value of a run lies outside it.  It spans all of int64 unless they are ints or floats. */
+/*
+ * Bounds on the non-null values of a run, which can rule out all its zones without reading it.
+ * Only integers and float keys have bounds; other runs have OPEN_ENVELOPE.
+ */
 typedef struct Envelope
 {
 	int64_t least;
@@ -52,7 +62,7 @@ typedef struct Envelope
 
 #define OPEN_ENVELOPE ((Envelope){INT64_MIN, INT64_MAX})
 
-/* A statistic is stored in runs of zones.  One of length zero says nothing about its zones. */
+/* The stored entry for one run.  If the extent's length is zero, its zones have no statistic. */
 typedef struct RunEntry
 {
 	uint64_t end_zone;
@@ -60,6 +70,7 @@ typedef struct RunEntry
 	Envelope envelope;
 } RunEntry;
 
+/* The runs of one statistic. */
 typedef struct RunDirectory
 {
 	uint64_t count;

@@ -1,8 +1,9 @@
 /*
  * spans.h
- *	  A small mark for every row of a file, kept as sorted ranges of equal marks.
+ *	  A one-byte mark for every row of a file, stored as ranges of rows.
  *
- * This is how maps with unrelated zone sizes meet: each speaks in rows.
+ * A span is a range of consecutive rows with the same mark.  What a mark means is up to
+ * the caller: pruning uses it for flags such as "the condition can be true here".
  */
 #ifndef ZONED_SPANS_H
 #define ZONED_SPANS_H
@@ -15,6 +16,7 @@ typedef struct Span
 	uint8_t mark;
 } Span;
 
+/* An array of Span in row order, from row 0 with no gaps.  Neighbours have different marks. */
 typedef ByteBuffer Spans;
 
 #define spans_count(spans) buffer_count(spans, Span)
@@ -31,22 +33,22 @@ spans_rows(const Spans *spans, size_t i)
 	return (Range){i > 0 ? spans_at(spans, i - 1).end : 0, spans_at(spans, i).end};
 }
 
-/* Marks the rows from the present end up to the given one, if there are any. */
+/* Marks the rows from the end of the last span up to end.  Does nothing if there are none. */
 extern void spans_extend(Spans *spans, uint64_t end, uint8_t mark);
 
-/* Gives all rows one mark. */
+/* Replaces the contents by one span of so many rows. */
 extern void spans_fill(Spans *spans, uint64_t rows, uint8_t mark);
 
 /* Replaces each row's mark by combine(mark, other's mark).  Both cover the same rows. */
 extern void spans_merge(Spans *spans, const Spans *other, uint8_t (*combine)(uint8_t, uint8_t));
 
-/* The span that holds a row. */
+/* The index of the span that holds a row, or the number of spans if none does. */
 extern size_t spans_find(const Spans *spans, uint64_t row);
 
 /* The bitwise OR of the marks of some rows. */
 extern uint8_t spans_union(const Spans *spans, Range rows);
 
-/* How many of some rows have one of the given bits. */
+/* Counts the rows in a range whose mark has any of the given bits. */
 extern uint64_t spans_tally(const Spans *spans, Range rows, uint8_t bits);
 
 #endif

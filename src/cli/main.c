@@ -1,6 +1,12 @@
 /*
  * main.c
  *	  zoned_inspect: shows and checks a zoned file without a server.
+ *
+ * A file may need examining where no server can read it, such as in a backup.  This
+ * program links only src/format and src/codec, and prints the file's columns, encodings
+ * and maps as a tree or as JSON.  It can verify every checksum, but it knows nothing of
+ * PostgreSQL's types and so cannot show values.  Errors in the file end the program
+ * through host.c.
  */
 #include <getopt.h>
 #include <json-c/json.h>

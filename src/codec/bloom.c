@@ -1,26 +1,40 @@
 /*
  * bloom.c
- *	  Split-block Bloom filters: a key sets one bit in each of a block's eight words.
+ *	  Sizes, fills and probes split-block Bloom filters.
+ *
+ * A Bloom filter can prove that a zone does not hold a value.  An ordinary one scatters
+ * each key's bits over the whole filter, so a probe would have to read all over it.  A
+ * split-block filter uses the key's hash to pick one 32-byte block, and sets one bit in
+ * each of that block's eight words.  A probe then reads a single block.
+ *
+ * Some blocks get more keys than others, so this takes more bits than an ordinary
+ * filter for the same false-positive rate.  The sizing below allows for that.  "Load"
+ * means the average number of keys in a block.
  */
 #include <assert.h>
 
 #include "codec/bloom.h"
 #include "format/buffer.h"
 
-/* 2^64 over the golden ratio.  Carries the low half of a hash, which the block ignores, upwards. */
+/*
+ * 2^64 divided by the golden ratio.  The high half of a hash picks the block; multiplying by
+ * this mixes the low half into the bits that pick the pattern within the block.
+ */
 #define PATTERN_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 
-/* Keys per block at which 99.7% of probes pass; no use in a fuller one. */
+/* The highest load considered.  At this load 99.7% of probes are false positives already. */
 #define MAX_LOAD 256.0
 
-/* A writer asks about the same few rates over and over. */
+/* The size of load_for()'s cache.  A writer asks about the same few rates again and again. */
 #define REMEMBERED_RATES 8
 
+/* A block's 32-bit words are handled two at a time. */
 #define WORD_PAIRS (BLOOM_BLOCK_BYTES / sizeof(uint64_t))
 
 /*
- * The number of keys in a block follows Poisson's law.  The weights are scaled
- * by their own sum rather than by exp(), whose last digit varies by platform.
+ * The false-positive rate at a given load: that of a block with so many keys, averaged over the
+ * Poisson distribution of keys in a block.  The weights are normalised by their own sum, not by
+ * exp(), whose last digit varies by platform and could change the size of a filter.
  */
 static double
 false_positive_rate(double load)
@@ -46,7 +60,7 @@ false_positive_rate(double load)
 	return passes / weights;
 }
 
-/* The most keys per block, on average, that keep within fpp. */
+/* Finds, by bisection, the highest load whose false-positive rate is within fpp. */
 static double
 load_for(double fpp)
 {

@@ -1,16 +1,26 @@
 /*
  * decode_chunk.c
- *	  Opens a chunk, and puts vectors together from its nulls, codes and values.
+ *	  Opens a chunk, and assembles vectors from its nulls, codes and values.
+ *
+ * This is the top level of the decoder.  A read has three steps: turn the selected rows
+ * into positions among the stored values (decode_nulls.c), decode the values at those
+ * positions (decode_ints.c or decode_strings.c), and spread them out again to leave
+ * room for the nulls.
+ *
+ * If the chunk has a dictionary, it stores a code at each position.  A large read
+ * decodes the whole dictionary and keeps it for later reads.  A read of a few rows
+ * decodes only the entries that it needs, so that looking up one row does not pay for a
+ * large dictionary.
  */
 #include <stdio.h>
 
 #include "codec/decoder.h"
 #include "format/limits.h"
 
-/* Up to this many rows fetch their own entries, rather than the whole dictionary. */
+/* A read of up to this many values decodes only its own entries, not the whole dictionary. */
 #define FEW_ROWS 64
 
-/* Where empty strings point when there is no text, with the slack that adjoining promises. */
+/* Where the strings point if every row is null.  An adjoining vector must have this slack. */
 static const char no_text[BUFFER_SLACK];
 
 Decoder *
@@ -125,7 +135,10 @@ decoder_dictionary(Decoder *decoder)
 	return dictionary;
 }
 
-/* Repeats of a long entry must not add up to more than a flat chunk could hold. */
+/*
+ * Checks the total size of the strings that some codes stand for.  A damaged file could use one
+ * long entry so often that a small chunk decodes to more than the format allows.
+ */
 static void
 check_decoded_size(Decoder *decoder, const Bytes *entries, const uint32_t *codes, uint32_t count)
 {
@@ -136,6 +149,7 @@ check_decoded_size(Decoder *decoder, const Bytes *entries, const uint32_t *codes
 	check_text_size(decoder, size);
 }
 
+/* Returns the whole dictionary, having checked that these codes do not decode to too much. */
 static const Vector *
 dictionary_for(Decoder *decoder, const uint32_t *codes, uint32_t count)
 {
@@ -146,7 +160,10 @@ dictionary_for(Decoder *decoder, const uint32_t *codes, uint32_t count)
 	return dictionary;
 }
 
-/* Lists the distinct codes in order, and replaces each by its index in that list. */
+/*
+ * Lists the distinct codes in ascending order, and replaces each code by its index in that
+ * list.  Returns the list, as the positions of the dictionary entries to read.
+ */
 static Positions
 renumber(uint32_t *codes, uint32_t count, uint32_t *list)
 {
@@ -176,7 +193,7 @@ renumber(uint32_t *codes, uint32_t count, uint32_t *list)
 	return (Positions){0, distinct, list};
 }
 
-/* Reads the values of a dictionary chunk, as integers or as Bytes. */
+/* Reads codes and looks them up. out is an array of int64_t or of Bytes, depending on the lane. */
 static void
 read_through_dictionary(Decoder *decoder, Positions positions, void *out)
 {
@@ -288,7 +305,7 @@ append(char *text, size_t size, const char *more)
 	snprintf(text + len, size - len, "%s", more);
 }
 
-/* A stream goes by its outer kinds; that a frame lies beneath them goes without saying. */
+/* Names how the values or entries are stored.  Inner streams are named only under patches. */
 static void
 describe_values(const Decoder *decoder, char *text, size_t size)
 {

@@ -1,15 +1,24 @@
 /*
  * decode_ints.c
- *	  Parses streams of integers, and reads ranges of them or single values.
+ *	  Parses streams of integers, and reads values from them.
  *
- * A frame (packed or line) holds the bits; the other kinds are built on frames.
+ * encodings.h lists the kinds of stream.  In a frame, every field has the same width,
+ * so the value at any position is found by arithmetic.  Run-length and patched streams
+ * also hold a sorted list of positions, which takes a binary search.
+ *
+ * Unpacking consecutive values is much cheaper for each value than fetching them one by
+ * one.  So when the wanted positions lie close together, stream_read() unpacks the
+ * whole range that covers them and picks them out.
  */
 #include "codec/decoder.h"
 
-/* Runs or patches decoded at a time. */
+/* How many repeats or patches are decoded at a time.  Each is a pair of position and value. */
 #define BLOCK_PAIRS 256
 
-/* Values unpacked in the time of fetching one alone, without and with a search. */
+/*
+ * The cost of fetching one value alone, counted in values unpacked in bulk.  SEARCH_COST
+ * applies if the fetch takes a binary search.
+ */
 #define FETCH_COST 6
 #define SEARCH_COST 128
 
@@ -21,6 +30,7 @@ parse_signed(Decoder *decoder)
 	return (value >> 1) ^ -(value & 1);
 }
 
+/* Parses a stream of count values, whose kind must not come after last_kind in StreamKind. */
 static const Stream *
 parse_up_to(Decoder *decoder, uint32_t count, StreamKind last_kind)
 {
@@ -79,7 +89,10 @@ parse_frame(Decoder *decoder, uint32_t count)
 	return parse_up_to(decoder, count, STREAM_LINE);
 }
 
-/* Loads some fields of a frame, and returns where its body starts. */
+/*
+ * Loads some fields of a frame from the segment.  Returns a pointer to the start of the frame's
+ * body, through which only those fields may be read.
+ */
 static const char *
 load_fields(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count)
 {
@@ -116,7 +129,7 @@ frame_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t cou
 		kernels->apply_frame(frame, first, count, out);
 }
 
-/* The first index of an ascending stream whose value is at least bound, or its count. */
+/* In an ascending stream, finds the first value >= bound.  Returns the count if there is none. */
 static uint32_t
 search(Decoder *decoder, const Stream *stream, uint32_t bound)
 {
@@ -135,7 +148,7 @@ search(Decoder *decoder, const Stream *stream, uint32_t bound)
 	return low;
 }
 
-/* Reads up to a block of runs or patches from index on, and returns how many. */
+/* Reads repeats or patches from index on, at most "most" and BLOCK_PAIRS.  Returns how many. */
 static uint32_t
 read_pairs(Decoder *decoder, const Stream *stream, uint32_t index, uint32_t most,
 		   int64_t *positions, int64_t *values)
@@ -173,7 +186,11 @@ run_length_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_
 			if (stop <= at)
 				corrupt(decoder->source, "The runs of a chunk are out of order.");
 
-			/* Most runs are short: overshoot, rather than branch on the exact length. */
+			/*
+			 * Most repeats are short, so writing eight values at a time beats branching on the
+			 * exact length.  The excess is overwritten by the next repeat, or lands in the
+			 * slack.
+			 */
 			for (; at < stop; at += 8)
 				for (int j = 0; j < 8; j++)
 					out[at - first + j] = values[i];
@@ -183,6 +200,7 @@ run_length_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_
 	}
 }
 
+/* Applies the patches in a range to out, which holds the inner stream's values for it. */
 static void
 patch_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t count, int64_t *out)
 {
@@ -210,7 +228,7 @@ patch_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t cou
 	} while (n > 0);
 }
 
-/* Turns what the inner stream of a float stream holds into keys. */
+/* Converts the inner values of a decimal or single stream to float keys, in place. */
 static void
 to_keys(const Stream *stream, int64_t *values, uint32_t count)
 {
@@ -258,13 +276,17 @@ stream_value(Decoder *decoder, const Stream *stream, uint32_t position)
 	return value[0];
 }
 
+/* The number of positions from the first listed to the last, inclusive. */
 static uint32_t
 covered_count(Positions positions)
 {
 	return positions.list[positions.count - 1] - positions.list[0] + 1;
 }
 
-/* Loads all fields from the first listed to the last, if that pays; else returns NULL. */
+/*
+ * Loads all fields from the first listed position to the last, if one read is cheaper than
+ * several.  Returns what load_fields() does, or NULL if nothing was loaded.
+ */
 static const char *
 load_covered_fields(Decoder *decoder, const Stream *stream, Positions positions)
 {
@@ -275,6 +297,7 @@ load_covered_fields(Decoder *decoder, const Stream *stream, Positions positions)
 	return load_fields(decoder, stream, positions.list[0], covered_count(positions));
 }
 
+/* Loads in one read, if that pays, the fields that are about to be fetched one by one. */
 void
 stream_prefetch(Decoder *decoder, const Stream *stream, Positions positions)
 {
@@ -286,6 +309,7 @@ stream_prefetch(Decoder *decoder, const Stream *stream, Positions positions)
 		load_covered_fields(decoder, stream, positions);
 }
 
+/* Reads the listed values one by one, without unpacking those in between. */
 static void
 fetch_each(Decoder *decoder, const Stream *stream, Positions positions, int64_t *out)
 {
@@ -333,6 +357,10 @@ stream_read(Decoder *decoder, const Stream *stream, Positions positions, int64_t
 	}
 }
 
+/*
+ * Reads dictionary codes, and checks that they lie within the dictionary.  A constant chunk
+ * stores no codes.  Those of a simple packed frame are unpacked straight to 32 bits.
+ */
 void
 read_codes(Decoder *decoder, Positions positions, uint32_t *codes)
 {

@@ -1,10 +1,16 @@
 /*
  * decode_nulls.c
- *	  Gets from rows to stored values, of which a null has none.
+ *	  Translates row numbers into positions among a chunk's stored values.
+ *
+ * A null takes one bit in the chunk's null bitmap and no room among the values.  So the
+ * position of a row's value is the number of non-null rows before it, known as its
+ * rank.  To avoid counting from the start of a long chunk, the rank of every
+ * RANK_ROWS'th row is stored too.  A chunk with no nulls, or with nothing else, has no
+ * bitmap.
  */
 #include "codec/decoder.h"
 
-/* The running counts come first among the bodies, and the bitmap next. */
+/* The size of the stored ranks.  They are the first body, and the bitmap follows them. */
 static uint64_t
 ranks_size(const Decoder *decoder)
 {
@@ -19,7 +25,7 @@ parse_nulls(Decoder *decoder)
 		claim_body(decoder, ranks_size(decoder) + packed_size(decoder->count, 1));
 }
 
-/* Copies the bits of some rows, and returns the number of values before them. */
+/* Copies the null bits of count rows from start on.  Returns the number of non-nulls before. */
 static uint64_t
 read_bitmap(Decoder *decoder, uint32_t start, uint32_t count, uint64_t *nulls)
 {
@@ -36,7 +42,7 @@ read_bitmap(Decoder *decoder, uint32_t start, uint32_t count, uint64_t *nulls)
 	bits = body_bytes(decoder, ranks_size(decoder) + block * (RANK_ROWS / 8),
 					  packed_size(skip + count, 1));
 
-	/* Stored words are not aligned. */
+	/* Copy the bits before counting them, since the stored bitmap is not aligned. */
 	memcpy(skipped, bits, BITMAP_WORDS(skip) * sizeof(uint64_t));
 	for (size_t i = 0; i < BITMAP_WORDS(count); i++)
 		nulls[i] = load_field(bits, skip + 64 * i, 64);
@@ -50,7 +56,10 @@ bitmap_scratch(ByteBuffer *buffer, uint32_t count)
 	return buffer_scratch(buffer, BITMAP_WORDS(count) * sizeof(uint64_t));
 }
 
-/* Finds the stored values of a selection.  *nulls is set only if it has any. */
+/*
+ * Returns the positions of the selected rows that are not null.  If any selected row is null,
+ * sets *nulls to a bitmap with a bit for each selected row; otherwise leaves it unchanged.
+ */
 Positions
 select_positions(Decoder *decoder, const Selection *selection, const uint64_t **nulls)
 {
@@ -99,7 +108,10 @@ select_positions(Decoder *decoder, const Selection *selection, const uint64_t **
 	return positions;
 }
 
-/* A null is an empty string where the value before it ends, so that adjoining values stay so. */
+/*
+ * Copies the values in order to the rows that are not null.  A null row gets an empty string at
+ * the end of the previous value, so that strings that were adjoining still are.
+ */
 void
 spread_strings(const Bytes *values, const uint64_t *nulls, uint32_t count, Bytes *out)
 {

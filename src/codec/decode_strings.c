@@ -1,6 +1,14 @@
 /*
  * decode_strings.c
- *	  Finds strings from their lengths, and hands them out or has them decompressed.
+ *	  Finds strings in a chunk, and returns their text.
+ *
+ * The strings are stored back to back, with a stream of their lengths.  Lengths pack
+ * into fewer bits than offsets would, but finding a string means adding up those before
+ * it.  To keep that short, the offset of every CHECKPOINT_STRINGS'th string is stored
+ * too.  If all lengths are equal, offsets are simply computed.
+ *
+ * Plain strings are returned as pointers into the segment, without copying.  Compressed
+ * ones are passed to decode_symbols.c or decode_zstd.c.
  */
 #include "codec/decoder.h"
 #include "format/limits.h"
@@ -31,7 +39,10 @@ parse_strings(Decoder *decoder, uint32_t count)
 																	  : strings->size);
 }
 
-/* Gives count + 1 offsets from a marked string on.  Lengths is scratch. */
+/*
+ * Computes the offsets of count strings and of the end of the last, and also gives their
+ * lengths.  The first string must be at a checkpoint.
+ */
 static void
 read_offsets(Decoder *decoder, uint32_t first, uint32_t count, int64_t *lengths, uint32_t *offsets)
 {
@@ -60,6 +71,7 @@ read_offsets(Decoder *decoder, uint32_t first, uint32_t count, int64_t *lengths,
 		corrupt(decoder->source, "A string ends beyond the end of its chunk.");
 }
 
+/* Reads consecutive strings. */
 static void
 read_range(Decoder *decoder, Positions positions, ByteBuffer *text, Bytes *out)
 {
@@ -90,7 +102,10 @@ read_range(Decoder *decoder, Positions positions, ByteBuffer *text, Bytes *out)
 			out[i] = (Bytes){data + (offsets[i] - all.start), offsets[i + 1] - offsets[i]};
 }
 
-/* Finds the listed strings, and returns their size.  They are checked not to overlap. */
+/*
+ * Finds where the listed strings are stored, and returns their total stored size.  It checks
+ * that they do not overlap, so that the total cannot exceed the size in the header.
+ */
 static uint32_t
 locate_strings(Decoder *decoder, Positions positions, TextRange *ranges)
 {
@@ -165,7 +180,7 @@ read_listed(Decoder *decoder, Positions positions, ByteBuffer *text, Bytes *out)
 		expand_each(decoder, out, positions.count, text);
 }
 
-/* Ids, mostly. */
+/* A fast path for consecutive plain strings of equal length, such as UUIDs. */
 static void
 read_fixed_range(Decoder *decoder, Positions positions, Bytes *out)
 {
@@ -177,6 +192,10 @@ read_fixed_range(Decoder *decoder, Positions positions, Bytes *out)
 		out[i] = (Bytes){data, len};
 }
 
+/*
+ * Reads the strings at some positions.  The results point into the segment, or into text if
+ * they had to be decompressed.  Returns whether they are adjoining (see Vector).
+ */
 bool
 read_strings(Decoder *decoder, Positions positions, ByteBuffer *text, Bytes *out)
 {

@@ -1,15 +1,25 @@
 /*
  * decode_symbols.c
- *	  Turns codes back into text.
+ *	  Expands strings that were compressed with a symbol table.
+ *
+ * Each stored byte is a code that stands for a symbol, a piece of text of up to
+ * MAX_SYMBOL_BYTES (see symbols.h).  Expanding a code is a table lookup and a
+ * fixed-size copy, and any string can be expanded without its neighbours.
+ *
+ * The size of the expanded text is not stored.  For a moderate number of codes we
+ * allocate for the worst case, and for more we first add up the symbols' lengths.
  */
 #include "codec/decoder.h"
 #include "format/limits.h"
 
-/* Short strings are expanded this many at once, if their codes fit an array on the stack. */
+/*
+ * expand_range() takes GROUP_ROWS strings at a time.  If they have at most GROUP_CODES codes,
+ * it expands them in one call, with the offsets in an array on the stack.
+ */
 #define GROUP_ROWS 128
 #define GROUP_CODES 4096
 
-/* For this many codes, room for the worst case (4 MB) is cheaper than counting. */
+/* Up to this many codes, allocating for the worst case (4 MB) is cheaper than measuring. */
 #define MAX_UNCOUNTED_CODES (128 << 10)
 
 void
@@ -23,7 +33,10 @@ parse_symbols(Decoder *decoder)
 	strings->symbol_body = claim_body(decoder, strings->symbol_count + strings->symbol_bytes);
 }
 
-/* The symbols stay where they are in the segment, so that a lookup has little to set up. */
+/*
+ * Checks and indexes the chunk's symbol table, on first use.  The symbols' text stays in the
+ * segment, which keeps this cheap when only one row is read.
+ */
 static void
 load_symbols(Decoder *decoder)
 {
@@ -99,6 +112,7 @@ expand_values(Decoder *decoder, Bytes *values, uint32_t count, char *out)
 	return out;
 }
 
+/* Replaces the codes of each value by its text, which is written to the given buffer. */
 void
 expand_each(Decoder *decoder, Bytes *values, uint32_t count, ByteBuffer *text)
 {
@@ -117,7 +131,11 @@ expand_each(Decoder *decoder, Bytes *values, uint32_t count, ByteBuffer *text)
 	expand_values(decoder, values, count, buffer_scratch(text, size));
 }
 
-/* Returns where the text of some codes can go.  The values before them move with the buffer. */
+/*
+ * Makes room at the end of text for the expansion of some codes, and returns where it starts.
+ * If the buffer moves, the count values already expanded into it are pointed at its new
+ * address.
+ */
 static char *
 make_room(Decoder *decoder, Bytes codes, ByteBuffer *text, Bytes *values, size_t count)
 {
@@ -135,8 +153,12 @@ make_room(Decoder *decoder, Bytes codes, ByteBuffer *text, Bytes *values, size_t
 }
 
 /*
- * A loop per string would mispredict its end for nearly every one.  So a group's
- * codes are expanded as one, and the strings are cut from the text afterwards.
+ * Expands consecutive strings, of which string i has the codes from offsets[i] to offsets[i +
+ * 1].
+ *
+ * With a loop for each string, the processor would mispredict the end of nearly every one.  So
+ * the codes of a whole group are expanded in one loop, and the text is cut into strings
+ * afterwards.
  */
 void
 expand_range(Decoder *decoder, const char *codes, const uint32_t *offsets, uint32_t count,

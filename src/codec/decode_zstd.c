@@ -1,12 +1,18 @@
 /*
  * decode_zstd.c
- *	  Reads parts of a text that is cut into equal pages, each a zstd frame.
+ *	  Reads parts of a chunk's text that was compressed with zstd.
+ *
+ * zstd compresses some text far better than a symbol table does, but it can only
+ * decompress from the start.  So the text is cut into pieces of equal size, called zstd
+ * pages, and each is compressed on its own.  Reading a string decompresses only the
+ * zstd pages that it touches.  These have nothing to do with the checksummed pages of a
+ * segment.
  */
 #include <zstd.h>
 
 #include "codec/decoder.h"
 
-/* Magic, frame header, block header and one byte to repeat. */
+/* The smallest compressed page: zstd's magic number, two headers and one byte of data. */
 #define MIN_ZSTD_FRAME_BYTES 10
 
 void
@@ -20,14 +26,14 @@ parse_zstd(Decoder *decoder)
 	strings->page_shift = parse_number(decoder, MIN_ZSTD_SHIFT, MAX_ZSTD_SHIFT, "page size");
 	pages = ((strings->size - 1) >> strings->page_shift) + 1;
 
-	/* This ties the memory that the text can claim to the bytes that are really there. */
+	/* The lower limit keeps a tiny damaged chunk from claiming a huge text to allocate for. */
 	strings->compressed_size = parse_number(decoder, (uint64_t) pages * MIN_ZSTD_FRAME_BYTES,
 											decoder->segment->extent.length, "compressed size");
 	strings->page_ends = parse_frame(decoder, pages);
 	strings->cached_page = -1;
 }
 
-/* Loads the frames of pages first to last. */
+/* Loads the compressed bytes of the zstd pages from first to last, inclusive. */
 static Bytes
 load_compressed_pages(Decoder *decoder, uint32_t first, uint32_t last)
 {
@@ -41,8 +47,8 @@ load_compressed_pages(Decoder *decoder, uint32_t first, uint32_t last)
 }
 
 /*
- * The library's stable interface allocates contexts with malloc(), where an error would lose
- * them.  A context keeps nothing from one frame to the next, so one serves the whole process.
+ * zstd's stable interface allocates contexts with malloc(), so an error would leak one that
+ * belonged to a decoder.  A context keeps no state between pages, so the process shares one.
  */
 static ZSTD_DCtx *
 decompression_context(void)
@@ -63,7 +69,7 @@ decompress_page(Decoder *decoder, uint32_t page, char *out, size_t len)
 
 	host_check_interrupts();
 
-	/* The library would also take frames of its older formats, if it was built with them. */
+	/* Check the magic number here, because some builds of zstd also accept its legacy formats. */
 	if (compressed.len < MIN_ZSTD_FRAME_BYTES || load_u32(compressed.data) != ZSTD_MAGICNUMBER ||
 		ZSTD_decompressDCtx(decompression_context(), out, len, compressed.data, compressed.len) !=
 			len)
@@ -87,7 +93,7 @@ decompress_range(Decoder *decoder, TextRange range, char *out)
 			decompress_page(decoder, page, out, len);
 		else
 		{
-			/* The rest of the page is likely to be wanted next. */
+			/* Keep the page, since the rest of it is likely to be wanted next. */
 			if (strings->cached_page != page)
 			{
 				strings->cached_page = -1;
@@ -102,7 +108,7 @@ decompress_range(Decoder *decoder, TextRange range, char *out)
 	}
 }
 
-/* Writes the text of ascending spans back to back. */
+/* Writes the text of some ranges, which must be in ascending order, back to back into out. */
 void
 decompress_ranges(Decoder *decoder, const TextRange *ranges, uint32_t count, char *out)
 {
@@ -113,6 +119,7 @@ decompress_ranges(Decoder *decoder, const TextRange *ranges, uint32_t count, cha
 	assert(decoder->strings.kind == STRINGS_ZSTD);
 	assert(start <= end && end <= decoder->strings.size);
 
+	/* If most of the pages in between will be needed, load them all in one read. */
 	if (start < end && (count == 1 || (end - start) >> shift < count / 2))
 		load_compressed_pages(decoder, start >> shift, (end - 1) >> shift);
 	for (size_t i = 0; i < count; out += ranges[i++].len)

@@ -1,20 +1,29 @@
 /*
  * encode_chunk.c
- *	  Takes the nulls out of a vector, and stores the rest flat or with a dictionary.
+ *	  Encodes a chunk: removes its nulls, and stores the rest flat or with a dictionary.
+ *
+ * This is the top level of the encoder.  Nulls go into a bitmap.  The other values are
+ * stored either directly (flat), or as a dictionary of the distinct values and a code
+ * for each value. encode_ints.c, encode_floats.c and encode_strings.c then choose how
+ * to store each sequence.
+ *
+ * The only way to learn whether a dictionary pays is to build it, which is wasted work
+ * if most values are distinct.  So an attempt stops as soon as it looks hopeless, and
+ * stops sooner in a column where the last one failed.
  */
 #include "codec/encoder.h"
 #include "format/limits.h"
 
-/* Values interned between looks at how many are distinct. */
+/* The fewest values added to a dictionary between checks of whether to give up. */
 #define PROBE_VALUES 256
 
-/* After a failure, only one chunk in so many gets more than a brief try at a dictionary. */
+/* While dictionaries keep failing, one chunk in so many gets a full try, the rest a quick one. */
 #define CHUNKS_PER_FULL_TRY 16
 
-/* Up to this many entries, filters and grouping gain enough to pay for some more bytes. */
+/* A dictionary this small speeds up filters and grouping enough to be worth a few more bytes. */
 #define SMALL_DICTIONARY 256
 
-/* About the most that symbols shrink text, and so the least that a repeat would cost. */
+/* About the best ratio that symbols achieve; used to estimate what duplicates would cost flat. */
 #define TEXT_RATIO 4
 
 Encoder *
@@ -66,7 +75,10 @@ drop_nulls(Encoder *encoder, const Vector *values, uint32_t null_count)
 	if (null_count == 0)
 		return present;
 
-	/* A null is copied too, and overwritten; the last one lands in the slack. */
+	/*
+	 * To avoid a branch, a null is copied too and then overwritten by the next value.  Trailing
+	 * nulls land in the buffer's slack.
+	 */
 	out = buffer_scratch(&encoder->present, present.count * sizeof(Bytes));
 	if (values->lane == LANE_BYTES)
 	{
@@ -93,7 +105,11 @@ text_size(const Vector *values)
 	return size;
 }
 
-/* Whether so many distinct values among those seen leave no hope of two rows an entry. */
+/*
+ * Should we give up on a dictionary, given the number of distinct values among the first "seen"
+ * of count?  A dictionary needs at most half of the values to be distinct.  A quick try demands
+ * that of the values seen so far.
+ */
 static bool
 too_distinct(uint32_t distinct, uint32_t seen, uint32_t count, bool quick)
 {
@@ -102,11 +118,14 @@ too_distinct(uint32_t distinct, uint32_t seen, uint32_t count, bool quick)
 	if (quick)
 		return distinct > seen / 2 + 1;
 
-	/* Even in random order, an eighth of such rows would show one repeat in nine. */
+	/*
+	 * Values drawn at random from count / 2 distinct ones would have about one duplicate in
+	 * nine among the first eighth.  Give up if there are fewer than one in sixteen.
+	 */
 	return seen >= count / 8 && seen >= 2 * PROBE_VALUES && distinct > seen - seen / 16;
 }
 
-/* Fills the encoder's dictionary and codes, unless the values are too diverse. */
+/* Fills the encoder's dictionary and codes.  Returns false if too many values are distinct. */
 static bool
 build_dictionary(Encoder *encoder, const Vector *values, bool quick)
 {
@@ -146,6 +165,7 @@ build_dictionary(Encoder *encoder, const Vector *values, bool quick)
 	return true;
 }
 
+/* Empties a draft, and writes the values to it: those of the rows, or a dictionary's entries. */
 static void
 start_draft(Encoder *encoder, StringsMemo *memo, Draft *draft, uint32_t dictionary_size,
 			const Vector *values)
@@ -186,7 +206,7 @@ draft_coded(Encoder *encoder, EncoderMemo *memo, uint32_t count)
 	return &encoder->coded;
 }
 
-/* Given a dictionary, decides whether to store it. */
+/* Once a dictionary is built, returns the better of the drafts with and without it. */
 static const Draft *
 draft_best(Encoder *encoder, EncoderMemo *memo, const Vector *values)
 {
@@ -198,7 +218,7 @@ draft_best(Encoder *encoder, EncoderMemo *memo, const Vector *values)
 	if (entries == 1)
 		return coded;
 
-	/* Strings are slow to encode both ways, so a clear case is not put to the test. */
+	/* Encoding strings twice is slow, so skip the flat draft if the dictionary clearly wins. */
 	if (values->lane == LANE_BYTES)
 	{
 		uint64_t repeated = text_size(values) - text_size(&encoder->dictionary);
@@ -208,7 +228,10 @@ draft_best(Encoder *encoder, EncoderMemo *memo, const Vector *values)
 			return coded;
 	}
 
-	/* A large dictionary is one more thing to fetch, and must earn its place. */
+	/*
+	 * A small dictionary may cost a little more than flat values.  A large one makes fetching a
+	 * row slower, so it must save an eighth.
+	 */
 	flat_size = draft_size(draft_flat(encoder, memo, values));
 	if (draft_size(coded) <=
 		(small ? flat_size + flat_size / 8 + 4 * entries + 16 : flat_size - flat_size / 8))
@@ -216,6 +239,7 @@ draft_best(Encoder *encoder, EncoderMemo *memo, const Vector *values)
 	return &encoder->flat;
 }
 
+/* Writes the running counts of non-null values (see RANK_ROWS), and then the bitmap. */
 static void
 put_null_bitmap(ByteBuffer *out, const Vector *values)
 {

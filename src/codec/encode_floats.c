@@ -1,20 +1,26 @@
 /*
  * encode_floats.c
- *	  Stores floats that began as decimals by their digits.
+ *	  Chooses and writes the stream for a sequence of floats.
  *
- * The idea is that of ALP (Afroozeh, Kuffo and Boncz, 2023).  Here the digits
- * are divided by one power of ten, which gives the same double as parsing the
- * decimal does.  Every value is decoded again, and patched unless it is exact.
+ * The bits of a float compress badly, but many floats began as short decimals, such as
+ * 12.34.  Those are stored as integers (the "digits", 1234) with one power of ten for
+ * the whole chunk.  The idea is that of ALP (Afroozeh, Kuffo and Boncz, 2023).  Here
+ * decoding divides by the power of ten, which gives the same double as parsing the
+ * decimal does.
+ *
+ * To lose nothing, the encoder decodes every value again, and stores a patch for any
+ * that does not come back bit for bit.  If decimals save no space, the floats' own bits
+ * are stored, 32 of them where that is enough.
  */
 #include <float.h>
 #include <math.h>
 
 #include "codec/encoder.h"
 
-/* Values on which each exponent is tried. */
+/* Each exponent is tried on a sample of this many values. */
 #define SAMPLE_VALUES 64
 
-/* A patch holds a key and its place. */
+/* Estimated bits in a patch: a 64-bit key and its position. */
 #define PATCH_BITS 80
 
 typedef struct Scaling
@@ -23,6 +29,7 @@ typedef struct Scaling
 	bool single;
 } Scaling;
 
+/* Can every value be held exactly in a 32-bit float? */
 static bool
 all_singles(const int64_t *keys, uint32_t count)
 {
@@ -36,7 +43,7 @@ all_singles(const int64_t *keys, uint32_t count)
 	return true;
 }
 
-/* Gives the nearest digits of each value, and the key that they decode to. */
+/* Rounds each scaled value to its digits, and gives the key that those digits decode to. */
 static void
 to_digits(const int64_t *keys, uint32_t count, Scaling scaling, int64_t *digits, int64_t *decoded)
 {
@@ -53,7 +60,10 @@ to_digits(const int64_t *keys, uint32_t count, Scaling scaling, int64_t *digits,
 	kernels->divide(decoded, count, power, scaling.single);
 }
 
-/* Returns false if no exponent makes a sample smaller than the floats themselves. */
+/*
+ * Finds the exponent that stores a sample in the fewest bits.  Returns false if none does
+ * better than the floats themselves.
+ */
 static bool
 choose_scaling(const int64_t *keys, uint32_t count, bool single, Scaling *best)
 {
@@ -104,7 +114,7 @@ put_decimals(Encoder *encoder, Draft *draft, const int64_t *keys, uint32_t count
 
 	to_digits(keys, count, scaling, digits, decoded);
 
-	/* An exception takes the digits of a neighbour, so as not to widen the frame. */
+	/* A patched value takes the digits of an exact neighbour, so as not to widen the frame. */
 	while (exact + 1 < count && decoded[exact] != keys[exact])
 		exact++;
 	patches->positions.len = 0;

@@ -2,34 +2,44 @@
  * encode_ints.c
  *	  Chooses and writes the stream for a sequence of integers.
  *
- * All arithmetic on values is modulo 2^64, as it is in the decoder.  So a poor
- * fit only costs bits: it cannot give a wrong value.
+ * Most integers in a column need far fewer than 64 bits once their pattern is taken
+ * out.  We first fit a frame: subtract the minimum, divide by the common divisor, and
+ * subtract a straight line if the values rise or fall steadily.  What remains of each
+ * value, its residual, is bit-packed.
+ *
+ * Two other forms are then tried.  Run-length encoding stores each repeat (a stretch of
+ * equal values) once.  Patching stores a few outliers separately, so that they do not
+ * widen every field.  Both are slower to read than a frame, so they are used only if
+ * they save a quarter.
+ *
+ * All arithmetic on values is modulo 2^64, as it is in the decoder.  So a poor fit only
+ * costs bits; it cannot give a wrong value.
  */
 #include "codec/encoder.h"
 
-/* Residuals made at a time.  A multiple of 64, so that a block packs into whole words. */
+/* Residuals are computed this many at a time.  A multiple of 64 packs into whole words. */
 #define BLOCK_VALUES 512
 
-/* Enough to find the bulk of the values, and few enough to sort by insertion. */
+/* The sample for finding outliers: enough to show the usual range, few enough to sort cheaply. */
 #define SAMPLE_VALUES 48
 
-/* About what the header of a frame takes, and what a slope adds to it. */
+/* Estimated bytes in the header of a frame, and the bytes that a slope adds. */
 #define FRAME_BYTES 6
 #define SLOPE_BYTES 6
 
-/* About what the end of a short run takes, as its distance from a line. */
+/* Estimated bits to store the end of a short repeat, as a distance from a line. */
 #define REPEAT_END_BITS 7
 
-/* A frame, and how to get from values to its packed fields. */
+/* A frame fitted to some values, with what is needed to compute their fields. */
 typedef struct Fit
 {
 	Frame frame;
 	int64_t min;
 	int64_t max;
-	int shift;			   /* dividing a multiple of the step is a shift ... */
-	uint64_t inverse;	   /* ... and a multiplication */
-	uint64_t min_residual; /* residual, which is stored as zero */
-	size_t size;
+	int shift;			   /* exact division by the step is this shift ... */
+	uint64_t inverse;	   /* ... and then a multiplication by this */
+	uint64_t min_residual; /* subtracted from each residual, so that no field is negative */
+	size_t size;		   /* estimated stored bytes */
 } Fit;
 
 static int
@@ -38,7 +48,7 @@ width_of(uint64_t range)
 	return range == 0 ? 0 : 64 - __builtin_clzll(range);
 }
 
-/* Runs and patches are slower to read than a frame, so they must save a quarter. */
+/* Repeats and patches are slower to read than a frame, so they must save a quarter. */
 static bool
 clearly_smaller(size_t size, size_t other)
 {
@@ -55,7 +65,10 @@ set_step(Fit *fit, uint64_t step)
 	fit->shift = __builtin_ctzll(step);
 	odd = step >> fit->shift;
 
-	/* Newton's method: right to three bits at first, and twice as many each time. */
+	/*
+	 * Find the inverse of the odd part modulo 2^64 by Newton's method.  The first guess is
+	 * right in its low three bits, and each round doubles that number.
+	 */
 	fit->inverse = odd;
 	for (int i = 0; i < 5; i++)
 		fit->inverse *= 2 - odd * fit->inverse;
@@ -82,6 +95,7 @@ find_step(Fit *fit, const int64_t *values, uint32_t count)
 	set_step(fit, step);
 }
 
+/* Computes the residuals of count values, from position first on. */
 static void
 make_residuals(const Fit *fit, const int64_t *values, uint32_t first, uint32_t count, int64_t *out)
 {
@@ -104,7 +118,10 @@ make_residuals(const Fit *fit, const int64_t *values, uint32_t first, uint32_t c
 			out[i] += removal.base - frame_trend(&fit->frame, first + i);
 }
 
-/* Tries the line through the means of the two halves, which noise at the ends does not tilt. */
+/*
+ * Gives the fit a slope if that makes it smaller.  The line goes through the means of the two
+ * halves of the values, which noise disturbs less than it does the first and last value.
+ */
 static void
 try_line(Fit *fit, const int64_t *values, uint32_t count)
 {
@@ -117,7 +134,7 @@ try_line(Fit *fit, const int64_t *values, uint32_t count)
 
 	assert(count >= 2);
 
-	/* A line that explains under a quarter of the range will hardly save a bit. */
+	/* A line that rises by less than a quarter of the range would hardly save a bit. */
 	if ((rise < 0 ? -rise : rise) / half < ((uint64_t) fit->max - fit->min) / 8)
 		return;
 	slope = rise * ((__int128) 1 << 32) / ((__int128) half * (count - half) * fit->frame.step);
@@ -160,7 +177,7 @@ fit_frame(const int64_t *values, uint32_t count)
 	return fit;
 }
 
-/* Writes up to a word too much. */
+/* Bit-packs the fields.  May write up to eight bytes past their end. */
 static void
 pack(const int64_t *fields, uint32_t count, int width, char *out)
 {
@@ -249,7 +266,10 @@ put_pairs(Draft *draft, StreamKind kind, const Pairs *pairs, uint32_t count)
 	put_frame(draft, (const int64_t *) pairs->values.data, count);
 }
 
-/* Returns the number of runs, left in the encoder, if they beat *size; else zero. */
+/*
+ * Tries run-length encoding.  If it is clearly smaller than *size, updates *size, leaves the
+ * repeats in the encoder and returns their number.  Otherwise returns zero.
+ */
 static uint32_t
 try_run_length(Encoder *encoder, const int64_t *values, uint32_t count, int width, size_t *size)
 {
@@ -279,9 +299,10 @@ try_run_length(Encoder *encoder, const int64_t *values, uint32_t count, int widt
 }
 
 /*
- * Finds bounds around the bulk of the values, and says whether they are much
- * narrower than the whole range.  The extremes are left out of the sample,
- * since a marker such as infinity may fill any share of the rows.
+ * Finds the fences: the bounds outside which a value counts as an outlier.  Returns false if
+ * the usual values are not much closer together than the whole range.  The minimum and maximum
+ * are left out of the sample, since a special value such as infinity may fill any share of the
+ * rows.
  */
 static bool
 find_fences(const Fit *fit, const int64_t *values, uint32_t count, int64_t *low, int64_t *high)
@@ -317,7 +338,10 @@ find_fences(const Fit *fit, const int64_t *values, uint32_t count, int64_t *low,
 	return true;
 }
 
-/* Moves outliers to the encoder's list, and returns their number.  A neighbour stands in. */
+/*
+ * Lists the outliers in the encoder, and returns their number.  Also fills the encoder's
+ * inliers with a copy of the values in which a neighbour replaces each outlier.
+ */
 static uint32_t
 split_outliers(Encoder *encoder, const Fit *fit, const int64_t *values, uint32_t count)
 {
@@ -329,7 +353,7 @@ split_outliers(Encoder *encoder, const Fit *fit, const int64_t *values, uint32_t
 	int64_t last;
 	uint32_t found = 0;
 
-	/* Narrow fields leave too little to gain. */
+	/* With narrow fields or few values, there is too little to gain. */
 	if (fit->frame.width < 8 || count < SAMPLE_VALUES ||
 		!find_fences(fit, values, count, &low, &high))
 		return 0;
@@ -337,7 +361,7 @@ split_outliers(Encoder *encoder, const Fit *fit, const int64_t *values, uint32_t
 	positions = buffer_scratch(&encoder->outliers.positions, count * sizeof(int64_t));
 	outliers = buffer_scratch(&encoder->outliers.values, count * sizeof(int64_t));
 
-	/* The fences enclose a value of the sample, so this ends. */
+	/* Find the first inlier.  There is one, since the fences were put around actual values. */
 	for (size_t i = 0; (last = values[i]) < low || last > high; i++)
 		;
 	for (size_t i = 0; i < count; i++)
@@ -379,7 +403,7 @@ put_ints(Encoder *encoder, Draft *draft, const int64_t *values, uint32_t count)
 		}
 		else if (repeats > 0)
 		{
-			/* The attempt overwrote them. */
+			/* Trying the inliers may have overwritten the repeats, so find them again. */
 			size = fit.size;
 			repeats = try_run_length(encoder, values, count, fit.frame.width, &size);
 		}

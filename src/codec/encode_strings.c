@@ -1,39 +1,53 @@
 /*
  * encode_strings.c
- *	  Stores strings as they are, as symbols, or in zstd pages.
+ *	  Stores strings as plain text, with a symbol table, or in zstd pages.
  *
- * Choosing takes many times longer than encoding, so a column keeps its choice
- * and its symbol table until they do worse than they did at first.
+ * Plain text is the fastest to read.  A symbol table (see symbols.h) compresses text
+ * and still lets each string be read alone. zstd often compresses more, but reading one
+ * string means decompressing a whole zstd page (see decode_zstd.c).  So a slower form
+ * is chosen only if it saves a clear margin.
+ *
+ * Choosing means training a symbol table and trying zstd, which takes many times longer
+ * than encoding.  A column therefore keeps its choice and its table for later chunks,
+ * until they compress worse than they did at first or a set number of chunks has
+ * passed.
  */
 #include <zstd.h>
 
 #include "codec/encoder.h"
 
-/* Less text than this cannot pay for a table or a frame. */
+/* Less text than this is stored plain: the overhead of compressing would outweigh the gain. */
 #define MIN_COMPRESSED_TEXT 512
 
 #define ZSTD_LEVEL 3
 
-/* Fetching a row inflates its page: 16 KB takes about ten microseconds. */
+/* Fetching a row decompresses its zstd page, and 16 kB takes about ten microseconds. */
 #define ZSTD_SHIFT 14
 
-/* Pages compressed to estimate the rest. */
+/* How many zstd pages are compressed to estimate the size of them all. */
 #define SAMPLE_PAGES 4
 
 /* Symbols must save an eighth over plain text, and zstd a quarter over either. */
 #define SYMBOLS_MARGIN 0.875
 #define ZSTD_MARGIN 0.75
 
-/* A ratio worse by this factor means that the data has changed. */
+/* If the compression ratio gets worse by this factor, the data has changed: choose again. */
 #define DRIFT 1.1
 
-/* Data may also change for the better, which only choosing again can show. */
+/*
+ * Choose again after so many chunks in any case, since a better encoding may have become
+ * possible.
+ */
 #define CHUNKS_PER_CHOICE 256
 #define CHUNKS_PER_PLAIN_CHOICE 16
 
-/* Keeps a column whose ratio swings from training for every chunk. */
+/*
+ * If a column's ratio keeps swinging, each new choice is kept for longer, up to this many
+ * chunks.  Otherwise it would train a symbol table for every chunk.
+ */
 #define MAX_GRACE_CHUNKS 16
 
+/* Writes the strings' lengths, and then the checkpoints if any are needed. */
 static void
 put_lengths(Encoder *encoder, Draft *draft, const int64_t *lengths, uint32_t count)
 {
@@ -41,7 +55,10 @@ put_lengths(Encoder *encoder, Draft *draft, const int64_t *lengths, uint32_t cou
 	int64_t *offsets;
 	int64_t offset = 0;
 
-	/* The reader looks for marks unless it meets exactly this frame. */
+	/*
+	 * Equal lengths must be a packed frame of width zero, which tells the reader that no
+	 * checkpoints follow.
+	 */
 	if (kernels->count_repeats(lengths, count) == 1)
 	{
 		put_frame(draft, lengths, count);
@@ -91,7 +108,7 @@ put_symbols(Encoder *encoder, Draft *draft, const Text *text, const SymbolTable 
 	buffer_append(&draft->body, encoder->compressed.data, encoder->compressed.len);
 }
 
-/* Values that span several pages anyway get larger ones, which compress better. */
+/* Values that would span several zstd pages anyway get larger pages, which compress better. */
 static int
 page_shift_for(const Text *text)
 {
@@ -105,7 +122,7 @@ page_count(const Text *text)
 	return ((text->size - 1) >> page_shift_for(text)) + 1;
 }
 
-/* One serves the whole process, for the reason given in decode_zstd.c. */
+/* The process shares one context, for the reason given in decode_zstd.c. */
 static ZSTD_CCtx *
 compression_context(void)
 {
@@ -118,7 +135,10 @@ compression_context(void)
 	return context;
 }
 
-/* Appends a frame to the compressed bytes, and returns the size of its text, or zero on failure. */
+/*
+ * Compresses one zstd page onto the end of encoder->compressed.  Returns the size of the page's
+ * text, or zero on failure.
+ */
 static size_t
 compress_page(Encoder *encoder, const Text *text, size_t page)
 {
@@ -172,7 +192,10 @@ put_zstd(Encoder *encoder, Draft *draft, const Text *text)
 	buffer_append(&draft->body, encoder->compressed.data, encoder->compressed.len);
 }
 
-/* Writes the text in place of whatever the draft has gained since start, and returns its size. */
+/*
+ * Cuts the draft back to its length at start, writes the text in the given form (or plain, if
+ * zstd fails), and returns the number of bytes written.
+ */
 static size_t
 replace_strings(Encoder *encoder, const StringsMemo *memo, StringsKind kind, Draft *draft,
 				const Draft *start, const Text *text)
@@ -188,7 +211,7 @@ replace_strings(Encoder *encoder, const StringsMemo *memo, StringsKind kind, Dra
 	return draft_size(draft) - draft_size(start);
 }
 
-/* Chooses afresh, and writes the text that way. */
+/* Chooses an encoding, records it in the memo, and writes the text with it. */
 static void
 choose_encoding(Encoder *encoder, StringsMemo *memo, Draft *draft, const Draft *start,
 				const Text *text)
@@ -197,7 +220,7 @@ choose_encoding(Encoder *encoder, StringsMemo *memo, Draft *draft, const Draft *
 	double best = text->size + lengths_size;
 	double zstd = estimate_zstd(encoder, text) + lengths_size;
 
-	/* Where zstd finds next to nothing, symbols will not either. */
+	/* If zstd saves next to nothing, neither will symbols, so do not train a table. */
 	memo->kind = STRINGS_PLAIN;
 	if (zstd < best * SYMBOLS_MARGIN && text->size <= HUGE_TEXT_BYTES)
 	{

@@ -2,11 +2,15 @@
  * intern.c
  *	  Numbers distinct values, with an open-addressing hash table.
  *
- * A slot holds the high half of a hash and the value's number plus one, so most
- * mismatches are seen, and the table grows, without touching the values.
- * Integers in a narrow range also get a directly indexed cache in front of it.
+ * The values are kept in an array in order of their ids, and the hash table only points
+ * into it.  A slot holds the high half of a value's hash and its id plus one; zero
+ * means empty.  So most mismatches are rejected, and the table can grow, without
+ * reading the values.  Values cannot be removed one by one.
+ *
+ * Integers often lie in a narrow range.  Then intern_ints() puts a cache in front of
+ * the table: an array of ids indexed by the value itself, which needs no hashing.
  */
-#define XXH_INLINE_ALL /* the call would cost as much as hashing a short string */
+#define XXH_INLINE_ALL /* a call would cost as much as hashing a short string */
 #include <xxhash.h>
 
 #include "codec/intern.h"
@@ -14,16 +18,19 @@
 
 #define MIN_SLOT_BITS 4
 
-/* Up to here the table stays in cache and is kept a quarter full, beyond it half. */
+/*
+ * A table with fewer slot bits than this fits in the processor's cache, and is kept at most a
+ * quarter full for speed.  Larger ones are kept at most half full.
+ */
 #define SMALL_SLOT_BITS 15
 
-/* The widest range that is cached: 4 MB. */
+/* The widest range of integers to cache.  At four bytes each, that is 4 MB. */
 #define MAX_CACHED_RANGE (1 << 20)
 
 /* Clearing this many entries of the cache costs less than hashing one value. */
 #define CACHE_ENTRIES_PER_VALUE 8
 
-/* Values hashed ahead of their probes, so that cache misses overlap. */
+/* How many values ahead to prefetch a slot, so that the memory accesses overlap. */
 #define PREFETCH_VALUES 32
 
 #define HASH_MASK (~(uint64_t) UINT32_MAX)
@@ -37,17 +44,17 @@ struct Interner
 	ByteBuffer values; /* the integers, or where each string ends in text */
 	ByteBuffer text;
 
-	ByteBuffer cache;	   /* number plus one, or zero if not cached; empty if not in use */
-	uint64_t widest_range; /* that may be cached */
+	ByteBuffer cache;	   /* by value - cache_min: id + 1, or 0; empty if not in use */
+	uint64_t widest_range; /* the limit on the cache's range */
 	int64_t cache_min;
 	int64_t cache_max;
-	uint64_t hashed; /* values that missed out on the cache since it was laid out */
+	uint64_t hashed; /* values hashed since the cache was last set up */
 };
 
 static inline uint64_t
 hash_int(int64_t value)
 {
-	/* One multiplication leaves clusters for some strides; the second breaks them up. */
+	/* One multiplication leaves clusters for some evenly spaced values; a second breaks them up. */
 	uint64_t hash = (uint64_t) value * UINT64_C(0x9e3779b97f4a7c15);
 
 	return (hash ^ (hash >> 32)) * UINT64_C(0xd6e8feb86659fd93);
@@ -103,7 +110,10 @@ home_slot(const Interner *interner, uint64_t hash)
 	return (uint64_t *) interner->slots.data + ((hash & HASH_MASK) >> (64 - interner->slot_bits));
 }
 
-/* The slot of a string, or of an integer if string is NULL; else the empty one where it goes. */
+/*
+ * Returns the slot that holds *string (or the integer value, if string is NULL).  If there is
+ * none, returns the empty slot where it belongs.
+ */
 static inline __attribute__((always_inline)) uint64_t *
 find_slot(const Interner *interner, uint64_t hash, int64_t value, const Bytes *string)
 {
@@ -124,6 +134,7 @@ find_slot(const Interner *interner, uint64_t hash, int64_t value, const Bytes *s
 	return slot;
 }
 
+/* Adds a new value, and returns its id.  For a string, value is where it ends in text. */
 static inline uint32_t
 fill_slot(Interner *interner, uint64_t *slot, uint64_t hash, int64_t value)
 {
@@ -168,7 +179,10 @@ interner_reset(Interner *interner)
 {
 	int bits = interner->slot_bits;
 
-	/* Expect as many values again, but do not keep clearing a table that has become too large. */
+	/*
+	 * Keep a table that suits as many values again, but shrink an oversized one: it is slow to
+	 * clear.
+	 */
 	while (bits > SMALL_SLOT_BITS && (UINT64_C(1) << bits) > 8 * (uint64_t) interner->count)
 		bits--;
 	clear_slots(interner, &interner->slots, bits);
@@ -199,7 +213,7 @@ interner_count(const Interner *interner)
 size_t
 interner_size(const Interner *interner)
 {
-	/* A large table has two to four slots a value. */
+	/* A large table has two to four slots for each value. */
 	return interner->values.len + interner->text.len + 3 * sizeof(uint64_t) * interner->count;
 }
 
@@ -221,7 +235,10 @@ intern_bytes(Interner *interner, Bytes value)
 	return fill_slot(interner, slot, hash, interner->text.len);
 }
 
-/* Makes the cache cover these values, if they are close and enough work is at stake. */
+/*
+ * Tries to make the cache cover these values, and returns whether it does.  Setting up the
+ * cache means clearing it, so we wait until enough values have been hashed to justify that.
+ */
 static bool
 prepare_cache(Interner *interner, const int64_t *values, uint32_t count)
 {

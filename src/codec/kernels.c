@@ -1,6 +1,10 @@
 /*
  * kernels.c
- *	  The portable kernels, which define what the others must give, and the choice among them.
+ *	  The portable kernels, and the choice of a set of kernels at run time.
+ *
+ * These versions use no special instructions, so they run anywhere.  They are also the
+ * reference: the AVX2 and AVX-512 versions must give the same results. kernels.h says
+ * what each kernel does, and kernel_loops.h has those that all sets share.
  */
 #define KERNEL static
 #include "codec/kernel_loops.h"
@@ -117,7 +121,7 @@ kernels_choose(KernelSet most)
 	kernels = &kernels_portable;
 
 #ifdef __x86_64__
-	/* These tests cover the system's support for the registers too. */
+	/* These tests also check that the operating system supports the wider registers. */
 	if (most < KERNELS_AVX2 || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi") ||
 		!__builtin_cpu_supports("bmi2") || !__builtin_cpu_supports("popcnt"))
 		return;

@@ -2,7 +2,10 @@
  * kernels_avx2.c
  *	  The kernels for x86-64 processors with AVX2.
  *
- * Each function names its target, so the file needs no compiler flags.
+ * Only the kernels that the compiler does not vectorise well are written here, with
+ * intrinsics; the others come from kernel_loops.h.  Each function names its target
+ * instructions, so the file needs no compiler flags and the library still loads on
+ * older processors.  That target must match the tests in kernels_choose().
  */
 #ifdef __x86_64__
 
@@ -26,7 +29,10 @@ signs64(__m256i elements)
 KERNEL void
 match_range(const int64_t *values, uint32_t count, int64_t low, int64_t high, uint64_t *bits)
 {
-	/* Moves low to INT64_MIN, so that one signed comparison tests both ends. */
+	/*
+	 * AVX2 compares only signed integers.  Adding a bias that takes low to INT64_MIN lets one
+	 * such comparison test both ends of the range.
+	 */
 	uint64_t bias = (UINT64_C(1) << 63) - low;
 	__m256i shift = _mm256_set1_epi64x(bias);
 	__m256i limit = _mm256_set1_epi64x(high + bias);
@@ -80,7 +86,7 @@ match_codes(const uint32_t *codes, uint32_t count, const uint64_t *entry_bits, u
 	uint64_t few[4] = {0};
 	size_t i = 0;
 
-	/* The bits of a small dictionary fit in a register. */
+	/* With up to 256 entries, entry_bits fits in a register and needs no gather from memory. */
 	memcpy(few, entry_bits, min_u64(BITMAP_WORDS(entries), 4) * sizeof(uint64_t));
 	memset(bits, 0, BITMAP_WORDS(count) * sizeof(uint64_t));
 	for (__m256i table = load(few); i + 8 <= count; i += 8)
@@ -98,7 +104,7 @@ match_codes(const uint32_t *codes, uint32_t count, const uint64_t *entry_bits, u
 			bit_set(bits, i);
 }
 
-/* Compares in full only where the first and the last byte both match. */
+/* Tests 32 offsets at once for the needle's first and last byte, and compares only the hits. */
 KERNEL const char *
 find(const char *text, size_t len, const char *needle, size_t needle_len)
 {
@@ -133,8 +139,9 @@ bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 }
 
 /*
- * Eight fields take a whole number of bytes, so every eight lie alike.  Each
- * half of a register is loaded from its own offset and shuffled into lanes.
+ * How to move packed fields into the elements of a register.  Eight fields take a whole number
+ * of bytes, so the same plan serves every group of eight.  AVX2 shuffles bytes only within each
+ * half of a register, so the halves are loaded separately, from the offsets low and high.
  */
 typedef struct Gather
 {

@@ -1,9 +1,12 @@
 /*
  * kernels_avx512.c
- *	  The kernels for x86-64 processors with AVX-512 and its byte permutations.
+ *	  The kernels for x86-64 processors with AVX-512, including VBMI and VBMI2.
  *
- * That leaves out the first generations, which also slow their clocks for wide
- * registers.  The target below must match the tests in kernels_choose().
+ * Those two extensions can rearrange bytes across a whole register, which makes
+ * unpacking fields cheap.  Requiring them leaves the first generations of AVX-512
+ * processors with the AVX2 kernels, but those also lower their clock speed for wide
+ * registers.  The target below must match the tests in kernels_choose().  Kernels that
+ * need no intrinsics come from kernel_loops.h.
  */
 #ifdef __x86_64__
 
@@ -14,7 +17,7 @@
 		target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2")))
 #include "codec/kernel_loops.h"
 
-/* Masks are stored straight into parts of a bitmap's words. */
+/* Lets a 16-bit comparison mask be stored directly into part of a bitmap's word. */
 typedef uint16_t __attribute__((may_alias)) Mask16;
 
 KERNEL inline __m512i
@@ -23,7 +26,7 @@ load(const void *from)
 	return _mm512_loadu_si512(from);
 }
 
-/* The masks may not fill the last word, and the rest of it is read when it is trimmed. */
+/* The masks may fill only part of a bitmap's last word, so zero that word first. */
 KERNEL inline void
 clear_last_word(uint64_t *bits, uint32_t count)
 {
@@ -72,7 +75,7 @@ KERNEL void
 match_codes(const uint32_t *codes, uint32_t count, const uint64_t *entry_bits, uint32_t entries,
 			uint64_t *bits)
 {
-	/* The bits of a small dictionary fit in two registers. */
+	/* With up to 1024 entries, entry_bits fits in two registers and needs no gather. */
 	uint32_t words = _bzhi_u32(0xffff, min_u64(BITMAP_WORDS(entries), 16));
 	__m512i low = _mm512_maskz_loadu_epi64(words, entry_bits);
 	__m512i high = entries > 512 ? _mm512_maskz_loadu_epi64(words >> 8, entry_bits + 8) : low;
@@ -92,7 +95,7 @@ match_codes(const uint32_t *codes, uint32_t count, const uint64_t *entry_bits, u
 	}
 }
 
-/* Compares in full only where the first and the last byte both match. */
+/* Tests 64 offsets at once for the needle's first and last byte, and compares only the hits. */
 KERNEL const char *
 find(const char *text, size_t len, const char *needle, size_t needle_len)
 {
@@ -141,7 +144,7 @@ bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 	return found;
 }
 
-/* Eight fields take a whole number of bytes, so one permutation serves every eight. */
+/* Eight fields take a whole number of bytes, so one permutation serves every group of eight. */
 KERNEL void
 unpack(const char *data, int skip, int width, uint32_t count, uint64_t base, int64_t *values)
 {

@@ -1,6 +1,11 @@
 /*
  * layout.c
- *	  A whole file's structure: described, and checked.
+ *	  Describes and checks the structure of a whole file.
+ *
+ * Both the SQL functions and zoned_inspect need to show what a file contains and to
+ * verify its checksums.  This code does that by walking the footer and the directories.
+ * It knows nothing of PostgreSQL's types, so it runs without a server; for the same
+ * reason it cannot check that values are valid or that statistics are true.
  */
 #include <inttypes.h>
 #include <stdarg.h>
@@ -9,6 +14,7 @@
 #include "codec/chunk.h"
 #include "codec/layout.h"
 
+/* How much of a segment is read at a time, which bounds the memory that checking takes. */
 #define CHECKED_AT_ONCE (UINT64_C(128) * PAGE_BYTES)
 
 typedef struct Printer
@@ -147,7 +153,10 @@ print_map(Printer *printer, const Footer *footer, size_t position)
 	append_partitioning(printer, map->zones, "zone");
 	append_text(printer, ", %" PRIu64 " bytes", footer->layout->tables[position]->stored_bytes);
 
-	/* The writer lists a map's statistics by aggregate, and those of one by column. */
+	/*
+	 * The writer keeps statistics of one kind together, and within those the ones of one
+	 * column.  So each kind gets one line, on which each column is named once.
+	 */
 	for (size_t i = 0; i < map->n_aggregates; i++)
 	{
 		const Descriptor *descriptor = map->aggregates[i];

@@ -1,14 +1,19 @@
 /*
  * symbols.c
- *	  Turns text into codes, taking the longest symbol at each step.
+ *	  Turns text into symbol codes, taking the longest matching symbol at each step.
  *
- * Symbols are hashed by a prefix.  Long ones often share their first eight
- * bytes, as paths do, so those only say how long a stem to hash: as much as the
- * shortest symbol that starts that way has.
+ * Finding that symbol is most of the work, so there is a hash table for each class of
+ * length: one byte, two bytes, three to seven, and eight or more.  They are tried from
+ * the longest class down.
+ *
+ * Long symbols often share their first eight bytes, as paths and URLs do, and hashing
+ * only those would put them all in one chain.  So the first eight bytes are used to
+ * look up how long a prefix to hash: the length of the shortest long symbol that starts
+ * that way, up to MAX_PREFIX_BYTES.
  */
 #include "codec/symbols.h"
 
-/* A stem is hashed as its first word and its last. */
+/* A prefix is hashed as its first and last eight bytes, which may overlap. */
 #define MIN_PREFIX_BYTES 8
 #define MAX_PREFIX_BYTES 16
 
@@ -71,7 +76,7 @@ symbols_build(SymbolTable *table, const Bytes *symbols, int count)
 	}
 }
 
-/* Four words, overlapping as need be, cover any long symbol without a branch. */
+/* Compares 8 to 32 bytes without a branch, as four words that overlap where necessary. */
 static inline bool
 same_long(const char *symbol, const char *text, size_t len)
 {
@@ -98,7 +103,7 @@ match_short(const SymbolTable *table, int code, uint64_t word, size_t len)
 static inline __attribute__((always_inline)) int
 longest_match(const SymbolTable *table, const char *text, size_t len)
 {
-	/* Nothing past the end may sway the choice, or equal input could give unequal files. */
+	/* Mask off the bytes past the end, or the same input could produce different files. */
 	uint64_t word = load_u64(text) & (UINT64_MAX >> (64 - 8 * min_u64(len, 8)));
 	int prefix_len = len >= MIN_PREFIX_BYTES ? table->prefix_lengths[bucket_of(word)] : 0;
 	int code = prefix_len > 0 && (size_t) prefix_len <= len

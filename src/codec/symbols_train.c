@@ -2,10 +2,14 @@
  * symbols_train.c
  *	  Learns a symbol table from a sample of text.
  *
- * Each round encodes the sample with the table so far.  The next table is the
- * best of the symbols that were used and of the joins of neighbouring ones.  A
- * candidate is worth the codes that it saves, not the text that it covers: that
- * would fill the table with variants of long phrases, each saving next to nothing.
+ * Training starts with an empty table and improves it in rounds.  Each round encodes
+ * the sample with the current table.  The candidates for the next table are the symbols
+ * and escaped bytes that were used, and the concatenations of neighbouring ones.  The
+ * best candidates make the next table, and the best table of any round is kept.
+ *
+ * A candidate is scored by the codes that it saves, not by the text that it covers.
+ * The latter would fill the table with variants of long phrases, each saving next to
+ * nothing.
  */
 #include <stdlib.h>
 
@@ -15,13 +19,13 @@
 /* Enough to see each of a few hundred symbols dozens of times. */
 #define SAMPLE_BYTES (48 << 10)
 
-/* A long value gives pieces of this size to the sample. */
+/* Long values are cut into pieces of this size, and each piece is sampled separately. */
 #define PIECE_BYTES 512
 
-/* Five rounds of doubling reach the longest symbol; the others let the table settle. */
+/* Symbols can double in length each round, so five reach the maximum.  The rest refine them. */
 #define ROUNDS 12
 
-/* A token is a symbol's code, or this plus an escaped byte. */
+/* A token is one step of encoding: a symbol's code, or ESCAPED plus an escaped byte. */
 #define ESCAPED 256
 #define TOKENS 512
 
@@ -56,7 +60,10 @@ trainer_create(Arena *arena)
 	return trainer;
 }
 
-/* Picks pieces by a fixed pseudo-random sequence, since a stride could fall in step with the data.
+/*
+ * Samples about SAMPLE_BYTES of the text.  The choice is pseudo-random, since a regular stride
+ * could coincide with a pattern in the data, and has a fixed seed so that files are
+ * reproducible.
  */
 static void
 take_sample(Trainer *trainer, const Text *text)
@@ -93,7 +100,10 @@ count_pair(Trainer *trainer, int left, int right)
 	((uint32_t *) trainer->pair_uses.data)[id]++;
 }
 
-/* Counts tokens and pairs of them, and returns the size that the table would give the text. */
+/*
+ * Encodes the sample, counting the uses of each token and of each pair of neighbours.  Returns
+ * the estimated size of the whole text under the current table, including the table itself.
+ */
 static double
 encode_sample(Trainer *trainer)
 {
@@ -130,6 +140,7 @@ encode_sample(Trainer *trainer)
 	return code_bytes * trainer->scale + table_bytes;
 }
 
+/* Writes a token's text, and returns its length. out needs room for MAX_SYMBOL_BYTES. */
 static size_t
 spell_token(const SymbolTable *table, int token, char *out)
 {
@@ -142,7 +153,10 @@ spell_token(const SymbolTable *table, int token, char *out)
 	return table->lengths[token];
 }
 
-/* The bytes of code for a string, if it is not a symbol itself.  Needs slack. */
+/*
+ * The bytes of code that the text would take if it were not a symbol itself.  Reads past the
+ * end of the text, as symbols_match() does.
+ */
 static int
 cost_in_parts(const SymbolTable *table, const char *text, size_t len)
 {
@@ -160,12 +174,13 @@ cost_in_parts(const SymbolTable *table, const char *text, size_t len)
 	return cost;
 }
 
+/* Credits a candidate with the bytes that it saves in the sample, adding it if it is new. */
 static void
 propose(Trainer *trainer, const char *text, size_t len, double saved)
 {
 	uint32_t id = intern_bytes(trainer->strings, (Bytes){text, len});
 
-	/* A symbol starts in debt for its place in the stored table. */
+	/* A new candidate starts with a negative gain: the bytes it would take in the stored table. */
 	if (id == buffer_count(&trainer->candidates, Candidate))
 		buffer_push(&trainer->candidates, Candidate, ((Candidate){-1.0 - len, id}));
 	((Candidate *) trainer->candidates.data)[id].gain += saved * trainer->scale;
@@ -185,7 +200,7 @@ propose_tokens(Trainer *trainer)
 			continue;
 		len = spell_token(&trainer->table, token, text);
 
-		/* An escape counts for more than its byte, since it also breaks the decoder's stride. */
+		/* An escape wastes one byte but is scored higher, since it also slows the decoder. */
 		saved = len == 1 ? 4 : cost_in_parts(&trainer->table, text, len) - 1;
 		propose(trainer, text, len, (double) trainer->uses[token] * saved);
 	}
@@ -202,7 +217,7 @@ propose_joins(Trainer *trainer)
 		char text[2 * MAX_SYMBOL_BYTES];
 		size_t len;
 
-		/* What is seen once or twice in a sample is mostly chance. */
+		/* A pair seen only once or twice in the sample is probably chance. */
 		if (uses[i] < 3)
 			continue;
 		len = spell_token(&trainer->table, pairs[i] / TOKENS, text);
@@ -264,7 +279,7 @@ symbols_train(Trainer *trainer, const Text *text, SymbolTable *table)
 			*table = trainer->table;
 		}
 
-		/* The last change only drops what went unused. */
+		/* The final table gets no new concatenations, since no later round could weed them out. */
 		if (round < ROUNDS)
 			next_table(trainer, round < ROUNDS - 1);
 	}

@@ -1,15 +1,23 @@
 /*
  * directory.c
- *	  The flat arrays that grow with a file's rows, read a page at a time.
+ *	  Reads the directories: the arrays that locate a file's chunks, zones and runs.
  *
- * No array is ever read whole to be checked, so each entry is checked on use.
+ * These arrays grow with the number of rows.  If they were in the footer, opening a
+ * large file would be slow even to fetch one row.  So each is a segment of fixed-size
+ * entries, searched in place, and only the pages that a lookup touches are read.
+ *
+ * The price is that an array is never validated as a whole.  Each entry is checked when
+ * it is used.
  */
 #include <assert.h>
 
 #include "format/directory.h"
 #include "format/limits.h"
 
-/* An array whose entries each begin with the end of a range; the ranges tile [0, total). */
+/*
+ * An array that divides [0, total) into count consecutive ranges.  Each entry is stride bytes
+ * long and begins with the end of its range.
+ */
 typedef struct Ends
 {
 	Segment *segment;
@@ -37,6 +45,7 @@ ends_range(Ends ends, uint64_t i)
 	return range;
 }
 
+/* Returns the index of the range that holds a position. */
 static uint64_t
 ends_find(Ends ends, uint64_t position)
 {
@@ -131,7 +140,7 @@ chunk_extent(ChunkDirectory *directory, uint64_t chunk, uint32_t column)
 
 	assert(chunk < directory->chunks.count && column < directory->columns);
 
-	/* Ask for all of the chunk's entries: its other columns are likely to be next. */
+	/* Load the entries for all of the chunk's columns, since the others are likely to be next. */
 	memcpy(&extent, window_bytes(&directory->extents, chunk * size, size) + column * sizeof(Extent),
 		   sizeof(Extent));
 	if (extent.length > 2 * MAX_VECTOR_BYTES)

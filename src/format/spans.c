@@ -1,6 +1,14 @@
 /*
  * spans.c
- *	  A small mark for every row of a file, kept as sorted ranges of equal marks.
+ *	  A one-byte mark for every row of a file, stored as ranges of rows.
+ *
+ * A file can have several maps with unrelated zone sizes, so what they say cannot be
+ * combined zone by zone.  Instead each map's result is expressed as marks on ranges of
+ * rows, and those lists are merged.
+ *
+ * Neighbouring rows with the same mark share one span.  Memory and time therefore
+ * depend on how often the mark changes, not on the number of rows, but finding one
+ * row's mark takes a binary search.
  */
 #include <assert.h>
 
