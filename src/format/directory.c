@@ -29,6 +29,7 @@ typedef struct Ends
 static uint64_t
 ends_at(Ends ends, uint64_t i)
 {
+	assert(i < ends.count);
 	return load_u64(segment_bytes(ends.segment, i * ends.stride, sizeof(uint64_t)));
 }
 
@@ -36,8 +37,6 @@ static Range
 ends_range(Ends ends, uint64_t i)
 {
 	Range range = {i > 0 ? ends_at(ends, i - 1) : 0, ends_at(ends, i)};
-
-	assert(i < ends.count);
 
 	if (range.start >= range.end || range.end > ends.total ||
 		(i == ends.count - 1) != (range.end == ends.total))
