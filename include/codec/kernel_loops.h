@@ -1,9 +1,12 @@
 /*
  * kernel_loops.h
- *	  The kernels that are plain C, for the compiler to vectorise once per instruction set.
+ *	  The kernels that are written once, in plain C, for all instruction sets.
  *
- * The including file defines KERNEL as the storage class and target of a
- * function, and supplies the other functions that KERNEL_MEMBERS names.
+ * The compiler vectorises these loops well enough by itself.  Each file that defines a
+ * set of kernels includes this one, and so gets a copy compiled for its own
+ * instructions.  It must first define KERNEL as the storage class and target of a
+ * function, and must supply the other functions that KERNEL_MEMBERS names. kernels.h
+ * says what each kernel does.
  */
 #ifndef ZONED_KERNEL_LOOPS_H
 #define ZONED_KERNEL_LOOPS_H
@@ -14,11 +17,14 @@ extern const Kernels kernels_portable;
 extern const Kernels kernels_avx2;
 extern const Kernels kernels_avx512;
 
-/* The widest field that lies within eight bytes wherever it starts. */
+/* The widest field that an eight-byte load covers, whichever bit of a byte it starts at. */
 #define MAX_WORD_WIDTH 57
 
-/* Partial sums of floats.  Their number fixes the order of additions, so all sets share it. */
-#define FLOAT_LANES 16
+/*
+ * Floats are added in this many partial sums.  The number decides the order of additions, and
+ * so the rounding, which is why it is the same for every instruction set.
+ */
+#define PARTIAL_SUMS 16
 
 KERNEL uint32_t
 count_bits(const uint64_t *bits, uint32_t count)
@@ -38,6 +44,8 @@ min_max(const int64_t *values, uint32_t count, int64_t *min, int64_t *max)
 	int64_t low = INT64_MAX;
 	int64_t high = INT64_MIN;
 
+	assert(count > 0);
+
 	for (size_t i = 0; i < count; i++)
 	{
 		low = values[i] < low ? values[i] : low;
@@ -47,12 +55,17 @@ min_max(const int64_t *values, uint32_t count, int64_t *min, int64_t *max)
 	*max = high;
 }
 
-/* Sums the halves apart, biased to be unsigned, so that nothing carries. */
+/*
+ * 128-bit additions do not vectorise.  So the high and low 32 bits of the values are summed
+ * separately, which cannot overflow, after adding 2^63 to each value to make it unsigned.
+ */
 KERNEL __int128
 sum(const int64_t *values, uint32_t count)
 {
 	uint64_t low = 0;
 	uint64_t high = 0;
+
+	assert(count > 0);
 
 	for (size_t i = 0; i < count; i++)
 	{
@@ -67,22 +80,24 @@ sum(const int64_t *values, uint32_t count)
 KERNEL double
 sum_floats(const int64_t *keys, uint32_t count)
 {
-	double lanes[FLOAT_LANES];
+	double sums[PARTIAL_SUMS];
 	size_t i = 0;
 
-	/* Unlike zero, negative zero changes nothing that it is added to. */
-	for (int j = 0; j < FLOAT_LANES; j++)
-		lanes[j] = -0.0;
-	for (; i + FLOAT_LANES <= count; i += FLOAT_LANES)
-		for (int j = 0; j < FLOAT_LANES; j++)
-			lanes[j] += key_to_float(keys[i + j]);
-	for (int j = 1; j < FLOAT_LANES; j++)
-		lanes[0] += lanes[j];
-	for (; i < count; i++)
-		lanes[0] += key_to_float(keys[i]);
+	assert(count > 0);
 
-	/* Which NaN comes out depends on the order of operands. */
-	return key_to_float(float_to_key(lanes[0]));
+	/* Start from -0.0, since starting from 0.0 would turn a sum of negative zeros into 0.0. */
+	for (int j = 0; j < PARTIAL_SUMS; j++)
+		sums[j] = -0.0;
+	for (; i + PARTIAL_SUMS <= count; i += PARTIAL_SUMS)
+		for (int j = 0; j < PARTIAL_SUMS; j++)
+			sums[j] += key_to_float(keys[i + j]);
+	for (int j = 1; j < PARTIAL_SUMS; j++)
+		sums[0] += sums[j];
+	for (; i < count; i++)
+		sums[0] += key_to_float(keys[i]);
+
+	/* The bits of a NaN depend on the order of operands, so always return the same NaN. */
+	return key_to_float(float_to_key(sums[0]));
 }
 
 KERNEL uint32_t
@@ -131,7 +146,11 @@ apply_frame(const Frame *frame, uint32_t first, uint32_t count, int64_t *values)
 			values[i] = whole + f.step * (values[i] + (part >> 32));
 }
 
-/* Puts the digits in the mantissa of 2^52, and takes the excess away. */
+/*
+ * Converts an integer within DIGITS_LIMIT to a double, for which AVX2 has no instruction.  The
+ * integer, made non-negative by adding 2^51, becomes the mantissa of a double with the exponent
+ * of 2^52.  Subtracting 2^52 + 2^51 then leaves its value.
+ */
 KERNEL inline double
 digits_to_float(uint64_t digits)
 {
@@ -142,7 +161,7 @@ digits_to_float(uint64_t digits)
 	return value - 3.0 * DIGITS_LIMIT;
 }
 
-/* As float_to_key(), for what cannot be NaN. */
+/* Like float_to_key(), for a value that cannot be NaN. */
 KERNEL inline int64_t
 number_to_key(double value)
 {
@@ -165,7 +184,7 @@ divide(int64_t *values, uint32_t count, double power, bool single)
 
 KERNEL uint32_t
 rank_rows(const uint64_t *nulls, const uint16_t *rows, uint32_t count, uint32_t first,
-		  uint64_t *row_nulls, uint32_t *places)
+		  uint64_t *row_nulls, uint32_t *positions)
 {
 	uint32_t found = 0;
 	uint32_t word = 0;
@@ -178,7 +197,7 @@ rank_rows(const uint64_t *nulls, const uint16_t *rows, uint32_t count, uint32_t 
 
 		for (; word < row / 64; word++)
 			first += __builtin_popcountll(~nulls[word]);
-		places[found] =
+		positions[found] =
 			first + __builtin_popcountll(~nulls[word] & ((UINT64_C(1) << (row % 64)) - 1));
 		found += !is_null;
 		row_nulls[i / 64] |= is_null << (i % 64);
@@ -188,6 +207,7 @@ rank_rows(const uint64_t *nulls, const uint16_t *rows, uint32_t count, uint32_t 
 
 typedef char SymbolBytes __attribute__((vector_size(MAX_SYMBOL_BYTES), aligned(1), may_alias));
 
+/* Always inlined, so that the copy for a NULL starts has no tests of it. */
 KERNEL inline __attribute__((always_inline)) char *
 expand_loop(const SymbolIndex *index, const uint8_t *codes, size_t count, char *out,
 			uint32_t *starts)
@@ -228,16 +248,18 @@ expand_symbols(const SymbolIndex *index, const uint8_t *codes, size_t count, cha
 }
 
 KERNEL uint32_t
-count_runs(const int64_t *values, uint32_t count)
+count_repeats(const int64_t *values, uint32_t count)
 {
-	uint64_t runs = 1;
+	uint64_t repeats = 1;
+
+	assert(count > 0);
 
 	for (size_t i = 1; i < count; i++)
-		runs += values[i] != values[i - 1];
-	return runs;
+		repeats += values[i] != values[i - 1];
+	return repeats;
 }
 
-/* The loops below are for the sets and the cases that have nothing better. */
+/* The loops below are fallbacks, for when an instruction set offers nothing faster. */
 
 KERNEL inline void
 unpack_fields(const char *data, int skip, int width, uint32_t count, uint64_t base, int64_t *values)
@@ -257,6 +279,8 @@ list_bits(const uint64_t *bits, uint32_t count, uint16_t *rows)
 {
 	uint32_t found = 0;
 
+	assert(count <= BATCH_ROWS);
+
 	for (uint32_t start = 0; start < count; start += 64)
 	{
 		uint64_t word = bits[start / 64];
@@ -269,7 +293,7 @@ list_bits(const uint64_t *bits, uint32_t count, uint16_t *rows)
 	return found;
 }
 
-/* Spreads values of either size. */
+/* Implements both spread() and spread_codes(); size is the size of one item. */
 KERNEL inline __attribute__((always_inline)) void
 spread_items(const char *items, size_t size, const uint64_t *nulls, uint32_t count, char *out)
 {
@@ -291,6 +315,6 @@ spread_items(const char *items, size_t size, const uint64_t *nulls, uint32_t cou
 	.sum_floats = sum_floats, .unpack = unpack, .unpack_codes = unpack_codes, .narrow = narrow,    \
 	.look_up = look_up, .apply_frame = apply_frame, .divide = divide, .spread = spread,            \
 	.spread_codes = spread_codes, .rank_rows = rank_rows, .expand_symbols = expand_symbols,        \
-	.count_runs = count_runs
+	.count_repeats = count_repeats
 
 #endif

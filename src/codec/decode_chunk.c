@@ -1,16 +1,26 @@
 /*
  * decode_chunk.c
- *	  Opens a chunk, and puts vectors together from its nulls, codes and values.
+ *	  Opens a chunk, and assembles vectors from its nulls, codes and values.
+ *
+ * This is the top level of the decoder.  A read has three steps: turn the selected rows
+ * into positions among the stored values (decode_nulls.c), decode the values at those
+ * positions (decode_ints.c or decode_strings.c), and spread them out again to leave
+ * room for the nulls.
+ *
+ * If the chunk has a dictionary, it stores a code at each position.  A large read
+ * decodes the whole dictionary and keeps it for later reads.  A read of a few rows
+ * decodes only the entries that it needs, so that looking up one row does not pay for a
+ * large dictionary.
  */
 #include <stdio.h>
 
 #include "codec/decoder.h"
 #include "format/limits.h"
 
-/* Up to this many rows fetch their own entries, rather than the whole dictionary. */
+/* A read of up to this many values decodes only its own entries, not the whole dictionary. */
 #define FEW_ROWS 64
 
-/* Where empty strings point when there is no text, with the slack that adjoining promises. */
+/* Where the strings point if every row is null.  An adjoining vector must have this slack. */
 static const char no_text[BUFFER_SLACK];
 
 Decoder *
@@ -18,9 +28,9 @@ decoder_create(Arena *arena)
 {
 	Decoder *decoder = host_alloc(arena, sizeof(Decoder));
 	ByteBuffer *buffers[] = {&decoder->entries,	   &decoder->entry_text, &decoder->row_nulls,
-							 &decoder->row_values, &decoder->row_text,	 &decoder->span_nulls,
-							 &decoder->places,	   &decoder->present,	 &decoder->present_codes,
-							 &decoder->wide,	   &decoder->offsets,	 &decoder->page,
+							 &decoder->row_values, &decoder->row_text,	 &decoder->covered_nulls,
+							 &decoder->positions,  &decoder->present,	 &decoder->present_codes,
+							 &decoder->unpacked,   &decoder->offsets,	 &decoder->page,
 							 &decoder->wide_codes};
 
 	memset(decoder, 0, offsetof(Decoder, streams));
@@ -98,7 +108,7 @@ const Vector *
 decoder_dictionary(Decoder *decoder)
 {
 	Vector *dictionary = &decoder->dictionary;
-	Places all = {0, decoder->dictionary_size, NULL};
+	Positions all = {0, decoder->dictionary_size, NULL};
 
 	if (decoder->dictionary_loaded)
 		return dictionary;
@@ -125,9 +135,12 @@ decoder_dictionary(Decoder *decoder)
 	return dictionary;
 }
 
-/* Repeats of a long entry must not add up to more than a flat chunk could hold. */
+/*
+ * Checks the total size of the strings that some codes stand for.  A damaged file could use one
+ * long entry so often that a small chunk decodes to more than the format allows.
+ */
 static void
-check_repeats(Decoder *decoder, const Bytes *entries, const uint32_t *codes, uint32_t count)
+check_decoded_size(Decoder *decoder, const Bytes *entries, const uint32_t *codes, uint32_t count)
 {
 	uint64_t size = 0;
 
@@ -136,21 +149,27 @@ check_repeats(Decoder *decoder, const Bytes *entries, const uint32_t *codes, uin
 	check_text_size(decoder, size);
 }
 
+/* Returns the whole dictionary, having checked that these codes do not decode to too much. */
 static const Vector *
 dictionary_for(Decoder *decoder, const uint32_t *codes, uint32_t count)
 {
 	const Vector *dictionary = decoder_dictionary(decoder);
 
 	if (decoder->entries_size * count > MAX_VECTOR_BYTES)
-		check_repeats(decoder, dictionary->bytes, codes, count);
+		check_decoded_size(decoder, dictionary->bytes, codes, count);
 	return dictionary;
 }
 
-/* Lists the distinct codes in order, and replaces each by its index in that list. */
-static Places
+/*
+ * Lists the distinct codes in ascending order, and replaces each code by its index in that
+ * list.  Returns the list, as the positions of the dictionary entries to read.
+ */
+static Positions
 renumber(uint32_t *codes, uint32_t count, uint32_t *list)
 {
 	uint32_t distinct = 0;
+
+	assert(count <= FEW_ROWS);
 
 	for (size_t i = 0; i < count; i++)
 	{
@@ -171,49 +190,50 @@ renumber(uint32_t *codes, uint32_t count, uint32_t *list)
 			at++;
 		codes[i] = at;
 	}
-	return (Places){0, distinct, list};
+	return (Positions){0, distinct, list};
 }
 
-/* Reads the values of a dictionary chunk, as integers or as Bytes. */
+/* Reads codes and looks them up. out is an array of int64_t or of Bytes, depending on the lane. */
 static void
-read_through_dictionary(Decoder *decoder, Places places, void *out)
+read_through_dictionary(Decoder *decoder, Positions positions, void *out)
 {
-	uint32_t *codes = aligned_scratch(&decoder->present_codes, places.count * sizeof(uint32_t));
+	uint32_t *codes = aligned_scratch(&decoder->present_codes, positions.count * sizeof(uint32_t));
 	uint32_t list[FEW_ROWS];
 	int64_t ints[FEW_ROWS + SLACK_INTS];
 	Bytes bytes[FEW_ROWS];
 	Vector few = {.ints = ints, .bytes = bytes};
 	const Vector *entries = &few;
 
-	read_codes(decoder, places, codes);
-	if (decoder->dictionary_loaded || places.count > FEW_ROWS)
-		entries = dictionary_for(decoder, codes, places.count);
+	assert(decoder->dictionary_size > 0);
+	read_codes(decoder, positions, codes);
+	if (decoder->dictionary_loaded || positions.count > FEW_ROWS)
+		entries = dictionary_for(decoder, codes, positions.count);
 	else if (decoder->lane != LANE_BYTES)
-		stream_read(decoder, decoder->numbers, renumber(codes, places.count, list), ints);
+		stream_read(decoder, decoder->numbers, renumber(codes, positions.count, list), ints);
 	else
 	{
-		read_strings(decoder, renumber(codes, places.count, list), &decoder->row_text, bytes);
-		check_repeats(decoder, bytes, codes, places.count);
+		read_strings(decoder, renumber(codes, positions.count, list), &decoder->row_text, bytes);
+		check_decoded_size(decoder, bytes, codes, positions.count);
 	}
 
 	if (decoder->lane != LANE_BYTES)
-		kernels->look_up(entries->ints, codes, places.count, out);
+		kernels->look_up(entries->ints, codes, positions.count, out);
 	else
-		for (size_t i = 0; i < places.count; i++)
+		for (size_t i = 0; i < positions.count; i++)
 			((Bytes *) out)[i] = entries->bytes[codes[i]];
 }
 
 static void
-read_coded(Decoder *decoder, Places places, Vector *result)
+read_coded(Decoder *decoder, Positions positions, Vector *result)
 {
 	uint32_t *out = aligned_scratch(&decoder->row_values, result->count * sizeof(uint32_t));
 	uint32_t *codes = out;
 
 	if (result->nulls != NULL)
-		codes = aligned_scratch(&decoder->present_codes, places.count * sizeof(uint32_t));
-	if (places.count > 0)
-		read_codes(decoder, places, codes);
-	result->dictionary = dictionary_for(decoder, codes, places.count);
+		codes = aligned_scratch(&decoder->present_codes, positions.count * sizeof(uint32_t));
+	if (positions.count > 0)
+		read_codes(decoder, positions, codes);
+	result->dictionary = dictionary_for(decoder, codes, positions.count);
 	if (result->nulls != NULL)
 		kernels->spread_codes(codes, result->nulls, result->count, out);
 	result->codes = out;
@@ -221,39 +241,39 @@ read_coded(Decoder *decoder, Places places, Vector *result)
 }
 
 static void
-read_flat_ints(Decoder *decoder, Places places, Vector *result)
+read_flat_ints(Decoder *decoder, Positions positions, Vector *result)
 {
 	int64_t *out = aligned_scratch(&decoder->row_values, result->count * sizeof(int64_t));
 	int64_t *values = out;
 
 	if (result->nulls != NULL)
-		values = aligned_scratch(&decoder->present, places.count * sizeof(int64_t));
-	if (places.count > 0 && decoder->dictionary_size > 0)
-		read_through_dictionary(decoder, places, values);
-	else if (places.count > 0)
-		stream_read(decoder, decoder->numbers, places, values);
+		values = aligned_scratch(&decoder->present, positions.count * sizeof(int64_t));
+	if (positions.count > 0 && decoder->dictionary_size > 0)
+		read_through_dictionary(decoder, positions, values);
+	else if (positions.count > 0)
+		stream_read(decoder, decoder->numbers, positions, values);
 	if (result->nulls != NULL)
 		kernels->spread(values, result->nulls, result->count, out);
 	result->ints = out;
 }
 
 static void
-read_flat_strings(Decoder *decoder, Places places, Vector *result)
+read_flat_strings(Decoder *decoder, Positions positions, Vector *result)
 {
 	Bytes *out = aligned_scratch(&decoder->row_values, result->count * sizeof(Bytes));
 	Bytes *values = out;
 
 	if (result->nulls != NULL)
-		values = aligned_scratch(&decoder->present, (places.count + 1) * sizeof(Bytes));
-	if (places.count == 0)
+		values = aligned_scratch(&decoder->present, (positions.count + 1) * sizeof(Bytes));
+	if (positions.count == 0)
 	{
 		values[0] = (Bytes){no_text, 0};
 		result->adjoining = true;
 	}
 	else if (decoder->dictionary_size > 0)
-		read_through_dictionary(decoder, places, values);
+		read_through_dictionary(decoder, positions, values);
 	else
-		result->adjoining = read_strings(decoder, places, &decoder->row_text, values);
+		result->adjoining = read_strings(decoder, positions, &decoder->row_text, values);
 	if (result->nulls != NULL)
 		spread_strings(values, result->nulls, result->count, out);
 	result->bytes = out;
@@ -263,16 +283,17 @@ const Vector *
 decoder_read(Decoder *decoder, const Selection *selection, bool coded)
 {
 	Vector *result = &decoder->result;
-	Places places;
+	Positions positions;
 
+	assert(selection_is_valid(selection));
 	*result = (Vector){.count = selection->count, .lane = decoder->lane, .scale = decoder->scale};
-	places = select_places(decoder, selection, &result->nulls);
+	positions = select_positions(decoder, selection, &result->nulls);
 	if (coded && decoder->dictionary_size > 0)
-		read_coded(decoder, places, result);
+		read_coded(decoder, positions, result);
 	else if (decoder->lane == LANE_BYTES)
-		read_flat_strings(decoder, places, result);
+		read_flat_strings(decoder, positions, result);
 	else
-		read_flat_ints(decoder, places, result);
+		read_flat_ints(decoder, positions, result);
 	return result;
 }
 
@@ -284,7 +305,7 @@ append(char *text, size_t size, const char *more)
 	snprintf(text + len, size - len, "%s", more);
 }
 
-/* A stream goes by its outer kinds; that a frame lies beneath them goes without saying. */
+/* Names how the values or entries are stored.  Inner streams are named only under patches. */
 static void
 describe_values(const Decoder *decoder, char *text, size_t size)
 {
@@ -316,7 +337,7 @@ decoder_describe(Decoder *decoder, char *text, size_t size)
 	else if (decoder->dictionary_size > 1)
 	{
 		append(text, size,
-			   decoder->codes->kind == STREAM_RUNS ? "runs+dictionary(" : "dictionary(");
+			   decoder->codes->kind == STREAM_RUN_LENGTH ? "runs+dictionary(" : "dictionary(");
 		describe_values(decoder, text, size);
 		append(text, size, ")");
 	}

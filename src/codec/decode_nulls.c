@@ -1,10 +1,16 @@
 /*
  * decode_nulls.c
- *	  Gets from rows to stored values, of which a null has none.
+ *	  Translates row numbers into positions among a chunk's stored values.
+ *
+ * A null takes one bit in the chunk's null bitmap and no room among the values.  So the
+ * position of a row's value is the number of non-null rows before it, known as its
+ * rank.  To avoid counting from the start of a long chunk, the rank of every
+ * RANK_ROWS'th row is stored too.  A chunk with no nulls, or with nothing else, has no
+ * bitmap.
  */
 #include "codec/decoder.h"
 
-/* The running counts come first among the bodies, and the bitmap next. */
+/* The size of the stored ranks.  They are the first body, and the bitmap follows them. */
 static uint64_t
 ranks_size(const Decoder *decoder)
 {
@@ -19,7 +25,7 @@ parse_nulls(Decoder *decoder)
 		claim_body(decoder, ranks_size(decoder) + packed_size(decoder->count, 1));
 }
 
-/* Copies the bits of some rows, and returns the number of values before them. */
+/* Copies the null bits of count rows from start on.  Returns the number of non-nulls before. */
 static uint64_t
 read_bitmap(Decoder *decoder, uint32_t start, uint32_t count, uint64_t *nulls)
 {
@@ -29,12 +35,14 @@ read_bitmap(Decoder *decoder, uint32_t start, uint32_t count, uint64_t *nulls)
 	uint64_t skipped[RANK_ROWS / 64];
 	const char *bits;
 
+	assert(decoder->null_count > 0 && decoder->null_count < decoder->count);
+
 	if (block > 0)
 		before = load_u32(body_bytes(decoder, (block - 1) * sizeof(uint32_t), sizeof(uint32_t)));
 	bits = body_bytes(decoder, ranks_size(decoder) + block * (RANK_ROWS / 8),
 					  packed_size(skip + count, 1));
 
-	/* Stored words are not aligned. */
+	/* Copy the bits before counting them, since the stored bitmap is not aligned. */
 	memcpy(skipped, bits, BITMAP_WORDS(skip) * sizeof(uint64_t));
 	for (size_t i = 0; i < BITMAP_WORDS(count); i++)
 		nulls[i] = load_field(bits, skip + 64 * i, 64);
@@ -48,29 +56,32 @@ bitmap_scratch(ByteBuffer *buffer, uint32_t count)
 	return buffer_scratch(buffer, BITMAP_WORDS(count) * sizeof(uint64_t));
 }
 
-/* Finds the stored values of a selection.  *nulls is set only if it has any. */
-Places
-select_places(Decoder *decoder, const Selection *selection, const uint64_t **nulls)
+/*
+ * Returns the positions of the selected rows that are not null.  If any selected row is null,
+ * sets *nulls to a bitmap with a bit for each selected row; otherwise leaves it unchanged.
+ */
+Positions
+select_positions(Decoder *decoder, const Selection *selection, const uint64_t **nulls)
 {
 	uint32_t count = selection->count;
-	uint32_t span = selection->rows ? selection->rows[count - 1] + 1 : count;
-	Places places = {selection->start, count, NULL};
+	uint32_t covered = selection->rows ? selection->rows[count - 1] + 1 : count;
+	Positions positions = {selection->start, count, NULL};
 	uint32_t *list = NULL;
 	uint64_t *row_nulls;
-	uint64_t *span_nulls;
+	uint64_t *covered_nulls;
 	uint64_t first;
 	uint32_t present;
 
-	if ((uint64_t) selection->start + span > decoder->count)
+	if ((uint64_t) selection->start + covered > decoder->count)
 		corrupt(decoder->source, "A chunk has fewer rows than are asked of it.");
-	if (span > count)
-		places.list = list = buffer_scratch(&decoder->places, count * sizeof(uint32_t));
+	if (covered > count)
+		positions.list = list = buffer_scratch(&decoder->positions, count * sizeof(uint32_t));
 
 	if (decoder->null_count == 0)
 	{
 		for (size_t i = 0; list != NULL && i < count; i++)
-			list[i] = places.first + selection->rows[i];
-		return places;
+			list[i] = positions.first + selection->rows[i];
+		return positions;
 	}
 
 	row_nulls = bitmap_scratch(&decoder->row_nulls, count);
@@ -79,25 +90,28 @@ select_places(Decoder *decoder, const Selection *selection, const uint64_t **nul
 		memset(row_nulls, 0xff, BITMAP_WORDS(count) * sizeof(uint64_t));
 		bitmap_trim(row_nulls, count);
 		*nulls = row_nulls;
-		return (Places){0};
+		return (Positions){0};
 	}
 
-	span_nulls = list ? bitmap_scratch(&decoder->span_nulls, span) : row_nulls;
-	first = read_bitmap(decoder, selection->start, span, span_nulls);
-	present = span - kernels->count_bits(span_nulls, span);
+	covered_nulls = list ? bitmap_scratch(&decoder->covered_nulls, covered) : row_nulls;
+	first = read_bitmap(decoder, selection->start, covered, covered_nulls);
+	present = covered - kernels->count_bits(covered_nulls, covered);
 	if (first + present > decoder->count - decoder->null_count)
 		corrupt(decoder->source, "The null bitmap of a chunk disagrees with its header.");
 
-	places.first = first;
-	places.count =
-		list ? kernels->rank_rows(span_nulls, selection->rows, count, first, row_nulls, list)
+	positions.first = first;
+	positions.count =
+		list ? kernels->rank_rows(covered_nulls, selection->rows, count, first, row_nulls, list)
 			 : present;
-	if (places.count < count)
+	if (positions.count < count)
 		*nulls = row_nulls;
-	return places;
+	return positions;
 }
 
-/* A null is an empty string where the value before it ends, so that adjoining values stay so. */
+/*
+ * Copies the values in order to the rows that are not null.  A null row gets an empty string at
+ * the end of the previous value, so that strings that were adjoining still are.
+ */
 void
 spread_strings(const Bytes *values, const uint64_t *nulls, uint32_t count, Bytes *out)
 {

@@ -1,13 +1,19 @@
 /*
  * decode_zstd.c
- *	  Reads parts of a text that is cut into equal pages, each a zstd frame.
+ *	  Reads parts of a chunk's text that was compressed with zstd.
+ *
+ * zstd compresses some text far better than a symbol table does, but it can only
+ * decompress from the start.  So the text is cut into pieces of equal size, called zstd
+ * pages, and each is compressed on its own.  Reading a string decompresses only the
+ * zstd pages that it touches.  These have nothing to do with the checksummed pages of a
+ * segment.
  */
 #include <zstd.h>
 
 #include "codec/decoder.h"
 
-/* Magic, frame header, block header and one byte to repeat. */
-#define MIN_FRAME_BYTES 10
+/* The smallest compressed page: zstd's magic number, two headers and one byte of data. */
+#define MIN_ZSTD_FRAME_BYTES 10
 
 void
 parse_zstd(Decoder *decoder)
@@ -20,16 +26,16 @@ parse_zstd(Decoder *decoder)
 	strings->page_shift = parse_number(decoder, MIN_ZSTD_SHIFT, MAX_ZSTD_SHIFT, "page size");
 	pages = ((strings->size - 1) >> strings->page_shift) + 1;
 
-	/* This ties the memory that the text can claim to the bytes that are really there. */
-	strings->compressed_size = parse_number(decoder, (uint64_t) pages * MIN_FRAME_BYTES,
+	/* The lower limit keeps a tiny damaged chunk from claiming a huge text to allocate for. */
+	strings->compressed_size = parse_number(decoder, (uint64_t) pages * MIN_ZSTD_FRAME_BYTES,
 											decoder->segment->extent.length, "compressed size");
 	strings->page_ends = parse_frame(decoder, pages);
-	strings->page_held = -1;
+	strings->cached_page = -1;
 }
 
-/* Loads the frames of pages first to last. */
+/* Loads the compressed bytes of the zstd pages from first to last, inclusive. */
 static Bytes
-load_frames(Decoder *decoder, uint32_t first, uint32_t last)
+load_compressed_pages(Decoder *decoder, uint32_t first, uint32_t last)
 {
 	const Strings *strings = &decoder->strings;
 	uint64_t start = first > 0 ? stream_value(decoder, strings->page_ends, first - 1) : 0;
@@ -41,8 +47,8 @@ load_frames(Decoder *decoder, uint32_t first, uint32_t last)
 }
 
 /*
- * The library's stable interface allocates contexts with malloc(), where an error would lose
- * them.  A context keeps nothing from one frame to the next, so one serves the whole process.
+ * zstd's stable interface allocates contexts with malloc(), so an error would leak one that
+ * belonged to a decoder.  A context keeps no state between pages, so the process shares one.
  */
 static ZSTD_DCtx *
 decompression_context(void)
@@ -57,60 +63,65 @@ decompression_context(void)
 }
 
 static void
-inflate_page(Decoder *decoder, uint32_t page, char *out, size_t len)
+decompress_page(Decoder *decoder, uint32_t page, char *out, size_t len)
 {
-	Bytes frame = load_frames(decoder, page, page);
+	Bytes compressed = load_compressed_pages(decoder, page, page);
 
 	host_check_interrupts();
 
-	/* The library would also take frames of its older formats, if it was built with them. */
-	if (frame.len < MIN_FRAME_BYTES || load_u32(frame.data) != ZSTD_MAGICNUMBER ||
-		ZSTD_decompressDCtx(decompression_context(), out, len, frame.data, frame.len) != len)
+	/* Check the magic number here, because some builds of zstd also accept its legacy formats. */
+	if (compressed.len < MIN_ZSTD_FRAME_BYTES || load_u32(compressed.data) != ZSTD_MAGICNUMBER ||
+		ZSTD_decompressDCtx(decompression_context(), out, len, compressed.data, compressed.len) !=
+			len)
 		corrupt(decoder->source, "A compressed page of a chunk does not decompress.");
 }
 
 static void
-inflate_span(Decoder *decoder, Span span, char *out)
+decompress_range(Decoder *decoder, TextRange range, char *out)
 {
 	Strings *strings = &decoder->strings;
 	uint32_t page_size = 1U << strings->page_shift;
 
-	while (span.len > 0)
+	while (range.len > 0)
 	{
-		uint32_t page = span.start >> strings->page_shift;
-		uint32_t skip = span.start & (page_size - 1);
-		uint32_t page_len = min_u64(page_size, strings->size - (span.start - skip));
-		uint32_t len = min_u64(span.len, page_len - skip);
+		uint32_t page = range.start >> strings->page_shift;
+		uint32_t skip = range.start & (page_size - 1);
+		uint32_t page_len = min_u64(page_size, strings->size - (range.start - skip));
+		uint32_t len = min_u64(range.len, page_len - skip);
 
 		if (len == page_len)
-			inflate_page(decoder, page, out, len);
+			decompress_page(decoder, page, out, len);
 		else
 		{
-			/* The rest of the page is likely to be wanted next. */
-			if (strings->page_held != page)
+			/* Keep the page, since the rest of it is likely to be wanted next. */
+			if (strings->cached_page != page)
 			{
-				strings->page_held = -1;
-				inflate_page(decoder, page, buffer_scratch(&decoder->page, page_len), page_len);
-				strings->page_held = page;
+				strings->cached_page = -1;
+				decompress_page(decoder, page, buffer_scratch(&decoder->page, page_len), page_len);
+				strings->cached_page = page;
 			}
 			memcpy(out, decoder->page.data + skip, len);
 		}
 		out += len;
-		span.start += len;
-		span.len -= len;
+		range.start += len;
+		range.len -= len;
 	}
 }
 
-/* Writes the text of ascending spans back to back. */
+/* Writes the text of some ranges, which must be in ascending order, back to back into out. */
 void
-inflate_spans(Decoder *decoder, const Span *spans, uint32_t count, char *out)
+decompress_ranges(Decoder *decoder, const TextRange *ranges, uint32_t count, char *out)
 {
 	int shift = decoder->strings.page_shift;
-	uint32_t start = spans[0].start;
-	uint32_t end = spans[count - 1].start + spans[count - 1].len;
+	uint32_t start = ranges[0].start;
+	uint32_t end = ranges[count - 1].start + ranges[count - 1].len;
 
+	assert(decoder->strings.kind == STRINGS_ZSTD);
+	assert(start <= end && end <= decoder->strings.size);
+
+	/* If most of the pages in between will be needed, load them all in one read. */
 	if (start < end && (count == 1 || (end - start) >> shift < count / 2))
-		load_frames(decoder, start >> shift, (end - 1) >> shift);
-	for (size_t i = 0; i < count; out += spans[i++].len)
-		inflate_span(decoder, spans[i], out);
+		load_compressed_pages(decoder, start >> shift, (end - 1) >> shift);
+	for (size_t i = 0; i < count; out += ranges[i++].len)
+		decompress_range(decoder, ranges[i], out);
 }

@@ -2,11 +2,15 @@
  * intern.c
  *	  Numbers distinct values, with an open-addressing hash table.
  *
- * A slot holds the high half of a hash and the value's number plus one, so most
- * mismatches are seen, and the table grows, without touching the values.
- * Integers in a narrow range also get a directly indexed cache in front of it.
+ * The values are kept in an array in order of their ids, and the hash table only points
+ * into it.  A slot holds the high half of a value's hash and its id plus one; zero
+ * means empty.  So most mismatches are rejected, and the table can grow, without
+ * reading the values.  Values cannot be removed one by one.
+ *
+ * Integers often lie in a narrow range.  Then intern_ints() puts a cache in front of
+ * the table: an array of ids indexed by the value itself, which needs no hashing.
  */
-#define XXH_INLINE_ALL /* the call would cost as much as hashing a short string */
+#define XXH_INLINE_ALL /* a call would cost as much as hashing a short string */
 #include <xxhash.h>
 
 #include "codec/intern.h"
@@ -14,19 +18,22 @@
 
 #define MIN_SLOT_BITS 4
 
-/* Up to here the table stays in cache and is kept a quarter full, beyond it half. */
+/*
+ * A table with fewer slot bits than this fits in the processor's cache, and is kept at most a
+ * quarter full for speed.  Larger ones are kept at most half full.
+ */
 #define SMALL_SLOT_BITS 15
 
-/* The widest range that is cached: 4 MB. */
-#define MAX_DIRECT_RANGE (1 << 20)
+/* The widest range of integers to cache.  At four bytes each, that is 4 MB. */
+#define MAX_CACHED_RANGE (1 << 20)
 
 /* Clearing this many entries of the cache costs less than hashing one value. */
-#define DIRECT_ENTRIES_PER_VALUE 8
+#define CACHE_ENTRIES_PER_VALUE 8
 
-/* Values hashed ahead of their probes, so that cache misses overlap. */
+/* How many values ahead to prefetch a slot, so that the memory accesses overlap. */
 #define PREFETCH_VALUES 32
 
-#define TAG_MASK (~(uint64_t) UINT32_MAX)
+#define HASH_MASK (~(uint64_t) UINT32_MAX)
 
 struct Interner
 {
@@ -37,17 +44,17 @@ struct Interner
 	ByteBuffer values; /* the integers, or where each string ends in text */
 	ByteBuffer text;
 
-	ByteBuffer direct;	   /* number plus one, or zero if not cached; empty if not in use */
-	uint64_t widest_range; /* that may be cached */
-	int64_t direct_min;
-	int64_t direct_max;
-	uint64_t hashed; /* values that missed out on the cache since it was laid out */
+	ByteBuffer cache;	   /* by value - cache_min: id + 1, or 0; empty if not in use */
+	uint64_t widest_range; /* the limit on the cache's range */
+	int64_t cache_min;
+	int64_t cache_max;
+	uint64_t hashed; /* values hashed since the cache was last set up */
 };
 
 static inline uint64_t
 hash_int(int64_t value)
 {
-	/* One multiplication leaves clusters for some strides; the second breaks them up. */
+	/* One multiplication leaves clusters for some evenly spaced values; a second breaks them up. */
 	uint64_t hash = (uint64_t) value * UINT64_C(0x9e3779b97f4a7c15);
 
 	return (hash ^ (hash >> 32)) * UINT64_C(0xd6e8feb86659fd93);
@@ -85,7 +92,7 @@ grow(Interner *interner)
 	slots = (uint64_t *) larger.data;
 	for (size_t i = 0; i < old_size; i++)
 	{
-		size_t at = (old[i] & TAG_MASK) >> (64 - interner->slot_bits);
+		size_t at = (old[i] & HASH_MASK) >> (64 - interner->slot_bits);
 
 		if (old[i] == 0)
 			continue;
@@ -100,10 +107,13 @@ grow(Interner *interner)
 static inline uint64_t *
 home_slot(const Interner *interner, uint64_t hash)
 {
-	return (uint64_t *) interner->slots.data + ((hash & TAG_MASK) >> (64 - interner->slot_bits));
+	return (uint64_t *) interner->slots.data + ((hash & HASH_MASK) >> (64 - interner->slot_bits));
 }
 
-/* The slot of a string, or of an integer if string is NULL; else the empty one where it goes. */
+/*
+ * Returns the slot that holds *string (or the integer value, if string is NULL).  If there is
+ * none, returns the empty slot where it belongs.
+ */
 static inline __attribute__((always_inline)) uint64_t *
 find_slot(const Interner *interner, uint64_t hash, int64_t value, const Bytes *string)
 {
@@ -114,7 +124,7 @@ find_slot(const Interner *interner, uint64_t hash, int64_t value, const Bytes *s
 	{
 		uint32_t id = (uint32_t) *slot - 1;
 
-		if (((*slot ^ hash) & TAG_MASK) == 0 &&
+		if (((*slot ^ hash) & HASH_MASK) == 0 &&
 			(string != NULL ? bytes_equal(string_at(interner, id), *string)
 							: ((const int64_t *) interner->values.data)[id] == value))
 			break;
@@ -124,11 +134,12 @@ find_slot(const Interner *interner, uint64_t hash, int64_t value, const Bytes *s
 	return slot;
 }
 
+/* Adds a new value, and returns its id.  For a string, value is where it ends in text. */
 static inline uint32_t
 fill_slot(Interner *interner, uint64_t *slot, uint64_t hash, int64_t value)
 {
 	buffer_push(&interner->values, int64_t, value);
-	*slot = (hash & TAG_MASK) | ++interner->count;
+	*slot = (hash & HASH_MASK) | ++interner->count;
 	if (interner->count > interner->limit)
 		grow(interner);
 	return interner->count - 1;
@@ -150,8 +161,8 @@ interner_create(Arena *arena)
 	*interner = (Interner){.slots = BUFFER_IN(arena),
 						   .values = BUFFER_IN(arena),
 						   .text = BUFFER_IN(arena),
-						   .direct = BUFFER_IN(arena),
-						   .widest_range = MAX_DIRECT_RANGE};
+						   .cache = BUFFER_IN(arena),
+						   .widest_range = MAX_CACHED_RANGE};
 	clear_slots(interner, &interner->slots, MIN_SLOT_BITS);
 	return interner;
 }
@@ -159,7 +170,8 @@ interner_create(Arena *arena)
 void
 interner_divide_cache(Interner *interner, int divisor)
 {
-	interner->widest_range = MAX_DIRECT_RANGE / divisor;
+	assert(divisor > 0);
+	interner->widest_range = MAX_CACHED_RANGE / divisor;
 }
 
 void
@@ -167,14 +179,17 @@ interner_reset(Interner *interner)
 {
 	int bits = interner->slot_bits;
 
-	/* Expect as many values again, but do not keep clearing a table that has become too large. */
+	/*
+	 * Keep a table that suits as many values again, but shrink an oversized one: it is slow to
+	 * clear.
+	 */
 	while (bits > SMALL_SLOT_BITS && (UINT64_C(1) << bits) > 8 * (uint64_t) interner->count)
 		bits--;
 	clear_slots(interner, &interner->slots, bits);
 	interner->count = 0;
 	interner->values.len = 0;
 	interner->text.len = 0;
-	interner->direct.len = 0;
+	interner->cache.len = 0;
 	interner->hashed = 0;
 }
 
@@ -184,7 +199,7 @@ interner_release(Interner *interner)
 	buffer_free(&interner->slots);
 	buffer_free(&interner->values);
 	buffer_free(&interner->text);
-	buffer_free(&interner->direct);
+	buffer_free(&interner->cache);
 	interner->slot_bits = MIN_SLOT_BITS;
 	interner_reset(interner);
 }
@@ -198,7 +213,7 @@ interner_count(const Interner *interner)
 size_t
 interner_size(const Interner *interner)
 {
-	/* A large table has two to four slots a value. */
+	/* A large table has two to four slots for each value. */
 	return interner->values.len + interner->text.len + 3 * sizeof(uint64_t) * interner->count;
 }
 
@@ -220,21 +235,24 @@ intern_bytes(Interner *interner, Bytes value)
 	return fill_slot(interner, slot, hash, interner->text.len);
 }
 
-/* Makes the cache cover these values, if they are close and enough work is at stake. */
+/*
+ * Tries to make the cache cover these values, and returns whether it does.  Setting up the
+ * cache means clearing it, so we wait until enough values have been hashed to justify that.
+ */
 static bool
-cover_directly(Interner *interner, const int64_t *values, uint32_t count)
+prepare_cache(Interner *interner, const int64_t *values, uint32_t count)
 {
 	int64_t min;
 	int64_t max;
 	uint64_t range;
 
 	kernels->min_max(values, count, &min, &max);
-	if (interner->direct.len > 0)
+	if (interner->cache.len > 0)
 	{
-		int64_t low = min < interner->direct_min ? min : interner->direct_min;
-		int64_t high = max > interner->direct_max ? max : interner->direct_max;
+		int64_t low = min < interner->cache_min ? min : interner->cache_min;
+		int64_t high = max > interner->cache_max ? max : interner->cache_max;
 
-		if (low == interner->direct_min && high == interner->direct_max)
+		if (low == interner->cache_min && high == interner->cache_max)
 			return true;
 		if ((uint64_t) high - low < interner->widest_range)
 		{
@@ -245,30 +263,30 @@ cover_directly(Interner *interner, const int64_t *values, uint32_t count)
 
 	interner->hashed += count;
 	range = (uint64_t) max - min;
-	if (range >= min_u64(interner->widest_range, interner->hashed * DIRECT_ENTRIES_PER_VALUE))
+	if (range >= min_u64(interner->widest_range, interner->hashed * CACHE_ENTRIES_PER_VALUE))
 		return false;
 
 	/* Leave a margin, since one batch seldom holds the extremes. */
-	if (__builtin_sub_overflow(min, range / 16, &interner->direct_min))
-		interner->direct_min = INT64_MIN;
-	if (__builtin_add_overflow(max, range / 16, &interner->direct_max))
-		interner->direct_max = INT64_MAX;
-	range = (uint64_t) interner->direct_max - interner->direct_min + 1;
-	interner->direct.len = 0;
-	memset(buffer_extend(&interner->direct, range * sizeof(uint32_t)), 0, range * sizeof(uint32_t));
+	if (__builtin_sub_overflow(min, range / 16, &interner->cache_min))
+		interner->cache_min = INT64_MIN;
+	if (__builtin_add_overflow(max, range / 16, &interner->cache_max))
+		interner->cache_max = INT64_MAX;
+	range = (uint64_t) interner->cache_max - interner->cache_min + 1;
+	interner->cache.len = 0;
+	memset(buffer_extend(&interner->cache, range * sizeof(uint32_t)), 0, range * sizeof(uint32_t));
 	interner->hashed = 0;
 	return true;
 }
 
 static void
-intern_directly(Interner *interner, const int64_t *values, uint32_t count, uint32_t *ids)
+intern_through_cache(Interner *interner, const int64_t *values, uint32_t count, uint32_t *ids)
 {
-	uint32_t *direct = (uint32_t *) interner->direct.data;
-	int64_t min = interner->direct_min;
+	uint32_t *cache = (uint32_t *) interner->cache.data;
+	int64_t min = interner->cache_min;
 
 	for (size_t i = 0; i < count; i++)
 	{
-		uint32_t *entry = &direct[values[i] - min];
+		uint32_t *entry = &cache[values[i] - min];
 
 		if (__builtin_expect(*entry == 0, false))
 			*entry = intern_int(interner, values[i]) + 1;
@@ -279,9 +297,9 @@ intern_directly(Interner *interner, const int64_t *values, uint32_t count, uint3
 void
 intern_ints(Interner *interner, const int64_t *values, uint32_t count, uint32_t *ids)
 {
-	if (count > 0 && cover_directly(interner, values, count))
+	if (count > 0 && prepare_cache(interner, values, count))
 	{
-		intern_directly(interner, values, count, ids);
+		intern_through_cache(interner, values, count, ids);
 		return;
 	}
 	for (size_t i = 0; i < count; i++)
@@ -295,6 +313,7 @@ intern_ints(Interner *interner, const int64_t *values, uint32_t count, uint32_t 
 void
 interner_match(const Interner *interner, const Vector *values, uint64_t *bits)
 {
+	assert(values->codes == NULL);
 	memset(bits, 0, BITMAP_WORDS(values->count) * sizeof(uint64_t));
 	for (size_t i = 0; i < values->count; i++)
 	{

@@ -1,6 +1,10 @@
 /*
  * kernels.c
- *	  The portable kernels, which define what the others must give, and the choice among them.
+ *	  The portable kernels, and the choice of a set of kernels at run time.
+ *
+ * These versions use no special instructions, so they run anywhere.  They are also the
+ * reference: the AVX2 and AVX-512 versions must give the same results. kernels.h says
+ * what each kernel does, and kernel_loops.h has those that all sets share.
  */
 #define KERNEL static
 #include "codec/kernel_loops.h"
@@ -11,6 +15,8 @@ KERNEL void
 match_range(const int64_t *values, uint32_t count, int64_t low, int64_t high, uint64_t *bits)
 {
 	uint64_t range = (uint64_t) high - low;
+
+	assert(low <= high);
 
 	for (size_t start = 0; start < count; start += 64)
 	{
@@ -59,6 +65,8 @@ find(const char *text, size_t len, const char *needle, size_t needle_len)
 {
 	const char *end;
 
+	assert(needle_len > 0);
+
 	if (needle_len > len)
 		return NULL;
 	end = text + (len - needle_len) + 1;
@@ -77,6 +85,7 @@ bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 KERNEL void
 unpack(const char *data, int skip, int width, uint32_t count, uint64_t base, int64_t *values)
 {
+	assert(skip < 8 && width >= 1 && width <= 64);
 	unpack_fields(data, skip, width, count, base, values);
 }
 
@@ -84,6 +93,8 @@ KERNEL uint32_t
 unpack_codes(const char *data, int skip, int width, uint32_t count, uint32_t *codes)
 {
 	uint32_t mask = (1U << width) - 1;
+
+	assert(skip < 8 && width >= 1 && width <= MAX_CODE_WIDTH);
 
 	for (size_t i = 0, bit = skip; i < count; i++, bit += width)
 		codes[i] = (load_u32(data + bit / 8) >> (bit % 8)) & mask;
@@ -110,7 +121,7 @@ kernels_choose(KernelSet most)
 	kernels = &kernels_portable;
 
 #ifdef __x86_64__
-	/* These tests cover the system's support for the registers too. */
+	/* These tests also check that the operating system supports the wider registers. */
 	if (most < KERNELS_AVX2 || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi") ||
 		!__builtin_cpu_supports("bmi2") || !__builtin_cpu_supports("popcnt"))
 		return;

@@ -2,7 +2,10 @@
  * kernels_avx2.c
  *	  The kernels for x86-64 processors with AVX2.
  *
- * Each function names its target, so the file needs no compiler flags.
+ * Only the kernels that the compiler does not vectorise well are written here, with
+ * intrinsics; the others come from kernel_loops.h.  Each function names its target
+ * instructions, so the file needs no compiler flags and the library still loads on
+ * older processors.  That target must match the tests in kernels_choose().
  */
 #ifdef __x86_64__
 
@@ -18,18 +21,23 @@ load(const void *from)
 }
 
 KERNEL inline uint64_t
-signs64(__m256i lanes)
+signs64(__m256i elements)
 {
-	return _mm256_movemask_pd(_mm256_castsi256_pd(lanes));
+	return _mm256_movemask_pd(_mm256_castsi256_pd(elements));
 }
 
 KERNEL void
 match_range(const int64_t *values, uint32_t count, int64_t low, int64_t high, uint64_t *bits)
 {
-	/* Moves low to INT64_MIN, so that one signed comparison tests both ends. */
+	/*
+	 * AVX2 compares only signed integers.  Adding a bias that takes low to INT64_MIN lets one
+	 * such comparison test both ends of the range.
+	 */
 	uint64_t bias = (UINT64_C(1) << 63) - low;
 	__m256i shift = _mm256_set1_epi64x(bias);
 	__m256i limit = _mm256_set1_epi64x(high + bias);
+
+	assert(low <= high);
 
 	for (size_t start = 0; start < count; start += 64)
 	{
@@ -78,7 +86,7 @@ match_codes(const uint32_t *codes, uint32_t count, const uint64_t *entry_bits, u
 	uint64_t few[4] = {0};
 	size_t i = 0;
 
-	/* The bits of a small dictionary fit in a register. */
+	/* With up to 256 entries, entry_bits fits in a register and needs no gather from memory. */
 	memcpy(few, entry_bits, min_u64(BITMAP_WORDS(entries), 4) * sizeof(uint64_t));
 	memset(bits, 0, BITMAP_WORDS(count) * sizeof(uint64_t));
 	for (__m256i table = load(few); i + 8 <= count; i += 8)
@@ -96,12 +104,14 @@ match_codes(const uint32_t *codes, uint32_t count, const uint64_t *entry_bits, u
 			bit_set(bits, i);
 }
 
-/* Compares in full only where the first and the last byte both match. */
+/* Tests 32 offsets at once for the needle's first and last byte, and compares only the hits. */
 KERNEL const char *
 find(const char *text, size_t len, const char *needle, size_t needle_len)
 {
 	__m256i first = _mm256_set1_epi8(needle[0]);
 	__m256i last = _mm256_set1_epi8(needle[needle_len - 1]);
+
+	assert(needle_len > 0);
 
 	for (size_t start = 0; start + needle_len <= len; start += 32)
 	{
@@ -129,8 +139,9 @@ bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 }
 
 /*
- * Eight fields take a whole number of bytes, so every eight lie alike.  Each
- * half of a register is loaded from its own offset and shuffled into lanes.
+ * How to move packed fields into the elements of a register.  Eight fields take a whole number
+ * of bytes, so the same plan serves every group of eight.  AVX2 shuffles bytes only within each
+ * half of a register, so the halves are loaded separately, from the offsets low and high.
  */
 typedef struct Gather
 {
@@ -141,19 +152,19 @@ typedef struct Gather
 } Gather;
 
 KERNEL inline Gather
-plan_gather(int bit, int width, int lane_bytes)
+plan_gather(int bit, int width, int element_bytes)
 {
-	int per_half = 16 / lane_bytes;
+	int per_half = 16 / element_bytes;
 	Gather gather = {.low = bit / 8, .high = (bit + per_half * width) / 8};
 	uint8_t shuffle[32];
 	uint8_t shifts[32] = {0};
 
-	for (int lane = 0; lane < 2 * per_half; lane++, bit += width)
+	for (int element = 0; element < 2 * per_half; element++, bit += width)
 	{
-		shifts[lane * lane_bytes] = bit % 8;
-		for (int i = 0; i < lane_bytes; i++)
-			shuffle[lane * lane_bytes + i] =
-				bit / 8 + i - (lane < per_half ? gather.low : gather.high);
+		shifts[element * element_bytes] = bit % 8;
+		for (int i = 0; i < element_bytes; i++)
+			shuffle[element * element_bytes + i] =
+				bit / 8 + i - (element < per_half ? gather.low : gather.high);
 	}
 	gather.shuffle = load(shuffle);
 	gather.shifts = load(shifts);
@@ -175,6 +186,8 @@ unpack(const char *data, int skip, int width, uint32_t count, uint64_t base, int
 	__m256i mask = _mm256_set1_epi64x(UINT64_MAX >> (64 - width));
 	__m256i bases = _mm256_set1_epi64x(base);
 	Gather halves[2];
+
+	assert(skip < 8 && width >= 1 && width <= 64);
 
 	if (width > MAX_WORD_WIDTH)
 	{
@@ -198,6 +211,8 @@ unpack_codes(const char *data, int skip, int width, uint32_t count, uint32_t *co
 {
 	__m256i mask = _mm256_set1_epi32((1U << width) - 1);
 	Gather gather = plan_gather(skip, width, 4);
+
+	assert(skip < 8 && width >= 1 && width <= MAX_CODE_WIDTH);
 
 	for (size_t i = 0; i < count; i += 8, data += width)
 		_mm256_storeu_si256((void *) (codes + i),

@@ -1,9 +1,12 @@
 /*
  * kernels_avx512.c
- *	  The kernels for x86-64 processors with AVX-512 and its byte permutations.
+ *	  The kernels for x86-64 processors with AVX-512, including VBMI and VBMI2.
  *
- * That leaves out the first generations, which also slow their clocks for wide
- * registers.  The target below must match the tests in kernels_choose().
+ * Those two extensions can rearrange bytes across a whole register, which makes
+ * unpacking fields cheap.  Requiring them leaves the first generations of AVX-512
+ * processors with the AVX2 kernels, but those also lower their clock speed for wide
+ * registers.  The target below must match the tests in kernels_choose().  Kernels that
+ * need no intrinsics come from kernel_loops.h.
  */
 #ifdef __x86_64__
 
@@ -14,7 +17,7 @@
 		target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2")))
 #include "codec/kernel_loops.h"
 
-/* Masks are stored straight into parts of a bitmap's words. */
+/* Lets a 16-bit comparison mask be stored directly into part of a bitmap's word. */
 typedef uint16_t __attribute__((may_alias)) Mask16;
 
 KERNEL inline __m512i
@@ -23,7 +26,7 @@ load(const void *from)
 	return _mm512_loadu_si512(from);
 }
 
-/* The masks may not fill the last word, and the rest of it is read when it is trimmed. */
+/* The masks may fill only part of a bitmap's last word, so zero that word first. */
 KERNEL inline void
 clear_last_word(uint64_t *bits, uint32_t count)
 {
@@ -37,6 +40,7 @@ match_range(const int64_t *values, uint32_t count, int64_t low, int64_t high, ui
 	__m512i lows = _mm512_set1_epi64(low);
 	__m512i range = _mm512_set1_epi64((uint64_t) high - low);
 
+	assert(low <= high);
 	clear_last_word(bits, count);
 	for (size_t i = 0; i < count; i += 8)
 		((uint8_t *) bits)[i / 8] =
@@ -71,7 +75,7 @@ KERNEL void
 match_codes(const uint32_t *codes, uint32_t count, const uint64_t *entry_bits, uint32_t entries,
 			uint64_t *bits)
 {
-	/* The bits of a small dictionary fit in two registers. */
+	/* With up to 1024 entries, entry_bits fits in two registers and needs no gather. */
 	uint32_t words = _bzhi_u32(0xffff, min_u64(BITMAP_WORDS(entries), 16));
 	__m512i low = _mm512_maskz_loadu_epi64(words, entry_bits);
 	__m512i high = entries > 512 ? _mm512_maskz_loadu_epi64(words >> 8, entry_bits + 8) : low;
@@ -91,12 +95,14 @@ match_codes(const uint32_t *codes, uint32_t count, const uint64_t *entry_bits, u
 	}
 }
 
-/* Compares in full only where the first and the last byte both match. */
+/* Tests 64 offsets at once for the needle's first and last byte, and compares only the hits. */
 KERNEL const char *
 find(const char *text, size_t len, const char *needle, size_t needle_len)
 {
 	__m512i first = _mm512_set1_epi8(needle[0]);
 	__m512i last = _mm512_set1_epi8(needle[needle_len - 1]);
+
+	assert(needle_len > 0);
 
 	for (size_t start = 0; start + needle_len <= len; start += 64)
 	{
@@ -125,6 +131,8 @@ bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 	__m512i numbers = load(first_rows);
 	uint32_t found = 0;
 
+	assert(count <= BATCH_ROWS);
+
 	for (size_t i = 0; i < count; i += 32)
 	{
 		uint32_t set = _bzhi_u32(load_u32((const char *) bits + i / 8), min_u64(count - i, 32));
@@ -136,15 +144,17 @@ bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 	return found;
 }
 
-/* Eight fields take a whole number of bytes, so one permutation serves every eight. */
+/* Eight fields take a whole number of bytes, so one permutation serves every group of eight. */
 KERNEL void
 unpack(const char *data, int skip, int width, uint32_t count, uint64_t base, int64_t *values)
 {
-	__m512i lanes = _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7);
-	__m512i bit = _mm512_mul_epu32(lanes, _mm512_set1_epi64(width)) + skip;
+	__m512i elements = _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7);
+	__m512i bit = _mm512_mul_epu32(elements, _mm512_set1_epi64(width)) + skip;
 	__m512i order = (bit >> 3) * 0x0101010101010101 + 0x0706050403020100;
 	__m512i mask = _mm512_set1_epi64(UINT64_MAX >> (64 - width));
 	__m512i bases = _mm512_set1_epi64(base);
+
+	assert(skip < 8 && width >= 1 && width <= 64);
 
 	if (width > MAX_WORD_WIDTH)
 	{
@@ -162,14 +172,16 @@ unpack(const char *data, int skip, int width, uint32_t count, uint64_t base, int
 KERNEL uint32_t
 unpack_codes(const char *data, int skip, int width, uint32_t count, uint32_t *codes)
 {
-	__m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-	__m512i bit = _mm512_add_epi32(_mm512_mullo_epi32(lanes, _mm512_set1_epi32(width)),
+	__m512i elements = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+	__m512i bit = _mm512_add_epi32(_mm512_mullo_epi32(elements, _mm512_set1_epi32(width)),
 								   _mm512_set1_epi32(skip));
 	__m512i order = _mm512_add_epi32(
 		_mm512_mullo_epi32(_mm512_srli_epi32(bit, 3), _mm512_set1_epi32(0x01010101)),
 		_mm512_set1_epi32(0x03020100));
 	__m512i shifts = bit & _mm512_set1_epi32(7);
 	__m512i mask = _mm512_set1_epi32((1U << width) - 1);
+
+	assert(skip < 8 && width >= 1 && width <= MAX_CODE_WIDTH);
 
 	for (size_t i = 0; i < count; i += 16, data += 2 * width)
 		_mm512_storeu_si512(codes + i,

@@ -1,13 +1,23 @@
 /*
  * directory.c
- *	  The flat arrays that grow with a file's rows, read a page at a time.
+ *	  Reads the directories: the arrays that locate a file's chunks, zones and runs.
  *
- * No array is ever read whole to be checked, so each entry is checked on use.
+ * These arrays grow with the number of rows.  If they were in the footer, opening a
+ * large file would be slow even to fetch one row.  So each is a segment of fixed-size
+ * entries, searched in place, and only the pages that a lookup touches are read.
+ *
+ * The price is that an array is never validated as a whole.  Each entry is checked when
+ * it is used.
  */
+#include <assert.h>
+
 #include "format/directory.h"
 #include "format/limits.h"
 
-/* An array whose entries each begin with the end of a range; the ranges tile [0, total). */
+/*
+ * An array that divides [0, total) into count consecutive ranges.  Each entry is stride bytes
+ * long and begins with the end of its range.
+ */
 typedef struct Ends
 {
 	Segment *segment;
@@ -19,6 +29,7 @@ typedef struct Ends
 static uint64_t
 ends_at(Ends ends, uint64_t i)
 {
+	assert(i < ends.count);
 	return load_u64(segment_bytes(ends.segment, i * ends.stride, sizeof(uint64_t)));
 }
 
@@ -33,6 +44,7 @@ ends_range(Ends ends, uint64_t i)
 	return range;
 }
 
+/* Returns the index of the range that holds a position. */
 static uint64_t
 ends_find(Ends ends, uint64_t position)
 {
@@ -76,6 +88,8 @@ partitioning_rows(Partitioning *parts, uint64_t zone)
 {
 	uint64_t start = zone * parts->zone_len;
 
+	assert(zone < parts->count);
+
 	if (parts->zone_len == 0)
 		return ends_range(row_ends(parts), zone);
 	return (Range){start, start + min_u64(parts->zone_len, parts->rows - start)};
@@ -84,12 +98,14 @@ partitioning_rows(Partitioning *parts, uint64_t zone)
 uint64_t
 partitioning_find(Partitioning *parts, uint64_t row)
 {
+	assert(row < parts->rows);
 	return parts->zone_len > 0 ? row / parts->zone_len : ends_find(row_ends(parts), row);
 }
 
 Range
 partitioning_cover(Partitioning *parts, Range rows)
 {
+	assert(rows.start < rows.end);
 	return (Range){partitioning_find(parts, rows.start),
 				   partitioning_find(parts, rows.end - 1) + 1};
 }
@@ -121,7 +137,9 @@ chunk_extent(ChunkDirectory *directory, uint64_t chunk, uint32_t column)
 	size_t size = directory->columns * sizeof(Extent);
 	Extent extent;
 
-	/* Ask for all of the chunk's entries: its other columns are likely to be next. */
+	assert(chunk < directory->chunks.count && column < directory->columns);
+
+	/* Load the entries for all of the chunk's columns, since the others are likely to be next. */
 	memcpy(&extent, window_bytes(&directory->extents, chunk * size, size) + column * sizeof(Extent),
 		   sizeof(Extent));
 	if (extent.length > 2 * MAX_VECTOR_BYTES)
@@ -151,6 +169,7 @@ run_directory_open(RunDirectory *directory, Arena *arena, Source *source, Extent
 uint64_t
 run_find(RunDirectory *directory, uint64_t zone)
 {
+	assert(zone < directory->zones);
 	return ends_find(run_ends(directory), zone);
 }
 
@@ -169,6 +188,7 @@ run_entry(RunDirectory *directory, uint64_t run)
 {
 	RunEntry entry;
 
+	assert(run < directory->count);
 	memcpy(&entry, segment_bytes(&directory->entries, run * sizeof(entry), sizeof(entry)),
 		   sizeof(entry));
 	return entry;
