@@ -1,13 +1,47 @@
--- What the other tests share.  A table heap.t has a twin zoned.t, and queries name just "t".
+-- The extension, schemas and helpers that the other tests share.  This test must run first.
+--
+-- Most tests use a heap table as the judge of what is right.  They create an ordinary table heap.t
+-- and call twin('t'), which writes its rows to the file t.zoned and declares the foreign table
+-- zoned.t over that file.  The two tables are "twins".  A query names just "t", and the helpers run
+-- it on both by changing search_path.  Outside the helpers, "t" is the heap table.
+--
+-- A file has zone maps.  Each map cuts the rows into zones, and keeps statistics such as min and
+-- max for each zone.  A scan "prunes" a zone when the statistics prove that no row in it matches.
+-- Tests print how much was pruned, since a scan that prunes nothing still gives the right answer.
+--
+-- Making twins
+--   twin(name, maps, ...)        writes heap.name to a file, and declares zoned.name over it
+--   declare_twin(name, file)     only declares zoned.name, over files that exist
+--   one_map(zone_len, ...)       a "maps" argument: one map, with the given statistics
+-- Comparing twins.  These raise an error if the twins disagree.
+--   ask(query)                   the answer, and the number of rows pruned
+--   count_where(name, ...)       for each condition, the rows that match and the rows pruned
+-- Running a query on one twin
+--   on_heap(query), on_zoned(query), on_zoned_plainly(query)
+-- Looking at how a query runs on the zoned twin
+--   plans(query)                 the plan's nodes, on one line
+--   counter(name, query)         one figure of EXPLAIN ANALYZE, such as 'Zones Pruned'
+--   maps_of(query)               what each zone map did
+--   scans(query)                 the zoned scans of the plan, as JSON
+--   explain_text(query), explain_json(query), explain_whole(query)
+-- Others
+--   attempt(command)             'ok', or the command's error without the path of the directory
+--   shell(command), ls(path)     change and list the directory of files
+--   memory_used()                the bytes that this backend has allocated
+--
+-- An answer is printed on one line, with "," between columns and "; " between rows.  A null prints
+-- as nothing.  A statement that must fail is followed by "\echo :SQLSTATE", to check its code too.
+-- Some tests set SHOW_CONTEXT to never, since the context of an error can hold a path.
 CREATE EXTENSION zoned_fdw;
 CREATE EXTENSION pg_trgm;
 CREATE SCHEMA heap;
 CREATE SCHEMA zoned;
 
+-- The server keeps every test's files in one directory, where relative paths start.
 \getenv builddir PG_ABS_BUILDDIR
 \set directory :builddir /results/files
-SELECT format('COPY (SELECT WHERE false) TO PROGRAM %L', 'mkdir ' || quote_literal(:'directory')) AS command \gset
-:command;
+SELECT 'mkdir ' || quote_literal(:'directory') AS command \gset
+COPY (SELECT WHERE false) TO PROGRAM :'command';
 ALTER DATABASE :"DBNAME" SET zoned_fdw.directory = :'directory';
 ALTER DATABASE :"DBNAME" SET search_path = heap, public;
 ALTER DATABASE :"DBNAME" SET jit = off;
@@ -19,6 +53,7 @@ BEGIN
                    format('cd %L && %s', current_setting('zoned_fdw.directory'), command));
 END $$;
 
+-- The names in a subdirectory of that directory, sorted.
 CREATE FUNCTION ls(directory text) RETURNS text LANGUAGE sql AS $$
     SELECT coalesce(string_agg(name, ' ' ORDER BY name COLLATE "C"), '(empty)')
     FROM pg_ls_dir(current_setting('zoned_fdw.directory') || '/' || directory) name $$;
@@ -31,24 +66,30 @@ BEGIN
     END IF;
     EXECUTE format('CREATE FOREIGN TABLE zoned.%I (%s) SERVER zoned OPTIONS (file %L)', name,
         (SELECT string_agg(format('%I %s', attname, format_type(atttypid, atttypmod)) ||
-                           coalesce(' COLLATE ' || nullif(attcollation, 0)::regcollation, ''), ', ' ORDER BY attnum)
-         FROM pg_attribute WHERE attrelid = format('heap.%I', name)::regclass AND attnum > 0 AND NOT attisdropped),
+                           coalesce(' COLLATE ' || nullif(attcollation, 0)::regcollation, ''),
+                           ', ' ORDER BY attnum)
+         FROM pg_attribute
+         WHERE attrelid = format('heap.%I', name)::regclass AND attnum > 0 AND NOT attisdropped),
         file);
 END $$;
 
--- Writes heap.name to name.zoned, verifies that, and declares the twin.
-CREATE PROCEDURE twin(name text, maps jsonb DEFAULT NULL, chunk_rows int DEFAULT NULL, chunk_by text DEFAULT NULL)
+-- Writes heap.name to name.zoned, verifies the file, and declares zoned.name over it.  The other
+-- arguments are those of zoned_write().
+CREATE PROCEDURE twin(name text, maps jsonb DEFAULT NULL,
+                      chunk_rows int DEFAULT NULL, chunk_by text DEFAULT NULL)
 LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM zoned_write(name || '.zoned', format('TABLE heap.%I', name), maps, chunk_rows, chunk_by, true);
+    PERFORM zoned_write(name || '.zoned', format('TABLE heap.%I', name),
+                        maps, chunk_rows, chunk_by, overwrite => true);
     PERFORM zoned_verify(name || '.zoned');
     CALL declare_twin(name, name || '.zoned');
 END $$;
 
+-- One map over all the columns that suit it.  With a null zone_len, each chunk is a zone.
 CREATE FUNCTION one_map(zone_len int, VARIADIC aggregates text[]) RETURNS jsonb LANGUAGE sql
 RETURN jsonb_build_array(jsonb_build_object('zone_len', zone_len, 'aggregates', aggregates));
 
--- A query's rows as text, in their own order if it has ORDER BY.
+-- A query's rows as one line of text.  They are sorted, unless the query has an ORDER BY.
 CREATE FUNCTION rows_of(query text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     one record;
@@ -64,17 +105,24 @@ BEGIN
     RETURN array_to_string(result, '; ');
 END $$;
 
+-- A query's rows, from the heap twins.
 CREATE FUNCTION on_heap(query text) RETURNS text LANGUAGE sql SET search_path = heap, public
 AS 'SELECT rows_of(query)';
 
+-- A query's rows, from the zoned twins.  A table that has none is read from the heap.
 CREATE FUNCTION on_zoned(query text) RETURNS text LANGUAGE sql SET search_path = zoned, heap, public
 AS 'SELECT rows_of(query)';
 
+-- The same, with pruning, vector filters and aggregation in the scan turned off.
 CREATE FUNCTION on_zoned_plainly(query text) RETURNS text LANGUAGE sql
-SET zoned_fdw.enable_pruning = off SET zoned_fdw.enable_vector_filter = off SET zoned_fdw.enable_aggregate = off
+SET zoned_fdw.enable_pruning = off
+SET zoned_fdw.enable_vector_filter = off
+SET zoned_fdw.enable_aggregate = off
 AS 'SELECT on_zoned(query)';
 
-CREATE FUNCTION explain_whole(query text, options text DEFAULT 'ANALYZE') RETURNS jsonb LANGUAGE plpgsql
+-- All of EXPLAIN's JSON for a query on the zoned twins.
+CREATE FUNCTION explain_whole(query text, options text DEFAULT 'ANALYZE')
+RETURNS jsonb LANGUAGE plpgsql
 SET search_path = zoned, heap, public AS $$
 DECLARE
     plan json;
@@ -83,28 +131,43 @@ BEGIN
     RETURN plan -> 0;
 END $$;
 
-CREATE FUNCTION explain_json(query text, options text DEFAULT 'ANALYZE') RETURNS jsonb LANGUAGE sql
+-- Only the top node of the plan, with its children.
+CREATE FUNCTION explain_json(query text, options text DEFAULT 'ANALYZE')
+RETURNS jsonb LANGUAGE sql
 RETURN explain_whole(query, options) -> 'Plan';
 
-CREATE FUNCTION scans(query text, options text DEFAULT 'ANALYZE') RETURNS SETOF jsonb LANGUAGE sql
-AS $$ SELECT jsonb_path_query(explain_json(query, options), 'strict $.** ? (exists(@."Zone Maps"))') $$;
+-- The plan's zoned scans, which are the nodes that have the key "Zone Maps".
+CREATE FUNCTION scans(query text, options text DEFAULT 'ANALYZE')
+RETURNS SETOF jsonb LANGUAGE sql AS $$
+    SELECT jsonb_path_query(explain_json(query, options), 'strict $.** ? (exists(@."Zone Maps"))')
+$$;
 
 -- One of EXPLAIN ANALYZE's counters, summed over a query's zoned scans.
 CREATE FUNCTION counter(name text, query text) RETURNS bigint LANGUAGE sql
 RETURN (SELECT coalesce(sum((scan ->> name)::bigint), 0) FROM scans(query) scan);
 
-CREATE FUNCTION maps_of(query text, OUT map text, OUT loaded bool, OUT zones int, OUT pruned int, OUT read_any bool)
-RETURNS SETOF record LANGUAGE sql AS $$
-    SELECT m ->> 'Map Name', (m -> 'Loaded')::bool, (m -> 'Zones')::int, (m -> 'Zones Pruned')::int, (m -> 'Bytes Read')::int > 0
-    FROM scans(query) scan, jsonb_array_elements(scan -> 'Zone Maps') m $$;
+-- For each map: was it loaded, how many zones it has and pruned, and were any of its bytes read?
+CREATE FUNCTION maps_of(query text)
+RETURNS TABLE (map text, loaded bool, zones int, pruned int, read_any bool) LANGUAGE sql AS $$
+    SELECT m ->> 'Map Name',
+           (m -> 'Loaded')::bool,
+           (m -> 'Zones')::int,
+           (m -> 'Zones Pruned')::int,
+           (m -> 'Bytes Read')::int > 0
+    FROM scans(query) scan, jsonb_array_elements(scan -> 'Zone Maps') m
+$$;
 
--- Each query's answer, and the rows that maps ruled out.  Fails unless the heap gives that answer too.
-CREATE FUNCTION ask(VARIADIC queries text[]) RETURNS TABLE (query text, answer text, pruned bigint) LANGUAGE plpgsql AS $$
+-- Each query's answer, and the number of rows that were pruned.  It is an error unless on_heap(),
+-- on_zoned() and on_zoned_plainly() all agree.  Whole answers are compared, but only 60 characters
+-- are shown.
+CREATE FUNCTION ask(VARIADIC queries text[])
+RETURNS TABLE (query text, answer text, pruned bigint) LANGUAGE plpgsql AS $$
 BEGIN
     FOREACH query IN ARRAY queries LOOP
         answer := on_zoned(query);
         IF answer <> on_heap(query) OR answer <> on_zoned_plainly(query) THEN
-            RAISE '%: heap "%", zoned "%", switches off "%"', query, left(on_heap(query), 300), left(answer, 300),
+            RAISE '%: heap "%", zoned "%", switches off "%"', query,
+                left(on_heap(query), 300), left(answer, 300),
                 left(on_zoned_plainly(query), 300);
         END IF;
         answer := CASE WHEN length(answer) > 60 THEN left(answer, 57) || '...' ELSE answer END;
@@ -113,7 +176,8 @@ BEGIN
     END LOOP;
 END $$;
 
--- The same for conditions on a table, by count and, so that rows are returned too, by their text.
+-- For each condition on a table, the rows that match and the rows that were pruned.  The twins are
+-- compared twice, because count(*) and SELECT * take different paths through the scan.
 CREATE FUNCTION count_where(name text, VARIADIC conditions text[])
 RETURNS TABLE (condition text, count bigint, pruned bigint) LANGUAGE sql AS $$
     SELECT c, counted.answer::bigint, listed.pruned
@@ -121,29 +185,40 @@ RETURNS TABLE (condition text, count bigint, pruned bigint) LANGUAGE sql AS $$
          ask(format('SELECT count(*) FROM %I WHERE %s', name, c)) counted,
          ask(format('SELECT * FROM %I WHERE %s', name, c)) listed $$;
 
--- A plan's nodes on one line, which all majors print alike.
+-- A plan on one line, as "Parent (Child, Child)", which is the same on every major version.  A
+-- zoned scan is marked "Aggregating" if it computes aggregates, and "Ordered" if it sorts its rows.
 CREATE FUNCTION shape(node jsonb) RETURNS text LANGUAGE sql AS $$
-    SELECT concat_ws(' ', CASE WHEN (node -> 'Parallel Aware')::bool THEN 'Parallel' END,
-                     nullif(node ->> 'Partial Mode', 'Simple'),
-                     CASE WHEN node ? 'Partial Aggregates' OR node ? 'Partial Group Key' THEN 'Aggregating'
-                          WHEN node ? 'Zone Order' THEN 'Ordered' END, node ->> 'Node Type',
-                     (SELECT '(' || string_agg(public.shape(child), ', ') || ')' FROM jsonb_array_elements(node -> 'Plans') child)) $$;
+    SELECT concat_ws(' ',
+        CASE WHEN (node -> 'Parallel Aware')::bool THEN 'Parallel' END,
+        nullif(node ->> 'Partial Mode', 'Simple'),
+        CASE WHEN node ? 'Partial Aggregates' OR node ? 'Partial Group Key' THEN 'Aggregating'
+             WHEN node ? 'Zone Order' THEN 'Ordered' END,
+        node ->> 'Node Type',
+        (SELECT '(' || string_agg(public.shape(child), ', ') || ')'
+         FROM jsonb_array_elements(node -> 'Plans') child))
+$$;
 
+-- The shape of a query's plan on the zoned twins.  The query is not run.
 CREATE FUNCTION plans(VARIADIC queries text[]) RETURNS TABLE (query text, plan text) LANGUAGE sql
 AS $$ SELECT q, shape(explain_json(q, 'COSTS OFF')) FROM unnest(queries) q $$;
 
 -- EXPLAIN's text without what varies between runs and majors.
-CREATE FUNCTION explain_text(query text, options text DEFAULT 'ANALYZE') RETURNS SETOF text LANGUAGE plpgsql
+CREATE FUNCTION explain_text(query text, options text DEFAULT 'ANALYZE')
+RETURNS SETOF text LANGUAGE plpgsql
 SET search_path = zoned, heap, public AS $$
 DECLARE
     line text;
 BEGIN
-    FOR line IN EXECUTE format('EXPLAIN (%s, COSTS OFF, BUFFERS OFF, SUMMARY OFF) %s', options, query) LOOP
-        RETURN NEXT regexp_replace(regexp_replace(line, ' \(actual .*', ''), '(read|Bytes Read:) \d+', '\1 N');
+    FOR line IN
+        EXECUTE format('EXPLAIN (%s, COSTS OFF, BUFFERS OFF, SUMMARY OFF) %s', options, query)
+    LOOP
+        line := regexp_replace(line, ' \(actual .*', '');
+        RETURN NEXT regexp_replace(line, '(read|Bytes Read:) \d+', '\1 N');
     END LOOP;
 END $$;
 
--- Each command's error, with the directory's path taken out.
+-- Runs a command, and returns 'ok' or "SQLSTATE message | detail | hint".  The path of the
+-- directory of files is taken out, since it differs from run to run.
 CREATE FUNCTION attempt(VARIADIC commands text[]) RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
     command text;
@@ -156,16 +231,19 @@ BEGIN
             RETURN NEXT 'ok';
         EXCEPTION WHEN OTHERS OR query_canceled THEN
             GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
-            RETURN NEXT replace(concat_ws(' | ', SQLSTATE || ' ' || SQLERRM, nullif(detail, ''), nullif(hint, '')),
-                                current_setting('zoned_fdw.directory') || '/', '');
+            RETURN NEXT replace(
+                concat_ws(' | ', SQLSTATE || ' ' || SQLERRM, nullif(detail, ''), nullif(hint, '')),
+                current_setting('zoned_fdw.directory') || '/', '');
         END;
     END LOOP;
 END $$;
 
+-- The bytes in all of this backend's memory contexts.
 CREATE FUNCTION memory_used() RETURNS numeric LANGUAGE sql
 RETURN (SELECT sum(total_bytes) FROM pg_backend_memory_contexts);
 
--- Collations that not every build has stand in for each other.  Both put "apple" before "Mango".
+-- Two collations, "libc" and "icu", that put "apple" before "Mango", as "C" does not.  If this
+-- build lacks one of the providers, the other stands in for it.
 DO $$
 BEGIN
     BEGIN
