@@ -1,5 +1,6 @@
--- A superuser can add to the families that order our types.  What was added must not be mistaken
--- for what we know.  Each case is rolled back, since the families belong to the whole database.
+-- A superuser can add operators to the built-in operator families.  The scan must not treat such an
+-- operator as one that it knows: it prunes nothing, while the built-in operator still prunes.  Each
+-- case is rolled back, since the families belong to the whole database.
 \pset format unaligned
 \pset tuples_only on
 CREATE TYPE colour AS ENUM ('red', 'green', 'blue');
@@ -15,7 +16,10 @@ CREATE FUNCTION equals(int, numeric) RETURNS bool LANGUAGE plpgsql IMMUTABLE STR
 AS 'BEGIN RETURN $1::numeric = $2; END';
 CREATE OPERATOR = (FUNCTION = equals, LEFTARG = int, RIGHTARG = numeric);
 ALTER OPERATOR FAMILY integer_ops USING btree ADD OPERATOR 3 = (int, numeric);
-SELECT * FROM count_where('members', 'k = 5.0', 'k = ANY (ARRAY[5.0, 6.5, 7])', 'k = 5');
+SELECT * FROM count_where('members',
+    'k = 5.0',
+    'k = ANY (ARRAY[5.0, 6.5, 7])',
+    'k = 5');
 ROLLBACK;
 
 -- A numeric column and an integer argument.
@@ -24,10 +28,12 @@ CREATE FUNCTION below(numeric, int) RETURNS bool LANGUAGE plpgsql IMMUTABLE STRI
 AS 'BEGIN RETURN $1 < $2::numeric; END';
 CREATE OPERATOR < (FUNCTION = below, LEFTARG = numeric, RIGHTARG = int);
 ALTER OPERATOR FAMILY numeric_ops USING btree ADD OPERATOR 1 < (numeric, int);
-SELECT * FROM count_where('members', 'n < 15', 'n < 15.0');
+SELECT * FROM count_where('members',
+    'n < 15',
+    'n < 15.0');
 ROLLBACK;
 
--- An enum, whose labels we compare as bytes, and a text argument.
+-- An enum column and a text argument.  The scan compares an enum's labels as bytes.
 BEGIN;
 CREATE FUNCTION equals(colour, text) RETURNS bool LANGUAGE plpgsql IMMUTABLE STRICT
 AS 'BEGIN RETURN $1::text = $2; END';
@@ -36,16 +42,19 @@ ALTER OPERATOR FAMILY enum_ops USING btree ADD OPERATOR 3 = (colour, text);
 SELECT * FROM count_where('members', $$colour = 'green'::text$$);
 ROLLBACK;
 
--- A type that we compare by calling its family, which has no function for the new pair.
+-- An inet is compared by its family's function, and the family has none for inet and text.
 BEGIN;
 CREATE FUNCTION equals(inet, text) RETURNS bool LANGUAGE plpgsql IMMUTABLE STRICT
 AS 'BEGIN RETURN host($1) = $2; END';
 CREATE OPERATOR = (FUNCTION = equals, LEFTARG = inet, RIGHTARG = text);
 ALTER OPERATOR FAMILY network_ops USING btree ADD OPERATOR 3 = (inet, text);
-SELECT * FROM count_where('members', $$address = '10.0.0.7'::text$$, $$address = '10.0.0.7'::inet$$);
+SELECT * FROM count_where('members',
+    $$address = '10.0.0.7'::text$$,
+    $$address = '10.0.0.7'::inet$$);
 ROLLBACK;
 
--- varchar borrows the class of text, so it can be given a default class of its own.
+-- varchar has no operator class of its own, so it can be given a default one.  The stored bounds
+-- are not in that class's order.
 BEGIN;
 CREATE FUNCTION compare(varchar, varchar) RETURNS int LANGUAGE plpgsql IMMUTABLE STRICT
 AS 'BEGIN RETURN bttextcmp(lower($1), lower($2)); END';
@@ -57,6 +66,8 @@ CREATE OPERATOR <<< (FUNCTION = below, LEFTARG = varchar, RIGHTARG = varchar);
 CREATE OPERATOR === (FUNCTION = equals, LEFTARG = varchar, RIGHTARG = varchar);
 CREATE OPERATOR CLASS caseless_ops DEFAULT FOR TYPE varchar USING btree
 AS OPERATOR 1 <<<, OPERATOR 3 ===, FUNCTION 1 compare(varchar, varchar);
-SELECT * FROM count_where('members', $$v === 'Apple'$$, $$v <<< 'b'$$);
-SELECT answer FROM ask('SELECT k FROM members ORDER BY v, k LIMIT 2');
+SELECT * FROM count_where('members',
+    $$v === 'Apple'$$,
+    $$v <<< 'b'$$);
+SELECT answer FROM ask($$SELECT k FROM members ORDER BY v, k LIMIT 2$$);
 ROLLBACK;
