@@ -5,6 +5,8 @@ CREATE TABLE added AS SELECT 1 AS id;
 CALL twin('added');
 CREATE TABLE elsewhere ();
 
+-- Add columns that the file lacks, under settings that change how their values are parsed.  The
+-- heap twin gets the same text as a default.
 SET TimeZone = 'UTC';
 ALTER TABLE heap.added ADD in_utc timestamptz DEFAULT '2026-01-01';
 ALTER TABLE zoned.added ADD in_utc timestamptz OPTIONS (missing_value '2026-01-01');
@@ -32,23 +34,34 @@ CREATE FOREIGN TABLE zoned.created (at timestamptz OPTIONS (missing_value '2026-
                                     moment timestamptz OPTIONS (missing_value 'now'))
     SERVER zoned OPTIONS (file 'added.zoned');
 
+-- Read them under other settings.  The twins must still agree.
 SET TimeZone = 'Asia/Tokyo';
 SET DateStyle = 'ISO, MDY';
 SET IntervalStyle = postgres;
 SET array_nulls = on;
 SELECT on_zoned('TABLE added');
-SELECT count FROM count_where('added', 'true', $$in_utc = '2026-01-01 09:00'$$);
+SELECT count FROM count_where('added',
+    'true',
+    $$in_utc = '2026-01-01 09:00'$$);
+
+-- 'now' was fixed when the table was created.
 SELECT at, moment < now() AS is_fixed FROM zoned.created;
 
--- A later change to the table leaves them as they are.
+-- A later change to the table leaves those values as they are.
 ALTER FOREIGN TABLE zoned.added ALTER in_utc OPTIONS (column_name 'other');
 SELECT count FROM count_where('added', 'true');
-SELECT attname, attfdwoptions FROM pg_attribute WHERE attrelid = 'zoned.added'::regclass AND attnum > 1 ORDER BY attnum;
 
--- One that cannot be read is refused at once.
-SELECT attempt($$ALTER FOREIGN TABLE zoned.added ALTER day OPTIONS (SET missing_value 'the 5th')$$);
+-- The options were rewritten in a form that no setting affects.
+SELECT attname, attfdwoptions
+FROM pg_attribute
+WHERE attrelid = 'zoned.added'::regclass AND attnum > 1
+ORDER BY attnum;
 
--- Other wrappers' options are their own.
+-- A value that cannot be parsed is refused at once.
+ALTER FOREIGN TABLE zoned.added ALTER day OPTIONS (SET missing_value 'the 5th');
+\echo :SQLSTATE
+
+-- An option of the same name that belongs to another wrapper is left alone.
 CREATE FOREIGN DATA WRAPPER other_wrapper;
 CREATE SERVER other_server FOREIGN DATA WRAPPER other_wrapper;
 CREATE FOREIGN TABLE others (day date OPTIONS (missing_value 'the 5th')) SERVER other_server;

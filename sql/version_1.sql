@@ -1,4 +1,6 @@
--- Files of format version 1 stay readable, by every major and every set of kernels.
+-- Files of format version 1 stay readable, on every major version and with every set of kernels.
+-- The files are kept in test/fixtures.  rows.sql creates the heap table v1, with the rows of
+-- all.zoned.
 \getenv sources PG_ABS_SRCDIR
 \set fixtures :sources /test/fixtures
 \cd :fixtures
@@ -6,9 +8,11 @@
 \i rows.sql
 \set ECHO all
 
--- Through the client, since the server may be unable to reach the sources.
-CREATE FUNCTION copy_in(object oid, name text) RETURNS void LANGUAGE sql
-AS $$ SELECT lo_export(object, current_setting('zoned_fdw.directory') || '/' || name || '.zoned'); SELECT FROM lo_unlink(object) $$;
+-- Copy the files in through the client, since the server may be unable to reach the sources.
+CREATE FUNCTION copy_in(object oid, name text) RETURNS void LANGUAGE sql AS $$
+    SELECT lo_export(object, current_setting('zoned_fdw.directory') || '/' || name || '.zoned');
+    SELECT FROM lo_unlink(object);
+$$;
 \set ECHO none
 \o /dev/null
 \lo_import all.zoned \\ SELECT copy_in(:LASTOID, 'all');
@@ -22,31 +26,66 @@ AS $$ SELECT lo_export(object, current_setting('zoned_fdw.directory') || '/' || 
 \o
 \set ECHO all
 
-SELECT string_agg(DISTINCT encoding[1] COLLATE "C", ' ') AS encodings FROM zoned_layout('all.zoned') line, regexp_matches(line, 'bytes, \d+ (\S+)$') encoding;
+-- all.zoned uses all of these encodings.
+SELECT string_agg(DISTINCT encoding[1] COLLATE "C", ' ') AS encodings
+FROM zoned_layout('all.zoned') line, regexp_matches(line, 'bytes, \d+ (\S+)$') encoding;
 CALL declare_twin('v1', 'all.zoned');
-CREATE FUNCTION under(kernels text) RETURNS text LANGUAGE sql AS $$
+
+-- Each set of kernels decodes every row as the heap has it, and prunes the same rows.
+CREATE FUNCTION under(kernels text)
+RETURNS TABLE (condition text, count bigint, pruned bigint) LANGUAGE sql AS $$
     SELECT set_config('zoned_fdw.kernels', kernels, true);
-    SELECT string_agg(count || '/' || pruned, ' ') FROM count_where('v1', 'true', 'line = 5', 'packed < 10', $q$key = 'key777'$q$, 'runs = 2',
-        $q$dictionary_runs = md5('1')::uuid$q$, $q$span = '5 hours'$q$, $q$text_form @> '{9}'$q$, $q$symbols LIKE '%users/1%'$q$) $$;
-SELECT kernels, under(kernels) FROM unnest('{portable,avx2,avx512}'::text[]) kernels;
-SELECT * FROM ask('SELECT count(nulls), sum(nulls), sum(wide_numeric), max(decimal) FROM v1 WHERE line > 150');
+    SELECT * FROM count_where('v1',
+        'true',
+        'line = 5',
+        'packed < 10',
+        $q$key = 'key777'$q$,
+        'runs = 2',
+        $q$dictionary_runs = md5('1')::uuid$q$,
+        $q$span = '5 hours'$q$,
+        $q$text_form @> '{9}'$q$,
+        $q$symbols LIKE '%users/1%'$q$);
+$$;
+SELECT * FROM under('portable');
+SELECT * FROM under('avx2');
+SELECT * FROM under('avx512');
+
+-- The stored statistics give the right aggregates, and agree with the data.
+SELECT answer, pruned FROM ask($$
+    SELECT count(nulls), sum(nulls), sum(wide_numeric), max(decimal) FROM v1 WHERE line > 150
+$$);
 SET client_min_messages = warning;
 SELECT attempt($$SELECT zoned_verify('all.zoned')$$);
 
--- Hashes do not depend on the build.  A hash or a statistic that is not known is only skipped.
+-- Looks up each of a file's 500 keys, and shows how many were found and the zones that were pruned.
 CREATE TABLE keys AS SELECT key FROM v1 WHERE line <= 500;
 CREATE FUNCTION probe_all(file text, OUT hits text, OUT zones_pruned bigint) LANGUAGE plpgsql AS $$
 DECLARE
-    query text := 'SELECT sum((SELECT count(*) FROM keys WHERE key = ''key'' || k)) FROM generate_series(1, 500) k';
+    query text := $q$SELECT sum((SELECT count(*) FROM keys WHERE key = 'key' || k))
+                     FROM generate_series(1, 500) k$q$;
 BEGIN
-    CALL declare_twin('keys', file || '.zoned');
+    CALL declare_twin('keys', file);
     SELECT on_zoned(query), counter('Zones Pruned', query) INTO hits, zones_pruned;
 END $$;
-SELECT file, p.* FROM unnest('{single_map,other_hash,other_statistic}'::text[]) file, probe_all(file) p;
 
--- Sound checksums around wrong contents.
+-- Hashes do not depend on the build, so each lookup prunes 9 of the 10 zones.
+SELECT * FROM probe_all('single_map.zoned');
+
+-- A hash function or a statistic that this release does not know is skipped, and no key is lost.
+SELECT * FROM probe_all('other_hash.zoned');
+SELECT * FROM probe_all('other_statistic.zoned');
+
+-- These files have valid checksums but wrong contents, which zoned_verify() finds.
 \pset format unaligned
 \pset tuples_only on
-SELECT attempt(format('SELECT zoned_verify(%L)', file || '.zoned')) FROM unnest('{wrong_filter,wrong_bound,wrong_text,version_2}'::text[]) file;
+SELECT attempt($$SELECT zoned_verify('wrong_filter.zoned')$$);
+SELECT attempt($$SELECT zoned_verify('wrong_bound.zoned')$$);
+SELECT attempt($$SELECT zoned_verify('wrong_text.zoned')$$);
+
+-- A file of a later format version is refused.
+SELECT attempt($$SELECT zoned_verify('version_2.zoned')$$);
+
+-- A scan refuses invalid text too, both as the key of a group and as a plain value.
 CREATE FOREIGN TABLE wrong_text (dictionary text) SERVER zoned OPTIONS (file 'wrong_text.zoned');
-SELECT attempt('SELECT DISTINCT dictionary FROM wrong_text', 'TABLE wrong_text');
+SELECT attempt($$SELECT DISTINCT dictionary FROM wrong_text$$);
+SELECT attempt($$TABLE wrong_text$$);
