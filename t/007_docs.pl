@@ -17,7 +17,7 @@ for my $page (glob "$FindBin::RealBin/../README.md $FindBin::RealBin/../docs/*.m
 	my $text = slurp_file($page);
 	my $database = basename($page);
 
-	# Short enough for IMPORT FOREIGN SCHEMA.
+	# This stands in for the manual's directories.  It is short enough for IMPORT FOREIGN SCHEMA.
 	my $files = tempdir(TMPDIR => 1, CLEANUP => 1);
 	my $sql = join q{}, $text =~ /^```sql\n(.*?)^```/gmsx;
 
@@ -29,7 +29,10 @@ for my $page (glob "$FindBin::RealBin/../README.md $FindBin::RealBin/../docs/*.m
 	$node->safe_psql('postgres', qq{CREATE DATABASE "$database"});
 	my (undef, $output, $errors) = $node->psql($database, $sql);
 	is($errors, q{}, "$database runs");
-	like($output, qr/\Q$_\E/x, "$database shows what it says: $_") for $text =~ /^\s*(Live:[ ]\[.*|Rows[ ]Pruned:[ ]\d+)$/gmx;
+
+	# Figures that the page quotes from EXPLAIN must be in the output.
+	my @quoted = $text =~ /^\s*(Live:[ ]\[.*|Rows[ ]Pruned:[ ]\d+)$/gmx;
+	like($output, qr/\Q$_\E/x, "$database shows what it says: $_") for @quoted;
 }
 
 done_testing();

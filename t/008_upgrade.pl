@@ -12,6 +12,7 @@ my ($node) = start_node('upgrade', "timezone = 'Europe/Berlin'");
 
 sub sql { my ($database, $sql) = @_; return $node->safe_psql($database, $sql); }
 
+# Version 1.0 kept a missing_value as it was typed, without checking it.
 sql('postgres', "CREATE DATABASE $_") for qw(old restored);
 sql('old', <<'SQL');
 CREATE EXTENSION zoned_fdw VERSION '1.0';
@@ -23,18 +24,24 @@ CREATE FOREIGN TABLE mistyped (day date OPTIONS (missing_value 'the 5th'))
 SQL
 
 my (undef, undef, $warnings) = $node->psql('old', 'ALTER EXTENSION zoned_fdw UPDATE');
-like($warnings, qr/WARNING:.*"day"[ ]of[ ]mistyped/x, 'a missing_value that cannot be read is named');
+like($warnings, qr/WARNING:.*"day"[ ]of[ ]mistyped/x,
+	'a missing_value that cannot be read is named');
 
+# The database "postgres" has a new installation to compare with.
 my $members = <<'SQL';
 SELECT extversion, string_agg(member, ', ' ORDER BY member)
-FROM pg_extension e JOIN pg_depend ON refobjid = e.oid, pg_describe_object(classid, objid, 0) member
+FROM pg_extension e JOIN pg_depend ON refobjid = e.oid,
+     pg_describe_object(classid, objid, 0) member
 WHERE extname = 'zoned_fdw' GROUP BY 1
 SQL
 is(sql('old', $members), sql('postgres', $members), 'the update gives what a new installation has');
 
+# Midnight in Berlin, the server's time zone, is 23:00 in UTC.
 my $read = "SET TimeZone = 'UTC'; TABLE added";
-is(sql('old', $read), '1|2025-12-31 23:00:00+00', 'a missing_value keeps the meaning that it had on this server');
+is(sql('old', $read), '1|2025-12-31 23:00:00+00',
+	'a missing_value keeps the meaning that it had on this server');
 
+# It is still that instant after a restore in another time zone.
 sql('old', 'DROP FOREIGN TABLE mistyped');
 my $dump = PostgreSQL::Test::Utils::tempdir . '/old.dump';
 $node->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", 'old' ], 'pg_dump succeeds');

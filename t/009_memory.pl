@@ -8,12 +8,16 @@ use Test::More;
 use ZonedTest qw(start_node);
 
 # Few shared buffers and no JIT, since a backend's peak would count both.
-my ($node) = start_node('memory', 'shared_buffers = 4MB', 'jit = off', 'max_locks_per_transaction = 256',
+my ($node) = start_node(
+	'memory',
+	'shared_buffers = 4MB',
+	'jit = off',
+	'max_locks_per_transaction = 256',
 	'max_parallel_workers_per_gather = 0');
 
 sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
 
-# How many megabytes a new backend's peak rises by.
+# Runs SQL in a new backend, and returns how many megabytes its peak memory rose by.
 sub growth
 {
 	my ($sql) = @_;
@@ -23,6 +27,7 @@ sub growth
 	return ($lines[-1] - $lines[0]) / 1024;
 }
 
+# Writes a query's rows to a file with the given maps, and declares a table over it.
 sub declare
 {
 	my ($table, $columns, $query, $maps) = @_;
@@ -32,11 +37,13 @@ sub declare
 	return;
 }
 
+# Two parents of 1,000 partitions each, one zoned and one of heaps.
 sql(<<'SQL');
 SELECT zoned_write('part.zoned', 'SELECT k, k AS v FROM generate_series(1, 100) k');
 CREATE TABLE files (k int, v int) PARTITION BY LIST (k);
 CREATE TABLE heaps (k int, v int) PARTITION BY LIST (k);
-SELECT format('CREATE FOREIGN TABLE file%s PARTITION OF files FOR VALUES IN (%1$s) SERVER zoned OPTIONS (file ''part.zoned'')', k),
+SELECT format($$CREATE FOREIGN TABLE file%s PARTITION OF files FOR VALUES IN (%1$s)
+                SERVER zoned OPTIONS (file 'part.zoned')$$, k),
        format('CREATE TABLE heap%s PARTITION OF heaps FOR VALUES IN (%1$s)', k)
 FROM generate_series(1, 1000) k \gexec
 SQL
@@ -44,10 +51,12 @@ cmp_ok(growth('EXPLAIN SELECT * FROM files a JOIN files b USING (v)'),
 	'<', 3 * growth('EXPLAIN SELECT * FROM heaps a JOIN heaps b USING (v)'),
 	'EXPLAIN of a join of 1,000 partitions grows as it does on heaps');
 
-# The statistics are made to promise few groups, so that the scan is asked to find them.
+# A table of 1,600 columns.  A false n_distinct promises few groups, so the planner groups in the
+# scan.
 my @columns = map { "c$_" } 1 .. 1600;
+my $wide_values = join ', ', map { "k * $_ % 30011 AS c$_" } 1 .. 1600;
 declare('wide', join(', ', map { "$_ int" } @columns),
-	'SELECT ' . join(', ', map { "k * $_ % 30011 AS c$_" } 1 .. 1600) . ' FROM generate_series(1, 9000) k', '[]');
+	"SELECT $wide_values FROM generate_series(1, 9000) k", '[]');
 sql('ALTER FOREIGN TABLE wide ' . join(', ', map { "ALTER $_ SET (n_distinct = 1)" } @columns));
 sql('SET default_statistics_target = 1; ANALYZE wide');
 my $distinct = 'EXPLAIN ANALYZE SELECT DISTINCT * FROM wide';
@@ -55,18 +64,24 @@ like(sql($distinct), qr/Partial[ ]Group[ ]Key/x, 'the scan groups by 1,600 colum
 cmp_ok(growth($distinct), '<', 100, 'in bounded memory');
 cmp_ok(growth('EXPLAIN ANALYZE TABLE wide'), '<', 70, 'as it returns them');
 
-# Two values far apart would earn each key a large table of its own.
+# 100 keys, each with two values far apart.  A lookup table over each key's range would be large.
+my $apart_values = join ', ', map { "k % 2 * 900000 + $_ AS c$_" } 1 .. 100;
 declare('apart', join(', ', map { "c$_ int" } 1 .. 100),
-	'SELECT ' . join(', ', map { "k % 2 * 900000 + $_ AS c$_" } 1 .. 100) . ' FROM generate_series(1, 200000) k', '[]');
+	"SELECT $apart_values FROM generate_series(1, 200000) k", '[]');
 cmp_ok(growth('SELECT count(*) FROM apart GROUP BY ' . join(', ', map { "c$_ + 1" } 1 .. 100)),
 	'<', 40, 'many keys share the memory for finding groups');
 
 # The bounds of this map come to 80 MB.
 declare('mapped', 's text', 'SELECT repeat(md5(k::text), 3) AS s FROM generate_series(1, 400000) k',
 	'[{"zone_len": 1, "aggregates": ["min", "max"]}]');
-cmp_ok(growth("SELECT count(*) FROM mapped WHERE s = repeat(md5('5'), 3)"), '<', 25, 'a large map is not kept whole');
-cmp_ok(growth('SELECT s FROM mapped ORDER BY s LIMIT 1'), '<', 25, 'nor are all its bounds queued for an ordered scan');
-is(sql("SELECT count(*) FROM generate_series(0, 2) k, LATERAL (SELECT FROM mapped WHERE s = repeat(md5(k::text), 3) OFFSET 0) m"),
-	2, 'and rescans read it again');
+cmp_ok(growth("SELECT count(*) FROM mapped WHERE s = repeat(md5('5'), 3)"), '<', 25,
+	'a large map is not kept whole');
+cmp_ok(growth('SELECT s FROM mapped ORDER BY s LIMIT 1'), '<', 25,
+	'nor are all its bounds queued for an ordered scan');
+is(sql(<<'SQL'), 2, 'and rescans read it again');
+SELECT count(*)
+FROM generate_series(0, 2) k,
+     LATERAL (SELECT FROM mapped WHERE s = repeat(md5(k::text), 3) OFFSET 0) m
+SQL
 
 done_testing();

@@ -11,7 +11,8 @@ use PostgreSQL::Test::Utils;
 
 our @EXPORT_OK = qw(start_node make_directory names_in fails_like start_query finish_query);
 
-# A running server with the extension, whose relative paths start in a directory of its own.
+# Starts a server with the extension and the given settings.  Returns the node, and the directory in
+# which its relative paths start.
 sub start_node
 {
 	my ($name, @settings) = @_;
@@ -25,6 +26,7 @@ sub start_node
 	return ($node, $files);
 }
 
+# Makes a directory, and returns its path.
 sub make_directory
 {
 	my ($path) = @_;
@@ -33,7 +35,8 @@ sub make_directory
 	return $path;
 }
 
-# Sorted, and without what varies in a temporary name.
+# The names in a directory, sorted.  The unique part of a temporary name is left out, so that
+# ".a.zoned.<unique>.writing" becomes ".a.zoned..writing".
 sub names_in
 {
 	my ($path) = @_;
@@ -41,6 +44,7 @@ sub names_in
 	return join q{ }, sort map { s/[.][0-9a-f-]{43}[.]/../xr } grep { !/^[.]+$/x } slurp_dir($path);
 }
 
+# Checks that SQL fails with an error that matches the pattern.  The error includes its SQLSTATE.
 sub fails_like
 {
 	my ($node, $sql, $pattern, $name) = @_;
@@ -49,14 +53,16 @@ sub fails_like
 	return Test::More::like($error, $pattern, $name);
 }
 
-# Runs SQL in the background, and returns once its backend matches a condition on pg_stat_activity.
+# Runs SQL in the background.  Given a condition on pg_stat_activity, it waits until the backend
+# meets it, and notes the backend's pid.
 sub start_query
 {
 	my ($node, $name, $sql, $condition) = @_;
+	my $connection = $node->connstr('postgres') . " application_name=$name";
 	my $query = { output => q{} };
 
 	$query->{process} = IPC::Run::start(
-		[ 'psql', '-XAtq', '-d', $node->connstr('postgres') . " application_name=$name", '-c', $sql ],
+		[ 'psql', '-XAtq', '-d', $connection, '-c', $sql ],
 		'>&', \$query->{output}, IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
 	return $query if !defined $condition;
 
@@ -68,7 +74,7 @@ sub start_query
 	return $query;
 }
 
-# Returns its output and errors.
+# Waits for a query that start_query() began, and returns its output and errors.
 sub finish_query
 {
 	my ($query) = @_;
