@@ -31,7 +31,7 @@ extern EncoderMemo *encoder_memo_create(Arena *arena);
 
 /*
  * Appends the stored form of a flat vector of 1 to MAX_CHUNK_ROWS values to out.  If it holds
- * strings, they must be adjoining (see Vector). memo may be NULL.
+ * strings, they must be contiguous (see Vector). memo may be NULL.
  *
  * Returns the same values, as a coded vector if a dictionary was built on the way, so that the
  * caller need not find the distinct values again.  The result is valid until the encoder's next

@@ -83,7 +83,7 @@ typedef struct Vector
 	const uint64_t *nulls; /* a set bit is a null; may be NULL if there are none */
 	const int64_t *ints;
 	const Bytes *bytes;
-	bool adjoining; /* the strings lie back to back in row order, followed by BUFFER_SLACK */
+	bool contiguous; /* the strings lie back to back in row order, followed by BUFFER_SLACK */
 	const uint32_t *codes;
 	const struct Vector *dictionary;
 	bool uses_every_entry; /* coded, and known to use every entry of its dictionary */
@@ -150,7 +150,7 @@ bytes_start_with(Bytes value, Bytes prefix)
 
 /* Is the text all ASCII, with no zero byte?  Such text is valid in every server encoding. */
 static inline bool
-bytes_are_plain(Bytes text)
+bytes_are_ascii(Bytes text)
 {
 	const uint64_t ones = UINT64_C(0x0101010101010101);
 	uint64_t suspect = 0;

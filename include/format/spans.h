@@ -49,6 +49,6 @@ extern size_t spans_find(const Spans *spans, uint64_t row);
 extern uint8_t spans_union(const Spans *spans, Range rows);
 
 /* Counts the rows in a range whose mark has any of the given bits. */
-extern uint64_t spans_tally(const Spans *spans, Range rows, uint8_t bits);
+extern uint64_t spans_count_rows(const Spans *spans, Range rows, uint8_t bits);
 
 #endif

@@ -58,7 +58,7 @@ typedef struct Collector
 	double fpp;
 } Collector;
 
-/* Some adjoining zones of a stored statistic. */
+/* Some contiguous zones of a stored statistic. */
 typedef struct Run
 {
 	Range zones;

@@ -11,7 +11,7 @@
 
 typedef struct RankedRow
 {
-	Position position;
+	RowLocation position;
 	MinimalTuple tuple; /* NULL until ranking_finish() */
 	NullableDatum keys[FLEXIBLE_ARRAY_MEMBER];
 } RankedRow;

@@ -18,14 +18,14 @@ typedef struct SortKey
 } SortKey;
 
 /* Where a row lies in a table.  This breaks ties, so that no two rows sort as equal. */
-typedef struct Position
+typedef struct RowLocation
 {
 	int file;
 	uint64 row;
-} Position;
+} RowLocation;
 
 static inline int
-compare_positions(Position a, Position b)
+compare_locations(RowLocation a, RowLocation b)
 {
 	if (a.file != b.file)
 		return a.file < b.file ? -1 : 1;

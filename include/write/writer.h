@@ -30,6 +30,10 @@ typedef struct Writer Writer;
 /* Checks the columns, a list of ColumnSpec, and the maps before it creates any file. */
 extern Writer *writer_begin(const WriteOptions *options, List *columns);
 extern void writer_add_row(Writer *writer, TupleTableSlot *slot);
+
+/* Takes a vector for each column, flat or coded, of the column's type.  Makes no datums. */
+extern void writer_add_vectors(Writer *writer, const Vector *const *vectors, uint32 count);
+
 extern void writer_end_chunk(Writer *writer);
 
 /* For when many writers are open at once.  Shrinking ends the chunk and the sample early. */

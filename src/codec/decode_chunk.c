@@ -20,7 +20,7 @@
 /* A read of up to this many values decodes only its own entries, not the whole dictionary. */
 #define FEW_ROWS 64
 
-/* Where the strings point if every row is null.  An adjoining vector must have this slack. */
+/* Where the strings point if every row is null.  An contiguous vector must have this slack. */
 static const char no_text[BUFFER_SLACK];
 
 Decoder *
@@ -119,7 +119,7 @@ decoder_dictionary(Decoder *decoder)
 	{
 		Bytes *entries = aligned_scratch(&decoder->entries, all.count * sizeof(Bytes));
 
-		dictionary->adjoining = read_strings(decoder, all, &decoder->entry_text, entries);
+		dictionary->contiguous = read_strings(decoder, all, &decoder->entry_text, entries);
 		dictionary->bytes = entries;
 		decoder->entries_size =
 			entries[all.count - 1].data + entries[all.count - 1].len - entries[0].data;
@@ -268,12 +268,12 @@ read_flat_strings(Decoder *decoder, Positions positions, Vector *result)
 	if (positions.count == 0)
 	{
 		values[0] = (Bytes){no_text, 0};
-		result->adjoining = true;
+		result->contiguous = true;
 	}
 	else if (decoder->dictionary_size > 0)
 		read_through_dictionary(decoder, positions, values);
 	else
-		result->adjoining = read_strings(decoder, positions, &decoder->row_text, values);
+		result->contiguous = read_strings(decoder, positions, &decoder->row_text, values);
 	if (result->nulls != NULL)
 		spread_strings(values, result->nulls, result->count, out);
 	result->bytes = out;

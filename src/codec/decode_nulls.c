@@ -110,7 +110,7 @@ select_positions(Decoder *decoder, const Selection *selection, const uint64_t **
 
 /*
  * Copies the values in order to the rows that are not null.  A null row gets an empty string at
- * the end of the previous value, so that strings that were adjoining still are.
+ * the end of the previous value, so that strings that were contiguous still are.
  */
 void
 spread_strings(const Bytes *values, const uint64_t *nulls, uint32_t count, Bytes *out)

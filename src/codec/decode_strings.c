@@ -194,7 +194,7 @@ read_fixed_range(Decoder *decoder, Positions positions, Bytes *out)
 
 /*
  * Reads the strings at some positions.  The results point into the segment, or into text if
- * they had to be decompressed.  Returns whether they are adjoining (see Vector).
+ * they had to be decompressed.  Returns whether they are contiguous (see Vector).
  */
 bool
 read_strings(Decoder *decoder, Positions positions, ByteBuffer *text, Bytes *out)

@@ -158,7 +158,7 @@ build_dictionary(Encoder *encoder, const Vector *values, bool quick)
 		for (uint32_t i = 0; i < dictionary->count; i++)
 			entries[i] = interner_bytes(interner, i);
 		dictionary->bytes = entries;
-		dictionary->adjoining = true;
+		dictionary->contiguous = true;
 	}
 	else
 		dictionary->ints = interner_ints(interner);
@@ -284,7 +284,7 @@ encode_chunk(Encoder *encoder, EncoderMemo *memo, const Vector *values, ByteBuff
 
 	assert(values->count >= 1 && values->count <= MAX_CHUNK_ROWS);
 	assert(values->codes == NULL);
-	assert(values->lane != LANE_BYTES || values->adjoining);
+	assert(values->lane != LANE_BYTES || values->contiguous);
 	buffer_push(out, uint8_t, values->lane);
 	if (values->lane == LANE_DECIMAL)
 		buffer_push(out, uint8_t, values->scale);

@@ -149,7 +149,7 @@ pattern_match(const Pattern *pattern, const ValueType *type, const Vector *value
 {
 	memset(bits, 0, BITMAP_WORDS(values->count) * sizeof(uint64));
 
-	if (pattern->parts != NULL && pattern->count > 2 && values->adjoining)
+	if (pattern->parts != NULL && pattern->count > 2 && values->contiguous)
 	{
 		search_adjoining(pattern, values, bits);
 		return;

@@ -88,7 +88,7 @@ spans_union(const Spans *spans, Range rows)
 }
 
 uint64_t
-spans_tally(const Spans *spans, Range rows, uint8_t bits)
+spans_count_rows(const Spans *spans, Range rows, uint8_t bits)
 {
 	uint64_t tally = 0;
 

@@ -238,7 +238,7 @@ add_tokens(Collector *base, Slice *slice)
 		if (value.len < SEEN_BYTES && intern_bytes(collector->seen, value) < known)
 			continue;
 
-		if (collector->opclass->is_trigram && !bytes_are_plain(value))
+		if (collector->opclass->is_trigram && !bytes_are_ascii(value))
 			collector_add_hash(base, NON_ASCII_TOKEN);
 		extract_tokens(collector, vector_datum(collector->type, values, row));
 		MemoryContextReset(per_value);
@@ -313,7 +313,7 @@ check_case_folding(TokenQuery *query, Leaf *leaf)
 		(exact_case || strcmp(database, collation_signature(query->collation)) == 0))
 		return;
 	query->ascii_only = true;
-	query->usable = bytes_are_plain(datum_to_bytes(leaf->condition->type, leaf->matcher->value)) &&
+	query->usable = bytes_are_ascii(datum_to_bytes(leaf->condition->type, leaf->matcher->value)) &&
 					lowers_i_plainly(query->collation) && lowers_i_plainly(DEFAULT_COLLATION_OID);
 }
 

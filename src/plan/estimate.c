@@ -226,12 +226,12 @@ survey_file(Survey *survey, TableFile *file)
 		survey->share_read = share_read(file, pruner->quals, estimate->peers);
 	}
 
-	live = (double) spans_tally(&pruner->live, all, CAN_BE_TRUE);
+	live = (double) spans_count_rows(&pruner->live, all, CAN_BE_TRUE);
 	estimate->live_files++;
 	estimate->live_rows += (double) all.end;
 	estimate->scanned += live * survey->share_read;
 	estimate->certain +=
-		(double) (all.end - spans_tally(&pruner->live, all, CAN_BE_FALSE | CAN_BE_NULL));
+		(double) (all.end - spans_count_rows(&pruner->live, all, CAN_BE_FALSE | CAN_BE_NULL));
 	survey->passing += live * share_passing(file, survey->guesses);
 }
 

@@ -167,7 +167,7 @@ static double
 share_matching(PrunedFile *pruned, Leaf *leaf, const StoredColumn *stored, const Spans *live_kinds)
 {
 	const Spans *kinds = &pruned->file->pruner->kinds[leaf->id];
-	double possible = (double) spans_tally(kinds, pruned->all, MAY_MATCH);
+	double possible = (double) spans_count_rows(kinds, pruned->all, MAY_MATCH);
 	double in_file = matches_in_file(pruned, leaf, stored);
 	double present = 1 - (double) stored->null_count / (double) pruned->all.end;
 	Statistic *bounds = NULL;
@@ -228,8 +228,8 @@ leaf_share(PrunedFile *pruned, Leaf *leaf)
 	if (matches < 0)
 		return guess(pruned->guesses, leaf);
 	nulls = fraction((double) stored->null_count,
-					 (double) spans_tally(kinds, pruned->all, MAY_BE_NULL)) *
-			(double) spans_tally(&live_kinds, pruned->all, MAY_BE_NULL) / pruned->live;
+					 (double) spans_count_rows(kinds, pruned->all, MAY_BE_NULL)) *
+			(double) spans_count_rows(&live_kinds, pruned->all, MAY_BE_NULL) / pruned->live;
 
 	return Min((matcher->on_match == CAN_BE_TRUE ? matches : 0) +
 				   (matcher->on_miss == CAN_BE_TRUE ? Max(1 - matches - nulls, 0) : 0) +
@@ -332,7 +332,7 @@ share_passing(TableFile *file, Guesses *guesses)
 {
 	PrunedFile pruned = {file, guesses, {0, file->footer->rows}};
 
-	pruned.live = (double) spans_tally(&file->pruner->live, pruned.all, CAN_BE_TRUE);
+	pruned.live = (double) spans_count_rows(&file->pruner->live, pruned.all, CAN_BE_TRUE);
 	return pruned.live > 0 ? conjunction_share(&pruned, guesses->from_files) : 0;
 }
 
@@ -345,10 +345,10 @@ share_still_possible(const Pruner *pruner, const Leaf *leaf)
 
 	for (size_t i = 0; i < spans_count(kinds); i++)
 		if (matcher_outcomes(leaf->matcher, spans_at(kinds, i).mark) & CAN_BE_TRUE)
-			possible += spans_tally(&pruner->live, spans_rows(kinds, i), CAN_BE_TRUE);
+			possible += spans_count_rows(&pruner->live, spans_rows(kinds, i), CAN_BE_TRUE);
 	return fraction(
 		(double) possible,
-		(double) spans_tally(&pruner->live, (Range){0, pruner->footer->rows}, CAN_BE_TRUE));
+		(double) spans_count_rows(&pruner->live, (Range){0, pruner->footer->rows}, CAN_BE_TRUE));
 }
 
 /*

@@ -89,7 +89,8 @@ strip_add(uint64 *strip, const Placement *placement, const Spans *live)
 		uint64 end = Min(placement->table_rows * (i + 1) / STRIP_CELLS, base + placement->rows.end);
 
 		if (start < end)
-			strip[i] += live ? spans_tally(live, (Range){start - base, end - base}, CAN_BE_TRUE)
-							 : end - start;
+			strip[i] += live
+							? spans_count_rows(live, (Range){start - base, end - base}, CAN_BE_TRUE)
+							: end - start;
 	}
 }

@@ -127,7 +127,7 @@ compare_rows(const Ranking *ranking, const RankedRow *a, const RankedRow *b)
 		if (order != 0)
 			return order;
 	}
-	return compare_positions(a->position, b->position);
+	return compare_locations(a->position, b->position);
 }
 
 static inline int
@@ -149,7 +149,7 @@ compare_entries(const Entry *a, const Entry *b, const Ranking *ranking)
 
 #define ST_SORT sort_by_position
 #define ST_ELEMENT_TYPE Entry
-#define ST_COMPARE(a, b) compare_positions((a)->row->position, (b)->row->position)
+#define ST_COMPARE(a, b) compare_locations((a)->row->position, (b)->row->position)
 #define ST_CHECK_FOR_INTERRUPTS
 #define ST_SCOPE static
 #define ST_DEFINE
@@ -298,7 +298,7 @@ ranking_is_after_last(Ranking *ranking, uint32 i, const TupleTableSlot *slot)
 	ZonedScan *scan = ranking->scan;
 	RankedRow *newcomer = ranking->newcomer;
 
-	newcomer->position = (Position){scan->file->index, batch_row(scan->batch, i)};
+	newcomer->position = (RowLocation){scan->file->index, batch_row(scan->batch, i)};
 	for (int k = 0; k < ranking->nkeys; k++)
 		newcomer->keys[k] = (NullableDatum){slot->tts_values[ranking->keys[k].column],
 											slot->tts_isnull[ranking->keys[k].column]};
@@ -376,7 +376,7 @@ fetch_batch(Ranking *ranking, RowPacker *packer, uint64 first, Size *bytes)
 {
 	ZonedScan *scan = ranking->scan;
 	const Entry *entries = ranking->entries + first;
-	Position start = entries[0].row->position;
+	RowLocation start = entries[0].row->position;
 	uint64 *rows = palloc(Min(ranking->count - first, BATCH_ROWS) * sizeof(uint64));
 	size_t count = 0;
 

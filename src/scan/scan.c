@@ -164,7 +164,7 @@ scan_prune(ZonedScan *scan, Range rows)
 		{
 			pruner_run(pruner, rows, observe_map, &observation);
 			scan->counters->rows_pruned +=
-				rows.end - rows.start - spans_tally(&pruner->live, rows, CAN_BE_TRUE);
+				rows.end - rows.start - spans_count_rows(&pruner->live, rows, CAN_BE_TRUE);
 		}
 		else
 			pruner_report_idle(pruner, rows, observe_map, &observation);

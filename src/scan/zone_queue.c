@@ -39,7 +39,7 @@ typedef struct KeyBound
 /* A file, or the live rows of a zone. */
 typedef struct Candidate
 {
-	Position start;
+	RowLocation start;
 	uint64 end;
 	uint64 zones; /* how many it stands for */
 	KeyBound leading;
@@ -198,16 +198,16 @@ compare_candidates(Datum first, Datum second, void *queue)
 	int order =
 		((ZoneQueue *) queue)->is_sweeping ? 0 : compare_leading(queue, a->leading, b->leading);
 
-	return order != 0 ? order : compare_positions(a->start, b->start);
+	return order != 0 ? order : compare_locations(a->start, b->start);
 }
 
 /* Compares a bound with a row.  A tie is decided only if there is no other key. */
 static int
-compare_with_row(const ZoneQueue *queue, KeyBound bound, Position position, const RankedRow *row)
+compare_with_row(const ZoneQueue *queue, KeyBound bound, RowLocation position, const RankedRow *row)
 {
 	int order = compare_keys(queue->support, bound.key, row->keys[0]);
 
-	return order == 0 && queue->is_only_key ? compare_positions(position, row->position) : order;
+	return order == 0 && queue->is_only_key ? compare_locations(position, row->position) : order;
 }
 
 /* Have all of a candidate's rows in this zone been returned already? */
@@ -219,7 +219,8 @@ is_used_up(const ZoneQueue *queue, const KeyStatistics *statistics, const Candid
 		queue->last != NULL ? read_bound(queue, statistics, zone, false) : (KeyBound){0};
 
 	return trailing.is_known &&
-		   compare_with_row(queue, trailing, (Position){candidate->start.file, candidate->end - 1},
+		   compare_with_row(queue, trailing,
+							(RowLocation){candidate->start.file, candidate->end - 1},
 							queue->last) < 0;
 }
 

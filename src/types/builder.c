@@ -168,7 +168,7 @@ builder_finish(Builder *builder)
 			next += bytes[row].len;
 		}
 		vector->bytes = bytes;
-		vector->adjoining = true;
+		vector->contiguous = true;
 	}
 	else
 		vector->ints = (const int64 *) builder->ints.data;

@@ -47,7 +47,7 @@ child_is_valid(JEntry entry, const char *data, uint32 start, uint32 end)
 	uint32 aligned = INTALIGN(start);
 
 	if (JBE_ISSTRING(entry))
-		return bytes_are_plain((Bytes){data + start, end - start}) ||
+		return bytes_are_ascii((Bytes){data + start, end - start}) ||
 			   pg_verifymbstr(data + start, (int) (end - start), true);
 	if (JBE_ISNUMERIC(entry))
 		return aligned <= end && number_is_valid((Bytes){data + aligned, end - aligned});
@@ -71,7 +71,7 @@ skip_plain_keys(const char *entries, size_t keys, Bytes data)
 		flags |= entry & (i == 0 ? JENTRY_TYPEMASK : ~JENTRY_OFFLENMASK);
 		end += JBE_OFFLENFLD(entry);
 	}
-	return flags == 0 && end <= data.len && bytes_are_plain((Bytes){data.data, end}) ? end : 0;
+	return flags == 0 && end <= data.len && bytes_are_ascii((Bytes){data.data, end}) ? end : 0;
 }
 
 static bool

@@ -230,7 +230,7 @@ bytes_are_valid(const ValueType *type, Bytes bytes)
 		case FORM_BYTEA:
 			return true;
 		default:
-			return bytes_are_plain(bytes) || pg_verifymbstr(bytes.data, (int) bytes.len, true);
+			return bytes_are_ascii(bytes) || pg_verifymbstr(bytes.data, (int) bytes.len, true);
 	}
 }
 

@@ -328,19 +328,28 @@ writer_end_chunk(Writer *writer)
 		choose_from_sample(writer);
 }
 
-/* Returns the bytes that the value takes beyond its place in the vector. */
-static size_t
-add_value(ColumnWriter *column, Datum value)
+/* Counts the bytes that a column's latest value takes beyond its place in the vector. */
+static void
+count_value(Writer *writer, const ColumnWriter *column, size_t heap_before)
 {
-	Builder *chunk = column->chunk;
-	size_t before = chunk->heap.len;
+	size_t heap = column->chunk->heap.len;
 
-	builder_add(chunk, value);
-	if (chunk->heap.len > MAX_VECTOR_BYTES || chunk->heap.len - before > MAX_VALUE_BYTES)
+	if (heap > MAX_VECTOR_BYTES || heap - heap_before > MAX_VALUE_BYTES)
 		ereport(
 			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 			errmsg("a value of column \"%s\" is too large for a zoned file", column->spec->name));
-	return chunk->heap.len - before;
+	writer->chunk_bytes += heap - heap_before;
+}
+
+/* Call this once each column has its value. */
+static void
+end_row(Writer *writer)
+{
+	if (!writer->scratch->isReset)
+		MemoryContextReset(writer->scratch);
+	writer->chunk_bytes += writer->ncolumns * sizeof(int64);
+	if (++writer->chunk_rows == writer->chunk_limit || writer->chunk_bytes >= CHUNK_BYTES)
+		writer_end_chunk(writer);
 }
 
 void
@@ -359,15 +368,37 @@ writer_add_row(Writer *writer, TupleTableSlot *slot)
 		else if (column->chunk->vector.lane == LANE_INT && column->type->len == sizeof(int64))
 			builder_add_int(column->chunk, DatumGetInt64(value));
 		else
-			writer->chunk_bytes += add_value(column, value);
+		{
+			size_t before = column->chunk->heap.len;
+
+			builder_add(column->chunk, value);
+			count_value(writer, column, before);
+		}
 	}
 	MemoryContextSwitchTo(caller);
-	if (!writer->scratch->isReset)
-		MemoryContextReset(writer->scratch);
+	end_row(writer);
+}
 
-	writer->chunk_bytes += writer->ncolumns * sizeof(int64);
-	if (++writer->chunk_rows == writer->chunk_limit || writer->chunk_bytes >= CHUNK_BYTES)
-		writer_end_chunk(writer);
+/* Row by row, so that chunks end where they would for slots, and the file is the same. */
+void
+writer_add_vectors(Writer *writer, const Vector *const *vectors, uint32 count)
+{
+	for (uint32 row = 0; row < count; row++)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(writer->scratch);
+
+		for (int i = 0; i < writer->ncolumns; i++)
+		{
+			ColumnWriter *column = &writer->columns[i];
+			size_t before = column->chunk->heap.len;
+
+			Assert(vectors[i]->count == count);
+			builder_add_row(column->chunk, vectors[i], row);
+			count_value(writer, column, before);
+		}
+		MemoryContextSwitchTo(caller);
+		end_row(writer);
+	}
 }
 
 Size

@@ -46,7 +46,7 @@ check_vector(const Vector *vector)
 		require(value.len <= MAX_VALUE_BYTES);
 		if (value.len > 0)
 			sink ^= value.data[0] ^ value.data[value.len - 1];
-		if (vector->adjoining)
+		if (vector->contiguous)
 		{
 			require(value.data == vector->bytes[0].data + size);
 			sink ^= value.data[value.len + BUFFER_SLACK - 1];
@@ -115,7 +115,7 @@ decode(Arena *arena, const uint8_t *data, size_t size)
 
 	values = decoder_read(decoder, &front, false);
 	if (check_vector(values) <= MAX_ENCODED_TEXT &&
-		(values->lane != LANE_BYTES || values->adjoining))
+		(values->lane != LANE_BYTES || values->contiguous))
 		check_round_trip(arena, &source, values);
 }
 

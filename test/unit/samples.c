@@ -199,7 +199,7 @@ sample_vector(const Sample *sample, uint32_t count, int null_percent)
 		for (size_t row = 0, at = 0; row < count; at += bytes[row++].len)
 			bytes[row].data = text.data + at;
 		vector.bytes = bytes;
-		vector.adjoining = true;
+		vector.contiguous = true;
 	}
 	else
 	{

@@ -58,7 +58,7 @@ same_value(const Vector *result, uint32_t i, const Vector *values, uint32_t row)
 		return true;
 	if (values->lane != LANE_BYTES)
 		return vector_int(result, i) == values->ints[row];
-	if (result->adjoining && i > 0 &&
+	if (result->contiguous && i > 0 &&
 		result->bytes[i].data != result->bytes[i - 1].data + result->bytes[i - 1].len)
 		return false;
 	return bytes_equal(vector_bytes(result, i), values->bytes[row]);

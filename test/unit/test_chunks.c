@@ -28,7 +28,7 @@ reads_back(Stored *stored, const Vector *values, const Selection *selection, boo
 	const Vector *result = decoder_read(stored->decoder, selection, coded);
 	bool has_dictionary = decoder_dictionary_size(stored->decoder) > 0;
 
-	if (values->lane == LANE_BYTES && !has_dictionary && !selection->rows && !result->adjoining)
+	if (values->lane == LANE_BYTES && !has_dictionary && !selection->rows && !result->contiguous)
 		return false;
 	return (result->codes != NULL) == (coded && has_dictionary) &&
 		   same_values(result, values, selection);
@@ -173,7 +173,7 @@ test_extremes(Encoder *encoder)
 	size_t size = 40 << 20;
 	char *text = new_array(char, size);
 	Bytes bytes[] = {{text, 0}, {text, size - 3}, {text + size - 3, 3}};
-	Vector values = {.count = 3, .lane = LANE_BYTES, .bytes = bytes, .adjoining = true};
+	Vector values = {.count = 3, .lane = LANE_BYTES, .bytes = bytes, .contiguous = true};
 	Stored *stored;
 
 	for (size_t i = 0; i < size; i++)
@@ -196,7 +196,7 @@ test_extremes(Encoder *encoder)
 	size = values.bytes[values.count - 1].data - values.bytes[0].data;
 	for (size_t i = 0; i < 3; i++)
 		bytes[i] = (Bytes){values.bytes[0].data + i * (size / 3), size / 3};
-	values = (Vector){.count = 3, .lane = LANE_BYTES, .bytes = bytes, .adjoining = true};
+	values = (Vector){.count = 3, .lane = LANE_BYTES, .bytes = bytes, .contiguous = true};
 	stored = store(encoder, NULL, &values);
 	ok(strcmp(encoding_of(stored), "symbols") == 0 && round_trips(stored, &values),
 	   "long values round-trip as symbols");

@@ -88,7 +88,7 @@ test_repeats(Encoder *encoder)
 {
 	size_t size = 200000;
 	Bytes value = {memset(new_array(char, size), 'x', size), size};
-	Vector values = {.count = 1, .lane = LANE_BYTES, .bytes = &value, .adjoining = true};
+	Vector values = {.count = 1, .lane = LANE_BYTES, .bytes = &value, .contiguous = true};
 	Stored *stored = store(encoder, NULL, &values);
 	Bytes chunk = {stored->chunk.data, stored->chunk.len};
 
