@@ -21,7 +21,7 @@ PG_CFLAGS = -O3 -std=gnu11 -fvisibility=hidden -MMD -MP
 SHLIB_LINK = $(CORE_LIBS)
 EXTRA_CLEAN = $(PROTO).c $(PROTO).h $(CLI_OBJS) $(OBJS:.o=.d) $(CLI_OBJS:.o=.d)
 
-REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS = $(filter-out $(if $(CHECKS),,seams),$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
 
 # JIT inlining has nothing to gain here, and would need clang.
 override with_llvm = no

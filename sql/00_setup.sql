@@ -113,11 +113,12 @@ AS 'SELECT rows_of(query)';
 CREATE FUNCTION on_zoned(query text) RETURNS text LANGUAGE sql SET search_path = zoned, heap, public
 AS 'SELECT rows_of(query)';
 
--- The same, with pruning, vector filters and aggregation in the scan turned off.
+-- The same, with pruning, vector filters, aggregation and ordering in the scan turned off.
 CREATE FUNCTION on_zoned_plainly(query text) RETURNS text LANGUAGE sql
 SET zoned_fdw.enable_pruning = off
 SET zoned_fdw.enable_vector_filter = off
 SET zoned_fdw.enable_aggregate = off
+SET zoned_fdw.enable_ordered_scan = off
 AS 'SELECT on_zoned(query)';
 
 -- All of EXPLAIN's JSON for a query on the zoned twins.

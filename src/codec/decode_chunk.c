@@ -20,7 +20,7 @@
 /* A read of up to this many values decodes only its own entries, not the whole dictionary. */
 #define FEW_ROWS 64
 
-/* Where the strings point if every row is null.  An contiguous vector must have this slack. */
+/* Where the strings point if every row is null.  A contiguous vector must have this slack. */
 static const char no_text[BUFFER_SLACK];
 
 Decoder *
