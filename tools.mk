@@ -4,13 +4,13 @@
 #
 #   demo          write and query a sample log
 #   test          run the tests, and leave results and logs in build/test-MAJOR
-#                   SUITES="regress tap"            only these of regress, tap, queries, unit and fuzz
+#                   SUITES="regress tap"            of regress, tap, queries, layers, unit and fuzz
 #                   REGRESS="a b"                   only these of sql/, after the setup
 #                   PROVE_TESTS=t/x.pl              only these of t/
 #                   QUERY_COUNT=12000 QUERY_SEED=0  how many random queries, and which
 #                   QUERY_NUMBER=17                 only this one of them
 #                   QUERY_CLIENTS=2                 the processes that run them
-#                   CHECKS=1                        with assertions, clobbered memory and the seams suite
+#                   CHECKS=1                        with assertions, clobbered memory and sql/seams.sql
 #                   VALGRIND=1                      the regression suite's server under Valgrind
 #                   WORKSPACE=name                  build incrementally; results in build/name-MAJOR
 #   test-majors   the same on MAJORS="15 16 17 18", from conda-forge where need be, with -Werror
