@@ -9,13 +9,13 @@
 
 #include "store/file.h"
 
-/* Of any of our functions. */
+/* No SQL function of ours returns more columns than this. */
 #define MAX_RESULT_COLUMNS 16
 
 /* Opens the file that the first argument names, if the caller may look into files. */
 extern ZonedFile *open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode);
 
-/* Adds to the result of a function that has called InitMaterializedSRF().  NULL has no nulls. */
+/* Adds a row to the result, after InitMaterializedSRF().  "nulls" may be NULL if none is null. */
 extern void return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * callbacks.h
- *	  The parts of the wrapper's routine, each filled in by the file that implements it.
+ *	  The FdwRoutine's callbacks, each set by the file that implements it.
  */
 #ifndef ZONED_CALLBACKS_H
 #define ZONED_CALLBACKS_H

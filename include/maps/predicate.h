@@ -8,7 +8,7 @@
 #include "expr/matcher.h"
 #include "format/spans.h"
 
-/* What statistics are asked about. */
+/* A condition at the bottom of a predicate.  Statistics are asked about one leaf at a time. */
 typedef struct Leaf
 {
 	int id; /* its place among the leaves of a scan */
@@ -51,7 +51,7 @@ typedef struct Quals
 	const Bitmapset *left_to_plan;
 } Quals;
 
-/* From the kinds of row that each leaf may meet, by its id, to the outcomes of a predicate. */
+/* Computes a predicate's possible outcomes from the RowKinds of each leaf, indexed by id. */
 extern void predicate_outcomes(const Predicate *predicate, const Spans *kinds, Spans *outcomes);
 
 /* Does the test hold for any leaf? */

@@ -15,7 +15,7 @@
 /* What one map did in one pass over some rows. */
 typedef struct MapReport
 {
-	bool applies;  /* to some condition */
+	bool applies;  /* to some leaf */
 	bool too_late; /* it applied, but nothing was live */
 	bool loaded;
 	uint64 zones;
@@ -53,7 +53,7 @@ extern Pruner *pruner_create(const FileMaps *maps, const Binding *bindings, cons
 extern bool pruner_start(Pruner *pruner);
 
 /*
- * Goes on with the maps, for some of the rows.  Passes over adjoining ranges
+ * Goes on with the maps, for some of the rows.  Passes over contiguous ranges
  * report what one pass over them all would.  The observer may be NULL.
  */
 extern void pruner_run(Pruner *pruner, Range rows, MapObserver observe, void *arg);

@@ -2,7 +2,8 @@
  * slice.h
  *	  The rows of one column that a chunk and a zone have in common.
  *
- * Nulls are dealt with here, once, and no statistic sees one.
+ * Statistics are collected from slices.  A slice counts its nulls and returns values without them,
+ * so no kind of statistic has to skip nulls itself.
  */
 #ifndef ZONED_SLICE_H
 #define ZONED_SLICE_H
@@ -12,8 +13,8 @@
 typedef struct Slice Slice;
 
 /*
- * Takes rows of a flat vector, and optionally the same vector coded.  A slice
- * and all that it returns live in the current context.
+ * Makes a slice of some rows of a flat vector.  "coded" is the same vector with dictionary codes,
+ * or NULL.  The slice, and all that it returns, is allocated in the current context.
  */
 extern Slice *slice_create(const Vector *flat, const Vector *coded, uint32 start, uint32 count);
 
@@ -23,8 +24,9 @@ extern uint32 slice_null_count(const Slice *slice);
 extern const Vector *slice_values(Slice *slice);
 
 /*
- * Each of them at least once, and just once where the chunk has a dictionary.
- * The latest comes first, since min() and max() keep the latest of equal values.
+ * The values that are not null, with duplicates removed where a dictionary makes that cheap.  Byte
+ * strings come in reverse row order, because PostgreSQL's min() and max() keep the last of equal
+ * values, such as 1.0 and 1.00, and our bounds must agree with them.
  */
 extern const Vector *slice_distinct(Slice *slice);
 

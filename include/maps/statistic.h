@@ -2,9 +2,12 @@
  * statistic.h
  *	  The interface behind which each kind of statistic lives.
  *
- * A kind sums up a zone either as one value or as a set of hashes.  The core
- * stores the first like a column and the second as Bloom filters, and reads,
- * caches and verifies both.  A new kind is a file and a line in statistic.c.
+ * A statistic is what a map keeps about one column for each zone, such as its minimum.  (SQL
+ * options call it an "aggregate".)  Each kind of statistic summarizes a zone either as one value or
+ * as a set of hashes.  Values are stored like a column, and hashes as Bloom filters.
+ *
+ * Writing, reading, caching and verifying are common to all kinds.  To add a kind, write a stat_*.c
+ * file with a StatisticKind, declare that below, and list it in statistic.c.
  */
 #ifndef ZONED_STATISTIC_H
 #define ZONED_STATISTIC_H
@@ -24,6 +27,7 @@ typedef enum OptionType
 	OPTION_NAME
 } OptionType;
 
+/* An option that a kind accepts in the "maps" argument, with its range and default. */
 typedef struct OptionSpec
 {
 	const char *name;
@@ -39,7 +43,7 @@ typedef struct OptionValue
 	const char *name; /* NULL if left out */
 } OptionValue;
 
-/* Below the least, a split-block filter grows much faster than it improves. */
+/* The false positive rate.  Below this range, a filter grows much faster than it improves. */
 #define FPP_OPTION                                                                                 \
 	{                                                                                              \
 		"fpp", OPTION_REAL, 0.000001, 0.5, 0.01                                                    \
@@ -47,41 +51,42 @@ typedef struct OptionValue
 
 typedef struct StatisticKind StatisticKind;
 
-/* Sums up one column, zone after zone.  A kind embeds it in a struct of its own. */
+/* Computes one statistic of one column, zone after zone.  A kind embeds it in its own struct. */
 typedef struct Collector
 {
 	const StatisticKind *kind;
 	const char *basis;
 
-	/* For a kind that stores filters.  The core empties it after each zone. */
+	/* For a kind that stores filters.  The caller empties it after each zone. */
 	Interner *hashes;
 	double fpp;
 } Collector;
 
-/* Some contiguous zones of a stored statistic. */
+/* Up to MAX_RUN_ZONES contiguous zones of a statistic, which are stored and read together. */
 typedef struct Run
 {
 	Range zones;
 	Extent extent;
 	bool present;		  /* if not, nothing is known about these zones */
 	const Vector *values; /* a value per zone */
-	uint32 blocks;		  /* or the size of each zone's filter */
+	uint32 blocks;		  /* or, for Bloom filters, the blocks in each zone's */
 } Run;
 
+/* One stored statistic of one column, open for reading. */
 typedef struct Statistic
 {
 	const StatisticKind *kind;
 	const Descriptor *descriptor;
 	const ValueType *column_type;
 	const StoredColumn *column;
-	struct Statistic *partner;
+	struct Statistic *partner; /* a min's max or a max's min, if the map has it */
 
 	/* Private to zone_map.c. */
 	struct ZoneMap *map;
 	size_t position;
 	RunDirectory directory;
 	Run **runs;		  /* NULL for each that is not loaded */
-	Run **latest_run; /* the place among those of the one loaded last */
+	Run **latest_run; /* the element of "runs" that was loaded last */
 	Window blooms;
 } Statistic;
 
@@ -90,7 +95,7 @@ struct StatisticKind
 	const char *id;
 	OptionSpec options[MAX_KIND_OPTIONS];
 
-	/* A kind to be tested together with, where a map has both.  Only one of the two names it. */
+	/* A kind that is tested together with this one.  min names max, but not the reverse. */
 	const StatisticKind *partner;
 
 	/* It does not look at values, so it holds for a column that is read as another type. */
@@ -99,31 +104,31 @@ struct StatisticKind
 	/* The type of a zone's value.  NULL for a kind that stores filters. */
 	const ValueType *(*value_type)(const ValueType *column);
 
-	/* Optional: fails if the database lacks what it would need to suit the column. */
+	/* Optional: raises an error if something that it needs, such as an extension, is missing. */
 	void (*require)(const ValueType *column, const OptionValue *options);
 
 	/* The collectors that a column needs: usually one, and none if its type is unsuitable. */
 	List *(*describe)(const ValueType *column, const OptionValue *options);
 
-	/* Called in a short-lived context. */
+	/* Adds a slice to the current zone.  Called in a short-lived memory context. */
 	void (*add)(Collector *collector, Slice *slice);
 
 	/* Ends a zone, and adds its value to the builder.  Optional for a kind that stores filters. */
 	void (*finish)(Collector *collector, Builder *out);
 
-	/* Could it say something about the leaf, whatever the argument?  Is its basis still ours? */
+	/* Can it test this leaf, for some argument?  It must also check that the basis matches. */
 	bool (*applies)(Statistic *statistic, Leaf *leaf);
 
-	/* Clears the kinds that it can rule out, for some zones of a run that is present. */
+	/* For some zones of a run that is present, clears the RowKinds that a zone cannot hold. */
 	void (*test)(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds *kinds);
 
 	/*
-	 * Optional: the kinds that it can rule out for all zones of a zone's run, without
-	 * reading that.  If there are any, test() is not called.
+	 * Optional: returns the RowKinds that it can rule out for the whole run that holds "zone",
+	 * without reading the run, and sets *zones to the run's.  If it returns any, test() is skipped.
 	 */
 	RowKinds (*test_run)(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones);
 
-	/* Optional: the share of zones that may hold any one value of an unknown argument. */
+	/* Optional, for the planner: the share of zones that a search for one value must read. */
 	double (*hit_rate)(Statistic *statistic, Leaf *leaf);
 
 	/* Optional: a zone's value as text, where the output of its type will not do. */
@@ -161,10 +166,10 @@ collector_add_hash(Collector *collector, uint64 hash)
 		(void) intern_int(collector->hashes, (int64) hash);
 }
 
-/* A stored bound longer than this has been cut short, and is only a prefix of the value. */
+/* A "bound" is a min or a max.  One longer than this is only a prefix of the real value. */
 #define EXACT_BOUND_BYTES 128
 
-/* The chance that two zones of a min or a max overlap, from a sample.  One if it is not known. */
+/* Estimates the chance that two zones' ranges overlap, given a min or a max.  1 if unknown. */
 extern double bounds_overlap(Statistic *bound, Order *order);
 
 static inline bool

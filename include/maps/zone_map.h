@@ -20,7 +20,7 @@ typedef struct ZoneMap
 	Partitioning zones;
 	size_t count;
 	Descriptor **descriptors;
-	List *columns;			 /* those whose statistics were asked for */
+	List *columns;			 /* a cache for zone_map_statistics() */
 	Size run_bytes;			 /* the memory of the loaded runs */
 	uint64 unreported_bytes; /* read for something other than pruning */
 } ZoneMap;
@@ -28,21 +28,23 @@ typedef struct ZoneMap
 /* Reads nothing. */
 extern ZoneMap *zone_map_open(Source *source, const Footer *footer, int position);
 
-/* A column's statistics of kinds that we know.  Whether their basis holds is not yet checked. */
+/* A column's statistics, skipping unknown kinds.  The caller must check each one's basis. */
 extern List *zone_map_statistics(ZoneMap *map, const Binding *binding);
 
-/* The one of a kind and basis, or NULL. */
+/* The column's statistic of this kind and basis, or NULL. */
 extern Statistic *zone_map_find(ZoneMap *map, const Binding *binding, const StatisticKind *kind,
 								const char *basis);
 
-/* The run that holds a zone.  It lasts until another run of the statistic is asked for. */
+/* Loads the run that holds a zone.  It is valid until another run of the statistic is loaded. */
 extern const Run *statistic_run(Statistic *statistic, uint64 zone);
 
 /* The zones and the envelope of that run, without reading it. */
 extern Envelope statistic_envelope(Statistic *statistic, uint64 zone, Range *zones);
+
+/* The least and greatest of some integers or floats.  OPEN_ENVELOPE for other values, or none. */
 extern Envelope envelope_of(const Vector *values);
 
-/* Sets found[i] if the filter of the i'th of some zones of a run may hold the hash. */
+/* Sets found[i] if the filter of zone zones.start + i may hold the hash.  It clears none. */
 extern void statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash,
 							bool *found);
 

@@ -1,6 +1,6 @@
 /*
  * column_stats.h
- *	  Statistics for columns that have not been analyzed.
+ *	  Planner statistics for columns that have not been analyzed.
  */
 #ifndef ZONED_COLUMN_STATS_H
 #define ZONED_COLUMN_STATS_H

@@ -9,16 +9,16 @@
 
 #include "plan/estimate.h"
 
-/* Opening the files and running their maps, on average over so many scans. */
+/* Opening the files and running their maps: the average over "loops" runs of the scan. */
 extern Cost cost_opening(const RelOptInfo *rel, double loops);
 
-/* Per row scanned. */
+/* Evaluating the quals, including reading their columns, for each row scanned. */
 extern Cost cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Quals *quals);
 
 /* Reading the columns that the plan needs, for "rows" out of "scanned". */
 extern Cost cost_reading(const RelOptInfo *rel, double scanned, double rows);
 
-/* Turning them into tuples. */
+/* Making tuples of those columns. */
 extern Cost cost_returning(const RelOptInfo *rel, double rows);
 
 /* Per row that an aggregating scan takes in, besides evaluating expressions. */
@@ -28,10 +28,10 @@ extern Cost cost_accumulating(int keys, int aggregates, double groups);
 extern Cost cost_ranking(const RelOptInfo *rel, int key_column, double scanned, double rows,
 						 double wanted);
 
-/* Zero unless the scan is worth sharing. */
+/* How many parallel workers to plan.  Zero if a parallel scan is not worthwhile. */
 extern int workers_for(RelOptInfo *rel);
 
-/* Makes a path one process's share of itself. */
+/* Turns a path into a partial path, dividing its rows and run cost among the processes. */
 extern void share_among_workers(Path *path, int workers);
 
 #endif

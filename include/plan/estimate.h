@@ -14,7 +14,7 @@
 typedef struct ColumnEstimate
 {
 	double distinct;
-	bool is_local; /* each file and partition has values of its own, as with ids */
+	bool is_local; /* files do not share values, as with ids, so distinct counts add up */
 	double nulls;
 	double value_bytes;
 	double stored_bytes;
@@ -28,7 +28,7 @@ typedef struct ColumnEstimate
 /* Adds the counts of a file or a partition. */
 extern void column_estimate_add(ColumnEstimate *sum, const ColumnEstimate *more);
 
-/* Its distinct values, of which there are no more than fit between the least and the greatest. */
+/* The number of distinct values, capped by how many integers lie in the column's range. */
 extern double column_distinct(const ColumnEstimate *column);
 
 /* A zoned relation's fdw_private. */
@@ -39,14 +39,14 @@ typedef struct Estimate
 	int ncolumns;
 	ColumnEstimate *columns;
 	int files;
-	double peers; /* files of all partitions together, supposing that each has as many */
-	int live_files;
-	double live_rows; /* of those files */
+	double peers;	  /* files in all partitions, assuming that each has as many as this */
+	int live_files;	  /* those that their footers do not rule out */
+	double live_rows; /* all rows of those files */
 	double scanned;	  /* rows that the maps will leave */
 	double certain;	  /* of those, known to pass */
 	Cost filter_cost; /* per row scanned; set by paths_create() */
 
-	/* Until estimate_release().  The file stands for all, and is NULL if none has rows. */
+	/* Valid until estimate_release().  "file" is the largest seen, or NULL if none has rows. */
 	Table *table;
 	TableFile *file;
 } Estimate;
@@ -63,7 +63,7 @@ extern Estimate *estimate_of(const RelOptInfo *rel);
 /* Closes the files, once all scan paths are made. */
 extern void estimate_release(Estimate *estimate);
 
-/* Takes a list of RestrictInfo.  The leaves get those arguments that can be guessed now. */
+/* Makes Quals from a list of RestrictInfo, with the arguments that can be estimated now. */
 extern Quals *planner_quals(PlannerInfo *root, RelOptInfo *rel, List *clauses);
 
 /* Installs the hook that keeps the planner from trusting NOT NULL. */

@@ -9,7 +9,7 @@
 
 #include "maps/zone_map.h"
 
-/* Between zero and one, whatever the numbers. */
+/* part / whole, clamped to between 0 and 1.  Returns 0.5 if it is undefined. */
 static inline double
 fraction(double part, double whole)
 {
@@ -18,10 +18,10 @@ fraction(double part, double whole)
 	return isnan(result) ? 0.5 : Max(0, Min(result, 1));
 }
 
-/* Takes a bound leaf. */
+/* Is the leaf an inequality or a prefix match?  Its matcher must have its argument. */
 extern bool can_interpolate(const Leaf *leaf);
 
-/* How many of some rows match, by a min that has its max as a partner. */
+/* Estimates how many of some rows match.  "bounds" is a min that has a max as its partner. */
 extern double interpolate(Statistic *bounds, Leaf *leaf, Range rows);
 
 #endif

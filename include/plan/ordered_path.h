@@ -7,7 +7,7 @@
 
 #include "nodes/pathnodes.h"
 
-/* Adds it if only the first rows are wanted, and the first key has bounds. */
+/* Adds the path if the query wants only its first rows, and the first sort key has bounds. */
 extern void add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain);
 
 #endif

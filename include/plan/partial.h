@@ -10,14 +10,14 @@
 /* Takes a target of group keys and partial aggregates. */
 extern bool can_aggregate_in_scan(RelOptInfo *rel, PathTarget *target);
 
-/* Works for any relation. */
+/* Estimates the groups that the target's keys make.  The relation need not be a zoned table. */
 extern double count_groups(PlannerInfo *root, RelOptInfo *rel, PathTarget *target);
 
-/* With workers, it is one process's share. */
+/* If "workers" is not zero, the result is a partial path. */
 extern Path *make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target,
 								   double groups, int workers);
 
-/* Makes such a path, without workers, return its groups in order, if that comes cheap. */
+/* Makes a non-parallel aggregating path return sorted groups.  Returns false if it cannot. */
 extern bool sort_aggregating_path(Path *path, List *pathkeys, double groups);
 
 #endif

@@ -15,7 +15,7 @@
 /* The fdw_private of a path that sorts or aggregates.  That of a plain scan is NIL. */
 extern List *path_private(bool aggregating, const SortKey *keys, int nkeys, List *limits);
 
-/* Fills in all but the column.  Returns false unless it is the type's default order. */
+/* Fills in all of a key but its column.  Returns false unless the order is the type's default. */
 extern bool sort_key_from(const PathKey *pathkey, Oid type, SortKey *key);
 
 /* A GetForeignPlan function. */
@@ -27,7 +27,7 @@ typedef struct ScanPlan
 	Quals *quals;
 	Bitmapset *attributes; /* as pull_varattnos() gives them */
 
-	/* Of the rows, or of the groups. */
+	/* The order in which to return the rows, or the groups if the scan aggregates. */
 	int nkeys;
 	SortKey *keys;
 

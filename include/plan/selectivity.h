@@ -9,14 +9,14 @@
 
 #include "catalog/table.h"
 
-/* A column with this many values for its rows is taken to have other ones in each file. */
+/* Has the column so many distinct values that other files probably have different ones? */
 static inline bool
 is_id_like(const Footer *footer, const StoredColumn *column)
 {
 	return column->distinct > footer->rows / 10;
 }
 
-/* What PostgreSQL would guess for each leaf, worked out on first need. */
+/* A cache of PostgreSQL's own selectivity estimate for each leaf. */
 typedef struct Guesses Guesses;
 
 extern Guesses *guesses_create(PlannerInfo *root, RelOptInfo *rel, const Quals *quals);
@@ -28,9 +28,9 @@ extern double share_passing(TableFile *file, Guesses *guesses);
 extern double share_passing_others(const Guesses *guesses);
 
 /*
- * Of the same rows, the share that the executor will still have to read: it also
- * has the Bloom filters, and the arguments that are unknown now.  The quals need
- * not be the pruner's.  A value that they look for lies in one of so many files.
+ * Estimates the share of a file's live rows that the executor will read.  It prunes more than the
+ * planner did, since it also uses Bloom filters and knows the parameters.  The quals need not be
+ * the pruner's.  A value that they look for is assumed to be in one of "files" files.
  */
 extern double share_read(TableFile *file, const Quals *quals, double files);
 

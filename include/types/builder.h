@@ -10,25 +10,28 @@
 typedef struct Builder
 {
 	const ValueType *type;
-	Vector vector; /* only count, lane and scale hold before builder_finish() */
+	Vector vector; /* until builder_finish(), only count, lane and scale are valid */
 	uint32 null_count;
 	ByteBuffer nulls;
 	ByteBuffer ints;
 	ByteBuffer bytes; /* of Bytes, whose pointers are set at the finish */
-	ByteBuffer heap;
+	ByteBuffer heap;  /* the bytes of all values, end to end */
 } Builder;
 
-/* Its buffers belong to the current context.  Adding may leave garbage in the one current then. */
+/*
+ * The builder's buffers live in the current memory context.  The functions that add values may leak
+ * into whichever context is current when they are called.
+ */
 extern Builder *builder_create(const ValueType *type);
 extern void builder_reset(Builder *builder);
 
-/* The same, and frees its buffers. */
+/* Resets the builder and frees its buffers.  It can still be used. */
 extern void builder_release(Builder *builder);
 
 extern void builder_add_null(Builder *builder);
 extern void builder_add(Builder *builder, Datum value);
 
-/* These take the stored form, and do not look into it. */
+/* These two take a value in its stored form, and do not check it. */
 extern void builder_add_bytes(Builder *builder, Bytes value);
 
 static inline void
@@ -41,7 +44,7 @@ builder_add_int(Builder *builder, int64 value)
 /* Copies a row, null or not, of a vector of the same type. */
 extern void builder_add_row(Builder *builder, const Vector *vector, uint32 row);
 
-/* The vector holds until the builder is next changed. */
+/* Returns the values so far.  The vector is valid until the builder next changes. */
 extern const Vector *builder_finish(Builder *builder);
 
 #endif

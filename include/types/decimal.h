@@ -1,6 +1,6 @@
 /*
  * decimal.h
- *	  Between numeric's digits and scaled integers.
+ *	  Converts between numeric and "decimals": integers scaled by a power of ten.
  */
 #ifndef ZONED_DECIMAL_H
 #define ZONED_DECIMAL_H
@@ -9,18 +9,18 @@
 
 extern const int64 powers_of_ten[MAX_DECIMAL_SCALE + 1];
 
-/* A Bytes here is a numeric without its varlena header. */
+/* In this file, a Bytes argument is a numeric without its varlena header. */
 extern bool numeric_is_valid(Bytes numeric);
 
 #define INFINITE_DIGITS PG_INT32_MAX
 
-/* Its digits before and after the point. */
+/* Counts the digits before and after the point.  Infinity has INFINITE_DIGITS before it. */
 extern void numeric_shape(Bytes numeric, uint32 *whole_digits, uint32 *scale);
 
-/* The value times ten to the given scale, if that is an int64. */
+/* Multiplies by 10^scale.  Returns false unless the result is exactly an int64. */
 extern bool numeric_to_decimal(Bytes numeric, int scale, int64 *result);
 
-/* A numeric with the given display scale. */
+/* Returns value / 10^scale, as a numeric with that display scale. */
 extern Datum decimal_to_numeric(int128 value, int scale);
 
 #endif

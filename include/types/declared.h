@@ -1,6 +1,6 @@
 /*
  * declared.h
- *	  What a stored column's declaration means in this database.
+ *	  Finds the type and collation in this database that a file's column was declared with.
  */
 #ifndef ZONED_DECLARED_H
 #define ZONED_DECLARED_H
@@ -15,10 +15,10 @@ typedef struct Declared
 	Oid collation;
 } Declared;
 
-/* A domain that the database lacks gives way to its base type, and a collation to the default. */
+/* A missing domain is replaced by its base type, and a missing collation by the default. */
 extern Declared find_declared(const StoredColumn *stored);
 
-/* For looking at a file without a table.  An unknown type is read as the text that it is. */
+/* For inspecting a file without a table.  An unknown type is read as text, its stored form. */
 extern ValueType *stored_column_type(const StoredColumn *stored);
 
 #endif

@@ -1,13 +1,13 @@
 /*
  * domain.h
- *	  The constraints of a domain that a stored value is sure to satisfy.
+ *	  Checks stored values against a domain's constraints.
  */
 #ifndef ZONED_DOMAIN_H
 #define ZONED_DOMAIN_H
 
 typedef struct DomainChecks DomainChecks;
 
-/* NULL if the type is no domain, or has no such CHECK constraint. */
+/* Returns NULL if the type is not a domain, or has no validated, immutable CHECK constraint. */
 extern DomainChecks *domain_checks_create(Oid type);
 
 /* Raises the error that PostgreSQL would, if the value breaks one. */

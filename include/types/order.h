@@ -2,8 +2,10 @@
  * order.h
  *	  How stored values compare and hash.
  *
- * Each comes with a basis: the text that a stored statistic must carry to be
- * used with it.  A NULL basis means that nothing may be stored or trusted.
+ * An Order or a Hasher has a "basis": a text that identifies how it compares or hashes.  A
+ * statistic is stored with the basis that it was computed under, and is used only by a reader that
+ * has the same one.  A NULL basis means that we cannot identify the behaviour, so no statistic may
+ * be stored or used.
  */
 #ifndef ZONED_ORDER_H
 #define ZONED_ORDER_H
@@ -31,9 +33,10 @@ typedef struct Order
 /* The order of the type's default B-tree class under a collation. */
 extern Order *order_create(const ValueType *type, Oid collation);
 
-/* The same, or byte order if that finds equal values too. */
+/* An order for when only equality matters: the cheaper byte order, where that is correct. */
 extern Order *order_for_equality(const ValueType *type, Oid collation);
 
+/* The bytes of a value that count in comparisons: for char(n), all but trailing spaces. */
 static inline Bytes
 order_key(const Order *order, Bytes value)
 {
@@ -58,15 +61,18 @@ leading_bytes(Bytes value)
 /* Compares two values that are not null.  May leave garbage in the current context. */
 extern int order_compare(Order *order, const Vector *a, uint32 i, const Vector *b, uint32 j);
 
-/* The first of the least (sign -1) or greatest (sign 1) values of a flat vector without nulls. */
+/*
+ * Returns the first row with the least (sign -1) or greatest (sign 1) value.  The vector must be
+ * flat and not empty, and have no nulls.
+ */
 extern uint32 order_extreme(Order *order, const Vector *values, int sign);
 
 typedef struct Hasher
 {
 	const ValueType *type;
 	const char *basis;
-	Order *order;  /* if stored forms are hashed */
-	FmgrInfo hash; /* if not */
+	Order *order;  /* set if we hash the stored form ourselves */
+	FmgrInfo hash; /* otherwise, the type's own hash function */
 	Oid collation;
 } Hasher;
 

@@ -1,13 +1,13 @@
 /*
  * owned.h
- *	  A vector with room for a batch of values that are worked out from others.
+ *	  A vector with buffers of its own, for computed values.
  */
 #ifndef ZONED_OWNED_H
 #define ZONED_OWNED_H
 
 #include "codec/vector.h"
 
-/* All zeros at first. */
+/* Initialize it to all zeros. */
 typedef struct OwnedVector
 {
 	Vector vector;
@@ -21,11 +21,11 @@ extern void *owned_start(OwnedVector *owned, MemoryContext memory, Lane lane, ui
 /* Gives it a bitmap of nulls, to be filled in. */
 extern uint64 *owned_nulls(OwnedVector *owned);
 
-/* A coded vector that has the one value of another, null or not, in every row. */
+/* Repeats the first row of "value", which may be null, as a coded vector of "count" rows. */
 extern const Vector *vector_repeat(OwnedVector *owned, MemoryContext memory, const Vector *value,
 								   uint32 count);
 
-/* The vector itself if it is flat already. */
+/* Replaces dictionary codes by their values.  A flat vector is returned as it is. */
 extern const Vector *vector_flatten(OwnedVector *owned, MemoryContext memory, const Vector *vector);
 
 static inline void
@@ -43,7 +43,7 @@ bitmap_invert(uint64 *bits, uint32 count)
 	bitmap_trim(bits, count);
 }
 
-/* The rows that are in either bitmap, put in "room" if need be.  NULL stands for none. */
+/* Returns a OR b, using "room" if both are given.  A NULL bitmap has no bits set. */
 static inline const uint64 *
 bitmap_union(const uint64 *a, const uint64 *b, uint32 count, uint64 *room)
 {

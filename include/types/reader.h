@@ -26,11 +26,11 @@ extern void reader_open(ChunkReader *reader, Source *source, Extent extent, uint
 extern void reader_open_memory(ChunkReader *reader, Source *source, ProtobufCBinaryData chunk,
 							   uint32 count);
 
-/* The values that the footer has counted, of a column that has few. */
+/* For a column with few distinct values, the footer counts each.  Returns those values. */
 extern const Vector *read_counted_values(const ValueType *type, Source *source,
 										 const StoredColumn *stored);
 
-/* These are the decoder's functions of the same names. */
+/* These wrap the decoder's functions of the same names: see codec/decoder.h. */
 extern uint32 reader_dictionary_size(const ChunkReader *reader);
 extern const Vector *reader_dictionary(ChunkReader *reader);
 extern const Vector *reader_read(ChunkReader *reader, const Selection *selection, bool coded);

@@ -21,7 +21,7 @@ typedef struct TableColumn
 	ValueType *type;
 	DomainChecks *domain_checks; /* NULL if there are none */
 	bool not_null;				 /* by a valid constraint, or by its domain */
-	const char *missing_value;
+	const char *missing_value;	 /* these two are the column options of the same names */
 	bool missing_null;
 
 	/* Made on first need. */
@@ -39,7 +39,7 @@ typedef struct Schema
 	TableColumn *columns;
 } Schema;
 
-/* From a stored type to a declared one that holds the same values in another form. */
+/* A cast from the type that a file stores to the wider type that the table declares. */
 typedef struct Conversion
 {
 	ValueType *from;
@@ -48,6 +48,7 @@ typedef struct Conversion
 
 #define NOT_STORED (-1)
 
+/* Where one file keeps one of the table's columns. */
 typedef struct Binding
 {
 	TableColumn *column;

@@ -5,10 +5,10 @@
 #ifndef ZONED_TRAITS_H
 #define ZONED_TRAITS_H
 
-/* Parts that a type has, at any depth. */
+/* Flags for what a type is or contains, at any depth.  type_parts() returns them. */
 #define HAS_ARRAY 0x001
 #define HAS_ENUM 0x002
-#define HAS_OBJECT_NAME 0x004 /* regclass and its kin: a name outside, an OID inside */
+#define HAS_OBJECT_NAME 0x004 /* regclass and its kin: printed as a name, held as an OID */
 #define HAS_DATETIME 0x008
 #define HAS_FLOAT 0x010
 #define HAS_BYTEA 0x020
@@ -23,8 +23,8 @@
 extern int type_parts(Oid type);
 
 /*
- * Text that is equal in two databases only if the type compares and hashes
- * alike in both.  NULL if that cannot be known, as where OIDs are compared.
+ * Returns a text that is equal in two databases only if the type compares and hashes alike in both.
+ * Returns NULL if we cannot tell, as for an enum, whose order lies in the catalog.
  */
 extern char *type_signature(Oid type, Oid collation);
 

@@ -9,7 +9,7 @@
 
 #include "codec/vector.h"
 
-/* How a type is stored. */
+/* How a type's values are stored in a file.  All forms but FORM_TEXT are "native". */
 typedef enum Form
 {
 	FORM_INT, /* booleans, integers, dates and times */
@@ -24,7 +24,7 @@ typedef enum Form
 
 typedef struct TextForm TextForm;
 
-/* A base type: domains are looked through. */
+/* What we need to know to store a type.  For a domain, it describes the base type. */
 typedef struct ValueType
 {
 	Oid oid;
@@ -42,10 +42,10 @@ extern ValueType *value_type_create(Oid type, int32 typmod, Oid collation);
 /* The natively stored type of that name, or InvalidOid. */
 extern Oid native_type_named(const char *name);
 
-/* Is this a lane that values of the type can be in? */
+/* Can a vector in this lane hold values of the type? */
 extern bool value_type_has_lane(const ValueType *type, Lane lane);
 
-/* The lane value of a datum of FORM_INT or FORM_FLOAT. */
+/* Between a datum of FORM_INT or FORM_FLOAT and the int64 that a vector holds for it. */
 extern int64 datum_to_int(Oid type, Datum value);
 extern Datum int_to_datum(Oid type, int64 value);
 
@@ -58,16 +58,16 @@ extern Datum bytes_to_datum(const ValueType *type, Bytes bytes, Source *source);
 /* The value at a row that is not null. */
 extern Datum vector_datum(const ValueType *type, const Vector *vector, uint32 row);
 
-/* The stored bytes of a datum, which may point into it. */
+/* The stored bytes of a datum.  The result may point into the datum. */
 extern Bytes datum_to_bytes(const ValueType *type, Datum value);
 
-/* The bytes at a row, where a scaled numeric is turned to digits in the current context. */
+/* The bytes at a row.  A scaled numeric is converted to digits, in the current context. */
 extern Bytes vector_stored_bytes(const ValueType *type, const Vector *vector, uint32 row);
 
 /* A row that is not null, as its type's output function gives it. */
 extern char *value_to_text(const ValueType *type, const Vector *vector, uint32 row);
 
-/* Names in a footer are UTF-8. */
+/* Convert a name between the server's encoding and UTF-8, which footers use. */
 extern char *name_to_file(const char *name);
 extern char *name_from_file(const char *name);
 

@@ -18,23 +18,27 @@ typedef struct StatisticSpec
 typedef struct MapSpec
 {
 	const char *name;
-	uint64 zone_len; /* zero for a zone per chunk */
-	List *columns;	 /* of names; NIL for all that suit */
-	List *aggregates;
+	uint64 zone_len;  /* zero for a zone per chunk */
+	List *columns;	  /* of names; NIL for all that suit */
+	List *statistics; /* of StatisticSpec */
 } MapSpec;
 
 /* Checks all that can be checked without knowing the columns. */
 extern List *parse_maps(Jsonb *jsonb);
 extern List *parse_maps_text(const char *maps);
 
-/* With its preset options. */
+/* A spec with the kind's default options. */
 extern StatisticSpec *statistic_spec(const StatisticKind *kind);
 
-/* An aggregate's options as a descriptor holds them, and back. */
-extern char *statistic_options_text(const StatisticSpec *aggregate);
+/* Convert a statistic's options to the JSON text that a file stores, and back. */
+extern char *statistic_options_text(const StatisticSpec *statistic);
 extern StatisticSpec *statistic_spec_from(const Descriptor *descriptor);
 
-/* The place of a name that a user typed among the real ones, or an error.  The map may be NULL. */
+/*
+ * Returns the position in "names" of a name that a user typed, or raises an error.  Case and outer
+ * spaces are ignored if there is no exact match.  "noun" and "map" are for the error message, and
+ * "map" may be NULL.
+ */
 extern int find_name(const char *noun, const char *name, List *names, const MapSpec *map);
 
 #endif

@@ -22,17 +22,20 @@ typedef struct ChunkColumn
 
 /* Checks the spec against the columns: lists of their names and of their ValueTypes. */
 extern MapWriter *map_writer_create(const MapSpec *spec, List *names, List *types);
+
+/* How many statistics the map has, over all its columns. */
 extern int map_writer_statistics(const MapWriter *map);
 
-/* A map that the writer chose is not allowed to grow past its share of the file. */
+/* Makes the map omit any run that would take all maps together past this share of the file. */
 extern void map_writer_set_budget(MapWriter *map, double share);
 
+/* Adds one column of a chunk.  Each column's chunks must come in row order. */
 extern void map_writer_add(MapWriter *map, Output *output, const ChunkColumn *chunk);
 
-/* Frees what a column's statistics hold, at the price of shorter runs and a temporary file. */
+/* Frees memory that a column's statistics hold, by ending runs early and spilling hashes. */
 extern void map_writer_shrink(MapWriter *map, Output *output, int column);
 
-/* Adds the map to the footer's layout, whose row ends it shares if it has a zone per chunk. */
+/* Writes what is left, and adds the map to the footer, whose data layout must be complete. */
 extern void map_writer_finish(MapWriter *map, Output *output, Footer *footer);
 
 /* For a map of one zone: puts its statistics into the footer itself. */

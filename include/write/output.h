@@ -15,8 +15,8 @@ typedef struct Output
 {
 	StoreFile *file;
 	uint64 file_id;
-	uint64 written;		  /* to the file */
-	ByteBuffer unwritten; /* what follows that */
+	uint64 written;		  /* bytes already passed to the store */
+	ByteBuffer unwritten; /* the bytes that follow those */
 	uint64 map_bytes;
 	MemoryContext memory; /* of the buffers and the encoder */
 	Encoder *encoder;
@@ -31,9 +31,10 @@ output_size(const Output *output)
 	return output->written + output->unwritten.len;
 }
 
+/* Appends bytes as a segment, with checksums, and returns where they are. */
 extern Extent output_segment(Output *output, const void *data, size_t len);
 
-/* A vector in its stored form, in the current context, for the footer. */
+/* Encodes a vector for storing inside the footer.  The result is in the current context. */
 extern ProtobufCBinaryData output_inline(Output *output, const Vector *values);
 
 /* Frees its buffers, which will grow again. */

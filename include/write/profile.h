@@ -23,7 +23,7 @@ extern Profile *profile_create(const ColumnSpec *spec, const ValueType *type);
 extern void profile_add(Profile *profile, const ChunkColumn *chunk, uint64 stored_bytes);
 extern StoredColumn *profile_finish(Profile *profile, Output *output);
 
-/* Widens a column's lengths and scales to take in some values. */
+/* Updates a column's max_length, min_scale and max_scale to cover some values, none null. */
 extern void measure_values(const ValueType *type, const Vector *values, StoredColumn *stored);
 
 #endif

@@ -7,7 +7,10 @@
 
 #include "write/writer.h"
 
-/* chunk_by may be NULL. */
+/*
+ * Writes a query's rows to a file.  chunk_by is an SQL expression or NULL: a new chunk starts
+ * wherever its value changes.
+ */
 extern WriteResult write_query(const WriteOptions *options, const char *query,
 							   const char *chunk_by);
 

@@ -9,7 +9,7 @@
 
 #include "codec/intern.h"
 
-/* Shared by any number of interners.  All zeros at first. */
+/* A temporary file that any number of interners can share.  Initialize it to all zeros. */
 typedef struct Spill
 {
 	BufFile *file; /* open only while some piece is in it */
@@ -21,7 +21,7 @@ typedef struct Spill
 /* Moves an interner's hashes to the file, and notes in "pieces" where they went. */
 extern void spill_hashes(Spill *spill, Interner *hashes, ByteBuffer *pieces);
 
-/* Brings them all back, or as many as make the interner hold more than "most". */
+/* Reads the hashes back, and empties "pieces".  Stops reading once there are more than "most". */
 extern void unspill_hashes(Spill *spill, Interner *hashes, ByteBuffer *pieces, uint32 most);
 
 #endif

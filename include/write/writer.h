@@ -11,7 +11,7 @@
 
 typedef struct WriteOptions
 {
-	const char *location; /* whole */
+	const char *location; /* as resolve_location() returns it */
 	PublishMode mode;
 	bool choose_maps;
 	List *maps;		   /* of MapSpec, unless the writer is to choose */
@@ -34,9 +34,13 @@ extern void writer_add_row(Writer *writer, TupleTableSlot *slot);
 /* Takes a vector for each column, flat or coded, of the column's type.  Makes no datums. */
 extern void writer_add_vectors(Writer *writer, const Vector *const *vectors, uint32 count);
 
+/* Makes the next row start a new chunk. */
 extern void writer_end_chunk(Writer *writer);
 
-/* For when many writers are open at once.  Shrinking ends the chunk and the sample early. */
+/*
+ * For limiting the memory of many open writers.  Shrinking frees what it can, at the price of
+ * ending the current chunk, and the sample that maps are chosen from, early.
+ */
 extern Size writer_memory(const Writer *writer);
 extern void writer_shrink(Writer *writer);
 

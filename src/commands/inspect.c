@@ -1,6 +1,10 @@
 /*
  * inspect.c
- *	  The functions that look inside files.
+ *	  The SQL functions that look inside files.
+ *
+ * zoned_layout() prints a file's structure, zoned_maps() lists its maps, and zoned_zones() shows
+ * one column's statistics for each zone.  These take a path, and so need the right to read files.
+ * zoned_files() lists a table's files, and needs only SELECT on the table.
  */
 #include "postgres.h"
 
@@ -69,7 +73,7 @@ start_item(StringInfo list)
 	appendStringInfoString(list, list->len > 0 ? ", " : "");
 }
 
-/* As the "maps" argument would give them. */
+/* A map's statistics as JSON, in the form that the "maps" argument takes under "aggregates". */
 static char *
 aggregates_json(const MapMetadata *map)
 {

@@ -1,6 +1,8 @@
 /*
  * missing_value.c
- *	  Fixes the meaning of a column's missing_value when it is declared.
+ *	  Makes a column's missing_value independent of settings, when it is declared.
+ *
+ * missing_value is what a column reads as in files that lack it.
  *
  * The option is text, and '2026-01-01' or '01/02/2026' mean different things under
  * different settings.  A column's default keeps the meaning that it had for the session
@@ -52,8 +54,9 @@ depends_on_settings(Oid type)
 	int parts = type_parts(type);
 
 	/*
-	 * A dump is restored with this setting off.  Its values are fixed already, and these
-	 * would be misread under another lc_monetary, or name an object that is yet to come.
+	 * check_function_bodies is off while a dump is restored.  A dump's values have been rewritten
+	 * already.  Doing it again could misread money under another lc_monetary, or look up an object
+	 * that has not been restored yet.
 	 */
 	if (!check_function_bodies && (parts & (HAS_MONEY | HAS_OBJECT_NAME)))
 		return false;

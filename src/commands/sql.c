@@ -27,5 +27,6 @@ return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls)
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	bool none[MAX_RESULT_COLUMNS] = {0};
 
+	Assert(result->setResult != NULL && result->setDesc->natts <= MAX_RESULT_COLUMNS);
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls ? nulls : none);
 }

@@ -2,7 +2,10 @@
  * verify.c
  *	  zoned_verify(): do all checksums hold, and does every statistic agree with the data?
  *
- * Each column is read once and shown to fresh collectors, as the writer did it.
+ * A wrong statistic makes a scan skip rows without any error, so checksums alone are not enough.
+ * We read each column once, compute its statistics again with the writer's collectors, and compare
+ * zone by zone.  A stored value must be equal to ours, and a stored Bloom filter must hold every
+ * hash.
  */
 #include "postgres.h"
 
@@ -21,26 +24,26 @@
 SQL_FUNCTION(zoned_verify);
 
 /* One stored statistic, and its recomputation. */
-typedef struct Audit
+typedef struct StatisticCheck
 {
 	Statistic *statistic;
 	Collector *collector;
 	Builder *value;
 	uint64 zone;
-} Audit;
+} StatisticCheck;
 
-typedef struct ColumnAudit
+typedef struct ColumnCheck
 {
 	ZonedFile *file;
 	Binding binding;
 	const StoredColumn *stored;
-	StoredColumn found;
-	List *audits;
+	StoredColumn found; /* the footer's counts, as we recompute them */
+	List *checks;
 	MemoryContext scratch;
-} ColumnAudit;
+} ColumnCheck;
 
 static void
-add_audit(ColumnAudit *column, Statistic *statistic)
+add_check(ColumnCheck *column, Statistic *statistic)
 {
 	const StatisticKind *kind = statistic->kind;
 	ListCell *cell;
@@ -49,13 +52,13 @@ add_audit(ColumnAudit *column, Statistic *statistic)
 								 statistic_spec_from(statistic->descriptor)->options))
 		if (strcmp(((Collector *) lfirst(cell))->basis, statistic->descriptor->basis) == 0)
 		{
-			Audit *audit = palloc0(sizeof(Audit));
+			StatisticCheck *check = palloc0(sizeof(StatisticCheck));
 
-			audit->statistic = statistic;
-			audit->collector = lfirst(cell);
+			check->statistic = statistic;
+			check->collector = lfirst(cell);
 			if (kind->value_type != NULL)
-				audit->value = builder_create(kind->value_type(statistic->column_type));
-			column->audits = lappend(column->audits, audit);
+				check->value = builder_create(kind->value_type(statistic->column_type));
+			column->checks = lappend(column->checks, check);
 			return;
 		}
 	ereport(
@@ -66,14 +69,14 @@ add_audit(ColumnAudit *column, Statistic *statistic)
 }
 
 static bool
-value_agrees(Audit *audit, const Run *run)
+value_agrees(StatisticCheck *check, const Run *run)
 {
-	const ValueType *type = audit->value->type;
-	const Vector *found = builder_finish(audit->value);
+	const ValueType *type = check->value->type;
+	const Vector *found = builder_finish(check->value);
 	const Vector *stored = run->values;
-	uint32 row = audit->zone - run->zones.start;
+	uint32 row = check->zone - run->zones.start;
 	Range zones;
-	Envelope envelope = statistic_envelope(audit->statistic, audit->zone, &zones);
+	Envelope envelope = statistic_envelope(check->statistic, check->zone, &zones);
 
 	if (vector_is_null(stored, row) || vector_is_null(found, 0))
 		return vector_is_null(stored, row) == vector_is_null(found, 0);
@@ -84,9 +87,9 @@ value_agrees(Audit *audit, const Run *run)
 }
 
 static bool
-bloom_agrees(Audit *audit, const Run *run)
+bloom_agrees(StatisticCheck *check, const Run *run)
 {
-	Interner *interner = audit->collector->hashes;
+	Interner *interner = check->collector->hashes;
 	uint32 count = interner_count(interner);
 	uint64 *hashes = palloc_extended(count * sizeof(uint64), MCXT_ALLOC_HUGE);
 	bool found = true;
@@ -97,56 +100,56 @@ bloom_agrees(Audit *audit, const Run *run)
 	for (uint32 i = 0; found && i < count; i++)
 	{
 		found = false;
-		statistic_probe(audit->statistic, run, (Range){audit->zone, audit->zone + 1}, hashes[i],
+		statistic_probe(check->statistic, run, (Range){check->zone, check->zone + 1}, hashes[i],
 						&found);
 	}
 	return found;
 }
 
 static void
-finish_zone(ColumnAudit *column, Audit *audit)
+finish_zone(ColumnCheck *column, StatisticCheck *check)
 {
-	Statistic *statistic = audit->statistic;
-	const Run *run = statistic_run(statistic, audit->zone);
+	Statistic *statistic = check->statistic;
+	const Run *run = statistic_run(statistic, check->zone);
 
 	if (statistic->kind->finish != NULL)
-		statistic->kind->finish(audit->collector, audit->value);
-	if (run->present && !(audit->value ? value_agrees(audit, run) : bloom_agrees(audit, run)))
+		statistic->kind->finish(check->collector, check->value);
+	if (run->present && !(check->value ? value_agrees(check, run) : bloom_agrees(check, run)))
 		corrupt(&column->file->source,
 				"In zone " UINT64_FORMAT " of %s, the %s of column \"%s\" disagrees with the data.",
-				audit->zone,
+				check->zone,
 				statistic->map->position == SUMMARY_MAP
 					? "the footer"
 					: psprintf("map \"%s\"", name_from_file(statistic->map->name)),
 				statistic->kind->id, name_from_file(column->stored->name));
 
-	if (audit->value != NULL)
-		builder_reset(audit->value);
+	if (check->value != NULL)
+		builder_reset(check->value);
 	else
-		interner_reset(audit->collector->hashes);
-	audit->zone++;
+		interner_reset(check->collector->hashes);
+	check->zone++;
 }
 
 static void
-show_to_audit(ColumnAudit *column, Audit *audit, const Vector *values, uint64 first_row)
+add_to_check(ColumnCheck *column, StatisticCheck *check, const Vector *values, uint64 first_row)
 {
 	for (uint64 row = first_row; row < first_row + values->count;)
 	{
-		uint64 zone_end = partitioning_rows(&audit->statistic->map->zones, audit->zone).end;
+		uint64 zone_end = partitioning_rows(&check->statistic->map->zones, check->zone).end;
 		uint64 end = Min(zone_end, first_row + values->count);
 
 		CHECK_FOR_INTERRUPTS();
-		audit->statistic->kind->add(audit->collector,
+		check->statistic->kind->add(check->collector,
 									slice_create(values, NULL, row - first_row, end - row));
 		if (end == zone_end)
-			finish_zone(column, audit);
+			finish_zone(column, check);
 		MemoryContextReset(column->scratch);
 		row = end;
 	}
 }
 
 static void
-audit_values(ColumnAudit *column, const Vector *values, uint64 first_row)
+check_values(ColumnCheck *column, const Vector *values, uint64 first_row)
 {
 	const ValueType *type = column->binding.column->type;
 	MemoryContext caller = MemoryContextSwitchTo(column->scratch);
@@ -160,8 +163,8 @@ audit_values(ColumnAudit *column, const Vector *values, uint64 first_row)
 	measure_values(type, present, &column->found);
 	MemoryContextReset(column->scratch);
 
-	foreach(cell, column->audits)
-		show_to_audit(column, lfirst(cell), values, first_row);
+	foreach(cell, column->checks)
+		add_to_check(column, lfirst(cell), values, first_row);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -171,7 +174,7 @@ verify_column(ZonedFile *file, int position)
 	const Footer *footer = file->footer;
 	const StoredColumn *stored = footer->columns[position];
 	TableColumn declared = {.type = stored_column_type(stored)};
-	ColumnAudit column = {.file = file,
+	ColumnCheck column = {.file = file,
 						  .binding = {&declared, position},
 						  .stored = stored,
 						  .found.min_scale = PG_UINT32_MAX,
@@ -184,7 +187,7 @@ verify_column(ZonedFile *file, int position)
 	for (int map = SUMMARY_MAP; map < (int) footer->layout->n_maps; map++)
 		foreach(cell,
 				zone_map_statistics(zone_map_open(&file->source, footer, map), &column.binding))
-			add_audit(&column, lfirst(cell));
+			add_check(&column, lfirst(cell));
 
 	chunk_directory_open(&directory, CurrentMemoryContext, &file->source, footer);
 	for (uint64 chunk = 0; chunk < directory.chunks.count; chunk++)
@@ -197,7 +200,7 @@ verify_column(ZonedFile *file, int position)
 			file_prefetch(file, chunk_extent(&directory, chunk + 1, position));
 		reader_open(reader, &file->source, chunk_extent(&directory, chunk, position), count, true);
 		for (uint32 start = 0; start < count; start += BATCH_ROWS)
-			audit_values(
+			check_values(
 				&column,
 				reader_read(reader, &(Selection){start, Min(count - start, BATCH_ROWS)}, false),
 				rows.start + start);

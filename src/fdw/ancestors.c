@@ -104,7 +104,7 @@ forget_ancestry(void *ancestry)
 }
 
 static Ancestry *
-trace_ancestry(EState *estate)
+build_ancestry(EState *estate)
 {
 	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 	Ancestry *ancestry = palloc(sizeof(Ancestry));
@@ -122,6 +122,6 @@ find_ancestors(PlanState *node)
 	int id = node->plan->plan_node_id;
 
 	if (latest == NULL || latest->estate != node->state)
-		latest = trace_ancestry(node->state);
+		latest = build_ancestry(node->state);
 	return id < list_length(latest->by_node) ? list_nth(latest->by_node, id) : NIL;
 }

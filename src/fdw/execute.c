@@ -2,6 +2,10 @@
  * execute.c
  *	  The executor's callbacks for a scan.
  *
+ * A scan returns plain rows, rows in sorted order, or partially aggregated groups, as its plan
+ * says.  The work is done in scan/ and aggregate/.  This file connects them to the executor, and
+ * hands out the rows of each batch one at a time.
+ *
  * Nothing is opened or evaluated before the first fetch: only then do parameters
  * have their values, and a node that is never run should cost nothing.
  */
@@ -29,8 +33,8 @@ typedef struct Execution
 	List *limits; /* of ExprState */
 	ColumnSet *output;
 	TupleTableSlot *slot; /* virtual; the node's own is for heap tuples */
-	uint32 next;		  /* in the batch */
-	bool needs_tuple;
+	uint32 next;		  /* the next row of the batch to return */
+	bool needs_tuple;	  /* the query reads system columns */
 } Execution;
 
 static void
@@ -63,7 +67,7 @@ begin_scan(ForeignScanState *node, int flags)
 	execution->needs_tuple = plan->fsSystemCol && !execution->ordered;
 }
 
-/* Rows look frozen, and lie in order on full pages. */
+/* Makes a heap tuple with invented system columns: it is frozen, and its ctid is its row number. */
 static TupleTableSlot *
 with_system_columns(ForeignScanState *node, const Execution *execution, uint64 row)
 {
@@ -101,7 +105,7 @@ next_row(ForeignScanState *node, Execution *execution)
 								  : execution->slot;
 }
 
-/* One more than the limit, since WITH TIES and an Incremental Sort look a row ahead. */
+/* LIMIT plus OFFSET plus one, since WITH TIES and an Incremental Sort look a row ahead. */
 static uint64
 expected_rows(ForeignScanState *node, const Execution *execution)
 {
@@ -178,7 +182,10 @@ estimate_shared(ForeignScanState *node, ParallelContext *context)
 	return shared_size(scan_of(node)->table);
 }
 
-/* Not in ShutdownForeignScan: under a LIMIT, that runs before the workers have finished. */
+/*
+ * Adds the workers' counters to the leader's, when shared memory is detached.  ShutdownForeignScan
+ * would be too early: under a LIMIT, it runs before the workers have finished.
+ */
 static void
 collect_counters(dsm_segment *segment, Datum arg)
 {

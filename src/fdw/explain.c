@@ -2,7 +2,8 @@
  * explain.c
  *	  What EXPLAIN says about a scan.
  *
- * Only conditions, names and counts are shown: stored bounds are data.
+ * We show which quals the maps can prune by and, under ANALYZE, what each map achieved.  We never
+ * show a statistic's value, since that is table data which the user may have no right to see.
  */
 #include "postgres.h"
 
@@ -17,7 +18,7 @@
 #include "fdw/explain.h"
 #include "settings.h"
 
-/* Files whose maps are compared with the conditions: so many at each end of the list. */
+/* To see which quals have a map, we open this many files at each end of the table's list. */
 #define EXAMINED_FILES 16
 
 typedef struct Explanation
@@ -41,7 +42,10 @@ show_quals(const Explanation *explanation, const char *label, List *quals)
 							explanation->es);
 }
 
-/* Nulls are in every condition's way, but counting them is help only to a test for them. */
+/*
+ * Can a map prune for a leaf?  A null count applies to every leaf on its column, but we report it
+ * as a help only for IS NULL and IS NOT NULL.
+ */
 static bool
 map_helps(Pruner *pruner, int map, Leaf *leaf)
 {
@@ -87,6 +91,7 @@ examine_files(ZonedScan *scan, Counters *counters)
 	return helped;
 }
 
+/* Can the maps prune for a predicate?  An OR needs that of all its arms, and an AND of any. */
 static bool
 tree_is_helped(const Predicate *tree, const Bitmapset *helped)
 {
@@ -103,7 +108,7 @@ tree_is_helped(const Predicate *tree, const Bitmapset *helped)
 }
 
 static void
-show_conditions(const Explanation *explanation, const Quals *quals, const Bitmapset *helped)
+show_quals_by_use(const Explanation *explanation, const Quals *quals, const Bitmapset *helped)
 {
 	List *pruning = NIL;
 	List *others = NIL;
@@ -167,7 +172,10 @@ why_not_loaded(const MapReport *report)
 	return report->applies ? "nothing to decide" : "no condition that it can test";
 }
 
-/* A cell is full, has some live rows, has none, or was not reached. */
+/*
+ * Draws where in the table rows were live after a map.  A cell is '#' if all its rows were, '+' if
+ * some were, '.' if none was, and blank if the scan did not get there.
+ */
 static char *
 draw_strip(const Counters *counters, const MapCounters *map)
 {
@@ -277,7 +285,7 @@ explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, Expl
 	Counters *counters = explanation.analyzed ? scan->counters : counters_create();
 
 	scan_count_bytes(scan);
-	show_conditions(&explanation, plan->quals, examine_files(scan, counters));
+	show_quals_by_use(&explanation, plan->quals, examine_files(scan, counters));
 	show_outputs(&explanation, "Partial Group Key", plan->outputs, false);
 	show_outputs(&explanation, "Partial Aggregates", plan->outputs, true);
 	if (plan->outputs == NIL)

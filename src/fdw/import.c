@@ -1,6 +1,10 @@
 /*
  * import.c
  *	  IMPORT FOREIGN SCHEMA: a table for each file and each subdirectory.
+ *
+ * The "remote schema" is a directory, and the columns come from the files' footers.  The files of a
+ * subdirectory may differ, so its table gets every column that any of them has.  A column that some
+ * files lack is declared to be null in those.
  */
 #include "postgres.h"
 
@@ -125,7 +129,7 @@ declare_table(const char *name, const char *server, const char *file, List *file
 	return sql->data;
 }
 
-/* The schema's name is an identifier, and so too short for some paths. */
+/* The schema's name is the directory, unless an option gives a path too long for an identifier. */
 static const char *
 directory_of(const ImportForeignSchemaStmt *statement)
 {

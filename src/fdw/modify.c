@@ -1,6 +1,9 @@
 /*
  * modify.c
  *	  INSERT and COPY into a directory, and the refusal of every other change.
+ *
+ * A zoned file never changes, so each statement that inserts into a table writes one new file in
+ * its directory.  The file appears when the transaction commits.
  */
 #include "postgres.h"
 
@@ -18,7 +21,7 @@
 #include "store/location.h"
 #include "write/writer.h"
 
-/* What a statement's writers may grow by between them, when rows are routed to many partitions. */
+/* When rows are routed to many partitions, their writers may together grow by this much. */
 #define ROUTED_BYTES (128 << 20)
 
 typedef struct Insertion
@@ -79,9 +82,9 @@ begin_modify(ModifyTableState *node, ResultRelInfo *target, List *private, int s
 	begin_insert(node, target);
 }
 
-/* Names sort in the order of writing, which is then the order of the table's rows. */
+/* A file's name starts with the time, so that a scan returns files in the order of writing. */
 static char *
-make_up_path(Relation relation, const char *directory)
+new_file_path(Relation relation, const char *directory)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	pg_time_t seconds = timestamptz_to_time_t(now);
@@ -108,7 +111,7 @@ static Writer *
 start_file(Relation relation, const TableOptions *table)
 {
 	Schema *schema = schema_from_relation(relation);
-	WriteOptions options = {.location = make_up_path(relation, resolve_location(table->file)),
+	WriteOptions options = {.location = new_file_path(relation, resolve_location(table->file)),
 							.mode = PUBLISH_UNIQUE,
 							.choose_maps = table->maps == NULL,
 							.maps = table->maps ? parse_maps_text(table->maps) : NIL};
@@ -129,6 +132,7 @@ start_file(Relation relation, const TableOptions *table)
 	return writer_begin(&options, columns);
 }
 
+/* Shrinks the largest writers until the total fits ROUTED_BYTES, or only one has grown. */
 static void
 limit_routed_memory(EState *estate, const FdwRoutine *routine)
 {
@@ -173,7 +177,7 @@ insert_row(EState *estate, ResultRelInfo *target, TupleTableSlot *slot, TupleTab
 	Insertion *insertion = target->ri_FdwState;
 	Relation relation = target->ri_RelationDesc;
 
-	/* The executor leaves these to the far end of a foreign table, which is us. */
+	/* The executor expects a foreign table's remote server to check these, so we must. */
 	if (target->ri_WithCheckOptions != NIL)
 		ExecWithCheckOptions(policy_kind(insertion->statement), target, slot, estate);
 	if (RelationGetDescr(relation)->constr != NULL)

@@ -1,6 +1,10 @@
 /*
  * module.c
  *	  Loading the library: its settings, its hooks and the wrapper's handler.
+ *
+ * zoned_fdw reads tables from immutable columnar files, whose zone maps let a scan skip most rows.
+ * The handler below is the place to start reading.  Planning is in plan/, the callbacks that run a
+ * scan are in execute.c, and those that insert are in modify.c.
  */
 #include "postgres.h"
 
@@ -28,8 +32,9 @@ _PG_init(void)
 	settings_init();
 
 	/*
-	 * glibc hands freed memory back at once, until it has seen a block this large freed.
-	 * Faulting a scan's buffers in again for every query would double the time of a lookup.
+	 * glibc returns freed memory to the kernel eagerly, but raises its thresholds for that once it
+	 * has seen a large block freed.  So we free one.  Otherwise each query would fault a scan's
+	 * buffers in again, which doubles the time of a lookup.
 	 */
 	pfree(palloc(SCAN_BUFFER_BYTES));
 

@@ -29,7 +29,7 @@ check_file(DefElem *option)
 				errmsg("option \"file\" must not be empty"));
 }
 
-/* The validator sees all of a table's options whenever one changes. */
+/* The validator sees all options whenever one changes, so this guards every change to them. */
 static void
 check_writable(DefElem *option)
 {

@@ -2,8 +2,10 @@
  * slice.c
  *	  The rows of one column that a chunk and a zone have in common.
  *
- * Several statistics, often of several maps, look at one slice, so each view of
- * it is worked out once.
+ * Data is written by chunks but summarized by zones, and their boundaries need not agree.  So each
+ * chunk is cut into slices that lie within one zone.  Several statistics, often of several maps,
+ * want the same things from a slice: its values, its distinct values, its extremes.  Each of those
+ * is computed on first request and then cached.
  */
 #include "postgres.h"
 
@@ -14,6 +16,7 @@
 #include "codec/kernels.h"
 #include "maps/slice.h"
 
+/* A cached result of slice_extreme(). */
 typedef struct Extreme
 {
 	const char *basis;
@@ -39,6 +42,8 @@ slice_create(const Vector *flat, const Vector *coded, uint32 start, uint32 count
 {
 	Slice *slice = palloc(sizeof(Slice));
 
+	Assert(flat->codes == NULL);
+	Assert(start <= flat->count && count <= flat->count - start);
 	*slice = (Slice){flat, coded && coded->codes ? coded : NULL, start, count};
 	if (flat->nulls != NULL && count == flat->count)
 		slice->null_count = kernels->count_bits(flat->nulls, count);
@@ -111,7 +116,7 @@ slice_distinct(Slice *slice)
 	if (slice->distinct != NULL)
 		return slice->distinct;
 
-	/* Clearing a flag per entry would cost a short slice more than it saves. */
+	/* Removing duplicates takes a flag for each dictionary entry: too much for a short slice. */
 	if (coded != NULL && coded->dictionary->count / 8 <= slice->count)
 		seen = palloc0(coded->dictionary->count);
 	else if (slice->flat->lane != LANE_BYTES)
@@ -154,6 +159,7 @@ slice_extreme(Slice *slice, Order *order, int sign)
 	Extreme *greatest;
 	ListCell *cell;
 
+	Assert(order->basis != NULL && (sign == -1 || sign == 1));
 	if (slice->null_count == slice->count)
 		return NULL;
 	foreach(cell, slice->extremes)

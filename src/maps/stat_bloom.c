@@ -1,6 +1,10 @@
 /*
  * stat_bloom.c
  *	  bloom: a filter of the hashes of a zone's values, for equality and IN.
+ *
+ * Bounds are no help in finding a random id, which lies between the min and max of nearly every
+ * zone.  A Bloom filter can say that a zone certainly lacks a value.  It can never say that a row
+ * does match, and it is far larger than bounds.
  */
 #include "postgres.h"
 
@@ -57,7 +61,7 @@ bloom_applies(Statistic *statistic, Leaf *leaf)
 		   strcmp(leaf->condition->hasher->basis, statistic->descriptor->basis) == 0;
 }
 
-/* None if the matching values are too many to list. */
+/* Hashes the values that the leaf looks for.  Returns no hashes if they are too many to list. */
 static KeyHashes *
 hash_keys(Leaf *leaf)
 {
@@ -109,7 +113,7 @@ test_bloom(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKin
 			kinds[i] &= ~MAY_MATCH;
 }
 
-/* The zones that an average value is in, from counts in the footer: no filter is read. */
+/* The share of zones that hold an average value.  It needs only the footer's counts. */
 static double
 bloom_hit_rate(Statistic *statistic, Leaf *leaf)
 {

@@ -2,11 +2,16 @@
  * stat_bounds.c
  *	  min and max: the least and greatest value of a zone.
  *
- * A string under a collation gets two pairs.  Byte order serves equality and
- * prefixes under any deterministic collation, and is the only order in which a
- * value cut short is still a bound.  The collation's own order serves ranges.
+ * A zone can be skipped if what a query wants lies outside its bounds, and needs no filtering if
+ * its bounds lie within what is wanted.  This works well for a column that is roughly sorted, such
+ * as the time in a log.  Where a map has both min and max, the min tests the pair.
  *
- * A null bound means that the zone has no values.
+ * A string column whose collation is not bytewise gets two pairs of bounds.  One is in the
+ * collation's order, and serves range conditions.  The other is in byte order, and serves equality
+ * and prefixes under any deterministic collation.  Long values are cut short, and only in byte
+ * order is the remaining prefix still of use as a bound.
+ *
+ * A null bound means that all the zone's rows are null.
  */
 #include "postgres.h"
 
@@ -123,6 +128,7 @@ finish_bound(Collector *base, Builder *out)
 static bool
 bound_applies(Statistic *statistic, Leaf *leaf)
 {
+	/* The min tests both. */
 	if (statistic->kind == &max_kind && statistic->partner != NULL)
 		return false;
 	return leaf->condition->order != NULL && leaf->condition->order->basis != NULL &&
@@ -143,9 +149,9 @@ bounds_of(Statistic *statistic, const Run *run)
 	return (Bounds){run->values, NULL};
 }
 
-/* Each of these returns the kinds that it rules out. */
+/* Each rule_out_ function returns the RowKinds that a zone with these bounds cannot hold. */
 static inline RowKinds
-judge_ints(const IntSet *set, int64 min, int64 max)
+rule_out_by_ints(const IntSet *set, int64 min, int64 max)
 {
 	int i;
 
@@ -160,10 +166,10 @@ judge_ints(const IntSet *set, int64 min, int64 max)
 	return set->intervals[i].low <= min && max <= set->intervals[i].high ? MAY_MISS : 0;
 }
 
-/* The commonest case of that, for many zones and without a branch. */
+/* A branch-free loop for the commonest case: one interval of integers, against many zones. */
 static void
-judge_interval(Interval64 wanted, const int64 *min, const int64 *max, size_t count,
-			   RowKinds *restrict kinds)
+test_interval(Interval64 wanted, const int64 *min, const int64 *max, size_t count,
+			  RowKinds *restrict kinds)
 {
 	for (size_t i = 0; i < count; i++)
 		kinds[i] &= ~(((min[i] > wanted.high) | (max[i] < wanted.low)) * MAY_MATCH |
@@ -171,7 +177,7 @@ judge_interval(Interval64 wanted, const int64 *min, const int64 *max, size_t cou
 }
 
 static RowKinds
-judge_prefix(const Leaf *leaf, Bounds bounds, uint32 row)
+rule_out_by_prefix(const Leaf *leaf, Bounds bounds, uint32 row)
 {
 	Bytes prefix = order_key(leaf->condition->order, leaf->matcher->pattern->prefix);
 	bool min_within = bounds.min && bytes_start_with(bounds.min->bytes[row], prefix);
@@ -189,19 +195,19 @@ judge_prefix(const Leaf *leaf, Bounds bounds, uint32 row)
 }
 
 /* One end of a zone, ready to be compared with keys. */
-typedef struct End
+typedef struct Endpoint
 {
 	int sign; /* -1 for min */
 	bool known;
 	bool exact;
 	Bytes bytes;
 	Datum datum;
-} End;
+} Endpoint;
 
-static inline End
-end_of(const Leaf *leaf, const Vector *bounds, uint32 row, int sign)
+static inline Endpoint
+make_endpoint(const Leaf *leaf, const Vector *bounds, uint32 row, int sign)
 {
-	End end = {.sign = sign};
+	Endpoint end = {.sign = sign};
 
 	if (bounds == NULL || vector_is_null(bounds, row))
 		return end;
@@ -214,9 +220,9 @@ end_of(const Leaf *leaf, const Vector *bounds, uint32 row, int sign)
 	return end;
 }
 
-/* In doubt, a min is below every key and a max above. */
+/* Compares a bound with a key.  If we cannot tell, a min counts as less and a max as greater. */
 static inline int
-compare_end(Leaf *leaf, const End *end, int key)
+compare_endpoint(Leaf *leaf, const Endpoint *end, int key)
 {
 	if (!end->known)
 		return end->sign;
@@ -228,10 +234,10 @@ compare_end(Leaf *leaf, const End *end, int key)
 }
 
 static RowKinds
-judge_keys(Leaf *leaf, Bounds bounds, uint32 row)
+rule_out_by_keys(Leaf *leaf, Bounds bounds, uint32 row)
 {
-	End min = end_of(leaf, bounds.min, row, -1);
-	End max = end_of(leaf, bounds.max, row, 1);
+	Endpoint min = make_endpoint(leaf, bounds.min, row, -1);
+	Endpoint max = make_endpoint(leaf, bounds.max, row, 1);
 	int low = 0;
 	int high = leaf->matcher->nkeys - 1;
 	int from;
@@ -242,13 +248,13 @@ judge_keys(Leaf *leaf, Bounds bounds, uint32 row)
 	{
 		int middle = low + (high - low) / 2;
 
-		if (compare_end(leaf, &min, middle) <= 0)
+		if (compare_endpoint(leaf, &min, middle) <= 0)
 			high = middle;
 		else
 			low = middle + 1;
 	}
-	from = compare_end(leaf, &min, low);
-	to = compare_end(leaf, &max, low);
+	from = compare_endpoint(leaf, &min, low);
+	to = compare_endpoint(leaf, &max, low);
 
 	switch (leaf->condition->strategy)
 	{
@@ -265,7 +271,10 @@ judge_keys(Leaf *leaf, Bounds bounds, uint32 row)
 	}
 }
 
-/* A random id lies within nearly every zone's bounds, so that case must be cheap. */
+/*
+ * Do the first eight bytes show that a key lies strictly between a zone's bounds?  A random id does
+ * so for nearly every zone, and this spares it the full comparisons.
+ */
 static inline bool
 surely_within(Bounds bounds, uint32 row, uint64 lead)
 {
@@ -279,10 +288,11 @@ test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKi
 	Bounds bounds = bounds_of(statistic, run);
 	const Vector *values = run->values;
 	const IntSet *set = NULL;
-	bool is_id = leaf->matcher->key_bytes != NULL &&
-				 leaf->condition->strategy == BTEqualStrategyNumber && bounds.min != NULL &&
-				 bounds.max != NULL;
-	uint64 lead = is_id ? leading_bytes(leaf->matcher->key_bytes[leaf->matcher->nkeys / 2]) : 0;
+	bool is_bytes_equality = leaf->matcher->key_bytes != NULL &&
+							 leaf->condition->strategy == BTEqualStrategyNumber &&
+							 bounds.min != NULL && bounds.max != NULL;
+	uint64 lead =
+		is_bytes_equality ? leading_bytes(leaf->matcher->key_bytes[leaf->matcher->nkeys / 2]) : 0;
 
 	if (!(leaf->matcher->possible & MAY_MATCH))
 		return;
@@ -293,9 +303,9 @@ test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKi
 	if (set != NULL && set->count == 1 && set->slack == 0 && values->nulls == NULL &&
 		bounds.min != NULL && bounds.max != NULL)
 	{
-		judge_interval(set->intervals[0], bounds.min->ints + (zones.start - run->zones.start),
-					   bounds.max->ints + (zones.start - run->zones.start), zones.end - zones.start,
-					   kinds);
+		test_interval(set->intervals[0], bounds.min->ints + (zones.start - run->zones.start),
+					  bounds.max->ints + (zones.start - run->zones.start), zones.end - zones.start,
+					  kinds);
 		return;
 	}
 
@@ -304,18 +314,21 @@ test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKi
 		if (vector_is_null(values, row))
 			*kinds++ &= MAY_BE_NULL;
 		else if (set != NULL)
-			*kinds++ &= ~judge_ints(set, bounds.min ? bounds.min->ints[row] : PG_INT64_MIN,
-									bounds.max ? bounds.max->ints[row] : PG_INT64_MAX);
+			*kinds++ &= ~rule_out_by_ints(set, bounds.min ? bounds.min->ints[row] : PG_INT64_MIN,
+										  bounds.max ? bounds.max->ints[row] : PG_INT64_MAX);
 		else if (leaf->matcher->pattern != NULL)
-			*kinds++ &= ~judge_prefix(leaf, bounds, row);
-		else if (is_id && surely_within(bounds, row, lead))
+			*kinds++ &= ~rule_out_by_prefix(leaf, bounds, row);
+		else if (is_bytes_equality && surely_within(bounds, row, lead))
 			kinds++;
 		else
-			*kinds++ &= ~judge_keys(leaf, bounds, row);
+			*kinds++ &= ~rule_out_by_keys(leaf, bounds, row);
 	}
 }
 
-/* This keeps a time range's cost from growing with the file. */
+/*
+ * Tests a whole run by the least min and greatest max that its directory entry records.  So a query
+ * for a time range reads only the runs at the range's ends, however long the file is.
+ */
 static RowKinds
 test_envelopes(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones)
 {
@@ -330,8 +343,8 @@ test_envelopes(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones)
 	if (zones->start != others.start || zones->end != others.end)
 		return 0;
 
-	/* Though all values match, the run may yet show zones that have none. */
-	return judge_ints(leaf->matcher->ints, mins.least, maxes.greatest) &
+	/* Even if all values match, a column with nulls needs the run read, to find all-null zones. */
+	return rule_out_by_ints(leaf->matcher->ints, mins.least, maxes.greatest) &
 		   (statistic->column->null_count > 0 ? MAY_MATCH : ANY_ROW_KIND);
 }
 
@@ -342,6 +355,7 @@ is_usable(const Order *order, const Vector *bounds, uint32 row)
 		   (order->kind == ORDER_BYTES || bound_is_exact(bounds, row));
 }
 
+/* Samples pairs of zones from the first run only. */
 double
 bounds_overlap(Statistic *bound, Order *order)
 {

@@ -1,6 +1,9 @@
 /*
  * stat_null_count.c
  *	  null_count: how many of a zone's rows have no value.
+ *
+ * It prunes for IS NULL and IS NOT NULL.  It also helps other conditions: bounds can show that all
+ * of a zone's values match, but all its rows pass only if none is null.
  */
 #include "postgres.h"
 

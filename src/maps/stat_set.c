@@ -8,7 +8,7 @@
  *
  * A zone's value is a byte that says whether it has nulls, and then each value as
  * a varint length and its bytes, sorted so that equal sets are stored once.  An
- * integer or a float's key is eight bytes.  A null set says nothing.
+ * integer or a float's key is eight bytes.  The value is null if the set grew too large.
  */
 #include "postgres.h"
 
@@ -141,7 +141,7 @@ set_applies(Statistic *statistic, Leaf *leaf)
 }
 
 static RowKinds
-try_members(Statistic *statistic, Bytes set, Leaf *leaf)
+test_members(Statistic *statistic, Bytes set, Leaf *leaf)
 {
 	bool has_nulls;
 	const Vector *members = unpack_set(statistic, set, &has_nulls);
@@ -167,7 +167,7 @@ static void
 test_set(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds *kinds)
 {
 	Interner *sets = interner_create(CurrentMemoryContext);
-	RowKinds *verdicts = palloc(zones.end - zones.start);
+	RowKinds *kinds_by_set = palloc(zones.end - zones.start);
 
 	/* Most zones share a set with another, so each set is tried once. */
 	for (uint32 row = zones.start - run->zones.start; row < zones.end - run->zones.start;
@@ -181,8 +181,8 @@ test_set(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds
 			continue;
 		id = intern_bytes(sets, run->values->bytes[row]);
 		if (id == known)
-			verdicts[id] = try_members(statistic, run->values->bytes[row], leaf);
-		*kinds &= verdicts[id];
+			kinds_by_set[id] = test_members(statistic, run->values->bytes[row], leaf);
+		*kinds &= kinds_by_set[id];
 	}
 }
 

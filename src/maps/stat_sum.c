@@ -2,8 +2,8 @@
  * stat_sum.c
  *	  sum: the exact total of a zone's integers or numerics.
  *
- * It prunes nothing.  It lets an aggregate skip the data of zones where every
- * row matches.  A null sum says nothing: the zone has no values, or huge ones.
+ * It prunes nothing.  It lets sum() and avg() skip the data of zones where every row matches.  A
+ * zone's sum is null, meaning unknown, if it has no values or has a huge one.
  */
 #include "postgres.h"
 

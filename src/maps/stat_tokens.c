@@ -2,10 +2,14 @@
  * stat_tokens.c
  *	  tokens: a Bloom filter of the keys that a GIN operator class extracts.
  *
- * A zone is treated as one indexed item that may have any key that its filter
- * does not rule out.  If the class says that such an item cannot match, no row
- * can.  That needs a class whose verdict is sound for "maybe" keys, so only
- * classes that we have read are allowed.
+ * This prunes for searches inside values, such as LIKE '%word%' or jsonb's @>.  GIN operator
+ * classes already know how to split a value into keys, and which keys a query needs.  We put the
+ * keys of all a zone's values into one filter.
+ *
+ * To test a zone, we treat it as one indexed item.  Each key of the query is "false" if the filter
+ * lacks it, and otherwise "maybe".  If the class's consistent function then says false, no row can
+ * match.  Not every class is sound when used like this, so we allow only those whose code we have
+ * checked.
  */
 #include "postgres.h"
 
@@ -40,13 +44,13 @@
 /* Within brackets, these stand for themselves and have no other case. */
 #define CASELESS_CHARACTERS " 0123456789!\"#$%&'()*+,./:;<=>?@_`{|}~"
 
-/* In the filter of a zone whose text is not all ASCII.  Any fixed number would do. */
+/* A hash added to the filter of a zone whose text is not all ASCII.  Any constant would do. */
 #define NON_ASCII_TOKEN UINT64CONST(0x6e6f6e2d61736369)
 
-/* Values remembered so as not to extract from them twice. */
+/* The memory for remembering a zone's values, so that repeated ones are not split again. */
 #define SEEN_BYTES (1 << 20)
 
-/* What the planner assumes of a search: people look for what is rare. */
+/* The share of zones that the planner expects a search to read.  People look for rare things. */
 #define ASSUMED_HIT_RATE 0.02
 
 /* The first that suits a column is its default. */
@@ -93,7 +97,7 @@ class_function(const TokenClass *opclass, int16 number)
 	return get_opfamily_proc(opclass->family, opclass->input_type, opclass->input_type, number);
 }
 
-/* Not by the search path: a user's class of the same name is not one that we have read. */
+/* Finds a built-in class, or pg_trgm's.  The search path might find a user's of the same name. */
 static Form_pg_opclass
 find_class(const char *name)
 {
@@ -141,7 +145,7 @@ open_class(const char *name, const ValueType *type, Oid collation)
 	if (opclass->hasher->basis == NULL)
 		return NULL;
 
-	/* An array's keys are its elements.  Other classes' keys are theirs to change. */
+	/* An array's keys are its elements.  Other classes may change theirs in a new version. */
 	opclass->basis = psprintf("%s %s", name, opclass->hasher->basis);
 	if (form->opckeytype != ANYELEMENTOID)
 		opclass->basis = psprintf("%s major %s", opclass->basis, PG_MAJORVERSION);
@@ -291,8 +295,9 @@ syntax_of(const Leaf *leaf)
 	return known_function(get_opcode(leaf->condition->opno))->syntax;
 }
 
+/* Are "I" and "i" each other's upper and lower case?  In Turkish they are not. */
 static bool
-lowers_i_plainly(Oid collation)
+folds_i_as_ascii(Oid collation)
 {
 	return strcmp(str_tolower("I", 1, collation), "i") == 0 &&
 		   strcmp(str_toupper("i", 1, collation), "I") == 0;
@@ -314,7 +319,7 @@ check_case_folding(TokenQuery *query, Leaf *leaf)
 		return;
 	query->ascii_only = true;
 	query->usable = bytes_are_ascii(datum_to_bytes(leaf->condition->type, leaf->matcher->value)) &&
-					lowers_i_plainly(query->collation) && lowers_i_plainly(DEFAULT_COLLATION_OID);
+					folds_i_as_ascii(query->collation) && folds_i_as_ascii(DEFAULT_COLLATION_OID);
 }
 
 /* Does a bracket such as [^a-z] leave out anything that might be a letter? */
@@ -358,6 +363,7 @@ regex_defeats_trigrams(Leaf *leaf)
 			has_negated_letters(pattern));
 }
 
+/* Extracts and hashes the keys of a leaf's argument, as a GIN index scan would. */
 static TokenQuery *
 prepare_query(Statistic *statistic, Leaf *leaf)
 {

@@ -1,6 +1,12 @@
 /*
  * zone_map.c
  *	  One stored map, whose statistics are read a run at a time, as they are needed.
+ *
+ * A map of a large file can be large itself, and most queries need little of it.  So opening a map
+ * reads nothing.  Each statistic is stored in runs of up to 1,024 zones, with a directory of its
+ * runs.  We read the directory when the statistic is first used, and a run when one of its zones
+ * is.  Runs of values are decoded and cached.  Runs of Bloom filters are never loaded whole: a
+ * probe reads just the blocks that its hash selects.
  */
 #include "postgres.h"
 
@@ -26,6 +32,7 @@ zone_map_open(Source *source, const Footer *footer, int position)
 	Zoned__Partitioning whole = {.zone_len = MAX_ROWS, .count = footer->rows > 0};
 	const MapMetadata *metadata = position == SUMMARY_MAP ? NULL : footer->layout->maps[position];
 
+	Assert(position == SUMMARY_MAP || (size_t) position < footer->layout->n_maps);
 	map->memory = CurrentMemoryContext;
 	map->source = source;
 	map->footer = footer;
@@ -202,9 +209,11 @@ find_run(Statistic *statistic, uint64 zone)
 }
 
 /*
- * A file's maps keep their runs for rescans until they fill work_mem.  From then on, each
- * statistic gives up its latest run for the next.  Scans go through runs in order, so
- * giving up the oldest instead would leave nothing that the next scan could use.
+ * Evicts a run, if need be, before another is loaded.
+ *
+ * A file's maps cache their runs for rescans, each within an equal share of work_mem.  Beyond that,
+ * a statistic evicts the run that it loaded last.  Scans go through runs in order, so evicting the
+ * oldest would always discard what the next scan needs first.
  */
 static void
 make_room(Statistic *statistic)
@@ -233,7 +242,7 @@ statistic_run(Statistic *statistic, uint64 zone)
 	if (statistic->runs[index] != NULL)
 		return statistic->runs[index];
 
-	/* The summary's one run is part of the footer, and a run of filters holds no bytes. */
+	/* The summary's run and runs of filters take little memory, so they are never evicted. */
 	if (map->position == SUMMARY_MAP || statistic->kind->value_type == NULL)
 	{
 		caller = MemoryContextSwitchTo(map->memory);
@@ -267,6 +276,10 @@ statistic_envelope(Statistic *statistic, uint64 zone, Range *zones)
 	return run_entry(&statistic->directory, index).envelope;
 }
 
+/*
+ * A run stores block 0 of every zone's filter, then block 1 of every filter, and so on.  A hash
+ * selects the same block in each, so one contiguous read serves all the zones.
+ */
 void
 statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash, bool *found)
 {
@@ -274,6 +287,8 @@ statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash, 
 		(uint64) bloom_block_of(hash, run->blocks) * (run->zones.end - run->zones.start);
 	uint32 count = zones.end - zones.start;
 
+	Assert(run->present && statistic->kind->value_type == NULL);
+	Assert(zones.start >= run->zones.start && zones.end <= run->zones.end);
 	CHECK_FOR_INTERRUPTS();
 	if (statistic->blooms.extent.offset != run->extent.offset ||
 		statistic->blooms.extent.length != run->extent.length)

@@ -1,6 +1,6 @@
 /*
  * column_stats.c
- *	  Statistics for columns that have not been analyzed.
+ *	  Planner statistics for columns that have not been analyzed.
  *
  * Autovacuum analyzes neither foreign tables nor partitioned parents, so joins and
  * groups would mostly be estimated from PostgreSQL's default of 200 values.  The
@@ -25,7 +25,7 @@ static get_relation_stats_hook_type next_hook;
 
 /* Adds up a column over the zoned tables at or below a relation, and returns their rows. */
 static double
-add_up(PlannerInfo *root, Index relid, AttrNumber attribute, ColumnEstimate *sum)
+sum_column_estimates(PlannerInfo *root, Index relid, AttrNumber attribute, ColumnEstimate *sum)
 {
 	const RelOptInfo *rel = root->simple_rel_array[relid];
 	double rows = 0;
@@ -45,13 +45,14 @@ add_up(PlannerInfo *root, Index relid, AttrNumber attribute, ColumnEstimate *sum
 		AppendRelInfo *child = lfirst(cell);
 
 		if (child->parent_relid == relid)
-			rows +=
-				add_up(root, child->child_relid,
-					   list_nth_node(Var, child->translated_vars, attribute - 1)->varattno, sum);
+			rows += sum_column_estimates(
+				root, child->child_relid,
+				list_nth_node(Var, child->translated_vars, attribute - 1)->varattno, sum);
 	}
 	return rows;
 }
 
+/* A pg_statistic tuple with only the null fraction and the number of distinct values. */
 static HeapTuple
 make_statistics(const ColumnEstimate *column, double rows)
 {
@@ -82,7 +83,7 @@ supply_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attribute,
 							   Int16GetDatum(attribute), BoolGetDatum(rte->inh)))
 		for (int i = 1; i < root->simple_rel_array_size; i++)
 			if (root->simple_rte_array[i] == rte)
-				rows = add_up(root, i, attribute, &column);
+				rows = sum_column_estimates(root, i, attribute, &column);
 
 	if (rows == 0)
 		return next_hook != NULL && next_hook(root, rte, attribute, result);

@@ -22,7 +22,7 @@
 #include "scan/filter.h"
 #include "settings.h"
 
-/* For each file: finding its footer; opening it and loading its maps; running those again. */
+/* For each file: finding its footer; opening it and loading its maps; pruning it on a rescan. */
 #define FOOTER_COST (550 * cpu_operator_cost)
 #define MAPS_COST (1900 * cpu_operator_cost)
 #define RESCAN_COST (280 * cpu_operator_cost)
@@ -53,14 +53,13 @@
 #define RANK_COST (1 * cpu_operator_cost)
 #define BEST_ROW_COST (34 * cpu_operator_cost)
 
-/* What rows are taken to be left for the quals that have no kernel, by those that have. */
+/* The share of rows assumed to pass the vectorized quals, and so to reach the other quals. */
 #define LEFT_BY_KERNELS 0.3
 
 /* A well-pruned scan that keeps fewer rows of a batch than this is a lookup. */
 #define LOOKUP_ROWS_PER_BATCH 16
 
-/* With no more values than this, a column's chunks have dictionaries and its groups stay in cache.
- */
+/* Up to this many distinct values, chunks have dictionaries and groups fit the CPU's cache. */
 #define FEW_VALUES 2000
 
 Cost
@@ -71,6 +70,7 @@ cost_opening(const RelOptInfo *rel, double loops)
 	Cost first = estimate->files * FOOTER_COST + estimate->live_files * MAPS_COST;
 	Cost later = first - kept * (FOOTER_COST + MAPS_COST - RESCAN_COST);
 
+	Assert(estimate != NULL);
 	return (first + (loops - 1) * later) / loops + estimate->live_rows / BATCH_ROWS * ZONE_COST;
 }
 
@@ -131,6 +131,7 @@ is_needed(const Estimate *estimate, int column)
 		   bms_is_member(column + 1 - FirstLowInvalidHeapAttributeNumber, estimate->attributes);
 }
 
+/* Wanted rows are fetched one by one, or all scanned rows are read, whichever is cheaper. */
 static Cost
 cost_column(const RelOptInfo *rel, int column, double scanned, double rows)
 {
@@ -202,6 +203,7 @@ share_among_workers(Path *path, int workers)
 	/* As in costsize.c, the leader helps less the more workers it has to read from. */
 	double processes = workers + (parallel_leader_participation ? Max(1 - 0.3 * workers, 0) : 0);
 
+	Assert(workers > 0);
 	path->parallel_aware = true;
 	path->parallel_workers = workers;
 	path->rows = clamp_row_est(path->rows / processes);

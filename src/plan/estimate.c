@@ -2,8 +2,12 @@
  * estimate.c
  *	  What the planner learns from a table's files.
  *
- * Footers and cheap maps are always current, so a table plans well without ANALYZE.
- * Nothing found here decides an answer: the files may change before the plan runs.
+ * To size a table, we prune its files much as the scan will, but with only the footers and the
+ * cheap statistics.  Those are always current, so a table plans well without ANALYZE.  To keep
+ * planning fast, we read the maps of only a few files, and may skip some footers of a large table.
+ *
+ * All this only guides the choice of plan.  The files may change before the plan runs, so the
+ * executor prunes again from the start.
  */
 #include "postgres.h"
 
@@ -30,21 +34,21 @@
 #include "plan/selectivity.h"
 #include "settings.h"
 
-/* Files whose maps are read.  For any more, the footer must do. */
+/* The most files whose maps are read.  The others are estimated from their footers alone. */
 #define MAPPED_FILES 4
 
-/* Of a table with more, some footers may be passed over. */
+/* In a table with more files than this, some footers may be skipped: see visit_between(). */
 #define VISITED_FILES 128
 
-/* A value that lies in fewer zones of its file than this, on average, is taken to be in no other
- * file. */
+/* If an average value is in fewer zones than this, we assume that no other file has it. */
 #define LOCAL_ZONES 1.25
 
+/* Running totals over the files of one table. */
 typedef struct Survey
 {
 	Estimate *estimate;
 	Guesses *guesses;
-	bool wants_extents; /* they serve only to estimate joins and groups */
+	bool wants_ranges; /* each column's min and max, needed only for joins and groups */
 	int mapped_files;
 	double share_read;
 	double passing;
@@ -163,7 +167,7 @@ column_distinct(const ColumnEstimate *column)
 }
 
 static void
-read_extent(ColumnEstimate *column, ZoneMap *summary, const Binding *binding)
+read_value_range(ColumnEstimate *column, ZoneMap *summary, const Binding *binding)
 {
 	Statistic *min = zone_map_find(summary, binding, &min_kind, "int");
 	const Vector *least =
@@ -175,7 +179,10 @@ read_extent(ColumnEstimate *column, ZoneMap *summary, const Binding *binding)
 	column->greatest = (double) statistic_run(min->partner, 0)->values->ints[0];
 }
 
-/* Every partition's file stays open until all are sized, so we leave nothing loaded in its maps. */
+/*
+ * Adds a file's column counts to the estimate.  It reads a temporary copy of the summary map,
+ * because each partition keeps a file open until all are sized, and loaded runs would add up.
+ */
 static void
 add_columns(const Survey *survey, TableFile *file)
 {
@@ -199,9 +206,9 @@ add_columns(const Survey *survey, TableFile *file)
 		column.nulls = (double) stored->null_count;
 		column.value_bytes = (double) stored->value_bytes;
 		column.stored_bytes = (double) stored->stored_bytes;
-		if (survey->wants_extents && file->footer->rows > 0 &&
+		if (survey->wants_ranges && file->footer->rows > 0 &&
 			bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, estimate->attributes))
-			read_extent(&column, summary, binding);
+			read_value_range(&column, summary, binding);
 		column_estimate_add(&estimate->columns[i], &column);
 	}
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
@@ -235,7 +242,7 @@ survey_file(Survey *survey, TableFile *file)
 	survey->passing += live * share_passing(file, survey->guesses);
 }
 
-/* Returns a bit for each of the first quals that rules the whole file out. */
+/* Adds a file to the survey.  Returns a bit for each of the first 64 quals that rules it out. */
 static uint64
 visit_file(Survey *survey, int index)
 {
@@ -263,7 +270,10 @@ visit_file(Survey *survey, int index)
 	return ruled_out;
 }
 
-/* Names mostly follow time, so a qual that rules out two near files does so for those between. */
+/*
+ * Visits the files between two, by bisection.  Files are sorted by name, which mostly follows time.
+ * So if one qual rules out two files that are close, we skip those between them.
+ */
 static void
 visit_between(Survey *survey, int low, uint64 low_ruled_out, int high, uint64 high_ruled_out)
 {
@@ -297,7 +307,7 @@ extrapolate(const Survey *survey, RelOptInfo *rel)
 	}
 }
 
-/* Of the table that the query names, as far as the planner has not pruned them. */
+/* The unpruned partitions of the table that the query names.  1 if it is not partitioned. */
 static int
 count_partitions(PlannerInfo *root, const RelOptInfo *rel)
 {
@@ -314,15 +324,15 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 	Table *table = estimate->table;
 	Survey survey = {.estimate = estimate,
 					 .guesses = guesses_create(root, rel, table->quals),
-					 .wants_extents = root->parse->groupClause || root->parse->distinctClause ||
-									  bms_membership(root->all_baserels) == BMS_MULTIPLE,
+					 .wants_ranges = root->parse->groupClause || root->parse->distinctClause ||
+									 bms_membership(root->all_baserels) == BMS_MULTIPLE,
 					 .share_read = 1};
 	int files = estimate->files = table_list_files(table);
 	uint64 first;
 
 	estimate->peers = (double) files * count_partitions(root, rel);
 
-	/* Keeps column_stats.c quiet until the counts are whole. */
+	/* column_stats.c ignores a table without tuples, so it will not use partial counts. */
 	rel->tuples = 0;
 	first = files > 0 ? visit_file(&survey, 0) : 0;
 	if (files > 1)
@@ -382,14 +392,18 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 void
 estimate_release(Estimate *estimate)
 {
+	Assert(estimate->table != NULL);
 	MemoryContextDelete(estimate->table->memory);
 	estimate->table = NULL;
 	estimate->file = NULL;
 }
 
-/* A NOT NULL that a file breaks must be reported, so IS NULL must not be folded away unasked. */
+/*
+ * The planner folds IS NULL to false on a NOT NULL column.  But a file may break the constraint,
+ * and the scan must get the chance to report that.  So we hide the constraint from the planner.
+ */
 static void
-doubt_declarations(PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel)
+distrust_not_null(PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel)
 {
 	if (is_zoned(rel))
 		forget_not_null_columns(rel);
@@ -401,5 +415,5 @@ void
 estimate_init(void)
 {
 	next_info_hook = get_relation_info_hook;
-	get_relation_info_hook = doubt_declarations;
+	get_relation_info_hook = distrust_not_null;
 }

@@ -1,7 +1,10 @@
 /*
  * interpolate.c
- *	  Guesses the rows that match in a zone, from values taken to be spread evenly between its
- *bounds.
+ *	  Guesses the rows that match in a zone, from its bounds.
+ *
+ * When a limit such as "x < 10" falls between a zone's min and max, only some of its rows match.
+ * We assume that the values are spread evenly between the two, as PostgreSQL does within a
+ * histogram bucket.  Strings and some other types are first mapped to numbers.
  */
 #include "postgres.h"
 
@@ -14,11 +17,11 @@
 
 #include "plan/interpolate.h"
 
-/* Zones looked at in each stretch of rows in doubt. */
+/* The most zones that we look at in one range of rows. */
 #define SAMPLED_ZONES 16
 
-/* Bytes of a string that count towards its place between two others. */
-#define PLACED_BYTES 8
+/* How many bytes of a string, after the common prefix, go into its number. */
+#define SCALAR_BYTES 8
 
 bool
 can_interpolate(const Leaf *leaf)
@@ -29,17 +32,18 @@ can_interpolate(const Leaf *leaf)
 		   leaf->condition->strategy != BTEqualStrategyNumber;
 }
 
-/* A number that rises with a string, among those made of the bytes from "low" to "high". */
+/* Reads the bytes after the first "skip" as a fraction, whose digits run from "low" to "high". */
 static double
-place_bytes(Bytes value, size_t skip, int low, int high)
+bytes_to_scalar(Bytes value, size_t skip, int low, int high)
 {
 	double place = 0;
 
-	for (size_t i = Min(value.len, skip + PLACED_BYTES); i-- > skip;)
+	for (size_t i = Min(value.len, skip + SCALAR_BYTES); i-- > skip;)
 		place = (place + Max(Min((uint8) value.data[i], high), low) - low) / (high - low + 1);
 	return place;
 }
 
+/* The share of the strings from min to max that are less than the key. */
 static double
 bytes_below(Bytes min, Bytes max, Bytes key)
 {
@@ -53,26 +57,26 @@ bytes_below(Bytes min, Bytes max, Bytes key)
 	while (skip < Min(min.len, max.len) && min.data[skip] == max.data[skip])
 		skip++;
 	for (size_t end = 0; end < lengthof(ends); end++)
-		for (size_t i = skip; i < Min(ends[end].len, skip + PLACED_BYTES); i++)
+		for (size_t i = skip; i < Min(ends[end].len, skip + SCALAR_BYTES); i++)
 		{
 			int byte = (uint8) ends[end].data[i];
 
 			low = Min(low, isdigit(byte) ? '0' : byte);
 			high = Max(high, isdigit(byte) ? '9' : byte);
 		}
-	return fraction(place_bytes(key, skip, low, high) - place_bytes(min, skip, low, high),
-					place_bytes(max, skip, low, high) - place_bytes(min, skip, low, high));
+	return fraction(bytes_to_scalar(key, skip, low, high) - bytes_to_scalar(min, skip, low, high),
+					bytes_to_scalar(max, skip, low, high) - bytes_to_scalar(min, skip, low, high));
 }
 
 static double
-lane_number(const Vector *values, int64 value)
+lane_to_scalar(const Vector *values, int64 value)
 {
 	return values->lane == LANE_FLOAT ? key_to_float(value) : (double) value;
 }
 
-/* NaN for a type that we cannot lay out on a line. */
+/* Returns NaN for a type that we cannot map to a number. */
 static double
-datum_number(Oid type, Datum value)
+datum_to_scalar(Oid type, Datum value)
 {
 	bool failed = false;
 
@@ -92,25 +96,25 @@ static double
 datums_below(Leaf *leaf, const Vector *min, const Vector *max, uint32 row)
 {
 	Oid type = leaf->condition->type->oid;
-	double key = datum_number(type, leaf->matcher->keys[0]);
+	double key = datum_to_scalar(type, leaf->matcher->keys[0]);
 	double low;
 
-	/* Not a half, or two limits within one zone would leave nothing between them. */
+	/* Guess that just over half match: with exactly half, BETWEEN would come out as no rows. */
 	if (isnan(key) || !bound_is_exact(min, row) || !bound_is_exact(max, row))
 		return leaf->condition->strategy < BTEqualStrategyNumber ? 0.52 : 0.48;
-	low = datum_number(type, vector_datum(leaf->condition->type, min, row));
+	low = datum_to_scalar(type, vector_datum(leaf->condition->type, min, row));
 	return fraction(key - low,
-					datum_number(type, vector_datum(leaf->condition->type, max, row)) - low);
+					datum_to_scalar(type, vector_datum(leaf->condition->type, max, row)) - low);
 }
 
 static double
 share_with_prefix(Bytes prefix, Bytes min, Bytes max)
 {
-	char *last = palloc(prefix.len + PLACED_BYTES);
+	char *last = palloc(prefix.len + SCALAR_BYTES);
 
 	memcpy(last, prefix.data, prefix.len);
-	memset(last + prefix.len, UINT8_MAX, PLACED_BYTES);
-	return bytes_below(min, max, (Bytes){last, prefix.len + PLACED_BYTES}) -
+	memset(last + prefix.len, UINT8_MAX, SCALAR_BYTES);
+	return bytes_below(min, max, (Bytes){last, prefix.len + SCALAR_BYTES}) -
 		   bytes_below(min, max, prefix);
 }
 
@@ -128,15 +132,15 @@ share_of_zone(Leaf *leaf, const Vector *min, const Vector *max, uint32 row)
 	if (min->lane != LANE_BYTES && min->lane == max->lane && min->scale == max->scale)
 	{
 		const IntSet *set = matcher_intset(leaf->matcher, min);
-		double low = lane_number(min, min->ints[row]);
+		double low = lane_to_scalar(min, min->ints[row]);
 		double step = min->lane != LANE_FLOAT;
 
 		if (set->count == 0)
 			return 0;
-		below = fraction((wants_low ? lane_number(min, set->intervals[0].high) + step
-									: lane_number(min, set->intervals[0].low)) -
+		below = fraction((wants_low ? lane_to_scalar(min, set->intervals[0].high) + step
+									: lane_to_scalar(min, set->intervals[0].low)) -
 							 low,
-						 lane_number(max, max->ints[row]) - low + step);
+						 lane_to_scalar(max, max->ints[row]) - low + step);
 	}
 	else if (leaf->condition->order->kind == ORDER_BYTES)
 		below = bytes_below(min->bytes[row], max->bytes[row], leaf->matcher->key_bytes[0]);
@@ -156,6 +160,7 @@ interpolate(Statistic *bounds, Leaf *leaf, Range rows)
 	uint64 samples = Min(count, SAMPLED_ZONES);
 	double sum = 0;
 
+	Assert(bounds->kind == &min_kind && bounds->partner != NULL);
 	for (uint64 i = 0; i < samples; i++)
 	{
 		uint64 zone = zones.start + i * count / samples;

@@ -2,6 +2,10 @@
  * ordered_path.c
  *	  The path that returns a zoned table's rows in the order that the query wants.
  *
+ * For ORDER BY with a LIMIT, the scan can read the most promising zones first, and skip those whose
+ * bounds show that they cannot be among the first rows.  It works in rounds, each of which finds
+ * some more rows.
+ *
  * Its startup cost is that of the scan's first round (see scan/ordered.c), which depends
  * on how many zones the key's bounds will spare it.  Going on to the last row costs what a
  * plain scan and a sort would, and the planner interpolates between the two.
@@ -61,7 +65,7 @@ rows_wanted(const PlannerInfo *root)
 	return query->limitCount != NULL && root->tuple_fraction > 0 ? ASSUMED_LIMIT : 0;
 }
 
-/* The query's own LIMIT and OFFSET if the scan can evaluate them too, or else our guess. */
+/* The query's own LIMIT and OFFSET if the scan can safely evaluate them too, or else our guess. */
 static List *
 limits_for(PlannerInfo *root, const RelOptInfo *rel, double wanted)
 {
@@ -144,9 +148,9 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 	sorting = plain->total_cost + 2 * cpu_operator_cost * rel->rows * log2(rel->rows + 1);
 
 	/*
-	 * If the first round reads most of the table, then so does a second, and after the rows of
-	 * that one the scan sorts them all.  Costs can only rise in a straight line, so we draw
-	 * the one that has reached the cost of the sort by then.
+	 * If the first round reads most of the table, so will a second, and after that the scan sorts
+	 * all rows.  The real cost thus jumps early, but the planner assumes that it rises linearly.
+	 * We make the line steep enough to reach the cost of the sort by the end of the second round.
 	 */
 	if (visited > estimate->scanned / 2 && !stops_at_limit(root, nkeys))
 	{

@@ -2,6 +2,10 @@
  * partial.c
  *	  One zoned relation's partial aggregation: can it be done, and at what cost?
  *
+ * A scan can group and aggregate its own vectors, which is far cheaper than making a tuple of each
+ * row for an Agg node.  It returns partial states, which a Finalize Aggregate above it combines.
+ * pushdown.c builds that plan, and this file makes the path for each table in it.
+ *
  * The path's parent is the base relation, though it returns groups.  So it gets
  * the relation's quals in their proper order, and an Append above it can still
  * prune partitions at run time.
@@ -32,8 +36,9 @@
 #define GROUP_BYTES 64
 
 /*
- * PostgreSQL supposes that an expression keeps all values of its columns apart.  People group
- * by one in order to merge values, and the scan loses little if it merges none after all.
+ * PostgreSQL assumes that an expression has as many distinct values as its columns.  But people
+ * group by an expression in order to merge values, so we scale the estimate by this.  If we are
+ * wrong, aggregating in the scan loses little.
  */
 #define KEPT_BY_EXPRESSION 0.5
 
@@ -49,7 +54,7 @@ input_of(Node *output)
 	return arguments ? (Node *) linitial_node(TargetEntry, arguments)->expr : NULL;
 }
 
-/* An expression's result would otherwise have to go through its text form. */
+/* A computed value needs a native form: converting each to text and back would be too slow. */
 static bool
 is_computable(Node *expr)
 {
@@ -122,7 +127,10 @@ time_argument(const FuncExpr *call)
 																		: -1;
 }
 
-/* Zero unless the key is a time bucket.  PostgreSQL would count every instant as a group. */
+/*
+ * Estimates the groups of a key such as date_trunc('hour', ts) from the column's range, where
+ * PostgreSQL would expect one for each distinct time.  Returns zero for any other key.
+ */
 static double
 count_buckets(RelOptInfo *rel, Node *key)
 {
@@ -165,9 +173,9 @@ count_groups(PlannerInfo *root, RelOptInfo *rel, PathTarget *target)
 	return clamp_row_est(has_expression ? groups * KEPT_BY_EXPRESSION : groups);
 }
 
-/* Is it a kind of output that statistics answer?  Whether the files have those is left open. */
+/* Could this output be computed from statistics?  We do not check that the files have them. */
 static bool
-is_answerable(RelOptInfo *rel, Aggref *aggref)
+can_use_statistics(RelOptInfo *rel, Aggref *aggref)
 {
 	return IsA(aggref, Aggref) && aggref->aggfilter == NULL &&
 		   kind_uses_statistics(aggregate_kind(aggref)) &&
@@ -191,6 +199,7 @@ make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, do
 	ListCell *cell;
 	Path *path;
 
+	Assert(estimate != NULL && workers >= 0);
 	foreach(cell, target->exprs)
 	{
 		QualCost cost;
@@ -198,14 +207,14 @@ make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, do
 		cost_qual_eval_node(&cost, input_of(lfirst(cell)), root);
 		per_row += cost.per_tuple / 2;
 		aggregates += IsA(lfirst(cell), Aggref);
-		if (!is_answerable(rel, lfirst(cell)))
+		if (!can_use_statistics(rel, lfirst(cell)))
 			answered = 0;
 	}
 	per_row += cost_accumulating(outputs - aggregates, aggregates, groups);
 	scanned = Max(estimate->scanned - answered, 0);
 	rows = Max(rel->rows - answered, 0);
 
-	/* Groups that do not fit are emitted again and again. */
+	/* When work_mem is full the scan emits its groups and starts afresh, so some repeat. */
 	if (groups * outputs * GROUP_BYTES > (double) work_mem * 1024)
 		emitted += (rel->rows - groups) *
 				   (1 - (double) work_mem * 1024 / (groups * outputs * GROUP_BYTES));
@@ -232,7 +241,7 @@ sort_aggregating_path(Path *path, List *pathkeys, double groups)
 	const ValueType *type = value_type_create(exprType(linitial(outputs)), -1, InvalidOid);
 	SortKey key = {0};
 
-	/* Keys come first, so a second would be next. */
+	/* We sort only by a lone key.  Keys precede aggregates, so check the second output. */
 	if (list_length(pathkeys) != 1 || path->rows > groups ||
 		(list_length(outputs) > 1 && !IsA(lsecond(outputs), Aggref)) ||
 		(type->form != FORM_INT && type->form != FORM_FLOAT) ||

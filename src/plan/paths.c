@@ -1,6 +1,13 @@
 /*
  * paths.c
  *	  The ways to scan a zoned table: whole, in parallel, in order, or once per outer row.
+ *
+ * The planner calls estimate.c to size the table, this file to list its paths, and plan.c to turn
+ * the chosen path into a plan node.  The costs come from cost.c.  Paths that aggregate are added
+ * later, by pushdown.c.
+ *
+ * Maps can prune by a join key much as an index can look one up.  So we offer a parameterized path
+ * for each set of relations that this one is joined to.
  */
 #include "postgres.h"
 
@@ -29,7 +36,7 @@ cost_scan(const RelOptInfo *rel, Cost filter_cost, double scanned, double rows)
 	return scanned * filter_cost + cost_reading(rel, scanned, rows) + cost_returning(rel, rows);
 }
 
-/* A scan with a condition on an outer query's row is run again for each, with its files open. */
+/* A scan whose quals refer to an outer query is rescanned for each of that query's rows. */
 static double
 assumed_loops(PlannerInfo *root, const RelOptInfo *rel)
 {
@@ -93,7 +100,7 @@ outer_sets(PlannerInfo *root, RelOptInfo *rel)
 	return sets;
 }
 
-/* As for an index scan, the smallest of the outer relations is taken to decide. */
+/* How often a parameterized scan runs: as for an index, the rows of the smallest outer table. */
 static double
 count_loops(PlannerInfo *root, Relids outer)
 {
@@ -132,8 +139,9 @@ add_parameterized_path(PlannerInfo *root, RelOptInfo *rel, Relids outer)
 	scanned = Max(Min(estimate->scanned, share * estimate->live_rows), rows);
 	run = cost_scan(rel, filter_cost, scanned, rows);
 
-	/* Not by add_path(): if one partition lost this path, its parent would have none. */
 	MemoryContextSwitchTo(caller);
+
+	/* add_path() might discard this path, which a parent needs from every one of its partitions. */
 	rel->pathlist = lappend(rel->pathlist, make_scan_path(root, rel, NULL, clamp_row_est(rows),
 														  startup, startup + run, NIL, outer, NIL));
 }

@@ -2,8 +2,11 @@
  * plan.c
  *	  A scan's plan node, as the planner makes it and the executor reads it.
  *
- * The scan's own quals travel in fdw_exprs, where their parameters are seen to.
- * Predicate trees are made from them again when the executor starts.
+ * A plan must be copyable and serializable, so all that the executor needs is packed into lists of
+ * nodes.  plan_create() packs them, and plan_read() unpacks them.
+ *
+ * The quals that the scan evaluates itself go in fdw_exprs, where the planner fixes up their Vars
+ * and parameters.  Predicates are not nodes, so the executor builds them again from the quals.
  */
 #include "postgres.h"
 
@@ -67,8 +70,7 @@ sort_key_from(const PathKey *pathkey, Oid type, SortKey *key)
 	key->collation = pathkey->pk_eclass->ec_collation;
 	key->nulls_first = pathkey->pk_nulls_first;
 
-	/* Bounds of a varchar are in the order of text, even if it has been given a class of its own.
-	 */
+	/* A varchar's bounds are in text's order, even if a user has given varchar its own class. */
 	return entry->btree_opf == pathkey->pk_opfamily && OidIsValid(key->sort_operator) &&
 		   (type != VARCHAROID || entry->btree_opf == TEXT_BTREE_FAM_OID);
 }
@@ -121,7 +123,7 @@ make_scan_tlist(List *outputs, List *quals)
 	return tlist;
 }
 
-/* The FILTER of an aggregate stands outside a security barrier, as the query's own quals do. */
+/* Finds the aggregates whose FILTER could leak rows that a security barrier hides. */
 static List *
 find_untrusted_filters(PlannerInfo *root, RelOptInfo *rel, List *outputs)
 {
@@ -157,7 +159,7 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 	{
 		RestrictInfo *clause = lfirst(cell);
 
-		/* Those get a Result node above ours. */
+		/* A pseudoconstant qual is checked by a Result node above ours. */
 		if (clause->pseudoconstant)
 			continue;
 		if (!aggregating && keys == NIL && belongs_to_plan(clause->clause, rel->relid))
@@ -165,6 +167,8 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 			plan_quals = lappend(plan_quals, clause->clause);
 			continue;
 		}
+
+		/* An earlier qual is the plan node's, so the node checks this one too, in order. */
 		if (plan_quals != NIL)
 		{
 			plan_quals = lappend(plan_quals, copyObject(clause->clause));
@@ -176,7 +180,7 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 	}
 	pull_varattnos((Node *) plan_quals, rel->relid, &attributes);
 
-	/* We may have been offered the table's columns, as a plain scan would be. */
+	/* The planner may have passed a physical tlist, but this scan returns groups. */
 	if (aggregating)
 		tlist = make_tlist_from_pathtarget(path->path.pathtarget);
 

@@ -1,12 +1,12 @@
 /*
  * pushdown.c
- *	  Paths that aggregate in the scan.
+ *	  Paths that aggregate in the scan, for GROUP BY, plain aggregates and DISTINCT.
  *
  * They all have one shape, in which the two middle levels may be missing:
  *
  *		Finalize Aggregate -> Gather -> Append -> partial aggregation of each table
  *
- * A hook builds it, because a wrapper is not asked about a partitioned parent.
+ * A zoned table aggregates in its scan (see partial.c), and any other partition gets an Agg node.
  */
 #include "postgres.h"
 
@@ -60,7 +60,10 @@ leaf_tables(RelOptInfo *rel)
 	return tables;
 }
 
-/* Returns true if the expression needs more than the keys and aggregates. */
+/*
+ * Adds an expression's aggregates to the target, as partial ones.  Returns true if the expression
+ * also needs something that is neither a key nor an aggregate.
+ */
 static bool
 collect_aggregates(Node *node, PathTarget *target)
 {
@@ -136,7 +139,7 @@ unordered_strategy(const Pushdown *pushdown)
 	return grouping_is_hashable(pushdown->clauses) ? AGG_HASHED : AGG_MIXED;
 }
 
-/* NULL if the table has no such path. */
+/* One table's partial aggregation, as a parallel path if "shared".  NULL if there is none. */
 static Path *
 aggregate_table(const Pushdown *pushdown, RelOptInfo *table, bool shared)
 {
@@ -222,7 +225,7 @@ add_final_paths(const Pushdown *pushdown, Path *partial)
 							   pushdown->groups));
 }
 
-/* Returns whether any table can aggregate in its scan. */
+/* Estimates the number of groups, and returns whether any table can aggregate in its scan. */
 static bool
 survey_tables(Pushdown *pushdown)
 {
@@ -296,6 +299,7 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, R
 	}
 }
 
+/* We need a hook because GetForeignUpperPaths is not called for a partitioned parent. */
 void
 pushdown_init(void)
 {

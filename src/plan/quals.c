@@ -120,9 +120,9 @@ translate_row_comparison(Translation *translation, RowCompareExpr *expr)
 		list_make2(first_field, add_leaf(translation, condition_opaque((Expr *) expr))));
 }
 
-/* For a condition that no statistic understands as it is.  NULL if there is no better way. */
+/* Rewrites a condition that no statistic can test into some that one can.  May return NULL. */
 static Predicate *
-look_inside(Translation *translation, const Condition *condition)
+translate_implied(Translation *translation, const Condition *condition)
 {
 	Expr *expr = condition->expr;
 	BoolExpr *spelled_out;
@@ -153,7 +153,7 @@ translate(Translation *translation, Expr *expr)
 
 	condition = condition_on_column(&translation->scope, expr);
 	if (condition->kind == CONDITION_OTHER || condition->kind == CONDITION_OPAQUE)
-		predicate = look_inside(translation, condition);
+		predicate = translate_implied(translation, condition);
 	return predicate != NULL ? predicate : add_leaf(translation, condition);
 }
 

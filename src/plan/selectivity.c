@@ -2,8 +2,12 @@
  * selectivity.c
  *	  How many of a file's rows will be read, and how many will pass.
  *
- * The cheap maps have sorted the rows into those that match a leaf, those that do
- * not, and those in doubt.  Only the last are guessed at.
+ * By now the cheap statistics have divided the file's rows, for each leaf, into those that match,
+ * those that do not, and those in doubt.  Only the last need a guess.  For that we prefer the
+ * footer's counts of values, then interpolation between bounds, then PostgreSQL's own estimate.
+ *
+ * The first part of this file estimates the rows that pass.  The second estimates the rows that are
+ * read, from each statistic's "hit rate": the share of zones that it fails to prune.
  */
 #include "postgres.h"
 
@@ -28,7 +32,7 @@ struct Guesses
 {
 	PlannerInfo *root;
 	RelOptInfo *rel;
-	List *from_files;					  /* trees that the files can say something about */
+	List *from_files;					  /* predicates with a leaf whose argument is known */
 	List *others;						  /* the remaining quals */
 	double shares[FLEXIBLE_ARRAY_MEMBER]; /* by leaf; negative until known */
 };
@@ -75,7 +79,7 @@ share_passing_others(const Guesses *guesses)
 }
 
 static double
-guess(Guesses *guesses, const Leaf *leaf)
+postgres_selectivity(Guesses *guesses, const Leaf *leaf)
 {
 	if (guesses->shares[leaf->id] < 0)
 		guesses->shares[leaf->id] =
@@ -180,7 +184,7 @@ share_matching(PrunedFile *pruned, Leaf *leaf, const StoredColumn *stored, const
 	{
 		if (leaf->condition->is_negated)
 			return -1;
-		in_file = guess(pruned->guesses, leaf) * (double) pruned->all.end;
+		in_file = postgres_selectivity(pruned->guesses, leaf) * (double) pruned->all.end;
 	}
 
 	for (size_t i = 0; i < spans_count(live_kinds); i++)
@@ -201,6 +205,7 @@ share_matching(PrunedFile *pruned, Leaf *leaf, const StoredColumn *stored, const
 	return rows / pruned->live;
 }
 
+/* The share of the live rows for which a leaf is true. */
 static double
 leaf_share(PrunedFile *pruned, Leaf *leaf)
 {
@@ -213,7 +218,7 @@ leaf_share(PrunedFile *pruned, Leaf *leaf)
 	double matches;
 
 	if (!matcher->is_usable)
-		return guess(pruned->guesses, leaf);
+		return postgres_selectivity(pruned->guesses, leaf);
 
 	buffer_append(&live_kinds, kinds->data, kinds->len);
 	spans_merge(&live_kinds, &pruned->file->pruner->live, keep_live);
@@ -221,12 +226,12 @@ leaf_share(PrunedFile *pruned, Leaf *leaf)
 	if (outcomes == CAN_BE_TRUE || !(outcomes & CAN_BE_TRUE))
 		return outcomes == CAN_BE_TRUE;
 	if (pruned->file->bindings[leaf->condition->column].stored == NOT_STORED)
-		return guess(pruned->guesses, leaf);
+		return postgres_selectivity(pruned->guesses, leaf);
 
 	stored = pruned->file->footer->columns[pruned->file->bindings[leaf->condition->column].stored];
 	matches = share_matching(pruned, leaf, stored, &live_kinds);
 	if (matches < 0)
-		return guess(pruned->guesses, leaf);
+		return postgres_selectivity(pruned->guesses, leaf);
 	nulls = fraction((double) stored->null_count,
 					 (double) spans_count_rows(kinds, pruned->all, MAY_BE_NULL)) *
 			(double) spans_count_rows(&live_kinds, pruned->all, MAY_BE_NULL) / pruned->live;
@@ -336,7 +341,7 @@ share_passing(TableFile *file, Guesses *guesses)
 	return pruned.live > 0 ? conjunction_share(&pruned, guesses->from_files) : 0;
 }
 
-/* Under an OR, rows are live that the cheap maps have ruled out for this leaf. */
+/* The share of live rows that may satisfy a leaf.  Under an OR, that need not be all of them. */
 static double
 share_still_possible(const Pruner *pruner, const Leaf *leaf)
 {
@@ -371,6 +376,7 @@ hit_rate_among_files(Statistic *statistic, Leaf *leaf, double files)
 	return chance + (1 - chance) / (zones * files);
 }
 
+/* The share of live rows that are read for a leaf.  limit_share is an inequality's selectivity. */
 static double
 leaf_hit_rate(TableFile *file, Leaf *leaf, double files, double limit_share)
 {
@@ -385,6 +391,7 @@ leaf_hit_rate(TableFile *file, Leaf *leaf, double files, double limit_share)
 			Statistic *statistic = lfirst(cell);
 			double matches;
 
+			/* Skip a statistic that the planner has already pruned with. */
 			if (statistic->kind->hit_rate == NULL ||
 				(leaf->matcher->is_usable && statistic->kind->value_type != NULL))
 				continue;

@@ -2,8 +2,9 @@
  * builder.c
  *	  Collects values into a flat vector that owns them.
  *
- * Numerics are scaled integers for as long as they share a display scale and
- * fit.  The first that does not turns the whole vector into digits.
+ * A numeric column is much cheaper to store and compare as scaled integers, so it starts out that
+ * way.  That works while all values have one display scale and fit an int64.  At the first value
+ * that does not, we convert the whole vector to PostgreSQL's digit format.
  */
 #include "postgres.h"
 
@@ -78,6 +79,7 @@ decimals_to_digits(Builder *builder)
 void
 builder_add_bytes(Builder *builder, Bytes value)
 {
+	Assert(builder->vector.lane == LANE_BYTES || builder->vector.lane == LANE_DECIMAL);
 	if (builder->vector.lane == LANE_DECIMAL)
 		decimals_to_digits(builder);
 	push_bytes(builder, value);
@@ -96,7 +98,7 @@ builder_add_null(Builder *builder)
 		builder_add_int(builder, 0);
 }
 
-/* Can a decimal of this scale be the next value? */
+/* Can the next value be a scaled integer of this scale?  The first value sets the scale. */
 static bool
 takes_scale(Builder *builder, uint32 scale)
 {

@@ -1,6 +1,6 @@
 /*
  * decimal.c
- *	  Between numeric's digits and scaled integers.
+ *	  Converts between numeric and "decimals": integers scaled by a power of ten.
  *
  * numeric.c keeps its layout private, but that layout is on disk and so cannot
  * change.  Going through SQL-callable functions instead costs ten times as much.
@@ -32,10 +32,10 @@
 #define SHORT_FIELD_MASK 0x3F
 #define SHORT_WEIGHT_NEGATIVE 0x40
 
-/* The 39 decimal digits of an int128, and up to three that pad the fraction. */
+/* In base 10000: enough for an int128's 39 decimal digits, and three that pad the fraction. */
 #define MAX_INT128_DIGITS 12
 
-typedef struct Parts
+typedef struct NumericParts
 {
 	bool special;
 	bool negative;
@@ -43,7 +43,7 @@ typedef struct Parts
 	int weight; /* of the first digit, in powers of DIGIT_BASE */
 	int count;
 	const char *digits;
-} Parts;
+} NumericParts;
 
 const int64 powers_of_ten[MAX_DECIMAL_SCALE + 1] = {1,
 													10,
@@ -74,31 +74,31 @@ word_at(const char *words, int i)
 	return word;
 }
 
-static inline Parts
-take_apart(Bytes numeric)
+static inline NumericParts
+unpack_numeric(Bytes numeric)
 {
 	int head = word_at(numeric.data, 0);
 	int words = (int) (numeric.len / sizeof(uint16));
 
 	if ((head & KIND_MASK) == KIND_SPECIAL)
-		return (Parts){.special = true};
+		return (NumericParts){.special = true};
 	if ((head & KIND_MASK) == KIND_SHORT)
-		return (Parts){.negative = (head & SHORT_NEGATIVE) != 0,
-					   .scale = (head >> SHORT_SCALE_SHIFT) & SHORT_FIELD_MASK,
-					   .weight = (head & SHORT_FIELD_MASK) - (head & SHORT_WEIGHT_NEGATIVE),
-					   .count = words - 1,
-					   .digits = numeric.data + 2};
-	return (Parts){.negative = (head & KIND_MASK) == KIND_LONG_NEGATIVE,
-				   .scale = head & LONG_SCALE_MASK,
-				   .weight = (int16) word_at(numeric.data, 1),
-				   .count = words - 2,
-				   .digits = numeric.data + 4};
+		return (NumericParts){.negative = (head & SHORT_NEGATIVE) != 0,
+							  .scale = (head >> SHORT_SCALE_SHIFT) & SHORT_FIELD_MASK,
+							  .weight = (head & SHORT_FIELD_MASK) - (head & SHORT_WEIGHT_NEGATIVE),
+							  .count = words - 1,
+							  .digits = numeric.data + 2};
+	return (NumericParts){.negative = (head & KIND_MASK) == KIND_LONG_NEGATIVE,
+						  .scale = head & LONG_SCALE_MASK,
+						  .weight = (int16) word_at(numeric.data, 1),
+						  .count = words - 2,
+						  .digits = numeric.data + 4};
 }
 
 bool
 numeric_is_valid(Bytes numeric)
 {
-	Parts parts;
+	NumericParts parts;
 	int head;
 
 	if (numeric.len < 2 || numeric.len % 2 != 0)
@@ -109,7 +109,7 @@ numeric_is_valid(Bytes numeric)
 	if ((head & KIND_MASK) != KIND_SHORT && numeric.len < 4)
 		return false;
 
-	parts = take_apart(numeric);
+	parts = unpack_numeric(numeric);
 	for (int i = 0; i < parts.count; i++)
 		if (word_at(parts.digits, i) >= DIGIT_BASE)
 			return false;
@@ -122,7 +122,7 @@ numeric_is_valid(Bytes numeric)
 void
 numeric_shape(Bytes numeric, uint32 *whole_digits, uint32 *scale)
 {
-	Parts parts = take_apart(numeric);
+	NumericParts parts = unpack_numeric(numeric);
 
 	*scale = parts.scale;
 	*whole_digits = 0;
@@ -139,7 +139,7 @@ numeric_shape(Bytes numeric, uint32 *whole_digits, uint32 *scale)
 bool
 numeric_to_decimal(Bytes numeric, int scale, int64 *result)
 {
-	Parts parts = take_apart(numeric);
+	NumericParts parts = unpack_numeric(numeric);
 	int64 value = 0;
 
 	if (parts.special)

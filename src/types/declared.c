@@ -1,8 +1,9 @@
 /*
  * declared.c
- *	  What a stored column's declaration means in this database.
+ *	  Finds the type and collation in this database that a file's column was declared with.
  *
- * The text comes from a file, so it is parsed as a name and never run.
+ * A file records these by name, because OIDs differ between databases.  We cannot trust what a file
+ * says, so its text is only ever parsed as a name, and never run as SQL.
  */
 #include "postgres.h"
 

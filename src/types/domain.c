@@ -1,6 +1,6 @@
 /*
  * domain.c
- *	  The constraints of a domain that a stored value is sure to satisfy.
+ *	  Checks stored values against a domain's constraints.
  *
  * A file can hold anything, so a value is checked before we pass it on as a
  * member of a domain.  But a heap's rows may rightly break two kinds of constraint:
@@ -42,7 +42,7 @@ struct DomainChecks
 
 /* Moves from a domain to the type that it is directly over.  Returns whether it is NOT NULL. */
 static bool
-step_down(Oid *type)
+step_to_base_type(Oid *type)
 {
 	HeapTuple tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(*type));
 	bool not_null;
@@ -110,7 +110,7 @@ domain_checks_create(Oid type)
 		return NULL;
 
 	/* As in PostgreSQL, the constraints of the innermost domain come first. */
-	for (Oid domain = type; get_typtype(domain) == TYPTYPE_DOMAIN; step_down(&domain))
+	for (Oid domain = type; get_typtype(domain) == TYPTYPE_DOMAIN; step_to_base_type(&domain))
 		checks = list_concat(read_checks(domain), checks);
 	if (checks == NIL)
 		return NULL;
@@ -144,7 +144,7 @@ bool
 domain_forbids_null(Oid type)
 {
 	while (get_typtype(type) == TYPTYPE_DOMAIN)
-		if (step_down(&type))
+		if (step_to_base_type(&type))
 			return true;
 	return false;
 }

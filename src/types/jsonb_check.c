@@ -2,7 +2,9 @@
  * jsonb_check.c
  *	  Is this a jsonb value that PostgreSQL can walk safely?
  *
- * PostgreSQL trusts every offset in a jsonb, and has no check of its own.
+ * PostgreSQL trusts every offset and length inside a jsonb.  We store jsonb in its binary form, so
+ * a damaged or forged file could make the server read out of bounds.  Each value is therefore
+ * walked here before PostgreSQL sees it.
  */
 #include "postgres.h"
 
@@ -56,14 +58,18 @@ child_is_valid(JEntry entry, const char *data, uint32 start, uint32 end)
 	return JBE_ISNULL(entry) || JBE_ISBOOL(entry);
 }
 
-/* The end of an object's keys if they are few and plain, as is usual; else zero. */
+/*
+ * A fast path that checks all of an object's keys at once, if they are ASCII strings whose entries
+ * hold lengths, as is usual.  Returns the offset at which the keys end, or zero if they must be
+ * checked one by one.
+ */
 static uint32
 skip_plain_keys(const char *entries, size_t keys, Bytes data)
 {
 	JEntry flags = 0;
 	uint64 end = 0;
 
-	/* The first entry's offset is its length too.  Any other offset is left to the slow way. */
+	/* The first entry's offset is its length too.  Any other offset rules out this path. */
 	for (size_t i = 0; i < keys; i++)
 	{
 		JEntry entry = load_u32(entries + i * sizeof(JEntry));

@@ -1,6 +1,10 @@
 /*
  * order.c
  *	  How stored values compare and hash.
+ *
+ * Calling a type's comparison or hash function for each value is slow, since a Datum must be made
+ * first.  Many types sort just as their stored integers or bytes do, so we work on those where we
+ * can, and call PostgreSQL only for the rest.
  */
 #include "postgres.h"
 
@@ -37,7 +41,7 @@ byte_order(const ValueType *type)
 	return order;
 }
 
-/* varchar has no operators of its own, and its statistics serve a text column too. */
+/* The type whose operator class we use.  varchar has none of its own, and borrows text's. */
 static Oid
 class_type(const ValueType *type)
 {
@@ -66,7 +70,10 @@ order_create(const ValueType *type, Oid collation)
 	return order;
 }
 
-/* An enum's OIDs mean nothing in another database, but its labels do. */
+/*
+ * Are two values equal exactly when their stored bytes are?  That is so for strings under a
+ * deterministic collation, and for enums, which are stored as their labels.
+ */
 static bool
 equal_as_bytes(const ValueType *type, Oid collation)
 {
@@ -138,6 +145,8 @@ order_extreme(Order *order, const Vector *values, int sign)
 	uint32 best_row = 0;
 	Datum best;
 
+	Assert(sign == -1 || sign == 1);
+	Assert(values->count > 0 && values->codes == NULL);
 	if (order->kind == ORDER_BYTES)
 		return extreme_bytes(order, values, sign);
 

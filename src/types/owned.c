@@ -1,6 +1,9 @@
 /*
  * owned.c
- *	  A vector with room for a batch of values that are worked out from others.
+ *	  A vector with buffers of its own, for computed values.
+ *
+ * A Vector only points at values, which usually belong to a decoder.  Code that computes new values
+ * needs somewhere to put them, and reuses these buffers from one batch to the next.
  */
 #include "postgres.h"
 

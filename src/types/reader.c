@@ -1,6 +1,9 @@
 /*
  * reader.c
  *	  Reads stored chunks as vectors of a given type.
+ *
+ * The decoder knows nothing of PostgreSQL's types.  A reader adds the check that a chunk suits its
+ * column's type, and marks each vector with its file, so that errors can name the file.
  */
 #include "postgres.h"
 
@@ -8,7 +11,7 @@
 
 #include "types/reader.h"
 
-/* Copying this much costs less than a second system call. */
+/* A chunk this short is read whole: the copying costs less than a second system call. */
 #define SHORT_CHUNK_BYTES (UINT64CONST(3) * PAGE_BYTES)
 
 ChunkReader *

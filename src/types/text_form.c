@@ -2,11 +2,13 @@
  * text_form.c
  *	  A type's input and output, under settings that are the same everywhere.
  *
- * Binary send is not portable: it follows client_encoding and embeds OIDs.
+ * Types that we have no native form for are stored as text.  (Their binary send format is not
+ * portable: it follows client_encoding and embeds OIDs.)  But text depends on settings such as
+ * DateStyle, so we pin those to fixed values while we convert.
  *
- * The user's own expressions run between any two values, so settings are pinned
- * for one value at a time.  That is cheap because a type heeds few settings, and
- * those mostly have the pinned value already.
+ * The user's own expressions run between any two values, and must see the user's settings.  So we
+ * pin and unpin for each value.  That is cheap, because a type depends on few settings, and those
+ * usually have the pinned value already.
  */
 #include "postgres.h"
 
@@ -28,7 +30,7 @@ static const struct
 {
 	const char *name;
 	const char *value;
-	int parts; /* of the types that may heed it */
+	int parts; /* HAS_* flags of the types that may depend on it */
 } pinned[] = {
 	{"DateStyle", "ISO, MDY", HAS_DATETIME | HAS_FOREIGN_CODE},
 	{"IntervalStyle", "postgres", HAS_DATETIME | HAS_FOREIGN_CODE},
@@ -41,7 +43,7 @@ static const struct
 	{"search_path", "pg_catalog", HAS_OBJECT_NAME},
 };
 
-/* Returns the level to restore, or zero.  An error restores it too. */
+/* Returns the GUC nest level to restore, or zero if nothing changed.  An abort restores it too. */
 static int
 pin_settings(const TextForm *form)
 {

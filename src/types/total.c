@@ -1,6 +1,9 @@
 /*
  * total.c
  *	  An exact sum of integers or numerics.
+ *
+ * Adding numerics is slow, so scaled integers are added in 128 bits.  That subtotal is moved into a
+ * numeric only when the scale changes, or when the result is wanted.
  */
 #include "postgres.h"
 
@@ -47,6 +50,7 @@ void
 total_add_row(Total *total, const ValueType *type, const Vector *values, uint32 row,
 			  MemoryContext memory)
 {
+	Assert(!vector_is_null(values, row));
 	if (values->lane == LANE_BYTES)
 		total_add_numeric(total, vector_datum(type, values, row), memory);
 	else

@@ -2,8 +2,10 @@
  * traits.c
  *	  What a type is made of, and what its order and hash depend on.
  *
- * A file outlives the database that wrote it.  A stored bound or hash is used
- * only where the signature made here matches the one stored beside it.
+ * A file may be read by another database, or after an upgrade, where a collation or an extension
+ * sorts differently.  Pruning by old bounds or hashes would then lose rows.  So we describe all
+ * that a type's order and hash depend on in a "signature", which becomes part of the basis stored
+ * with each statistic (see order.h).
  */
 #include "postgres.h"
 
@@ -36,12 +38,12 @@
 
 #include "types/traits.h"
 
-typedef struct Walk
+typedef struct TypeWalk
 {
 	int parts;
 	bool opaque;		  /* its order is in code that we cannot identify */
 	StringInfo signature; /* NULL if only the parts are wanted */
-} Walk;
+} TypeWalk;
 
 typedef struct KnownCollation
 {
@@ -63,7 +65,7 @@ text_attribute(int cache, HeapTuple tuple, AttrNumber column)
 }
 
 static HeapTuple
-must_find(int cache, Oid oid)
+search_syscache_or_fail(int cache, Oid oid)
 {
 	HeapTuple tuple = SearchSysCache1(cache, ObjectIdGetDatum(oid));
 
@@ -99,7 +101,7 @@ describe_collation(Oid oid)
 {
 	bool is_default = oid == DEFAULT_COLLATION_OID;
 	int cache = is_default ? DATABASEOID : COLLOID;
-	HeapTuple tuple = must_find(cache, is_default ? MyDatabaseId : oid);
+	HeapTuple tuple = search_syscache_or_fail(cache, is_default ? MyDatabaseId : oid);
 	char provider = is_default ? ((Form_pg_database) GETSTRUCT(tuple))->datlocprovider
 							   : ((Form_pg_collation) GETSTRUCT(tuple))->collprovider;
 	char *collate = text_attribute(
@@ -188,16 +190,19 @@ function_extension_version(Oid function)
 	return version;
 }
 
-/* Only C code has an identity: a function in SQL can call whatever is redefined tomorrow. */
+/*
+ * Adds a support function to the signature.  A C function is identified by its symbol and its
+ * extension's version.  One in another language cannot be: what it calls may be redefined.
+ */
 static void
-sign_function(Walk *walk, Oid function)
+sign_function(TypeWalk *walk, Oid function)
 {
 	HeapTuple tuple;
 	Oid language;
 
 	if (function < FirstNormalObjectId)
 		return;
-	tuple = must_find(PROCOID, function);
+	tuple = search_syscache_or_fail(PROCOID, function);
 	language = ((Form_pg_proc) GETSTRUCT(tuple))->prolang;
 	walk->opaque |= language != ClanguageId && language != INTERNALlanguageId;
 
@@ -267,10 +272,10 @@ base_type_parts(Oid type)
 }
 
 static void
-sign_base_type(Walk *walk, Oid type, Oid collation)
+sign_base_type(TypeWalk *walk, Oid type, Oid collation)
 {
 	TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_CMP_PROC | TYPECACHE_HASH_PROC);
-	HeapTuple tuple = must_find(TYPEOID, type);
+	HeapTuple tuple = search_syscache_or_fail(TYPEOID, type);
 
 	appendStringInfoString(walk->signature, NameStr(((Form_pg_type) GETSTRUCT(tuple))->typname));
 	ReleaseSysCache(tuple);
@@ -285,14 +290,14 @@ sign_base_type(Walk *walk, Oid type, Oid collation)
 }
 
 static void
-sign(Walk *walk, const char *text)
+append_signature(TypeWalk *walk, const char *text)
 {
 	if (walk->signature != NULL)
 		appendStringInfoString(walk->signature, text);
 }
 
 static void
-walk_type(Walk *walk, Oid type, Oid collation)
+walk_type(TypeWalk *walk, Oid type, Oid collation)
 {
 	TypeCacheEntry *entry;
 	TupleDesc fields;
@@ -301,7 +306,7 @@ walk_type(Walk *walk, Oid type, Oid collation)
 	if (get_typtype(type) == TYPTYPE_DOMAIN)
 		walk->parts |= HAS_DOMAIN;
 	type = getBaseType(type);
-	sign(walk, "(");
+	append_signature(walk, "(");
 
 	switch (get_typtype(type))
 	{
@@ -324,7 +329,7 @@ walk_type(Walk *walk, Oid type, Oid collation)
 			break;
 		case TYPTYPE_RANGE:
 			entry = lookup_type_cache(type, TYPECACHE_RANGE_INFO);
-			sign(walk, "range");
+			append_signature(walk, "range");
 			walk_type(walk, entry->rngelemtype->type_id, entry->rng_collation);
 			walk->opaque |=
 				entry->rng_cmp_proc_finfo.fn_oid !=
@@ -335,7 +340,7 @@ walk_type(Walk *walk, Oid type, Oid collation)
 			if (type_is_array(type))
 			{
 				walk->parts |= HAS_ARRAY;
-				sign(walk, "array");
+				append_signature(walk, "array");
 				walk_type(walk, get_element_type(type), collation);
 				break;
 			}
@@ -343,13 +348,13 @@ walk_type(Walk *walk, Oid type, Oid collation)
 			if (walk->signature != NULL)
 				sign_base_type(walk, type, collation);
 	}
-	sign(walk, ")");
+	append_signature(walk, ")");
 }
 
 int
 type_parts(Oid type)
 {
-	Walk walk = {0};
+	TypeWalk walk = {0};
 
 	walk_type(&walk, type, InvalidOid);
 	return walk.parts;
@@ -358,7 +363,7 @@ type_parts(Oid type)
 char *
 type_signature(Oid type, Oid collation)
 {
-	Walk walk = {.signature = makeStringInfo()};
+	TypeWalk walk = {.signature = makeStringInfo()};
 
 	walk_type(&walk, type, collation);
 	if (walk.opaque || (walk.parts & (HAS_ENUM | HAS_OBJECT_NAME | HAS_UNREADABLE)))

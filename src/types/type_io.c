@@ -99,7 +99,7 @@ prepare_fields(TypeIo *io)
 
 /* Sets up the parts of a type that is, or holds, one of the exceptions. */
 static IoKind
-take_apart(TypeIo *io)
+prepare_parts(TypeIo *io)
 {
 	int32 typmod = io->typmod;
 	Oid element = get_element_type(io->type);
@@ -149,7 +149,7 @@ type_io_create(Oid type, int32 typmod)
 
 	io->is_lossy = (parts & (HAS_TSQUERY | HAS_XML | HAS_JSONPATH)) != 0;
 	if (io->is_lossy || (parts & HAS_DOMAIN))
-		io->kind = take_apart(io);
+		io->kind = prepare_parts(io);
 	return io;
 }
 
@@ -192,8 +192,9 @@ check_domain(TypeIo *io, Datum value)
 }
 
 /*
- * An array with another delimiter, such as that of box, cannot be read as one of texts.
- * Its elements must then be of a domain, so we read it as an array of the type below that.
+ * We normally parse the array as text[], and then convert each element.  That fails if the
+ * delimiter is not a comma, as with box.  Such elements can only be here for being of a domain, so
+ * we parse an array of the base type instead, and then check each element.
  */
 static Datum
 read_array(TypeIo *io, char *text)
@@ -242,7 +243,7 @@ write_record(TypeIo *io, Datum record)
 	bool *nulls = palloc(io->descriptor->natts * sizeof(bool));
 	int count = 0;
 
-	/* The fields move down over the places of dropped ones. */
+	/* Close the gaps that dropped fields leave. */
 	split_record(record, io->descriptor, values, nulls);
 	for (int i = 0; i < io->descriptor->natts; i++)
 		if (io->fields[i] != NULL)
@@ -261,7 +262,7 @@ read_record(TypeIo *io, char *text)
 	bool *nulls = palloc(io->descriptor->natts * sizeof(bool));
 	int count = io->texts->natts;
 
-	/* The fields move up again, so the last goes first. */
+	/* Reopen the gaps for dropped fields.  That is done in place, so go backwards. */
 	read_texts(io, text, values, nulls);
 	for (int i = io->descriptor->natts - 1; i >= 0; i--)
 	{
@@ -307,7 +308,7 @@ write_range(TypeIo *io, const RangeType *range)
 }
 
 static Datum
-read_plainly(TypeIo *io, char *text)
+call_input_function(TypeIo *io, char *text)
 {
 	return InputFunctionCall(&io->input, text, io->input_param, io->typmod);
 }
@@ -323,7 +324,7 @@ read_range(TypeIo *io, char *text)
 
 	/* This leaves "empty" to the range's own function, and malformed text too. */
 	if (len < 2 || strchr("[(", text[0]) == NULL || strchr("])", text[len - 1]) == NULL)
-		return read_plainly(io, text);
+		return call_input_function(io, text);
 
 	read_texts(io, psprintf("(%s)", pnstrdup(text + 1, len - 2)), values, nulls);
 	bounds[0] = (RangeBound){.inclusive = text[0] == '[', .lower = true};
@@ -369,7 +370,7 @@ read_multirange(TypeIo *io, char *text)
 						DatumGetRangeTypeP(read_range(io->inner, pnstrdup(start, c + 1 - start))));
 	}
 	if (ranges.len == 0)
-		return read_plainly(io, text);
+		return call_input_function(io, text);
 	return MultirangeTypePGetDatum(
 		make_multirange(io->type, lookup_type_cache(io->inner->type, TYPECACHE_RANGE_INFO),
 						(int32) buffer_count(&ranges, RangeType *), (RangeType **) ranges.data));
@@ -381,7 +382,10 @@ name_jsonpath_in_error(void *text)
 	errcontext("reading back the jsonpath value \"%s\"", (char *) text);
 }
 
-/* "($.a * 2).floor() + 1" is printed without its parentheses, and means something else then. */
+/*
+ * jsonpath's output drops some parentheses that matter, as in "($.a * 2).floor() + 1".  So we read
+ * the text back, and refuse the value if it has changed.
+ */
 static char *
 write_jsonpath(TypeIo *io, Datum value)
 {
@@ -389,7 +393,7 @@ write_jsonpath(TypeIo *io, Datum value)
 	ErrorContextCallback context = {error_context_stack, name_jsonpath_in_error, text};
 
 	error_context_stack = &context;
-	if (!datum_image_eq(value, read_plainly(io, text), false, -1))
+	if (!datum_image_eq(value, call_input_function(io, text), false, -1))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot store a jsonpath value whose text reads back as another path"),
 				errhint("Store the text that it was made from instead."));
@@ -444,6 +448,6 @@ type_io_read(TypeIo *io, char *text)
 		case IO_MULTIRANGE:
 			return read_multirange(io, text);
 		default:
-			return read_plainly(io, text);
+			return call_input_function(io, text);
 	}
 }

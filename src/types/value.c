@@ -2,8 +2,12 @@
  * value.c
  *	  PostgreSQL values to and from vectors.
  *
- * A checksum shows that bytes are as written, not who wrote them, so whatever
- * could mislead PostgreSQL's own functions is checked on the way out.
+ * Files and vectors hold only int64s and byte strings.  Each PostgreSQL type has a "form" that says
+ * how its values map to those.  The common types, listed below, have a native binary form.  Every
+ * other type is stored as its text: see text_form.c.
+ *
+ * A checksum shows that bytes are as they were written, but anyone may have written them.  So
+ * before bytes become a Datum, we check all that PostgreSQL's functions would take on trust.
  */
 #include "postgres.h"
 
@@ -75,7 +79,10 @@ native_type_named(const char *name)
 	return InvalidOid;
 }
 
-/* Without the schema, which an extension's type need not have in common between databases. */
+/*
+ * The name that a file records for a type stored as text.  It leaves out the schema, because an
+ * extension may be installed in a different one in each database.
+ */
 static char *
 text_form_name(Oid type)
 {
@@ -275,6 +282,7 @@ datum_to_bytes(const ValueType *type, Datum value)
 {
 	struct varlena *plain;
 
+	Assert(type->form != FORM_INT && type->form != FORM_FLOAT);
 	if (type->form == FORM_FIXED)
 		return (Bytes){DatumGetPointer(value), type->len};
 	if (type->form == FORM_TEXT)
@@ -289,6 +297,7 @@ datum_to_bytes(const ValueType *type, Datum value)
 Bytes
 vector_stored_bytes(const ValueType *type, const Vector *vector, uint32 row)
 {
+	Assert(vector->lane == LANE_BYTES || vector->lane == LANE_DECIMAL);
 	if (vector->lane == LANE_BYTES)
 		return vector_bytes(vector, row);
 	return datum_to_bytes(type, vector_datum(type, vector, row));

@@ -1,10 +1,11 @@
 /*
  * choose.c
- *	  Picks maps for someone who has not, from the first rows.
+ *	  Chooses maps for a file when the user has specified none.
  *
- * Bounds cost next to nothing, so nearly every column gets them.  Sets go to
- * columns of few values.  A Bloom filter is large, and goes only to a column that
- * looks like an id, where bounds are no use and a filter would be.
+ * We look at a sample, the file's first rows, and make up to three maps.  "fine" has bounds, null
+ * counts and sums.  These cost next to nothing, so every scalar column gets them.  "sets" is for
+ * columns with few distinct values.  "ids" has Bloom filters, which are large.  They go only to
+ * columns that look like ids, where bounds are of no use, and only as far as a budget allows.
  */
 #include "postgres.h"
 
@@ -22,8 +23,10 @@
 #define FINE_ZONE BATCH_ROWS
 #define COARSE_ZONE (SAMPLE_ROWS / 2)
 
-/* Half of what a set holds, since later rows bring more. */
+/* The most distinct values for a set.  It is half a set's capacity, as later rows bring more. */
 #define FEW_VALUES 32
+
+/* A column with a value of more bytes than this gets neither a set nor a filter. */
 #define SHORT_VALUE 64
 
 /* Reading a column this short costs no more than reading its filter. */
@@ -32,12 +35,13 @@
 /* The sample is cut in this many pieces, to see whether their bounds overlap. */
 #define PIECES 8
 
-/* Of the data's size, leaving the rest of MAPS_SHARE to the cheap maps and to error. */
+/* The filters' budget, as a share of the data.  The rest of MAPS_SHARE is for other maps. */
 #define FILTERS_SHARE 0.085
 
-/* Tried in turn until the filters fit. */
-static const double fpp_ladder[] = {0.001, 0.01, 0.05};
+/* False positive rates, tried in turn until the filters fit. */
+static const double fpp_choices[] = {0.001, 0.01, 0.05};
 
+/* A column that would gain from a Bloom filter. */
 typedef struct Candidate
 {
 	char *name;
@@ -45,23 +49,23 @@ typedef struct Candidate
 	uint32 distinct[2]; /* in each half of the sample */
 } Candidate;
 
-typedef struct Census
+typedef struct SampleStats
 {
 	uint32 distinct;
-	uint32 halves[2];
-	uint32 in_both;
+	uint32 halves[2]; /* distinct values in each half of the sample */
+	uint32 in_both;	  /* distinct values that occur in both halves */
 	size_t longest;
 	bool has_prose; /* spaces or slashes: a message or a path, not an id */
-} Census;
+} SampleStats;
 
-static Census
-take_census(const ValueType *type, const Vector *values)
+static SampleStats
+measure_sample(const ValueType *type, const Vector *values)
 {
 	Interner *seen = interner_create(CurrentMemoryContext);
 	uint8 *halves = palloc0(values->count);
-	Census census = {0};
+	SampleStats stats = {0};
 
-	for (uint32 row = 0; row < values->count && census.longest <= SHORT_VALUE; row++)
+	for (uint32 row = 0; row < values->count && stats.longest <= SHORT_VALUE; row++)
 	{
 		int half = row >= values->count / 2;
 		uint32 id;
@@ -72,9 +76,9 @@ take_census(const ValueType *type, const Vector *values)
 		{
 			Bytes value = order_key(&(Order){.trim = type->oid == BPCHAROID}, values->bytes[row]);
 
-			census.longest = Max(census.longest, value.len);
-			census.has_prose |= type->form == FORM_STRING && (memchr(value.data, ' ', value.len) ||
-															  memchr(value.data, '/', value.len));
+			stats.longest = Max(stats.longest, value.len);
+			stats.has_prose |= type->form == FORM_STRING && (memchr(value.data, ' ', value.len) ||
+															 memchr(value.data, '/', value.len));
 			id = intern_int(seen, (int64) hash_stored_bytes(value));
 		}
 		else
@@ -82,13 +86,13 @@ take_census(const ValueType *type, const Vector *values)
 
 		if (!(halves[id] & (1 << half)))
 		{
-			census.halves[half]++;
-			census.in_both += halves[id] != 0;
+			stats.halves[half]++;
+			stats.in_both += halves[id] != 0;
 			halves[id] |= 1 << half;
 		}
 	}
-	census.distinct = interner_count(seen);
-	return census;
+	stats.distinct = interner_count(seen);
+	return stats;
 }
 
 /* Do most pieces of the sample overlap, so that bounds would not tell them apart? */
@@ -122,7 +126,7 @@ is_scattered(const ValueType *type, const Vector *values)
 }
 
 static bool
-looks_like_id(const ValueType *type, const Vector *values, const Census *census)
+looks_like_id(const ValueType *type, const Vector *values, const SampleStats *stats)
 {
 	bool id_type =
 		type->oid == INT4OID || type->oid == INT8OID || type->oid == UUIDOID ||
@@ -131,8 +135,8 @@ looks_like_id(const ValueType *type, const Vector *values, const Census *census)
 		(type->form == FORM_NUMERIC && values->lane == LANE_DECIMAL && values->scale == 0);
 
 	/* A value that is in every zone anyway gains nothing from a filter. */
-	return id_type && values->count >= MIN_ROWS_FOR_FILTER && !census->has_prose &&
-		   2 * census->in_both < census->halves[1] && is_scattered(type, values);
+	return id_type && values->count >= MIN_ROWS_FOR_FILTER && !stats->has_prose &&
+		   2 * stats->in_both < stats->halves[1] && is_scattered(type, values);
 }
 
 /* Documents and collections are not searched by their order, and are slow to compare. */
@@ -145,21 +149,22 @@ is_scalar(const ValueType *type)
 }
 
 static MapSpec *
-make_map(const char *name, uint64 zone_len, List *columns, List *aggregates)
+make_map(const char *name, uint64 zone_len, List *columns, List *statistics)
 {
 	MapSpec *map = palloc(sizeof(MapSpec));
 
-	*map = (MapSpec){name, zone_len, columns, aggregates};
+	*map = (MapSpec){name, zone_len, columns, statistics};
 	return map;
 }
 
 static List *
-fine_aggregates(void)
+fine_statistics(void)
 {
 	return list_make4(statistic_spec(&min_kind), statistic_spec(&max_kind),
 					  statistic_spec(&null_count_kind), statistic_spec(&sum_kind));
 }
 
+/* Columns named like ids come first, and then those whose filters are smallest. */
 static int
 compare_candidates(const ListCell *a, const ListCell *b)
 {
@@ -194,7 +199,10 @@ candidates_that_fit(List *candidates, double fpp, double budget)
 	return names;
 }
 
-/* The strictest rate at which all that are surely ids fit, or as many as ever will. */
+/*
+ * Picks the lowest false positive rate at which the budget covers as many columns as are named like
+ * ids, and at least one.  Failing that, picks the rate that covers most.  May return NULL.
+ */
 static MapSpec *
 choose_filters(List *candidates, uint64 stored_bytes)
 {
@@ -208,21 +216,21 @@ choose_filters(List *candidates, uint64 stored_bytes)
 	foreach(cell, candidates)
 		wanted += ((Candidate *) lfirst(cell))->named_as_id;
 
-	for (size_t i = 0; i < lengthof(fpp_ladder) && list_length(best) < Max(wanted, 1); i++)
+	for (size_t i = 0; i < lengthof(fpp_choices) && list_length(best) < Max(wanted, 1); i++)
 	{
-		List *names = candidates_that_fit(candidates, fpp_ladder[i], budget);
+		List *names = candidates_that_fit(candidates, fpp_choices[i], budget);
 
 		if (list_length(names) > list_length(best))
 		{
 			best = names;
-			bloom->options[0].number = fpp_ladder[i];
+			bloom->options[0].number = fpp_choices[i];
 		}
 	}
 	return best ? make_map("ids", COARSE_ZONE, best, list_make1(bloom)) : NULL;
 }
 
 static Candidate *
-make_candidate(char *name, const ValueType *type, const Census *census)
+make_candidate(char *name, const ValueType *type, const SampleStats *stats)
 {
 	Candidate *candidate = palloc(sizeof(Candidate));
 	size_t len = strlen(name);
@@ -230,7 +238,7 @@ make_candidate(char *name, const ValueType *type, const Census *census)
 	*candidate =
 		(Candidate){name,
 					type->oid == UUIDOID || (len >= 2 && pg_strcasecmp(name + len - 2, "id") == 0),
-					{census->halves[0], census->halves[1]}};
+					{stats->halves[0], stats->halves[1]}};
 	return candidate;
 }
 
@@ -251,7 +259,7 @@ choose_maps(List *names, List *types, List *samples, uint64 stored_bytes)
 	forthree(name, names, type, types, sample, samples)
 	{
 		MemoryContext caller;
-		Census census;
+		SampleStats stats;
 		bool is_id;
 
 		CHECK_FOR_INTERRUPTS();
@@ -260,23 +268,23 @@ choose_maps(List *names, List *types, List *samples, uint64 stored_bytes)
 		bounded = lappend(bounded, lfirst(name));
 
 		caller = MemoryContextSwitchTo(scratch);
-		census = take_census(lfirst(type), lfirst(sample));
-		is_id = census.longest <= SHORT_VALUE && census.distinct > FEW_VALUES &&
-				looks_like_id(lfirst(type), lfirst(sample), &census);
+		stats = measure_sample(lfirst(type), lfirst(sample));
+		is_id = stats.longest <= SHORT_VALUE && stats.distinct > FEW_VALUES &&
+				looks_like_id(lfirst(type), lfirst(sample), &stats);
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(scratch);
 
 		if (is_id)
-			candidates = lappend(candidates, make_candidate(lfirst(name), lfirst(type), &census));
-		else if (census.longest <= SHORT_VALUE && census.distinct <= FEW_VALUES &&
-				 census.distinct <= ((Vector *) lfirst(sample))->count / 2 &&
+			candidates = lappend(candidates, make_candidate(lfirst(name), lfirst(type), &stats));
+		else if (stats.longest <= SHORT_VALUE && stats.distinct <= FEW_VALUES &&
+				 stats.distinct <= ((Vector *) lfirst(sample))->count / 2 &&
 				 ((ValueType *) lfirst(type))->oid != BOOLOID)
 			few = lappend(few, lfirst(name));
 	}
 	MemoryContextDelete(scratch);
 
 	if (bounded != NIL)
-		maps = lappend(maps, make_map("fine", FINE_ZONE, bounded, fine_aggregates()));
+		maps = lappend(maps, make_map("fine", FINE_ZONE, bounded, fine_statistics()));
 	if (few != NIL)
 		maps =
 			lappend(maps, make_map("sets", FINE_ZONE, few, list_make1(statistic_spec(&set_kind))));

@@ -2,6 +2,9 @@
  * map_spec.c
  *	  The "maps" argument, parsed and checked.
  *
+ * The argument is a JSON array with an object for each map: its name, its zone length, its columns
+ * and its statistics.  The JSON, and so every message here, calls those "aggregates".
+ *
  * People type this by hand.  Letter case and spaces around a word do not matter,
  * a number may be quoted, and a list of one needs no brackets.
  */
@@ -21,7 +24,7 @@
 
 #define MAP_EXAMPLE "{\"zone_len\": 8192, \"aggregates\": [\"min\", \"max\"]}"
 
-/* Most column names in a hint. */
+/* The most names that a hint lists. */
 #define HINTED_COLUMNS 20
 
 #define invalid(...) ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), __VA_ARGS__)
@@ -90,7 +93,7 @@ members_of(JsonbValue *object)
 						errhint("Letter case does not tell keys apart."));
 		members = lappend(members, member);
 
-		/* No object of ours has so many, so one of them is about to be reported. */
+		/* No valid object has so many keys, so stop: the caller will report an unknown one. */
 		if (list_length(members) > HINTED_COLUMNS)
 			break;
 	}
@@ -133,7 +136,7 @@ parse_word(JsonbValue *value, const char *what)
 	return trimmed(text, strlen(text));
 }
 
-/* NaN if it is not one. */
+/* Returns NaN if the value is not a number. */
 static double
 parse_number(JsonbValue *value)
 {
@@ -170,9 +173,9 @@ append_item(StringInfo list, const char *item)
 }
 
 static void
-parse_options(StatisticSpec *aggregate, List *members)
+parse_options(StatisticSpec *statistic, List *members)
 {
-	const StatisticKind *kind = aggregate->kind;
+	const StatisticKind *kind = statistic->kind;
 	StringInfo valid = makeStringInfo();
 
 	append_item(valid, "fn");
@@ -181,7 +184,7 @@ parse_options(StatisticSpec *aggregate, List *members)
 		JsonbValue *value = take_member(&members, kind->options[i].name);
 
 		if (value != NULL)
-			parse_option(&kind->options[i], value, &aggregate->options[i]);
+			parse_option(&kind->options[i], value, &statistic->options[i]);
 		append_item(valid, kind->options[i].name);
 	}
 	if (members != NIL)
@@ -193,16 +196,17 @@ parse_options(StatisticSpec *aggregate, List *members)
 StatisticSpec *
 statistic_spec(const StatisticKind *kind)
 {
-	StatisticSpec *aggregate = palloc0(sizeof(StatisticSpec));
+	StatisticSpec *statistic = palloc0(sizeof(StatisticSpec));
 
-	aggregate->kind = kind;
+	Assert(kind != NULL);
+	statistic->kind = kind;
 	for (int i = 0; i < MAX_KIND_OPTIONS; i++)
-		aggregate->options[i].number = kind->options[i].preset;
-	return aggregate;
+		statistic->options[i].number = kind->options[i].preset;
+	return statistic;
 }
 
 static StatisticSpec *
-parse_aggregate(JsonbValue *value)
+parse_statistic(JsonbValue *value)
 {
 	List *members = is_object(value) ? members_of(value) : NIL;
 	JsonbValue *function = is_object(value) ? take_member(&members, "fn") : value;
@@ -218,10 +222,10 @@ parse_aggregate(JsonbValue *value)
 	{
 		if (pg_strcasecmp((*kind)->id, name) == 0)
 		{
-			StatisticSpec *aggregate = statistic_spec(*kind);
+			StatisticSpec *statistic = statistic_spec(*kind);
 
-			parse_options(aggregate, members);
-			return aggregate;
+			parse_options(statistic, members);
+			return statistic;
 		}
 		append_item(valid, (*kind)->id);
 	}
@@ -230,10 +234,10 @@ parse_aggregate(JsonbValue *value)
 }
 
 static List *
-parse_aggregates(JsonbValue *value, const char *map)
+parse_statistics(JsonbValue *value, const char *map)
 {
 	List *elements = value ? elements_of(value) : NIL;
-	List *aggregates = NIL;
+	List *statistics = NIL;
 	ListCell *cell;
 
 	if (elements == NIL)
@@ -243,8 +247,8 @@ parse_aggregates(JsonbValue *value, const char *map)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("map \"%s\" has more than %d aggregates", map, MAX_MAP_AGGREGATES));
 	foreach(cell, elements)
-		aggregates = lappend(aggregates, parse_aggregate(lfirst(cell)));
-	return aggregates;
+		statistics = lappend(statistics, parse_statistic(lfirst(cell)));
+	return statistics;
 }
 
 static uint64
@@ -267,7 +271,7 @@ parse_map(JsonbValue *value, int number)
 	JsonbValue *name;
 	JsonbValue *zone_len;
 	JsonbValue *columns;
-	JsonbValue *aggregates;
+	JsonbValue *statistics;
 	ListCell *cell;
 
 	if (!is_object(value))
@@ -277,7 +281,7 @@ parse_map(JsonbValue *value, int number)
 	name = take_member(&members, "name");
 	zone_len = take_member(&members, "zone_len");
 	columns = take_member(&members, "columns");
-	aggregates = take_member(&members, "aggregates");
+	statistics = take_member(&members, "aggregates");
 
 	map->name = name ? parse_word(name, "name") : psprintf("map%d", number);
 	if (map->name[0] == '\0' || strlen(map->name) >= NAMEDATALEN)
@@ -289,7 +293,7 @@ parse_map(JsonbValue *value, int number)
 				errhint("Valid keys are: name, zone_len, columns, aggregates."));
 
 	map->zone_len = parse_zone_len(zone_len, map->name);
-	map->aggregates = parse_aggregates(aggregates, map->name);
+	map->statistics = parse_statistics(statistics, map->name);
 	if (columns == NULL)
 		return map;
 
@@ -343,21 +347,21 @@ parse_maps_text(const char *maps)
 }
 
 char *
-statistic_options_text(const StatisticSpec *aggregate)
+statistic_options_text(const StatisticSpec *statistic)
 {
-	const OptionSpec *specs = aggregate->kind->options;
+	const OptionSpec *specs = statistic->kind->options;
 	StringInfo members = makeStringInfo();
 
 	for (int i = 0; i < MAX_KIND_OPTIONS && specs[i].name != NULL; i++)
 	{
-		if (specs[i].type == OPTION_NAME && aggregate->options[i].name == NULL)
+		if (specs[i].type == OPTION_NAME && statistic->options[i].name == NULL)
 			continue;
 		append_item(members, psprintf("\"%s\": ", specs[i].name));
 		if (specs[i].type == OPTION_NAME)
-			escape_json(members, aggregate->options[i].name);
+			escape_json(members, statistic->options[i].name);
 		else
 			appendStringInfoString(members,
-								   double_to_shortest_decimal(aggregate->options[i].number));
+								   double_to_shortest_decimal(statistic->options[i].number));
 	}
 	return members->len > 0 ? name_to_file(psprintf("{%s}", members->data)) : "";
 }
@@ -365,16 +369,16 @@ statistic_options_text(const StatisticSpec *aggregate)
 StatisticSpec *
 statistic_spec_from(const Descriptor *descriptor)
 {
-	StatisticSpec *aggregate = statistic_spec(statistic_kind_named(descriptor->id));
+	StatisticSpec *statistic = statistic_spec(statistic_kind_named(descriptor->id));
 	JsonbValue *options;
 
 	if (descriptor->options[0] == '\0')
-		return aggregate;
+		return statistic;
 	options = root_value(DatumGetJsonbP(
 		DirectFunctionCall1(jsonb_in, CStringGetDatum(name_from_file(descriptor->options)))));
 	if (is_object(options))
-		parse_options(aggregate, members_of(options));
-	return aggregate;
+		parse_options(statistic, members_of(options));
+	return statistic;
 }
 
 int

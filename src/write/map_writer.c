@@ -2,8 +2,10 @@
  * map_writer.c
  *	  Cuts columns into zones, and writes a map's statistics in runs.
  *
- * Zones owe nothing to chunks: a chunk is fed in as slices that end where zones
- * do.  Runs are written as they fill, so memory does not grow with the file.
+ * Zone boundaries need not agree with those of chunks, so each chunk is cut into slices that end
+ * where zones do.  Each statistic's collector takes the slices, and yields a value or a set of
+ * hashes when a zone ends.  Those are buffered until they fill a run, which is then written.  So
+ * memory does not grow with the file, apart from one directory entry for each run.
  */
 #include "postgres.h"
 
@@ -19,17 +21,20 @@
 #include "write/map_writer.h"
 #include "write/spill.h"
 
-/* A run's filters are sized once all its hashes are known.  Longer runs mean fewer reads. */
+/*
+ * A run ends early once it buffers this much.  Hashes get more room, since they all wait until the
+ * run's filters can be sized, and longer runs mean fewer reads for each lookup.
+ */
 #define RUN_HASH_BYTES (8 << 20)
 #define RUN_VALUE_BYTES (1 << 20)
 
 StaticAssertDecl(MAX_RUN_ZONES *(EXACT_BOUND_BYTES + 1 + sizeof(Bytes)) < RUN_VALUE_BYTES,
 				 "a run of min must not end before that of max");
 
-/* Not worth writing early to save memory. */
+/* A run that buffers no more than this is not worth ending early to save memory. */
 #define SHORT_RUN_BYTES 1024
 
-/* All filters of a run are as large as its largest: the waste allowed, in blocks. */
+/* A run's filters are all as large as its largest.  It ends before it wastes more blocks. */
 #define ALLOWED_WASTE(needed) ((needed) / 4 + 128)
 
 /* Below this size, a file's maps are not held to a share of it. */
@@ -44,13 +49,13 @@ typedef struct StatisticWriter
 	uint32 run_zones;	  /* of those, not yet written */
 	ByteBuffer directory; /* of RunEntry */
 
-	Builder *values;
+	Builder *values; /* of the run's zones; NULL for a kind that stores filters */
 
-	ByteBuffer spilled; /* of the open zone */
-	ByteBuffer hashes;
+	ByteBuffer spilled;		/* where the open zone's spilled hashes are */
+	ByteBuffer hashes;		/* of the run's finished zones */
 	ByteBuffer hash_counts; /* of uint32, by zone */
-	uint64 blocks_needed;
-	uint32 most_blocks;
+	uint64 blocks_needed;	/* if each of the run's filters had its ideal size */
+	uint32 most_blocks;		/* of the run's largest filter */
 } StatisticWriter;
 
 struct MapWriter
@@ -58,7 +63,7 @@ struct MapWriter
 	const MapSpec *spec;
 	List *statistics;
 	List **by_column;
-	double budget;
+	double budget; /* a share of the file, or zero for no limit */
 	uint64 stored_bytes;
 	MemoryContext scratch;
 	Spill spill;
@@ -80,14 +85,14 @@ has_statistic(List *statistics, const Collector *collector)
 }
 
 static void
-add_statistics(MapWriter *map, const StatisticSpec *aggregate, int column, const ValueType *type)
+add_statistics(MapWriter *map, const StatisticSpec *wanted, int column, const ValueType *type)
 {
-	const StatisticKind *kind = aggregate->kind;
+	const StatisticKind *kind = wanted->kind;
 	ListCell *cell;
 
 	if (kind->require != NULL)
-		kind->require(type, aggregate->options);
-	foreach(cell, kind->describe(type, aggregate->options))
+		kind->require(type, wanted->options);
+	foreach(cell, kind->describe(type, wanted->options))
 	{
 		StatisticWriter *statistic;
 
@@ -97,7 +102,7 @@ add_statistics(MapWriter *map, const StatisticSpec *aggregate, int column, const
 		statistic->collector = lfirst(cell);
 		zoned__aggregate_descriptor__init(&statistic->descriptor);
 		statistic->descriptor.id = unconstify(char *, kind->id);
-		statistic->descriptor.options = statistic_options_text(aggregate);
+		statistic->descriptor.options = statistic_options_text(wanted);
 		statistic->descriptor.column = column;
 		statistic->descriptor.basis = unconstify(char *, statistic->collector->basis);
 		statistic->directory = statistic->spilled = statistic->hashes = statistic->hash_counts =
@@ -115,7 +120,7 @@ map_writer_create(const MapSpec *spec, List *names, List *types)
 {
 	MapWriter *map = palloc0(sizeof(MapWriter));
 	Bitmapset *named = NULL;
-	ListCell *aggregate;
+	ListCell *wanted;
 	ListCell *cell;
 
 	map->spec = spec;
@@ -125,10 +130,10 @@ map_writer_create(const MapSpec *spec, List *names, List *types)
 	foreach(cell, spec->columns)
 		named = bms_add_member(named, find_name("column", lfirst(cell), names, spec));
 
-	foreach(aggregate, spec->aggregates)
+	foreach(wanted, spec->statistics)
 		foreach(cell, types)
 			if (named == NULL || bms_is_member(foreach_current_index(cell), named))
-				add_statistics(map, lfirst(aggregate), foreach_current_index(cell), lfirst(cell));
+				add_statistics(map, lfirst(wanted), foreach_current_index(cell), lfirst(cell));
 
 	for (int column = -1; (column = bms_next_member(named, column)) >= 0;)
 		if (map->by_column[column] == NIL)
@@ -209,8 +214,9 @@ write_run(MapWriter *map, Output *output, StatisticWriter *statistic)
 	buffer_free(&run);
 }
 
+/* Moves a finished zone's hashes to the run.  A zone with too many gets an absent run instead. */
 static void
-keep_hashes(MapWriter *map, Output *output, StatisticWriter *statistic)
+add_hashes_to_run(MapWriter *map, Output *output, StatisticWriter *statistic)
 {
 	Interner *hashes = statistic->collector->hashes;
 	uint32 count = interner_count(hashes);
@@ -238,7 +244,7 @@ keep_hashes(MapWriter *map, Output *output, StatisticWriter *statistic)
 }
 
 static size_t
-held_by(const StatisticWriter *statistic)
+buffered_bytes(const StatisticWriter *statistic)
 {
 	const Builder *values = statistic->values;
 
@@ -257,13 +263,13 @@ finish_zone(MapWriter *map, Output *output, StatisticWriter *statistic)
 	else
 	{
 		unspill_hashes(&map->spill, collector->hashes, &statistic->spilled, MAX_BLOOM_KEYS);
-		keep_hashes(map, output, statistic);
+		add_hashes_to_run(map, output, statistic);
 	}
 	statistic->zones++;
 	statistic->zone_open = false;
 
 	if (statistic->run_zones == MAX_RUN_ZONES ||
-		held_by(statistic) >= (statistic->values ? RUN_VALUE_BYTES : RUN_HASH_BYTES))
+		buffered_bytes(statistic) >= (statistic->values ? RUN_VALUE_BYTES : RUN_HASH_BYTES))
 		write_run(map, output, statistic);
 }
 
@@ -284,7 +290,7 @@ map_writer_add(MapWriter *map, Output *output, const ChunkColumn *chunk)
 		CHECK_FOR_INTERRUPTS();
 		count = Min(left_in_zone, rows - start);
 
-		/* What the shared slice works out must last as long as it does. */
+		/* Only our own slices may use scratch memory: the shared one caches what it computes. */
 		if (count < rows)
 		{
 			MemoryContextSwitchTo(map->scratch);
@@ -329,7 +335,7 @@ map_writer_shrink(MapWriter *map, Output *output, int column)
 	/* A column's runs of values end together, since a scan needs min and max to line up. */
 	foreach(cell, map->by_column[column])
 		has_long_run |= ((StatisticWriter *) lfirst(cell))->values != NULL &&
-						held_by(lfirst(cell)) > SHORT_RUN_BYTES;
+						buffered_bytes(lfirst(cell)) > SHORT_RUN_BYTES;
 
 	foreach(cell, map->by_column[column])
 		if (((StatisticWriter *) lfirst(cell))->values == NULL || has_long_run)
@@ -358,6 +364,7 @@ map_writer_finish(MapWriter *map, Output *output, Footer *footer)
 	Zoned__StatisticsTable *table = palloc(sizeof(Zoned__StatisticsTable));
 	ListCell *cell;
 
+	Assert(footer->layout->data != NULL);
 	zoned__zone_map_metadata__init(metadata);
 	metadata->name = name_to_file(map->spec->name);
 	metadata->n_aggregates = list_length(map->statistics);

@@ -1,6 +1,9 @@
 /*
  * output.c
  *	  Appends segments to a file that is being written.
+ *
+ * A file is written strictly from front to back, and the footer comes last.  This file adds the
+ * checksums, and buffers bytes so that the store gets large writes.
  */
 #include "postgres.h"
 
@@ -12,7 +15,7 @@
 #include "format/limits.h"
 #include "write/output.h"
 
-/* A whole number of pages, so that a segment can be framed piece by piece. */
+/* How much we buffer.  It is whole pages, so that a segment can be checksummed piece by piece. */
 #define PIECE_BYTES (512 * PAGE_BYTES)
 
 static void

@@ -2,9 +2,12 @@
  * profile.c
  *	  What the footer says about a column as a whole.
  *
- * It is enough to check a declaration without reading rows, and to plan without
- * ANALYZE.  Counts of the values of a column that has few are what tells the
- * planner that a rare one is a lookup.
+ * While a column is written, its "profile" gathers its null count, its size, its longest value and
+ * an estimate of its distinct values.  With these, a reader can check a declaration such as
+ * varchar(10) or NOT NULL without reading rows, and can plan without ANALYZE.
+ *
+ * If a column has few distinct values, we also count the rows of each.  That tells the planner
+ * which values are rare.
  */
 #include "postgres.h"
 
@@ -41,7 +44,7 @@ struct Profile
 };
 
 static char *
-declare(Oid type, int32 typmod)
+type_declaration(Oid type, int32 typmod)
 {
 	return name_to_file(format_type_extended(
 		type, typmod,
@@ -64,8 +67,8 @@ profile_create(const ColumnSpec *spec, const ValueType *type)
 	stored->type = unconstify(char *, type->name);
 	stored->typmod = type->typmod;
 	stored->min_scale = PG_UINT32_MAX;
-	stored->declaration = declare(spec->type, spec->typmod);
-	stored->base_declaration = declare(type->oid, type->typmod);
+	stored->declaration = type_declaration(spec->type, spec->typmod);
+	stored->base_declaration = type_declaration(type->oid, type->typmod);
 	if (OidIsValid(spec->collation) && spec->collation != get_typcollation(type->oid))
 		stored->collation = name_to_file(generate_collation_name(spec->collation));
 	return profile;
@@ -148,7 +151,7 @@ count_value(Profile *profile, const Vector *values, uint32 row, uint32 rows)
 	return true;
 }
 
-/* Returns false if the values are not few after all. */
+/* Adds a chunk to the count of each value.  Returns false if they are too many or too long. */
 static bool
 count_values(Profile *profile, const ChunkColumn *chunk)
 {
@@ -184,6 +187,8 @@ profile_add(Profile *profile, const ChunkColumn *chunk, uint64 stored_bytes)
 	const Vector *flat = chunk->flat;
 	const Vector *distinct = slice_distinct(chunk->whole);
 
+	Assert(flat->count > 0);
+	Assert(flat->lane != LANE_BYTES || flat->contiguous);
 	profile->rows += flat->count;
 	stored->stored_bytes += stored_bytes;
 	stored->null_count += slice_null_count(chunk->whole);
@@ -214,7 +219,10 @@ profile_finish(Profile *profile, Output *output)
 		return stored;
 	}
 
-	/* Where values hardly repeat, this would only be a second copy.  Labels are checked by it. */
+	/*
+	 * Where values hardly repeat, their list would be a second copy of the column.  An enum's is
+	 * kept anyway, so that a reader can check that its own type has all the labels.
+	 */
 	stored->distinct = interner_count(profile->values);
 	if (stored->distinct == 0 ||
 		(stored->distinct > present / 2 && !type_is_enum(profile->type->oid)))

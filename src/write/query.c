@@ -2,8 +2,11 @@
  * query.c
  *	  Runs a SELECT into a writer.
  *
- * The query gets no parallel plan: Gather would shuffle the rows, and their order
- * is what makes min and max prune.
+ * This is the body of zoned_write().  The query runs through SPI, with a DestReceiver that passes
+ * each row straight to the writer, so the result is never held in memory.
+ *
+ * The query gets no parallel plan: Gather would shuffle the rows, and their order is what makes min
+ * and max prune.
  */
 #include "postgres.h"
 
@@ -25,7 +28,7 @@
 
 #include "write/query.h"
 
-/* Watches an expression for changes of value. */
+/* The chunk_by expression, and its value for the previous row. */
 typedef struct ChunkKey
 {
 	ExprState *state;
@@ -237,7 +240,7 @@ write_query(const WriteOptions *options, const char *query, const char *chunk_by
 	int settings = NewGUCNestLevel();
 	int status;
 
-	/* As pg_dump does: never silently short, and from the start of the table. */
+	/* As in pg_dump: fail if row security would hide rows, and scan tables from their start. */
 	set_for_query("row_security", "off");
 	set_for_query("synchronize_seqscans", "off");
 

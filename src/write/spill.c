@@ -2,8 +2,9 @@
  * spill.c
  *	  The hashes of unfinished zones, set aside on disk.
  *
- * A filter is sized only when its zone ends.  With filters on hundreds of columns,
- * the hashes that wait for that would take gigabytes.
+ * A Bloom filter can be sized only when its zone ends, so its hashes must be kept until then.  With
+ * filters on hundreds of columns they could take gigabytes, and so they go to a temporary file when
+ * the writer is short of memory.
  */
 #include "postgres.h"
 
@@ -66,6 +67,7 @@ read_piece(Spill *spill, Interner *hashes, const Piece *piece)
 void
 unspill_hashes(Spill *spill, Interner *hashes, ByteBuffer *pieces, uint32 most)
 {
+	Assert(spill->pieces >= (int64) buffer_count(pieces, Piece));
 	for (size_t i = 0; i < buffer_count(pieces, Piece); i++)
 	{
 		if (interner_count(hashes) <= most)

@@ -2,8 +2,12 @@
  * writer.c
  *	  Turns a stream of rows into a zoned file.
  *
- * Rows gather in a builder per column until a chunk is full.  Each column is then
- * encoded, written and shown to the maps while it is still in the cache.
+ * Rows arrive one at a time, but are stored by column.  So we gather them in a builder for each
+ * column until there are enough for a chunk.  Each column is then encoded, written and passed to
+ * the maps while it is still in the CPU's cache.  The directory of chunks and the footer come last.
+ *
+ * If the user has specified no maps, we keep a copy of the first rows as a sample.  choose.c picks
+ * maps from that, and the sample is then passed to them so that they miss no rows.
  */
 #include "postgres.h"
 
@@ -21,7 +25,7 @@
 #include "write/choose.h"
 #include "write/writer.h"
 
-/* Past this much more than they began with, maps give up what they hold. */
+/* Once the maps' memory has grown by this much, they are made to write out or spill it. */
 #define MAPS_HELD_BYTES (64 << 20)
 
 typedef struct ColumnWriter
@@ -48,8 +52,8 @@ struct Writer
 	MapWriter *summary;
 	List *maps;
 	MemoryContext map_memory;
-	Size map_allowance;
-	bool has_chunk_zones;
+	Size map_allowance;			 /* the limit on map_memory */
+	bool has_chunk_zones;		 /* some map has a zone for each chunk */
 	MemoryContext sample_memory; /* NULL once there are maps */
 
 	uint32 chunk_limit;
@@ -57,7 +61,7 @@ struct Writer
 	size_t chunk_bytes;
 	uint64 rows; /* in finished chunks */
 	uint64 chunks;
-	uint64 even_length; /* of every chunk but a shorter last one, or zero */
+	uint64 even_length; /* rows in each chunk (the last may be short); zero if they vary */
 	Spool directory;
 	Spool row_ends;
 };
@@ -184,7 +188,7 @@ writer_begin(const WriteOptions *options, List *columns)
 }
 
 static void
-show_to_maps(Writer *writer, const ChunkColumn *chunk)
+add_to_maps(Writer *writer, const ChunkColumn *chunk)
 {
 	ListCell *cell;
 
@@ -196,7 +200,10 @@ show_to_maps(Writer *writer, const ChunkColumn *chunk)
 	}
 }
 
-/* Chosen maps have fixed zones, so the sample can be shown to them as one long chunk. */
+/*
+ * Chooses the maps, and passes them the rows written so far.  Chosen maps have zones of a fixed
+ * length, so they can take the sample as one long chunk.
+ */
 static void
 choose_from_sample(Writer *writer)
 {
@@ -208,6 +215,8 @@ choose_from_sample(Writer *writer)
 		samples = lappend(samples, unconstify(Vector *, builder_finish(writer->columns[i].sample)));
 	add_maps(writer,
 			 choose_maps(writer->names, writer->types, samples, output_size(writer->output)));
+
+	/* The first map holds the bounds, which are cheap and always worth keeping. */
 	for_each_from(cell, writer->maps, 1)
 		map_writer_set_budget(lfirst(cell), MAPS_SHARE);
 
@@ -216,8 +225,8 @@ choose_from_sample(Writer *writer)
 	{
 		const Vector *flat = lfirst(cell);
 
-		show_to_maps(writer, &(ChunkColumn){foreach_current_index(cell), 0, flat, NULL,
-											slice_create(flat, NULL, 0, flat->count)});
+		add_to_maps(writer, &(ChunkColumn){foreach_current_index(cell), 0, flat, NULL,
+										   slice_create(flat, NULL, 0, flat->count)});
 		MemoryContextReset(writer->scratch);
 	}
 	MemoryContextSwitchTo(caller);
@@ -231,7 +240,11 @@ name_column_in_error(void *arg)
 	errcontext("writing column \"%s\" of a zoned file", ((ColumnWriter *) arg)->spec->name);
 }
 
-/* An extension's input function may only refuse, and an object's name may be ambiguous. */
+/*
+ * Fails now, rather than at query time, if stored text cannot be read back.  An extension's type
+ * may have an input function that always fails, which one value will show.  An object's name, as in
+ * regproc, may be ambiguous, so each of those is tried.
+ */
 static void
 try_reading_back(const ValueType *type, const Vector *values)
 {
@@ -261,7 +274,7 @@ write_column(Writer *writer, ColumnWriter *column)
 	profile_add(column->profile, &chunk, segment_stored_size(extent.length));
 	if (writer->summary != NULL)
 		map_writer_add(writer->summary, output, &chunk);
-	show_to_maps(writer, &chunk);
+	add_to_maps(writer, &chunk);
 	for (uint32 row = 0; writer->sample_memory != NULL && row < chunk.flat->count; row++)
 		builder_add_row(column->sample, chunk.flat, row);
 }
@@ -312,7 +325,7 @@ writer_end_chunk(Writer *writer)
 		write_column(writer, &writer->columns[i]);
 		error_context_stack = context.previous;
 
-		/* One wide value must not leave every column it visits with room for it. */
+		/* Free a buffer that a rare wide value has enlarged, or in time all columns keep one. */
 		if (chunk->heap.capacity > 2 * CHUNK_BYTES / (size_t) writer->ncolumns &&
 			chunk->heap.capacity > 4 * chunk->heap.len)
 			buffer_free(&chunk->heap);
@@ -328,9 +341,9 @@ writer_end_chunk(Writer *writer)
 		choose_from_sample(writer);
 }
 
-/* Counts the bytes that a column's latest value takes beyond its place in the vector. */
+/* Adds the bytes of a column's latest value to the chunk's size, and checks the limits. */
 static void
-count_value(Writer *writer, const ColumnWriter *column, size_t heap_before)
+count_value_bytes(Writer *writer, const ColumnWriter *column, size_t heap_before)
 {
 	size_t heap = column->chunk->heap.len;
 
@@ -357,6 +370,7 @@ writer_add_row(Writer *writer, TupleTableSlot *slot)
 {
 	MemoryContext caller = MemoryContextSwitchTo(writer->scratch);
 
+	Assert(!TupIsNull(slot));
 	slot_getallattrs(slot);
 	for (int i = 0; i < writer->ncolumns; i++)
 	{
@@ -372,7 +386,7 @@ writer_add_row(Writer *writer, TupleTableSlot *slot)
 			size_t before = column->chunk->heap.len;
 
 			builder_add(column->chunk, value);
-			count_value(writer, column, before);
+			count_value_bytes(writer, column, before);
 		}
 	}
 	MemoryContextSwitchTo(caller);
@@ -394,7 +408,7 @@ writer_add_vectors(Writer *writer, const Vector *const *vectors, uint32 count)
 
 			Assert(vectors[i]->count == count);
 			builder_add_row(column->chunk, vectors[i], row);
-			count_value(writer, column, before);
+			count_value_bytes(writer, column, before);
 		}
 		MemoryContextSwitchTo(caller);
 		end_row(writer);
