@@ -12,7 +12,7 @@
 
 #define MAX_COLUMNS 1664 /* as in a SELECT list */
 #define MAX_MAPS 64
-#define MAX_MAP_AGGREGATES 32
+#define MAX_MAP_STATISTICS 32
 #define MAX_STATISTICS 32768 /* in all maps together; only the writer checks this */
 #define MAX_ROWS (UINT64_C(1) << 40)
 #define MAX_CHUNK_ROWS (1 << 20)

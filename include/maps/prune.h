@@ -15,8 +15,8 @@
 /* What one map did in one pass over some rows. */
 typedef struct MapReport
 {
-	bool applies;  /* to some leaf */
-	bool too_late; /* it applied, but nothing was live */
+	bool applies;		 /* to some leaf */
+	bool was_not_needed; /* it applied, but nothing was live */
 	bool loaded;
 	uint64 zones;
 	uint64 zones_pruned;

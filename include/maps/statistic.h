@@ -34,7 +34,7 @@ typedef struct OptionSpec
 	OptionType type;
 	double least;
 	double most;
-	double preset;
+	double default_value;
 } OptionSpec;
 
 typedef struct OptionValue
@@ -108,7 +108,7 @@ struct StatisticKind
 	void (*require)(const ValueType *column, const OptionValue *options);
 
 	/* The collectors that a column needs: usually one, and none if its type is unsuitable. */
-	List *(*describe)(const ValueType *column, const OptionValue *options);
+	List *(*make_collectors)(const ValueType *column, const OptionValue *options);
 
 	/* Adds a slice to the current zone.  Called in a short-lived memory context. */
 	void (*add)(Collector *collector, Slice *slice);

@@ -35,6 +35,8 @@ extern List *zone_map_statistics(ZoneMap *map, const Binding *binding);
 extern Statistic *zone_map_find(ZoneMap *map, const Binding *binding, const StatisticKind *kind,
 								const char *basis);
 
+/* The rest is in runs.c. */
+
 /* Loads the run that holds a zone.  It is valid until another run of the statistic is loaded. */
 extern const Run *statistic_run(Statistic *statistic, uint64 zone);
 

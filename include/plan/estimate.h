@@ -39,7 +39,7 @@ typedef struct Estimate
 	int ncolumns;
 	ColumnEstimate *columns;
 	int files;
-	double peers;	  /* files in all partitions, assuming that each has as many as this */
+	double all_files; /* files in all partitions, assuming that each has as many as this */
 	int live_files;	  /* those that their footers do not rule out */
 	double live_rows; /* all rows of those files */
 	double scanned;	  /* rows that the maps will leave */

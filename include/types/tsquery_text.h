@@ -5,7 +5,7 @@
 #ifndef ZONED_TSQUERY_TEXT_H
 #define ZONED_TSQUERY_TEXT_H
 
-extern char *tsquery_to_text(Datum query);
+extern char *tsquery_to_text(Datum datum);
 extern Datum tsquery_from_text(char *text);
 
 #endif

@@ -48,8 +48,8 @@ add_check(ColumnCheck *column, Statistic *statistic)
 	const StatisticKind *kind = statistic->kind;
 	ListCell *cell;
 
-	foreach(cell, kind->describe(statistic->column_type,
-								 statistic_spec_from(statistic->descriptor)->options))
+	foreach(cell, kind->make_collectors(statistic->column_type,
+										statistic_spec_from(statistic->descriptor)->options))
 		if (strcmp(((Collector *) lfirst(cell))->basis, statistic->descriptor->basis) == 0)
 		{
 			StatisticCheck *check = palloc0(sizeof(StatisticCheck));

@@ -167,7 +167,7 @@ why_not_loaded(const MapReport *report)
 {
 	if (!zoned_enable_pruning)
 		return "pruning is off";
-	if (report->too_late)
+	if (report->was_not_needed)
 		return "no rows were left";
 	return report->applies ? "nothing to decide" : "no condition that it can test";
 }

@@ -342,8 +342,9 @@ run_map(Pruner *pruner, int position, Range rows, Range considered, MapReport *r
 	ListCell *cell;
 
 	*report = (MapReport){.applies = map_applies(pruner, position), .zones = own.end - own.start};
-	report->too_late = report->applies && !(spans_union(&pruner->live, considered) & CAN_BE_TRUE);
-	if (!report->applies || report->too_late)
+	report->was_not_needed =
+		report->applies && !(spans_union(&pruner->live, considered) & CAN_BE_TRUE);
+	if (!report->applies || report->was_not_needed)
 		return;
 
 	live_before = count_live_zones(&pruner->live, map, own);

@@ -28,7 +28,7 @@ typedef struct KeyHashes
 } KeyHashes;
 
 static List *
-describe_bloom(const ValueType *column, const OptionValue *options)
+collectors_for_bloom(const ValueType *column, const OptionValue *options)
 {
 	Hasher *hasher = hasher_create(column, column->collation);
 	BloomCollector *collector;
@@ -126,7 +126,7 @@ bloom_hit_rate(Statistic *statistic, Leaf *leaf)
 const StatisticKind bloom_kind = {
 	.id = "bloom",
 	.options = {FPP_OPTION},
-	.describe = describe_bloom,
+	.make_collectors = collectors_for_bloom,
 	.add = add_to_bloom,
 	.applies = bloom_applies,
 	.test = test_bloom,

@@ -44,7 +44,7 @@ typedef struct Bounds
 } Bounds;
 
 static List *
-describe_bound(const StatisticKind *kind, const ValueType *column)
+collectors_for_bound(const StatisticKind *kind, const ValueType *column)
 {
 	Order *orders[] = {order_create(column, column->collation), NULL};
 	List *collectors = NIL;
@@ -66,15 +66,15 @@ describe_bound(const StatisticKind *kind, const ValueType *column)
 }
 
 static List *
-describe_min(const ValueType *column, const OptionValue *options)
+collectors_for_min(const ValueType *column, const OptionValue *options)
 {
-	return describe_bound(&min_kind, column);
+	return collectors_for_bound(&min_kind, column);
 }
 
 static List *
-describe_max(const ValueType *column, const OptionValue *options)
+collectors_for_max(const ValueType *column, const OptionValue *options)
 {
-	return describe_bound(&max_kind, column);
+	return collectors_for_bound(&max_kind, column);
 }
 
 static const ValueType *
@@ -419,7 +419,7 @@ const StatisticKind min_kind = {
 	.id = "min",
 	.partner = &max_kind,
 	.value_type = bound_type,
-	.describe = describe_min,
+	.make_collectors = collectors_for_min,
 	.add = add_to_bound,
 	.finish = finish_bound,
 	.applies = bound_applies,
@@ -432,7 +432,7 @@ const StatisticKind min_kind = {
 const StatisticKind max_kind = {
 	.id = "max",
 	.value_type = bound_type,
-	.describe = describe_max,
+	.make_collectors = collectors_for_max,
 	.add = add_to_bound,
 	.finish = finish_bound,
 	.applies = bound_applies,

@@ -26,7 +26,7 @@ count_type(const ValueType *column)
 }
 
 static List *
-describe_null_count(const ValueType *column, const OptionValue *options)
+collectors_for_null_count(const ValueType *column, const OptionValue *options)
 {
 	return list_make1(collector_create(&null_count_kind, sizeof(NullCollector), ""));
 }
@@ -71,7 +71,7 @@ const StatisticKind null_count_kind = {
 	.id = "null_count",
 	.ignores_values = true,
 	.value_type = count_type,
-	.describe = describe_null_count,
+	.make_collectors = collectors_for_null_count,
 	.add = add_nulls,
 	.finish = finish_null_count,
 	.applies = null_count_applies,

@@ -50,7 +50,7 @@ set_type(const ValueType *column)
 }
 
 static List *
-describe_set(const ValueType *column, const OptionValue *options)
+collectors_for_set(const ValueType *column, const OptionValue *options)
 {
 	SetCollector *collector = collector_create(&set_kind, sizeof(SetCollector), "");
 
@@ -206,7 +206,7 @@ const StatisticKind set_kind = {
 	.id = "set",
 	.options = {{"max_values", OPTION_INTEGER, 1, MAX_SET_VALUES, 64}},
 	.value_type = set_type,
-	.describe = describe_set,
+	.make_collectors = collectors_for_set,
 	.add = add_to_set,
 	.finish = finish_set,
 	.applies = set_applies,

@@ -35,7 +35,7 @@ sum_type(const ValueType *column)
 }
 
 static List *
-describe_sum(const ValueType *column, const OptionValue *options)
+collectors_for_sum(const ValueType *column, const OptionValue *options)
 {
 	SumCollector *collector;
 
@@ -97,7 +97,7 @@ sum_applies(Statistic *statistic, Leaf *leaf)
 const StatisticKind sum_kind = {
 	.id = "sum",
 	.value_type = sum_type,
-	.describe = describe_sum,
+	.make_collectors = collectors_for_sum,
 	.add = add_to_sum,
 	.finish = finish_sum,
 	.applies = sum_applies,

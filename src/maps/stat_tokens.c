@@ -186,7 +186,7 @@ require_class(const ValueType *column, const OptionValue *options)
 }
 
 static List *
-describe_tokens(const ValueType *column, const OptionValue *options)
+collectors_for_tokens(const ValueType *column, const OptionValue *options)
 {
 	const char *wanted = options[0].name ? check_class_name(options[0].name) : NULL;
 	TokenClass *opclass = NULL;
@@ -464,7 +464,7 @@ const StatisticKind tokens_kind = {
 	.id = "tokens",
 	.options = {{"opclass", OPTION_NAME}, FPP_OPTION},
 	.require = require_class,
-	.describe = describe_tokens,
+	.make_collectors = collectors_for_tokens,
 	.add = add_tokens,
 	.finish = finish_tokens,
 	.applies = tokens_apply,

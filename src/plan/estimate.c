@@ -230,7 +230,7 @@ survey_file(Survey *survey, TableFile *file)
 	if (spans_union(&pruner->live, all) != CAN_BE_TRUE && survey->mapped_files++ < MAPPED_FILES)
 	{
 		pruner_run(pruner, all, NULL, NULL);
-		survey->share_read = share_read(file, pruner->quals, estimate->peers);
+		survey->share_read = share_read(file, pruner->quals, estimate->all_files);
 	}
 
 	live = (double) spans_count_rows(&pruner->live, all, CAN_BE_TRUE);
@@ -330,7 +330,7 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 	int files = estimate->files = table_list_files(table);
 	uint64 first;
 
-	estimate->peers = (double) files * count_partitions(root, rel);
+	estimate->all_files = (double) files * count_partitions(root, rel);
 
 	/* column_stats.c ignores a table without tuples, so it will not use partial counts. */
 	rel->tuples = 0;

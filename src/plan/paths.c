@@ -133,7 +133,7 @@ add_parameterized_path(PlannerInfo *root, RelOptInfo *rel, Relids outer)
 	/* PostgreSQL expects each partition to have rows for each key, though few may have any. */
 	if (estimate->file != NULL && zoned_enable_pruning)
 	{
-		share = share_read(estimate->file, quals, estimate->peers);
+		share = share_read(estimate->file, quals, estimate->all_files);
 		rows *= fraction(share, share_read(estimate->file, quals, estimate->files));
 	}
 	scanned = Max(Min(estimate->scanned, share * estimate->live_rows), rows);

@@ -43,7 +43,7 @@ void
 map_report_add(MapReport *sum, const MapReport *more)
 {
 	sum->applies |= more->applies;
-	sum->too_late |= more->too_late;
+	sum->was_not_needed |= more->was_not_needed;
 	sum->loaded |= more->loaded;
 	sum->zones += more->zones;
 	sum->zones_pruned += more->zones_pruned;

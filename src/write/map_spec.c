@@ -201,7 +201,7 @@ statistic_spec(const StatisticKind *kind)
 	Assert(kind != NULL);
 	statistic->kind = kind;
 	for (int i = 0; i < MAX_KIND_OPTIONS; i++)
-		statistic->options[i].number = kind->options[i].preset;
+		statistic->options[i].number = kind->options[i].default_value;
 	return statistic;
 }
 
@@ -243,9 +243,9 @@ parse_statistics(JsonbValue *value, const char *map)
 	if (elements == NIL)
 		invalid(errmsg("map \"%s\" has no aggregates", map),
 				errhint("Write it like %s.", MAP_EXAMPLE));
-	if (list_length(elements) > MAX_MAP_AGGREGATES)
+	if (list_length(elements) > MAX_MAP_STATISTICS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("map \"%s\" has more than %d aggregates", map, MAX_MAP_AGGREGATES));
+				errmsg("map \"%s\" has more than %d aggregates", map, MAX_MAP_STATISTICS));
 	foreach(cell, elements)
 		statistics = lappend(statistics, parse_statistic(lfirst(cell)));
 	return statistics;

@@ -92,7 +92,7 @@ add_statistics(MapWriter *map, const StatisticSpec *wanted, int column, const Va
 
 	if (kind->require != NULL)
 		kind->require(type, wanted->options);
-	foreach(cell, kind->describe(type, wanted->options))
+	foreach(cell, kind->make_collectors(type, wanted->options))
 	{
 		StatisticWriter *statistic;
 

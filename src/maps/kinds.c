@@ -1,10 +1,10 @@
 /*
- * statistic.c
+ * kinds.c
  *	  The list of the kinds of statistic.
  *
  * A zone map divides a file's rows into zones, and keeps statistics about each, so that a scan can
  * skip the zones that cannot match.  Each kind of statistic is in a stat_*.c file, behind the
- * interface in statistic.h.  zone_map.c reads stored statistics, and prune.c applies them.
+ * interface in statistic.h.  runs.c reads stored statistics, and prune.c applies them.
  */
 #include "postgres.h"
 
@@ -24,26 +24,4 @@ statistic_kind_named(const char *id)
 	while (*kind != NULL && strcmp((*kind)->id, id) != 0)
 		kind++;
 	return *kind;
-}
-
-void *
-collector_create(const StatisticKind *kind, size_t size, const char *basis)
-{
-	Collector *collector = palloc0(size);
-
-	Assert(size >= sizeof(Collector) && basis != NULL);
-	collector->kind = kind;
-	collector->basis = basis;
-	return collector;
-}
-
-void *
-bloom_collector_create(const StatisticKind *kind, size_t size, const char *basis, double fpp)
-{
-	Collector *collector = collector_create(kind, size, basis);
-
-	Assert(kind->value_type == NULL);
-	collector->hashes = interner_create(CurrentMemoryContext);
-	collector->fpp = fpp;
-	return collector;
 }
