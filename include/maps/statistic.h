@@ -7,7 +7,7 @@
  * as a set of hashes.  Values are stored like a column, and hashes as Bloom filters.
  *
  * Writing, reading, caching and verifying are common to all kinds.  To add a kind, write a stat_*.c
- * file with a StatisticKind, declare that below, and list it in statistic.c.
+ * file with a StatisticKind, declare that below, and list it in kinds.c.
  */
 #ifndef ZONED_STATISTIC_H
 #define ZONED_STATISTIC_H
