@@ -13,14 +13,14 @@ typedef struct AggregateScan AggregateScan;
 /*
  * Each output is an Aggref or a group key.  "filters" has, for each, the
  * Quals of its FILTER clause or NULL.  An order may be given if the first
- * output is the only key, and is held in ints.
+ * output is the only key, and is of FORM_INT or FORM_FLOAT.
  */
 extern AggregateScan *aggregate_create(ZonedScan *scan, ScanState *parent, List *outputs,
 									   List *filters, const SortKey *order);
 
 /*
- * Returns a group, which may come again later, or NULL at the end.  Allocates in the current
- * context, and may reset it.
+ * Returns one partial group, or NULL at the end.  Equal keys can come again: after a flush for
+ * memory, or if they are stored differently.  Allocates in the current context, and may reset it.
  */
 extern TupleTableSlot *aggregate_next(AggregateScan *aggregate);
 

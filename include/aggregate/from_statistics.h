@@ -8,16 +8,16 @@
 #include "aggregate/accumulator.h"
 
 /* The statistics of one map that stand in for the rows of some accumulators. */
-typedef struct ZoneTotals ZoneTotals;
+typedef struct ZoneAnswers ZoneAnswers;
 
 /* NULL if no map of the file has them all.  Lives in the current context. */
-extern ZoneTotals *zone_totals_create(TableFile *file, List *accumulators, bool whole_file);
+extern ZoneAnswers *zone_answers_create(TableFile *file, List *accumulators, bool whole_file);
 
 /*
  * Takes a zone, or what is left of one, from the start of a range in which every row passes.
  * Returns whether it has added those rows to the accumulators; if not, they must be read.
  */
-extern bool zone_totals_add_next(ZoneTotals *totals, Range *range, Range *taken,
-								 uint64 *zones_answered);
+extern bool zone_answers_add_next(ZoneAnswers *answers, Range *range, Range *taken,
+								  uint64 *zones_answered);
 
 #endif

@@ -31,7 +31,7 @@ extern Grouping grouper_assign(Grouper *grouper, uint32 count);
 /* Numbers are below this, and grouper_keys() says which are in use. */
 extern uint32 grouper_limit(const Grouper *grouper);
 
-/* All numbers, in the order of the one key, which is held in ints. */
+/* All numbers, in the order of the one key, which is of FORM_INT or FORM_FLOAT. */
 extern uint32 *grouper_sort(const Grouper *grouper, bool descending, bool nulls_first);
 extern void grouper_prefetch(const Grouper *grouper, uint32 id);
 

@@ -1,6 +1,6 @@
 /*
  * kind.h
- *	  How one family of aggregates is computed: a table of functions.
+ *	  How one kind of aggregate is computed: a table of functions.
  */
 #ifndef ZONED_KIND_H
 #define ZONED_KIND_H
@@ -36,12 +36,13 @@ typedef struct AggregateKind
 
 	/*
 	 * These three answer for a zone without its rows, and are NULL if that cannot be done.  The
-	 * first finds the statistic that is needed, if the map has it.  The others are given one of
-	 * its runs, and the zone's place there.  The zone has "count" values, which go to group zero.
+	 * first finds the statistic that is needed, if the map has it.  The others are given its
+	 * values for some zones, and this zone's index.  The zone has "count" values, which go to group
+	 * zero.
 	 */
 	Statistic *(*find_statistic)(const GroupStates *states, ZoneMap *map, const Binding *binding);
-	bool (*can_add_zone)(const GroupStates *states, const Vector *run, uint32 i);
-	void (*add_zone)(GroupStates *states, const Vector *run, uint32 i, int64 count);
+	bool (*can_add_zone)(const GroupStates *states, const Vector *zone_values, uint32 i);
+	void (*add_zone)(GroupStates *states, const Vector *zone_values, uint32 i, int64 count);
 } AggregateKind;
 
 extern const AggregateKind count_aggregate;

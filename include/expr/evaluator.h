@@ -1,6 +1,6 @@
 /*
  * evaluator.h
- *	  Evaluates expressions a batch at a time: conditions, group keys and aggregates' arguments.
+ *	  Evaluates expressions a batch at a time: quals, group keys and aggregates' arguments.
  */
 #ifndef ZONED_EVALUATOR_H
 #define ZONED_EVALUATOR_H
@@ -41,8 +41,8 @@ typedef struct VectorExpr VectorExpr;
 extern VectorExpr *compile_value(EvalContext *context, Expr *expr);
 
 /*
- * Matchers whose arguments the caller keeps up to date.  A qual uses these where it has their
- * expressions, so that a long list is not sorted once for the maps and again for the rows.
+ * Matchers whose arguments the caller keeps up to date.  Where part of a qual is also a leaf, we
+ * reuse the leaf's matcher, so that a long list is not sorted once for the maps and again here.
  */
 typedef struct SharedMatchers
 {

@@ -23,7 +23,7 @@ typedef struct IntSet
 	int64 slack;
 } IntSet;
 
-/* "cast(column) strategy ANY (keys)", where the column is held in ints. */
+/* "cast(column) strategy ANY (keys)", where the column is not in LANE_BYTES. */
 typedef struct IntComparison
 {
 	Oid column_type;

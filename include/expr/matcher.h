@@ -11,9 +11,11 @@
 #include "expr/outcomes.h"
 
 /*
- * The kinds of row that some rows may include.  A value "matches" if it is equal to a key, or
- * is LIKE the pattern, and so on.  Kernels and statistics need say only that.  What a match
- * means under NOT, IS DISTINCT FROM or a list with a null in it is up to the matcher.
+ * The kinds of row that some rows may include.  A value "matches" if it is LIKE the pattern, or
+ * compares as asked with a "key": the argument, or an element of it if it is a list.
+ *
+ * Kernels and statistics need say only that.  What a match means under NOT, IS DISTINCT FROM or
+ * a list with a null in it is up to the matcher.
  */
 typedef uint8 RowKinds;
 
@@ -23,7 +25,7 @@ typedef uint8 RowKinds;
 #define MAY_BE_NULL 0x8	   /* no value */
 #define ANY_ROW_KIND 0xF
 
-/* Evaluates a whole condition for some values.  The result never has MAY_BE_NULL. */
+/* Runs a CONDITION_OTHER on some values, such as a zone's set, and says which kinds they are. */
 typedef struct ValueTrial
 {
 	RowKinds (*run)(void *arg, const Vector *values);
@@ -38,7 +40,7 @@ typedef struct Matcher
 	uint64 generation; /* rises whenever what follows changes */
 
 	bool is_usable;	   /* false while the argument is unknown, and if it is of no use to us */
-	RowKinds possible; /* the kinds of row that this argument tells apart */
+	RowKinds possible; /* with this argument; MAY_MISS alone if every row has on_miss */
 	Outcomes on_match;
 	Outcomes on_miss;
 	Outcomes on_null;
@@ -84,8 +86,7 @@ extern int matcher_compare(Matcher *matcher, Datum value, int key);
 /* The matching values, for a vector of ints, floats or decimals. */
 extern const IntSet *matcher_intset(Matcher *matcher, const Vector *values);
 
-/* A named place for what others derive from the argument.  It is emptied with the matcher's memory.
- */
+/* A named place for what others derive from the argument.  It is emptied when that changes. */
 extern void **matcher_attachment(Matcher *matcher, const char *name);
 
 #endif

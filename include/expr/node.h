@@ -55,7 +55,7 @@ extern VectorExpr *make_call_node(EvalContext *context, Expr *expr, Oid function
 								  List *arguments, List *inputs);
 
 /* Can it be evaluated before any row is known to reach it, without the risk of an error? */
-extern bool is_plain_constant(Expr *expr);
+extern bool is_const_or_extern_param(Expr *expr);
 
 /* logic.c.  The node sets the matcher's argument unless it is shared. */
 extern VectorExpr *make_match_node(EvalContext *context, Matcher *matcher, bool is_shared,

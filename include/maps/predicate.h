@@ -1,6 +1,6 @@
 /*
  * predicate.h
- *	  Quals as pruning sees them: trees of AND, OR and NOT over conditions on one column.
+ *	  Quals as pruning sees them: trees of AND, OR and NOT over conditions on one column or none.
  */
 #ifndef ZONED_PREDICATE_H
 #define ZONED_PREDICATE_H
@@ -44,7 +44,7 @@ typedef struct Quals
 	List *leaves;	  /* of all of those */
 	Index varno;	  /* of the table, in the expressions */
 
-	/* Positions of quals that a security barrier keeps from the rows that it hides. */
+	/* Positions of quals that must not see rows which a security barrier hides. */
 	const Bitmapset *untrusted;
 
 	/* Positions of quals that the plan node checks again, after one that only it can check. */

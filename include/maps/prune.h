@@ -12,12 +12,12 @@
 /* Cells in the picture that EXPLAIN draws of where rows were live. */
 #define STRIP_CELLS 50
 
-/* What one map did in one pass over some rows. */
+/* What one map did in one pass.  A pass runs all the maps for one range of a file's rows. */
 typedef struct MapReport
 {
 	bool applies;		 /* to some leaf */
 	bool was_not_needed; /* it applied, but nothing was live */
-	bool loaded;
+	bool loaded;		 /* one of its statistics was asked */
 	uint64 zones;
 	uint64 zones_pruned;
 	uint64 bytes_read;
@@ -41,7 +41,7 @@ typedef struct Pruner
 	/* After pruner_run(): the Outcomes of each qual, and of all together. */
 	Spans *qual_outcomes;
 	Spans live;
-	Spans *kinds; /* what is known of each leaf */
+	Spans *row_kinds; /* by leaf: the RowKinds that the maps have not ruled out */
 
 	/* Private. */
 	struct LeafResult **results; /* by map, then by leaf */
@@ -53,8 +53,8 @@ extern Pruner *pruner_create(const FileMaps *maps, const Binding *bindings, cons
 extern bool pruner_start(Pruner *pruner);
 
 /*
- * Goes on with the maps, for some of the rows.  Passes over contiguous ranges
- * report what one pass over them all would.  The observer may be NULL.
+ * Goes on with the maps, for some of the rows.  The reports for adjacent ranges add up to the
+ * report for their union.  The observer may be NULL.
  */
 extern void pruner_run(Pruner *pruner, Range rows, MapObserver observe, void *arg);
 

@@ -57,12 +57,12 @@ typedef struct Collector
 	const StatisticKind *kind;
 	const char *basis;
 
-	/* For a kind that stores filters.  The caller empties it after each zone. */
+	/* For a kind that stores Bloom filters.  The caller empties it after each zone. */
 	Interner *hashes;
 	double fpp;
 } Collector;
 
-/* Up to MAX_RUN_ZONES contiguous zones of a statistic, which are stored and read together. */
+/* Up to MAX_RUN_ZONES consecutive zones of a statistic, which are stored and read together. */
 typedef struct Run
 {
 	Range zones;
@@ -101,7 +101,7 @@ struct StatisticKind
 	/* It does not look at values, so it holds for a column that is read as another type. */
 	bool ignores_values;
 
-	/* The type of a zone's value.  NULL for a kind that stores filters. */
+	/* The type of a zone's value.  NULL for a kind that stores Bloom filters. */
 	const ValueType *(*value_type)(const ValueType *column);
 
 	/* Optional: raises an error if something that it needs, such as an extension, is missing. */
@@ -113,7 +113,10 @@ struct StatisticKind
 	/* Adds a slice to the current zone.  Called in a short-lived memory context. */
 	void (*add)(Collector *collector, Slice *slice);
 
-	/* Ends a zone, and adds its value to the builder.  Optional for a kind that stores filters. */
+	/*
+	 * Ends a zone, and adds its value to the builder.  Optional for a kind that stores Bloom
+	 * filters.
+	 */
 	void (*finish)(Collector *collector, Builder *out);
 
 	/* Can it test this leaf, for some argument?  It must also check that the basis matches. */
@@ -152,11 +155,11 @@ extern const StatisticKind *statistic_kind_named(const char *id);
 /* Allocates a zeroed collector of a kind's own size. */
 extern void *collector_create(const StatisticKind *kind, size_t size, const char *basis);
 
-/* The same, for a kind that stores filters. */
+/* The same, for a kind that stores Bloom filters. */
 extern void *bloom_collector_create(const StatisticKind *kind, size_t size, const char *basis,
 									double fpp);
 
-/* A zone with more hashes than this gets no filter, which keeps the writer's memory bounded. */
+/* A zone with more hashes than this gets no Bloom filter, to bound the writer's memory. */
 #define MAX_BLOOM_KEYS (4 << 20)
 
 static inline void

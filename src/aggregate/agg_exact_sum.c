@@ -66,7 +66,7 @@ exact_sum_result(GroupStates *states, uint32 group)
 	if (slow == NULL || slow->count < count)
 		total_add_scaled(&total, sum, states->scale, CurrentMemoryContext);
 
-	/* A state that stands for a single value is the quickest to make. */
+	/* sum() ignores the count, so pretend that there was one value.  That is quicker to make. */
 	if (!states->needs_count && (states->type->oid == NUMERICOID || sum == (int64) sum))
 		count = 1;
 	return transition_from_total(states->transition, states->type->oid, &total, count);
@@ -80,19 +80,20 @@ exact_sum_find_statistic(const GroupStates *states, ZoneMap *map, const Binding 
 
 /* A sum of integers that is past 64 bits is left to be found from the rows. */
 static bool
-exact_sum_can_add_zone(const GroupStates *states, const Vector *run, uint32 i)
+exact_sum_can_add_zone(const GroupStates *states, const Vector *zone_values, uint32 i)
 {
-	return !vector_is_null(run, i) &&
-		   (states->type->form == FORM_NUMERIC || (run->lane == LANE_DECIMAL && run->scale == 0));
+	return !vector_is_null(zone_values, i) &&
+		   (states->type->form == FORM_NUMERIC ||
+			(zone_values->lane == LANE_DECIMAL && zone_values->scale == 0));
 }
 
 static void
-exact_sum_add_zone(GroupStates *states, const Vector *run, uint32 i, int64 count)
+exact_sum_add_zone(GroupStates *states, const Vector *zone_values, uint32 i, int64 count)
 {
-	if (states_accept_scale(states, run))
-		((int128 *) states->values.data)[0] += run->ints[i];
+	if (states_accept_scale(states, zone_values))
+		((int128 *) states->values.data)[0] += zone_values->ints[i];
 	else
-		add_to_slow_total(states, 0, run, i, count);
+		add_to_slow_total(states, 0, zone_values, i, count);
 	states_counts(states)[0] += count;
 }
 

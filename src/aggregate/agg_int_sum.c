@@ -44,15 +44,16 @@ int_sum_find_statistic(const GroupStates *states, ZoneMap *map, const Binding *b
 }
 
 static bool
-int_sum_can_add_zone(const GroupStates *states, const Vector *run, uint32 i)
+int_sum_can_add_zone(const GroupStates *states, const Vector *zone_values, uint32 i)
 {
-	return !vector_is_null(run, i) && run->lane == LANE_DECIMAL && run->scale == 0;
+	return !vector_is_null(zone_values, i) && zone_values->lane == LANE_DECIMAL &&
+		   zone_values->scale == 0;
 }
 
 static void
-int_sum_add_zone(GroupStates *states, const Vector *run, uint32 i, int64 count)
+int_sum_add_zone(GroupStates *states, const Vector *zone_values, uint32 i, int64 count)
 {
-	((int64 *) states->values.data)[0] += run->ints[i];
+	((int64 *) states->values.data)[0] += zone_values->ints[i];
 	states_counts(states)[0] += count;
 }
 

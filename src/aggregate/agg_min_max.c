@@ -128,17 +128,17 @@ find_bounds(const GroupStates *states, ZoneMap *map, const Binding *binding,
 }
 
 static bool
-extreme_can_add_zone(const GroupStates *states, const Vector *run, uint32 i)
+extreme_can_add_zone(const GroupStates *states, const Vector *zone_values, uint32 i)
 {
-	return bound_is_exact(run, i);
+	return bound_is_exact(zone_values, i);
 }
 
 static void
-extreme_add_zone(GroupStates *states, const Vector *run, uint32 i, bool is_min)
+extreme_add_zone(GroupStates *states, const Vector *zone_values, uint32 i, bool is_min)
 {
-	Vector bound = vector_view(run, i, 1);
+	Vector bound = vector_view(zone_values, i, 1);
 
-	if (!vector_is_null(run, i))
+	if (!vector_is_null(zone_values, i))
 		extreme_add(states, &bound, (Grouping){NULL, 0}, is_min);
 }
 
@@ -167,9 +167,9 @@ min_find_statistic(const GroupStates *states, ZoneMap *map, const Binding *bindi
 }
 
 static void
-min_add_zone(GroupStates *states, const Vector *run, uint32 i, int64 count)
+min_add_zone(GroupStates *states, const Vector *zone_values, uint32 i, int64 count)
 {
-	extreme_add_zone(states, run, i, true);
+	extreme_add_zone(states, zone_values, i, true);
 }
 
 const AggregateKind min_aggregate = {
@@ -209,9 +209,9 @@ max_find_statistic(const GroupStates *states, ZoneMap *map, const Binding *bindi
 }
 
 static void
-max_add_zone(GroupStates *states, const Vector *run, uint32 i, int64 count)
+max_add_zone(GroupStates *states, const Vector *zone_values, uint32 i, int64 count)
 {
-	extreme_add_zone(states, run, i, false);
+	extreme_add_zone(states, zone_values, i, false);
 }
 
 const AggregateKind max_aggregate = {

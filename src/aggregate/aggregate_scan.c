@@ -8,7 +8,7 @@
  *
  * We emit partial states, and PostgreSQL's Finalize Aggregate node above us merges those that have
  * equal keys.  So the same scan serves parallel workers and partitions.  That also bounds our
- * memory: when the groups fill work_mem, we emit them and start again.
+ * memory: when the groups fill their share of work_mem, we emit them and start again.
  */
 #include "postgres.h"
 
@@ -162,16 +162,16 @@ add_certain_rows(AggregateScan *aggregate, Range rows)
 {
 	ZonedScan *scan = aggregate->scan;
 	MemoryContext caller = MemoryContextSwitchTo(scan->scratch);
-	ZoneTotals *totals = zone_totals_create(scan->file, aggregate->accumulators,
-											rows.end - rows.start == scan->file->footer->rows);
+	ZoneAnswers *answers = zone_answers_create(scan->file, aggregate->accumulators,
+											   rows.end - rows.start == scan->file->footer->rows);
 	uint64 zones = 0;
 	Range taken;
 
 	MemoryContextSwitchTo(aggregate->batch_memory);
-	while (totals != NULL && rows.start < rows.end)
+	while (answers != NULL && rows.start < rows.end)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (!zone_totals_add_next(totals, &rows, &taken, &zones))
+		if (!zone_answers_add_next(answers, &rows, &taken, &zones))
 			add_rows(aggregate, taken);
 		MemoryContextReset(aggregate->batch_memory);
 	}

@@ -16,123 +16,124 @@
 #include "aggregate/from_statistics.h"
 
 /* What stands in for the rows of one accumulator. */
-typedef struct ColumnTotals
+typedef struct ColumnStatistics
 {
 	Accumulator *accumulator;
 	const StoredColumn *column; /* NULL for count(*) */
 	Statistic *values;			/* bounds or sums; NULL for a count */
 	Statistic *nulls;
-} ColumnTotals;
+} ColumnStatistics;
 
-struct ZoneTotals
+struct ZoneAnswers
 {
 	TableFile *file;
 	List *accumulators;
 	ZoneMap *map; /* NULL if there is nothing but count(*) */
-	ColumnTotals columns[FLEXIBLE_ARRAY_MEMBER];
+	ColumnStatistics columns[FLEXIBLE_ARRAY_MEMBER];
 };
 
 static bool
-find_column_totals(ColumnTotals *totals, ZoneMap *map, const Binding *binding)
+find_column_statistics(ColumnStatistics *statistics, ZoneMap *map, const Binding *binding)
 {
-	const AggregateKind *kind = totals->accumulator->kind;
-	const GroupStates *states = &totals->accumulator->states;
+	const AggregateKind *kind = statistics->accumulator->kind;
+	const GroupStates *states = &statistics->accumulator->states;
 
 	if (binding->stored == NOT_STORED || !kind_uses_statistics(kind))
 		return false;
-	totals->column = map->footer->columns[binding->stored];
-	totals->nulls = zone_map_find(map, binding, &null_count_kind, "");
-	if (states->needs_count && totals->nulls == NULL && totals->column->null_count > 0 &&
+	statistics->column = map->footer->columns[binding->stored];
+	statistics->nulls = zone_map_find(map, binding, &null_count_kind, "");
+	if (states->needs_count && statistics->nulls == NULL && statistics->column->null_count > 0 &&
 		map->zones.count > 1)
 		return false;
 	if (kind->find_statistic == NULL)
 		return true;
-	totals->values = kind->find_statistic(states, map, binding);
-	return totals->values != NULL;
+	statistics->values = kind->find_statistic(states, map, binding);
+	return statistics->values != NULL;
 }
 
-/* Points a ZoneTotals at a map's statistics.  Returns false if it lacks any. */
+/* Points a ZoneAnswers at a map's statistics.  Returns false if it lacks any. */
 static bool
 use_map(ZoneMap *map, void *arg)
 {
-	ZoneTotals *totals = arg;
+	ZoneAnswers *answers = arg;
 	ListCell *cell;
 
-	foreach(cell, totals->accumulators)
+	foreach(cell, answers->accumulators)
 	{
 		Accumulator *accumulator = lfirst(cell);
-		ColumnTotals *own = &totals->columns[foreach_current_index(cell)];
+		ColumnStatistics *own = &answers->columns[foreach_current_index(cell)];
 		int column;
 
-		*own = (ColumnTotals){accumulator};
+		*own = (ColumnStatistics){accumulator};
 		if (accumulator->filter != NULL)
 			return false;
 		if (accumulator->argument == NULL)
 			continue;
-		totals->map = map;
+		answers->map = map;
 		column = vector_expr_column(accumulator->argument);
-		if (column == NO_COLUMN || !find_column_totals(own, map, &totals->file->bindings[column]))
+		if (column == NO_COLUMN ||
+			!find_column_statistics(own, map, &answers->file->bindings[column]))
 			return false;
 	}
 	return true;
 }
 
-ZoneTotals *
-zone_totals_create(TableFile *file, List *accumulators, bool whole_file)
+ZoneAnswers *
+zone_answers_create(TableFile *file, List *accumulators, bool whole_file)
 {
-	ZoneTotals *totals =
-		palloc0(offsetof(ZoneTotals, columns) + list_length(accumulators) * sizeof(ColumnTotals));
+	ZoneAnswers *answers = palloc0(offsetof(ZoneAnswers, columns) +
+								   list_length(accumulators) * sizeof(ColumnStatistics));
 	ZoneMap *finest;
 
-	totals->file = file;
-	totals->accumulators = accumulators;
-	if (use_map(file->maps.summary, totals) &&
-		((whole_file && file->deleted.count == 0) || totals->map == NULL))
-		return totals;
+	answers->file = file;
+	answers->accumulators = accumulators;
+	if (use_map(file->maps.summary, answers) &&
+		((whole_file && file->deleted.count == 0) || answers->map == NULL))
+		return answers;
 
 	/* The finest leaves the fewest rows to be read, in the zones that it cannot answer for. */
-	finest = finest_map(&file->maps, use_map, totals);
-	return finest != NULL && use_map(finest, totals) ? totals : NULL;
+	finest = finest_map(&file->maps, use_map, answers);
+	return finest != NULL && use_map(finest, answers) ? answers : NULL;
 }
 
 /* How many of a zone's rows are not null, or -1 if that is not known. */
 static int64
-count_values(const ColumnTotals *totals, const ZoneMap *map, uint64 zone, uint64 rows)
+count_values(const ColumnStatistics *statistics, const ZoneMap *map, uint64 zone, uint64 rows)
 {
 	const Run *run;
 
-	if (totals->column == NULL || totals->column->null_count == 0)
+	if (statistics->column == NULL || statistics->column->null_count == 0)
 		return (int64) rows;
 	if (map->zones.count == 1)
-		return (int64) (rows - totals->column->null_count);
-	run = totals->nulls ? statistic_run(totals->nulls, zone) : NULL;
+		return (int64) (rows - statistics->column->null_count);
+	run = statistics->nulls ? statistic_run(statistics->nulls, zone) : NULL;
 	return run && run->present ? (int64) rows - run->values->ints[zone - run->zones.start] : -1;
 }
 
 static bool
-can_add_zone(const ColumnTotals *totals, const ZoneMap *map, uint64 zone, uint64 rows)
+can_add_zone(const ColumnStatistics *statistics, const ZoneMap *map, uint64 zone, uint64 rows)
 {
-	const Accumulator *accumulator = totals->accumulator;
-	int64 count = count_values(totals, map, zone, rows);
+	const Accumulator *accumulator = statistics->accumulator;
+	int64 count = count_values(statistics, map, zone, rows);
 	const Run *run;
 
 	if (count < 0 && accumulator->states.needs_count)
 		return false;
-	if (count == 0 || totals->values == NULL)
+	if (count == 0 || statistics->values == NULL)
 		return true;
-	run = statistic_run(totals->values, zone);
+	run = statistic_run(statistics->values, zone);
 	return run->present && accumulator->kind->can_add_zone(&accumulator->states, run->values,
 														   zone - run->zones.start);
 }
 
 static void
-add_zone(const ColumnTotals *totals, const ZoneMap *map, uint64 zone, uint64 rows)
+add_zone(const ColumnStatistics *statistics, const ZoneMap *map, uint64 zone, uint64 rows)
 {
-	Accumulator *accumulator = totals->accumulator;
-	int64 count = count_values(totals, map, zone, rows);
+	Accumulator *accumulator = statistics->accumulator;
+	int64 count = count_values(statistics, map, zone, rows);
 	const Run *run;
 
-	if (count == 0 || totals->values == NULL)
+	if (count == 0 || statistics->values == NULL)
 	{
 		Assert(count >= 0);
 		states_counts(&accumulator->states)[0] += count;
@@ -140,7 +141,7 @@ add_zone(const ColumnTotals *totals, const ZoneMap *map, uint64 zone, uint64 row
 	}
 
 	/* If the count is unknown, the aggregate does not need it, and any that is positive will do. */
-	run = statistic_run(totals->values, zone);
+	run = statistic_run(statistics->values, zone);
 	accumulator->kind->add_zone(&accumulator->states, run->values, zone - run->zones.start,
 								count > 0 ? count : (int64) rows);
 }
@@ -156,13 +157,13 @@ zones_within(ZoneMap *map, Range rows)
 }
 
 bool
-zone_totals_add_next(ZoneTotals *totals, Range *range, Range *taken, uint64 *zones_answered)
+zone_answers_add_next(ZoneAnswers *answers, Range *range, Range *taken, uint64 *zones_answered)
 {
-	const FileMaps *maps = &totals->file->maps;
-	ZoneMap *map = totals->map;
+	const FileMaps *maps = &answers->file->maps;
+	ZoneMap *map = answers->map;
 	uint64 zone = map ? partitioning_find(&map->zones, range->start) : 0;
 	Range rows = map ? partitioning_rows(&map->zones, zone) : *range;
-	size_t deleted = deleted_rows_within(totals->file->deleted, rows).count;
+	size_t deleted = deleted_rows_within(answers->file->deleted, rows).count;
 	uint64 visible = rows.end - rows.start - deleted;
 	bool is_whole_zone = rows.start == range->start && rows.end <= range->end;
 
@@ -172,13 +173,13 @@ zone_totals_add_next(ZoneTotals *totals, Range *range, Range *taken, uint64 *zon
 	/* count(*) uses no statistics, so it can just leave deleted rows out. */
 	if (!is_whole_zone || (deleted > 0 && map != NULL))
 		return false;
-	for (int i = 0; i < list_length(totals->accumulators); i++)
-		if (!can_add_zone(&totals->columns[i], map, zone, visible))
+	for (int i = 0; i < list_length(answers->accumulators); i++)
+		if (!can_add_zone(&answers->columns[i], map, zone, visible))
 			return false;
-	for (int i = 0; i < list_length(totals->accumulators); i++)
-		add_zone(&totals->columns[i], map, zone, visible);
+	for (int i = 0; i < list_length(answers->accumulators); i++)
+		add_zone(&answers->columns[i], map, zone, visible);
 
-	/* What needed no map is counted in zones of the first, which people think of as the zones. */
+	/* For EXPLAIN, rows that the footer answered for are counted in zones of the first map. */
 	if (map != NULL && map->position != SUMMARY_MAP)
 		++*zones_answered;
 	else

@@ -4,7 +4,7 @@
  *
  * Values are told apart by their stored form alone.  That splits some groups, such
  * as 1.0 from 1.00, and the Finalize step above joins them again by the type's own
- * equality.  So nothing here knows of types or collations.
+ * equality.  So nothing here calls a type's hash or equality function, or uses a collation.
  *
  * Each key numbers its own values, keeping zero for null.  Several keys are folded
  * pair by pair, by numbering the pairs of numbers.
@@ -24,7 +24,7 @@
 /* Fits the second-level cache. */
 #define MAX_GRID_CELLS (1 << 17)
 
-/* The caches of several keys grow at the same time, so more keys than this share that memory. */
+/* Each key's interner has a lookup cache.  With more keys than this, each gets a smaller one. */
 #define KEYS_WITH_FULL_CACHE 2
 
 #define TALLY_PARTS 4
@@ -37,7 +37,7 @@ typedef struct GroupKey
 	Interner *values;
 	bool has_null;
 
-	/* Of the keys before this one, and this one. */
+	/* Numbers each pair of a group under the earlier keys and a value of this key. */
 	Interner *pairs;
 	ByteBuffer grid; /* while both have few values: a pair's number plus one, or zero */
 	int grid_shift;
@@ -249,7 +249,7 @@ number_pairs(Grouper *grouper, GroupKey *key, Grouping first, Grouping second, u
 	return (Grouping){ids};
 }
 
-/* In several parts, since counting one group twice running would wait for memory. */
+/* With several arrays of counters, so that consecutive rows of one group do not wait on one. */
 static const uint32 *
 tally_groups(Grouper *grouper, const uint32 *ids, uint32 count, uint32 groups)
 {

@@ -173,7 +173,10 @@ transition_from_total(Transition *transition, Oid input_type, const Total *total
 		return state;
 	}
 
-	/* The total may not be an int8, but the mean is. */
+	/*
+	 * We cannot set the private state, so we feed it "count" values that add up to the total.  The
+	 * total may not fit an int8, so we use the mean, and its neighbour to make up the remainder.
+	 */
 	mean = (int64) (total->scaled / count);
 	rest = (int64) (total->scaled % count);
 	add_copies(transition, &state, Int64GetDatum(mean), count - (rest < 0 ? -rest : rest));

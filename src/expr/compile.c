@@ -11,7 +11,8 @@
  * of an expression: "x <> 0 AND 1 / x > 1" must not divide by zero.  We keep to that with two
  * rules.  A kernel gives up rather than fail, and the executor then redoes its batch.  And only
  * "safe" nodes, which consist of such kernels alone, are ever given rows that the executor might
- * not have shown them.
+ * not have shown them.  A kernel that is marked may_raise does not keep the first rule, so its
+ * node is never safe.  scan/filter.c runs the safe quals first, and the others in their order.
  *
  * values.c and logic.c have the nodes, by_row.c calls the executor, and functions.c says which
  * functions have kernels.
@@ -142,7 +143,7 @@ try_condition(EvalContext *context, Expr *expr, SharedMatchers *shared)
 	}
 
 	/* The node will evaluate the argument itself, whether or not any row would get that far. */
-	if (condition->argument != NULL && !is_plain_constant(condition->argument))
+	if (condition->argument != NULL && !is_const_or_extern_param(condition->argument))
 		return NULL;
 	return make_match_node(context, matcher_create(condition), false, operand);
 }

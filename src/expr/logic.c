@@ -22,7 +22,7 @@
 typedef struct BooleanNode
 {
 	VectorExpr base;
-	OwnedVector values; /* for when it is a group key or an argument */
+	OwnedVector values; /* for when it is a group key or an aggregate's input */
 } BooleanNode;
 
 typedef struct MatchNode

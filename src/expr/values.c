@@ -49,7 +49,7 @@ make_column_node(EvalContext *context, Expr *expr, int column)
 }
 
 bool
-is_plain_constant(Expr *expr)
+is_const_or_extern_param(Expr *expr)
 {
 	return IsA(expr, Const) || (IsA(expr, Param) && ((Param *) expr)->paramkind == PARAM_EXTERN);
 }
@@ -85,7 +85,7 @@ make_fixed_node(EvalContext *context, Expr *expr)
 	static const NodeMethods methods = {.prepare = prepare_fixed, .evaluate = evaluate_fixed_node};
 	VectorExpr *node = node_create(sizeof(FixedNode), &methods, context, expr, NIL);
 
-	node->is_safe = is_plain_constant(expr);
+	node->is_safe = is_const_or_extern_param(expr);
 	return node;
 }
 
@@ -133,7 +133,9 @@ make_call_node(EvalContext *context, Expr *expr, Oid function, Oid collation, Li
 	const KnownFunction *known = known_function(function);
 	CallNode *node = node_create(sizeof(CallNode), &methods, context, expr, inputs);
 
-	node->base.is_safe &= !known->kernel->may_raise;
+	/* Evaluating the arguments that do not vary could raise an error too. */
+	node->base.is_safe &=
+		!known->kernel->may_raise && known->kernel->varying_argument == EVERY_ARGUMENT;
 	node->kernel = known->kernel;
 	node->call = (KernelCall){.function = function,
 							  .variant = known->variant,

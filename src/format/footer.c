@@ -31,8 +31,10 @@ typedef struct Unpacker
 	size_t nlarge;
 } Unpacker;
 
-/* A footer unpacks into hundreds of tiny pieces.  We pack them into slabs, to save a header on
- * each. */
+/*
+ * A footer unpacks into hundreds of tiny pieces.  We pack them into slabs, to save a header on
+ * each.
+ */
 static void *
 unpack_alloc(void *arg, size_t size)
 {

@@ -5,7 +5,7 @@
  * A row is "live" while it may still satisfy all quals.  At first every row is.  Each map is
  * asked about each leaf, for the zones that still have live rows, and says which kinds of row
  * those zones can hold.  The predicates are then evaluated over what is known so far, and rows
- * for which one of them cannot be true are dead.  A later map is never read for dead rows.
+ * for which one of them cannot be true are pruned.  No later map is read for those.
  *
  * Maps have zones of different sizes, so what we learn is kept by ranges of rows and not by
  * zones.  It is kept for each leaf, so two maps can rule out an OR together.  And it is kept for
@@ -20,7 +20,7 @@
 
 #include "maps/prune.h"
 
-/* Beside ANY_ROW_KIND, on rows that a map has not been asked about. */
+/* An extra bit, ORed with ANY_ROW_KIND, for rows that a map has not been asked about. */
 #define UNTESTED 0x10
 
 /* What one map has said about one leaf. */
@@ -29,7 +29,7 @@ typedef struct LeafResult
 	bool listed;
 	List *statistics;  /* those that apply to the leaf, once listed */
 	uint64 generation; /* of the leaf, when the kinds were found */
-	Spans kinds;
+	Spans row_kinds;
 } LeafResult;
 
 static uint8
@@ -39,9 +39,9 @@ intersect(uint8 a, uint8 b)
 }
 
 static uint8
-live_and_untested(uint8 outcomes, uint8 kinds)
+live_and_untested(uint8 outcomes, uint8 row_kinds)
 {
-	return (outcomes & CAN_BE_TRUE) && (kinds & UNTESTED);
+	return (outcomes & CAN_BE_TRUE) && (row_kinds & UNTESTED);
 }
 
 static Spans *
@@ -66,7 +66,7 @@ pruner_create(const FileMaps *maps, const Binding *bindings, const Quals *quals)
 	pruner->maps = maps;
 	pruner->qual_outcomes = make_spans(list_length(quals->predicates));
 	pruner->live = BUFFER_IN(pruner->memory);
-	pruner->kinds = make_spans(list_length(quals->leaves));
+	pruner->row_kinds = make_spans(list_length(quals->leaves));
 	pruner->results = palloc0(pruner->maps->count * sizeof(LeafResult *));
 	return pruner;
 }
@@ -101,7 +101,7 @@ result_for(Pruner *pruner, int map, Leaf *leaf)
 	if (!result->listed)
 	{
 		result->statistics = applicable_statistics(pruner, pruner->maps->stored[map], leaf);
-		result->kinds = BUFFER_IN(pruner->memory);
+		result->row_kinds = BUFFER_IN(pruner->memory);
 		result->listed = true;
 	}
 	MemoryContextSwitchTo(caller);
@@ -114,9 +114,9 @@ pruner_statistics(Pruner *pruner, int map, Leaf *leaf)
 	return applicable_statistics(pruner, pruner->maps->stored[map], leaf);
 }
 
-/* Tests as many of some zones as lie in the run of the first, and returns their end. */
+/* Tests zones up to the end of the first one's run.  Returns the first zone not tested. */
 static uint64
-test_one_run(Statistic *statistic, Range zones, Leaf *leaf, RowKinds *kinds)
+test_one_run(Statistic *statistic, Range zones, Leaf *leaf, RowKinds *row_kinds)
 {
 	const StatisticKind *kind = statistic->kind;
 	Range whole = zones;
@@ -127,20 +127,20 @@ test_one_run(Statistic *statistic, Range zones, Leaf *leaf, RowKinds *kinds)
 	zones.end = Min(zones.end, run ? run->zones.end : whole.end);
 	if (run == NULL)
 		for (size_t i = 0; i < zones.end - zones.start; i++)
-			kinds[i] &= ~ruled_out;
+			row_kinds[i] &= ~ruled_out;
 	else if (run->present)
-		kind->test(statistic, run, zones, leaf, kinds);
+		kind->test(statistic, run, zones, leaf, row_kinds);
 	return zones.end;
 }
 
 /* Fills in the kinds of at most MAX_RUN_ZONES zones.  Returns whether any statistic was asked. */
 static bool
-test_zones(Pruner *pruner, List *statistics, Range zones, Leaf *leaf, RowKinds *kinds)
+test_zones(Pruner *pruner, List *statistics, Range zones, Leaf *leaf, RowKinds *row_kinds)
 {
 	bool asked = false;
 	ListCell *cell;
 
-	memset(kinds, ANY_ROW_KIND, zones.end - zones.start);
+	memset(row_kinds, ANY_ROW_KIND, zones.end - zones.start);
 	foreach(cell, statistics)
 	{
 		Statistic *statistic = lfirst(cell);
@@ -150,12 +150,12 @@ test_zones(Pruner *pruner, List *statistics, Range zones, Leaf *leaf, RowKinds *
 		asked = true;
 		for (uint64 zone = zones.start; zone < zones.end;)
 			zone = test_one_run(statistic, (Range){zone, zones.end}, leaf,
-								kinds + (zone - zones.start));
+								row_kinds + (zone - zones.start));
 	}
 	return asked;
 }
 
-/* Could a statistic tell us anything new? */
+/* False if the argument is of no use to us, or gives every row the same outcome. */
 static bool
 is_testable(const Leaf *leaf)
 {
@@ -180,7 +180,7 @@ kinds_from_footer(Pruner *pruner, Leaf *leaf)
 {
 	const Binding *binding;
 	uint64 nulls;
-	RowKinds kinds;
+	RowKinds row_kinds;
 
 	if (!is_testable(leaf))
 		return ANY_ROW_KIND;
@@ -192,11 +192,13 @@ kinds_from_footer(Pruner *pruner, Leaf *leaf)
 	if (nulls == pruner->footer->rows)
 		return MAY_BE_NULL;
 	(void) test_zones(pruner, applicable_statistics(pruner, pruner->maps->summary, leaf),
-					  (Range){0, 1}, leaf, &kinds);
-	return nulls == 0 ? kinds & ~MAY_BE_NULL : kinds;
+					  (Range){0, 1}, leaf, &row_kinds);
+	return nulls == 0 ? row_kinds & ~MAY_BE_NULL : row_kinds;
 }
 
-/* Evaluates the predicates over what is known of their leaves.  Rows outside the range are dead. */
+/*
+ * Evaluates the predicates over what is known of their leaves.  No row outside the range is live.
+ */
 static void
 find_live_rows(Pruner *pruner, Range rows)
 {
@@ -211,7 +213,7 @@ find_live_rows(Pruner *pruner, Range rows)
 	{
 		Spans *outcomes = &pruner->qual_outcomes[foreach_current_index(cell)];
 
-		predicate_outcomes(lfirst(cell), pruner->kinds, outcomes);
+		predicate_outcomes(lfirst(cell), pruner->row_kinds, outcomes);
 		spans_merge(&pruner->live, outcomes, outcomes_and);
 	}
 }
@@ -226,7 +228,7 @@ pruner_start(Pruner *pruner)
 	{
 		Leaf *leaf = lfirst(cell);
 
-		spans_fill(&pruner->kinds[leaf->id], all.end,
+		spans_fill(&pruner->row_kinds[leaf->id], all.end,
 				   all.end > 0 ? kinds_from_footer(pruner, leaf) : 0);
 	}
 	find_live_rows(pruner, all);
@@ -238,7 +240,7 @@ static bool
 test_rows(Pruner *pruner, ZoneMap *map, LeafResult *result, Leaf *leaf, Range rows, Spans *fresh)
 {
 	uint64 done = fresh->len > 0 ? spans_at(fresh, spans_count(fresh) - 1).end : 0;
-	RowKinds kinds[MAX_RUN_ZONES];
+	RowKinds row_kinds[MAX_RUN_ZONES];
 	bool asked = false;
 	Range zones;
 
@@ -252,16 +254,18 @@ test_rows(Pruner *pruner, ZoneMap *map, LeafResult *result, Leaf *leaf, Range ro
 		Range part = {zones.start, Min(zones.end, zones.start + MAX_RUN_ZONES)};
 		size_t count = part.end - part.start;
 
-		asked |= test_zones(pruner, result->statistics, part, leaf, kinds);
-		for (size_t i = memcmp(kinds, kinds + 1, count - 1) == 0 ? count - 1 : 0; i < count; i++)
-			if (i + 1 == count || kinds[i + 1] != kinds[i])
-				spans_extend(fresh, partitioning_rows(&map->zones, part.start + i).end, kinds[i]);
+		asked |= test_zones(pruner, result->statistics, part, leaf, row_kinds);
+		for (size_t i = memcmp(row_kinds, row_kinds + 1, count - 1) == 0 ? count - 1 : 0; i < count;
+			 i++)
+			if (i + 1 == count || row_kinds[i + 1] != row_kinds[i])
+				spans_extend(fresh, partitioning_rows(&map->zones, part.start + i).end,
+							 row_kinds[i]);
 		zones.start = part.end;
 	}
 	return asked;
 }
 
-/* Brings a result up to date for the live rows.  Returns whether the map had to be read. */
+/* Brings a result up to date for the live rows.  Returns whether any statistic was asked. */
 static bool
 test_leaf(Pruner *pruner, ZoneMap *map, LeafResult *result, Leaf *leaf, bool whole_file)
 {
@@ -269,20 +273,22 @@ test_leaf(Pruner *pruner, ZoneMap *map, LeafResult *result, Leaf *leaf, bool who
 	Spans fresh = BUFFER_IN(CurrentMemoryContext);
 	bool asked = false;
 
-	/* A worker's next range shares nothing with its last, so keeping that would only slow it. */
+	/*
+	 * Start afresh for a new argument, and for each piece of a parallel scan: they never overlap.
+	 */
 	if (result->generation != leaf->matcher->generation || !whole_file)
-		spans_fill(&result->kinds, pruner->footer->rows, ANY_ROW_KIND | UNTESTED);
+		spans_fill(&result->row_kinds, pruner->footer->rows, ANY_ROW_KIND | UNTESTED);
 	result->generation = leaf->matcher->generation;
 
 	buffer_append(&wanted, pruner->live.data, pruner->live.len);
-	spans_merge(&wanted, &result->kinds, live_and_untested);
+	spans_merge(&wanted, &result->row_kinds, live_and_untested);
 	for (size_t i = 0; i < spans_count(&wanted); i++)
 		if (spans_at(&wanted, i).mark)
 			asked |= test_rows(pruner, map, result, leaf, spans_rows(&wanted, i), &fresh);
 
 	spans_extend(&fresh, pruner->footer->rows, ANY_ROW_KIND | UNTESTED);
-	spans_merge(&result->kinds, &fresh, intersect);
-	spans_merge(&pruner->kinds[leaf->id], &result->kinds, intersect);
+	spans_merge(&result->row_kinds, &fresh, intersect);
+	spans_merge(&pruner->row_kinds[leaf->id], &result->row_kinds, intersect);
 	buffer_free(&wanted);
 	buffer_free(&fresh);
 	return asked;

@@ -133,7 +133,7 @@ statistic_run(Statistic *statistic, uint64 zone)
 	if (statistic->runs[index] != NULL)
 		return statistic->runs[index];
 
-	/* The summary's run and runs of filters take little memory, so they are never evicted. */
+	/* The summary's run and runs of Bloom filters take little memory, and are never evicted. */
 	if (map->position == SUMMARY_MAP || statistic->kind->value_type == NULL)
 	{
 		caller = MemoryContextSwitchTo(map->memory);

@@ -155,6 +155,7 @@ rule_out_by_ints(const IntSet *set, int64 min, int64 max)
 {
 	int i;
 
+	/* Near a clock change the intervals are only approximate, so widen the zone by that error. */
 	if (pg_sub_s64_overflow(min, set->slack, &min))
 		min = PG_INT64_MIN;
 	if (pg_add_s64_overflow(max, set->slack, &max))
@@ -177,16 +178,17 @@ test_interval(Interval64 wanted, const int64 *min, const int64 *max, size_t coun
 }
 
 static RowKinds
-rule_out_by_prefix(const Leaf *leaf, Bounds bounds, uint32 row)
+rule_out_by_prefix(const Leaf *leaf, Bounds bounds, uint32 zone_in_run)
 {
 	Bytes prefix = order_key(leaf->condition->order, leaf->matcher->pattern->prefix);
-	bool min_within = bounds.min && bytes_start_with(bounds.min->bytes[row], prefix);
-	bool max_within = bounds.max && bytes_start_with(bounds.max->bytes[row], prefix);
+	bool min_within = bounds.min && bytes_start_with(bounds.min->bytes[zone_in_run], prefix);
+	bool max_within = bounds.max && bytes_start_with(bounds.max->bytes[zone_in_run], prefix);
 
-	if (bounds.min && !min_within && bytes_compare(bounds.min->bytes[row], prefix) > 0)
+	if (bounds.min && !min_within && bytes_compare(bounds.min->bytes[zone_in_run], prefix) > 0)
 		return MAY_MATCH;
-	if (bounds.max && bytes_compare(bounds.max->bytes[row], prefix) < 0 &&
-		(bound_is_exact(bounds.max, row) || !bytes_start_with(prefix, bounds.max->bytes[row])))
+	if (bounds.max && bytes_compare(bounds.max->bytes[zone_in_run], prefix) < 0 &&
+		(bound_is_exact(bounds.max, zone_in_run) ||
+		 !bytes_start_with(prefix, bounds.max->bytes[zone_in_run])))
 		return MAY_MATCH;
 	return min_within && max_within && leaf->matcher->pattern->only_prefix &&
 				   !leaf->condition->order->trim
@@ -205,18 +207,18 @@ typedef struct Endpoint
 } Endpoint;
 
 static inline Endpoint
-make_endpoint(const Leaf *leaf, const Vector *bounds, uint32 row, int sign)
+make_endpoint(const Leaf *leaf, const Vector *bounds, uint32 zone_in_run, int sign)
 {
 	Endpoint end = {.sign = sign};
 
-	if (bounds == NULL || vector_is_null(bounds, row))
+	if (bounds == NULL || vector_is_null(bounds, zone_in_run))
 		return end;
-	end.exact = bound_is_exact(bounds, row);
+	end.exact = bound_is_exact(bounds, zone_in_run);
 	end.known = end.exact || leaf->condition->order->kind == ORDER_BYTES;
 	if (leaf->condition->order->kind == ORDER_BYTES)
-		end.bytes = bounds->bytes[row];
+		end.bytes = bounds->bytes[zone_in_run];
 	else if (end.known)
-		end.datum = vector_datum(leaf->condition->type, bounds, row);
+		end.datum = vector_datum(leaf->condition->type, bounds, zone_in_run);
 	return end;
 }
 
@@ -234,10 +236,10 @@ compare_endpoint(Leaf *leaf, const Endpoint *end, int key)
 }
 
 static RowKinds
-rule_out_by_keys(Leaf *leaf, Bounds bounds, uint32 row)
+rule_out_by_keys(Leaf *leaf, Bounds bounds, uint32 zone_in_run)
 {
-	Endpoint min = make_endpoint(leaf, bounds.min, row, -1);
-	Endpoint max = make_endpoint(leaf, bounds.max, row, 1);
+	Endpoint min = make_endpoint(leaf, bounds.min, zone_in_run, -1);
+	Endpoint max = make_endpoint(leaf, bounds.max, zone_in_run, 1);
 	int low = 0;
 	int high = leaf->matcher->nkeys - 1;
 	int from;
@@ -276,10 +278,10 @@ rule_out_by_keys(Leaf *leaf, Bounds bounds, uint32 row)
  * so for nearly every zone, and this spares it the full comparisons.
  */
 static inline bool
-surely_within(Bounds bounds, uint32 row, uint64 lead)
+surely_within(Bounds bounds, uint32 zone_in_run, uint64 lead)
 {
-	return leading_bytes(bounds.min->bytes[row]) < lead &&
-		   lead < leading_bytes(bounds.max->bytes[row]);
+	return leading_bytes(bounds.min->bytes[zone_in_run]) < lead &&
+		   lead < leading_bytes(bounds.max->bytes[zone_in_run]);
 }
 
 static void
@@ -309,19 +311,21 @@ test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKi
 		return;
 	}
 
-	for (uint32 row = zones.start - run->zones.start; row < zones.end - run->zones.start; row++)
+	for (uint32 zone_in_run = zones.start - run->zones.start;
+		 zone_in_run < zones.end - run->zones.start; zone_in_run++)
 	{
-		if (vector_is_null(values, row))
+		if (vector_is_null(values, zone_in_run))
 			*kinds++ &= MAY_BE_NULL;
 		else if (set != NULL)
-			*kinds++ &= ~rule_out_by_ints(set, bounds.min ? bounds.min->ints[row] : PG_INT64_MIN,
-										  bounds.max ? bounds.max->ints[row] : PG_INT64_MAX);
+			*kinds++ &=
+				~rule_out_by_ints(set, bounds.min ? bounds.min->ints[zone_in_run] : PG_INT64_MIN,
+								  bounds.max ? bounds.max->ints[zone_in_run] : PG_INT64_MAX);
 		else if (leaf->matcher->pattern != NULL)
-			*kinds++ &= ~rule_out_by_prefix(leaf, bounds, row);
-		else if (is_bytes_equality && surely_within(bounds, row, lead))
+			*kinds++ &= ~rule_out_by_prefix(leaf, bounds, zone_in_run);
+		else if (is_bytes_equality && surely_within(bounds, zone_in_run, lead))
 			kinds++;
 		else
-			*kinds++ &= ~rule_out_by_keys(leaf, bounds, row);
+			*kinds++ &= ~rule_out_by_keys(leaf, bounds, zone_in_run);
 	}
 }
 
@@ -349,10 +353,10 @@ test_envelopes(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones)
 }
 
 static bool
-is_usable(const Order *order, const Vector *bounds, uint32 row)
+is_usable(const Order *order, const Vector *bounds, uint32 zone_in_run)
 {
-	return !vector_is_null(bounds, row) &&
-		   (order->kind == ORDER_BYTES || bound_is_exact(bounds, row));
+	return !vector_is_null(bounds, zone_in_run) &&
+		   (order->kind == ORDER_BYTES || bound_is_exact(bounds, zone_in_run));
 }
 
 /* Samples pairs of zones from the first run only. */
@@ -396,15 +400,15 @@ bounds_hit_rate(Statistic *statistic, Leaf *leaf)
 }
 
 static char *
-show_bound(Statistic *statistic, const Vector *values, uint32 row)
+show_bound(Statistic *statistic, const Vector *values, uint32 zone_in_run)
 {
 	const ValueType *type = statistic->column_type;
 	Bytes prefix;
 
-	if (bound_is_exact(values, row))
-		return value_to_text(type, values, row);
+	if (bound_is_exact(values, zone_in_run))
+		return value_to_text(type, values, zone_in_run);
 
-	prefix = vector_bytes(values, row);
+	prefix = vector_bytes(values, zone_in_run);
 	if (type->form == FORM_STRING || type->form == FORM_TEXT)
 		prefix.len = pg_mbcliplen(prefix.data, EXACT_BOUND_BYTES, EXACT_BOUND_BYTES - 4);
 	if (type->form == FORM_TEXT)

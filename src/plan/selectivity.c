@@ -170,7 +170,7 @@ keep_live(uint8 kinds, uint8 outcomes)
 static double
 share_matching(PrunedFile *pruned, Leaf *leaf, const StoredColumn *stored, const Spans *live_kinds)
 {
-	const Spans *kinds = &pruned->file->pruner->kinds[leaf->id];
+	const Spans *kinds = &pruned->file->pruner->row_kinds[leaf->id];
 	double possible = (double) spans_count_rows(kinds, pruned->all, MAY_MATCH);
 	double in_file = matches_in_file(pruned, leaf, stored);
 	double present = 1 - (double) stored->null_count / (double) pruned->all.end;
@@ -210,7 +210,7 @@ static double
 leaf_share(PrunedFile *pruned, Leaf *leaf)
 {
 	const Matcher *matcher = leaf->matcher;
-	const Spans *kinds = &pruned->file->pruner->kinds[leaf->id];
+	const Spans *kinds = &pruned->file->pruner->row_kinds[leaf->id];
 	Spans live_kinds = BUFFER_IN(CurrentMemoryContext);
 	const StoredColumn *stored;
 	Outcomes outcomes;
@@ -345,7 +345,7 @@ share_passing(TableFile *file, Guesses *guesses)
 static double
 share_still_possible(const Pruner *pruner, const Leaf *leaf)
 {
-	const Spans *kinds = &pruner->kinds[leaf->id];
+	const Spans *kinds = &pruner->row_kinds[leaf->id];
 	uint64 possible = 0;
 
 	for (size_t i = 0; i < spans_count(kinds); i++)
