@@ -100,7 +100,8 @@ CREATE FOREIGN TABLE zoned.footers (k int) SERVER zoned OPTIONS (file 'footers')
 SET zoned_fdw.footer_cache_size = '128kB';
 SELECT count(*) FROM zoned.footers;
 SELECT count(*) BETWEEN 2 AND 99 AS holds_some,
-       sum(total_bytes) BETWEEN 64 * 1024 AND 128 * 1024 AS fills_limit
+       sum(total_bytes) BETWEEN 64 * 1024 AND 128 * 1024 AS fills_limit,
+       sum(free_bytes) < sum(total_bytes) / 4 AS wastes_little
 FROM pg_backend_memory_contexts WHERE name = 'zoned footer';
 RESET zoned_fdw.footer_cache_size;
 

@@ -64,8 +64,9 @@ footer_cache_add(const FileIdentity *identity, Source *source, const StoredFoote
 	/*
 	 * The memory is the caller's until the footer is whole, so that an error frees it.  With
 	 * blocks this small, each of the parser's allocations gets a block of just its own size.
+	 * A least size of zero would let PostgreSQL reuse a freed context that had other limits.
 	 */
-	memory = AllocSetContextCreate(CurrentMemoryContext, "zoned footer", 0, 1024, 1024);
+	memory = AllocSetContextCreate(CurrentMemoryContext, "zoned footer", 1024, 1024, 1024);
 	cached = MemoryContextAlloc(memory, sizeof(CachedFooter));
 	*cached = (CachedFooter){.footer = footer_parse(source, stored, memory),
 							 .stamp = stored->checksum,
