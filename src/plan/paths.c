@@ -86,13 +86,13 @@ outer_sets(PlannerInfo *root, RelOptInfo *rel)
 
 	for (int i = -1; rel->has_eclass_joins && (i = bms_next_member(rel->eclass_indexes, i)) >= 0;)
 	{
-		EquivalenceClass *class = list_nth(root->eq_classes, i);
+		EquivalenceClass *eclass = list_nth(root->eq_classes, i);
 
-		foreach(cell, class->ec_members)
+		foreach(cell, eclass->ec_members)
 		{
 			EquivalenceMember *member = lfirst(cell);
 
-			if (!class->ec_has_const && !member->em_is_child &&
+			if (!eclass->ec_has_const && !member->em_is_child &&
 				!bms_overlap(member->em_relids, own))
 				sets = add_outer_set(sets, rel, member->em_relids);
 		}
