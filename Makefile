@@ -7,7 +7,7 @@ PGFILEDESC = "zoned_fdw - columnar files with several zone maps"
 # The format and the codecs build without the server.
 PROTO = src/format/footer.pb-c
 CORE_OBJS = $(sort $(PROTO).o $(patsubst %.c,%.o,$(wildcard src/format/*.c src/codec/*.c)))
-SERVER_DIRS = store types expr maps catalog write scan aggregate plan fdw commands
+SERVER_DIRS = store types expr maps catalog write scan aggregate plan fdw ddl commands
 OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/*.c $(SERVER_DIRS:%=src/%/*.c)))
 
 # CHECKS=1 turns our assertions on, clobbers memory that we free, and adds test/seams to the library.

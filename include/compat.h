@@ -23,6 +23,10 @@
 #define range_from_bounds(type, lower, upper) make_range(type, lower, upper, false, NULL)
 #define rules_column(of_database)                                                                  \
 	((of_database) ? Anum_pg_database_daticurules : Anum_pg_collation_collicurules)
+#define insert_index_entries(target, slot, estate)                                                 \
+	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL, false)
+#define log_snapshot_conflict(heap, xid) gistXLogPageReuse(heap, heap, 0, xid)
+#define owns_relation(oid) object_ownercheck(RelationRelationId, oid, GetUserId())
 #else
 /* We build with hidden symbols, as PGXS itself does from 16. */
 #undef PGDLLEXPORT
@@ -36,6 +40,10 @@
 #define parse_qualified_name(text) stringToQualifiedNameList(text)
 #define range_from_bounds(type, lower, upper) make_range(type, lower, upper, false)
 #define rules_column(of_database) InvalidAttrNumber
+#define insert_index_entries(target, slot, estate)                                                 \
+	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL)
+#define log_snapshot_conflict(heap, xid) gistXLogPageReuse(heap, 0, xid)
+#define owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
 #endif
 
 /* Packaged servers have assertions off.  A build with CHECKS=1 turns ours on all the same. */
@@ -55,11 +63,13 @@
 #define COLLATION_LOCALE_COLUMN Anum_pg_collation_colllocale
 #define DATABASE_LOCALE_COLUMN Anum_pg_database_datlocale
 #define forget_not_null_columns(rel) ((rel)->notnullattnums = NULL)
+#define is_not_null_constraint(form) ((form)->contype == CONSTRAINT_NOTNULL)
 #define merge_is_updating(state) ((state)->mt_merge_action->mas_action->commandType == CMD_UPDATE)
 #else
 #define COLLATION_LOCALE_COLUMN Anum_pg_collation_colliculocale
 #define DATABASE_LOCALE_COLUMN Anum_pg_database_daticulocale
 #define forget_not_null_columns(rel) ((void) 0)
+#define is_not_null_constraint(form) false
 
 /* The present action is private, but only one for a matched row has a target row to look at. */
 #define merge_is_updating(state) ((state)->ps.ps_ExprContext->ecxt_scantuple != NULL)
@@ -75,12 +85,18 @@
 #define collation_is_c(oid) (pg_newlocale_from_collation(oid)->collate_is_c)
 #define pathkey_is_descending(key) ((key)->pk_cmptype == COMPARE_GT)
 #define row_compare_strategy(expr) ((int) (expr)->cmptype)
+#define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation, false)
+#define not_null_constraint_column(tuple) extractNotNullColumn(tuple)
+#define expand_virtual_columns(node, relation) expand_generated_columns_in_expr(node, relation, 1)
 #else
 #define is_virtual_column(attribute) false
 #define is_known_not_null(descriptor, i) (TupleDescAttr(descriptor, i)->attnotnull)
 #define collation_is_c(oid) lc_collate_is_c(oid)
 #define pathkey_is_descending(key) ((key)->pk_strategy == BTGreaterStrategyNumber)
 #define row_compare_strategy(expr) ((int) (expr)->rctype)
+#define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation)
+#define not_null_constraint_column(tuple) InvalidAttrNumber /* only domains have those */
+#define expand_virtual_columns(node, relation) (node)
 #endif
 
 #if PG_VERSION_NUM >= 180000

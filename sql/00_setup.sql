@@ -12,10 +12,12 @@
 -- Making twins
 --   twin(name, maps, ...)        writes heap.name to a file, and declares zoned.name over it
 --   declare_twin(name, file)     only declares zoned.name, over files that exist
+--   stored_twin(name, columns)   creates heap.name, and zoned.name as a stored table
 --   one_map(zone_len, ...)       a "maps" argument: one map, with the given statistics
 -- Comparing twins.  These raise an error if the twins disagree.
 --   ask(query)                   the answer, and the number of rows pruned
 --   count_where(name, ...)       for each condition, the rows that match and the rows pruned
+--   on_both(name, statement ...) runs each on both, and compares the outcome and all of table "name"
 -- Running a query on one twin
 --   on_heap(query), on_zoned(query), on_zoned_plainly(query)
 -- Looking at how a query runs on the zoned twin
@@ -219,7 +221,7 @@ BEGIN
 END $$;
 
 -- Runs a command, and returns 'ok' or "SQLSTATE message | detail | hint".  The path of the
--- directory of files is taken out, since it differs from run to run.
+-- directory of files and the ids of stored files are taken out, since they differ from run to run.
 CREATE FUNCTION attempt(VARIADIC commands text[]) RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
     command text;
@@ -232,10 +234,59 @@ BEGIN
             RETURN NEXT 'ok';
         EXCEPTION WHEN OTHERS OR query_canceled THEN
             GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
-            RETURN NEXT replace(
+            RETURN NEXT regexp_replace(replace(
                 concat_ws(' | ', SQLSTATE || ' ' || SQLERRM, nullif(detail, ''), nullif(hint, '')),
-                current_setting('zoned_fdw.directory') || '/', '');
+                current_setting('zoned_fdw.directory') || '/', ''), '\d{17,}', 'ID', 'g');
         END;
+    END LOOP;
+END $$;
+
+-- Creates an empty heap table, and a stored table with the same columns and the given options.
+CREATE PROCEDURE stored_twin(name text, columns text, options text DEFAULT NULL) LANGUAGE plpgsql AS $$
+BEGIN
+    SET LOCAL search_path = heap, public;
+    EXECUTE format('CREATE TABLE %I (%s)', name, columns);
+    SET LOCAL search_path = zoned, public;
+    EXECUTE format('CREATE FOREIGN TABLE %I (%s) SERVER zoned %s', name, columns, 'OPTIONS (' || options || ')');
+    SET LOCAL search_path = heap, public;
+END $$;
+
+-- Runs a statement in one of the two schemas, and returns 'ok' or its SQLSTATE.
+CREATE FUNCTION run_in(schema text, statement text) RETURNS text LANGUAGE plpgsql SET search_path = public AS $$
+BEGIN
+    PERFORM set_config('search_path', schema || ', public', true);
+    EXECUTE statement;
+    RETURN 'ok';
+EXCEPTION WHEN OTHERS THEN
+    RETURN SQLSTATE;
+END $$;
+
+-- The ids of the files of a stored table, or of those below a parent.
+CREATE FUNCTION file_ids(parent regclass) RETURNS text[] LANGUAGE sql AS $$
+    WITH RECURSIVE below(member) AS (
+        SELECT parent::oid UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = member)
+    SELECT ARRAY(SELECT split_part(file, '/', -1)
+                 FROM below, zoned_files((SELECT ftrelid FROM pg_foreign_table WHERE ftrelid = member)))
+$$;
+
+-- Runs each statement on the heap twins and on the zoned ones.  It is an error unless both have the
+-- same outcome, and table "name" then has the same rows.  "new_files" are those that it wrote.
+CREATE FUNCTION on_both(name text, VARIADIC statements text[])
+RETURNS TABLE (statement text, outcome text, new_files int, "table" text) LANGUAGE plpgsql AS $$
+DECLARE
+    files text[];
+    on_zoned text;
+BEGIN
+    FOREACH statement IN ARRAY statements LOOP
+        files := file_ids('zoned.' || name);
+        outcome := run_in('heap', statement);
+        on_zoned := run_in('zoned', statement);
+        IF outcome <> on_zoned THEN
+            RAISE '%: heap %, zoned %', statement, outcome, on_zoned;
+        END IF;
+        new_files := (SELECT count(*) FROM unnest(file_ids('zoned.' || name)) id WHERE id <> ALL (files));
+        "table" := (SELECT answer FROM ask('SELECT * FROM ' || name));
+        RETURN NEXT;
     END LOOP;
 END $$;
 

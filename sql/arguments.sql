@@ -97,7 +97,7 @@ SELECT rows FROM zoned_write('arguments/typed.zoned', ' select 1 as k; ',
 SELECT spec FROM zoned_maps('arguments/typed.zoned');
 
 -- Bad options of a table.
-CREATE FOREIGN TABLE f (k int) SERVER zoned;
+CREATE FOREIGN TABLE f (k int) SERVER zoned OPTIONS (writable 'true');
 \echo :SQLSTATE
 CREATE FOREIGN TABLE f (k int) SERVER zoned OPTIONS (filename 'a');
 \echo :SQLSTATE

@@ -7,6 +7,21 @@
 
 #include "types/schema.h"
 
+/* Can a file's column be read as a declared one? */
+typedef enum Fit
+{
+	FIT_AS_STORED,
+	FIT_BY_CAST,
+
+	/* It cannot: because of its type, or because of some of its values. */
+	FIT_NEVER,
+	FIT_TOO_LONG,
+	FIT_TOO_MANY_DIGITS,
+	FIT_TOO_PRECISE
+} Fit;
+
+extern Fit fit_column(const Schema *schema, const TableColumn *column, const StoredColumn *stored);
+
 /* A binding for each column, or an error if the file does not fit the declaration. */
 extern Binding *schema_bind(Schema *schema, const Footer *footer, Source *source);
 

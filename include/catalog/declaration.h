@@ -10,17 +10,44 @@
 
 #include "types/schema.h"
 
+/* Those that are text are NULL if they are not set. */
 typedef struct TableOptions
 {
-	char *file; /* as declared */
+	char *file; /* as declared; a stored table has none */
 	bool writable;
 	char *maps;
+
+	/* Only of a stored table. */
+	char *order_by;
+	char *unique_key;
+	char *tablespace;
+	bool replicate;
+	char *storage;
+	int columns_added; /* ever, since it was created */
 } TableOptions;
 
+/* Is it a foreign table of this wrapper?  And is it one without the option "file"? */
+extern bool is_zoned_table(Oid relation);
+extern bool is_stored_table(Oid relation);
+
 extern TableOptions table_options(Oid relation);
+extern TableOptions table_options_from(List *options);
+
+/* The value of an option in a list, or NULL. */
+extern char *option_value(List *options, const char *name);
 
 /* The schema holds for as long as the relation stays open. */
 extern Schema *schema_from_relation(Relation relation);
+
+/* The same for another descriptor of the relation, such as the one before an ALTER TABLE. */
+extern Schema *schema_from_descriptor(Oid relation, TupleDesc descriptor);
+
+/*
+ * The name that a stored table's files have for a column.  "number" is zero for a column that the
+ * table was created with, and counts those that were added later.
+ */
+extern char *make_stored_name(const char *name, int number);
+extern int stored_name_number(const char *stored_name);
 
 /* Reads a Boolean option in any spelling that SQL allows, or fails. */
 extern bool option_is_on(DefElem *option);

@@ -10,6 +10,7 @@
 #include "catalog/deleted_rows.h"
 #include "maps/prune.h"
 #include "store/file.h"
+#include "store/storage.h"
 
 /* Bounds the memory and descriptors of a scan, however many files it has. */
 #define MAX_KEPT_FILES 32
@@ -35,6 +36,8 @@ typedef struct Table
 	Relation relation;
 	Schema *schema;
 	const Quals *quals;
+	Snapshot snapshot; /* NULL until the files are listed, if the latest is to be used */
+	bool owns_snapshot;
 	bool listed;
 	List *files; /* of FileEntry, once listed */
 	TableFile **kept;
@@ -42,14 +45,27 @@ typedef struct Table
 	Size kept_bytes;
 } Table;
 
-/* Touches no file.  The quals may be set later, before any file is opened. */
-extern Table *table_create(Relation relation);
+/*
+ * Touches no file.  The quals may be set later, before any file is opened.  A stored table has the
+ * files that the snapshot sees.  Without one it has the latest, and table_end() must be called.
+ */
+extern Table *table_create(Relation relation, Snapshot snapshot);
+extern void table_end(Table *table);
+
+/* Fails unless a stored table has a storage that it may use.  The snapshot is for reading it. */
+extern Storage *table_storage(Relation relation, Snapshot snapshot);
 
 /* Fixes the list of files, and returns their number. */
 extern int table_list_files(Table *table);
 
 /* Takes the list from another process instead. */
 extern void table_set_files(Table *table, List *files);
+
+/* A table of just one of the files, in the current context.  The whole one must outlive it. */
+extern Table *table_of_file(const Table *table, int index);
+
+/* Do the quals exclude a file, by what the list says of it?  If not, its footer still may. */
+extern bool table_rules_out_file(Table *table, int index);
 
 /* Fixes a file's version, and so its rows and bytes. */
 extern FileEntry *table_examine_file(Table *table, int index);

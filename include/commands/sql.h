@@ -6,14 +6,35 @@
 #define ZONED_SQL_H
 
 #include "funcapi.h"
+#include "storage/lockdefs.h"
+#include "utils/relcache.h"
 
 #include "store/file.h"
 
 /* No SQL function of ours returns more columns than this. */
 #define MAX_RESULT_COLUMNS 16
 
-/* Opens the file that the first argument names, if the caller may look into files. */
+/* Stands for the name of a dropped column in the footer of a stored table's file. */
+#define DROPPED_COLUMN "(dropped)"
+
+/*
+ * Opens the file that the first argument names, if the caller may look into it.  The footer of a
+ * stored table's file gets the names that the table's columns have now.
+ */
 extern ZonedFile *open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode);
+
+/* Opens a table, which the caller must own, and which must be of the kind asked for. */
+extern Relation open_own_stored_table(Oid table, LOCKMODE mode);
+extern Relation open_own_heap(Oid table, LOCKMODE mode);
+
+/* Opens a zoned table on which the caller has SELECT. */
+extern Relation open_readable_table(Oid table);
+
+/* NULL for a null. */
+extern char *text_argument(FunctionCallInfo fcinfo, int position);
+
+/* The result of a function with OUT parameters, none of them null. */
+extern Datum make_result(FunctionCallInfo fcinfo, Datum *values);
 
 /* Adds a row to the result, after InitMaterializedSRF().  "nulls" may be NULL if none is null. */
 extern void return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);

@@ -5,6 +5,8 @@
 #ifndef ZONED_MATCHER_H
 #define ZONED_MATCHER_H
 
+#include "common/int.h"
+
 #include "expr/condition.h"
 #include "expr/intset.h"
 #include "expr/like.h"
@@ -85,6 +87,24 @@ extern int matcher_compare(Matcher *matcher, Datum value, int key);
 
 /* The matching values, for a vector of ints, floats or decimals. */
 extern const IntSet *matcher_intset(Matcher *matcher, const Vector *values);
+
+/* The kinds of row that there cannot be, if all values lie within these bounds. */
+static inline RowKinds
+rule_out_by_ints(const IntSet *set, int64 min, int64 max)
+{
+	int i;
+
+	/* Near a clock change the intervals are only approximate, so widen the bounds by that error. */
+	if (pg_sub_s64_overflow(min, set->slack, &min))
+		min = PG_INT64_MIN;
+	if (pg_add_s64_overflow(max, set->slack, &max))
+		max = PG_INT64_MAX;
+
+	i = intset_seek(set, min);
+	if (i == set->count || set->intervals[i].low > max)
+		return MAY_MATCH;
+	return set->intervals[i].low <= min && max <= set->intervals[i].high ? MAY_MISS : 0;
+}
 
 /* A named place for what others derive from the argument.  It is emptied when that changes. */
 extern void **matcher_attachment(Matcher *matcher, const char *name);

@@ -39,6 +39,9 @@ typedef struct StoredFooter
 
 extern StoredFooter footer_fetch(Source *source, Arena *arena);
 
+/* The same, for what is known to be a zoned file.  It reads nothing before the footer. */
+extern StoredFooter footer_fetch_alone(Source *source, Arena *arena);
+
 /* Reads nothing: the source is only blamed for damage, and given its file id. */
 extern Footer *footer_parse(Source *source, const StoredFooter *stored, Arena *arena);
 
@@ -51,8 +54,8 @@ extern uint64_t footer_fetch_stamp(Source *source);
 /* Where the footer starts: the end of the segments. */
 extern uint64_t footer_offset(Source *source);
 
-/* Appends the footer and the trailer, which will lie at the given file offset. */
-extern void footer_write(ByteBuffer *out, const Footer *footer, uint64_t offset);
+/* Appends the footer and the trailer, which will lie at the given offset.  Returns the stamp. */
+extern uint64_t footer_write(ByteBuffer *out, const Footer *footer, uint64_t offset);
 
 static inline Extent
 extent_from(const Zoned__Extent *message)

@@ -54,6 +54,11 @@ typedef struct Quals
 /* Computes a predicate's possible outcomes from the RowKinds of each leaf, indexed by id. */
 extern void predicate_outcomes(const Predicate *predicate, const Spans *kinds, Spans *outcomes);
 
+/* The same for rows that are not told apart, whose kinds a function gives for each leaf. */
+extern Outcomes predicate_outcomes_of_all(const Predicate *predicate,
+										  RowKinds (*kinds)(const Leaf *leaf, void *arg),
+										  void *arg);
+
 /* Does the test hold for any leaf? */
 extern bool predicate_has_leaf(const Predicate *predicate, bool (*test)(const Leaf *leaf));
 

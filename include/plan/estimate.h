@@ -54,9 +54,6 @@ typedef struct Estimate
 /* A GetForeignRelSize function. */
 extern void estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table);
 
-/* Is it a foreign table of this wrapper? */
-extern bool is_zoned_table(Oid relation);
-
 /* NULL unless it is a zoned relation whose size has been estimated. */
 extern Estimate *estimate_of(const RelOptInfo *rel);
 

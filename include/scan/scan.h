@@ -43,6 +43,9 @@ extern void scan_enter_file(ZonedScan *scan, int index);
 /* Prunes some rows of the current file, which become the piece. */
 extern void scan_prune(ZonedScan *scan, Range rows);
 
+/* If the table's list shows that no row of a file can pass, counts some as pruned and says so. */
+extern bool scan_pass_over_file(ZonedScan *scan, int index, Range rows);
+
 /* Moves to the next piece that is this process's to scan. */
 extern bool scan_next_piece(ZonedScan *scan);
 

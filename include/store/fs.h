@@ -48,7 +48,7 @@ extern List *fs_list_directories(const char *path);
 /* fs_publish.c.  The store is only recorded in the file. */
 extern StoreFile *fs_create(const Store *store, const char *path, PublishMode mode);
 extern void fs_append(StoreFile *file, const void *data, size_t len);
-extern void fs_finish(StoreFile *file);
+extern void fs_finish(StoreFile *file, const void *footer, size_t len);
 
 /* Could this transaction have files that are not published yet? */
 extern bool may_have_pending_files(void);

@@ -2,9 +2,9 @@
  * store.h
  *	  The interface behind which each place for a file's bytes lives.
  *
- * A store is a kind of place, such as the file system.  It reads ranges of a file, writes
- * new files, and says which files a location stands for.  It knows nothing of what is in
- * them.  Each file's location picks its store, so one table can have files in several.
+ * A store is a kind of place: the file system, or the database.  It reads ranges of a file and
+ * writes new files, and knows nothing of what is in them.  A store outside the database is picked
+ * by a file's location, and also says which files a location stands for.
  *
  * No code outside src/store makes a file-system call.  A new store is a file that fills
  * in a Store, and a line in store.c.
@@ -20,6 +20,25 @@
 
 typedef struct Store Store;
 
+/* The least and the greatest value of an integer or time column of a file, nulls aside. */
+typedef struct ListedBounds
+{
+	uint64 column; /* see listed_column_key() */
+	int64 least;
+	int64 greatest;
+} ListedBounds;
+
+/* What a stored table's list says of a file, besides what a FileEntry has. */
+typedef struct StoredFile
+{
+	const struct Storage *storage;
+	int64 id;
+	uint64 footer_offset;
+	TransactionId xmin; /* of the transaction that added it */
+	int nbounds;
+	const ListedBounds *bounds;
+} StoredFile;
+
 /* A file of a table.  Its first opening fixes the version that a scan will read. */
 typedef struct FileEntry
 {
@@ -28,6 +47,7 @@ typedef struct FileEntry
 	uint64 stamp;	/* the checksum of that version's footer, or zero before it is fixed */
 	uint64 rows;	/* of that version */
 	uint64 bytes;
+	const StoredFile *stored; /* NULL unless it is a stored table's */
 } FileEntry;
 
 /* Which file something is, whatever its name.  Only its store knows what the numbers mean. */
@@ -73,9 +93,14 @@ typedef void (*CleanupReport)(void *arg, const char *file, const char *action);
 /* Every function raises an error if it fails, except close(). */
 struct Store
 {
-	bool (*serves)(const char *location);
+	/* Its files never change, their entries have their stamps, and their footers lie apart. */
+	bool keeps_footers;
 
-	/* The files that this transaction sees, with those that it has written.  None is opened. */
+	/*
+	 * Only for a store that has locations: the files that this transaction sees, with those that
+	 * it has written.  None is opened.
+	 */
+	bool (*serves)(const char *location);
 	LocationKind (*kind_of)(const char *location);
 	List *(*list)(const char *location);			 /* of FileEntry, by name; may be empty */
 	FileEntry *(*find)(const char *location);		 /* the file need not exist */
@@ -89,7 +114,7 @@ struct Store
 	/* Fills every request, and returns false if the file ends before one does. */
 	bool (*read)(StoreFile *file, const ReadRequest *requests, int count);
 
-	/* Says that a range will be read soon.  This is only a hint. */
+	/* Says that a range will be read soon.  This is only a hint, and may be NULL. */
 	void (*prefetch)(StoreFile *file, uint64 offset, uint64 len);
 
 	/*
@@ -98,7 +123,7 @@ struct Store
 	 */
 	StoreFile *(*create)(const char *location, PublishMode mode);
 	void (*append)(StoreFile *file, const void *data, size_t len);
-	void (*finish)(StoreFile *file);
+	void (*finish)(StoreFile *file, const void *footer, size_t len); /* with the trailer */
 
 	/* Removes what writers that crashed have left in a directory. */
 	void (*clean_up)(const char *location, CleanupReport report, void *arg);
@@ -106,6 +131,7 @@ struct Store
 
 /* Takes a location that resolve_location() has made whole. */
 extern const Store *store_for(const char *location);
+extern const Store *store_of(const FileEntry *entry);
 
 static inline List *
 list_files(const char *location)

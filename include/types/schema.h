@@ -21,12 +21,13 @@ typedef struct TableColumn
 	ValueType *type;
 	DomainChecks *domain_checks; /* NULL if there are none */
 	bool not_null;				 /* by a valid constraint, or by its domain */
-	const char *missing_value;	 /* these two are the column options of the same names */
-	bool missing_null;
+	const char *missing_value;	 /* what it is in a file that lacks it, as text */
+	bool missing_null;			 /* it is null there; with neither, such a file is an error */
 
 	/* Made on first need. */
 	const Vector *missing; /* the one value of a file that lacks the column */
 	List *conversions;
+	uint64 listed_key; /* see listed_column_key() */
 } TableColumn;
 
 /* Columns are numbered from zero, as in the table's tuple descriptor. */
@@ -37,6 +38,10 @@ typedef struct Schema
 	TupleDesc descriptor;
 	int count;
 	TableColumn *columns;
+
+	bool is_stored;
+	int columns_added; /* the table option */
+	bool is_past;	   /* its types read text as they did before a command changed them */
 } Schema;
 
 /* A cast from the type that a file stores to the wider type that the table declares. */

@@ -19,6 +19,7 @@
 #define HAS_TSQUERY 0x400
 #define HAS_JSONPATH 0x800
 #define HAS_DOMAIN 0x1000
+#define HAS_COMPOSITE 0x2000
 
 extern int type_parts(Oid type);
 

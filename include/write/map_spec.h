@@ -27,6 +27,9 @@ typedef struct MapSpec
 extern List *parse_maps(Jsonb *jsonb);
 extern List *parse_maps_text(const char *maps);
 
+/* The reverse: JSON text that parses to the same maps. */
+extern char *maps_to_text(List *maps);
+
 /* A spec with the kind's default options. */
 extern StatisticSpec *statistic_spec(const StatisticKind *kind);
 

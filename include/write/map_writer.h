@@ -23,6 +23,9 @@ typedef struct ChunkColumn
 /* Checks the spec against the columns: lists of their names and of their ValueTypes. */
 extern MapWriter *map_writer_create(const MapSpec *spec, List *names, List *types);
 
+/* Would the map keep any statistic for a column of this type? */
+extern bool map_suits_type(const MapSpec *spec, const ValueType *type);
+
 /* How many statistics the map has, over all its columns. */
 extern int map_writer_statistics(const MapWriter *map);
 

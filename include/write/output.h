@@ -23,7 +23,7 @@ typedef struct Output
 	ByteBuffer encoded;
 } Output;
 
-extern Output *output_create(const char *location, PublishMode mode);
+extern Output *output_create(StoreFile *file);
 
 static inline uint64
 output_size(const Output *output)
@@ -40,7 +40,8 @@ extern ProtobufCBinaryData output_inline(Output *output, const Vector *values);
 /* Frees its buffers, which will grow again. */
 extern void output_shrink(Output *output);
 
-extern void output_finish(Output *output, const Footer *footer);
+/* Returns the file's stamp. */
+extern uint64 output_finish(Output *output, const Footer *footer);
 
 /* An array that grows with the rows and is written last.  It spills to a temporary file. */
 typedef struct Spool

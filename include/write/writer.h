@@ -13,6 +13,7 @@ typedef struct WriteOptions
 {
 	const char *location; /* as resolve_location() returns it */
 	PublishMode mode;
+	StoreFile *file; /* in place of those two, a file that has been begun */
 	bool choose_maps;
 	List *maps;		   /* of MapSpec, unless the writer is to choose */
 	uint32 chunk_rows; /* zero for the default */
@@ -23,6 +24,9 @@ typedef struct WriteResult
 	uint64 rows;
 	uint64 bytes;
 	uint64 map_bytes;
+	uint64 stamp;
+	uint64 footer_offset;
+	Envelope *bounds; /* of each column; open unless it has integers or times */
 } WriteResult;
 
 typedef struct Writer Writer;

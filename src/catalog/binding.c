@@ -2,8 +2,8 @@
  * binding.c
  *	  Matches a table's declared columns with those that a file has stored.
  *
- * Columns are matched by name.  A declared type may be wider than the stored one, and a file
- * may lack a column that was added later.  Anything else is an error.
+ * Columns are matched by their stored names: see declaration.c.  A declared type may be wider than
+ * the stored one, and a file may lack a column that was added later.  Anything else is an error.
  *
  * The planner believes a declaration, and may drop a condition because of it.  So the whole
  * declaration is checked against the footer before any row is read, whether or not the query
@@ -13,6 +13,7 @@
 
 #include "compat.h"
 
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "nodes/makefuncs.h"
@@ -22,17 +23,11 @@
 #include "utils/syscache.h"
 
 #include "catalog/binding.h"
+#include "catalog/declaration.h"
 #include "expr/column_function.h"
 #include "types/builder.h"
 #include "types/reader.h"
 #include "types/text_form.h"
-
-typedef enum Fit
-{
-	FIT_NEVER,
-	FIT_AS_STORED,
-	FIT_BY_CAST
-} Fit;
 
 static const struct
 {
@@ -90,53 +85,79 @@ declared_type(const TableColumn *column)
 
 /* Does the declared length, scale or precision leave every stored value as it is? */
 static Fit
-fit_typmod(const TableColumn *column, const StoredColumn *stored, const char *path)
+fit_typmod(const ValueType *type, const StoredColumn *stored)
 {
-	int32 typmod = column->type->typmod;
-	int64 length = typmod - VARHDRSZ;
+	int64 length = type->typmod - VARHDRSZ;
 	int64 scale;
 
-	switch (column->type->oid)
+	switch (type->oid)
 	{
 		case VARCHAROID:
 		case BPCHAROID:
 			if (stored->max_length > length)
-				mismatch(column, path, ERRCODE_STRING_DATA_RIGHT_TRUNCATION,
-						 psprintf("a stored value is too long for type %s", declared_type(column)));
-			return column->type->oid == BPCHAROID ? FIT_BY_CAST : FIT_AS_STORED;
+				return FIT_TOO_LONG;
+			return type->oid == BPCHAROID ? FIT_BY_CAST : FIT_AS_STORED;
 		case NUMERICOID:
 			scale = ((length & 0x7ff) ^ 1024) - 1024;
 			if (stored->max_scale > scale || stored->max_length > (length >> 16) - scale)
-				mismatch(column, path, ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
-						 psprintf("a stored value exceeds the precision or scale of type %s",
-								  declared_type(column)));
+				return FIT_TOO_MANY_DIGITS;
 			return stored->min_scale >= scale ? FIT_AS_STORED : FIT_BY_CAST;
 		case TIMEOID:
 		case TIMESTAMPOID:
 		case TIMESTAMPTZOID:
-			if (stored->max_scale > (uint32) typmod)
-				mismatch(column, path, ERRCODE_DATATYPE_MISMATCH,
-						 psprintf("a stored value exceeds the precision of type %s",
-								  declared_type(column)));
-			return FIT_AS_STORED;
+			return stored->max_scale > (uint32) type->typmod ? FIT_TOO_PRECISE : FIT_AS_STORED;
+		case TIMETZOID:
+		case VARBITOID:
+			return stored->typmod >= 0 && stored->typmod <= type->typmod ? FIT_AS_STORED
+																		 : FIT_NEVER;
 		default:
 			return FIT_NEVER;
 	}
 }
 
-static Fit
-fit_type(const TableColumn *column, const StoredColumn *stored, const char *path)
+Fit
+fit_column(const Schema *schema, const TableColumn *column, const StoredColumn *stored)
 {
-	bool same = strcmp(column->type->name, stored->type) == 0;
-	Fit fit =
-		same ? FIT_AS_STORED : fit_widening(native_type_named(stored->type), column->type->oid);
+	const ValueType *type = column->type;
+	bool same = strcmp(type->name, stored->type) == 0;
+	Fit fit;
 	Fit modifier;
 
-	if (fit == FIT_NEVER || column->type->typmod < 0 ||
-		(same && column->type->typmod == stored->typmod))
+	/* A user's type may have been renamed.  Any other change to it rewrites a stored table. */
+	if (schema->is_stored && type->oid >= FirstNormalObjectId)
+		same |= !OidIsValid(native_type_named(stored->type));
+
+	fit = same ? FIT_AS_STORED : fit_widening(native_type_named(stored->type), type->oid);
+	if (fit == FIT_NEVER || type->typmod < 0 || (same && type->typmod == stored->typmod))
 		return fit;
-	modifier = fit_typmod(column, stored, path);
+	modifier = fit_typmod(type, stored);
 	return modifier == FIT_AS_STORED ? fit : modifier;
+}
+
+static void
+check_fit(Fit fit, const TableColumn *column, const StoredColumn *stored, const char *path)
+{
+	switch (fit)
+	{
+		case FIT_AS_STORED:
+		case FIT_BY_CAST:
+			break;
+		case FIT_NEVER:
+			mismatch(column, path, ERRCODE_DATATYPE_MISMATCH,
+					 psprintf("it has type %s, and the file has type %s", declared_type(column),
+							  name_from_file(stored->base_declaration)));
+		case FIT_TOO_LONG:
+			mismatch(column, path, ERRCODE_STRING_DATA_RIGHT_TRUNCATION,
+					 psprintf("a stored value is too long for type %s", declared_type(column)));
+		case FIT_TOO_MANY_DIGITS:
+			mismatch(column, path, ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+					 psprintf("a stored value exceeds the precision or scale of type %s",
+							  declared_type(column)));
+		case FIT_TOO_PRECISE:
+			mismatch(
+				column, path, ERRCODE_DATATYPE_MISMATCH,
+				psprintf("a stored value exceeds the precision of type %s", declared_type(column)));
+	}
 }
 
 static Conversion *
@@ -197,8 +218,10 @@ make_missing_value(Schema *schema, TableColumn *column)
 	Builder *builder = builder_create(column->type);
 	const char *text = column->missing_value;
 
-	/* Not under the reader's settings: see commands/missing_value.c. */
-	if (text != NULL)
+	/* Not under the reader's settings: see ddl/missing_value.c. */
+	if (text != NULL && schema->is_stored && column->type->form == FORM_TEXT)
+		builder_add_bytes(builder, (Bytes){text, strlen(text)});
+	else if (text != NULL)
 		builder_add(builder,
 					text_form_read(text_form_create(column->type->oid, column->type->typmod),
 								   (Bytes){text, strlen(text)}));
@@ -246,19 +269,26 @@ bind_stored(Schema *schema, Binding *binding, const Footer *footer, Source *sour
 	const char *path = source->path;
 	TableColumn *column = binding->column;
 	const StoredColumn *stored = footer->columns[binding->stored];
-	Fit fit = fit_type(column, stored, path);
+	Fit fit = fit_column(schema, column, stored);
 
-	if (fit == FIT_NEVER)
-		mismatch(column, path, ERRCODE_DATATYPE_MISMATCH,
-				 psprintf("it has type %s, and the file has type %s", declared_type(column),
-						  name_from_file(stored->base_declaration)));
+	check_fit(fit, column, stored, path);
 	if (fit == FIT_BY_CAST)
 		binding->conversion = find_conversion(schema, column, native_type_named(stored->type));
 	if (stored->null_count > 0)
 		check_nulls_allowed(column, path);
-	if (column->type->form == FORM_TEXT && stored->n_value_rows > 0 &&
+	if (column->type->form == FORM_TEXT && stored->n_value_rows > 0 && !schema->is_past &&
 		type_is_enum(column->type->oid))
 		check_labels(column, stored, source);
+}
+
+/* As when one dump's rows have been loaded into the tables of another. */
+static _Noreturn void
+report_other_history(const char *path)
+{
+	ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+			errmsg("zoned file \"%s\" does not have the columns of its table", path),
+			errdetail("It was written for a table that had been through other migrations."),
+			errhint("Restore a stored table and its storage from the same dump."));
 }
 
 Binding *
@@ -269,6 +299,9 @@ schema_bind(Schema *schema, const Footer *footer, Source *source)
 	size_t next = 0;
 
 	check_file_encoding(footer, path);
+	for (size_t i = 0; schema->is_stored && i < footer->n_columns; i++)
+		if (stored_name_number(footer->columns[i]->name) > schema->columns_added)
+			report_other_history(path);
 
 	for (int i = 0; i < schema->count; i++)
 	{
@@ -282,7 +315,11 @@ schema_bind(Schema *schema, const Footer *footer, Source *source)
 		if (bindings[i].stored != NOT_STORED)
 			bind_stored(schema, &bindings[i], footer, source);
 		else if (column->missing_value == NULL && !column->missing_null)
+		{
+			if (schema->is_stored)
+				report_other_history(path);
 			report_missing(column, footer, path);
+		}
 		else
 		{
 			if (column->missing_null && footer->rows > 0)

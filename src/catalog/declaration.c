@@ -1,14 +1,22 @@
 /*
  * declaration.c
  *	  What CREATE FOREIGN TABLE has said: a table's options and its columns.
+ *
+ * Files name their columns.  A file table looks there for the names that it declares.  In a stored
+ * table each column instead has a name for life, in its option "stored_as", which no other column
+ * of that table will ever get.  A column option follows a rename and goes with a drop, and unlike
+ * a column's number it survives a dump.  src/ddl sets these options.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
 #include "commands/defrem.h"
+#include "fmgr.h"
+#include "foreign/fdwapi.h"
 #include "foreign/foreign.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "catalog/declaration.h"
@@ -31,26 +39,107 @@ option_is_on(DefElem *option)
 	return value;
 }
 
-TableOptions
-table_options(Oid relation)
+bool
+is_zoned_table(Oid relation)
 {
-	TableOptions options = {0};
+	Oid handler;
+	char *library;
+	char *symbol = NULL;
+
+	if (get_rel_relkind(relation) != RELKIND_FOREIGN_TABLE)
+		return false;
+	handler = GetForeignDataWrapper(GetForeignServer(GetForeignServerIdByRelId(relation))->fdwid)
+				  ->fdwhandler;
+	if (OidIsValid(handler))
+		fmgr_symbol(handler, &library, &symbol);
+	return symbol != NULL && strcmp(symbol, "zoned_fdw_handler") == 0;
+}
+
+bool
+is_stored_table(Oid relation)
+{
+	return is_zoned_table(relation) &&
+		   option_value(GetForeignTable(relation)->options, "file") == NULL;
+}
+
+char *
+option_value(List *options, const char *name)
+{
 	ListCell *cell;
 
-	foreach(cell, GetForeignTable(relation)->options)
+	foreach(cell, options)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
+			return defGetString(lfirst(cell));
+	return NULL;
+}
+
+TableOptions
+table_options_from(List *list)
+{
+	TableOptions options = {.file = option_value(list, "file"),
+							.maps = option_value(list, "maps"),
+							.order_by = option_value(list, "order_by"),
+							.unique_key = option_value(list, "unique_key"),
+							.tablespace = option_value(list, "tablespace"),
+							.replicate = true,
+							.storage = option_value(list, "storage")};
+	ListCell *cell;
+
+	foreach(cell, list)
 	{
 		DefElem *option = lfirst_node(DefElem, cell);
 
-		if (strcmp(option->defname, "file") == 0)
-			options.file = defGetString(option);
-		else if (strcmp(option->defname, "maps") == 0)
-			options.maps = defGetString(option);
-		else if (strcmp(option->defname, "writable") == 0)
+		if (strcmp(option->defname, "writable") == 0)
 			options.writable = option_is_on(option);
+		else if (strcmp(option->defname, "replicate") == 0)
+			options.replicate = option_is_on(option);
+		else if (strcmp(option->defname, "columns_added") == 0)
+			options.columns_added = pg_strtoint32(defGetString(option));
 	}
-	if (options.file == NULL)
-		elog(ERROR, "foreign table %u has no file option", relation);
 	return options;
+}
+
+TableOptions
+table_options(Oid relation)
+{
+	return table_options_from(GetForeignTable(relation)->options);
+}
+
+/* The number follows a '#'.  Zero is left out, unless the name itself could be mistaken for that.
+ */
+char *
+make_stored_name(const char *name, int number)
+{
+	return number == 0 && strchr(name, '#') == NULL ? pstrdup(name)
+													: psprintf("%s#%d", name, number);
+}
+
+int
+stored_name_number(const char *stored_name)
+{
+	const char *mark = strrchr(stored_name, '#');
+
+	return mark != NULL ? (int) strtol(mark + 1, NULL, 10) : 0;
+}
+
+/* A file that was written before a column was added has its "backfill" there, or else nulls. */
+static void
+read_stored_column_options(TableColumn *column, List *options, Oid relation)
+{
+	const char *stored_as = option_value(options, "stored_as");
+
+	if (stored_as == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("column \"%s\" of zoned table \"%s\" is not known to its storage",
+					   column->name, get_rel_name(relation)),
+				errdetail("It was made while the event triggers of zoned_fdw were not firing."),
+				errhint("Enable them, and then drop it and make it again."));
+	column->stored_name = name_to_file(stored_as);
+	if (stored_name_number(stored_as) > 0)
+	{
+		column->missing_value = option_value(options, "backfill");
+		column->missing_null = column->missing_value == NULL;
+	}
 }
 
 static void
@@ -72,21 +161,24 @@ read_column_options(TableColumn *column, List *options)
 }
 
 Schema *
-schema_from_relation(Relation relation)
+schema_from_descriptor(Oid relation, TupleDesc descriptor)
 {
-	TupleDesc descriptor = RelationGetDescr(relation);
+	TableOptions table = table_options(relation);
 	Schema *schema = palloc(sizeof(Schema));
 
-	schema->memory = CurrentMemoryContext;
-	schema->relation = RelationGetRelid(relation);
-	schema->descriptor = descriptor;
-	schema->count = descriptor->natts;
-	schema->columns = palloc0(schema->count * sizeof(TableColumn));
+	*schema = (Schema){.memory = CurrentMemoryContext,
+					   .relation = relation,
+					   .descriptor = descriptor,
+					   .count = descriptor->natts,
+					   .columns = palloc0(descriptor->natts * sizeof(TableColumn)),
+					   .is_stored = table.file == NULL,
+					   .columns_added = table.columns_added};
 
 	for (int i = 0; i < schema->count; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
 		TableColumn *column = &schema->columns[i];
+		List *options;
 
 		if (attribute->attisdropped || is_virtual_column(attribute))
 			continue;
@@ -100,8 +192,17 @@ schema_from_relation(Relation relation)
 			column->not_null |= domain_forbids_null(attribute->atttypid);
 			column->domain_checks = domain_checks_create(attribute->atttypid);
 		}
-		read_column_options(column,
-							GetForeignColumnOptions(RelationGetRelid(relation), attribute->attnum));
+		options = GetForeignColumnOptions(relation, attribute->attnum);
+		if (schema->is_stored)
+			read_stored_column_options(column, options, relation);
+		else
+			read_column_options(column, options);
 	}
 	return schema;
+}
+
+Schema *
+schema_from_relation(Relation relation)
+{
+	return schema_from_descriptor(RelationGetRelid(relation), RelationGetDescr(relation));
 }

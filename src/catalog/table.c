@@ -14,14 +14,17 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "catalog/binding.h"
 #include "catalog/declaration.h"
 #include "catalog/table.h"
+#include "settings.h"
+#include "store/file_list.h"
 #include "store/location.h"
 
 Table *
-table_create(Relation relation)
+table_create(Relation relation, Snapshot snapshot)
 {
 	Table *table = palloc0(sizeof(Table));
 
@@ -29,7 +32,29 @@ table_create(Relation relation)
 	table->relation = relation;
 	table->schema = schema_from_relation(relation);
 	table->quals = palloc0(sizeof(Quals));
+	table->snapshot = snapshot;
 	return table;
+}
+
+void
+table_end(Table *table)
+{
+	if (table->owns_snapshot)
+		UnregisterSnapshot(table->snapshot);
+	table->owns_snapshot = false;
+}
+
+Storage *
+table_storage(Relation relation, Snapshot snapshot)
+{
+	const char *name = table_options(RelationGetRelid(relation)).storage;
+
+	if (name == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("zoned table \"%s\" has no storage", RelationGetRelationName(relation)),
+				errdetail("It was made while the event triggers of zoned_fdw were not firing."),
+				errhint("Enable them, and then drop it and make it again."));
+	return storage_find(relation, name, snapshot);
 }
 
 void
@@ -40,31 +65,103 @@ table_set_files(Table *table, List *files)
 	table->listed = true;
 }
 
-int
-table_list_files(Table *table)
+static List *
+list_stored_files(Table *table)
 {
-	MemoryContext caller;
-	TableOptions options;
-	char *path;
+	/* For a table without a catalog cache this is a new snapshot, which even a worker can take. */
+	if (table->snapshot == NULL)
+	{
+		table->snapshot = RegisterSnapshot(GetCatalogSnapshot(RelationGetRelid(table->relation)));
+		table->owns_snapshot = true;
+	}
+	return file_list_read(table_storage(table->relation, table->snapshot));
+}
 
-	if (table->listed)
-		return list_length(table->files);
-
-	caller = MemoryContextSwitchTo(table->memory);
-	options = table_options(RelationGetRelid(table->relation));
-	path = resolve_location(options.file);
-	table_set_files(table, list_files(path));
-	MemoryContextSwitchTo(caller);
+static List *
+list_outside_files(Relation relation)
+{
+	TableOptions options = table_options(RelationGetRelid(relation));
+	char *path = resolve_location(options.file);
+	List *files = list_files(path);
 
 	/* An empty directory may be a mount that has been lost. */
-	if (table->files == NIL && !options.writable)
+	if (files == NIL && !options.writable)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_FILE),
 			errmsg("foreign table \"%s\" has no zoned files in \"%s\"",
-				   RelationGetRelationName(table->relation), path),
+				   RelationGetRelationName(relation), path),
 			errhint("A directory's files must be named *%s. Only a writable table may have none.",
 					ZONED_SUFFIX));
+	return files;
+}
+
+int
+table_list_files(Table *table)
+{
+	if (!table->listed)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(table->memory);
+
+		table_set_files(table, table->schema->is_stored ? list_stored_files(table)
+														: list_outside_files(table->relation));
+		MemoryContextSwitchTo(caller);
+	}
 	return list_length(table->files);
+}
+
+Table *
+table_of_file(const Table *table, int index)
+{
+	Table *part = palloc(sizeof(Table));
+
+	*part = (Table){CurrentMemoryContext, table->relation, table->schema, table->quals,
+					table->snapshot};
+	table_set_files(part, list_make1(list_nth(table->files, index)));
+	return part;
+}
+
+typedef struct ListedFile
+{
+	Schema *schema;
+	const StoredFile *file;
+} ListedFile;
+
+static RowKinds
+kinds_from_list(const Leaf *leaf, void *arg)
+{
+	const ListedFile *listed = arg;
+	const Matcher *matcher = leaf->matcher;
+	TableColumn *column;
+
+	if (!matcher->is_usable || !(matcher->possible & MAY_MATCH) || matcher->ints == NULL)
+		return ANY_ROW_KIND;
+	column = &listed->schema->columns[leaf->condition->column];
+	if (column->listed_key == 0)
+		column->listed_key = listed_column_key(column->stored_name, column->type->name);
+
+	for (int i = 0; i < listed->file->nbounds; i++)
+	{
+		const ListedBounds *bounds = &listed->file->bounds[i];
+
+		if (bounds->column == column->listed_key)
+			return ANY_ROW_KIND & ~rule_out_by_ints(matcher->ints, bounds->least, bounds->greatest);
+	}
+	return ANY_ROW_KIND;
+}
+
+bool
+table_rules_out_file(Table *table, int index)
+{
+	ListedFile listed = {table->schema, ((FileEntry *) list_nth(table->files, index))->stored};
+	ListCell *cell;
+
+	/* With few files there is little to gain, and EXPLAIN can tell more if they are opened. */
+	if (listed.file == NULL || list_length(table->files) <= MAX_KEPT_FILES || !zoned_enable_pruning)
+		return false;
+	foreach(cell, table->quals->predicates)
+		if (!(predicate_outcomes_of_all(lfirst(cell), kinds_from_list, &listed) & CAN_BE_TRUE))
+			return true;
+	return false;
 }
 
 FileEntry *

@@ -3,8 +3,8 @@
  *	  The SQL functions that look inside files.
  *
  * zoned_layout() prints a file's structure, zoned_maps() lists its maps, and zoned_zones() shows
- * one column's statistics for each zone.  These take a path, and so need the right to read files.
- * zoned_files() lists a table's files, and needs only SELECT on the table.
+ * one column's statistics for each zone.  For a path, these need the right to read files.  For a
+ * stored table's file they need SELECT on the table, as does zoned_files(), which lists its files.
  */
 #include "postgres.h"
 
@@ -12,21 +12,20 @@
 
 #include "access/table.h"
 #include "catalog/pg_type.h"
-#include "foreign/fdwapi.h"
 #include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "catalog/binding.h"
+#include "catalog/table.h"
 #include "codec/bloom.h"
 #include "codec/layout.h"
 #include "commands/sql.h"
-#include "plan/estimate.h"
 #include "store/location.h"
 #include "types/declared.h"
 #include "write/map_spec.h"
@@ -153,14 +152,19 @@ open_map_named(ZonedFile *file, const char *name)
 }
 
 static Binding *
-bind_column_named(const Footer *footer, const char *name)
+bind_column_named(const ZonedFile *file, const char *name)
 {
+	const Footer *footer = file->footer;
 	Binding *binding = palloc0(sizeof(Binding));
 	List *names = NIL;
 
 	for (size_t i = 0; i < footer->n_columns; i++)
 		names = lappend(names, name_from_file(footer->columns[i]->name));
 	binding->stored = find_name("column", name, names, NULL);
+	if (file->entry.stored != NULL &&
+		strcmp(footer->columns[binding->stored]->name, DROPPED_COLUMN) == 0)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("cannot show the zones of a column that has been dropped"));
 	binding->column = palloc0(sizeof(TableColumn));
 	binding->column->type = stored_column_type(footer->columns[binding->stored]);
 	return binding;
@@ -210,8 +214,8 @@ zoned_zones(PG_FUNCTION_ARGS)
 {
 	ZonedFile *file = open_for_inspection(fcinfo, OPEN_NOW);
 	ZoneMap *map = open_map_named(file, text_to_cstring(PG_GETARG_TEXT_PP(1)));
-	List *statistics = zone_map_statistics(
-		map, bind_column_named(file->footer, text_to_cstring(PG_GETARG_TEXT_PP(2))));
+	List *statistics =
+		zone_map_statistics(map, bind_column_named(file, text_to_cstring(PG_GETARG_TEXT_PP(2))));
 	MemoryContext per_zone =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned zone", ALLOCSET_DEFAULT_SIZES);
 	AttInMetadata *columns;
@@ -235,20 +239,10 @@ zoned_zones(PG_FUNCTION_ARGS)
 Datum
 zoned_files(PG_FUNCTION_ARGS)
 {
-	Relation relation = try_table_open(PG_GETARG_OID(0), AccessShareLock);
-	Table *table;
-
-	if (relation == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", PG_GETARG_OID(0)));
-	if (pg_class_aclcheck(PG_GETARG_OID(0), GetUserId(), ACL_SELECT) != ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(relation));
-	if (!is_zoned_table(RelationGetRelid(relation)))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is not a zoned table", RelationGetRelationName(relation)));
+	Relation relation = open_readable_table(PG_GETARG_OID(0));
+	Table *table = table_create(relation, GetActiveSnapshot());
 
 	InitMaterializedSRF(fcinfo, 0);
-	table = table_create(relation);
 	for (int i = 0; i < table_list_files(table); i++)
 	{
 		FileEntry *entry = table_examine_file(table, i);

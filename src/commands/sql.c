@@ -6,19 +6,165 @@
 
 #include "compat.h"
 
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/regproc.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
 
+#include "catalog/declaration.h"
+#include "catalog/table.h"
 #include "commands/sql.h"
+#include "store/database.h"
 #include "store/location.h"
+
+char *
+text_argument(FunctionCallInfo fcinfo, int position)
+{
+	return PG_ARGISNULL(position) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(position));
+}
+
+static Relation
+open_existing(Oid table, LOCKMODE mode)
+{
+	Relation relation = try_table_open(table, mode);
+
+	if (relation == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", table));
+	return relation;
+}
+
+/* The check comes first, so that no one can lock another's table through us. */
+static Relation
+open_own_table(Oid table, LOCKMODE mode)
+{
+	if (!owns_relation(table))
+		aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(get_rel_relkind(table)),
+					   get_rel_name(table));
+	return open_existing(table, mode);
+}
+
+Relation
+open_own_stored_table(Oid table, LOCKMODE mode)
+{
+	Relation relation = open_own_table(table, mode);
+
+	if (!is_stored_table(table))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a stored table", RelationGetRelationName(relation)),
+				errdetail("That is a zoned table without the option \"file\"."));
+	return relation;
+}
+
+Relation
+open_own_heap(Oid table, LOCKMODE mode)
+{
+	Relation relation = open_own_table(table, mode);
+
+	if (RelationGetForm(relation)->relkind != RELKIND_RELATION)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a heap table", RelationGetRelationName(relation)));
+	return relation;
+}
+
+Relation
+open_readable_table(Oid table)
+{
+	Relation relation = open_existing(table, AccessShareLock);
+
+	if (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(relation));
+	if (!is_zoned_table(table))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a zoned table", RelationGetRelationName(relation)));
+	return relation;
+}
+
+static const Footer *
+with_present_names(const Footer *stored, const Schema *schema)
+{
+	Footer *footer = memcpy(palloc(sizeof(Footer)), stored, sizeof(Footer));
+
+	footer->columns = palloc(stored->n_columns * sizeof(StoredColumn *));
+	for (size_t i = 0; i < stored->n_columns; i++)
+	{
+		StoredColumn *column = footer->columns[i] = palloc(sizeof(StoredColumn));
+
+		*column = *stored->columns[i];
+		column->name = DROPPED_COLUMN;
+		for (int k = 0; k < schema->count; k++)
+			if (schema->columns[k].name != NULL &&
+				strcmp(schema->columns[k].stored_name, stored->columns[i]->name) == 0)
+				column->name = name_to_file(schema->columns[k].name);
+	}
+	return footer;
+}
+
+static _Noreturn void
+report_no_such_file(const char *name)
+{
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_FILE),
+			errmsg("zoned file \"%s\" does not exist", name),
+			errhint("zoned_files() lists the files of a table."));
+}
+
+/* A name is "stored://table/id". */
+static ZonedFile *
+open_stored_file(const char *name, OpenMode mode)
+{
+	const char *start = name + strlen(STORED_PREFIX);
+	const char *id = strrchr(start, '/');
+	Relation relation;
+	Table *table;
+
+	if (id == NULL)
+		report_no_such_file(name);
+	relation = open_readable_table(RangeVarGetRelid(
+		makeRangeVarFromNameList(parse_qualified_name(pnstrdup(start, id - start))), NoLock,
+		false));
+	table = table_create(relation, GetActiveSnapshot());
+
+	for (int i = 0; table->schema->is_stored && i < table_list_files(table); i++)
+		if (strcmp(strrchr(table_examine_file(table, i)->name, '/'), id) == 0)
+		{
+			ZonedFile *file = file_open(table_examine_file(table, i), mode);
+
+			file->footer = with_present_names(file->footer, table->schema);
+			table_close(relation, NoLock);
+			return file;
+		}
+	report_no_such_file(name);
+}
 
 ZonedFile *
 open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode)
 {
-	char *location;
+	char *location = text_argument(fcinfo, 0);
 
+	if (strncmp(location, STORED_PREFIX, strlen(STORED_PREFIX)) == 0)
+		return open_stored_file(location, mode);
 	require_read_role("inspect a zoned file");
-	location = resolve_location(text_to_cstring(PG_GETARG_TEXT_PP(0)));
+	location = resolve_location(location);
 	return file_open(store_for(location)->find(location), mode);
+}
+
+Datum
+make_result(FunctionCallInfo fcinfo, Datum *values)
+{
+	TupleDesc descriptor;
+
+	if (get_call_result_type(fcinfo, NULL, &descriptor) != TYPEFUNC_COMPOSITE)
+		elog(ERROR, "return type must be a row type");
+	return HeapTupleGetDatum(
+		heap_form_tuple(BlessTupleDesc(descriptor), values, (bool[MAX_RESULT_COLUMNS]){0}));
 }
 
 void

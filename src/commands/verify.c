@@ -11,6 +11,7 @@
 
 #include "compat.h"
 
+#include "commands/verify.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
@@ -216,10 +217,9 @@ verify_column(ZonedFile *file, int position)
 				name_from_file(stored->name));
 }
 
-Datum
-zoned_verify(PG_FUNCTION_ARGS)
+void
+verify_file(ZonedFile *file)
 {
-	ZonedFile *file = open_for_inspection(fcinfo, OPEN_UNCACHED);
 	MemoryContext per_column =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned verify", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(per_column);
@@ -233,5 +233,11 @@ zoned_verify(PG_FUNCTION_ARGS)
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(per_column);
+}
+
+Datum
+zoned_verify(PG_FUNCTION_ARGS)
+{
+	verify_file(open_for_inspection(fcinfo, OPEN_UNCACHED));
 	PG_RETURN_VOID();
 }

@@ -6,7 +6,6 @@
 
 #include "compat.h"
 
-#include "access/htup_details.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
@@ -27,12 +26,6 @@ enum
 	ARG_OVERWRITE
 };
 
-static char *
-text_argument(FunctionCallInfo fcinfo, int position)
-{
-	return PG_ARGISNULL(position) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(position));
-}
-
 Datum
 zoned_write(PG_FUNCTION_ARGS)
 {
@@ -40,7 +33,6 @@ zoned_write(PG_FUNCTION_ARGS)
 	WriteOptions options = {.mode = overwrite ? PUBLISH_OVERWRITE : PUBLISH_NEW,
 							.choose_maps = PG_ARGISNULL(ARG_MAPS)};
 	WriteResult result;
-	TupleDesc descriptor;
 
 	require_write_role("write a zoned file");
 	if (PG_ARGISNULL(ARG_FILE) || PG_ARGISNULL(ARG_QUERY))
@@ -57,12 +49,8 @@ zoned_write(PG_FUNCTION_ARGS)
 	result = write_query(&options, text_argument(fcinfo, ARG_QUERY),
 						 text_argument(fcinfo, ARG_CHUNK_BY));
 
-	(void) get_call_result_type(fcinfo, NULL, &descriptor);
-	PG_RETURN_DATUM(HeapTupleGetDatum(
-		heap_form_tuple(BlessTupleDesc(descriptor),
-						(Datum[]){UInt64GetDatum(result.rows), UInt64GetDatum(result.bytes),
-								  UInt64GetDatum(result.map_bytes)},
-						(bool[3]){0})));
+	return make_result(fcinfo, (Datum[]){UInt64GetDatum(result.rows), UInt64GetDatum(result.bytes),
+										 UInt64GetDatum(result.map_bytes)});
 }
 
 static void

@@ -42,7 +42,7 @@ begin_scan(ForeignScanState *node, int flags)
 {
 	ForeignScan *plan = (ForeignScan *) node->ss.ps.plan;
 	Execution *execution = palloc0(sizeof(Execution));
-	Table *table = table_create(node->ss.ss_currentRelation);
+	Table *table = table_create(node->ss.ss_currentRelation, node->ss.ps.state->es_snapshot);
 
 	node->fdw_state = execution;
 	execution->plan = plan_read(plan, table->schema);

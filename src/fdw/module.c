@@ -4,7 +4,7 @@
  *
  * zoned_fdw reads tables from immutable columnar files, whose zone maps let a scan skip most rows.
  * The handler below is the place to start reading.  Planning is in plan/, the callbacks that run a
- * scan are in execute.c, and those that insert are in modify.c.
+ * scan are in execute.c, and those that insert are in insert.c.
  */
 #include "postgres.h"
 
@@ -41,6 +41,7 @@ _PG_init(void)
 	estimate_init();
 	column_stats_init();
 	pushdown_init();
+	insert_init();
 }
 
 static bool
@@ -62,6 +63,7 @@ zoned_fdw_handler(PG_FUNCTION_ARGS)
 	routine->AnalyzeForeignTable = analyze_table;
 	routine->ImportForeignSchema = import_schema;
 	set_scan_callbacks(routine);
+	set_insert_callbacks(routine);
 	set_modify_callbacks(routine);
 	PG_RETURN_POINTER(routine);
 }

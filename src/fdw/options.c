@@ -13,9 +13,12 @@
 #include "catalog/pg_attribute.h"
 #include "catalog/pg_foreign_table.h"
 #include "commands/defrem.h"
+#include "utils/builtins.h"
 
 #include "catalog/declaration.h"
 #include "store/location.h"
+#include "types/traits.h"
+#include "write/key_spec.h"
 #include "write/map_spec.h"
 
 SQL_FUNCTION(zoned_fdw_validator);
@@ -38,6 +41,24 @@ check_writable(DefElem *option)
 }
 
 static void
+check_order_by(DefElem *option)
+{
+	(void) parse_order_by(defGetString(option));
+}
+
+static void
+check_unique_key(DefElem *option)
+{
+	(void) parse_unique_keys(defGetString(option));
+}
+
+static void
+check_integer(DefElem *option)
+{
+	(void) pg_strtoint32(defGetString(option));
+}
+
+static void
 check_maps(DefElem *option)
 {
 	(void) parse_maps_text(defGetString(option));
@@ -49,23 +70,53 @@ check_boolean(DefElem *option)
 	(void) option_is_on(option);
 }
 
+typedef enum OptionUse
+{
+	ANY_TABLE,
+	FILE_TABLES,
+	STORED_TABLES,
+	SET_BY_US /* on stored tables; users write these only by way of a dump */
+} OptionUse;
+
 /* A server takes none, since pg_dump would not keep them for the extension's own. */
 static const struct
 {
 	const char *name;
 	Oid catalog;
+	OptionUse use;
 	void (*check)(DefElem *option);
 } valid_options[] = {
-	{"file", ForeignTableRelationId, check_file},
-	{"writable", ForeignTableRelationId, check_writable},
-	{"maps", ForeignTableRelationId, check_maps},
-	{"column_name", AttributeRelationId},
-	{"missing_value", AttributeRelationId},
-	{"missing_null", AttributeRelationId, check_boolean},
+	{"file", ForeignTableRelationId, FILE_TABLES, check_file},
+	{"writable", ForeignTableRelationId, FILE_TABLES, check_writable},
+	{"maps", ForeignTableRelationId, ANY_TABLE, check_maps},
+	{"order_by", ForeignTableRelationId, STORED_TABLES, check_order_by},
+	{"unique_key", ForeignTableRelationId, STORED_TABLES, check_unique_key},
+	{"tablespace", ForeignTableRelationId, STORED_TABLES},
+	{"replicate", ForeignTableRelationId, STORED_TABLES, check_boolean},
+	{"storage", ForeignTableRelationId, SET_BY_US},
+	{"columns_added", ForeignTableRelationId, SET_BY_US, check_integer},
+	{"column_name", AttributeRelationId, ANY_TABLE},
+	{"missing_value", AttributeRelationId, ANY_TABLE},
+	{"missing_null", AttributeRelationId, ANY_TABLE, check_boolean},
+	{"stored_as", AttributeRelationId, SET_BY_US},
+	{"backfill", AttributeRelationId, SET_BY_US},
 };
 
 static void
-check_option(DefElem *option, Oid catalog)
+check_use(const char *name, OptionUse use, bool has_file)
+{
+	if (use == FILE_TABLES && !has_file)
+		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
+				errmsg("option \"%s\" needs the option \"file\"", name),
+				errhint("A table without \"file\" is a stored table, which is always writable."));
+	if ((use == STORED_TABLES || use == SET_BY_US) && has_file)
+		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
+				errmsg("options \"%s\" and \"file\" cannot be used together", name),
+				errdetail("Only a stored table, which has no \"file\", takes that option."));
+}
+
+static void
+check_option(DefElem *option, Oid catalog, bool has_file)
 {
 	StringInfo valid = makeStringInfo();
 
@@ -75,11 +126,13 @@ check_option(DefElem *option, Oid catalog)
 			continue;
 		if (strcmp(valid_options[i].name, option->defname) == 0)
 		{
+			check_use(option->defname, valid_options[i].use, has_file);
 			if (valid_options[i].check != NULL)
 				valid_options[i].check(option);
 			return;
 		}
-		appendStringInfo(valid, "%s%s", valid->len > 0 ? ", " : "", valid_options[i].name);
+		if (valid_options[i].use != SET_BY_US)
+			appendStringInfo(valid, "%s%s", valid->len > 0 ? ", " : "", valid_options[i].name);
 	}
 	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
 			errmsg("invalid option \"%s\"", option->defname),
@@ -104,15 +157,18 @@ zoned_fdw_validator(PG_FUNCTION_ARGS)
 	List *options = untransformRelOptions(PG_GETARG_DATUM(0));
 	Oid catalog = PG_GETARG_OID(1);
 	DefElem *missing_null = find_option(options, "missing_null");
+	bool has_file = find_option(options, "file") != NULL;
 	ListCell *cell;
 
 	foreach(cell, options)
-		check_option(lfirst(cell), catalog);
+		check_option(lfirst(cell), catalog, has_file);
 
-	if (catalog == ForeignTableRelationId && find_option(options, "file") == NULL)
-		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
-				errmsg("option \"file\" is required for a zoned table"),
-				errhint("It names a file, a directory or a glob."));
+	/* Version 1.0 lacks the event triggers on which stored tables depend. */
+	if (catalog == ForeignTableRelationId && !has_file &&
+		strcmp(function_extension_version(fcinfo->flinfo->fn_oid), "1.0") == 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("a zoned table without the option \"file\" needs version 1.1 of zoned_fdw"),
+				errhint("Run \"ALTER EXTENSION zoned_fdw UPDATE\"."));
 	if (missing_null != NULL && option_is_on(missing_null) && find_option(options, "missing_value"))
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("options \"missing_value\" and \"missing_null\" cannot be used together"));

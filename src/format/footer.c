@@ -186,7 +186,7 @@ footer_parse(Source *source, const StoredFooter *stored, Arena *arena)
 	return footer;
 }
 
-void
+uint64_t
 footer_write(ByteBuffer *out, const Footer *footer, uint64_t offset)
 {
 	Footer message = *footer;
@@ -215,4 +215,5 @@ footer_write(ByteBuffer *out, const Footer *footer, uint64_t offset)
 	buffer_append(out, &sum, sizeof(sum));
 	buffer_append(out, &version, sizeof(version));
 	buffer_append(out, MAGIC, MAGIC_BYTES);
+	return sum;
 }

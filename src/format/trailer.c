@@ -13,6 +13,22 @@
 
 /* All of a footer but its bytes. */
 static StoredFooter
+parse_trailer(Source *source, const char *trailer)
+{
+	uint32_t length = load_u32(trailer);
+
+	if (length > MAX_FOOTER_BYTES)
+		corrupt(source, "Its footer claims %" PRIu32 " bytes, and the limit is %d.", length,
+				MAX_FOOTER_BYTES);
+	if (length > source->size - MAGIC_BYTES - TRAILER_BYTES)
+		corrupt(source, "Its footer claims to be longer than the file.");
+	return (StoredFooter){.length = length,
+						  .offset = source->size - TRAILER_BYTES - length,
+						  .checksum = load_u64(trailer + 4),
+						  .version = load_u32(trailer + 12)};
+}
+
+static StoredFooter
 locate_footer(Source *source)
 {
 	char head[MAGIC_BYTES];
@@ -22,7 +38,6 @@ locate_footer(Source *source)
 	bool has_room = source->size >= MAGIC_BYTES + TRAILER_BYTES;
 	bool starts_right;
 	bool ends_right;
-	uint32_t length;
 
 	if (source->size == 0)
 		host_fail(source, FAULT_EMPTY, "Even a zoned file without rows has a footer.");
@@ -36,27 +51,32 @@ locate_footer(Source *source)
 		corrupt(source, "The magic bytes at its start are wrong.");
 	if (!ends_right)
 		corrupt(source, "It does not end with the magic bytes, and may have been truncated.");
+	return parse_trailer(source, tail);
+}
 
-	length = load_u32(tail);
-	if (length > MAX_FOOTER_BYTES)
-		corrupt(source, "Its footer claims %" PRIu32 " bytes, and the limit is %d.", length,
-				MAX_FOOTER_BYTES);
-	if (length > source->size - MAGIC_BYTES - TRAILER_BYTES)
-		corrupt(source, "Its footer claims to be longer than the file.");
-	return (StoredFooter){.length = length,
-						  .offset = source->size - TRAILER_BYTES - length,
-						  .checksum = load_u64(tail + 4),
-						  .version = load_u32(tail + 12)};
+static StoredFooter
+fetch_bytes(Source *source, StoredFooter stored, Arena *arena)
+{
+	stored.bytes = host_alloc(arena, stored.length + 1);
+	source_read(source, &(ReadRequest){stored.bytes, stored.length, stored.offset}, 1);
+	return stored;
 }
 
 StoredFooter
 footer_fetch(Source *source, Arena *arena)
 {
-	StoredFooter stored = locate_footer(source);
+	return fetch_bytes(source, locate_footer(source), arena);
+}
 
-	stored.bytes = host_alloc(arena, stored.length + 1);
-	source_read(source, &(ReadRequest){stored.bytes, stored.length, stored.offset}, 1);
-	return stored;
+StoredFooter
+footer_fetch_alone(Source *source, Arena *arena)
+{
+	char tail[TRAILER_BYTES];
+
+	if (source->size < MAGIC_BYTES + TRAILER_BYTES)
+		corrupt(source, "It is too short to have a footer.");
+	source_read(source, &(ReadRequest){tail, TRAILER_BYTES, source->size - TRAILER_BYTES}, 1);
+	return fetch_bytes(source, parse_trailer(source, tail), arena);
 }
 
 uint64_t

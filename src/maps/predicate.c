@@ -51,6 +51,26 @@ predicate_outcomes(const Predicate *predicate, const Spans *kinds, Spans *outcom
 	buffer_free(&other);
 }
 
+Outcomes
+predicate_outcomes_of_all(const Predicate *predicate,
+						  RowKinds (*kinds)(const Leaf *leaf, void *arg), void *arg)
+{
+	Outcomes outcomes;
+	ListCell *cell;
+
+	if (predicate->kind == PREDICATE_LEAF)
+		return matcher_outcomes(predicate->leaf->matcher, kinds(predicate->leaf, arg));
+
+	check_stack_depth();
+	outcomes = predicate_outcomes_of_all(linitial(predicate->args), kinds, arg);
+	if (predicate->kind == PREDICATE_TRUTH_TEST)
+		return truth_table_results(&predicate->table, outcomes);
+	for_each_from(cell, predicate->args, 1)
+		outcomes = (predicate->kind == PREDICATE_AND ? outcomes_and : outcomes_or)(
+			outcomes, predicate_outcomes_of_all(lfirst(cell), kinds, arg));
+	return outcomes;
+}
+
 bool
 predicate_has_leaf(const Predicate *predicate, bool (*test)(const Leaf *leaf))
 {

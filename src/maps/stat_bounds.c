@@ -149,24 +149,6 @@ bounds_of(Statistic *statistic, const Run *run)
 	return (Bounds){run->values, NULL};
 }
 
-/* Each rule_out_ function returns the RowKinds that a zone with these bounds cannot hold. */
-static inline RowKinds
-rule_out_by_ints(const IntSet *set, int64 min, int64 max)
-{
-	int i;
-
-	/* Near a clock change the intervals are only approximate, so widen the zone by that error. */
-	if (pg_sub_s64_overflow(min, set->slack, &min))
-		min = PG_INT64_MIN;
-	if (pg_add_s64_overflow(max, set->slack, &max))
-		max = PG_INT64_MAX;
-
-	i = intset_seek(set, min);
-	if (i == set->count || set->intervals[i].low > max)
-		return MAY_MATCH;
-	return set->intervals[i].low <= min && max <= set->intervals[i].high ? MAY_MISS : 0;
-}
-
 /* A branch-free loop for the commonest case: one interval of integers, against many zones. */
 static void
 test_interval(Interval64 wanted, const int64 *min, const int64 *max, size_t count,
@@ -177,6 +159,7 @@ test_interval(Interval64 wanted, const int64 *min, const int64 *max, size_t coun
 					  ((min[i] >= wanted.low) & (max[i] <= wanted.high)) * MAY_MISS);
 }
 
+/* Each rule_out_ function returns the RowKinds that a zone with these bounds cannot hold. */
 static RowKinds
 rule_out_by_prefix(const Leaf *leaf, Bounds bounds, uint32 zone_in_run)
 {

@@ -18,7 +18,6 @@
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "foreign/fdwapi.h"
-#include "foreign/foreign.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/plancat.h"
@@ -68,18 +67,6 @@ is_zoned(const RelOptInfo *rel)
 {
 	return rel != NULL && IS_SIMPLE_REL(rel) && rel->fdwroutine != NULL &&
 		   rel->fdwroutine->GetForeignRelSize == estimate_size;
-}
-
-bool
-is_zoned_table(Oid relation)
-{
-	Oid wrapper;
-
-	if (get_rel_relkind(relation) != RELKIND_FOREIGN_TABLE)
-		return false;
-	wrapper = GetForeignServer(GetForeignServerIdByRelId(relation))->fdwid;
-	return OidIsValid(GetForeignDataWrapper(wrapper)->fdwhandler) &&
-		   GetFdwRoutineByRelId(relation)->GetForeignRelSize == estimate_size;
 }
 
 Estimate *
@@ -379,7 +366,9 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 
 	caller = MemoryContextSwitchTo(
 		AllocSetContextCreate(CurrentMemoryContext, "zoned planning", ALLOCSET_DEFAULT_SIZES));
-	estimate->table = table_create(relation);
+
+	/* Not the statement's snapshot, which is too old if it has waited for an archive to commit. */
+	estimate->table = table_create(relation, NULL);
 	for (int i = 0; i < estimate->ncolumns; i++)
 		if (estimate->table->schema->columns[i].name != NULL)
 			estimate->columns[i].form = estimate->table->schema->columns[i].type->form;
@@ -393,6 +382,7 @@ void
 estimate_release(Estimate *estimate)
 {
 	Assert(estimate->table != NULL);
+	table_end(estimate->table);
 	MemoryContextDelete(estimate->table->memory);
 	estimate->table = NULL;
 	estimate->file = NULL;

@@ -6,7 +6,7 @@
  *
  *		Finalize Aggregate -> Gather -> Append -> partial aggregation of each table
  *
- * A zoned table aggregates in its scan (see partial.c), and any other partition gets an Agg node.
+ * A zoned table aggregates in its scan (see partial.c), and any other table gets an Agg node.
  */
 #include "postgres.h"
 
@@ -22,6 +22,7 @@
 #include "optimizer/planner.h"
 #include "optimizer/prep.h"
 #include "optimizer/tlist.h"
+#include "parser/parsetree.h"
 
 #include "plan/cost.h"
 #include "plan/partial.h"
@@ -33,7 +34,7 @@ typedef struct Pushdown
 	PlannerInfo *root;
 	RelOptInfo *input;
 	RelOptInfo *output;
-	List *tables;	/* the input, or its leaf partitions */
+	List *tables;	/* the input, or what it appends: partitions, children or arms of a UNION ALL */
 	List *clauses;	/* to group by */
 	bool has_keys;	/* even if all were found redundant */
 	List *pathkeys; /* of the clauses */
@@ -46,17 +47,31 @@ typedef struct Pushdown
 static create_upper_paths_hook_type next_hook;
 
 static List *
-leaf_tables(RelOptInfo *rel)
+leaf_tables(PlannerInfo *root, RelOptInfo *rel)
 {
 	List *tables = NIL;
+	ListCell *cell;
 
 	check_stack_depth();
 	if (IS_DUMMY_REL(rel))
 		return NIL;
-	if (!IS_PARTITIONED_REL(rel))
+	if (IS_PARTITIONED_REL(rel))
+	{
+		for (int i = -1; (i = bms_next_member(rel->live_parts, i)) >= 0;)
+			tables = list_concat(tables, leaf_tables(root, rel->part_rels[i]));
+		return tables;
+	}
+	if (!planner_rt_fetch(rel->relid, root)->inh)
 		return list_make1(rel);
-	for (int i = -1; (i = bms_next_member(rel->live_parts, i)) >= 0;)
-		tables = list_concat(tables, leaf_tables(rel->part_rels[i]));
+
+	foreach(cell, root->append_rel_list)
+	{
+		const AppendRelInfo *member = lfirst(cell);
+
+		if (member->parent_relid == rel->relid)
+			tables = list_concat(tables,
+								 leaf_tables(root, find_base_rel(root, (int) member->child_relid)));
+	}
 	return tables;
 }
 
@@ -108,14 +123,19 @@ make_partial_target(Pushdown *pushdown, List *all_clauses, List *tlist)
 }
 
 static PathTarget *
-target_for(const Pushdown *pushdown, RelOptInfo *table)
+translate_target(const Pushdown *pushdown, PathTarget *target, RelOptInfo *table)
 {
-	PathTarget *target = copy_pathtarget(pushdown->partial_target);
-
+	target = copy_pathtarget(target);
 	if (table != pushdown->input)
 		target->exprs =
 			(List *) translate_to_child(pushdown->root, target->exprs, table, pushdown->input);
 	return target;
+}
+
+static PathTarget *
+target_for(const Pushdown *pushdown, RelOptInfo *table)
+{
+	return translate_target(pushdown, pushdown->partial_target, table);
 }
 
 static Path *
@@ -157,6 +177,12 @@ aggregate_table(const Pushdown *pushdown, RelOptInfo *table, bool shared)
 		scan = table->partial_pathlist ? linitial(table->partial_pathlist) : NULL;
 	if (scan == NULL || scan->param_info != NULL || unordered_strategy(pushdown) == AGG_MIXED)
 		return NULL;
+
+	/* The planner has partitions compute the group keys, but not the members of other appends. */
+	if (!IS_PARTITIONED_REL(pushdown->input))
+		scan = (Path *) create_projection_path(
+			pushdown->root, table, scan,
+			translate_target(pushdown, pushdown->input->cheapest_total_path->pathtarget, table));
 	return make_agg_path(pushdown, table, scan, target, unordered_strategy(pushdown),
 						 AGGSPLIT_INITIAL_SERIAL, groups);
 }
@@ -254,7 +280,7 @@ push_down(Pushdown *pushdown, List *all_clauses, List *tlist)
 	bool has_zoned = false;
 	ListCell *cell;
 
-	pushdown->tables = leaf_tables(pushdown->input);
+	pushdown->tables = leaf_tables(pushdown->root, pushdown->input);
 	foreach(cell, pushdown->tables)
 		has_zoned |= estimate_of(lfirst(cell)) != NULL;
 	if (!has_zoned)
@@ -299,7 +325,7 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, R
 	}
 }
 
-/* We need a hook because GetForeignUpperPaths is not called for a partitioned parent. */
+/* We need a hook because GetForeignUpperPaths is not called for a parent or a UNION ALL. */
 void
 pushdown_init(void)
 {

@@ -99,9 +99,18 @@ SharedScan *
 shared_attach(Table *table, void *memory)
 {
 	SharedScan *shared = memory;
-	MemoryContext caller = MemoryContextSwitchTo(table->memory);
+	MemoryContext caller;
 	List *files = NIL;
 
+	/* A worker has the leader's snapshot, and so finds the same files in a stored table. */
+	if (table->schema->is_stored)
+	{
+		if (table_list_files(table) != shared->nfiles)
+			elog(ERROR, "a parallel worker found other files than its leader");
+		return shared;
+	}
+
+	caller = MemoryContextSwitchTo(table->memory);
 	for (int i = 0; i < shared->nfiles; i++)
 	{
 		const SharedFile *file = &shared->files[i];

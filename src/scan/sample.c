@@ -56,9 +56,11 @@ BlockNumber
 sample_pages(Relation relation)
 {
 	double width = get_rel_data_width(relation, NULL) + SizeofHeapTupleHeader + sizeof(ItemIdData);
+	Table *table = table_create(relation, NULL);
+	double rows = (double) table_count_rows(table);
 
-	return (BlockNumber) Min(
-		ceil((double) table_count_rows(table_create(relation)) * width / BLCKSZ), MaxBlockNumber);
+	table_end(table);
+	return (BlockNumber) Min(ceil(rows * width / BLCKSZ), MaxBlockNumber);
 }
 
 int
@@ -68,7 +70,7 @@ sample_rows(Relation relation, int elevel, HeapTuple *rows, int wanted, double *
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned analyze", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
-	ZonedScan *scan = scan_create(table_create(relation), NULL);
+	ZonedScan *scan = scan_create(table_create(relation, NULL), NULL);
 	uint64 total = table_count_rows(scan->table);
 	int count = (int) Min((uint64) wanted, total);
 	uint64 *chosen = choose_rows(total, count);
@@ -104,6 +106,7 @@ sample_rows(Relation relation, int elevel, HeapTuple *rows, int wanted, double *
 			}
 		}
 	}
+	table_end(scan->table);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
 

@@ -136,11 +136,11 @@ observe_map(void *arg, const ZoneMap *map, const MapReport *report, const Spans 
 }
 
 static Observation
-begin_observation(ZonedScan *scan, Range rows, bool file_is_live)
+begin_observation(ZonedScan *scan, int index, Range rows, bool file_is_live)
 {
-	Observation observation = {scan->counters,
-							   {rows, scan->file_starts[scan->file->index],
-								scan->file_starts[list_length(scan->table->files)]}};
+	Observation observation = {
+		scan->counters,
+		{rows, scan->file_starts[index], scan->file_starts[list_length(scan->table->files)]}};
 
 	strip_add(scan->counters->passed_over, &observation.placement, NULL);
 	if (rows.start == 0)
@@ -158,7 +158,7 @@ scan_prune(ZonedScan *scan, Range rows)
 
 	if (scan->counters != NULL)
 	{
-		Observation observation = begin_observation(scan, rows, is_live);
+		Observation observation = begin_observation(scan, scan->file->index, rows, is_live);
 
 		if (pruning)
 		{
@@ -179,21 +179,48 @@ scan_prune(ZonedScan *scan, Range rows)
 }
 
 bool
+scan_pass_over_file(ZonedScan *scan, int index, Range rows)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (!table_rules_out_file(scan->table, index))
+		return false;
+	if (scan->counters != NULL)
+	{
+		(void) begin_observation(scan, index, rows, false);
+		scan->counters->rows_pruned += rows.end - rows.start;
+	}
+	return true;
+}
+
+/* In a scan that is not parallel, the rows are right only once the file has been examined. */
+static bool
+claim_piece(ZonedScan *scan, int *index, Range *rows)
+{
+	if (scan->shared != NULL)
+		return shared_claim_piece(scan->shared, index, rows);
+	if (scan->next_file == list_length(scan->table->files))
+		return false;
+	*index = scan->next_file++;
+	*rows = (Range){0, ((FileEntry *) list_nth(scan->table->files, *index))->rows};
+	return true;
+}
+
+bool
 scan_next_piece(ZonedScan *scan)
 {
-	int nfiles = scan_start(scan);
-	int index = scan->next_file;
+	int index;
 	Range rows;
 
-	if (scan->shared != NULL ? !shared_claim_piece(scan->shared, &index, &rows) : index == nfiles)
-		return false;
+	(void) scan_start(scan);
+	do
+	{
+		if (!claim_piece(scan, &index, &rows))
+			return false;
+	} while (scan_pass_over_file(scan, index, rows));
 
 	scan_enter_file(scan, index);
 	if (scan->shared == NULL)
-	{
-		rows = (Range){0, scan->file->footer->rows};
-		scan->next_file++;
-	}
+		rows.end = scan->file->footer->rows;
 	scan_prune(scan, rows);
 	return true;
 }

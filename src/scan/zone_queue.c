@@ -336,6 +336,8 @@ zone_queue_begin(ZoneQueue *queue, const RankedRow *last, bool wants_all)
 	{
 		KeyStatistics statistics = {0};
 
+		if (scan_pass_over_file(scan, i, (Range){0, table_examine_file(scan->table, i)->rows}))
+			continue;
 		scan_enter_file(scan, i);
 		if (nfiles > 1 && scan->file->footer->rows > 0)
 			statistics =

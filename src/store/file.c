@@ -41,6 +41,12 @@ open_in_store(ZonedFile *file)
 	return identity;
 }
 
+static uint64
+present_stamp(ZonedFile *file)
+{
+	return file->store->keeps_footers ? file->entry.stamp : footer_fetch_stamp(&file->source);
+}
+
 /* For a file that was opened lazily, and may have been replaced since. */
 static void
 finish_opening(ZonedFile *file)
@@ -48,7 +54,7 @@ finish_opening(ZonedFile *file)
 	if (file->opened != NULL)
 		return;
 	(void) open_in_store(file);
-	if (footer_fetch_stamp(&file->source) != file->entry.stamp)
+	if (present_stamp(file) != file->entry.stamp)
 		report_file_replaced(&file->entry);
 }
 
@@ -66,7 +72,8 @@ void
 file_prefetch(ZonedFile *file, Extent extent)
 {
 	finish_opening(file);
-	file->store->prefetch(file->opened, extent.offset, segment_stored_size(extent.length));
+	if (file->store->prefetch != NULL)
+		file->store->prefetch(file->opened, extent.offset, segment_stored_size(extent.length));
 }
 
 /* If the name now has another version, or no sound footer, that is the error to report. */
@@ -76,7 +83,7 @@ check_not_replaced(Source *source)
 	ZonedFile *file = (ZonedFile *) source;
 	FileEntry entry = file->entry;
 
-	if (file->cached != NULL)
+	if (file->cached != NULL && !file->store->keeps_footers)
 		(void) file_open(&entry, OPEN_NOW);
 }
 
@@ -105,13 +112,19 @@ find_footer(ZonedFile *file, OpenMode mode)
 	identity = open_in_store(file);
 	cached = mode == OPEN_UNCACHED ? NULL : footer_cache_find(&identity.key);
 	if (cached != NULL && cached->identity.size == identity.size &&
-		cached->stamp == footer_fetch_stamp(&file->source))
+		cached->stamp == present_stamp(file))
 	{
 		cached->identity = identity;
 		return cached;
 	}
 
-	stored = footer_fetch(&file->source, CurrentMemoryContext);
+	if (file->store->keeps_footers)
+	{
+		stored = footer_fetch_alone(&file->source, CurrentMemoryContext);
+		file->source.bytes_read = 0; /* such a footer is part of the table's list */
+	}
+	else
+		stored = footer_fetch(&file->source, CurrentMemoryContext);
 	cached = footer_cache_add(&identity, &file->source, &stored);
 	host_free(CurrentMemoryContext, stored.bytes);
 	return cached;
@@ -125,12 +138,15 @@ file_open(FileEntry *entry, OpenMode mode)
 	*file = (ZonedFile){
 		.source = {.path = entry->name, .read = read_file, .before_failing = check_not_replaced},
 		.entry = *entry,
-		.store = store_for(entry->location),
+		.store = store_of(entry),
 		.cleanup = {close_file, file}};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &file->cleanup);
 
 	file->cached = find_footer(file, mode);
 	footer_cache_pin(file->cached);
+	if (entry->stored != NULL &&
+		(entry->stamp != file->cached->stamp || entry->rows != file->cached->footer->rows))
+		corrupt(&file->source, "Its footer disagrees with the table's list of files.");
 	if (entry->stamp != 0 && entry->stamp != file->cached->stamp)
 		report_file_replaced(entry);
 

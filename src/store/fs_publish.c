@@ -399,11 +399,11 @@ fs_append(StoreFile *file, const void *data, size_t len)
 }
 
 void
-fs_finish(StoreFile *file)
+fs_finish(StoreFile *file, const void *footer, size_t len)
 {
 	PendingFile *pending = (PendingFile *) file;
 
-	Assert(pending->progress == WRITING);
+	fs_append(file, footer, len);
 
 	/* No need to panic: the file is thrown away, so a failed sync is never retried. */
 	if (FileSync(pending->file, PG_WAIT_EXTENSION) != 0)

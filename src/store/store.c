@@ -6,7 +6,7 @@
 
 #include "compat.h"
 
-#include "store/store.h"
+#include "store/database.h"
 
 extern const Store file_system_store;
 
@@ -19,4 +19,10 @@ store_for(const char *location)
 		if (stores[i]->serves(location))
 			return stores[i];
 	elog(ERROR, "no store serves location \"%s\"", location);
+}
+
+const Store *
+store_of(const FileEntry *entry)
+{
+	return entry->stored != NULL ? &database_store : store_for(entry->location);
 }

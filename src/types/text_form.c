@@ -18,7 +18,6 @@
 
 #include "types/text_form.h"
 #include "types/traits.h"
-#include "types/type_io.h"
 
 struct TextForm
 {
@@ -70,13 +69,19 @@ unpin_settings(int level)
 }
 
 TextForm *
-text_form_create(Oid type, int32 typmod)
+text_form_before(Oid type, int32 typmod, const TypeChanges *changes)
 {
 	TextForm *form = palloc(sizeof(TextForm));
 
 	form->parts = type_parts(type);
-	form->io = type_io_create(type, typmod);
+	form->io = type_io_create(type, typmod, changes);
 	return form;
+}
+
+TextForm *
+text_form_create(Oid type, int32 typmod)
+{
+	return text_form_before(type, typmod, NULL);
 }
 
 Bytes

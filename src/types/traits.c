@@ -317,6 +317,7 @@ walk_type(TypeWalk *walk, Oid type, Oid collation)
 			walk->parts |= HAS_UNREADABLE;
 			break;
 		case TYPTYPE_COMPOSITE:
+			walk->parts |= HAS_COMPOSITE;
 			fields = lookup_rowtype_tupdesc(type, -1);
 			for (int i = 0; i < fields->natts; i++)
 				if (!TupleDescAttr(fields, i)->attisdropped)

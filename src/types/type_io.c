@@ -12,6 +12,9 @@
  * theirs.  So we take such a value apart and convert each part ourselves.  The syntax
  * around the parts stays PostgreSQL's: we let it read or print the same shape with
  * text in place of every part.
+ *
+ * The same means let us read text that was written before ALTER TYPE renamed a label or changed a
+ * composite's fields, so that a stored table can follow such a command.
  */
 #include "postgres.h"
 
@@ -40,6 +43,7 @@ typedef enum IoKind
 	IO_TSQUERY,
 	IO_XML,
 	IO_JSONPATH,
+	IO_RENAMED_ENUM,
 	IO_DOMAIN,
 	IO_ARRAY,
 	IO_RECORD,
@@ -60,11 +64,13 @@ struct TypeIo
 	FmgrInfo output;
 	Oid input_param;
 	bool is_lossy; /* the output function will not do */
+	const TypeChanges *changes;
 
 	TypeIo *inner;		  /* of a domain, an array, a range or a multirange */
 	DomainChecks *checks; /* of a domain; may be NULL */
 	TupleDesc descriptor; /* of a record */
 	TypeIo **fields;	  /* of a record; NULL where one was dropped */
+	bool *has_text;		  /* of a record: for each field, whether the text has it */
 	TupleDesc texts;	  /* a record with a text for each field, or each bound of a range */
 };
 
@@ -78,21 +84,35 @@ make_text_record(int count)
 	return BlessTupleDesc(descriptor);
 }
 
+static Reshaping
+find_reshaping(const TypeIo *io)
+{
+	ListCell *cell;
+
+	foreach(cell, io->changes != NULL ? io->changes->reshapings : NIL)
+		if (((Reshaping *) lfirst(cell))->type == io->type)
+			return *(Reshaping *) lfirst(cell);
+	return (Reshaping){io->type};
+}
+
 static void
 prepare_fields(TypeIo *io)
 {
+	Reshaping reshaping = find_reshaping(io);
 	int count = 0;
 
 	io->descriptor = lookup_rowtype_tupdesc_copy(io->type, -1);
 	io->fields = palloc0(io->descriptor->natts * sizeof(TypeIo *));
+	io->has_text = palloc(io->descriptor->natts * sizeof(bool));
 	for (int i = 0; i < io->descriptor->natts; i++)
 	{
 		Form_pg_attribute field = TupleDescAttr(io->descriptor, i);
 
-		if (field->attisdropped)
-			continue;
-		io->fields[i] = type_io_create(field->atttypid, field->atttypmod);
-		count++;
+		if (!field->attisdropped)
+			io->fields[i] = type_io_create(field->atttypid, field->atttypmod, io->changes);
+		io->has_text[i] = !bms_is_member(i + 1, reshaping.added) &&
+						  (!field->attisdropped || bms_is_member(i + 1, reshaping.dropped));
+		count += io->has_text[i];
 	}
 	io->texts = make_text_record(count);
 }
@@ -108,31 +128,33 @@ prepare_parts(TypeIo *io)
 	{
 		case TYPTYPE_DOMAIN:
 			element = getBaseTypeAndTypmod(io->type, &typmod);
-			io->inner = type_io_create(element, typmod);
+			io->inner = type_io_create(element, typmod, io->changes);
 			io->checks = domain_checks_create(io->type);
 			return IO_DOMAIN;
+		case TYPTYPE_ENUM:
+			return io->type == io->changes->enum_type ? IO_RENAMED_ENUM : IO_PLAIN;
 		case TYPTYPE_COMPOSITE:
 			prepare_fields(io);
 			return IO_RECORD;
 		case TYPTYPE_RANGE:
-			io->inner = type_io_create(get_range_subtype(io->type), typmod);
+			io->inner = type_io_create(get_range_subtype(io->type), typmod, io->changes);
 			io->texts = make_text_record(2);
 			return IO_RANGE;
 		case TYPTYPE_MULTIRANGE:
-			io->inner = type_io_create(get_multirange_range(io->type), typmod);
+			io->inner = type_io_create(get_multirange_range(io->type), typmod, io->changes);
 			return IO_MULTIRANGE;
 		default:
 			if (!OidIsValid(element))
 				return io->type == XMLOID		 ? IO_XML
 					   : io->type == JSONPATHOID ? IO_JSONPATH
 												 : IO_TSQUERY;
-			io->inner = type_io_create(element, typmod);
+			io->inner = type_io_create(element, typmod, io->changes);
 			return IO_ARRAY;
 	}
 }
 
 TypeIo *
-type_io_create(Oid type, int32 typmod)
+type_io_create(Oid type, int32 typmod, const TypeChanges *changes)
 {
 	TypeIo *io = palloc0(sizeof(TypeIo));
 	int parts = type_parts(type);
@@ -141,6 +163,7 @@ type_io_create(Oid type, int32 typmod)
 
 	io->type = type;
 	io->typmod = typmod;
+	io->changes = changes;
 	get_type_io_data(type, IOFunc_input, &io->len, &io->byval, &io->align, &io->delimiter,
 					 &io->input_param, &function);
 	fmgr_info(function, &io->input);
@@ -148,7 +171,8 @@ type_io_create(Oid type, int32 typmod)
 	fmgr_info(function, &io->output);
 
 	io->is_lossy = (parts & (HAS_TSQUERY | HAS_XML | HAS_JSONPATH)) != 0;
-	if (io->is_lossy || (parts & HAS_DOMAIN))
+	if (io->is_lossy || (parts & HAS_DOMAIN) ||
+		(changes != NULL && (parts & (HAS_ENUM | HAS_COMPOSITE))))
 		io->kind = prepare_parts(io);
 	return io;
 }
@@ -266,7 +290,8 @@ read_record(TypeIo *io, char *text)
 	read_texts(io, text, values, nulls);
 	for (int i = io->descriptor->natts - 1; i >= 0; i--)
 	{
-		nulls[i] = io->fields[i] == NULL || nulls[--count];
+		count -= io->has_text[i];
+		nulls[i] = !io->has_text[i] || io->fields[i] == NULL || nulls[count];
 		values[i] = nulls[i] ? 0 : part_from_text(io->fields[i], values[count]);
 	}
 	return HeapTupleGetDatum(heap_form_tuple(io->descriptor, values, nulls));
@@ -437,6 +462,10 @@ type_io_read(TypeIo *io, char *text)
 	{
 		case IO_TSQUERY:
 			return tsquery_from_text(text);
+		case IO_RENAMED_ENUM:
+			return call_input_function(io, strcmp(text, io->changes->old_label) == 0
+											   ? pstrdup(io->changes->new_label)
+											   : text);
 		case IO_DOMAIN:
 			return check_domain(io, type_io_read(io->inner, text));
 		case IO_ARRAY:

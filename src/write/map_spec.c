@@ -366,6 +366,53 @@ statistic_options_text(const StatisticSpec *statistic)
 	return members->len > 0 ? name_to_file(psprintf("{%s}", members->data)) : "";
 }
 
+static char *
+json_string(const char *text)
+{
+	StringInfo out = makeStringInfo();
+
+	escape_json(out, text);
+	return out->data;
+}
+
+static char *
+map_to_text(const MapSpec *map)
+{
+	StringInfo members = makeStringInfo();
+	StringInfo columns = makeStringInfo();
+	StringInfo statistics = makeStringInfo();
+	ListCell *cell;
+
+	foreach(cell, map->columns)
+		append_item(columns, json_string(lfirst(cell)));
+	foreach(cell, map->statistics)
+	{
+		const char *kind = json_string(((StatisticSpec *) lfirst(cell))->kind->id);
+		const char *options = name_from_file(statistic_options_text(lfirst(cell)));
+
+		append_item(statistics,
+					options[0] == '\0' ? kind : psprintf("{\"fn\": %s, %s", kind, options + 1));
+	}
+
+	append_item(members, psprintf("\"name\": %s", json_string(map->name)));
+	if (map->zone_len > 0)
+		append_item(members, psprintf("\"zone_len\": " UINT64_FORMAT, map->zone_len));
+	if (map->columns != NIL)
+		append_item(members, psprintf("\"columns\": [%s]", columns->data));
+	return psprintf("{%s, \"aggregates\": [%s]}", members->data, statistics->data);
+}
+
+char *
+maps_to_text(List *maps)
+{
+	StringInfo list = makeStringInfo();
+	ListCell *cell;
+
+	foreach(cell, maps)
+		append_item(list, map_to_text(lfirst(cell)));
+	return psprintf("[%s]", list->data);
+}
+
 StatisticSpec *
 statistic_spec_from(const Descriptor *descriptor)
 {

@@ -147,6 +147,21 @@ map_writer_create(const MapSpec *spec, List *names, List *types)
 	return map;
 }
 
+bool
+map_suits_type(const MapSpec *spec, const ValueType *type)
+{
+	ListCell *cell;
+
+	foreach(cell, spec->statistics)
+	{
+		const StatisticSpec *wanted = lfirst(cell);
+
+		if (wanted->kind->make_collectors(type, wanted->options) != NIL)
+			return true;
+	}
+	return false;
+}
+
 void
 map_writer_set_budget(MapWriter *map, double share)
 {

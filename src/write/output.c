@@ -26,13 +26,13 @@ start_buffers(Output *output)
 }
 
 Output *
-output_create(const char *location, PublishMode mode)
+output_create(StoreFile *file)
 {
 	Output *output = palloc0(sizeof(Output));
 
 	if (!pg_strong_random(&output->file_id, sizeof(output->file_id)))
 		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a file id"));
-	output->file = store_for(location)->create(location, mode);
+	output->file = file;
 	output->memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned output", ALLOCSET_DEFAULT_SIZES);
 	start_buffers(output);
@@ -81,16 +81,19 @@ output_shrink(Output *output)
 	start_buffers(output);
 }
 
-void
+uint64
 output_finish(Output *output, const Footer *footer)
 {
+	uint64 stamp;
+
 	if (zoned__footer__get_packed_size(footer) > MAX_FOOTER_BYTES)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("the footer of a zoned file cannot exceed %d bytes", MAX_FOOTER_BYTES),
 				errhint("Use fewer maps, or name fewer columns in them."));
-	footer_write(&output->unwritten, footer, output_size(output));
 	flush(output);
-	output->file->store->finish(output->file);
+	stamp = footer_write(&output->unwritten, footer, output_size(output));
+	output->file->store->finish(output->file, output->unwritten.data, output->unwritten.len);
+	return stamp;
 }
 
 void

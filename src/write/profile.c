@@ -38,6 +38,7 @@ struct Profile
 	const ValueType *type;
 	StoredColumn stored;
 	uint64 rows;
+	Envelope bounds;
 	hyperLogLogState sketch;
 	Interner *values; /* NULL once they are too many to count */
 	uint64 value_rows[MAX_COUNTED_VALUES];
@@ -58,12 +59,14 @@ profile_create(const ColumnSpec *spec, const ValueType *type)
 	StoredColumn *stored = &profile->stored;
 
 	profile->type = type;
+	profile->bounds = (Envelope){PG_INT64_MAX, PG_INT64_MIN};
 	initHyperLogLog(&profile->sketch, SKETCH_BITS);
 	if (type->form != FORM_NUMERIC && type->form != FORM_JSONB)
 		profile->values = interner_create(CurrentMemoryContext);
 
 	zoned__column__init(stored);
-	stored->name = name_to_file(spec->name);
+	stored->name =
+		spec->stored_name != NULL ? pstrdup(spec->stored_name) : name_to_file(spec->name);
 	stored->type = unconstify(char *, type->name);
 	stored->typmod = type->typmod;
 	stored->min_scale = PG_UINT32_MAX;
@@ -180,6 +183,24 @@ sketch_hash(const Vector *values, uint32 row)
 	return murmurhash32((values->ints[row] * UINT64CONST(0x9E3779B97F4A7C15)) >> 32);
 }
 
+static void
+widen_bounds(Envelope *bounds, const Vector *values)
+{
+	int64 least;
+	int64 greatest;
+
+	if (values->lane != LANE_INT || values->count == 0)
+		return;
+	kernels->min_max(values->ints, values->count, &least, &greatest);
+	*bounds = (Envelope){Min(bounds->least, least), Max(bounds->greatest, greatest)};
+}
+
+Envelope
+profile_bounds(const Profile *profile)
+{
+	return profile->bounds.least <= profile->bounds.greatest ? profile->bounds : OPEN_ENVELOPE;
+}
+
 void
 profile_add(Profile *profile, const ChunkColumn *chunk, uint64 stored_bytes)
 {
@@ -200,6 +221,7 @@ profile_add(Profile *profile, const ChunkColumn *chunk, uint64 stored_bytes)
 							   (profile->type->byval ? profile->type->len : sizeof(int64));
 
 	measure_values(profile->type, distinct, stored);
+	widen_bounds(&profile->bounds, distinct);
 	for (uint32 row = 0; row < distinct->count; row++)
 		addHyperLogLog(&profile->sketch, sketch_hash(distinct, row));
 	if (profile->values != NULL && !count_values(profile, chunk))

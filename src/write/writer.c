@@ -181,7 +181,10 @@ writer_begin(const WriteOptions *options, List *columns)
 	else
 		add_maps(writer, options->maps);
 
-	writer->output = output_create(options->location, options->mode);
+	writer->output =
+		output_create(options->file != NULL
+						  ? options->file
+						  : store_for(options->location)->create(options->location, options->mode));
 	start_progress(writer);
 	MemoryContextSwitchTo(caller);
 	return writer;
@@ -470,8 +473,8 @@ writer_finish(Writer *writer)
 	Output *output = writer->output;
 	Footer footer = ZONED__FOOTER__INIT;
 	Zoned__ZonedLayout layout = ZONED__ZONED_LAYOUT__INIT;
+	WriteResult result = {.bounds = palloc(writer->ncolumns * sizeof(Envelope))};
 	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
-	WriteResult result;
 	ListCell *cell;
 
 	writer_end_chunk(writer);
@@ -483,7 +486,10 @@ writer_finish(Writer *writer)
 	footer.encoding = unconstify(char *, GetDatabaseEncodingName());
 	footer.columns = palloc(writer->ncolumns * sizeof(StoredColumn *));
 	for (int i = 0; i < writer->ncolumns; i++)
+	{
 		footer.columns[footer.n_columns++] = profile_finish(writer->columns[i].profile, output);
+		result.bounds[i] = profile_bounds(writer->columns[i].profile);
+	}
 	if (writer->summary != NULL)
 		map_writer_finish_summary(writer->summary, output, &footer);
 
@@ -493,11 +499,14 @@ writer_finish(Writer *writer)
 	layout.tables = palloc(list_length(writer->maps) * sizeof(Zoned__StatisticsTable *));
 	foreach(cell, writer->maps)
 		map_writer_finish(lfirst(cell), output, &footer);
-	output_finish(output, &footer);
+	result.rows = writer->rows;
+	result.map_bytes = output->map_bytes;
+	result.footer_offset = output_size(output);
+	result.stamp = output_finish(output, &footer);
+	result.bytes = output_size(output);
 
 	if (writer->reports_progress)
 		pgstat_progress_end_command();
-	result = (WriteResult){writer->rows, output_size(output), output->map_bytes};
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(writer->memory);
 	return result;

@@ -16,6 +16,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "plan/quals.h"
 #include "scan/scan.h"
@@ -76,7 +77,7 @@ seams_copy_table(PG_FUNCTION_ARGS)
 	WriteOptions options = {.location = resolve_location(text_to_cstring(PG_GETARG_TEXT_PP(2))),
 							.choose_maps = true};
 	Writer *writer = writer_begin(&options, column_specs(RelationGetDescr(relation)));
-	Table *table = table_create(relation);
+	Table *table = table_create(relation, GetActiveSnapshot());
 	const Vector **vectors = palloc(table->schema->count * sizeof(Vector *));
 	ZonedScan *scan;
 

@@ -19,14 +19,12 @@
 #include "catalog/namespace.h"
 #include "commands/defrem.h"
 #include "commands/event_trigger.h"
-#include "commands/tablecmds.h"
 #include "foreign/foreign.h"
-#include "nodes/makefuncs.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
-#include "commands/sql.h"
-#include "plan/estimate.h"
+#include "catalog/declaration.h"
+#include "ddl/table_options.h"
 #include "types/text_form.h"
 #include "types/traits.h"
 
@@ -65,22 +63,6 @@ depends_on_settings(Oid type)
 }
 
 static void
-set_missing_value(Oid table, char *column, char *value)
-{
-	AlterTableCmd *command = makeNode(AlterTableCmd);
-
-	command->subtype = AT_AlterColumnGenericOptions;
-	command->name = column;
-	command->def = (Node *) list_make1(
-		makeDefElemExtended(NULL, "missing_value", (Node *) makeString(value), DEFELEM_SET, -1));
-
-	/* To other event triggers, this is part of the user's command. */
-	EventTriggerInhibitCommandCollection();
-	AlterTableInternal(table, list_make1(command), false);
-	EventTriggerUndoInhibitCommandCollection();
-}
-
-static void
 fix_column(RangeVar *name, char *column, List *options)
 {
 	char *typed = find_missing_value(options);
@@ -94,7 +76,7 @@ fix_column(RangeVar *name, char *column, List *options)
 	Oid param;
 	Bytes fixed;
 
-	if (attribute == InvalidAttrNumber || !is_zoned_table(table))
+	if (attribute == InvalidAttrNumber || !is_zoned_table(table) || is_stored_table(table))
 		return;
 
 	/* IF NOT EXISTS may have left another value there. */
@@ -108,7 +90,7 @@ fix_column(RangeVar *name, char *column, List *options)
 	fixed = text_form_write(text_form_create(type, typmod),
 							OidInputFunctionCall(input, typed, param, typmod));
 	if (strcmp(fixed.data, typed) != 0)
-		set_missing_value(table, column, pnstrdup(fixed.data, fixed.len));
+		set_column_option(table, attribute, "missing_value", pnstrdup(fixed.data, fixed.len));
 }
 
 static void

@@ -1,0 +1,19 @@
+/*
+ * database.h
+ *	  The store for files that lie in a stored table's storage.
+ */
+#ifndef ZONED_DATABASE_H
+#define ZONED_DATABASE_H
+
+#include "store/storage_writer.h"
+#include "store/store.h"
+
+/* How the names of these files begin.  The table's name, a slash and the file's id follow. */
+#define STORED_PREFIX "stored://"
+
+extern const Store database_store;
+
+/* Begins a file, and gives it an id.  No one finds it before file_list_add() has been called. */
+extern StoreFile *database_create_file(StorageWriter *writer, int64 *id);
+
+#endif

@@ -1,0 +1,101 @@
+/*
+ * storage.h
+ *	  The ordinary table in which a stored table keeps its files.
+ */
+#ifndef ZONED_STORAGE_H
+#define ZONED_STORAGE_H
+
+#include "access/genam.h"
+#include "utils/relcache.h"
+#include "utils/snapshot.h"
+
+/* Of the layout that storage.c describes.  docs/format.md has it too. */
+#define STORAGE_VERSION 1
+
+/* The bytes of a file that one item holds.  With its header, such an item fills a page. */
+#define PART_BYTES 8096
+
+typedef enum ItemKind
+{
+	/* Capitals are about the storage as a whole, and sort before the others. */
+	ITEM_BARRIER = 'B', /* a snapshot that cannot see this item must not read the table */
+	ITEM_VERSION = 'V', /* its number is STORAGE_VERSION */
+
+	ITEM_ENTRY = 'e',  /* puts a file in the table's list: see file_list.c */
+	ITEM_FOOTER = 'f', /* the end of a file, from the start of its footer */
+	ITEM_PART = 'p'	   /* PART_BYTES of the rest, from that times its number */
+} ItemKind;
+
+/* A row of the storage. */
+typedef struct StorageItem
+{
+	ItemKind kind;
+	int64 file;
+	int64 number;
+	const char *data;
+	size_t len;
+} StorageItem;
+
+/* The columns of the storage, in order.  The first three are its primary key. */
+enum
+{
+	ITEM_KIND = 1,
+	ITEM_FILE,
+	ITEM_NUMBER,
+	ITEM_DATA,
+	ITEM_COLUMNS = ITEM_DATA
+};
+
+/* It holds nothing open, so it needs no closing. */
+typedef struct Storage
+{
+	Oid oid;
+	const char *table; /* the stored table's name, with its schema and quoted */
+	Snapshot snapshot; /* by which its files are read */
+} Storage;
+
+/* Looks for a table's storage by its name, and fails unless that table may use it. */
+extern Storage *storage_find(Relation table, const char *name, Snapshot snapshot);
+
+/* Does a table have the columns of a storage? */
+extern bool has_storage_columns(Relation relation);
+
+/* Opens the storage, after checking that it still is one.  Close it with table_close(). */
+extern Relation storage_open(const Storage *storage, LOCKMODE mode);
+
+extern _Noreturn void report_storage_damage(const Storage *storage, const char *detail);
+
+typedef struct ItemScan
+{
+	StorageItem item; /* valid until the next one is read */
+	HeapTuple tuple;  /* likewise */
+
+	/* Private to storage.c. */
+	const Storage *storage;
+	Relation heap;
+	Relation index;
+	SysScanDesc scan;
+	void *detoasted;
+} ItemScan;
+
+/* These scan in the order of the key: items of some kinds, or some of one file's. */
+extern void items_of_kinds(ItemScan *scan, const Storage *storage, Snapshot snapshot,
+						   ItemKind first, ItemKind last);
+extern void items_of_file(ItemScan *scan, const Storage *storage, Snapshot snapshot, ItemKind kind,
+						  int64 file, int64 first_number, int64 last_number);
+extern bool items_next(ItemScan *scan);
+extern void items_end(ItemScan *scan);
+
+/*
+ * Fails if the storage is of a newer version.  Also fails, with SQLSTATE 40001, if its snapshot is
+ * older than its barrier.
+ */
+extern void storage_check_snapshot(const Storage *storage);
+
+/* The transaction that put up the barrier.  Invalid if there is none, or if that is long past. */
+extern TransactionId storage_barrier_xid(const Storage *storage);
+
+/* Could rows be added to it?  Not while it is being restored, and lacks its primary key. */
+extern bool storage_has_key(Relation heap);
+
+#endif

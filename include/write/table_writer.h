@@ -1,0 +1,48 @@
+/*
+ * table_writer.h
+ *	  Adds rows to a table, as new files.
+ */
+#ifndef ZONED_TABLE_WRITER_H
+#define ZONED_TABLE_WRITER_H
+
+#include "utils/tuplesort.h"
+
+#include "catalog/declaration.h"
+#include "store/storage_writer.h"
+#include "write/writer.h"
+
+typedef struct TableWriter
+{
+	StorageWriter *storage; /* NULL for a file table */
+	Writer *writer; /* of the present file; NULL while there is none, or it is being sorted */
+	bool is_busy;	/* in one of the functions below, or an error has broken one off */
+
+	/* Private to table_writer.c. */
+	MemoryContext memory;
+	Relation relation;
+	TableOptions options;
+	int sort_kb;
+	List *columns; /* of ColumnSpec */
+	Tuplesortstate *sort;
+	int64 file_id;
+} TableWriter;
+
+typedef struct WrittenFile
+{
+	int64 id; /* in a stored table */
+	uint64 rows;
+	uint64 bytes;
+	uint64 map_bytes;
+} WrittenFile;
+
+/* The options need not be the table's own.  A stored table's rows will be the given command's. */
+extern TableWriter *table_writer_create(Relation relation, const TableOptions *options,
+										CommandId command, int sort_kb);
+
+/* Takes a row of the table, and checks no constraint. */
+extern void table_writer_add(TableWriter *writer, TupleTableSlot *slot);
+
+/* Makes a file of the rows since the last one, unless there are none.  More may be added. */
+extern WrittenFile table_writer_end_file(TableWriter *writer);
+
+#endif

@@ -1,0 +1,240 @@
+-- Migrations of stored tables.  Each statement runs on a heap twin too, and must end as it does there.
+-- The columns shown are the statement, its outcome, the files that it wrote, and the rows.
+\set SHOW_CONTEXT never
+\pset format unaligned
+\pset tuples_only on
+\pset fieldsep ' | '
+SET client_min_messages = error;
+SET DateStyle = ISO;
+SET TimeZone = 'UTC';
+
+-- A parent with a stored partition of two files, whose columns are in another order, and a heap one.
+CREATE TABLE heap.orders (id int, qty int, email text) PARTITION BY RANGE (id);
+CREATE TABLE heap.orders_old (email text, qty int, id int);
+CREATE TABLE zoned.orders (id int, qty int, email text) PARTITION BY RANGE (id);
+CREATE FOREIGN TABLE zoned.orders_old (email text, qty int, id int) SERVER zoned;
+SELECT * FROM on_both('orders',
+    'ALTER TABLE orders ATTACH PARTITION orders_old FOR VALUES FROM (0) TO (10)',
+    'CREATE TABLE orders_new PARTITION OF orders FOR VALUES FROM (10) TO (20)',
+    $$INSERT INTO orders VALUES (1, -1, 'a@x')$$,
+    $$INSERT INTO orders VALUES (2, 300, NULL)$$);
+
+-- Adding, renaming and dropping a column rewrite nothing.  A dropped column never comes back.
+SELECT * FROM on_both('orders',
+    'ALTER TABLE orders ADD plain text',
+    $$ALTER TABLE orders ADD region text NOT NULL DEFAULT 'north'$$,
+    $$ALTER TABLE orders ALTER region SET DEFAULT 'south'$$,
+    'INSERT INTO orders VALUES (3, 3)',
+    'ALTER TABLE orders RENAME email TO mail',
+    'ALTER TABLE orders RENAME region TO email',
+    'ALTER TABLE orders DROP mail, DROP plain',
+    'ALTER TABLE orders ADD mail text',
+    'ALTER TABLE orders DROP email, ADD email text',
+    'ALTER TABLE orders ADD IF NOT EXISTS qty int DEFAULT 9',
+    'ALTER TABLE orders ADD a int DEFAULT 1, ALTER a SET DEFAULT 2, ADD b int, ALTER b SET DEFAULT 3',
+    'ALTER TABLE orders DROP a, DROP b, DROP mail, ADD "qty#1" int DEFAULT 5',
+    'ALTER TABLE orders ADD required int NOT NULL');
+SELECT attname, attfdwoptions FROM pg_attribute WHERE attrelid = 'zoned.orders_old'::regclass AND attnum > 0 AND NOT attisdropped;
+
+-- A default keeps the value that it had when the column was added, whatever the settings.
+SET TimeZone = 'Asia/Tokyo';
+SET DateStyle = 'SQL, DMY';
+SELECT statement, outcome, new_files FROM on_both('orders',
+    $$ALTER TABLE orders ADD at timestamptz DEFAULT '01/02/2026', ADD days date[] DEFAULT '{01/02/2026}'$$,
+    'ALTER TABLE orders ADD added timestamptz DEFAULT now(), ADD third float8 DEFAULT 1 / 3::float8');
+SET TimeZone = 'UTC';
+SET DateStyle = ISO;
+SELECT * FROM ask('SELECT DISTINCT at, days, third, added < clock_timestamp() FROM orders');
+SELECT * FROM on_both('orders', 'ALTER TABLE orders DROP at, DROP days, DROP added, DROP third, DROP email, DROP "qty#1"');
+
+-- Widening rewrites nothing.  Another type rewrites the files, as far as they need it.
+SELECT * FROM on_both('orders',
+    'ALTER TABLE orders ALTER qty TYPE bigint',
+    'ALTER TABLE orders ALTER qty TYPE numeric(8,2)',
+    'ALTER TABLE orders ALTER qty TYPE numeric(12,3)',
+    'ALTER TABLE orders ALTER qty TYPE numeric',
+    'ALTER TABLE orders ALTER qty TYPE numeric(2)',
+    'ALTER TABLE orders ALTER qty TYPE float8',
+    'ALTER TABLE orders ALTER qty TYPE varchar(5)',
+    'ALTER TABLE orders ALTER qty TYPE varchar(2)',
+    'ALTER TABLE orders ALTER qty TYPE text COLLATE "C"',
+    'ALTER TABLE orders ALTER qty TYPE char(4)',
+    'ALTER TABLE orders ALTER qty TYPE char(6)',
+    'ALTER TABLE orders ALTER qty TYPE int',
+    'ALTER TABLE orders DROP qty, ADD qty numeric DEFAULT 1.26',
+    'ALTER TABLE orders ALTER qty TYPE numeric(3,1)',
+    'ALTER TABLE orders ALTER qty TYPE text',
+    'ALTER TABLE orders DROP qty, ADD qty int DEFAULT -1');
+
+-- A volatile default and a generated column rewrite them all.
+SELECT * FROM on_both('orders',
+    'CREATE SEQUENCE tickets',
+    $$ALTER TABLE orders ADD ticket int DEFAULT nextval('tickets'), ADD also int DEFAULT 4$$,
+    'ALTER TABLE orders ADD sum int GENERATED ALWAYS AS (id + also) STORED',
+    'ALTER TABLE orders ADD broken int GENERATED ALWAYS AS (1 / (id - 2)) STORED',
+    'ALTER TABLE orders ADD empty int NOT NULL GENERATED ALWAYS AS (nullif(id, 2)) STORED',
+    'INSERT INTO orders (id) VALUES (4)',
+    'ALTER TABLE orders ALTER sum DROP EXPRESSION',
+    'ALTER TABLE orders DROP ticket, DROP also, DROP sum');
+
+-- CHECK and NOT NULL are validated, and so can be relied on.
+SELECT * FROM on_both('orders',
+    'ALTER TABLE orders ADD CHECK (qty >= 0)',
+    'ALTER TABLE orders ADD CONSTRAINT positive CHECK (qty >= 0) NOT VALID',
+    'ALTER TABLE orders VALIDATE CONSTRAINT positive',
+    'ALTER TABLE orders DROP CONSTRAINT positive, ADD CONSTRAINT small CHECK (qty < id AND tableoid <> 0)',
+    'ALTER TABLE orders_old ADD CHECK (id <> 3)',
+    'ALTER TABLE orders ADD late int DEFAULT 0 CHECK (late > 0)',
+    'INSERT INTO orders VALUES (5, NULL)',
+    'ALTER TABLE orders ALTER qty SET NOT NULL',
+    'ALTER TABLE orders ALTER id SET NOT NULL');
+SELECT attempt('ALTER TABLE zoned.orders ADD CHECK (qty >= 0)', 'ALTER TABLE zoned.orders ALTER qty SET NOT NULL');
+
+-- So is a partition's bound, and that of a default partition when it gets a sibling.
+SELECT statement, outcome FROM on_both('orders',
+    'ALTER TABLE orders DETACH PARTITION orders_old',
+    'ALTER TABLE orders ATTACH PARTITION orders_old FOR VALUES FROM (2) TO (10)',
+    'ALTER TABLE orders ATTACH PARTITION orders_old DEFAULT',
+    'CREATE TABLE orders_five PARTITION OF orders FOR VALUES FROM (5) TO (6)',
+    'CREATE TABLE orders_six PARTITION OF orders FOR VALUES FROM (6) TO (7)',
+    'CREATE TABLE orders_four (LIKE orders INCLUDING ALL)',
+    'ALTER TABLE orders ATTACH PARTITION orders_four FOR VALUES FROM (4) TO (5)');
+
+-- Migration tools may set this, which turns ordinary triggers off.
+SET session_replication_role = replica;
+SELECT * FROM on_both('orders', 'ALTER TABLE orders ADD replica int DEFAULT 1', 'ALTER TABLE orders ADD CHECK (id > 1)');
+RESET session_replication_role;
+
+-- A rollback undoes a rewrite.
+BEGIN;
+SELECT * FROM on_both('orders', 'ALTER TABLE orders ALTER qty TYPE text', 'ALTER TABLE orders ADD r int DEFAULT random() * 0');
+ROLLBACK;
+SELECT * FROM ask('TABLE orders');
+DROP TABLE heap.orders, zoned.orders, heap.orders_four, zoned.orders_four;
+DROP SEQUENCE heap.tickets, zoned.tickets;
+
+-- Enums.  Each schema has its own types, so that a statement can run in both.
+CREATE TYPE heap.action AS ENUM ('read', 'export');
+CREATE TYPE zoned.action AS ENUM ('read', 'export');
+CALL stored_twin('audit', 'a action');
+SELECT * FROM on_both('audit',
+    $$INSERT INTO audit VALUES ('read')$$,
+    $$INSERT INTO audit VALUES ('export')$$,
+    $$ALTER TABLE audit ADD list action[] DEFAULT '{export,read}'$$,
+    $$ALTER TYPE action RENAME VALUE 'export' TO 'export_v1'$$,
+    $$ALTER TYPE action RENAME TO deed$$,
+    $$ALTER TYPE deed RENAME VALUE 'read' TO 'a "b", c'$$);
+SELECT outcome FROM on_both('audit', $$ALTER TYPE deed ADD VALUE 'export' BEFORE 'export_v1'$$);
+SELECT * FROM count_where('audit', $$a = 'export'$$, $$a = 'export_v1'$$, $$a > 'export'$$);
+
+-- With so many labels, the footer does not list them.
+DO $$
+DECLARE
+    labels text := (SELECT string_agg(quote_literal('c' || n), ', ') FROM generate_series(0, 99) n);
+BEGIN
+    EXECUTE format('CREATE TYPE heap.code AS ENUM (%1$s); CREATE TYPE zoned.code AS ENUM (%1$s)', labels);
+END $$;
+CALL stored_twin('coded', 'c code');
+SELECT statement, outcome, new_files FROM on_both('coded',
+    $$INSERT INTO coded SELECT ('c' || n % 100)::code FROM generate_series(1, 1000) n$$,
+    $$ALTER TYPE code RENAME VALUE 'c7' TO 'new name'$$);
+SELECT * FROM count_where('coded', $$c = 'new name'$$);
+
+-- Composites, also inside arrays and other composites, and a table's row type.
+SELECT run_in(schema, 'CREATE TYPE pair AS (x int, y int); CREATE TYPE outer_pair AS (p pair, d deed);
+                       CREATE TABLE shape (w int); CREATE DOMAIN doomed AS int')
+FROM unnest('{heap,zoned}'::text[]) schema;
+CALL stored_twin('pairs', 'p pair, o outer_pair[], s shape');
+SELECT * FROM on_both('pairs',
+    $$INSERT INTO pairs VALUES ((1, 2), ARRAY[((3, 4), 'export')::outer_pair], ROW(5))$$,
+    'ALTER TYPE pair ADD ATTRIBUTE w int',
+    'ALTER TYPE pair DROP ATTRIBUTE x',
+    'ALTER TYPE pair RENAME ATTRIBUTE y TO x',
+    'ALTER TYPE pair ALTER ATTRIBUTE x TYPE text',
+    'ALTER TYPE pair DROP ATTRIBUTE w, ADD ATTRIBUTE d doomed, ADD ATTRIBUTE e int',
+    $$ALTER TYPE deed RENAME VALUE 'export' TO 'out'$$,
+    'ALTER TABLE shape ADD h int',
+    $$ALTER TABLE pairs DROP o, DROP s, ADD q pair DEFAULT (7, 8, 9)$$,
+    'DROP DOMAIN doomed CASCADE',
+    'DROP TYPE pair CASCADE');
+
+-- Domains.
+SELECT run_in(schema, 'CREATE DOMAIN amount AS int; CREATE DOMAIN price AS amount; CREATE DOMAIN vital AS int NOT NULL')
+FROM unnest('{heap,zoned}'::text[]) schema;
+CALL stored_twin('priced', 'k int, p price');
+SELECT * FROM on_both('priced',
+    'INSERT INTO priced VALUES (1, -1), (NULL, NULL)',
+    'ALTER DOMAIN amount ADD CHECK (VALUE > 0)',
+    'ALTER DOMAIN amount ADD CONSTRAINT positive CHECK (VALUE > 0) NOT VALID',
+    'ALTER DOMAIN amount VALIDATE CONSTRAINT positive',
+    'ALTER DOMAIN amount DROP CONSTRAINT positive',
+    'ALTER DOMAIN price ADD CHECK (VALUE < 5)',
+    'ALTER DOMAIN amount SET NOT NULL',
+    'ALTER DOMAIN price SET DEFAULT 4',
+    'ALTER TABLE priced ADD q price',
+    'ALTER TABLE priced ADD r price DEFAULT 5',
+    'ALTER TABLE priced ADD v vital',
+    'ALTER TABLE priced ALTER k TYPE vital',
+    'ALTER TABLE priced ALTER k TYPE price, ALTER p TYPE bigint',
+    'ALTER DOMAIN price RENAME TO fee',
+    'ALTER TABLE priced ADD list amount[]',
+    'ALTER DOMAIN amount ADD CHECK (VALUE < 9)');
+
+-- Inheritance reaches a stored child as partitioning does.
+CREATE TABLE heap.base (k int);
+CREATE TABLE heap.child (own text) INHERITS (heap.base);
+CREATE TABLE zoned.base (k int);
+CREATE FOREIGN TABLE zoned.child (own text) INHERITS (zoned.base) SERVER zoned;
+SELECT * FROM on_both('child',
+    $$INSERT INTO child VALUES (1, 'mine')$$,
+    $$ALTER TABLE base ADD own text DEFAULT 'merged', ADD n serial$$,
+    'ALTER TABLE base ALTER k TYPE text',
+    $$ALTER TABLE base ADD CHECK (k <> '1')$$,
+    'ALTER TABLE ONLY base DROP k',
+    'ALTER TABLE child NO INHERIT base');
+
+-- The options that name columns follow them, and so do the inspection functions.
+CREATE FOREIGN TABLE zoned.mapped (a int, b int, c text) SERVER zoned OPTIONS (order_by 'a DESC, b', maps '[
+  {"name": "sums", "aggregates": "sum", "columns": ["a", "b"]},
+  {"name": "ids", "zone_len": 10, "aggregates": {"fn": "bloom", "fpp": 0.5}, "columns": "c"}]');
+INSERT INTO zoned.mapped VALUES (1, 2, 'secret');
+CREATE VIEW options AS SELECT o FROM pg_foreign_table, unnest(ftoptions) o WHERE ftrelid = to_regclass('zoned.mapped');
+ALTER TABLE zoned.mapped RENAME a TO "A a";
+TABLE options;
+ALTER TABLE zoned.mapped DROP c;
+SELECT name, columns FROM zoned_files('zoned.mapped'), zoned_maps(file);
+SELECT attempt($$SELECT zoned_zones(file, 'ids', '(dropped)') FROM zoned_files('zoned.mapped')$$);
+ALTER TABLE zoned.mapped ALTER b TYPE text, DROP "A a";
+TABLE options;
+INSERT INTO zoned.mapped VALUES ('3');
+TABLE zoned.mapped;
+DROP VIEW options;
+
+-- The storage follows the table's name, schema and owner, even where its own name is taken.
+CREATE SCHEMA elsewhere;
+CREATE TABLE elsewhere.moved_zoned ();
+CREATE ROLE regress_heir;
+ALTER TABLE zoned.mapped RENAME TO moved;
+ALTER TABLE zoned.moved SET SCHEMA elsewhere;
+ALTER TABLE elsewhere.moved OWNER TO regress_heir;
+ALTER SCHEMA elsewhere RENAME TO beyond;
+SELECT relname, relowner = 'regress_heir'::regrole FROM pg_class WHERE relnamespace = 'beyond'::regnamespace ORDER BY 1;
+REASSIGN OWNED BY regress_heir TO CURRENT_USER;
+TABLE beyond.moved;
+DROP ROLE regress_heir;
+
+-- What the triggers have missed, a scan notices.
+ALTER EVENT TRIGGER zoned_ddl_end DISABLE;
+CREATE FOREIGN TABLE beyond.unnoticed (k int) SERVER zoned;
+ALTER TABLE beyond.moved ALTER b TYPE int;
+SELECT attempt('TABLE beyond.unnoticed', 'TABLE beyond.moved');
+ALTER TABLE beyond.moved DROP b, ADD b text;
+SELECT attempt('TABLE beyond.moved');
+ALTER EVENT TRIGGER zoned_ddl_end ENABLE ALWAYS;
+ALTER TABLE beyond.moved DROP b, ADD b text;
+SELECT count(*), count(b) FROM beyond.moved;
+
+DROP SCHEMA beyond CASCADE;
+DROP FOREIGN TABLE zoned.audit, zoned.coded, zoned.pairs, zoned.priced, zoned.child;
+DROP TABLE heap.audit, heap.coded, heap.pairs, heap.priced, heap.base, heap.child, zoned.base, heap.shape, zoned.shape;
+SELECT run_in(schema, 'DROP TYPE outer_pair, deed, code, fee, amount, vital') FROM unnest('{heap,zoned}'::text[]) schema;

@@ -1,0 +1,306 @@
+/*
+ * archive.c
+ *	  The steps of zoned_archive() that SQL cannot take.
+ *
+ * zoned_archive() is in the extension's script, since most of it is DDL.  It calls _zoned_load() to
+ * copy a heap's rows into one new file of a stored table.  The heap is dropped afterwards, so we
+ *make sure of the copy: the file is verified, and must read back as the rows that went in.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "executor/nodeModifyTable.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_collate.h"
+#include "parser/parse_relation.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/regproc.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "catalog/binding.h"
+#include "commands/sql.h"
+#include "commands/verify.h"
+#include "scan/row_reader.h"
+#include "write/key_spec.h"
+#include "write/table_writer.h"
+
+SQL_FUNCTION(zoned_load);
+SQL_FUNCTION(zoned_lock);
+SQL_FUNCTION(zoned_raise_barrier);
+SQL_FUNCTION(zoned_qualify);
+SQL_FUNCTION(zoned_order_by);
+
+/* A sum over rows, so that their order does not matter. */
+typedef struct Digest
+{
+	uint64 rows;
+	uint64 sum;
+} Digest;
+
+static uint64
+hash_value(const ValueType *type, Datum value, uint64 seed)
+{
+	int64 number;
+	Bytes bytes;
+
+	if (type->form == FORM_INT || type->form == FORM_FLOAT)
+	{
+		number = datum_to_int(type->oid, value);
+		bytes = (Bytes){(char *) &number, sizeof(number)};
+	}
+	else if (type->form == FORM_NUMERIC)
+	{
+		/* One number has several binary forms. */
+		bytes.data = DatumGetCString(DirectFunctionCall1(numeric_out, value));
+		bytes.len = strlen(bytes.data);
+	}
+	else
+		bytes = datum_to_bytes(type, value);
+	return checksum(bytes.data, bytes.len, seed);
+}
+
+static void
+digest_row(Digest *digest, const Schema *schema, const TupleTableSlot *slot)
+{
+	uint64 hash = 0;
+
+	for (int i = 0; i < schema->count; i++)
+		if (schema->columns[i].name != NULL && !slot->tts_isnull[i])
+			hash = hash_value(schema->columns[i].type, slot->tts_values[i], hash + i);
+	digest->rows++;
+	digest->sum += hash;
+}
+
+/* The value must not change, so the target's type must be the same or wider. */
+static Node *
+convert_value(Node *value, Relation source, Relation target, Form_pg_attribute to)
+{
+	Oid type = exprType(value);
+	Node *cast = coerce_to_target_type(NULL, value, type, to->atttypid, to->atttypmod,
+									   COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+	Node *bare = cast != NULL ? eval_const_expressions(NULL, cast) : NULL;
+
+	while (bare != NULL && (IsA(bare, RelabelType) || IsA(bare, CoerceToDomain)))
+		bare = (Node *) (IsA(bare, RelabelType) ? ((RelabelType *) bare)->arg
+												: ((CoerceToDomain *) bare)->arg);
+	if (cast != value && (bare == NULL || !IsA(bare, Var)) &&
+		!(to->atttypmod < 0 && type_widens_to(getBaseType(type), to->atttypid)))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("column \"%s\" has type %s in \"%s\", but type %s in \"%s\"",
+					   NameStr(to->attname), format_type_with_typemod(type, exprTypmod(value)),
+					   RelationGetRelationName(source),
+					   format_type_with_typemod(to->atttypid, to->atttypmod),
+					   RelationGetRelationName(target)),
+				errhint("Alter the type of the target's column first."));
+	assign_expr_collations(make_parsestate(NULL), cast);
+	return cast;
+}
+
+/* Sets *needs_generating if the target has a generated column that the source cannot fill. */
+static Node *
+value_for(Relation source, Relation target, Form_pg_attribute to, bool *needs_generating)
+{
+	int number = to->attisdropped ? 0 : attnameAttNum(source, NameStr(to->attname), false);
+	Form_pg_attribute from =
+		number > 0 ? TupleDescAttr(RelationGetDescr(source), number - 1) : NULL;
+	Node *value = NULL;
+
+	if (to->attisdropped || is_virtual_column(to))
+		value = NULL;
+	else if (to->attgenerated && (from == NULL || !from->attgenerated))
+		*needs_generating = true;
+	else if (from == NULL)
+		value = build_column_default(target, to->attnum);
+	else
+	{
+		value = (Node *) makeVar(1, from->attnum, from->atttypid, from->atttypmod,
+								 from->attcollation, 0);
+		value = convert_value(expand_virtual_columns(value, source), source, target, to);
+	}
+	return value != NULL
+			   ? (Node *) expression_planner((Expr *) value)
+			   : (Node *) makeNullConst(to->attisdropped ? INT4OID : to->atttypid, -1, InvalidOid);
+}
+
+static Digest
+copy_rows(Relation source, Relation target, TableWriter *writer)
+{
+	const Schema *schema = schema_from_relation(target);
+	EState *estate = CreateExecutorState();
+	ExprContext *context = GetPerTupleExprContext(estate);
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(schema->descriptor, &TTSOpsVirtual);
+	ResultRelInfo *checked = makeNode(ResultRelInfo);
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	TupleTableSlot *row = table_slot_create(source, NULL);
+	bool needs_generating = false;
+	List *values = NIL;
+	Digest digest = {0};
+	ProjectionInfo *projection;
+	TableScanDesc scan;
+
+	for (int i = 0; i < schema->count; i++)
+		values =
+			lappend(values, makeTargetEntry((Expr *) value_for(source, target,
+															   TupleDescAttr(schema->descriptor, i),
+															   &needs_generating),
+											(AttrNumber) (i + 1), NULL, false));
+	projection = ExecBuildProjectionInfo(values, context, slot, NULL, NULL);
+	InitResultRelInfo(checked, target, 0, NULL, 0);
+
+	/* From the first page, since the order of rows is what makes bounds prune. */
+	scan = table_beginscan_strat(source, snapshot, 0, NULL, true, false);
+	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
+	{
+		MemoryContext caller;
+
+		CHECK_FOR_INTERRUPTS();
+		ResetExprContext(context);
+		context->ecxt_scantuple = row;
+		(void) ExecProject(projection);
+		if (needs_generating)
+			ExecComputeStoredGenerated(checked, estate, slot, CMD_INSERT);
+		if (schema->descriptor->constr != NULL)
+			ExecConstraints(checked, slot, estate);
+		if (RelationGetForm(target)->relispartition)
+			(void) ExecPartitionCheck(checked, slot, estate, true);
+
+		caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+		digest_row(&digest, schema, slot);
+		MemoryContextSwitchTo(caller);
+		table_writer_add(writer, slot);
+	}
+	table_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	ExecDropSingleTupleTableSlot(row);
+	ExecDropSingleTupleTableSlot(slot);
+	FreeExecutorState(estate);
+	return digest;
+}
+
+static Digest
+read_back(Relation target, int64 id)
+{
+	Table *table = table_create(target, NULL);
+	Digest digest = {0};
+
+	for (int i = 0; i < table_list_files(table); i++)
+	{
+		RowReader *reader;
+
+		if (table_examine_file(table, i)->stored->id != id)
+			continue;
+		verify_file(file_open(table_examine_file(table, i), OPEN_UNCACHED));
+		reader = row_reader_create(table_of_file(table, i), true);
+		while (row_reader_next(reader))
+		{
+			MemoryContext caller = MemoryContextSwitchTo(reader->row_memory);
+
+			digest_row(&digest, table->schema, reader->slot);
+			MemoryContextSwitchTo(caller);
+		}
+	}
+	table_end(table);
+	return digest;
+}
+
+/* _zoned_load(target, source, maps, order_by).  The last two may be null, for the target's own. */
+Datum
+zoned_load(PG_FUNCTION_ARGS)
+{
+	Relation target = open_own_stored_table(PG_GETARG_OID(0), RowExclusiveLock);
+	Relation source = open_own_heap(PG_GETARG_OID(1), ShareRowExclusiveLock);
+	TableOptions options = table_options(RelationGetRelid(target));
+	TableWriter *writer;
+	WrittenFile file;
+	Digest written;
+	Digest read;
+
+	PreventCommandIfReadOnly("zoned_archive()");
+	if (!PG_ARGISNULL(2))
+		options.maps = text_argument(fcinfo, 2);
+	if (!PG_ARGISNULL(3))
+		options.order_by = text_argument(fcinfo, 3);
+	writer = table_writer_create(target, &options, GetCurrentCommandId(true), maintenance_work_mem);
+	written = copy_rows(source, target, writer);
+	file = table_writer_end_file(writer);
+	CommandCounterIncrement();
+
+	read = read_back(target, file.id);
+	if (read.rows != written.rows || read.sum != written.sum)
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("the new file does not read back as the rows of \"%s\"",
+					   RelationGetRelationName(source)));
+	table_close(source, NoLock);
+	table_close(target, NoLock);
+	return make_result(fcinfo, (Datum[]){UInt64GetDatum(file.rows), UInt64GetDatum(file.bytes),
+										 UInt64GetDatum(file.map_bytes)});
+}
+
+/* Keeps out migrations and other archives, but no reader or writer.  LOCK TABLE would refuse. */
+Datum
+zoned_lock(PG_FUNCTION_ARGS)
+{
+	table_close(open_own_stored_table(PG_GETARG_OID(0), ShareUpdateExclusiveLock), NoLock);
+	PG_RETURN_VOID();
+}
+
+/*
+ * The lock lets running statements finish first, and makes new ones take their snapshots after
+ * the commit.  So only those that keep a snapshot from one statement to the next get an error.
+ */
+Datum
+zoned_raise_barrier(PG_FUNCTION_ARGS)
+{
+	Relation relation = open_own_stored_table(PG_GETARG_OID(0), AccessExclusiveLock);
+
+	PreventCommandIfReadOnly("zoned_archive()");
+	storage_raise_barrier(table_storage(relation, NULL));
+	table_close(relation, NoLock);
+	PG_RETURN_VOID();
+}
+
+/* A table's name with the schema in which the caller would find it, or else create it. */
+Datum
+zoned_qualify(PG_FUNCTION_ARGS)
+{
+	RangeVar *name = makeRangeVarFromNameList(parse_qualified_name(text_argument(fcinfo, 0)));
+	Oid table = RangeVarGetRelid(name, NoLock, true);
+	Oid schema = OidIsValid(table) ? get_rel_namespace(table) : RangeVarGetCreationNamespace(name);
+
+	PG_RETURN_TEXT_P(cstring_to_text(
+		quote_qualified_identifier(get_namespace_name_or_temp(schema), name->relname)));
+}
+
+/* An order_by for a heap, in a form that is safe to put in a query. */
+Datum
+zoned_order_by(PG_FUNCTION_ARGS)
+{
+	Relation heap = open_own_heap(PG_GETARG_OID(1), AccessShareLock);
+	List *keys = parse_order_by(text_argument(fcinfo, 0));
+	ListCell *cell;
+
+	foreach(cell, keys)
+	{
+		OrderKey *key = lfirst(cell);
+
+		key->column = get_attname(RelationGetRelid(heap),
+								  find_attribute(RelationGetDescr(heap), key->column), false);
+	}
+	table_close(heap, NoLock);
+	PG_RETURN_TEXT_P(cstring_to_text(order_by_to_text(keys)));
+}

@@ -1,0 +1,223 @@
+/*
+ * restore.c
+ *	  The step of zoned_restore() that SQL cannot take: copying a stored table's rows to a heap.
+ *
+ * The heap then takes the table's place, also for snapshots that were taken before.  To those, rows
+ * that we inserted in the usual way would be invisible, and the table would look empty.  No code of
+ * ours runs when a heap is read, so we could not even raise an error.
+ *
+ * So we fill the heap as CLUSTER does, and give each row the transaction id of its file's entry.
+ *Any snapshot then sees just the rows that it saw in the stored table.  That leaves snapshots which
+ *are older than the table's barrier, and could not read it at all.  We wait for those to end, and
+ *have standbys cancel theirs.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/gist_private.h"
+#include "access/htup_details.h"
+#include "access/rewriteheap.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "catalog/pg_am.h"
+#include "commands/defrem.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "storage/procarray.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "catalog/declaration.h"
+#include "commands/sql.h"
+#include "scan/row_reader.h"
+#include "write/key_spec.h"
+
+SQL_FUNCTION(zoned_unload);
+SQL_FUNCTION(zoned_unique_keys);
+
+typedef struct Unloading
+{
+	Relation heap;
+	RewriteState rewrite;
+	TransactionId horizon; /* every snapshot on this server sees what is older */
+	TransactionId barrier;
+	TransactionId unseen; /* a standby's snapshots must see this; may be invalid */
+} Unloading;
+
+/* We write it behind the back of indexes, constraints and other transactions. */
+static void
+check_heap(Relation heap, Relation table)
+{
+	TupleDesc from = RelationGetDescr(table);
+	TupleDesc to = RelationGetDescr(heap);
+	bool is_fit = heap->rd_createSubid == GetCurrentSubTransactionId() &&
+				  RelationGetForm(heap)->relam == HEAP_TABLE_AM_OID &&
+				  !RelationGetForm(heap)->relhasindex && !RelationGetForm(heap)->relhastriggers &&
+				  !RelationGetForm(heap)->relispartition && RelationGetNumberOfBlocks(heap) == 0;
+	int count = 0;
+
+	for (int i = 0; is_fit && i < from->natts; i++)
+		if (!TupleDescAttr(from, i)->attisdropped)
+			is_fit = count < to->natts &&
+					 TupleDescAttr(to, count++)->atttypid == TupleDescAttr(from, i)->atttypid;
+	if (!is_fit || count != to->natts)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("\"%s\" is not a new, empty copy of \"%s\"", RelationGetRelationName(heap),
+					   RelationGetRelationName(table)));
+}
+
+static TransactionId
+wait_for_barrier(Relation table)
+{
+	TransactionId barrier = storage_barrier_xid(table_storage(table, NULL));
+
+	if (TransactionIdIsNormal(barrier))
+		WaitForOlderSnapshots(barrier, false);
+	return barrier;
+}
+
+/* A new table claims to have no transaction id older than our own snapshot. */
+static void
+admit_old_xids(Relation heap, TransactionId oldest)
+{
+	Relation catalog = table_open(RelationRelationId, RowExclusiveLock);
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(RelationGetRelid(heap)));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for relation %u", RelationGetRelid(heap));
+	((Form_pg_class) GETSTRUCT(tuple))->relfrozenxid = oldest;
+	CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
+	table_close(catalog, RowExclusiveLock);
+	CommandCounterIncrement();
+}
+
+/* Returns FrozenTransactionId in place of one that every snapshot here sees, or must. */
+static TransactionId
+xid_for_rows(Unloading *unloading, TransactionId xid)
+{
+	if (TransactionIdIsCurrentTransactionId(xid))
+		return TransactionIdIsCurrentTransactionId(unloading->barrier) ? FrozenTransactionId
+																	   : GetCurrentTransactionId();
+	if (!TransactionIdIsNormal(xid) || !TransactionIdPrecedes(xid, unloading->horizon))
+		return xid;
+	if (TransactionIdFollows(xid, unloading->unseen))
+		unloading->unseen = xid;
+	return FrozenTransactionId;
+}
+
+static void
+write_row(Unloading *unloading, const TupleTableSlot *slot, TransactionId xmin)
+{
+	Datum *values = palloc(slot->tts_nvalid * sizeof(Datum));
+	bool *nulls = palloc(slot->tts_nvalid * sizeof(bool));
+	HeapTupleHeaderData header = {.t_infomask = HEAP_XMAX_INVALID};
+	HeapTupleData history = {.t_data = &header};
+	int count = 0;
+
+	for (int i = 0; i < slot->tts_nvalid; i++)
+		if (!TupleDescAttr(slot->tts_tupleDescriptor, i)->attisdropped)
+		{
+			values[count] = slot->tts_values[i];
+			nulls[count++] = slot->tts_isnull[i];
+		}
+
+	HeapTupleHeaderSetXmin(&header, xmin);
+	HeapTupleHeaderSetCmin(&header, GetCurrentCommandId(true));
+	if (xmin == FrozenTransactionId)
+		HeapTupleHeaderSetXminFrozen(&header);
+	rewrite_heap_tuple(unloading->rewrite, &history,
+					   heap_form_tuple(RelationGetDescr(unloading->heap), values, nulls));
+}
+
+static uint64
+copy_rows(Unloading *unloading, Relation relation)
+{
+	Table *table = table_create(relation, NULL);
+	RowReader *reader = row_reader_create(table, true);
+	uint64 rows = 0;
+
+	for (; row_reader_next(reader); rows++)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(reader->row_memory);
+
+		write_row(unloading, reader->slot,
+				  xid_for_rows(unloading, reader->scan->file->file->entry.stored->xmin));
+		MemoryContextSwitchTo(caller);
+	}
+	table_end(table);
+	return rows;
+}
+
+/*
+ * There is no WAL record just for this.  But the one for the reuse of an index page does nothing
+ * else: it cancels a standby's queries that are older than a transaction, with SQLSTATE 40001.
+ */
+static void
+cancel_standby_snapshots(Relation heap, TransactionId xid)
+{
+	FullTransactionId next = ReadNextFullTransactionId();
+
+	if (TransactionIdIsNormal(xid) && RelationNeedsWAL(heap) && XLogStandbyInfoActive())
+		log_snapshot_conflict(heap,
+							  FullTransactionIdFromU64(U64FromFullTransactionId(next) -
+													   (XidFromFullTransactionId(next) - xid)));
+}
+
+/* _zoned_unload(stored table, heap) returns the number of rows. */
+Datum
+zoned_unload(PG_FUNCTION_ARGS)
+{
+	Relation table = open_own_stored_table(PG_GETARG_OID(0), ShareUpdateExclusiveLock);
+	Unloading unloading = {open_own_heap(PG_GETARG_OID(1), AccessExclusiveLock)};
+	uint64 rows;
+
+	check_heap(unloading.heap, table);
+
+	/* The wait may be long, so writers are kept out only after it. */
+	unloading.unseen = unloading.barrier = wait_for_barrier(table);
+	LockRelationOid(RelationGetRelid(table), ShareRowExclusiveLock);
+
+	/* While VACUUM cannot freeze the storage, the commit log keeps the ids that we copy. */
+	LockRelationOid(table_storage(table, NULL)->oid, ShareUpdateExclusiveLock);
+	unloading.horizon = GetOldestNonRemovableTransactionId(NULL);
+	admit_old_xids(unloading.heap, unloading.horizon);
+
+	unloading.rewrite =
+		begin_heap_rewrite(unloading.heap, unloading.heap, unloading.horizon, unloading.horizon,
+						   RelationGetForm(unloading.heap)->relminmxid);
+	rows = copy_rows(&unloading, table);
+	end_heap_rewrite(unloading.rewrite);
+	cancel_standby_snapshots(unloading.heap, unloading.unseen);
+
+	table_close(unloading.heap, NoLock);
+	table_close(table, NoLock);
+	PG_RETURN_INT64((int64) rows);
+}
+
+/* Each key of a table's option "unique_key", as a list of columns for SQL. */
+Datum
+zoned_unique_keys(PG_FUNCTION_ARGS)
+{
+	Relation table = open_own_stored_table(PG_GETARG_OID(0), AccessShareLock);
+	TupleDesc descriptor = RelationGetDescr(table);
+	const char *option = table_options(RelationGetRelid(table)).unique_key;
+	ListCell *key;
+	ListCell *name;
+
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	foreach(key, option != NULL ? parse_unique_keys(option) : NIL)
+	{
+		foreach(name, lfirst(key))
+			lfirst(name) = NameStr(
+				TupleDescAttr(descriptor, find_attribute(descriptor, lfirst(name)) - 1)->attname);
+		return_row(fcinfo,
+				   (Datum[]){CStringGetTextDatum(unique_keys_to_text(list_make1(lfirst(key))))},
+				   NULL);
+	}
+	table_close(table, NoLock);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,284 @@
+/*
+ * checks.c
+ *	  Tests a stored table's rows against the constraints that a command has added.
+ *
+ * PostgreSQL accepts CHECK, NOT NULL, a domain's constraint and a partition's bound for a foreign
+ * table without looking at its rows, and then relies on them to skip the table.  So we look.  Each
+ * test is a scan for a row that breaks the constraint, which the maps can often answer alone.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/partition.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_type.h"
+#include "commands/tablecmds.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/partcache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "catalog/declaration.h"
+#include "ddl/checks.h"
+#include "ddl/type_users.h"
+#include "plan/quals.h"
+#include "scan/row_reader.h"
+
+typedef struct RowCheck
+{
+	Node *expr; /* must not be false; its Vars have the number 1 */
+	int code;
+	char *message;
+	char *constraint; /* may be NULL */
+} RowCheck;
+
+static void
+add_check(TableChange *change, void *expr, int code, char *message, char *constraint)
+{
+	RowCheck *check = palloc(sizeof(RowCheck));
+
+	*check = (RowCheck){expr, code, message, constraint};
+	change->checks = lappend(change->checks, check);
+}
+
+static Var *
+column_var(Oid table, AttrNumber column)
+{
+	Oid type;
+	int32 typmod;
+	Oid collation;
+
+	get_atttypetypmodcoll(table, column, &type, &typmod, &collation);
+	return makeVar(1, column, type, typmod, collation, 0);
+}
+
+void
+note_not_null_check(TableChange *change, AttrNumber column)
+{
+	NullTest *test = makeNode(NullTest);
+
+	test->arg = (Expr *) column_var(change->relation, column);
+	test->nulltesttype = IS_NOT_NULL;
+	add_check(change, test, ERRCODE_NOT_NULL_VIOLATION,
+			  psprintf("column \"%s\" of relation \"%s\" contains null values",
+					   get_attname(change->relation, column, false),
+					   get_rel_name(change->relation)),
+			  NULL);
+}
+
+/* Puts a column in the place of a domain constraint's VALUE. */
+static Node *
+replace_value(Node *node, Var *column)
+{
+	const CoerceToDomainValue *value = (CoerceToDomainValue *) node;
+
+	if (node == NULL || !IsA(node, CoerceToDomainValue))
+		return expression_tree_mutator(node, replace_value, column);
+	return (Node *) makeRelabelType((Expr *) column, value->typeId, value->typeMod,
+									value->collation, COERCE_IMPLICIT_CAST);
+}
+
+/* The expression is NULL for NOT NULL. */
+static void
+note_domain_checks(Changes *changes, Oid domain, Node *expr)
+{
+	ListCell *cell;
+
+	foreach(cell, find_type_uses(domain))
+	{
+		const TypeUse *use = lfirst(cell);
+		TableChange *change = change_of_table(changes, use->table);
+
+		if (use->is_nested)
+			refuse_type_change(domain, use);
+		if (expr == NULL)
+			note_not_null_check(change, use->column);
+		else
+			add_check(
+				change, replace_value(expr, column_var(use->table, use->column)),
+				ERRCODE_CHECK_VIOLATION,
+				psprintf(
+					"column \"%s\" of table \"%s\" contains values that violate the new constraint",
+					get_attname(use->table, use->column, false), get_rel_name(use->table)),
+				NULL);
+	}
+}
+
+static void
+note_constraint_checks(Changes *changes, HeapTuple tuple)
+{
+	Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(tuple);
+	char *name = pstrdup(NameStr(constraint->conname));
+	Oid table = constraint->conrelid;
+	Node *expr = NULL;
+	bool isnull;
+
+	if (!constraint->convalidated ||
+		(constraint->contype != CONSTRAINT_CHECK && !is_not_null_constraint(constraint)))
+		return;
+	if (constraint->contype == CONSTRAINT_CHECK)
+		expr = stringToNode(TextDatumGetCString(
+			SysCacheGetAttr(CONSTROID, tuple, Anum_pg_constraint_conbin, &isnull)));
+
+	if (OidIsValid(constraint->contypid))
+		note_domain_checks(changes, constraint->contypid, expr);
+	else if (is_stored_table(table) && expr == NULL)
+		note_not_null_check(change_of_table(changes, table), not_null_constraint_column(tuple));
+	else if (is_stored_table(table))
+		add_check(change_of_table(changes, table), expr, ERRCODE_CHECK_VIOLATION,
+				  psprintf("check constraint \"%s\" of relation \"%s\" is violated by some row",
+						   name, get_rel_name(table)),
+				  name);
+}
+
+/* The partition may have partitions of its own. */
+static void
+note_bound_checks(Changes *changes, Oid partition, bool is_default)
+{
+	ListCell *cell;
+
+	foreach(cell, find_all_inheritors(partition, AccessShareLock, NULL))
+	{
+		Relation top;
+		Relation leaf;
+		List *bound;
+
+		if (!is_stored_table(lfirst_oid(cell)))
+			continue;
+		top = table_open(partition, NoLock);
+		leaf = table_open(lfirst_oid(cell), AccessExclusiveLock);
+		bound = (List *) eval_const_expressions(
+			NULL, (Node *) map_partition_varattnos(RelationGetPartitionQual(top), 1, leaf, top));
+
+		if (bound != NIL && !PartConstraintImpliedByRelConstraint(leaf, bound))
+			add_check(
+				change_of_table(changes, lfirst_oid(cell)), make_ands_explicit(bound),
+				ERRCODE_CHECK_VIOLATION,
+				psprintf(
+					is_default
+						? "updated partition constraint for default partition \"%s\" would be violated by some row"
+						: "partition constraint of relation \"%s\" is violated by some row",
+					RelationGetRelationName(leaf)),
+				NULL);
+		table_close(leaf, NoLock);
+		table_close(top, NoLock);
+	}
+}
+
+/* A new partition also narrows the bound of the default one. */
+static void
+note_partition_checks(Changes *changes, const TableChange *change)
+{
+	Oid sibling;
+
+	if (!change->has_new_parent || !get_rel_relispartition(change->relation) ||
+		get_rel_relkind(change->relation) == RELKIND_INDEX ||
+		get_rel_relkind(change->relation) == RELKIND_PARTITIONED_INDEX)
+		return;
+	if (!change->is_created)
+		note_bound_checks(changes, change->relation, false);
+	sibling = get_default_partition_oid(get_partition_parent(change->relation, true));
+	if (OidIsValid(sibling) && sibling != change->relation)
+		note_bound_checks(changes, sibling, true);
+}
+
+/* Before 18, SET NOT NULL makes no constraint. */
+static void
+note_set_not_null(TableChange *change)
+{
+	Relation relation;
+	ListCell *cell;
+
+	if (change->columns == NIL || change->is_created || !is_stored_table(change->relation))
+		return;
+	relation = table_open(change->relation, AccessShareLock);
+	foreach(cell, change->columns)
+	{
+		const ColumnChange *column = lfirst(cell);
+
+		if (!column->is_added && !column->before.attnotnull &&
+			is_known_not_null(RelationGetDescr(relation), column->number - 1))
+			note_not_null_check(change, column->number);
+	}
+	table_close(relation, NoLock);
+}
+
+void
+note_checks(Changes *changes)
+{
+	ListCell *cell;
+
+	foreach(cell, changes->constraints)
+	{
+		HeapTuple tuple = SearchSysCacheCopy1(CONSTROID, ObjectIdGetDatum(lfirst_oid(cell)));
+
+		if (HeapTupleIsValid(tuple))
+			note_constraint_checks(changes, tuple);
+	}
+	foreach(cell, changes->not_null_domains)
+	{
+		HeapTuple tuple = SearchSysCacheCopy1(TYPEOID, ObjectIdGetDatum(lfirst_oid(cell)));
+
+		if (HeapTupleIsValid(tuple) && ((Form_pg_type) GETSTRUCT(tuple))->typnotnull)
+			note_domain_checks(changes, lfirst_oid(cell), NULL);
+	}
+	foreach(cell, changes->tables)
+	{
+		note_set_not_null(lfirst(cell));
+		note_partition_checks(changes, lfirst(cell));
+	}
+}
+
+static bool
+is_broken(Relation relation, const RowCheck *check)
+{
+	Table *table = table_create(relation, NULL);
+	BooleanTest *test = makeNode(BooleanTest);
+	bool found;
+
+	/* These are what is being tested, so the scan must not raise errors of its own for them. */
+	for (int i = 0; i < table->schema->count; i++)
+	{
+		table->schema->columns[i].not_null = false;
+		table->schema->columns[i].domain_checks = NULL;
+	}
+	test->arg = (Expr *) expand_virtual_columns(check->expr, relation);
+	test->booltesttype = IS_FALSE;
+	table->quals = quals_create(list_make1(expression_planner((Expr *) test)),
+								(Scope){1, table->schema}, NULL);
+	found = row_reader_next(row_reader_create(table, false));
+	table_end(table);
+	return found;
+}
+
+void
+run_checks(Relation relation, const TableChange *change)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned check", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	ListCell *cell;
+
+	foreach(cell, change->checks)
+	{
+		const RowCheck *check = lfirst(cell);
+
+		if (is_broken(relation, check))
+			ereport(ERROR, errcode(check->code), errmsg_internal("%s", check->message),
+					check->constraint != NULL ? errtableconstraint(relation, check->constraint)
+											  : errtable(relation));
+		MemoryContextReset(memory);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(memory);
+}

@@ -1,0 +1,164 @@
+/*
+ * columns.c
+ *	  Gives a stored table's new columns their identities and their old rows' values.
+ *
+ * Adding a column touches no file.  The column gets a stored name that none of them has, and its
+ * default is kept in the option "backfill", much as a heap keeps it in attmissingval.  See
+ * catalog/declaration.c for how those are read.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "catalog/heap.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/typcache.h"
+
+#include "catalog/declaration.h"
+#include "ddl/columns.h"
+#include "ddl/table_options.h"
+#include "ddl/type_users.h"
+#include "types/text_form.h"
+#include "types/traits.h"
+
+static Form_pg_attribute
+attribute_of(Relation relation, AttrNumber column)
+{
+	return TupleDescAttr(RelationGetDescr(relation), column - 1);
+}
+
+void
+check_column_type(Relation relation, AttrNumber column)
+{
+	Oid type = attribute_of(relation, column)->atttypid;
+	int parts;
+
+	lock_type_for_use(type);
+	parts = type_parts(type);
+	if (!is_virtual_column(attribute_of(relation, column)) &&
+		(parts & (HAS_UNREADABLE | HAS_OBJECT_NAME)))
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("column \"%s\" of stored table \"%s\" cannot have type %s",
+				   NameStr(attribute_of(relation, column)->attname),
+				   RelationGetRelationName(relation), format_type_be(type)),
+			parts & HAS_UNREADABLE
+				? errdetail("Values of this type cannot be read back from their text form.")
+				: errdetail("Files would hold names of objects, which can be renamed or dropped."),
+			errhint("Use the type text."));
+}
+
+static void
+name_column(Relation relation, AttrNumber column, int number)
+{
+	check_column_type(relation, column);
+	set_column_option(RelationGetRelid(relation), column, "stored_as",
+					  make_stored_name(NameStr(attribute_of(relation, column)->attname), number));
+
+	/* The declaration may have been copied from another table's. */
+	set_column_option(RelationGetRelid(relation), column, "backfill", NULL);
+}
+
+void
+name_first_columns(Relation relation)
+{
+	for (AttrNumber column = 1; column <= RelationGetNumberOfAttributes(relation); column++)
+		name_column(relation, column, 0);
+	set_table_option(RelationGetRelid(relation), "columns_added", NULL);
+}
+
+void
+name_added_columns(Relation relation, const TableChange *change)
+{
+	int count = table_options(change->relation).columns_added;
+	ListCell *cell;
+
+	foreach(cell, change->columns)
+	{
+		const ColumnChange *column = lfirst(cell);
+
+		if (!column->is_added)
+			continue;
+		name_column(relation, column->number, ++count);
+		set_table_option(change->relation, "columns_added", psprintf("%d", count));
+	}
+}
+
+/*
+ * In "ADD c int DEFAULT 1, ALTER c SET DEFAULT 2" the old rows get 1, which the catalog no longer
+ * has.  Returns the column's definition if the statement is of that kind.
+ */
+static const ColumnDef *
+find_overridden_definition(const Node *statement, const char *name)
+{
+	const ColumnDef *definition = NULL;
+	bool is_overridden = false;
+	ListCell *cell;
+
+	foreach(cell, IsA(statement, AlterTableStmt) ? ((AlterTableStmt *) statement)->cmds : NIL)
+	{
+		const AlterTableCmd *command = lfirst(cell);
+
+		if (command->subtype == AT_AddColumn &&
+			strcmp(castNode(ColumnDef, command->def)->colname, name) == 0)
+			definition = castNode(ColumnDef, command->def);
+		is_overridden |= command->subtype == AT_ColumnDefault && strcmp(command->name, name) == 0;
+	}
+	return is_overridden ? definition : NULL;
+}
+
+static Node *
+declared_default(const ColumnDef *definition, Form_pg_attribute attribute)
+{
+	Node *raw = definition->raw_default;
+	ListCell *cell;
+
+	foreach(cell, definition->constraints)
+		if (lfirst_node(Constraint, cell)->contype == CONSTR_DEFAULT)
+			raw = lfirst_node(Constraint, cell)->raw_expr;
+	if (raw == NULL)
+		return get_typdefault(attribute->atttypid);
+	return cookDefault(make_parsestate(NULL), raw, attribute->atttypid, attribute->atttypmod,
+					   definition->colname, '\0');
+}
+
+Expr *
+added_column_value(Relation relation, AttrNumber column, const Node *statement)
+{
+	Form_pg_attribute attribute = attribute_of(relation, column);
+	const ColumnDef *definition =
+		find_overridden_definition(statement, NameStr(attribute->attname));
+	Node *value = definition != NULL ? declared_default(definition, attribute)
+									 : build_column_default(relation, column);
+
+	/* A null must pass the domain's constraints too. */
+	if (value == NULL && DomainHasConstraints(attribute->atttypid))
+		value =
+			(Node *) makeNullConst(getBaseType(attribute->atttypid), -1, attribute->attcollation);
+	if (value == NULL)
+		return NULL;
+	return (Expr *) coerce_to_target_type(NULL, value, exprType(value), attribute->atttypid,
+										  attribute->atttypmod, COERCION_ASSIGNMENT,
+										  COERCE_IMPLICIT_CAST, -1);
+}
+
+void
+set_backfill(Relation relation, AttrNumber column, Expr *value)
+{
+	EState *estate = CreateExecutorState();
+	TextForm *form = text_form_create(getBaseType(attribute_of(relation, column)->atttypid), -1);
+	bool isnull;
+	Datum datum = ExecEvalExprSwitchContext(ExecPrepareExpr(value, estate),
+											GetPerTupleExprContext(estate), &isnull);
+
+	set_column_option(RelationGetRelid(relation), column, "backfill",
+					  isnull ? NULL : text_form_write(form, datum).data);
+	FreeExecutorState(estate);
+}

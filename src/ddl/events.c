@@ -1,0 +1,248 @@
+/*
+ * events.c
+ *	  The event triggers by which stored tables follow DDL.
+ *
+ * To PostgreSQL a stored table is a foreign table, whose rows are someone else's business.  It
+ *changes the catalog and nothing more.  At the end of each command we do the rest, so that the
+ *table ends up as a heap would: see changes.c for how we know what the command did.
+ *
+ * The triggers also fire while a dump is restored.  There a table arrives with all its options,
+ *before its storage and its rows, and needs only to be tied to that storage.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_proc.h"
+#include "commands/event_trigger.h"
+#include "commands/tablecmds.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "catalog/declaration.h"
+#include "ddl/checks.h"
+#include "ddl/columns.h"
+#include "ddl/rewrite.h"
+#include "ddl/storage_table.h"
+#include "ddl/table_options.h"
+#include "ddl/type_users.h"
+
+SQL_FUNCTION(zoned_ddl_start);
+SQL_FUNCTION(zoned_ddl_end);
+SQL_FUNCTION(zoned_guard_storage);
+
+static Node *
+statement_of(FunctionCallInfo fcinfo)
+{
+	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
+		elog(ERROR, "not fired by event trigger manager");
+	return ((EventTriggerData *) fcinfo->context)->parsetree;
+}
+
+Datum
+zoned_ddl_start(PG_FUNCTION_ARGS)
+{
+	changes_begin(statement_of(fcinfo));
+	PG_RETURN_VOID();
+}
+
+/* Our functions all lie in one schema. */
+static Oid
+find_guard(Oid own_function)
+{
+	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
+						   CStringGetDatum("_zoned_guard_storage"),
+						   PointerGetDatum(buildoidvector(NULL, 0)),
+						   ObjectIdGetDatum(get_func_namespace(own_function)));
+}
+
+static void
+set_up_table(Oid table, Oid own_function)
+{
+	Relation relation = table_open(table, NoLock);
+
+	if (table_options(table).storage != NULL)
+		adopt_storage(table);
+	else
+	{
+		name_first_columns(relation);
+		check_options_against_columns(relation);
+		create_storage(relation, find_guard(own_function));
+	}
+	table_close(relation, NoLock);
+}
+
+/* Could the command have done more to a column than to set its options, default or constraints? */
+static bool
+has_changed_columns(Relation relation, const TableChange *change)
+{
+	ListCell *cell;
+
+	foreach(cell, change->columns)
+	{
+		const ColumnChange *column = lfirst(cell);
+		Form_pg_attribute now = TupleDescAttr(RelationGetDescr(relation), column->number - 1);
+
+		if (column->is_added || column->is_dropped ||
+			strcmp(NameStr(now->attname), NameStr(column->before.attname)) != 0 ||
+			now->atttypid != column->before.atttypid ||
+			now->atttypmod != column->before.atttypmod ||
+			(now->attgenerated && column->has_new_default))
+			return true;
+	}
+	return change->with_changed_types != NULL;
+}
+
+/* A restore may attach a table, or add a constraint to it, before there is a storage. */
+static bool
+has_storage(Relation relation)
+{
+	const char *name = table_options(RelationGetRelid(relation)).storage;
+
+	return name == NULL || OidIsValid(get_relname_relid(name, RelationGetNamespace(relation)));
+}
+
+static void
+migrate_table(Relation relation, TableChange *change, const Changes *changes)
+{
+	protect_own_options(change);
+	if (change->is_altered)
+		move_storage_with_table(relation);
+	if (has_new_option(change, "tablespace"))
+		move_storage_to_tablespace(relation);
+
+	if (has_changed_columns(relation, change))
+	{
+		name_added_columns(relation, change);
+		follow_columns_in_options(relation, change);
+		migrate_files(relation, change, changes);
+	}
+	if (change->has_new_options)
+		check_options_against_columns(relation);
+	if (has_storage(relation))
+		run_checks(relation, change);
+}
+
+/*
+ * The owner of a type may alter it without owning the tables that use it.  Rewriting those can run
+ * code of theirs, so it is done as their owner, as maintenance commands are.
+ */
+static void
+migrate_as_owner(Relation relation, TableChange *change, const Changes *changes)
+{
+	Oid user;
+	int security;
+	int settings;
+
+	CheckTableNotInUse(relation, "ALTER TYPE");
+	GetUserIdAndSecContext(&user, &security);
+	SetUserIdAndSecContext(RelationGetForm(relation)->relowner,
+						   security | SECURITY_RESTRICTED_OPERATION);
+	settings = NewGUCNestLevel();
+	migrate_table(relation, change, changes);
+	AtEOXact_GUC(false, settings);
+	SetUserIdAndSecContext(user, security);
+}
+
+static void
+follow_stored_table(TableChange *change, const Changes *changes)
+{
+	/* ALTER TABLE has locked the table already.  A command on a type has not. */
+	bool is_indirect = change->with_changed_types != NULL;
+	LOCKMODE mode = is_indirect								   ? AccessExclusiveLock
+					: IsA(changes->statement, AlterDomainStmt) ? ShareLock
+															   : AccessShareLock;
+	Relation relation = try_table_open(change->relation, mode);
+
+	if (relation == NULL)
+		return;
+	if (is_indirect || (change->columns != NIL && !owns_relation(change->relation)))
+		migrate_as_owner(relation, change, changes);
+	else
+		migrate_table(relation, change, changes);
+	table_close(relation, NoLock);
+}
+
+/* The validator sees only the new options, so it cannot tell. */
+static void
+keep_kind_of_table(const TableChange *change)
+{
+	if (change->has_new_options && is_zoned_table(change->relation) &&
+		(option_value(change->options_before, "file") == NULL) != is_stored_table(change->relation))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot add or drop the option \"file\" of zoned table \"%s\"",
+					   get_rel_name(change->relation)),
+				errhint("Create a table of the other kind, and copy the rows to it."));
+}
+
+static void
+follow_changes(Changes *changes, Oid own_function)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned migration", ALLOCSET_DEFAULT_SIZES);
+	ListCell *cell;
+
+	note_type_changes(changes);
+	note_checks(changes);
+
+	MemoryContextSwitchTo(memory);
+	foreach(cell, changes->tables)
+	{
+		TableChange *change = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		keep_kind_of_table(change);
+		if (get_rel_relkind(change->relation) == RELKIND_RELATION)
+			check_possible_storage(change->relation);
+		else if (is_stored_table(change->relation) && change->is_created)
+			set_up_table(change->relation, own_function);
+		else if (is_stored_table(change->relation))
+			follow_stored_table(change, changes);
+		MemoryContextReset(memory);
+	}
+}
+
+Datum
+zoned_ddl_end(PG_FUNCTION_ARGS)
+{
+	Node *statement = statement_of(fcinfo);
+	Changes *changes = changes_end(statement);
+
+	if (changes != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(changes->memory);
+
+		follow_changes(changes, fcinfo->flinfo->fn_oid);
+		MemoryContextSwitchTo(caller);
+		changes_discard(changes);
+	}
+	if (IsA(statement, GrantStmt))
+		keep_storage_private((GrantStmt *) statement);
+
+	/* pg_upgrade makes event triggers after all tables, and then adds them to the extension. */
+	if (IsA(statement, AlterExtensionContentsStmt) && IsBinaryUpgrade)
+		adopt_all_storage();
+	PG_RETURN_VOID();
+}
+
+/* INSERT is allowed, since that is how a dump's rows come back. */
+Datum
+zoned_guard_storage(PG_FUNCTION_ARGS)
+{
+	if (!CALLED_AS_TRIGGER(fcinfo))
+		elog(ERROR, "not fired by trigger manager");
+	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("cannot change \"%s\", which is the storage of a zoned table",
+				   RelationGetRelationName(((TriggerData *) fcinfo->context)->tg_relation)),
+			errhint("Change the zoned table instead."));
+}

@@ -1,0 +1,443 @@
+/*
+ * storage_table.c
+ *	  Makes a stored table's storage, and keeps the two together.
+ *
+ * The storage has its table's schema and owner, so that any dump which may include the one may
+ *include the other.  The table's option "storage" names it, since a dump keeps options.  A
+ *dependency drops it with the table.  A dump does not keep that, so we make it again when both have
+ *been restored.
+ *
+ * The dependency is not an internal one, which would forbid dropping the storage alone, because
+ * "pg_restore --clean" does just that.
+ *
+ * No one but the owner has rights to a storage.  Its files hold the values of every column and
+ *every row, with those that have been dropped.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/genam.h"
+#include "access/heaptoast.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_foreign_table.h"
+#include "catalog/pg_trigger.h"
+#include "catalog/pg_type.h"
+#include "commands/defrem.h"
+#include "commands/tablecmds.h"
+#include "commands/tablespace.h"
+#include "commands/trigger.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+#include "utils/varlena.h"
+
+#include "catalog/declaration.h"
+#include "ddl/storage_table.h"
+#include "ddl/table_options.h"
+#include "store/storage.h"
+
+static void
+run_sql(const char *sql)
+{
+	SPI_connect();
+	if (SPI_execute(sql, false, 0) != SPI_OK_UTILITY)
+		elog(ERROR, "could not run \"%s\"", sql);
+	SPI_finish();
+}
+
+static char *
+qualified_name(Oid relation)
+{
+	return quote_qualified_identifier(get_namespace_name_or_temp(get_rel_namespace(relation)),
+									  get_rel_name(relation));
+}
+
+static Oid
+owner_of(Oid relation)
+{
+	Relation opened = table_open(relation, AccessShareLock);
+	Oid owner = RelationGetForm(opened)->relowner;
+
+	table_close(opened, NoLock);
+	return owner;
+}
+
+/* The stored tables whose option "storage" is this name, in any schema.  With NULL, all of them. */
+static List *
+stored_tables_naming(const char *name)
+{
+	Relation catalog = table_open(ForeignTableRelationId, AccessShareLock);
+	Datum option = name != NULL ? CStringGetTextDatum(psprintf("storage=%s", name)) : 0;
+	List *tables = NIL;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(
+		&key, Anum_pg_foreign_table_ftoptions, InvalidStrategy, F_ARRAYCONTAINS,
+		PointerGetDatum(construct_array(&option, name != NULL, TEXTOID, -1, false, TYPALIGN_INT)));
+	scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		if (is_stored_table(((Form_pg_foreign_table) GETSTRUCT(tuple))->ftrelid))
+			tables = lappend_oid(tables, ((Form_pg_foreign_table) GETSTRUCT(tuple))->ftrelid);
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return tables;
+}
+
+/* The stored table that a storage depends on, or InvalidOid. */
+static Oid
+table_of_storage(Oid storage)
+{
+	Relation catalog = table_open(DependRelationId, AccessShareLock);
+	Oid table = InvalidOid;
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&keys[0], Anum_pg_depend_classid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(RelationRelationId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_objid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(storage));
+	scan = systable_beginscan(catalog, DependDependerIndexId, true, NULL, lengthof(keys), keys);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_depend dependency = (Form_pg_depend) GETSTRUCT(tuple);
+
+		if (dependency->deptype == DEPENDENCY_AUTO &&
+			dependency->refclassid == RelationRelationId &&
+			get_rel_relkind(storage) == RELKIND_RELATION && is_stored_table(dependency->refobjid))
+			table = dependency->refobjid;
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return table;
+}
+
+/* The reverse.  It does not use the option, since the table may have left for another schema. */
+static Oid
+storage_of_table(Oid table)
+{
+	Relation catalog = table_open(DependRelationId, AccessShareLock);
+	Oid storage = InvalidOid;
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(RelationRelationId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(table));
+	scan = systable_beginscan(catalog, DependReferenceIndexId, true, NULL, lengthof(keys), keys);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_depend dependency = (Form_pg_depend) GETSTRUCT(tuple);
+
+		if (dependency->deptype == DEPENDENCY_AUTO && dependency->classid == RelationRelationId &&
+			get_rel_relkind(dependency->objid) == RELKIND_RELATION)
+			storage = dependency->objid;
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return storage;
+}
+
+/* Takes the tuple of a table or a column, and releases it. */
+static List *
+add_grantees(List *roles, int cache, HeapTuple tuple, AttrNumber column)
+{
+	bool isnull;
+	Datum acl = SysCacheGetAttr(cache, tuple, column, &isnull);
+	const Acl *items = isnull ? NULL : DatumGetAclP(acl);
+
+	for (int i = 0; items != NULL && i < ACL_NUM(items); i++)
+		roles = list_append_unique_oid(roles, ACL_DAT(items)[i].ai_grantee);
+	ReleaseSysCache(tuple);
+	return roles;
+}
+
+static void
+revoke_grants(Oid storage)
+{
+	List *roles = add_grantees(NIL, RELOID, SearchSysCache1(RELOID, ObjectIdGetDatum(storage)),
+							   Anum_pg_class_relacl);
+	ListCell *cell;
+
+	for (AttrNumber column = 1; column <= ITEM_COLUMNS; column++)
+		roles = add_grantees(roles, ATTNUM, SearchSysCacheAttNum(storage, column),
+							 Anum_pg_attribute_attacl);
+	foreach(cell, list_delete_oid(roles, owner_of(storage)))
+		run_sql(psprintf("REVOKE ALL ON %s FROM %s CASCADE", qualified_name(storage),
+						 lfirst_oid(cell) == ACL_ID_PUBLIC
+							 ? "PUBLIC"
+							 : quote_identifier(GetUserNameFromId(lfirst_oid(cell), false))));
+}
+
+static void
+tie_together(Oid table, Oid storage)
+{
+	recordDependencyOn(&(ObjectAddress){RelationRelationId, storage},
+					   &(ObjectAddress){RelationRelationId, table}, DEPENDENCY_AUTO);
+	CommandCounterIncrement();
+
+	/* Default privileges may have given it some. */
+	revoke_grants(storage);
+}
+
+/* A table whose storage was not restored still names one, which must not become another's. */
+static bool
+is_name_taken(const char *name, Oid schema, Oid table, Oid storage)
+{
+	Oid holder = get_relname_relid(name, schema);
+	ListCell *cell;
+
+	if (OidIsValid(holder))
+		return holder != storage;
+	foreach(cell, stored_tables_naming(name))
+		if (lfirst_oid(cell) != table && get_rel_namespace(lfirst_oid(cell)) == schema)
+			return true;
+	return SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name), ObjectIdGetDatum(schema));
+}
+
+/* "history_zoned" for the table "history".  It must be free in two schemas, during a move. */
+static char *
+choose_name(Relation table, const char *suffix, Oid relation, Oid other_schema)
+{
+	for (int attempt = 0;; attempt++)
+	{
+		char *name = makeObjectName(RelationGetRelationName(table), NULL,
+									attempt > 0 ? psprintf("%s%d", suffix, attempt) : suffix);
+
+		if (!is_name_taken(name, RelationGetNamespace(table), RelationGetRelid(table), relation) &&
+			!is_name_taken(name, other_schema, RelationGetRelid(table), relation))
+			return name;
+	}
+}
+
+/* Not by SQL, which would need the right to use the extension's schema. */
+static void
+create_guard(Oid storage, Oid function)
+{
+	CreateTrigStmt *statement = makeNode(CreateTrigStmt);
+
+	statement->trigname = "zoned_guard";
+	statement->timing = TRIGGER_TYPE_BEFORE;
+	statement->events = TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE | TRIGGER_TYPE_TRUNCATE;
+	(void) CreateTrigger(statement, NULL, storage, InvalidOid, InvalidOid, InvalidOid, function,
+						 InvalidOid, NULL, false, false);
+}
+
+void
+create_storage(Relation table, Oid guard)
+{
+	Oid schema = RelationGetNamespace(table);
+	char *name = choose_name(table, "zoned", InvalidOid, schema);
+	char *qualified = quote_qualified_identifier(get_namespace_name_or_temp(schema), name);
+	Oid storage;
+
+	/*
+	 * Parts stay in line, and nothing is compressed twice.  Statistics would keep copies of the
+	 * data.  For the replica identity, see storage_writer.c.
+	 */
+	run_sql(
+		psprintf("CREATE TABLE %1$s (kind pg_catalog.\"char\", file bigint, number bigint,"
+				 " data pg_catalog.bytea NOT NULL, PRIMARY KEY (kind, file, number))"
+				 " USING heap WITH (toast_tuple_target = %2$d);"
+				 "ALTER TABLE %1$s ALTER data SET STORAGE EXTERNAL, ALTER data SET STATISTICS 0,"
+				 " REPLICA IDENTITY NOTHING;"
+				 "COMMENT ON TABLE %1$s IS 'The rows of a zoned table. Do not change them here.'",
+				 qualified, (int) TOAST_TUPLE_TARGET_MAIN));
+	storage = get_relname_relid(name, schema);
+	create_guard(storage, guard);
+	set_table_option(RelationGetRelid(table), "storage", name);
+	tie_together(RelationGetRelid(table), storage);
+	if (table_options(RelationGetRelid(table)).tablespace != NULL)
+		move_storage_to_tablespace(table);
+}
+
+static Oid
+key_of(Oid storage)
+{
+	Relation heap = table_open(storage, AccessShareLock);
+	Oid index = primary_key_index(heap);
+
+	table_close(heap, NoLock);
+	return index;
+}
+
+static void
+rename_relation(Oid relation, const char *name, bool is_index)
+{
+	if (strcmp(get_rel_name(relation), name) != 0)
+		RenameRelationInternal(relation, name, true, is_index);
+	CommandCounterIncrement();
+}
+
+void
+move_storage_with_table(Relation table)
+{
+	Oid storage = storage_of_table(RelationGetRelid(table));
+	Oid schema = get_rel_namespace(storage);
+	char *name;
+
+	if (!OidIsValid(storage))
+	{
+		adopt_storage(RelationGetRelid(table));
+		return;
+	}
+	LockRelationOid(storage, AccessExclusiveLock);
+	name = choose_name(table, "zoned", storage, schema);
+	rename_relation(storage, name, false);
+	if (OidIsValid(key_of(storage)))
+		rename_relation(key_of(storage), choose_name(table, "zoned_pkey", key_of(storage), schema),
+						true);
+
+	if (schema != RelationGetNamespace(table))
+	{
+		Relation heap = table_open(storage, NoLock);
+
+		AlterTableNamespaceInternal(heap, schema, RelationGetNamespace(table),
+									new_object_addresses());
+		table_close(heap, NoLock);
+		CommandCounterIncrement();
+	}
+
+	/* As for a table's sequences, the checks were those of the table's own change. */
+	ATExecChangeOwner(storage, RelationGetForm(table)->relowner, true, AccessExclusiveLock);
+	CommandCounterIncrement();
+	set_table_option(RelationGetRelid(table), "storage", name);
+}
+
+void
+move_storage_to_tablespace(Relation table)
+{
+	Oid storage = storage_of_table(RelationGetRelid(table));
+	char *option = table_options(RelationGetRelid(table)).tablespace;
+	List *names = list_make1(get_tablespace_name(MyDatabaseTableSpace));
+
+	/* As in SQL, the name is folded to lower case unless it is quoted or exists as it is. */
+	if (option != NULL &&
+		(OidIsValid(get_tablespace_oid(option, true)) ||
+		 !SplitIdentifierString(pstrdup(option), ',', &names) || list_length(names) != 1))
+		names = list_make1(option);
+
+	if (OidIsValid(storage))
+		run_sql(psprintf("ALTER TABLE %s SET TABLESPACE %s", qualified_name(storage),
+						 quote_identifier(linitial(names))));
+	if (OidIsValid(storage) && OidIsValid(key_of(storage)))
+		run_sql(psprintf("ALTER INDEX %s SET TABLESPACE %s", qualified_name(key_of(storage)),
+						 quote_identifier(linitial(names))));
+}
+
+static bool
+looks_like_storage(Oid relation)
+{
+	Relation heap;
+	bool result;
+
+	if (get_rel_relkind(relation) != RELKIND_RELATION)
+		return false;
+	heap = table_open(relation, AccessShareLock);
+	result = has_storage_columns(heap);
+	table_close(heap, NoLock);
+	return result;
+}
+
+void
+adopt_storage(Oid table)
+{
+	const char *name = table_options(table).storage;
+	Oid storage = name != NULL ? get_relname_relid(name, get_rel_namespace(table)) : InvalidOid;
+	Oid user = table_of_storage(storage);
+
+	if (OidIsValid(user) && user != table)
+		ereport(
+			ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+			errmsg("\"%s\" is already the storage of zoned table \"%s\"", name, get_rel_name(user)),
+			errhint("Leave out the option \"storage\", and the table gets one of its own."));
+
+	/* A restore sets the owners one after the other, so it is no error if they differ. */
+	if (!OidIsValid(user) && looks_like_storage(storage) && owner_of(storage) == owner_of(table))
+		tie_together(table, storage);
+}
+
+void
+adopt_all_storage(void)
+{
+	ListCell *cell;
+
+	foreach(cell, stored_tables_naming(NULL))
+		if (!OidIsValid(storage_of_table(lfirst_oid(cell))))
+			adopt_storage(lfirst_oid(cell));
+}
+
+static bool
+is_storage_in_place(Oid storage, Oid table)
+{
+	const char *name = table_options(table).storage;
+
+	return name != NULL && get_relname_relid(name, get_rel_namespace(table)) == storage &&
+		   looks_like_storage(storage) && owner_of(storage) == owner_of(table) &&
+		   get_rel_persistence(storage) == get_rel_persistence(table);
+}
+
+void
+check_possible_storage(Oid heap)
+{
+	Oid table = table_of_storage(heap);
+	ListCell *cell;
+
+	if (OidIsValid(table) && !is_storage_in_place(heap, table))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("cannot alter the storage of zoned table \"%s\" in that way",
+					   get_rel_name(table)),
+				errhint("It follows the zoned table's name, schema and owner."));
+	if (OidIsValid(table) || !looks_like_storage(heap))
+		return;
+	foreach(cell, stored_tables_naming(get_rel_name(heap)))
+		if (get_rel_namespace(lfirst_oid(cell)) == get_rel_namespace(heap))
+			adopt_storage(lfirst_oid(cell));
+}
+
+void
+keep_storage_private(const GrantStmt *statement)
+{
+	ListCell *cell;
+
+	if (!statement->is_grant || statement->objtype != OBJECT_TABLE)
+		return;
+	if (statement->targtype == ACL_TARGET_ALL_IN_SCHEMA)
+	{
+		foreach(cell, stored_tables_naming(NULL))
+			if (OidIsValid(storage_of_table(lfirst_oid(cell))))
+				revoke_grants(storage_of_table(lfirst_oid(cell)));
+		return;
+	}
+
+	/* Scripts grant on every table that they find, so this is no error. */
+	foreach(cell, statement->objects)
+	{
+		Oid relation = RangeVarGetRelid(lfirst(cell), NoLock, false);
+
+		if (!OidIsValid(table_of_storage(relation)))
+			continue;
+		revoke_grants(relation);
+		ereport(WARNING, errcode(ERRCODE_WARNING_PRIVILEGE_NOT_GRANTED),
+				errmsg("no privileges were granted for \"%s\"", get_rel_name(relation)),
+				errdetail("It is the storage of a zoned table."),
+				errhint("Grant them on that table. A role for dumps needs pg_read_all_data."));
+	}
+}

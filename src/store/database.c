@@ -1,0 +1,208 @@
+/*
+ * database.c
+ *	  The store for files that lie in a stored table's storage.
+ *
+ * A file is cut into parts of about a page, each of which is a row that its primary key finds.  The
+ * footer is a row of its own, so that planning and pruning touch none of the parts.
+ *
+ * These files never change, and a snapshot that sees a file in the list sees all its bytes.  No
+ * buffer or relation is held from one read to the next, so an error has nothing to release.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "storage/proc.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "store/database.h"
+
+/* An id is a time, so that files are listed in the order of writing, and then these many bits. */
+#define BACKEND_BITS 10
+
+typedef struct OpenFile
+{
+	StoreFile base;
+	const FileEntry *entry;
+	char *footer; /* NULL until it is needed */
+} OpenFile;
+
+typedef struct NewFile
+{
+	StoreFile base;
+	StorageWriter *writer;
+	int64 id;
+	int64 parts; /* written so far */
+	size_t filled;
+	char part[PART_BYTES]; /* the next one */
+} NewFile;
+
+static FileIdentity
+database_identify(const FileEntry *entry)
+{
+	return (FileIdentity){
+		.key = {&database_store, {entry->stored->storage->oid, entry->stored->id}},
+		.size = entry->bytes,
+		.version = {entry->stamp},
+		.is_settled = true};
+}
+
+static StoreFile *
+database_open(const FileEntry *entry, FileIdentity *identity)
+{
+	OpenFile *file = palloc(sizeof(OpenFile));
+
+	*file = (OpenFile){{&database_store}, entry};
+	*identity = database_identify(entry);
+	return &file->base;
+}
+
+static void
+database_close(StoreFile *file)
+{
+}
+
+static bool
+read_parts(const StoredFile *file, char *dest, uint64 offset, uint64 end)
+{
+	ItemScan scan;
+
+	items_of_file(&scan, file->storage, file->storage->snapshot, ITEM_PART, file->id,
+				  (int64) (offset / PART_BYTES), (int64) ((end - 1) / PART_BYTES));
+	while (offset < end && items_next(&scan))
+	{
+		size_t start = offset % PART_BYTES;
+		size_t len = Min(PART_BYTES - start, end - offset);
+
+		if (scan.item.number != (int64) (offset / PART_BYTES) || scan.item.len < start + len)
+			break;
+		memcpy(dest, scan.item.data + start, len);
+		dest += len;
+		offset += len;
+	}
+	items_end(&scan);
+	return offset == end;
+}
+
+static bool
+load_footer(OpenFile *file)
+{
+	const StoredFile *stored = file->entry->stored;
+	ItemScan scan;
+
+	if (file->footer != NULL)
+		return true;
+	items_of_file(&scan, stored->storage, stored->storage->snapshot, ITEM_FOOTER, stored->id, 0, 0);
+	if (items_next(&scan) && scan.item.len == file->entry->bytes - stored->footer_offset)
+		file->footer = memcpy(MemoryContextAlloc(GetMemoryChunkContext(file), scan.item.len),
+							  scan.item.data, scan.item.len);
+	items_end(&scan);
+	return file->footer != NULL;
+}
+
+static bool
+read_range(OpenFile *file, const ReadRequest *request)
+{
+	uint64 footer_offset = file->entry->stored->footer_offset;
+	uint64 end = request->offset + request->len;
+	uint64 split = Min(Max(footer_offset, request->offset), end);
+
+	if (end < request->offset || end > file->entry->bytes)
+		return false;
+	if (request->offset < split &&
+		!read_parts(file->entry->stored, request->dest, request->offset, split))
+		return false;
+	if (split == end)
+		return true;
+	if (!load_footer(file))
+		return false;
+	memcpy((char *) request->dest + (split - request->offset),
+		   file->footer + (split - footer_offset), end - split);
+	return true;
+}
+
+static bool
+database_read(StoreFile *file, const ReadRequest *requests, int count)
+{
+	for (int i = 0; i < count; i++)
+		if (!read_range((OpenFile *) file, &requests[i]))
+			return false;
+	return true;
+}
+
+/* A sequence would do, but for changing what lastval() returns.  The key refuses a duplicate. */
+static int64
+new_file_id(void)
+{
+	static TimestampTz latest = 0;
+	TimestampTz now = GetCurrentTimestamp();
+
+	latest = Max(now, latest + 1);
+	return latest << BACKEND_BITS | (MyProc - ProcGlobal->allProcs) % (1 << BACKEND_BITS);
+}
+
+StoreFile *
+database_create_file(StorageWriter *writer, int64 *id)
+{
+	NewFile *file = palloc(sizeof(NewFile));
+
+	file->base.store = &database_store;
+	file->writer = writer;
+	file->id = *id = new_file_id();
+	file->parts = 0;
+	file->filled = 0;
+	return &file->base;
+}
+
+static StorageItem
+next_part(NewFile *file, const char *data, size_t len)
+{
+	return (StorageItem){ITEM_PART, file->id, file->parts++, data, len};
+}
+
+static void
+database_append(StoreFile *base, const void *data, size_t len)
+{
+	NewFile *file = (NewFile *) base;
+	size_t done = Min(len, PART_BYTES - file->filled);
+	StorageItem *items;
+	int count = 0;
+
+	memcpy(file->part + file->filled, data, done);
+	file->filled += done;
+	if (file->filled < PART_BYTES)
+		return;
+
+	items = palloc((1 + len / PART_BYTES) * sizeof(StorageItem));
+	items[count++] = next_part(file, file->part, PART_BYTES);
+	for (; len - done >= PART_BYTES; done += PART_BYTES)
+		items[count++] = next_part(file, (const char *) data + done, PART_BYTES);
+	storage_insert(file->writer, items, count);
+	pfree(items);
+
+	file->filled = len - done;
+	memcpy(file->part, (const char *) data + done, file->filled);
+}
+
+static void
+database_finish(StoreFile *base, const void *footer, size_t len)
+{
+	NewFile *file = (NewFile *) base;
+	StorageItem last = next_part(file, file->part, file->filled);
+
+	if (last.len > 0)
+		storage_insert(file->writer, &last, 1);
+	storage_insert(file->writer, &(StorageItem){ITEM_FOOTER, file->id, 0, footer, len}, 1);
+	pfree(file);
+}
+
+const Store database_store = {
+	.keeps_footers = true,
+	.identify = database_identify,
+	.open = database_open,
+	.close = database_close,
+	.read = database_read,
+	.append = database_append,
+	.finish = database_finish,
+};

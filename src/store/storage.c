@@ -1,0 +1,245 @@
+/*
+ * storage.c
+ *	  The ordinary table in which a stored table keeps its files.
+ *
+ * Each stored table has a logged heap table beside it, its "storage".  Everything about its files
+ *is in the rows of that table, which we call "items".  So PostgreSQL itself sees to snapshots,
+ *crashes, standbys and dumps, and none of that is written here.
+ *
+ *	kind "char", file bigint, number bigint, data bytea, PRIMARY KEY (kind, file, number)
+ *
+ * The list of files and their bytes could be tables of their own.  They share one, so that no dump
+ *or restore can have the one without the other, and so that a partition takes fewer locks.
+ *
+ * We read and write the storage directly, on behalf of users who have no rights to it.  Its owner
+ *can still alter it, or put anything in it.  So we check its shape whenever we open it, and trust
+ *its contents no more than those of a file.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/transam.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "store/storage.h"
+
+static const Oid column_types[ITEM_COLUMNS] = {CHAROID, INT8OID, INT8OID, BYTEAOID};
+
+void
+report_storage_damage(const Storage *storage, const char *detail)
+{
+	ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+			errmsg("the storage of zoned table %s is damaged", storage->table),
+			errdetail_internal("%s", detail));
+}
+
+bool
+has_storage_columns(Relation relation)
+{
+	TupleDesc descriptor = RelationGetDescr(relation);
+
+	if (RelationGetForm(relation)->relkind != RELKIND_RELATION ||
+		RelationGetForm(relation)->relam != HEAP_TABLE_AM_OID || descriptor->natts != ITEM_COLUMNS)
+		return false;
+	for (int i = 0; i < ITEM_COLUMNS; i++)
+		if (TupleDescAttr(descriptor, i)->atttypid != column_types[i] ||
+			TupleDescAttr(descriptor, i)->attgenerated)
+			return false;
+	return true;
+}
+
+Relation
+storage_open(const Storage *storage, LOCKMODE mode)
+{
+	Relation heap = try_table_open(storage->oid, mode);
+
+	if (heap == NULL)
+		report_storage_damage(storage, "It has been dropped.");
+	if (!has_storage_columns(heap))
+		report_storage_damage(storage, psprintf("Table \"%s\" lacks the columns of a storage.",
+												RelationGetRelationName(heap)));
+	return heap;
+}
+
+Storage *
+storage_find(Relation table, const char *name, Snapshot snapshot)
+{
+	Storage *storage = palloc(sizeof(Storage));
+	Relation heap;
+
+	*storage = (Storage){get_relname_relid(name, RelationGetNamespace(table)),
+						 quote_qualified_identifier(get_namespace_name(RelationGetNamespace(table)),
+													RelationGetRelationName(table)),
+						 snapshot};
+	if (!OidIsValid(storage->oid))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("the storage of zoned table %s does not exist", storage->table),
+				errdetail("Its rows belong in table \"%s\" of the same schema.", name),
+				errhint("If the table comes from a dump, restore that table too."));
+
+	/* This check is what keeps an option from giving access to the rows of another role. */
+	heap = storage_open(storage, AccessShareLock);
+	if (RelationGetForm(heap)->relowner != RelationGetForm(table)->relowner)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("zoned table %s and its storage \"%s\" have different owners",
+					   storage->table, name));
+	if (RelationGetForm(heap)->relpersistence != RelationGetForm(table)->relpersistence)
+		report_storage_damage(storage, psprintf("Table \"%s\" is not logged.", name));
+	table_close(heap, NoLock);
+	return storage;
+}
+
+bool
+storage_has_key(Relation heap)
+{
+	return OidIsValid(primary_key_index(heap));
+}
+
+static bool
+is_storage_key(Relation index)
+{
+	const int2vector *columns = &index->rd_index->indkey;
+
+	return columns->dim1 == ITEM_NUMBER && columns->values[0] == ITEM_KIND &&
+		   columns->values[1] == ITEM_FILE && columns->values[2] == ITEM_NUMBER;
+}
+
+static void
+begin_items(ItemScan *scan, const Storage *storage, Snapshot snapshot, ScanKey keys, int nkeys)
+{
+	*scan = (ItemScan){.storage = storage, .heap = storage_open(storage, AccessShareLock)};
+
+	/* A restore makes the key last, and may attach the table while it is still empty. */
+	if (!storage_has_key(scan->heap) && RelationGetNumberOfBlocks(scan->heap) == 0)
+		return;
+	if (storage_has_key(scan->heap))
+		scan->index = index_open(primary_key_index(scan->heap), AccessShareLock);
+	if (scan->index == NULL || !is_storage_key(scan->index))
+		report_storage_damage(storage,
+							  "It lacks its primary key, as it does until a restore is complete.");
+	scan->scan = systable_beginscan_ordered(scan->heap, scan->index, snapshot, nkeys, keys);
+}
+
+void
+items_of_kinds(ItemScan *scan, const Storage *storage, Snapshot snapshot, ItemKind first,
+			   ItemKind last)
+{
+	ScanKeyData keys[2];
+
+	ScanKeyInit(&keys[0], ITEM_KIND, BTGreaterEqualStrategyNumber, F_CHARGE, CharGetDatum(first));
+	ScanKeyInit(&keys[1], ITEM_KIND, BTLessEqualStrategyNumber, F_CHARLE, CharGetDatum(last));
+	begin_items(scan, storage, snapshot, keys, lengthof(keys));
+}
+
+void
+items_of_file(ItemScan *scan, const Storage *storage, Snapshot snapshot, ItemKind kind, int64 file,
+			  int64 first_number, int64 last_number)
+{
+	ScanKeyData keys[4];
+
+	ScanKeyInit(&keys[0], ITEM_KIND, BTEqualStrategyNumber, F_CHAREQ, CharGetDatum(kind));
+	ScanKeyInit(&keys[1], ITEM_FILE, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(file));
+	ScanKeyInit(&keys[2], ITEM_NUMBER, BTGreaterEqualStrategyNumber, F_INT8GE,
+				Int64GetDatum(first_number));
+	ScanKeyInit(&keys[3], ITEM_NUMBER, BTLessEqualStrategyNumber, F_INT8LE,
+				Int64GetDatum(last_number));
+	begin_items(scan, storage, snapshot, keys, lengthof(keys));
+}
+
+static void
+forget_item(ItemScan *scan)
+{
+	if (scan->detoasted != NULL)
+		pfree(scan->detoasted);
+	scan->detoasted = NULL;
+}
+
+bool
+items_next(ItemScan *scan)
+{
+	Datum values[ITEM_COLUMNS];
+	bool nulls[ITEM_COLUMNS];
+	struct varlena *data;
+
+	CHECK_FOR_INTERRUPTS();
+	forget_item(scan);
+	scan->tuple = scan->scan ? systable_getnext_ordered(scan->scan, ForwardScanDirection) : NULL;
+	if (scan->tuple == NULL)
+		return false;
+
+	heap_deform_tuple(scan->tuple, RelationGetDescr(scan->heap), values, nulls);
+	if (memchr(nulls, true, sizeof(nulls)) != NULL)
+		report_storage_damage(scan->storage, "One of its rows has a null.");
+	data = (struct varlena *) DatumGetPointer(values[ITEM_DATA - 1]);
+	if (VARATT_IS_COMPRESSED(data) || VARATT_IS_EXTERNAL(data))
+		data = scan->detoasted = pg_detoast_datum(data);
+	scan->item = (StorageItem){
+		DatumGetChar(values[ITEM_KIND - 1]), DatumGetInt64(values[ITEM_FILE - 1]),
+		DatumGetInt64(values[ITEM_NUMBER - 1]), VARDATA_ANY(data), VARSIZE_ANY_EXHDR(data)};
+	return true;
+}
+
+void
+items_end(ItemScan *scan)
+{
+	forget_item(scan);
+	if (scan->scan != NULL)
+	{
+		systable_endscan_ordered(scan->scan);
+		index_close(scan->index, NoLock);
+	}
+	table_close(scan->heap, NoLock);
+}
+
+/*
+ * An old snapshot sees the newest catalog, but not the newest rows.  So a table that has been
+ * swapped in for a heap, or whose files have been rewritten, would look empty or short to it.
+ * Whatever does such a thing also inserts a barrier.  SnapshotSelf finds that, however new it is.
+ */
+void
+storage_check_snapshot(const Storage *storage)
+{
+	ItemScan scan;
+
+	items_of_kinds(&scan, storage, SnapshotSelf, ITEM_BARRIER, ITEM_VERSION);
+	while (items_next(&scan))
+	{
+		if (scan.item.kind == ITEM_VERSION && scan.item.number > STORAGE_VERSION)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("zoned table %s needs a newer release of zoned_fdw", storage->table),
+					errdetail("Its storage has version %lld, and this release reads version %d.",
+							  (long long) scan.item.number, STORAGE_VERSION));
+		if (scan.item.kind == ITEM_BARRIER &&
+			!table_tuple_satisfies_snapshot(scan.heap, scan.scan->slot, storage->snapshot))
+			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("could not serialize access to zoned table %s", storage->table),
+					errdetail("Its rows were archived or rewritten after the snapshot was taken."),
+					errhint("Run the transaction again."));
+	}
+	items_end(&scan);
+}
+
+TransactionId
+storage_barrier_xid(const Storage *storage)
+{
+	TransactionId xid = InvalidTransactionId;
+	ItemScan scan;
+
+	items_of_kinds(&scan, storage, SnapshotSelf, ITEM_BARRIER, ITEM_BARRIER);
+	if (items_next(&scan) && !HeapTupleHeaderXminFrozen(scan.tuple->t_data))
+		xid = HeapTupleHeaderGetRawXmin(scan.tuple->t_data);
+	items_end(&scan);
+	return xid;
+}
