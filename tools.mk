@@ -4,12 +4,13 @@
 #
 #   demo          write and query a sample log
 #   test          run the tests, and leave results and logs in build/test-MAJOR
-#                   SUITES="regress tap"            of regress, tap, queries, layers, unit and fuzz
+#                   SUITES="regress tap"            of those, queries, histories, layers, unit and fuzz
 #                   REGRESS="a b"                   only these of sql/, after the setup
 #                   PROVE_TESTS=t/x.pl              only these of t/
 #                   QUERY_COUNT=12000 QUERY_SEED=0  how many random queries, and which
 #                   QUERY_NUMBER=17                 only this one of them
 #                   QUERY_CLIENTS=2                 the processes that run them
+#                   HISTORY_COUNT=40 HISTORY_SEED=0 how many random histories, and which
 #                   CHECKS=1                        with assertions, clobbered memory and sql/seams.sql
 #                   VALGRIND=1                      the regression suite's server under Valgrind
 #                   WORKSPACE=name                  build incrementally; results in build/name-MAJOR
@@ -17,8 +18,8 @@
 #   lint          run LINTERS="format tidy shell perl python"
 #   bench         compare with the heap and DuckDB
 #                   ROWS=10000000 SEED=0            the events to generate
-#                   SYSTEMS="zoned* duckdb"         of zoned, zoned_text, zoned_auto, duckdb,
-#                                                   parquet, indexed, brin and heap
+#                   SYSTEMS="zoned* duckdb"         of zoned, zoned_text, zoned_auto, stored,
+#                                                   duckdb, parquet, indexed, brin and heap
 #                   QUERIES="needle/* scan/like"    see bench/sql/
 #                   FLIGHTS=flights-3m.csv.zst      real data as well
 #                   REWRITE=always or never         the zoned files; default: when the build changed
@@ -28,20 +29,21 @@
 #   bench-growth  write and read files of GROWTH_ROWS rows; takes SEED, MARKDOWN and BENCH_*
 #   bench-costs   measure the constants of src/plan/cost.c; takes MARKDOWN and BENCH_*
 #   bench-plans   time chosen plans against forced ones; takes QUERIES, MARKDOWN and BENCH_*
+#   bench-files   plan and prune a table of 10,000 files; takes MARKDOWN and BENCH_*
 #   dist, deb     make a PGXN archive of the last commit, or a Debian package, in build/
 #   test-release  run the README's example from the archive, the package and a clone
 
 SCRIPTED = demo test test-majors lint bench dist deb test-release
 GROWTH_ROWS = 1000000 10000000 100000000
 
-.PHONY: $(SCRIPTED) bench-growth bench-costs bench-plans tapcheck
+.PHONY: $(SCRIPTED) bench-growth bench-costs bench-plans bench-files tapcheck
 $(SCRIPTED):
 	@scripts/$@
 
 bench-growth:
 	@scripts/bench --growth $(GROWTH_ROWS)
 
-bench-costs bench-plans:
+bench-costs bench-plans bench-files:
 	@scripts/bench --$(@:bench-%=%)
 
 REGRESS_OUTPUT = $(shell scripts/regress-output)

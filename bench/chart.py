@@ -13,6 +13,7 @@ COLOURS = {
     "duckdb": "#d55e00",
     "zoned_auto": "#56b4e9",
     "zoned_text": "#000000",
+    "stored": "#e69f00",
     "zoned": "#0072b2",
 }
 WIDTH, LEFT, RIGHT, TOP, LINE = 860, 150, 820, 64, 22

@@ -32,7 +32,9 @@ def open_systems(
     dataset = results.dataset
     systems: dict[str, System] = {}
     for name in names:
-        if name in dataset.maps:
+        if name == "stored":
+            systems[name], results.writes[name] = zoned.open_stored(dataset, directory)
+        elif name in dataset.maps:
             systems[name], results.writes[name] = zoned.open_zoned(
                 dataset, name, directory, rewrite
             )

@@ -12,6 +12,7 @@ from compare import Results, compare
 from costs import calibrate
 from database import progress
 from growth import growth
+from many_files import many_files
 from plans import plan_choice
 from targets import targets_of, verdicts
 
@@ -29,6 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--growth", type=int, nargs="+", metavar="ROWS", help="measure growth instead")
     add("--costs", action="store_true", help="calibrate the cost model instead")
     add("--plans", action="store_true", help="measure the choice of plans instead")
+    add("--files", action="store_true", help="measure a table of many files instead")
     add("--markdown", type=Path, help="a page whose tables to replace")
     add("--chart", type=Path, help="an SVG file to write")
     return parser.parse_args()
@@ -66,6 +68,8 @@ def main() -> None:
         marker, parts = "growth", [growth(arguments.growth, arguments.seed, arguments.directory)]
     elif arguments.costs:
         marker, parts = "costs", [calibrate(arguments.directory)]
+    elif arguments.files:
+        marker, parts = "files", [many_files(arguments.directory)]
     elif arguments.plans:
         marker, parts = "plans", [plan_choice(arguments.queries, arguments.directory)]
     else:

@@ -54,17 +54,27 @@ def size_target(results: Results, name: str) -> Target:
     return Target(f"size: {name} / parquet", "<=", 1, lambda: sizes[name] / sizes["parquet"])
 
 
-def write_targets(results: Results, name: str) -> list[Target]:
+def write_targets(results: Results, name: str, most: float = 1.5) -> list[Target]:
     writes = results.writes
     return [
         Target(
             f"writing: {name} / COPY TO",
             "<=",
-            1.5,
+            most,
             lambda: writes[name].seconds / writes[name].copy_seconds,
         ),
         Target(f"writing: {name}, MB of memory", "<=", 256, lambda: writes[name].peak_bytes / MB),
     ]
+
+
+def stored_targets(r: Results) -> list[Target]:
+    """A stored table, beside a file table with the same maps."""
+    targets = []
+    for group in ("needle", "range", "scan", "rows"):
+        queries = matching(r.dataset.queries, f"{group}/*")
+        targets += ratio_targets(r, group, queries, ("zoned", "stored"), (">=", 0.8), (">=", 0.5))
+    size = Target("size: stored / zoned", "<=", 1.05, lambda: r.sizes["stored"] / r.sizes["zoned"])
+    return [*targets, size, *write_targets(r, "stored", 1.25)]
 
 
 def events_targets(r: Results) -> list[Target]:
@@ -92,6 +102,7 @@ def events_targets(r: Results) -> list[Target]:
         ),
         *write_targets(r, "zoned"),
         *write_targets(r, "zoned_auto"),
+        *stored_targets(r),
         Target(
             "needle/absent: % of the Bloom map read", "<", 2, lambda: 100 * r.figures["bloom_share"]
         ),

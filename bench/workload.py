@@ -128,6 +128,7 @@ def events(rows: int, seed: int) -> Dataset:
         load=load,
         maps={
             "zoned": [FINE, LEVEL_BLOOM, IDS],
+            "stored": [FINE, LEVEL_BLOOM, IDS],
             "zoned_text": [FINE, LEVEL_SET, LEVEL_BLOOM, IDS, TRIGRAMS],
             "zoned_auto": None,
         },

@@ -1,4 +1,4 @@
-"""Zoned files: writing them, keeping them between runs, and reading their scans' counters."""
+"""Zoned files and stored tables: writing them, keeping files between runs, and scans' counters."""
 
 import hashlib
 import json
@@ -96,6 +96,33 @@ def open_zoned(
         written.copy_seconds, written.recipe = baseline, recipe
         record.write_text(json.dumps(asdict(written)))
     return open_file(dataset, name, file), written
+
+
+def create_stored(dataset: Dataset, schema: str, maps: Maps) -> None:
+    install(dataset.name)
+    options = f"OPTIONS (maps '{json.dumps(maps)}')" if maps is not None else ""
+    with connect(dataset.name) as connection:
+        connection.execute(
+            f"CREATE SCHEMA IF NOT EXISTS {schema}; CREATE FOREIGN TABLE {schema}.{dataset.table}"
+            f" ({dataset.columns}) SERVER zoned {options}"
+        )
+
+
+def open_stored(dataset: Dataset, directory: Path) -> tuple[Postgres, Written]:
+    """Fill a stored table, which lasts only as long as the extension and so for one run."""
+    source, table = f"heap.{dataset.table}", f"stored.{dataset.table}"
+    baseline = copy_seconds(dataset.name, source, directory)
+    create_stored(dataset, "stored", dataset.maps["stored"])
+    progress(f"filling {table}")
+    with connect(dataset.name) as connection:
+        with usage_of(connection) as usage:
+            connection.execute(f"INSERT INTO {table} TABLE {source}")
+        connection.execute(f"VACUUM {table}_zoned")  # as autovacuum soon would
+        connection.execute("CHECKPOINT")
+        size = value(connection, "SELECT pg_total_relation_size(%s)", f"{table}_zoned")
+        maps = "SELECT sum(m.bytes)::bigint FROM zoned_files(%s), zoned_maps(file) m"
+        written = Written(usage.seconds, usage.peak_bytes, value(connection, maps, table), baseline)
+    return Postgres(dataset.name, "stored", size), written
 
 
 def scan_counters(database: str, sql: str) -> Any:

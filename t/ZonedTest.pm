@@ -9,7 +9,8 @@ use Exporter qw(import);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 
-our @EXPORT_OK = qw(start_node make_directory names_in fails_like start_query finish_query);
+our @EXPORT_OK = qw(start_node make_directory names_in fails_like start_query finish_query
+  open_session ask);
 
 # Starts a server with the extension and the given settings.  Returns the node, and the directory in
 # which its relative paths start.
@@ -19,7 +20,7 @@ sub start_node
 	my $node = PostgreSQL::Test::Cluster->new($name);
 	my $files = PostgreSQL::Test::Utils::tempdir;
 
-	$node->init(extra => [ '--encoding=UTF8', '--no-locale' ]);
+	$node->init(extra => [ '--encoding=UTF8', '--no-locale' ], allows_streaming => 1);
 	$node->append_conf('postgresql.conf', join "\n", "zoned_fdw.directory = '$files'", @settings);
 	$node->start;
 	$node->safe_psql('postgres', 'CREATE EXTENSION zoned_fdw');
@@ -82,6 +83,25 @@ sub finish_query
 	$query->{process}->finish;
 	chomp $query->{output};
 	return $query->{output};
+}
+
+# Opens a session that stays open between statements, and goes on after errors.
+sub open_session
+{
+	my ($node) = @_;
+
+	return $node->background_psql('postgres', on_error_stop => 0);
+}
+
+# Runs SQL in such a session.  Returns its output, or the SQLSTATE of its first error.
+sub ask
+{
+	my ($session, $sql) = @_;
+	my ($output) = $session->query("\\set VERBOSITY sqlstate\n$sql;");
+	my ($code) = $session->{stderr} =~ /(?:ERROR|FATAL):\s+(\w{5})/x;
+
+	$session->{stderr} = q{};
+	return $code // $output;
 }
 
 1;

@@ -83,6 +83,19 @@ class Builder:
         yield self.file(part, condition, maps)
         yield from self.foreign(part)
 
+    def stored(self, part: str, conditions: list[str], maps: str, order: str = "") -> Iterator[str]:
+        """A stored table, with a file for the rows of each condition."""
+        table = f"zoned.{self.name}{part}"
+        spec = {"maps": MAPS[maps] and json.dumps(MAPS[maps]), "order_by": order}
+        options = ", ".join(f"{name} {quote(str(text))}" for name, text in spec.items() if text)
+        yield (
+            f"CREATE FOREIGN TABLE {table} ({self.declarations(dropped=True)})\n"
+            f"SERVER zoned {options and f'OPTIONS ({options})'}"
+        )
+        for condition in conditions:
+            yield f"INSERT INTO {table} ({', '.join(NAMES)}) {self.rows(condition)}"
+        yield f"ALTER FOREIGN TABLE {table} DROP dropped"
+
     def heap_part(self, part: str, condition: str) -> Iterator[str]:
         table = f"zoned.{self.name}{part}"
         yield from self.local(part)
@@ -181,6 +194,29 @@ def inherited(table: Builder) -> Iterator[str]:
         yield f"ALTER TABLE zoned.{table.name}_{part} INHERIT zoned.{table.name}"
 
 
+def stored(table: Builder) -> Iterator[str]:
+    yield from table.stored("", ["id % 3 = 0", "id % 3 > 0"], "layers", order="few DESC, near")
+
+
+def listed(table: Builder) -> Iterator[str]:
+    """So many files that the table's list rules them out."""
+    yield from table.stored("", [f"id * 35 / {ROWS} = {n}" for n in range(35)], "bounds")
+
+
+def archived(table: Builder) -> Iterator[str]:
+    """A view over a live table, one of whose partitions is archived in place, and its target."""
+    name = f"zoned.{table.name}"
+    yield from table.local("_live", "PARTITION BY RANGE (id)")
+    for part, low, high in ("_1", 0, 810), ("_2", 810, 1600), ("_3", 1600, ROWS):
+        yield from table.heap_part(part, f"id >= {low} AND id < {high}")
+        yield table.attach(part, f"FOR VALUES FROM ({low}) TO ({high})", parent="_live")
+    maps = quote(json.dumps(MAPS["bounds"]))
+    yield f"SELECT FROM zoned_archive('{name}_1', maps => {maps}, target => '{name}_history')"
+    yield f"SELECT FROM zoned_archive('{name}_2', maps => {maps})"
+    branches = [f"SELECT {', '.join(NAMES)} FROM {name}_{part}" for part in ("live", "history")]
+    yield f"CREATE VIEW {name} AS {' UNION ALL '.join(branches)}"
+
+
 # A table is named after its function.  The numbers say how often a query picks it.
 TABLES: dict[Callable[[Builder], Iterator[str]], float] = {
     layered: 3,
@@ -193,6 +229,9 @@ TABLES: dict[Callable[[Builder], Iterator[str]], float] = {
     two_levels: 1,
     united: 1,
     inherited: 1,
+    stored: 2,
+    listed: 1,
+    archived: 2,
 }
 
 

@@ -1,0 +1,87 @@
+"""Planning and pruning a table of many small files: a stored table beside a directory."""
+
+import time
+from functools import partial
+from pathlib import Path
+
+import zoned
+from database import connect, create_database, progress, value
+from heap import Postgres
+from report import number, table
+from system import median_ms
+from targets import Target, verdicts
+from workload import create_generator, events
+
+DATABASE = "many_files"
+FILES = 10_000
+ROWS_IN_FILE = 20
+
+QUERIES = {
+    "no file": "SELECT * FROM events WHERE ts < '2000-01-01'",
+    "one file": f"SELECT * FROM events WHERE id = {FILES * ROWS_IN_FILE // 2}",
+}
+
+
+def fill(directory: Path) -> None:
+    columns = events(0, 0).columns
+    with connect(DATABASE) as connection:
+        with connection.transaction():
+            if value(connection, "SELECT to_regproc('make_events') IS NULL"):
+                create_generator(connection)
+        connection.execute("COPY (SELECT) TO PROGRAM %s", [f"rm -rf {directory}; mkdir {directory}"])
+        connection.execute(
+            f"CREATE TEMP TABLE source AS SELECT * FROM make_events({FILES * ROWS_IN_FILE}, 0);"
+            "CREATE INDEX ON source (id); ANALYZE source"
+        )
+        for schema, options in ("stored", ""), ("directory", "OPTIONS (file %s, writable 'true')"):
+            progress(f"writing {FILES} files: {schema}")
+            connection.execute(
+                f"CREATE SCHEMA IF NOT EXISTS {schema};"
+                f"CREATE FOREIGN TABLE {schema}.events ({columns}) SERVER zoned {options}",
+                [str(directory)] if options else None,
+            )
+            for first in range(1, FILES * ROWS_IN_FILE, ROWS_IN_FILE):
+                connection.execute(
+                    f"INSERT INTO {schema}.events SELECT * FROM source"
+                    f" WHERE id >= {first} AND id < {first + ROWS_IN_FILE}"
+                )
+        connection.execute("VACUUM stored.events_zoned")
+
+
+def first_ms(schema: str, sql: str) -> float:
+    """In a new session, which has cached no footer."""
+    system = Postgres(DATABASE, schema, 0)
+    start = time.perf_counter()
+    system.run(sql)
+    return (time.perf_counter() - start) * 1000
+
+
+def later_ms(schema: str, sql: str) -> float:
+    return median_ms(Postgres(DATABASE, schema, 0).run, sql)
+
+
+def many_files(directory: Path) -> str:
+    create_database(DATABASE)
+    zoned.install(DATABASE)
+    fill(directory / "many")
+
+    rows, ratios = [], []
+    for name, sql in QUERIES.items():
+        for when, measure in ("first", first_ms), ("later", later_ms):
+            stored, outside = (measure(schema, sql) for schema in ("stored", "directory"))
+            ratios.append(stored / outside)
+            rows.append([f"{name}, {when} query", *map(number, (stored, outside, ratios[-1]))])
+
+    with connect(DATABASE, "stored") as connection:
+        plan = value(connection, f"EXPLAIN (ANALYZE, FORMAT JSON) {QUERIES['no file']}")[0]["Plan"]
+    targets = [
+        Target("stored / directory, worst", "<", 0.5, partial(max, ratios)),
+        Target("no file: bytes read", "<=", 0, lambda: float(plan["Bytes Read"])),
+    ]
+    return "\n\n".join(
+        [
+            f"### {FILES:,} files of {ROWS_IN_FILE} rows",
+            table(["ms", "stored", "directory", "ratio"], rows),
+            verdicts(targets),
+        ]
+    )

@@ -1,0 +1,157 @@
+"""Runs random histories of a stored table and its heap twin.  scripts/test provides the server."""
+
+import argparse
+import random
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import psycopg
+
+from .steps import SETUP, Column, State, Step, next_step
+from .values import Types
+
+STEPS_IN_HISTORY = 60
+CHANCE_OF_DUMP = 0.01
+SIDES = ("heap", "zoned")
+
+# The least share of steps that must have each outcome, so that the test cannot go blunt unnoticed.
+LEAST_SHARES = {"succeeded": 0.4, "failed on both sides": 0.1, "wrote files": 0.15, "dump": 0.004}
+
+COLUMNS = """
+    SELECT quote_ident(attname), format_type(atttypid, atttypmod), attgenerated <> ''
+    FROM pg_attribute WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped
+    AND attname <> 'id' ORDER BY attnum"""
+LABELS = "SELECT enumlabel FROM pg_enum WHERE enumtypid = 'mood'::regtype ORDER BY enumsortorder"
+CONSTRAINTS = """
+    SELECT quote_ident(conname) FROM pg_constraint
+    WHERE conrelid = 't'::regclass AND contype = 'c' ORDER BY 1"""
+STORED = "SELECT relname FROM pg_foreign_table JOIN pg_class ON oid = ftrelid ORDER BY 1"
+FILES = "SELECT file FROM pg_foreign_table, zoned_files(ftrelid)"
+
+
+class DifferenceError(Exception):
+    pass
+
+
+class History:
+    def __init__(self, seed: str, programs: Path, tally: Counter[str]) -> None:
+        self.rng = random.Random(seed)
+        self.programs = programs
+        self.tally = tally
+        self.script: list[str] = []
+        self.database = "history_a"
+        self.connection = self.create_database()
+        self.execute("CREATE EXTENSION zoned_fdw; CREATE SCHEMA heap; CREATE SCHEMA zoned")
+        for side in SIDES:
+            self.execute(f"SET search_path = {side}, public; {'; '.join(SETUP)}")
+
+    def create_database(self) -> psycopg.Connection[tuple[object, ...]]:
+        with psycopg.connect(autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE IF EXISTS {self.database} (FORCE)".encode())
+            connection.execute(f"CREATE DATABASE {self.database}".encode())
+        return psycopg.connect(dbname=self.database, autocommit=True, prepare_threshold=None)
+
+    def execute(self, sql: str) -> None:
+        self.script.append(f"{sql};")
+        self.connection.execute(sql.encode())
+
+    def attempt(self, side: str, sql: str) -> psycopg.Error | None:
+        self.execute(f"SET search_path = {side}, public")
+        try:
+            self.execute(sql)
+        except psycopg.Error as error:
+            if self.connection.broken or (error.sqlstate or "XX").startswith("XX"):
+                raise
+            return error
+        return None
+
+    def ask(self, side: str, sql: str, *parameters: str) -> list[tuple[str, ...]]:
+        self.connection.execute(f"SET search_path = {side}, public".encode())
+        rows = self.connection.execute(sql.encode(), parameters or None)
+        return [tuple(map(str, row)) for row in rows]
+
+    def names(self, sql: str) -> list[str]:
+        return [name for (name,) in self.ask("heap", sql)]
+
+    def state(self) -> State:
+        columns = [Column(n, t, g == "True") for n, t, g in self.ask("heap", COLUMNS, "t")]
+        fields = [(n, t) for n, t, _ in self.ask("heap", COLUMNS, "pair")]
+        types = Types(self.names(LABELS), fields)
+        return State(self.rng, columns, types, self.names(CONSTRAINTS), self.names(STORED))
+
+    def take(self, step: Step) -> None:
+        files = self.names(FILES)
+        expected = self.attempt("heap", step.sql) if step.is_for_both else None
+        actual = self.attempt("zoned", step.sql)
+        # A statement may have several faults, of which either side may meet any first.
+        if (expected is None) != (actual is None):
+            raise DifferenceError(f"heap: {expected or 'ok'}\nzoned: {actual or 'ok'}")
+        self.tally["failed on both sides" if actual else "succeeded"] += 1
+        self.tally["wrote files"] += not set(self.names(FILES)) <= set(files)
+
+    def dump(self) -> None:
+        """Goes on in a new database, restored from a dump of the present one."""
+        self.script.append("-- The database is dumped and restored.")
+        dump = subprocess.check_output([self.programs / "pg_dump", self.database])
+        self.connection.close()
+        self.database = "history_b" if self.database == "history_a" else "history_a"
+        self.connection = self.create_database()
+        restore = [self.programs / "psql", "-Xq", "-v", "ON_ERROR_STOP=1", self.database]
+        subprocess.run(list(map(str, restore)), input=dump, check=True, capture_output=True)
+        self.tally["dump"] += 1
+
+    def compare(self, sql: str) -> None:
+        expected, actual = (sorted(self.ask(side, sql)) for side in SIDES)
+        if expected != actual:
+            only = sorted(set(expected) ^ set(actual))[:5]
+            raise DifferenceError(f"{sql}\n{len(expected)} and {len(actual)} rows, with {only}")
+
+    def run(self) -> None:
+        for _ in range(STEPS_IN_HISTORY):
+            if self.rng.random() < CHANCE_OF_DUMP:
+                self.dump()
+            else:
+                self.take(next_step(self.state()))
+            self.compare("SELECT t::text FROM t")
+            if (state := self.state()).columns:
+                query = f"SELECT count(*), sum(id) FROM t WHERE {state.condition()}"
+                if self.attempt("heap", query) is None:
+                    self.compare(query)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--programs", type=Path, required=True, help="where pg_dump and psql are")
+    add("--output", type=Path, required=True, help="where to save the scripts of failures")
+    add("--seed", type=int, default=0)
+    add("--count", type=int, default=40, help="how many histories to run")
+    arguments = parser.parse_args()
+    tally: Counter[str] = Counter()
+    failures = 0
+
+    for number in range(arguments.count):
+        history = History(f"{arguments.seed} {number}", arguments.programs, tally)
+        try:
+            history.run()
+        except (DifferenceError, psycopg.Error, subprocess.CalledProcessError) as error:
+            failures += 1
+            script = arguments.output / f"history_{number}.sql"
+            script.write_text("\n".join(history.script))
+            print(f"not ok - history {number}, whose script is {script}")
+            for line in f"{error} {getattr(error, 'stderr', '')}".splitlines():
+                print(f"#   {line}")
+        history.connection.close()
+    print(f"{'not ok' if failures else 'ok'} - {failures} of {arguments.count} histories differ")
+
+    for outcome, least in LEAST_SHARES.items():
+        share = tally[outcome] / (arguments.count * STEPS_IN_HISTORY)
+        failures += share < least
+        print(f"{'not ok' if share < least else 'ok'} - {share:.1%} of steps: {outcome}")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,173 @@
+"""The statements of a history, drawn from the tables as they are.
+
+Table "t" is partitioned by "id" into t_0, t_1 and t_2.  In the schema "zoned" those are archived
+and restored as the history goes on.  Names come from a short list, so that they are often reused.
+"""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .values import FAMILIES, USER_TYPES, Types, any_type, other_type, value
+
+NAMES = ["a", "b", "c", "d", "e", '"F f"', '"a#1"']
+PARTITIONS = 3
+IDS_IN_PARTITION = 100
+
+SETUP = [
+    *USER_TYPES,
+    "CREATE TABLE t (id int NOT NULL, a integer, b text) PARTITION BY RANGE (id)",
+    *(
+        f"CREATE TABLE t_{n} PARTITION OF t"
+        f" FOR VALUES FROM ({n * IDS_IN_PARTITION}) TO ({(n + 1) * IDS_IN_PARTITION})"
+        for n in range(PARTITIONS)
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    is_generated: bool
+
+
+@dataclass
+class State:
+    rng: random.Random
+    columns: list[Column]  # other than "id"
+    types: Types
+    constraints: list[str]
+    stored: list[str]  # the partitions that are stored tables
+
+    def column(self) -> Column:
+        return self.rng.choice(self.columns or [Column("a", "integer", False)])
+
+    def value(self, sql_type: str) -> str:
+        return value(self.rng, self.types, sql_type)
+
+    def condition(self) -> str:
+        column = self.column()
+        operator = self.rng.choice(["=", "<>", "<", ">=", "IS DISTINCT FROM"])
+        return f"{column.name} {operator} {self.value(column.type)}"
+
+
+@dataclass(frozen=True)
+class Step:
+    sql: str
+    is_for_both: bool = True  # or else for the zoned side alone, where it must succeed
+
+
+def insert(state: State) -> Step:
+    given = [c for c in state.columns if not c.is_generated and state.rng.random() < 0.9]
+    rows = [
+        [str(state.rng.randrange(PARTITIONS * IDS_IN_PARTITION))]
+        + [state.value(column.type) for column in given]
+        for _ in range(state.rng.choice([1, 1, 3, 8]))
+    ]
+    names = ", ".join(["id", *(column.name for column in given)])
+    values = ", ".join(f"({', '.join(row)})" for row in rows)
+    return Step(f"INSERT INTO t ({names}) VALUES {values}")
+
+
+def add_column(state: State) -> str:
+    sql_type = any_type(state.rng)
+    default = state.value(sql_type)
+    clause = state.rng.choice(
+        [
+            "",
+            f"DEFAULT {default}",
+            f"DEFAULT {default} NOT NULL",
+            f"DEFAULT CASE WHEN random() < 2 THEN {default} END",
+            "GENERATED ALWAYS AS (id % 7) STORED" if sql_type in FAMILIES[0] else "",
+        ]
+    )
+    return f"ADD {state.rng.choice(NAMES)} {sql_type} {clause}"
+
+
+def drop_column(state: State) -> str:
+    return f"DROP {state.column().name}"
+
+
+def retype_column(state: State) -> str:
+    column = state.column()
+    return f"ALTER {column.name} TYPE {other_type(state.rng, column.type)}"
+
+
+def change_default(state: State) -> str:
+    column = state.column()
+    action = state.rng.choice([f"SET DEFAULT {state.value(column.type)}", "DROP DEFAULT"])
+    return f"ALTER {column.name} {action}"
+
+
+def change_constraint(state: State) -> str:
+    if state.constraints and state.rng.random() < 0.7:
+        action = state.rng.choice(["DROP", "DROP", "VALIDATE"])
+        return f"{action} CONSTRAINT {state.rng.choice(state.constraints)}"
+    return state.rng.choice(
+        [
+            f"ADD CHECK ({state.condition()}) {state.rng.choice(['', 'NOT VALID'])}",
+            f"ALTER {state.column().name} {state.rng.choice(['SET', 'DROP'])} NOT NULL",
+        ]
+    )
+
+
+ACTIONS = {add_column: 5, drop_column: 2, retype_column: 6, change_default: 1, change_constraint: 2}
+
+
+def alter_table(state: State) -> Step:
+    count = state.rng.choice([1, 1, 1, 2, 3])
+    actions = state.rng.choices(list(ACTIONS), list(ACTIONS.values()), k=count)
+    return Step(f"ALTER TABLE t {', '.join(action(state) for action in actions)}")
+
+
+def rename_column(state: State) -> Step:
+    return Step(f"ALTER TABLE t RENAME {state.column().name} TO {state.rng.choice(NAMES)}")
+
+
+def alter_type(state: State) -> Step:
+    rng = state.rng
+    label = f"l{rng.randrange(6)}"
+    field = f"ADD ATTRIBUTE {rng.choice(NAMES)} {rng.choice(['integer', 'text', 'mood'])}"
+    if len(state.types.fields) > 1 and rng.random() < 0.5:
+        field = f"DROP ATTRIBUTE {rng.choice(state.types.fields)[0]}"
+    return Step(
+        rng.choice(
+            [
+                f"ALTER TYPE mood RENAME VALUE '{rng.choice(state.types.labels)}' TO '{label}'",
+                f"ALTER TYPE mood ADD VALUE '{label}'",
+                f"ALTER TYPE pair {field}",
+                f"ALTER DOMAIN small ADD CONSTRAINT low CHECK (VALUE < {rng.randrange(50, 200)})",
+                "ALTER DOMAIN small DROP CONSTRAINT low",
+            ]
+        )
+    )
+
+
+def move_partition(state: State) -> Step:
+    partition = f"t_{state.rng.randrange(PARTITIONS)}"
+    if partition in state.stored:
+        return Step(f"SELECT zoned_restore('{partition}')", is_for_both=False)
+    return archive(state, partition)
+
+
+def archive(state: State, partition: str) -> Step:
+    name = state.column().name if state.columns else "id"
+    maps = '{"zone_len": 2, "aggregates": ["min", "max", "set", "null_count"]}'
+    options = state.rng.choice(["", f", order_by => '{name} DESC'", f", maps => '{maps}'"])
+    return Step(f"SELECT zoned_archive('{partition}'{options})", is_for_both=False)
+
+
+STEPS: dict[Callable[[State], Step], float] = {
+    insert: 8,
+    alter_table: 12,
+    rename_column: 2,
+    alter_type: 4,
+    move_partition: 0.5,
+}
+
+
+def next_step(state: State) -> Step:
+    if not state.stored:
+        return archive(state, f"t_{state.rng.randrange(PARTITIONS)}")
+    return state.rng.choices(list(STEPS), list(STEPS.values()))[0](state)
