@@ -6,6 +6,7 @@
 #define ZONED_STORAGE_H
 
 #include "access/genam.h"
+#include "storage/buf.h"
 #include "utils/relcache.h"
 #include "utils/snapshot.h"
 
@@ -70,9 +71,10 @@ typedef struct ItemScan
 	StorageItem item; /* valid until the next one is read */
 	HeapTuple tuple;  /* likewise */
 
+	Relation heap;
+
 	/* Private to storage.c. */
 	const Storage *storage;
-	Relation heap;
 	Relation index;
 	SysScanDesc scan;
 	void *detoasted;
@@ -85,6 +87,13 @@ extern void items_of_file(ItemScan *scan, const Storage *storage, Snapshot snaps
 						  int64 file, int64 first_number, int64 last_number);
 extern bool items_next(ItemScan *scan);
 extern void items_end(ItemScan *scan);
+
+/*
+ * Reads an item without the key, from a page that must exist.  Returns the buffer that holds it,
+ * for the caller to release, or InvalidBuffer if the storage's snapshot sees no such item.
+ */
+extern Buffer first_item_of_page(const Storage *storage, Relation heap, BlockNumber page,
+								 StorageItem *item);
 
 /*
  * Fails if the storage is of a newer version.  Also fails, with SQLSTATE 40001, if its snapshot is

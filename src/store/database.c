@@ -5,6 +5,10 @@
  * A file is cut into parts of about a page, each of which is a row that its primary key finds.  The
  * footer is a row of its own, so that planning and pruning touch none of the parts.
  *
+ * A lookup by the key takes several times as long as copying the part.  But parts are written in
+ * order and each fills a page, so once we have found one we can mostly tell where the others are.
+ * We try that page first, and use the key if it holds something else.
+ *
  * These files never change, and a snapshot that sees a file in the list sees all its bytes.  No
  * buffer or relation is held from one read to the next, so an error has nothing to release.
  */
@@ -12,8 +16,11 @@
 
 #include "compat.h"
 
+#include "access/table.h"
+#include "storage/bufmgr.h"
 #include "storage/proc.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 #include "utils/timestamp.h"
 
 #include "store/database.h"
@@ -21,12 +28,30 @@
 /* An id is a time, so that files are listed in the order of writing, and then these many bits. */
 #define BACKEND_BITS 10
 
+/* A bad guess may cost a read from disk.  We stop guessing if too many are bad. */
+#define FIRST_CREDIT 32
+#define BAD_GUESS_COST 4
+
 typedef struct OpenFile
 {
 	StoreFile base;
 	const FileEntry *entry;
 	char *footer; /* NULL until it is needed */
+
+	/* For guessing where a part is. */
+	BlockNumber pages; /* of the storage; zero until a part has been found */
+	int64 shift;	   /* the page of the part that was last found, less its number */
+	int64 credit;	   /* rises with each good guess, and falls with each bad one */
 } OpenFile;
+
+/* What is left to do of a request. */
+typedef struct Reading
+{
+	const StoredFile *file;
+	char *dest;
+	uint64 offset;
+	uint64 end;
+} Reading;
 
 typedef struct NewFile
 {
@@ -53,7 +78,7 @@ database_open(const FileEntry *entry, FileIdentity *identity)
 {
 	OpenFile *file = palloc(sizeof(OpenFile));
 
-	*file = (OpenFile){{&database_store}, entry};
+	*file = (OpenFile){{&database_store}, entry, .credit = FIRST_CREDIT};
 	*identity = database_identify(entry);
 	return &file->base;
 }
@@ -63,26 +88,79 @@ database_close(StoreFile *file)
 {
 }
 
-static bool
-read_parts(const StoredFile *file, char *dest, uint64 offset, uint64 end)
+static int64
+next_number(const Reading *reading)
 {
+	return (int64) (reading->offset / PART_BYTES);
+}
+
+/* Returns false unless the item is the next part that is wanted. */
+static bool
+copy_part(Reading *reading, const StorageItem *item)
+{
+	size_t start = reading->offset % PART_BYTES;
+	size_t len = Min(PART_BYTES - start, reading->end - reading->offset);
+
+	if (item->kind != ITEM_PART || item->file != reading->file->id ||
+		item->number != next_number(reading) || item->len < start + len)
+		return false;
+	memcpy(reading->dest, item->data + start, len);
+	reading->dest += len;
+	reading->offset += len;
+	return true;
+}
+
+/* Reads parts for as long as they are where we expect them. */
+static void
+read_by_guessing(OpenFile *file, Reading *reading)
+{
+	Relation heap = storage_open(reading->file->storage, AccessShareLock);
+	bool is_found = true;
+
+	while (is_found && reading->offset < reading->end)
+	{
+		int64 page = next_number(reading) + file->shift;
+		StorageItem item;
+		Buffer buffer = page >= 0 && page < file->pages
+							? first_item_of_page(reading->file->storage, heap, page, &item)
+							: InvalidBuffer;
+
+		is_found = BufferIsValid(buffer) && copy_part(reading, &item);
+		file->credit += is_found ? 1 : -BAD_GUESS_COST;
+		if (BufferIsValid(buffer))
+			ReleaseBuffer(buffer);
+	}
+	table_close(heap, NoLock);
+}
+
+static void
+read_by_key(OpenFile *file, Reading *reading)
+{
+	const Storage *storage = reading->file->storage;
 	ItemScan scan;
 
-	items_of_file(&scan, file->storage, file->storage->snapshot, ITEM_PART, file->id,
-				  (int64) (offset / PART_BYTES), (int64) ((end - 1) / PART_BYTES));
-	while (offset < end && items_next(&scan))
+	items_of_file(&scan, storage, storage->snapshot, ITEM_PART, reading->file->id,
+				  next_number(reading), (int64) ((reading->end - 1) / PART_BYTES));
+	while (reading->offset < reading->end && items_next(&scan) && copy_part(reading, &scan.item))
 	{
-		size_t start = offset % PART_BYTES;
-		size_t len = Min(PART_BYTES - start, end - offset);
-
-		if (scan.item.number != (int64) (offset / PART_BYTES) || scan.item.len < start + len)
-			break;
-		memcpy(dest, scan.item.data + start, len);
-		dest += len;
-		offset += len;
+		/* The last part is short, and may lie wherever there was room. */
+		if (scan.item.len < PART_BYTES)
+			continue;
+		file->shift = ItemPointerGetBlockNumber(&scan.tuple->t_self) - scan.item.number;
+		if (file->pages == 0)
+			file->pages = RelationGetNumberOfBlocks(scan.heap);
 	}
 	items_end(&scan);
-	return offset == end;
+}
+
+static bool
+read_parts(OpenFile *file, Reading reading)
+{
+	if (file->pages > 0 && file->credit > 0)
+		read_by_guessing(file, &reading);
+	if (reading.offset < reading.end)
+		read_by_key(file, &reading);
+	return reading.offset == reading.end;
 }
 
 static bool
@@ -111,7 +189,7 @@ read_range(OpenFile *file, const ReadRequest *request)
 	if (end < request->offset || end > file->entry->bytes)
 		return false;
 	if (request->offset < split &&
-		!read_parts(file->entry->stored, request->dest, request->offset, split))
+		!read_parts(file, (Reading){file->entry->stored, request->dest, request->offset, split}))
 		return false;
 	if (split == end)
 		return true;

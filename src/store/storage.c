@@ -19,6 +19,7 @@
 
 #include "compat.h"
 
+#include "access/heapam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/tableam.h"
@@ -166,11 +167,30 @@ forget_item(ItemScan *scan)
 	scan->detoasted = NULL;
 }
 
-bool
-items_next(ItemScan *scan)
+/* Returns the data as it is stored, which may be compressed or out of line. */
+static struct varlena *
+unpack_key(const Storage *storage, Relation heap, HeapTuple tuple, StorageItem *item)
 {
 	Datum values[ITEM_COLUMNS];
 	bool nulls[ITEM_COLUMNS];
+
+	heap_deform_tuple(tuple, RelationGetDescr(heap), values, nulls);
+	if (memchr(nulls, true, sizeof(nulls)) != NULL)
+		report_storage_damage(storage, "One of its rows has a null.");
+	*item = (StorageItem){DatumGetChar(values[ITEM_KIND - 1]), DatumGetInt64(values[ITEM_FILE - 1]),
+						  DatumGetInt64(values[ITEM_NUMBER - 1])};
+	return (struct varlena *) DatumGetPointer(values[ITEM_DATA - 1]);
+}
+
+static bool
+is_toasted(const struct varlena *data)
+{
+	return VARATT_IS_COMPRESSED(data) || VARATT_IS_EXTERNAL(data);
+}
+
+bool
+items_next(ItemScan *scan)
+{
 	struct varlena *data;
 
 	CHECK_FOR_INTERRUPTS();
@@ -179,16 +199,33 @@ items_next(ItemScan *scan)
 	if (scan->tuple == NULL)
 		return false;
 
-	heap_deform_tuple(scan->tuple, RelationGetDescr(scan->heap), values, nulls);
-	if (memchr(nulls, true, sizeof(nulls)) != NULL)
-		report_storage_damage(scan->storage, "One of its rows has a null.");
-	data = (struct varlena *) DatumGetPointer(values[ITEM_DATA - 1]);
-	if (VARATT_IS_COMPRESSED(data) || VARATT_IS_EXTERNAL(data))
+	data = unpack_key(scan->storage, scan->heap, scan->tuple, &scan->item);
+	if (is_toasted(data))
 		data = scan->detoasted = pg_detoast_datum(data);
-	scan->item = (StorageItem){
-		DatumGetChar(values[ITEM_KIND - 1]), DatumGetInt64(values[ITEM_FILE - 1]),
-		DatumGetInt64(values[ITEM_NUMBER - 1]), VARDATA_ANY(data), VARSIZE_ANY_EXHDR(data)};
+	scan->item.data = VARDATA_ANY(data);
+	scan->item.len = VARSIZE_ANY_EXHDR(data);
 	return true;
+}
+
+Buffer
+first_item_of_page(const Storage *storage, Relation heap, BlockNumber page, StorageItem *item)
+{
+	HeapTupleData tuple;
+	struct varlena *data;
+	Buffer buffer;
+
+	ItemPointerSet(&tuple.t_self, page, FirstOffsetNumber);
+	if (!heap_fetch(heap, storage->snapshot, &tuple, &buffer, false))
+		return InvalidBuffer;
+	data = unpack_key(storage, heap, &tuple, item);
+	if (is_toasted(data))
+	{
+		ReleaseBuffer(buffer);
+		return InvalidBuffer;
+	}
+	item->data = VARDATA_ANY(data);
+	item->len = VARSIZE_ANY_EXHDR(data);
+	return buffer;
 }
 
 void
