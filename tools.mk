@@ -2,7 +2,7 @@
 # sources and uses a cluster of its own.  All respect PG_CONFIG, and keep what lasts between runs
 # in ZONED_CACHE (default /var/tmp/zoned_fdw-UID).  See also scripts/dev.
 #
-#   demo          write and query a sample log
+#   demo          archive and query a sample log
 #   test          run the tests, and leave results and logs in build/test-MAJOR
 #                   SUITES="regress tap"            of those, queries, histories, layers, unit and fuzz
 #                   REGRESS="a b"                   only these of sql/, after the setup

@@ -10,6 +10,7 @@
 -- Tests print how much was pruned, since a scan that prunes nothing still gives the right answer.
 --
 -- Making twins
+--   drop_twins()                 empties both schemas of what earlier tests have left
 --   twin(name, maps, ...)        writes heap.name to a file, and declares zoned.name over it
 --   declare_twin(name, file)     only declares zoned.name, over files that exist
 --   stored_twin(name, columns)   creates heap.name, and zoned.name as a stored table
@@ -59,6 +60,12 @@ END $$;
 CREATE FUNCTION ls(directory text) RETURNS text LANGUAGE sql AS $$
     SELECT coalesce(string_agg(name, ' ' ORDER BY name COLLATE "C"), '(empty)')
     FROM pg_ls_dir(current_setting('zoned_fdw.directory') || '/' || directory) name $$;
+
+CREATE PROCEDURE drop_twins() LANGUAGE sql SET client_min_messages = warning AS $$
+    DROP SCHEMA heap, zoned CASCADE;
+    CREATE SCHEMA heap;
+    CREATE SCHEMA zoned;
+$$;
 
 -- Declares zoned.name with the columns of heap.name.
 CREATE PROCEDURE declare_twin(name text, file text) LANGUAGE plpgsql AS $$

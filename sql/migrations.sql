@@ -4,6 +4,7 @@
 \pset format unaligned
 \pset tuples_only on
 \pset fieldsep ' | '
+CALL drop_twins();
 SET client_min_messages = error;
 SET DateStyle = ISO;
 SET TimeZone = 'UTC';
@@ -193,6 +194,29 @@ SELECT * FROM on_both('child',
     'ALTER TABLE ONLY base DROP k',
     'ALTER TABLE child NO INHERIT base');
 
+-- What only newer majors have.  On older ones, both twins fail alike, so only a count is shown.
+CREATE TABLE heap.newer (k int, v int, g int GENERATED ALWAYS AS (k * 2) STORED) PARTITION BY RANGE (k);
+CREATE TABLE zoned.newer (k int, v int, g int GENERATED ALWAYS AS (k * 2) STORED) PARTITION BY RANGE (k);
+SELECT count(*) FROM on_both('newer',
+    'CREATE TABLE newer_all PARTITION OF newer DEFAULT',
+    'INSERT INTO newer VALUES (1, NULL), (2, 5)',
+    $$SELECT zoned_archive('newer_all') WHERE current_schema = 'zoned'$$,
+    'ALTER TABLE newer ALTER g SET EXPRESSION AS (k * 3)',
+    'ALTER TABLE newer ADD n int GENERATED ALWAYS AS IDENTITY',
+    'ALTER TABLE newer ADD w int GENERATED ALWAYS AS (v + 1) VIRTUAL',
+    'ALTER TABLE newer ALTER w SET NOT NULL',
+    'ALTER TABLE newer ADD CHECK (w < 6)',
+    'ALTER TABLE newer ADD CHECK (w < 7)',
+    'ALTER TABLE newer ALTER w SET EXPRESSION AS (v + 2)',
+    'ALTER TABLE newer ADD CHECK (k < 0) NOT ENFORCED',
+    'ALTER TABLE newer ADD CONSTRAINT given NOT NULL v NOT VALID',
+    'ALTER TABLE newer VALIDATE CONSTRAINT given',
+    'ALTER TABLE newer ALTER v SET NOT NULL',
+    $$SELECT zoned_restore('newer_all') WHERE current_schema = 'zoned'$$,
+    $$SELECT zoned_archive('newer_all') WHERE current_schema = 'zoned'$$,
+    'INSERT INTO newer (k, v) VALUES (3, 3)',
+    'ALTER DOMAIN amount ADD NOT NULL');
+
 -- The options that name columns follow them, and so do the inspection functions.
 CREATE FOREIGN TABLE zoned.mapped (a int, b int, c text) SERVER zoned OPTIONS (order_by 'a DESC, b', maps '[
   {"name": "sums", "aggregates": "sum", "columns": ["a", "b"]},
@@ -235,6 +259,3 @@ ALTER TABLE beyond.moved DROP b, ADD b text;
 SELECT count(*), count(b) FROM beyond.moved;
 
 DROP SCHEMA beyond CASCADE;
-DROP FOREIGN TABLE zoned.audit, zoned.coded, zoned.pairs, zoned.priced, zoned.child;
-DROP TABLE heap.audit, heap.coded, heap.pairs, heap.priced, heap.base, heap.child, zoned.base, heap.shape, zoned.shape;
-SELECT run_in(schema, 'DROP TYPE outer_pair, deed, code, fee, amount, vital') FROM unnest('{heap,zoned}'::text[]) schema;

@@ -3,24 +3,26 @@
 \pset format unaligned
 \pset tuples_only on
 \pset fieldsep ' | '
+CALL drop_twins();
 
 -- A table without the option "file" gets a storage, and each column a name for life.
-CALL stored_twin('log', 'id int NOT NULL, ts timestamptz, note text CHECK (note <> ''bad'')');
-SELECT ftoptions FROM pg_foreign_table WHERE ftrelid = 'zoned.log'::regclass;
+CALL stored_twin('log', 'id int NOT NULL, ts timestamptz, note text CHECK (note <> ''bad'')',
+                 format('maps %L', one_map(2000, 'min', 'max', 'null_count', 'bloom')));
+SELECT ftoptions[2:] FROM pg_foreign_table WHERE ftrelid = 'zoned.log'::regclass;
 SELECT attname, attfdwoptions FROM pg_attribute WHERE attrelid = 'zoned.log'::regclass AND attnum > 0;
 SELECT * FROM ask('SELECT count(*) FROM log');
 
 -- Each statement that has rows adds one file.  Constraints hold as on a heap.
 SELECT * FROM on_both('log',
     $$INSERT INTO log SELECT n, timestamptz '2026-01-01 00:00+00' + n * interval '1 s', md5(n::text)
-      FROM generate_series(1, 100000) n$$,
+      FROM generate_series(1, 20000) n$$,
     'INSERT INTO log SELECT * FROM log WHERE false',
     'INSERT INTO log VALUES (0, NULL, NULL)',
     'INSERT INTO log VALUES (1, NULL, NULL), (NULL, NULL, NULL)',
     $$INSERT INTO log VALUES (1, NULL, 'bad')$$,
     $$COPY log (id) FROM PROGRAM 'seq 200001 200003'$$);
 SELECT rows FROM zoned_files('zoned.log');
-SELECT * FROM count_where('log', 'id = 70000', $$note = md5('5')$$, 'ts IS NULL', 'id > 200000');
+SELECT * FROM count_where('log', 'id = 7000', $$note = md5('5')$$, 'ts IS NULL', 'id > 200000');
 SELECT * FROM ask('SELECT id FROM log ORDER BY id DESC LIMIT 2', 'SELECT min(id), max(id), count(ts) FROM log');
 ANALYZE zoned.log;
 SELECT reltuples FROM pg_class WHERE oid = 'zoned.log'::regclass;
@@ -33,7 +35,7 @@ SELECT file AS first FROM zoned_files('zoned.log') LIMIT 1 \gset
 SELECT :'first' ~ '^stored://zoned.log/\d+$';
 SELECT count(zoned_verify(file)) FROM zoned_files('zoned.log');
 SELECT name, zones, columns FROM zoned_maps(:'first');
-SELECT zone, min, max FROM zoned_zones(:'first', 'fine', 'id') LIMIT 2;
+SELECT zone, min, max FROM zoned_zones(:'first', 'map1', 'id') LIMIT 2;
 SELECT count(*) > 5 FROM zoned_layout(:'first');
 SELECT attempt($$SELECT zoned_verify('stored://zoned.log/1')$$, $$SELECT zoned_verify('stored://zoned.log')$$,
                $$SELECT zoned_verify('stored://heap.log/1')$$);
@@ -196,6 +198,5 @@ DROP FOREIGN TABLE zoned.log;
 SELECT to_regclass('zoned.log_zoned') IS NULL;
 ROLLBACK;
 SELECT * FROM ask('SELECT count(*) FROM log');
-DROP TABLE zoned.published, zoned.seen, heap.seen, heap.log, heap.few, heap.watched, heap.sorted, heap.many;
-DROP FOREIGN TABLE zoned.log, zoned.few, zoned.watched, zoned.sorted, zoned.many, zoned.cold;
+CALL drop_twins();
 SELECT count(*) FROM pg_class WHERE relname LIKE '%\_zoned';

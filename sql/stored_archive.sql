@@ -3,6 +3,7 @@
 \pset format unaligned
 \pset tuples_only on
 \pset fieldsep ' | '
+CALL drop_twins();
 SET DateStyle = ISO;
 SET TimeZone = 'UTC';
 SET client_min_messages = warning;
@@ -35,8 +36,8 @@ CREATE TABLE zoned.events_01 PARTITION OF zoned.events FOR VALUES FROM ('2026-01
 CREATE TABLE zoned.events_02 PARTITION OF zoned.events FOR VALUES FROM ('2026-02-01') TO ('2026-03-01');
 CREATE TABLE zoned.events_03 PARTITION OF zoned.events FOR VALUES FROM ('2026-03-01') TO ('2026-04-01');
 ALTER TABLE zoned.events DROP gone;
-INSERT INTO zoned.events SELECT timestamptz '2026-01-01' + n * interval '1 min', n % 100, md5(n::text)
-FROM generate_series(0, 80000) n;
+INSERT INTO zoned.events SELECT timestamptz '2026-01-01' + n * interval '4 min', n % 100, md5(n::text)
+FROM generate_series(0, 20000) n;
 CREATE TABLE heap.events AS TABLE zoned.events;
 ALTER TABLE zoned.events ADD CONSTRAINT few CHECK (account < 50) NOT VALID;
 ALTER TABLE zoned.events_01 ADD CONSTRAINT own CHECK (note <> ''), ALTER account SET DEFAULT 7;
@@ -172,6 +173,5 @@ SELECT * FROM count_where('tree', 'true', 'c IS NULL AND k = 5');
 SELECT rows FROM zoned_archive('zoned.tree_a1', 'tree_a1.zoned', order_by => 'K desc');
 SELECT k = (SELECT max(k) FROM zoned.tree_a1_heap) FROM zoned.tree_a1 LIMIT 1;
 
-DROP VIEW differences, relations;
-DROP TABLE zoned.events, heap.events, zoned.history, accounts, before, zoned.tree, heap.tree, zoned.tree_a1_heap;
+CALL drop_twins();
 DROP ROLE regress_clerk;

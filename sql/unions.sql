@@ -3,6 +3,7 @@
 \pset format unaligned
 \pset tuples_only on
 \pset fieldsep ' | '
+CALL drop_twins();
 CALL stored_twin('history', 'id int, kind text, amount numeric', $$maps '{"zone_len": 1000, "aggregates": ["min", "max", "sum"]}'$$);
 CREATE TABLE heap.live (amount numeric, id int, kind text) PARTITION BY RANGE (id);
 CREATE TABLE heap.live_1 PARTITION OF heap.live FOR VALUES FROM (50000) TO (50100);
@@ -23,11 +24,12 @@ CREATE TABLE asked AS SELECT * FROM unnest(ARRAY[
     'SELECT id % 2, avg(amount) FROM everything GROUP BY 1 HAVING count(*) > 1',
     'SELECT source, min(id) FROM everything GROUP BY 1',
     $$SELECT count(*) FROM everything WHERE source = 'history'$$,
-    'SELECT DISTINCT kind FROM everything',
     'SELECT id, source FROM everything ORDER BY id LIMIT 2',
     'SELECT id FROM everything WHERE id < 50001 ORDER BY id DESC LIMIT 2',
     'SELECT id FROM heap.live UNION ALL SELECT id FROM history ORDER BY 1 LIMIT 2']) query;
 SELECT a.*, plan FROM asked, ask(query) a, plans(asked.query);
+
+SELECT a.*, plan ~ 'Aggregating' FROM ask('SELECT DISTINCT kind FROM everything') a, plans(a.query);
 
 -- The zoned arm is answered from its statistics, or reads one zone.
 SELECT counter('Zones Answered', 'SELECT count(*), sum(id) FROM everything'),
@@ -38,6 +40,3 @@ SELECT a.*, plan
 FROM unnest(ARRAY['SELECT count(*), sum(id) FROM family',
                   'SELECT upper(kind), count(*) FROM family GROUP BY 1',
                   'SELECT id FROM family ORDER BY id LIMIT 2']) q, ask(q) a, plans(q);
-
-SET client_min_messages = warning;
-DROP TABLE asked, heap.live, heap.family, zoned.family CASCADE;

@@ -23,9 +23,24 @@ CREATE FOREIGN TABLE mistyped (day date OPTIONS (missing_value 'the 5th'))
     SERVER zoned OPTIONS (file 'one.zoned');
 SQL
 
+# The new library serves the old version, but for stored tables.
+sql('old', <<'SQL');
+CREATE TABLE events (k int) PARTITION BY LIST (k);
+CREATE TABLE events_1 PARTITION OF events FOR VALUES IN (1);
+CREATE TABLE events_2 PARTITION OF events FOR VALUES IN (2);
+INSERT INTO events VALUES (1), (2);
+SELECT zoned_archive('events_1', 'events_1.zoned');
+SQL
+is(sql('old', 'SELECT sum(k) FROM events'), 3, 'before the update, archiving to a file works');
+like(($node->psql('old', 'CREATE FOREIGN TABLE early (k int) SERVER zoned'))[2],
+	qr/ALTER[ ]EXTENSION[ ]zoned_fdw[ ]UPDATE/x, 'and a stored table asks for the update');
+
 my (undef, undef, $warnings) = $node->psql('old', 'ALTER EXTENSION zoned_fdw UPDATE');
 like($warnings, qr/WARNING:.*"day"[ ]of[ ]mistyped/x,
 	'a missing_value that cannot be read is named');
+
+is(sql('old', q{SELECT rows FROM zoned_archive('events_2'); SELECT sum(k) FROM events}),
+	"1\n3", 'after it, one parent has partitions of both kinds');
 
 # The database "postgres" has a new installation to compare with.
 my $members = <<'SQL';

@@ -28,6 +28,9 @@
 
 #include "store/storage_writer.h"
 
+/* After so many, a write is taken for a long one.  Those may extend the storage too far. */
+#define BULK_ITEMS 2048
+
 /* The copy of an item that was written by an inner subtransaction. */
 typedef struct Copy
 {
@@ -41,6 +44,7 @@ struct StorageWriter
 	MemoryContext memory;
 	TransactionId xid;
 	CommandId command;
+	int64 items;		  /* written so far */
 	BulkInsertState bulk; /* keeps a long write from filling shared buffers */
 	List *copies;
 	bool is_first;
@@ -111,7 +115,8 @@ storage_insert(StorageWriter *writer, const StorageItem *items, int count)
 	bool is_inner = GetCurrentTransactionId() != writer->xid;
 
 	Assert(storage_writer_is_alive(writer));
-	if (count > 1 && writer->bulk == NULL && !is_inner)
+	writer->items += count;
+	if (writer->items > BULK_ITEMS && writer->bulk == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(writer->memory);
 
