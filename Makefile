@@ -1,27 +1,26 @@
 EXTENSION = zoned_fdw
 MODULE_big = zoned_fdw
-DATA = zoned_fdw--1.0.sql zoned_fdw--1.0--1.1.sql
+DATA = zoned_fdw--1.0.sql
+DATA_built = zoned_fdw--1.0--1.1.sql
 SCRIPTS_built = zoned_inspect
 PGFILEDESC = "zoned_fdw - columnar files with several zone maps"
 
 # The format and the codecs build without the server.
 PROTO = src/format/footer.pb-c
 CORE_OBJS = $(sort $(PROTO).o $(patsubst %.c,%.o,$(wildcard src/format/*.c src/codec/*.c)))
-SERVER_DIRS = store types expr maps catalog write scan aggregate plan fdw ddl commands
+SERVER_DIRS = store types expr maps catalog write scan aggregate plan change fdw ddl commands
 OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/*.c $(SERVER_DIRS:%=src/%/*.c)))
-
-# CHECKS=1 turns our assertions on, clobbers memory that we free, and adds test/seams to the library.
-OBJS += $(if $(CHECKS),$(patsubst %.c,%.o,$(wildcard test/seams/*.c)))
 
 CLI_OBJS = $(patsubst %.c,%.o,$(wildcard src/cli/*.c))
 CORE_LIBS = -lxxhash -lprotobuf-c -lzstd -lm
 
+# CHECKS=1 turns our assertions on, and clobbers memory that we free.
 PG_CPPFLAGS = -Iinclude -Isrc/format $(if $(CHECKS),-DZONED_CHECKS,-DNDEBUG)
 PG_CFLAGS = -O3 -std=gnu11 -fvisibility=hidden -MMD -MP
 SHLIB_LINK = $(CORE_LIBS)
 EXTRA_CLEAN = $(PROTO).c $(PROTO).h $(CLI_OBJS) $(OBJS:.o=.d) $(CLI_OBJS:.o=.d)
 
-REGRESS = $(filter-out $(if $(CHECKS),,seams),$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
+REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 
 # JIT inlining has nothing to gain here, and would need clang.
 override with_llvm = no
@@ -33,6 +32,9 @@ include $(PGXS)
 
 $(PROTO).c $(PROTO).h &: src/format/footer.proto
 	protoc-c --proto_path=src/format --c_out=src/format $<
+
+zoned_fdw--1.0--1.1.sql: $(sort $(wildcard extension/*.sql))
+	cat $^ >$@
 
 zoned_inspect: $(CLI_OBJS) $(CORE_OBJS)
 	$(CC) $(CFLAGS) -o $@ $^ $(CORE_LIBS) -ljson-c

@@ -11,7 +11,7 @@
 #                   QUERY_NUMBER=17                 only this one of them
 #                   QUERY_CLIENTS=2                 the processes that run them
 #                   HISTORY_COUNT=40 HISTORY_SEED=0 how many random histories, and which
-#                   CHECKS=1                        with assertions, clobbered memory and sql/seams.sql
+#                   CHECKS=1                        with assertions and clobbered memory
 #                   VALGRIND=1                      the regression suite's server under Valgrind
 #                   WORKSPACE=name                  build incrementally; results in build/name-MAJOR
 #   test-majors   the same on MAJORS="15 16 17 18", from conda-forge where need be, with -Werror

@@ -33,6 +33,7 @@ def fill(directory: Path) -> None:
             f"CREATE TEMP TABLE source AS SELECT * FROM make_events({FILES * ROWS_IN_FILE}, 0);"
             "CREATE INDEX ON source (id); ANALYZE source"
         )
+        connection.execute("SET zoned_fdw.enable_merge = off")
         for schema, options in ("stored", ""), ("directory", "OPTIONS (file %s, writable 'true')"):
             progress(f"writing {FILES} files: {schema}")
             connection.execute(

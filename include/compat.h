@@ -26,6 +26,7 @@
 #define insert_index_entries(target, slot, estate)                                                 \
 	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL, false)
 #define log_snapshot_conflict(heap, xid) gistXLogPageReuse(heap, heap, 0, xid)
+#define give_new_file(rel) RelationSetNewRelfilenumber(rel, (rel)->rd_rel->relpersistence)
 #define owns_relation(oid) object_ownercheck(RelationRelationId, oid, GetUserId())
 #else
 /* We build with hidden symbols, as PGXS itself does from 16. */
@@ -43,6 +44,7 @@
 #define insert_index_entries(target, slot, estate)                                                 \
 	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL)
 #define log_snapshot_conflict(heap, xid) gistXLogPageReuse(heap, 0, xid)
+#define give_new_file(rel) RelationSetNewRelfilenode(rel, (rel)->rd_rel->relpersistence)
 #define owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
 #endif
 
@@ -63,12 +65,16 @@
 #define COLLATION_LOCALE_COLUMN Anum_pg_collation_colllocale
 #define DATABASE_LOCALE_COLUMN Anum_pg_database_datlocale
 #define forget_not_null_columns(rel) ((rel)->notnullattnums = NULL)
+#define rebuild_indexes(oid, params) reindex_relation(NULL, oid, REINDEX_REL_PROCESS_TOAST, params)
+#define is_set_expression(command) ((command)->subtype == AT_SetExpression)
 #define is_not_null_constraint(form) ((form)->contype == CONSTRAINT_NOTNULL)
 #define merge_is_updating(state) ((state)->mt_merge_action->mas_action->commandType == CMD_UPDATE)
 #else
 #define COLLATION_LOCALE_COLUMN Anum_pg_collation_colliculocale
 #define DATABASE_LOCALE_COLUMN Anum_pg_database_daticulocale
 #define forget_not_null_columns(rel) ((void) 0)
+#define rebuild_indexes(oid, params) reindex_relation(oid, REINDEX_REL_PROCESS_TOAST, params)
+#define is_set_expression(command) false
 #define is_not_null_constraint(form) false
 
 /* The present action is private, but only one for a matched row has a target row to look at. */

@@ -10,6 +10,8 @@ extern bool zoned_enable_pruning;
 extern bool zoned_enable_vector_filter;
 extern bool zoned_enable_aggregate;
 extern bool zoned_enable_ordered_scan;
+extern bool zoned_enable_merge;
+extern bool zoned_restore_rows;
 extern int zoned_footer_cache_kb;
 
 extern void settings_init(void);

@@ -258,12 +258,16 @@ BEGIN
     SET LOCAL search_path = heap, public;
 END $$;
 
--- Runs a statement in one of the two schemas, and returns 'ok' or its SQLSTATE.
+-- Runs a statement in one of the two schemas, and returns 'ok' or its SQLSTATE.  If it may skip
+-- rows, 'ok' is followed by the number that it has changed.
 CREATE FUNCTION run_in(schema text, statement text) RETURNS text LANGUAGE plpgsql SET search_path = public AS $$
+DECLARE
+    changed bigint;
 BEGIN
     PERFORM set_config('search_path', schema || ', public', true);
     EXECUTE statement;
-    RETURN 'ok';
+    GET DIAGNOSTICS changed = ROW_COUNT;
+    RETURN CASE WHEN statement ~ '^(UPDATE|DELETE)|DO NOTHING' THEN 'ok ' || changed ELSE 'ok' END;
 EXCEPTION WHEN OTHERS THEN
     RETURN SQLSTATE;
 END $$;

@@ -189,6 +189,7 @@ CREATE FOREIGN TABLE zoned.child (own text) INHERITS (zoned.base) SERVER zoned;
 SELECT * FROM on_both('child',
     $$INSERT INTO child VALUES (1, 'mine')$$,
     $$ALTER TABLE base ADD own text DEFAULT 'merged', ADD n serial$$,
+    'ALTER TABLE child ADD m serial, ALTER m SET DEFAULT 0',
     'ALTER TABLE base ALTER k TYPE text',
     $$ALTER TABLE base ADD CHECK (k <> '1')$$,
     'ALTER TABLE ONLY base DROP k',
@@ -202,6 +203,9 @@ SELECT count(*) FROM on_both('newer',
     'INSERT INTO newer VALUES (1, NULL), (2, 5)',
     $$SELECT zoned_archive('newer_all') WHERE current_schema = 'zoned'$$,
     'ALTER TABLE newer ALTER g SET EXPRESSION AS (k * 3)',
+    'ALTER TABLE newer ALTER g SET EXPRESSION AS (k * 100), ALTER g TYPE bigint',
+    'ALTER TABLE newer ADD u int GENERATED ALWAYS AS (k) VIRTUAL NOT NULL',
+    'ALTER TABLE newer ALTER u SET EXPRESSION AS (v)',
     'ALTER TABLE newer ADD n int GENERATED ALWAYS AS IDENTITY',
     'ALTER TABLE newer ADD w int GENERATED ALWAYS AS (v + 1) VIRTUAL',
     'ALTER TABLE newer ALTER w SET NOT NULL',
@@ -221,7 +225,7 @@ SELECT count(*) FROM on_both('newer',
 CREATE FOREIGN TABLE zoned.mapped (a int, b int, c text) SERVER zoned OPTIONS (order_by 'a DESC, b', maps '[
   {"name": "sums", "aggregates": "sum", "columns": ["a", "b"]},
   {"name": "ids", "zone_len": 10, "aggregates": {"fn": "bloom", "fpp": 0.5}, "columns": "c"}]');
-INSERT INTO zoned.mapped VALUES (1, 2, 'secret');
+INSERT INTO zoned.mapped SELECT 1, 2, 'secret' FROM generate_series(1, 40);
 CREATE VIEW options AS SELECT o FROM pg_foreign_table, unnest(ftoptions) o WHERE ftrelid = to_regclass('zoned.mapped');
 ALTER TABLE zoned.mapped RENAME a TO "A a";
 TABLE options;
@@ -231,7 +235,7 @@ SELECT attempt($$SELECT zoned_zones(file, 'ids', '(dropped)') FROM zoned_files('
 ALTER TABLE zoned.mapped ALTER b TYPE text, DROP "A a";
 TABLE options;
 INSERT INTO zoned.mapped VALUES ('3');
-TABLE zoned.mapped;
+SELECT b, count(*) FROM zoned.mapped GROUP BY 1 ORDER BY 1;
 DROP VIEW options;
 
 -- The storage follows the table's name, schema and owner, even where its own name is taken.
@@ -244,7 +248,7 @@ ALTER TABLE elsewhere.moved OWNER TO regress_heir;
 ALTER SCHEMA elsewhere RENAME TO beyond;
 SELECT relname, relowner = 'regress_heir'::regrole FROM pg_class WHERE relnamespace = 'beyond'::regnamespace ORDER BY 1;
 REASSIGN OWNED BY regress_heir TO CURRENT_USER;
-TABLE beyond.moved;
+SELECT count(*) FROM beyond.moved;
 DROP ROLE regress_heir;
 
 -- What the triggers have missed, a scan notices.

@@ -173,6 +173,7 @@ RESET client_min_messages;
 
 -- With many files, the list alone rules most out: no footer is fetched and no byte is read.
 CALL stored_twin('many', 'day date, k int2');
+SET zoned_fdw.enable_merge = off;
 DO $$
 BEGIN
     FOR n IN 1..100 LOOP
@@ -185,6 +186,18 @@ SELECT * FROM count_where('many', $$day = '2026-02-01'$$, 'k IN (3, 50)', 'k < 5
                           'k IS NULL', 'k IS DISTINCT FROM 2', $$day > timestamp '2026-04-10 12:00'$$, 'k = NULL::int');
 SELECT * FROM ask('SELECT k FROM many WHERE k < 9 ORDER BY k DESC LIMIT 2');
 SELECT counter('Files Pruned', 'SELECT * FROM many WHERE k = 500'), counter('Bytes Read', 'SELECT * FROM many WHERE k = 500');
+
+-- Another event trigger may give new tables an owner.
+CREATE FUNCTION give_away() RETURNS event_trigger LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE (SELECT format('ALTER TABLE %s OWNER TO pg_monitor', object_identity)
+             FROM pg_event_trigger_ddl_commands() WHERE object_type = 'table');
+END $$;
+BEGIN;
+CREATE EVENT TRIGGER give_away ON ddl_command_end WHEN TAG IN ('CREATE TABLE') EXECUTE FUNCTION give_away();
+CREATE FOREIGN TABLE zoned.kept (k int) SERVER zoned;
+INSERT INTO zoned.kept VALUES (1) RETURNING k;
+ROLLBACK;
 
 -- A temporary table has a temporary storage.
 CREATE FOREIGN TABLE pg_temp.passing (k int) SERVER zoned;

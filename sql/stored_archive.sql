@@ -23,6 +23,10 @@ CREATE FUNCTION public.definition(name regclass) RETURNS SETOF text LANGUAGE sql
     SELECT concat_ws(' ', conname, pg_get_constraintdef(oid), coninhcount) FROM pg_constraint
     WHERE conrelid = name AND contype = 'c'
     UNION ALL
+    SELECT pg_get_statisticsobjdef(oid) FROM pg_statistic_ext WHERE stxrelid = name
+    UNION ALL
+    SELECT attname || attstattarget FROM pg_attribute WHERE attrelid = name AND attnum > 0 AND attstattarget > 0
+    UNION ALL
     SELECT tgname FROM pg_trigger WHERE tgrelid = name
 $$;
 CREATE FUNCTION public.ignore_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
@@ -41,6 +45,11 @@ FROM generate_series(0, 20000) n;
 CREATE TABLE heap.events AS TABLE zoned.events;
 ALTER TABLE zoned.events ADD CONSTRAINT few CHECK (account < 50) NOT VALID;
 ALTER TABLE zoned.events_01 ADD CONSTRAINT own CHECK (note <> ''), ALTER account SET DEFAULT 7;
+CREATE STATISTICS zoned.together ON account, note FROM zoned.events_01;
+ALTER TABLE zoned.events_01 ALTER note SET STATISTICS 7;
+CREATE FUNCTION is_short(note text) RETURNS bool LANGUAGE sql IMMUTABLE AS 'SELECT length(note) < 99';
+CREATE FUNCTION is_fine(note text) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN is_short(note); END';
+ALTER TABLE zoned.events_01 ADD CONSTRAINT needs_search_path CHECK (is_fine(note));
 GRANT SELECT, UPDATE (note) ON zoned.events_01 TO regress_clerk;
 COMMENT ON TABLE zoned.events_01 IS 'January';
 COMMENT ON COLUMN zoned.events_01.ts IS 'When';
@@ -120,9 +129,16 @@ SELECT attempt('SELECT ' || call) FROM unnest(ARRAY[
     $$zoned_archive(NULL)$$, $$zoned_archive('zoned.events_01', 'a.zoned', target => 'b')$$,
     $$zoned_archive('zoned.events_01', order_by => 'nope')$$, $$zoned_archive('zoned.events_01', target => 'accounts')$$,
     $$zoned_archive('zoned.events_01', target => 'nowhere.history')$$, $$zoned_restore('zoned.events_01')$$,
-    $$_zoned_unload('zoned.events_03', 'accounts')$$]) call;
+    $$zoned_archive('zoned.events_03_zoned', target => 'history')$$, $$_zoned_unload('zoned.events_03', 'accounts')$$]) call;
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 SELECT attempt($$SELECT zoned_archive('zoned.events_01')$$, $$SELECT zoned_restore('zoned.events_03')$$);
+ROLLBACK;
+
+-- A publication of all tables gets a warning.
+BEGIN;
+CREATE PUBLICATION regress_all FOR ALL TABLES;
+SET LOCAL client_min_messages = warning;
+SELECT rows FROM zoned_archive('zoned.events_01');
 ROLLBACK;
 
 -- A unique index of the partition's own becomes an option, and comes back.

@@ -18,6 +18,8 @@ bool zoned_enable_pruning;
 bool zoned_enable_vector_filter;
 bool zoned_enable_aggregate;
 bool zoned_enable_ordered_scan;
+bool zoned_enable_merge;
+bool zoned_restore_rows;
 int zoned_footer_cache_kb;
 static int widest_kernels;
 
@@ -60,6 +62,11 @@ settings_init(void)
 				  &zoned_enable_aggregate);
 	define_switch("zoned_fdw.enable_ordered_scan",
 				  "Lets the planner have scans return rows in order.", &zoned_enable_ordered_scan);
+	define_switch("zoned_fdw.enable_merge", "Lets inserts merge a stored table's small files.",
+				  &zoned_enable_merge);
+	DefineCustomBoolVariable("zoned_fdw.restore_rows",
+							 "Lets a dump that is being restored insert into stored tables.", NULL,
+							 &zoned_restore_rows, false, PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("zoned_fdw.footer_cache_size",
 							"Sets the memory that a session may keep files' footers in.", NULL,
 							&zoned_footer_cache_kb, 64 * 1024, 0, MAX_KILOBYTES, PGC_USERSET,

@@ -147,8 +147,18 @@ for my $level (@levels[ 1, 2 ])
 	make_events();
 	sql($archive);
 	ask($old, $begin);
-	sql("INSERT INTO events VALUES (5); $restore; VACUUM FREEZE events_1");
-	is(ask($old, "$total; COMMIT; $total"), "300\n301", "$level, older than a restore");
+	sql(<<"SQL");
+INSERT INTO events VALUES (5);
+DELETE FROM events WHERE k > 252;
+SELECT zoned_compact('events');
+UPDATE events SET v = 1 WHERE k < 10;
+SQL
+	ask($other, "$begin; $total");
+	sql(join q{}, map { "DELETE FROM events WHERE k = $_;" } 101 .. 140);
+	ask($other, 'COMMIT; ' . $begin);
+	sql("DELETE FROM events WHERE k = 141; $restore; VACUUM FREEZE events_1");
+	is(ask($old, "$total; SELECT count(v) FROM events; COMMIT"), "300\n0", "$level, older than a restore");
+	is(ask($other, "$total; COMMIT; $total"), "213\n212", 'and one that has seen some deletions');
 
 	# No heap can give this snapshot its rows, so the restore waits for it.
 	make_events();
@@ -185,6 +195,17 @@ my $writer = start_query($node, 'writer', 'INSERT INTO events VALUES (7)', q{wai
 ask($other, 'SELECT pg_advisory_unlock(1)');
 is(finish_query($writer) . finish_query($archiver), '301', 'a late writer is let in first');
 is(sql($total), '302', 'and no row is lost');
+
+# A transaction that alters a type must not come to see an archive, or rows, that are newer than it.
+for my $change ($archive, 'INSERT INTO history (k, s) VALUES (1, \'a\')')
+{
+	make_events();
+	sql(q{CREATE TYPE state AS ENUM ('a', 'b'); ALTER TABLE events ADD s state; ALTER TABLE history ADD s state});
+	ask($old, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
+	sql($change);
+	is(ask($old, q{ALTER TYPE state RENAME VALUE 'a' TO 'c'; ROLLBACK}), '40001', "ALTER TYPE after: $change");
+	sql('SET client_min_messages = warning; DROP TYPE state CASCADE');
+}
 
 # A label is renamed while another transaction is making a table that holds it.
 sql(q{CREATE TYPE mood AS ENUM ('sad')});

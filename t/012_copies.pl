@@ -58,12 +58,18 @@ my $begin = 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1';
 my $count = 'SELECT count(*) FROM events';
 sub replay { my ($sql) = @_; sql($sql); $node->wait_for_catchup($standby); return; }
 
+# This keeps the primary from pruning its catalogs, for which the standby would cancel the snapshot.
+my $holder = open_session($node);
+ask($holder, $begin);
+replay('SELECT pg_current_xact_id()');
+
 ask($old, $begin);
 replay(q{SELECT zoned_archive('events_1')});
 is(ask($old, $count), '40001', 'on a standby, a snapshot that is older than an archive');
 is(ask($old, "ROLLBACK; $begin; $count"), "1\n1599", 'a newer one has the rows');
 replay('CALL add_rows(1000, 1)');
 is(ask($old, "$count; COMMIT; $count"), "1599\n1600", 'and keeps them while more arrive');
+$holder->quit;
 
 ask($old, $begin);
 replay(q{SELECT zoned_archive('events_2'); SELECT zoned_restore('events_2')});

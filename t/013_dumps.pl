@@ -147,7 +147,7 @@ for my $options ([ '--table=app.history', '--table=app.base' ], ['--exclude-tabl
 
 # --include-foreign-data has the rows twice.  In any order, they are restored once, with an error.
 my $twice = dump_to('twice', '--format=custom', '--include-foreign-data=zoned');
-my $refused = qr/whose[ ]storage[ ]has[ ]them[ ]already|duplicate[ ]key/x;
+my $refused = qr/while[ ]a[ ]dump[ ]is[ ]being[ ]restored/x;
 $copy = new_database();
 like(errors_of('pg_restore', "--dbname=$copy", $twice), $refused, 'a restore refuses the second copy');
 check_copy($copy, '--include-foreign-data');
@@ -160,6 +160,17 @@ for my $order ([qw(history history_zoned)], [qw(history_zoned history)])
 	like("@errors", $refused, "so does one of @{$order}");
 	is(sql($copy, 'SELECT count(*) FROM app.history'), 2, 'and the rows are there once');
 }
+
+$copy = new_database();
+errors_of('pg_restore', "--dbname=$copy", $definitions);
+my $inserts = dump_to('inserts', qw(--data-only --include-foreign-data=zoned --inserts --on-conflict-do-nothing --table=app.history*));
+like(errors_of('psql', '-Xq', "--file=$inserts", $copy), $refused, 'and one that has a statement for each row');
+is(sql($copy, 'SELECT count(*) FROM app.history'), 2, 'and the rows are there once');
+{
+	local $ENV{PGOPTIONS} = '-c zoned_fdw.restore_rows=on';
+	is(errors_of('pg_restore', "--dbname=$copy", '--data-only', '--table=history', $twice), q{}, 'a setting allows it');
+}
+is(sql($copy, 'SELECT count(*) FROM app.history'), 4, 'for a dump that has only the rows');
 is(sql($source, $contents), $expected, 'the source is untouched');
 
 done_testing();

@@ -6,18 +6,24 @@
 #define ZONED_DELETED_ROWS_H
 
 #include "format/directory.h"
-#include "store/store.h"
+#include "store/marks.h"
 
-typedef struct DeletedRows
-{
-	size_t count;
-	const uint64 *rows; /* their numbers in the file, ascending */
-} DeletedRows;
+typedef struct DeletedRows DeletedRows;
 
-/* Says which rows are deleted as a scan opens a file, in the current context.  If NULL, none is. */
-extern DeletedRows (*deleted_rows_hook)(Oid relation, const FileEntry *file);
+/* Those that its storage's snapshot sees.  Reads nothing yet.  NULL if the file has none. */
+extern DeletedRows *deleted_rows_open(const FileEntry *file);
 
-/* Those that lie in a range. */
-extern DeletedRows deleted_rows_within(DeletedRows deleted, Range range);
+/*
+ * These take NULL too.  The first returns NULL for a stretch that has none, and holds until the
+ * next call.
+ */
+extern const RowSet *deleted_rows_of_stretch(DeletedRows *deleted, uint64 stretch);
+extern uint64 deleted_rows_count(DeletedRows *deleted, Range rows);
+
+/* Sets a bit for each row of the range that is left.  Returns false instead if all are. */
+extern bool deleted_rows_mask(DeletedRows *deleted, Range rows, uint64 *left);
+
+/* For the planner: about what share of the file's rows they are. */
+extern double deleted_rows_share(DeletedRows *deleted);
 
 #endif

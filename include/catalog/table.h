@@ -25,7 +25,7 @@ typedef struct TableFile
 	Binding *bindings;
 	FileMaps maps;
 	Pruner *pruner;
-	DeletedRows deleted;
+	DeletedRows *deleted; /* NULL if there are none */
 	ChunkDirectory directory;
 	Size kept_bytes; /* what its maps had loaded when it was last released */
 } TableFile;
@@ -43,6 +43,7 @@ typedef struct Table
 	TableFile **kept;
 	int nkept;
 	Size kept_bytes;
+	uint64 *file_starts; /* see table_file_start() */
 } Table;
 
 /*
@@ -72,6 +73,15 @@ extern FileEntry *table_examine_file(Table *table, int index);
 
 /* Does that for every file, and returns the total. */
 extern uint64 table_count_rows(Table *table);
+
+/*
+ * Rows are also numbered through the whole table, for ctid and for EXPLAIN.  This gives the number
+ * of a file's first row, or for the number of files, of all rows.  It examines every file.
+ */
+extern uint64 table_file_start(Table *table, int index);
+
+/* The file that has the row of such a number, which must exist. */
+extern int table_find_row(Table *table, uint64 row);
 
 /* A released file stays open, with the maps that it has loaded, as far as there is room. */
 extern TableFile *table_open_file(Table *table, int index);

@@ -27,8 +27,8 @@ extern ZonedFile *open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode);
 extern Relation open_own_stored_table(Oid table, LOCKMODE mode);
 extern Relation open_own_heap(Oid table, LOCKMODE mode);
 
-/* Opens a zoned table on which the caller has SELECT. */
-extern Relation open_readable_table(Oid table);
+/* Fails with a message for users, if the table has been dropped. */
+extern Relation open_existing_table(Oid table, LOCKMODE mode);
 
 /* NULL for a null. */
 extern char *text_argument(FunctionCallInfo fcinfo, int position);

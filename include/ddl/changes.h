@@ -56,8 +56,8 @@ typedef struct Changes
 extern void changes_begin(Node *statement);
 
 /*
- * Stops noting, and returns the notes, or NULL if changes_begin() was not called.  What the
- * caller then changes is noted nowhere, until it calls changes_discard().
+ * Stops noting, and returns the notes, or NULL if changes_begin() was not called.  What the caller
+ * then changes is noted nowhere, until it calls changes_discard().
  */
 extern Changes *changes_end(Node *statement);
 extern void changes_discard(Changes *changes);

@@ -8,11 +8,9 @@
 #include "foreign/fdwapi.h"
 
 extern void set_scan_callbacks(FdwRoutine *routine);
-extern void set_insert_callbacks(FdwRoutine *routine);
 extern void set_modify_callbacks(FdwRoutine *routine);
+extern void set_direct_delete_callbacks(FdwRoutine *routine);
+extern void set_row_lock_callbacks(FdwRoutine *routine);
 extern List *import_schema(ImportForeignSchemaStmt *statement, Oid server);
-
-/* Installs the hook by which a query sees the rows of an INSERT that is still running. */
-extern void insert_init(void);
 
 #endif

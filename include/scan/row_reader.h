@@ -5,6 +5,8 @@
 #ifndef ZONED_ROW_READER_H
 #define ZONED_ROW_READER_H
 
+#include "access/sysattr.h"
+
 #include "scan/scan.h"
 
 typedef struct RowReader
@@ -16,8 +18,10 @@ typedef struct RowReader
 	uint32 next; /* in the batch */
 } RowReader;
 
-/* Reads the rows that pass the table's quals.  Unless "whole", the slot gets no values. */
-extern RowReader *row_reader_create(Table *table, bool whole);
+#define ALL_COLUMNS bms_make_singleton(0 - FirstLowInvalidHeapAttributeNumber)
+
+/* Reads some columns, as pull_varattnos() gives them, of the rows that pass the table's quals. */
+extern RowReader *row_reader_create(Table *table, const Bitmapset *attributes);
 extern bool row_reader_next(RowReader *reader);
 
 /* The number of the present row in its file, which is that of the scan. */

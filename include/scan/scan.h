@@ -20,7 +20,6 @@ typedef struct ZonedScan
 	struct SharedScan *shared; /* in a parallel scan */
 
 	Counters *counters; /* NULL except under EXPLAIN ANALYZE */
-	uint64 *file_starts;
 
 	TableFile *file;
 	int next_file;

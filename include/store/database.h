@@ -13,7 +13,17 @@
 
 extern const Store database_store;
 
-/* Begins a file, and gives it an id.  No one finds it before file_list_add() has been called. */
-extern StoreFile *database_create_file(StorageWriter *writer, int64 *id);
+/* An id that sorts after those of the files that were begun before. */
+extern int64 new_file_id(void);
+
+/* No one finds the file before file_list_add() has been called. */
+extern StoreFile *database_create_file(StorageWriter *writer, int64 id);
+
+/* A short file lies whole in its footer's item, so that one lookup fetches it. */
+static inline uint64
+footer_item_offset(uint64 footer_offset, uint64 file_bytes)
+{
+	return file_bytes < PART_BYTES ? 0 : footer_offset;
+}
 
 #endif

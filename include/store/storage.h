@@ -22,8 +22,10 @@ typedef enum ItemKind
 	ITEM_BARRIER = 'B', /* a snapshot that cannot see this item must not read the table */
 	ITEM_VERSION = 'V', /* its number is STORAGE_VERSION */
 
-	ITEM_ENTRY = 'e',  /* puts a file in the table's list: see file_list.c */
-	ITEM_FOOTER = 'f', /* the end of a file, from the start of its footer */
+	ITEM_DELETION = 'd', /* a mark on some of a file's rows: see marks.c */
+	ITEM_ENTRY = 'e',	 /* puts a file in the table's list: see file_list.c */
+	ITEM_FOOTER = 'f', /* the end of a file, from the start of its footer; or all of a short one */
+	ITEM_LOCK = 'l',   /* a mark that lasts only as long as its transaction */
 	ITEM_PART = 'p'	   /* PART_BYTES of the rest, from that times its number */
 } ItemKind;
 
@@ -66,27 +68,57 @@ extern Relation storage_open(const Storage *storage, LOCKMODE mode);
 
 extern _Noreturn void report_storage_damage(const Storage *storage, const char *detail);
 
+/* Locks on a storage as a whole, besides those on its relation. */
+typedef enum StorageLock
+{
+	/* Held for a moment, to look at marks and entries and then change them. */
+	STORAGE_MUTEX = 1,
+
+	/* Shared until commit by those who have marked rows.  Compaction takes it alone. */
+	STORAGE_MARKING,
+
+	/* Held while new rows are checked against the unique keys, until they are in a file. */
+	STORAGE_UNIQUE
+} StorageLock;
+
+extern void storage_lock(const Storage *storage, StorageLock lock, LOCKMODE mode);
+extern bool storage_try_lock(const Storage *storage, StorageLock lock, LOCKMODE mode);
+extern void storage_unlock(const Storage *storage, StorageLock lock, LOCKMODE mode);
+
+/* A snapshot that sees every item which any transaction may see, now or after its commit. */
+extern Snapshot storage_whole_history(const Storage *storage);
+
 typedef struct ItemScan
 {
-	StorageItem item; /* valid until the next one is read */
-	HeapTuple tuple;  /* likewise */
+	ScanDirection direction; /* may be changed before the first item is read */
+	StorageItem item;		 /* valid until the next one is read */
+	HeapTuple tuple;		 /* likewise */
 
+	const Storage *storage;
 	Relation heap;
 
 	/* Private to storage.c. */
-	const Storage *storage;
 	Relation index;
 	SysScanDesc scan;
 	void *detoasted;
 } ItemScan;
 
-/* These scan in the order of the key: items of some kinds, or some of one file's. */
+/*
+ * These scan in the order of the key: items of some kinds, some of one file's, or those of later
+ * files.
+ */
 extern void items_of_kinds(ItemScan *scan, const Storage *storage, Snapshot snapshot,
 						   ItemKind first, ItemKind last);
 extern void items_of_file(ItemScan *scan, const Storage *storage, Snapshot snapshot, ItemKind kind,
 						  int64 file, int64 first_number, int64 last_number);
+extern void items_from_file(ItemScan *scan, const Storage *storage, Snapshot snapshot,
+							ItemKind kind, int64 first_file);
 extern bool items_next(ItemScan *scan);
 extern void items_end(ItemScan *scan);
+
+/* About the present item: does another snapshot see it, and who has deleted it, if anyone? */
+extern bool item_is_visible(const ItemScan *scan, Snapshot snapshot);
+extern TransactionId item_deleter(const ItemScan *scan);
 
 /*
  * Reads an item without the key, from a page that must exist.  Returns the buffer that holds it,

@@ -15,21 +15,31 @@ typedef struct StorageWriter StorageWriter;
  */
 extern StorageWriter *storage_writer_create(const Storage *storage, CommandId command);
 
-/* Was the storage empty before this writer? */
-extern bool storage_writer_is_first(const StorageWriter *writer);
-
-/* False once the subtransaction that made it has been rolled back. */
-extern bool storage_writer_is_alive(const StorageWriter *writer);
-
 extern void storage_insert(StorageWriter *writer, const StorageItem *items, int count);
 
 /* Writes again what was lost with an inner subtransaction.  Call it before each use of the rows. */
 extern void storage_writer_recover(StorageWriter *writer);
 
-/* Deletes all the items of a file, which no other transaction may be changing. */
-extern void storage_delete_file(const Storage *storage, int64 file);
+/* Inserts an item that belongs to the current subtransaction, and is not written again. */
+extern void storage_insert_now(const Storage *storage, const StorageItem *item, CommandId command);
 
-/* From now on, snapshots that do not see this transaction get an error from the table. */
-extern void storage_raise_barrier(const Storage *storage);
+/* Deletes an item.  Returns false if another transaction has, or is doing so and we do not wait. */
+extern bool storage_delete(const Storage *storage, ItemPointer item, CommandId command, bool wait);
+
+/* Deletes a file's items of one kind, and returns whether there were any. */
+extern bool storage_delete_items(const Storage *storage, ItemKind kind, int64 file,
+								 CommandId command, bool wait);
+
+/* Deletes all that is left of a file whose entry has been deleted. */
+extern void storage_purge_file(const Storage *storage, int64 file, CommandId command);
+
+/* Empties the storage, as TRUNCATE does a heap. */
+extern void storage_truncate(const Storage *storage);
+
+/*
+ * From now on, snapshots that do not see this transaction get an error from the table.  Unless
+ * "even_if_new", a storage that has never had a row stays empty, so that a dump can be loaded.
+ */
+extern void storage_raise_barrier(const Storage *storage, bool even_if_new);
 
 #endif

@@ -33,8 +33,10 @@ typedef struct StoredFile
 {
 	const struct Storage *storage;
 	int64 id;
-	uint64 footer_offset;
-	TransactionId xmin; /* of the transaction that added it */
+	uint64 footer_offset; /* where the bytes of its ITEM_FOOTER begin */
+	TransactionId xmin;	  /* of the transaction that added it */
+	TransactionId xmax;	  /* of the one that has removed it; only from file_list_history() */
+	bool has_marks;		  /* some of its rows may be deleted */
 	int nbounds;
 	const ListedBounds *bounds;
 } StoredFile;
@@ -97,8 +99,8 @@ struct Store
 	bool keeps_footers;
 
 	/*
-	 * Only for a store that has locations: the files that this transaction sees, with those that
-	 * it has written.  None is opened.
+	 * Only for a store that has locations: the files that this transaction sees, with those that it
+	 * has written.  None is opened.
 	 */
 	bool (*serves)(const char *location);
 	LocationKind (*kind_of)(const char *location);

@@ -14,8 +14,8 @@
 typedef struct TableWriter
 {
 	StorageWriter *storage; /* NULL for a file table */
-	Writer *writer; /* of the present file; NULL while there is none, or it is being sorted */
-	bool is_busy;	/* in one of the functions below, or an error has broken one off */
+	Writer *writer;			/* of the present file; NULL while its rows are few or being sorted */
+	uint64 rows;			/* that it has been given for that file */
 
 	/* Private to table_writer.c. */
 	MemoryContext memory;
@@ -24,7 +24,8 @@ typedef struct TableWriter
 	int sort_kb;
 	List *columns; /* of ColumnSpec */
 	Tuplesortstate *sort;
-	int64 file_id;
+	List *first_rows; /* of MinimalTuple, until there are enough for maps */
+	int64 file_id;	  /* zero until it has been chosen */
 } TableWriter;
 
 typedef struct WrittenFile
@@ -41,6 +42,16 @@ extern TableWriter *table_writer_create(Relation relation, const TableOptions *o
 
 /* Takes a row of the table, and checks no constraint. */
 extern void table_writer_add(TableWriter *writer, TupleTableSlot *slot);
+
+/*
+ * In place of that, for a table without order_by: takes a vector for each column that is stored.
+ * "total" is the number of rows that the file will have.
+ */
+extern void table_writer_add_vectors(TableWriter *writer, const Vector *const *vectors,
+									 uint32 count, uint64 total);
+
+/* Gives the next file the place in the list of one that it replaces. */
+extern void table_writer_follow(TableWriter *writer, int64 replaced);
 
 /* Makes a file of the rows since the last one, unless there are none.  More may be added. */
 extern WrittenFile table_writer_end_file(TableWriter *writer);

@@ -14,9 +14,11 @@ typedef struct WriteOptions
 	const char *location; /* as resolve_location() returns it */
 	PublishMode mode;
 	StoreFile *file; /* in place of those two, a file that has been begun */
+	bool is_bare;	 /* it gets no maps, not even a summary */
 	bool choose_maps;
 	List *maps;		   /* of MapSpec, unless the writer is to choose */
 	uint32 chunk_rows; /* zero for the default */
+	Oid relation;	   /* for pg_stat_progress_copy; may be invalid */
 } WriteOptions;
 
 typedef struct WriteResult

@@ -88,7 +88,7 @@ zone_answers_create(TableFile *file, List *accumulators, bool whole_file)
 	answers->file = file;
 	answers->accumulators = accumulators;
 	if (use_map(file->maps.summary, answers) &&
-		((whole_file && file->deleted.count == 0) || answers->map == NULL))
+		((whole_file && file->deleted == NULL) || answers->map == NULL))
 		return answers;
 
 	/* The finest leaves the fewest rows to be read, in the zones that it cannot answer for. */
@@ -163,7 +163,7 @@ zone_answers_add_next(ZoneAnswers *answers, Range *range, Range *taken, uint64 *
 	ZoneMap *map = answers->map;
 	uint64 zone = map ? partitioning_find(&map->zones, range->start) : 0;
 	Range rows = map ? partitioning_rows(&map->zones, zone) : *range;
-	size_t deleted = deleted_rows_within(answers->file->deleted, rows).count;
+	uint64 deleted = deleted_rows_count(answers->file->deleted, rows);
 	uint64 visible = rows.end - rows.start - deleted;
 	bool is_whole_zone = rows.start == range->start && rows.end <= range->end;
 

@@ -4,8 +4,8 @@
  *
  * Files name their columns.  A file table looks there for the names that it declares.  In a stored
  * table each column instead has a name for life, in its option "stored_as", which no other column
- * of that table will ever get.  A column option follows a rename and goes with a drop, and unlike
- * a column's number it survives a dump.  src/ddl sets these options.
+ * of that table will ever get.  A column option follows a rename and goes with a drop, and unlike a
+ * column's number it survives a dump.  src/ddl sets these options.
  */
 #include "postgres.h"
 
@@ -105,7 +105,8 @@ table_options(Oid relation)
 	return table_options_from(GetForeignTable(relation)->options);
 }
 
-/* The number follows a '#'.  Zero is left out, unless the name itself could be mistaken for that.
+/*
+ * The number follows a '#'.  Zero is left out, unless the name itself could be mistaken for that.
  */
 char *
 make_stored_name(const char *name, int number)
@@ -135,6 +136,9 @@ read_stored_column_options(TableColumn *column, List *options, Oid relation)
 				errdetail("It was made while the event triggers of zoned_fdw were not firing."),
 				errhint("Enable them, and then drop it and make it again."));
 	column->stored_name = name_to_file(stored_as);
+
+	/* Its rows were tested, but those that have been deleted may have nulls. */
+	column->not_null = false;
 	if (stored_name_number(stored_as) > 0)
 	{
 		column->missing_value = option_value(options, "backfill");

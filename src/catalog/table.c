@@ -152,11 +152,15 @@ kinds_from_list(const Leaf *leaf, void *arg)
 bool
 table_rules_out_file(Table *table, int index)
 {
-	ListedFile listed = {table->schema, ((FileEntry *) list_nth(table->files, index))->stored};
+	const FileEntry *entry = list_nth(table->files, index);
+	ListedFile listed = {table->schema, entry->stored};
 	ListCell *cell;
 
-	/* With few files there is little to gain, and EXPLAIN can tell more if they are opened. */
-	if (listed.file == NULL || list_length(table->files) <= MAX_KEPT_FILES || !zoned_enable_pruning)
+	/*
+	 * With few files there is little to gain, and EXPLAIN can tell of their maps if we open them.
+	 */
+	if (listed.file == NULL || !zoned_enable_pruning ||
+		(list_length(table->files) <= MAX_KEPT_FILES && entry->rows >= LEAST_MAPPED_ROWS))
 		return false;
 	foreach(cell, table->quals->predicates)
 		if (!(predicate_outcomes_of_all(lfirst(cell), kinds_from_list, &listed) & CAN_BE_TRUE))
@@ -193,6 +197,41 @@ table_count_rows(Table *table)
 	return rows;
 }
 
+uint64
+table_file_start(Table *table, int index)
+{
+	if (table->file_starts == NULL)
+	{
+		int count = table_list_files(table);
+		uint64 *starts = MemoryContextAllocZero(table->memory, (count + 1) * sizeof(uint64));
+
+		for (int i = 0; i < count; i++)
+			starts[i + 1] = starts[i] + table_examine_file(table, i)->rows;
+		table->file_starts = starts;
+	}
+	return table->file_starts[index];
+}
+
+int
+table_find_row(Table *table, uint64 row)
+{
+	int low = 0;
+	int high = table_list_files(table);
+
+	if (row >= table_file_start(table, high))
+		elog(ERROR, "zoned table has no row " UINT64_FORMAT, row);
+	while (high - low > 1)
+	{
+		int middle = low + (high - low) / 2;
+
+		if (table->file_starts[middle] <= row)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 TableFile *
 table_open_file(Table *table, int index)
 {
@@ -214,8 +253,7 @@ table_open_file(Table *table, int index)
 	file->bindings = schema_bind(table->schema, file->footer, &file->file->source);
 	file->maps = file_maps_open(&file->file->source, file->footer);
 	file->pruner = pruner_create(&file->maps, file->bindings, table->quals);
-	if (deleted_rows_hook != NULL)
-		file->deleted = deleted_rows_hook(table->schema->relation, list_nth(table->files, index));
+	file->deleted = deleted_rows_open(list_nth(table->files, index));
 	chunk_directory_open(&file->directory, file->memory, &file->file->source, file->footer);
 	MemoryContextSwitchTo(caller);
 	return file;

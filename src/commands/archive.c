@@ -3,8 +3,8 @@
  *	  The steps of zoned_archive() that SQL cannot take.
  *
  * zoned_archive() is in the extension's script, since most of it is DDL.  It calls _zoned_load() to
- * copy a heap's rows into one new file of a stored table.  The heap is dropped afterwards, so we
- *make sure of the copy: the file is verified, and must read back as the rows that went in.
+ * copy a heap's rows into a stored table.  The heap is dropped afterwards, so we make sure of the
+ * copy: what we wrote is verified, and must read back as the rows that went in.
  */
 #include "postgres.h"
 
@@ -33,11 +33,11 @@
 #include "utils/snapmgr.h"
 
 #include "catalog/binding.h"
+#include "change/modification.h"
 #include "commands/sql.h"
 #include "commands/verify.h"
 #include "scan/row_reader.h"
 #include "write/key_spec.h"
-#include "write/table_writer.h"
 
 SQL_FUNCTION(zoned_load);
 SQL_FUNCTION(zoned_lock);
@@ -138,10 +138,10 @@ value_for(Relation source, Relation target, Form_pg_attribute to, bool *needs_ge
 }
 
 static Digest
-copy_rows(Relation source, Relation target, TableWriter *writer)
+copy_rows(Relation source, Modification *modification, EState *estate)
 {
+	Relation target = modification->relation;
 	const Schema *schema = schema_from_relation(target);
-	EState *estate = CreateExecutorState();
 	ExprContext *context = GetPerTupleExprContext(estate);
 	TupleTableSlot *slot = MakeSingleTupleTableSlot(schema->descriptor, &TTSOpsVirtual);
 	ResultRelInfo *checked = makeNode(ResultRelInfo);
@@ -182,73 +182,93 @@ copy_rows(Relation source, Relation target, TableWriter *writer)
 		caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
 		digest_row(&digest, schema, slot);
 		MemoryContextSwitchTo(caller);
-		table_writer_add(writer, slot);
+		(void) modification_insert(modification, CMD_NOTHING, slot, false);
 	}
 	table_endscan(scan);
 	UnregisterSnapshot(snapshot);
 	ExecDropSingleTupleTableSlot(row);
 	ExecDropSingleTupleTableSlot(slot);
-	FreeExecutorState(estate);
 	return digest;
 }
 
-static Digest
-read_back(Relation target, int64 id)
+static void
+read_back(Table *table, int64 id, Digest *digest)
 {
-	Table *table = table_create(target, NULL);
-	Digest digest = {0};
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned read back", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	RowReader *reader;
+	int index = table_list_files(table) - 1;
 
-	for (int i = 0; i < table_list_files(table); i++)
+	while (index > 0 && table_examine_file(table, index)->stored->id != id)
+		index--;
+	verify_file(file_open(table_examine_file(table, index), OPEN_UNCACHED));
+	reader = row_reader_create(table_of_file(table, index), ALL_COLUMNS);
+	MemoryContextSwitchTo(reader->row_memory);
+	while (row_reader_next(reader))
+		digest_row(digest, table->schema, reader->slot);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(memory);
+}
+
+/* Returns the sum of their sizes. */
+static WrittenFile
+check_files(Relation source, const Modification *modification, Digest written)
+{
+	Table *table = table_create(modification->relation, NULL);
+	WrittenFile total = {0};
+	Digest read = {0};
+	ListCell *cell;
+
+	foreach(cell, modification->files)
 	{
-		RowReader *reader;
+		const WrittenFile *file = lfirst(cell);
 
-		if (table_examine_file(table, i)->stored->id != id)
-			continue;
-		verify_file(file_open(table_examine_file(table, i), OPEN_UNCACHED));
-		reader = row_reader_create(table_of_file(table, i), true);
-		while (row_reader_next(reader))
-		{
-			MemoryContext caller = MemoryContextSwitchTo(reader->row_memory);
-
-			digest_row(&digest, table->schema, reader->slot);
-			MemoryContextSwitchTo(caller);
-		}
+		read_back(table, file->id, &read);
+		total.rows += file->rows;
+		total.bytes += file->bytes;
+		total.map_bytes += file->map_bytes;
 	}
 	table_end(table);
-	return digest;
+	if (read.rows != written.rows || read.sum != written.sum)
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("the archive does not read back as the rows of \"%s\"",
+					   RelationGetRelationName(source)));
+	return total;
 }
 
-/* _zoned_load(target, source, maps, order_by).  The last two may be null, for the target's own. */
+/*
+ * _zoned_load(target, source, maps, order_by, is_unique).  "maps" and "order_by" may be null, for
+ * the target's own.  "is_unique" says that the rows are known to keep to the target's keys.
+ */
 Datum
 zoned_load(PG_FUNCTION_ARGS)
 {
 	Relation target = open_own_stored_table(PG_GETARG_OID(0), RowExclusiveLock);
 	Relation source = open_own_heap(PG_GETARG_OID(1), ShareRowExclusiveLock);
-	TableOptions options = table_options(RelationGetRelid(target));
-	TableWriter *writer;
-	WrittenFile file;
+	EState *estate = CreateExecutorState();
+	Modification *modification =
+		modification_open(target, estate, GetCurrentCommandId(true), maintenance_work_mem);
 	Digest written;
-	Digest read;
+	WrittenFile total;
 
 	PreventCommandIfReadOnly("zoned_archive()");
 	if (!PG_ARGISNULL(2))
-		options.maps = text_argument(fcinfo, 2);
+		modification->options.maps = text_argument(fcinfo, 2);
 	if (!PG_ARGISNULL(3))
-		options.order_by = text_argument(fcinfo, 3);
-	writer = table_writer_create(target, &options, GetCurrentCommandId(true), maintenance_work_mem);
-	written = copy_rows(source, target, writer);
-	file = table_writer_end_file(writer);
+		modification->options.order_by = text_argument(fcinfo, 3);
+	if (!PG_ARGISNULL(4) && PG_GETARG_BOOL(4))
+		modification->options.unique_key = NULL;
+	written = copy_rows(source, modification, estate);
+	modification_close(modification);
 	CommandCounterIncrement();
 
-	read = read_back(target, file.id);
-	if (read.rows != written.rows || read.sum != written.sum)
-		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-				errmsg("the new file does not read back as the rows of \"%s\"",
-					   RelationGetRelationName(source)));
+	total = check_files(source, modification, written);
+	FreeExecutorState(estate);
 	table_close(source, NoLock);
 	table_close(target, NoLock);
-	return make_result(fcinfo, (Datum[]){UInt64GetDatum(file.rows), UInt64GetDatum(file.bytes),
-										 UInt64GetDatum(file.map_bytes)});
+	return make_result(fcinfo, (Datum[]){UInt64GetDatum(total.rows), UInt64GetDatum(total.bytes),
+										 UInt64GetDatum(total.map_bytes)});
 }
 
 /* Keeps out migrations and other archives, but no reader or writer.  LOCK TABLE would refuse. */
@@ -260,8 +280,8 @@ zoned_lock(PG_FUNCTION_ARGS)
 }
 
 /*
- * The lock lets running statements finish first, and makes new ones take their snapshots after
- * the commit.  So only those that keep a snapshot from one statement to the next get an error.
+ * The lock lets running statements finish first, and makes new ones take their snapshots after the
+ * commit.  So only those that keep a snapshot from one statement to the next get an error.
  */
 Datum
 zoned_raise_barrier(PG_FUNCTION_ARGS)
@@ -269,7 +289,7 @@ zoned_raise_barrier(PG_FUNCTION_ARGS)
 	Relation relation = open_own_stored_table(PG_GETARG_OID(0), AccessExclusiveLock);
 
 	PreventCommandIfReadOnly("zoned_archive()");
-	storage_raise_barrier(table_storage(relation, NULL));
+	storage_raise_barrier(table_storage(relation, NULL), true);
 	table_close(relation, NoLock);
 	PG_RETURN_VOID();
 }

@@ -4,22 +4,21 @@
  *
  * zoned_layout() prints a file's structure, zoned_maps() lists its maps, and zoned_zones() shows
  * one column's statistics for each zone.  For a path, these need the right to read files.  For a
- * stored table's file they need SELECT on the table, as does zoned_files(), which lists its files.
+ * stored table's file they need SELECT on the table.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
-#include "access/table.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
-#include "utils/snapmgr.h"
 
 #include "catalog/binding.h"
 #include "catalog/table.h"
@@ -33,7 +32,6 @@
 SQL_FUNCTION(zoned_layout);
 SQL_FUNCTION(zoned_maps);
 SQL_FUNCTION(zoned_zones);
-SQL_FUNCTION(zoned_files);
 
 /* The columns of zoned_zones() that come before those named after statistics. */
 #define ZONE_COLUMNS 3
@@ -221,6 +219,11 @@ zoned_zones(PG_FUNCTION_ARGS)
 	AttInMetadata *columns;
 	MemoryContext caller;
 
+	if (file->entry.stored != NULL && file->entry.stored->has_marks &&
+		!owns_relation(file->entry.stored->storage->oid))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to show the zones of a file with deleted rows"),
+				errdetail("They may hold the values of those rows, which only the owner may see."));
 	check_file_encoding(file->footer, file->source.path);
 	InitMaterializedSRF(fcinfo, 0);
 	columns = TupleDescGetAttInMetadata(((ReturnSetInfo *) fcinfo->resultinfo)->setDesc);
@@ -233,25 +236,5 @@ zoned_zones(PG_FUNCTION_ARGS)
 		MemoryContextReset(per_zone);
 	}
 	MemoryContextSwitchTo(caller);
-	PG_RETURN_VOID();
-}
-
-Datum
-zoned_files(PG_FUNCTION_ARGS)
-{
-	Relation relation = open_readable_table(PG_GETARG_OID(0));
-	Table *table = table_create(relation, GetActiveSnapshot());
-
-	InitMaterializedSRF(fcinfo, 0);
-	for (int i = 0; i < table_list_files(table); i++)
-	{
-		FileEntry *entry = table_examine_file(table, i);
-
-		return_row(fcinfo,
-				   (Datum[]){CStringGetTextDatum(entry->name), UInt64GetDatum(entry->rows),
-							 UInt64GetDatum(entry->bytes)},
-				   NULL);
-	}
-	table_close(relation, NoLock);
 	PG_RETURN_VOID();
 }

@@ -6,10 +6,10 @@
  * that we inserted in the usual way would be invisible, and the table would look empty.  No code of
  * ours runs when a heap is read, so we could not even raise an error.
  *
- * So we fill the heap as CLUSTER does, and give each row the transaction id of its file's entry.
- *Any snapshot then sees just the rows that it saw in the stored table.  That leaves snapshots which
- *are older than the table's barrier, and could not read it at all.  We wait for those to end, and
- *have standbys cancel theirs.
+ * So we fill the heap as CLUSTER does.  Each row gets the id of the transaction that added its
+ * file, and of the one that marked it or removed the file.  Any snapshot then sees just the rows
+ * that it saw in the stored table.  That leaves snapshots which are older than the table's barrier,
+ * and could not read it at all.  We wait for those to end, and have standbys cancel theirs.
  */
 #include "postgres.h"
 
@@ -28,12 +28,14 @@
 #include "storage/lmgr.h"
 #include "storage/procarray.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "catalog/declaration.h"
 #include "commands/sql.h"
 #include "scan/row_reader.h"
+#include "store/file_list.h"
 #include "write/key_spec.h"
 
 SQL_FUNCTION(zoned_unload);
@@ -95,26 +97,48 @@ admit_old_xids(Relation heap, TransactionId oldest)
 	CommandCounterIncrement();
 }
 
-/* Returns FrozenTransactionId in place of one that every snapshot here sees, or must. */
+/* Does every snapshot here see what a transaction did?  Then those on standbys must too. */
+static bool
+is_long_past(Unloading *unloading, TransactionId xid)
+{
+	if (!TransactionIdPrecedes(xid, unloading->horizon))
+		return false;
+	if (TransactionIdFollows(xid, unloading->unseen))
+		unloading->unseen = xid;
+	return true;
+}
+
 static TransactionId
-xid_for_rows(Unloading *unloading, TransactionId xid)
+xmin_for_rows(Unloading *unloading, TransactionId xid)
 {
 	if (TransactionIdIsCurrentTransactionId(xid))
 		return TransactionIdIsCurrentTransactionId(unloading->barrier) ? FrozenTransactionId
 																	   : GetCurrentTransactionId();
-	if (!TransactionIdIsNormal(xid) || !TransactionIdPrecedes(xid, unloading->horizon))
-		return xid;
-	if (TransactionIdFollows(xid, unloading->unseen))
-		unloading->unseen = xid;
-	return FrozenTransactionId;
+	return is_long_past(unloading, xid) ? FrozenTransactionId : xid;
+}
+
+/* Has a row's deleter made it useless to every snapshot that is left? */
+static bool
+is_gone(Unloading *unloading, TransactionId xmin, TransactionId xmax)
+{
+	if (!TransactionIdIsValid(xmax))
+		return false;
+	if (TransactionIdIsCurrentTransactionId(xmax) && TransactionIdIsCurrentTransactionId(xmin))
+		return true;
+
+	/* Such a file may even have the columns of before a rewrite. */
+	if (TransactionIdIsNormal(unloading->barrier) &&
+		TransactionIdPrecedesOrEquals(xmax, unloading->barrier))
+		return true;
+	return is_long_past(unloading, xmax);
 }
 
 static void
-write_row(Unloading *unloading, const TupleTableSlot *slot, TransactionId xmin)
+write_row(Unloading *unloading, const TupleTableSlot *slot, TransactionId xmin, TransactionId xmax)
 {
 	Datum *values = palloc(slot->tts_nvalid * sizeof(Datum));
 	bool *nulls = palloc(slot->tts_nvalid * sizeof(bool));
-	HeapTupleHeaderData header = {.t_infomask = HEAP_XMAX_INVALID};
+	HeapTupleHeaderData header = {.t_infomask = TransactionIdIsValid(xmax) ? 0 : HEAP_XMAX_INVALID};
 	HeapTupleData history = {.t_data = &header};
 	int count = 0;
 
@@ -125,7 +149,11 @@ write_row(Unloading *unloading, const TupleTableSlot *slot, TransactionId xmin)
 			nulls[count++] = slot->tts_isnull[i];
 		}
 
+	/* A row that points at itself has no newer version. */
+	ItemPointerSet(&history.t_self, 0, FirstOffsetNumber);
+	header.t_ctid = history.t_self;
 	HeapTupleHeaderSetXmin(&header, xmin);
+	HeapTupleHeaderSetXmax(&header, xmax);
 	HeapTupleHeaderSetCmin(&header, GetCurrentCommandId(true));
 	if (xmin == FrozenTransactionId)
 		HeapTupleHeaderSetXminFrozen(&header);
@@ -133,22 +161,93 @@ write_row(Unloading *unloading, const TupleTableSlot *slot, TransactionId xmin)
 					   heap_form_tuple(RelationGetDescr(unloading->heap), values, nulls));
 }
 
+/*
+ * Finds the transaction that deleted each row of a stretch.  A row may be in several marks, if a
+ * later one has absorbed others.  The smallest is then the first.
+ */
+static void
+find_deleters(const StoredFile *file, uint64 stretch, TransactionId *deleters)
+{
+	uint32 *sizes = palloc0(STRETCH_ROWS * sizeof(uint32));
+	ItemScan scan;
+
+	for (int row = 0; row < STRETCH_ROWS; row++)
+		deleters[row] = file->xmax;
+	marks_begin(&scan, file, file->storage->snapshot, ITEM_DELETION, stretch, stretch);
+	while (items_next(&scan))
+	{
+		RowSet rows = {0};
+		uint32 size;
+
+		mark_add_rows(&scan, &rows);
+		size = row_set_count(&rows);
+		for (int row = 0; row < STRETCH_ROWS; row++)
+			if (bit_test(rows.bits, row) && (sizes[row] == 0 || size < sizes[row]))
+			{
+				sizes[row] = size;
+				deleters[row] = HeapTupleHeaderGetXmin(scan.tuple->t_data);
+			}
+	}
+	items_end(&scan);
+	pfree(sizes);
+}
+
+/* Returns the number of rows that have not been deleted. */
+static uint64
+copy_file(Unloading *unloading, Table *table)
+{
+	const StoredFile *file = table_examine_file(table, 0)->stored;
+	TransactionId *deleters = palloc(STRETCH_ROWS * sizeof(TransactionId));
+	TransactionId xmin = xmin_for_rows(unloading, file->xmin);
+	RowReader *reader = row_reader_create(table, NULL);
+	ColumnSet *all = column_set_create(table->schema, ALL_COLUMNS);
+	MemoryContext caller = MemoryContextSwitchTo(reader->row_memory);
+	uint64 count = 0;
+
+	while (row_reader_next(reader))
+	{
+		uint64 row = row_reader_row(reader);
+		TransactionId xmax;
+
+		if (row % STRETCH_ROWS == 0)
+			find_deleters(file, row / STRETCH_ROWS, deleters);
+		xmax = deleters[row % STRETCH_ROWS];
+		if (is_gone(unloading, file->xmin, xmax))
+			continue;
+		input_fill_slot(&reader->scan->batch->input, all, reader->next - 1, reader->slot);
+		write_row(unloading, reader->slot, xmin, xmax);
+		count += !TransactionIdIsValid(xmax);
+	}
+	MemoryContextSwitchTo(caller);
+	return count;
+}
+
 static uint64
 copy_rows(Unloading *unloading, Relation relation)
 {
 	Table *table = table_create(relation, NULL);
-	RowReader *reader = row_reader_create(table, true);
+	Storage *storage = table_storage(relation, NULL);
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned restore", ALLOCSET_DEFAULT_SIZES);
 	uint64 rows = 0;
 
-	for (; row_reader_next(reader); rows++)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(reader->row_memory);
+	/* A deleted row need not satisfy them. */
+	for (int i = 0; i < table->schema->count; i++)
+		table->schema->columns[i].domain_checks = NULL;
 
-		write_row(unloading, reader->slot,
-				  xid_for_rows(unloading, reader->scan->file->file->entry.stored->xmin));
+	storage->snapshot = storage_whole_history(storage);
+	storage_check_snapshot(storage);
+	table_set_files(table, file_list_history(storage));
+	for (int i = 0; i < table_list_files(table); i++)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(memory);
+		const StoredFile *file = table_examine_file(table, i)->stored;
+
+		if (!is_gone(unloading, file->xmin, file->xmax))
+			rows += copy_file(unloading, table_of_file(table, i));
 		MemoryContextSwitchTo(caller);
+		MemoryContextReset(memory);
 	}
-	table_end(table);
 	return rows;
 }
 
@@ -198,7 +297,7 @@ zoned_unload(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64((int64) rows);
 }
 
-/* Each key of a table's option "unique_key", as a list of columns for SQL. */
+/* Each key of a table's option "unique_key": its columns for SQL, and whether all are NOT NULL. */
 Datum
 zoned_unique_keys(PG_FUNCTION_ARGS)
 {
@@ -208,14 +307,21 @@ zoned_unique_keys(PG_FUNCTION_ARGS)
 	ListCell *key;
 	ListCell *name;
 
-	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	InitMaterializedSRF(fcinfo, 0);
 	foreach(key, option != NULL ? parse_unique_keys(option) : NIL)
 	{
+		bool not_null = true;
+
 		foreach(name, lfirst(key))
-			lfirst(name) = NameStr(
-				TupleDescAttr(descriptor, find_attribute(descriptor, lfirst(name)) - 1)->attname);
+		{
+			int index = find_attribute(descriptor, lfirst(name)) - 1;
+
+			lfirst(name) = NameStr(TupleDescAttr(descriptor, index)->attname);
+			not_null &= is_known_not_null(descriptor, index);
+		}
 		return_row(fcinfo,
-				   (Datum[]){CStringGetTextDatum(unique_keys_to_text(list_make1(lfirst(key))))},
+				   (Datum[]){CStringGetTextDatum(unique_keys_to_text(list_make1(lfirst(key)))),
+							 BoolGetDatum(not_null)},
 				   NULL);
 	}
 	table_close(table, NoLock);

@@ -31,8 +31,8 @@ text_argument(FunctionCallInfo fcinfo, int position)
 	return PG_ARGISNULL(position) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(position));
 }
 
-static Relation
-open_existing(Oid table, LOCKMODE mode)
+Relation
+open_existing_table(Oid table, LOCKMODE mode)
 {
 	Relation relation = try_table_open(table, mode);
 
@@ -49,7 +49,7 @@ open_own_table(Oid table, LOCKMODE mode)
 	if (!owns_relation(table))
 		aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(get_rel_relkind(table)),
 					   get_rel_name(table));
-	return open_existing(table, mode);
+	return open_existing_table(table, mode);
 }
 
 Relation
@@ -60,7 +60,7 @@ open_own_stored_table(Oid table, LOCKMODE mode)
 	if (!is_stored_table(table))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a stored table", RelationGetRelationName(relation)),
-				errdetail("That is a zoned table without the option \"file\"."));
+				errhint("A stored table is a zoned table without the option \"file\"."));
 	return relation;
 }
 
@@ -75,10 +75,10 @@ open_own_heap(Oid table, LOCKMODE mode)
 	return relation;
 }
 
-Relation
+static Relation
 open_readable_table(Oid table)
 {
-	Relation relation = open_existing(table, AccessShareLock);
+	Relation relation = open_existing_table(table, AccessShareLock);
 
 	if (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(relation));

@@ -11,11 +11,16 @@
 
 #include "compat.h"
 
+#include "access/table.h"
+#include "utils/rel.h"
+
 #include "commands/verify.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "catalog/binding.h"
+#include "catalog/declaration.h"
+#include "change/unique.h"
 #include "codec/layout.h"
 #include "commands/sql.h"
 #include "maps/zone_map.h"
@@ -23,6 +28,7 @@
 #include "write/profile.h"
 
 SQL_FUNCTION(zoned_verify);
+SQL_FUNCTION(zoned_verify_keys);
 
 /* One stored statistic, and its recomputation. */
 typedef struct StatisticCheck
@@ -239,5 +245,17 @@ Datum
 zoned_verify(PG_FUNCTION_ARGS)
 {
 	verify_file(open_for_inspection(fcinfo, OPEN_UNCACHED));
+	PG_RETURN_VOID();
+}
+
+/* For zoned_check(): fails if two rows of a stored table share a unique key. */
+Datum
+zoned_verify_keys(PG_FUNCTION_ARGS)
+{
+	Relation relation = open_existing_table(PG_GETARG_OID(0), AccessShareLock);
+
+	if (is_stored_table(RelationGetRelid(relation)))
+		check_unique_keys(relation);
+	table_close(relation, NoLock);
 	PG_RETURN_VOID();
 }

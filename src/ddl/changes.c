@@ -3,12 +3,12 @@
  *	  What one DDL command has changed.
  *
  * A command's text says little about which tables it reaches: ALTER TABLE recurses to partitions,
- *and DROP TYPE ... CASCADE drops columns.  So we do not interpret it.  PostgreSQL reports every
- *object that it creates, alters or drops to object_access_hook, and we note those.  The hook is
- *called before a change becomes visible, so the catalogs still show what the object was.
+ * and DROP TYPE ... CASCADE drops columns.  So we do not interpret it.  PostgreSQL reports every
+ * object that it creates, alters or drops to object_access_hook, and we note those.  The hook is
+ * called before a change becomes visible, so the catalogs still show what the object was.
  *
  * Nothing is preloaded, but an event trigger calls us at the start of each command.  That is in
- *time to install the hook.
+ * time to install the hook.
  */
 #include "postgres.h"
 

@@ -246,17 +246,14 @@ is_broken(Relation relation, const RowCheck *check)
 	BooleanTest *test = makeNode(BooleanTest);
 	bool found;
 
-	/* These are what is being tested, so the scan must not raise errors of its own for them. */
+	/* These may be what is being tested, so the scan must not raise errors of its own for them. */
 	for (int i = 0; i < table->schema->count; i++)
-	{
-		table->schema->columns[i].not_null = false;
 		table->schema->columns[i].domain_checks = NULL;
-	}
 	test->arg = (Expr *) expand_virtual_columns(check->expr, relation);
 	test->booltesttype = IS_FALSE;
 	table->quals = quals_create(list_make1(expression_planner((Expr *) test)),
 								(Scope){1, table->schema}, NULL);
-	found = row_reader_next(row_reader_create(table, false));
+	found = row_reader_next(row_reader_create(table, NULL));
 	table_end(table);
 	return found;
 }

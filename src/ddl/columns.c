@@ -10,6 +10,7 @@
 
 #include "compat.h"
 
+#include "catalog/dependency.h"
 #include "catalog/heap.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
@@ -114,17 +115,39 @@ find_overridden_definition(const Node *statement, const char *name)
 	return is_overridden ? definition : NULL;
 }
 
+/* A new column owns a sequence only if it is a serial one.  NULL if it is not. */
+static Node *
+serial_default(Form_pg_attribute attribute)
+{
+	ListCell *cell;
+
+	foreach(cell, getOwnedSequences(attribute->attrelid))
+	{
+		NextValueExpr *next = makeNode(NextValueExpr);
+		Oid table;
+		int32 column;
+
+		next->seqid = lfirst_oid(cell);
+		next->typeId = attribute->atttypid;
+		if (sequenceIsOwned(next->seqid, DEPENDENCY_AUTO, &table, &column) &&
+			column == attribute->attnum)
+			return (Node *) next;
+	}
+	return NULL;
+}
+
 static Node *
 declared_default(const ColumnDef *definition, Form_pg_attribute attribute)
 {
 	Node *raw = definition->raw_default;
+	Node *serial = serial_default(attribute);
 	ListCell *cell;
 
 	foreach(cell, definition->constraints)
 		if (lfirst_node(Constraint, cell)->contype == CONSTR_DEFAULT)
 			raw = lfirst_node(Constraint, cell)->raw_expr;
 	if (raw == NULL)
-		return get_typdefault(attribute->atttypid);
+		return serial != NULL ? serial : get_typdefault(attribute->atttypid);
 	return cookDefault(make_parsestate(NULL), raw, attribute->atttypid, attribute->atttypmod,
 					   definition->colname, '\0');
 }

@@ -3,11 +3,11 @@
  *	  The event triggers by which stored tables follow DDL.
  *
  * To PostgreSQL a stored table is a foreign table, whose rows are someone else's business.  It
- *changes the catalog and nothing more.  At the end of each command we do the rest, so that the
- *table ends up as a heap would: see changes.c for how we know what the command did.
+ * changes the catalog and nothing more.  At the end of each command we do the rest, so that the
+ * table ends up as a heap would: see changes.c for how we know what the command did.
  *
  * The triggers also fire while a dump is restored.  There a table arrives with all its options,
- *before its storage and its rows, and needs only to be tied to that storage.
+ * before its storage and its rows, and needs only to be tied to that storage.
  */
 #include "postgres.h"
 
@@ -30,12 +30,14 @@
 #include "utils/syscache.h"
 
 #include "catalog/declaration.h"
+#include "change/unique.h"
 #include "ddl/checks.h"
 #include "ddl/columns.h"
 #include "ddl/rewrite.h"
 #include "ddl/storage_table.h"
 #include "ddl/table_options.h"
 #include "ddl/type_users.h"
+#include "write/key_spec.h"
 
 SQL_FUNCTION(zoned_ddl_start);
 SQL_FUNCTION(zoned_ddl_end);
@@ -112,6 +114,31 @@ has_storage(Relation relation)
 	return name == NULL || OidIsValid(get_relname_relid(name, RelationGetNamespace(relation)));
 }
 
+/* Values that differed may be equal under another type or collation, or with fewer fields. */
+static bool
+has_new_key_values(Relation relation, const TableChange *change)
+{
+	const char *option = table_options(change->relation).unique_key;
+	ListCell *key;
+	ListCell *name;
+
+	foreach(key, option != NULL ? parse_unique_keys(option) : NIL)
+		foreach(name, lfirst(key))
+		{
+			AttrNumber number = find_attribute(RelationGetDescr(relation), lfirst(name));
+			Form_pg_attribute now = TupleDescAttr(RelationGetDescr(relation), number - 1);
+			const ColumnChange *column = change_of_column(change, number);
+
+			if (bms_is_member(number, change->with_changed_types) ||
+				(column != NULL && (now->atttypid != column->before.atttypid ||
+									now->atttypmod != column->before.atttypmod ||
+									now->attcollation != column->before.attcollation ||
+									(now->attgenerated && column->has_new_default))))
+				return true;
+		}
+	return false;
+}
+
 static void
 migrate_table(Relation relation, TableChange *change, const Changes *changes)
 {
@@ -131,6 +158,8 @@ migrate_table(Relation relation, TableChange *change, const Changes *changes)
 		check_options_against_columns(relation);
 	if (has_storage(relation))
 		run_checks(relation, change);
+	if (has_new_option(change, "unique_key") || has_new_key_values(relation, change))
+		check_unique_keys(relation);
 }
 
 /*

@@ -4,13 +4,13 @@
  *
  * missing_value is what a column reads as in files that lack it.
  *
- * The option is text, and '2026-01-01' or '01/02/2026' mean different things under
- * different settings.  A column's default keeps the meaning that it had for the session
- * that declared it, and so must this.  Scans read the option under the settings that
- * files use, so we replace what the user typed with its text under those.
+ * The option is text, and '2026-01-01' or '01/02/2026' mean different things under different
+ * settings.  A column's default keeps the meaning that it had for the session that declared it, and
+ * so must this.  Scans read the option under the settings that files use, so we replace what the
+ * user typed with its text under those.
  *
- * The validator cannot do that: it is not told the column, and cannot change a value.
- * So an event trigger does it at the end of the command.
+ * The validator cannot do that: it is not told the column, and cannot change a value.  So an event
+ * trigger does it at the end of the command.
  */
 #include "postgres.h"
 

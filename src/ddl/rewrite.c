@@ -25,6 +25,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
 #include "catalog/binding.h"
@@ -33,6 +34,7 @@
 #include "ddl/rewrite.h"
 #include "ddl/table_options.h"
 #include "scan/row_reader.h"
+#include "store/file_list.h"
 #include "types/reader.h"
 #include "types/text_form.h"
 #include "write/table_writer.h"
@@ -97,7 +99,6 @@ schema_before(Relation relation, const TableChange *change, const TypeChanges *t
 		TableColumn *column = &schema->columns[i];
 		const ColumnChange *changed = change_of_column(change, (AttrNumber) (i + 1));
 
-		column->not_null = false;
 		column->domain_checks = NULL;
 		if (changed != NULL && changed->is_added)
 			*column = (TableColumn){0};
@@ -156,31 +157,46 @@ plan_added_column(Migration *migration, AttrNumber number, const Node *statement
 		set_backfill(migration->relation, number, value);
 }
 
+/* A new type also gives a generated column its expression anew, but does not compute it. */
+static bool
+sets_expression(const Node *statement, Form_pg_attribute attribute)
+{
+	ListCell *cell;
+
+	foreach(cell, IsA(statement, AlterTableStmt) ? ((AlterTableStmt *) statement)->cmds : NIL)
+		if (is_set_expression(lfirst_node(AlterTableCmd, cell)) &&
+			namestrcmp(&attribute->attname, lfirst_node(AlterTableCmd, cell)->name) == 0)
+			return true;
+	return false;
+}
+
 static void
 plan_column(Migration *migration, TableChange *change, AttrNumber number, const Node *statement)
 {
 	Relation relation = migration->relation;
 	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), number - 1);
 	const ColumnChange *column = change_of_column(change, number);
+	bool is_added = column != NULL && column->is_added;
+	bool is_recomputed = column != NULL && sets_expression(statement, attribute);
 	bool has_new_type = column != NULL && is_retyped(column, attribute);
-	int planned = list_length(migration->columns);
 
-	if (attribute->attisdropped || is_virtual_column(attribute))
+	if (attribute->attisdropped)
 		return;
-	if (column != NULL && column->is_added)
-		plan_added_column(migration, number, statement);
-	else if (has_new_type || bms_is_member(number, change->with_changed_types))
-	{
+	if ((is_added || is_recomputed || has_new_type) &&
+		is_known_not_null(RelationGetDescr(relation), number - 1))
+		note_not_null_check(change, number);
+	if (is_virtual_column(attribute))
+		return;
+	if (has_new_type || bms_is_member(number, change->with_changed_types))
 		check_column_type(relation, number);
+
+	if (is_added)
+		plan_added_column(migration, number, statement);
+	else if (is_recomputed)
+		add_column(migration, number - 1, NEW_EXPRESSION, build_column_default(relation, number));
+	else if (has_new_type || bms_is_member(number, change->with_changed_types))
 		add_column(migration, number - 1, has_new_type ? NEW_TYPE : CHANGED_TYPE,
 				   cast_to_new_type(migration, number - 1, NULL));
-	}
-	else if (column != NULL && column->has_new_default && attribute->attgenerated)
-		add_column(migration, number - 1, NEW_EXPRESSION, build_column_default(relation, number));
-
-	if (column != NULL && is_known_not_null(RelationGetDescr(relation), number - 1) &&
-		(column->is_added || list_length(migration->columns) > planned))
-		note_not_null_check(change, number);
 }
 
 /* Does reading a file's column as the new type give what the cast from the old type would? */
@@ -275,7 +291,7 @@ compute_columns(const Migration *migration, TupleTableSlot *from, TupleTableSlot
 static void
 rewrite_file(const Migration *migration, Table *file, TableWriter *writer)
 {
-	RowReader *reader = row_reader_create(file, true);
+	RowReader *reader = row_reader_create(file, ALL_COLUMNS);
 	TupleTableSlot *slot = make_row_slot(migration->schema);
 
 	while (row_reader_next(reader))
@@ -290,13 +306,26 @@ rewrite_file(const Migration *migration, Table *file, TableWriter *writer)
 	(void) table_writer_end_file(writer);
 }
 
+/* We would see the files that we write, and so some rows that our snapshot must not. */
+static void
+check_snapshot_is_current(const Storage *storage)
+{
+	if (IsolationUsesXactSnapshot() && !file_list_is_current(storage, GetTransactionSnapshot()))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not serialize access to zoned table %s", storage->table),
+				errdetail(
+					"Its files must be rewritten, and have changed since the snapshot was taken."),
+				errhint("Run the transaction again."));
+}
+
 /* Returns whether it has rewritten any. */
 static bool
 rewrite_files(Migration *migration)
 {
 	TableOptions options = table_options(RelationGetRelid(migration->relation));
-	TableWriter *writer = table_writer_create(migration->relation, &options,
-											  GetCurrentCommandId(true), maintenance_work_mem);
+	CommandId command = GetCurrentCommandId(true);
+	TableWriter *writer =
+		table_writer_create(migration->relation, &options, command, maintenance_work_mem);
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned rewrite", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller;
@@ -319,8 +348,12 @@ rewrite_files(Migration *migration)
 
 		if (!can_keep_file(migration, table_open_file(file, 0)))
 		{
+			if (!any)
+				check_snapshot_is_current(stored->storage);
+			table_writer_follow(writer, stored->id);
 			rewrite_file(migration, file, writer);
-			storage_delete_file(stored->storage, stored->id);
+			(void) storage_delete_items(stored->storage, ITEM_ENTRY, stored->id, command, true);
+			storage_purge_file(stored->storage, stored->id, command);
 			any = true;
 		}
 		MemoryContextReset(memory);
@@ -331,7 +364,8 @@ rewrite_files(Migration *migration)
 	return any;
 }
 
-/* Converts a column's backfill, or drops it if no file needs it.  Returns whether it dropped one.
+/*
+ * Converts a column's backfill, or drops it if no file needs it.  Returns whether it dropped one.
  */
 static bool
 migrate_backfill(const Migration *migration, const NewColumn *column)
@@ -366,7 +400,6 @@ read_added_columns(Migration *migration)
 		if (migration->old->schema->columns[i].name == NULL)
 		{
 			migration->old->schema->columns[i] = migration->schema->columns[i];
-			migration->old->schema->columns[i].not_null = false;
 			migration->old->schema->columns[i].domain_checks = NULL;
 		}
 }
@@ -389,7 +422,7 @@ run_migration(Migration *migration)
 		needs_barrier |= ((NewColumn *) lfirst(cell))->cause != NEW_TYPE;
 	}
 	if (needs_barrier)
-		storage_raise_barrier(table_storage(migration->relation, NULL));
+		storage_raise_barrier(table_storage(migration->relation, NULL), false);
 }
 
 void

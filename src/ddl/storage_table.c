@@ -3,15 +3,15 @@
  *	  Makes a stored table's storage, and keeps the two together.
  *
  * The storage has its table's schema and owner, so that any dump which may include the one may
- *include the other.  The table's option "storage" names it, since a dump keeps options.  A
- *dependency drops it with the table.  A dump does not keep that, so we make it again when both have
- *been restored.
+ * include the other.  The table's option "storage" names it, since a dump keeps options.  A
+ * dependency drops it with the table.  A dump does not keep that, so we make it again when both
+ * have been restored.
  *
  * The dependency is not an internal one, which would forbid dropping the storage alone, because
  * "pg_restore --clean" does just that.
  *
  * No one but the owner has rights to a storage.  Its files hold the values of every column and
- *every row, with those that have been dropped.
+ * every row, with those that have been dropped.
  */
 #include "postgres.h"
 
@@ -261,6 +261,10 @@ create_storage(Relation table, Oid guard)
 				 "COMMENT ON TABLE %1$s IS 'The rows of a zoned table. Do not change them here.'",
 				 qualified, (int) TOAST_TUPLE_TARGET_MAIN));
 	storage = get_relname_relid(name, schema);
+
+	/* Another event trigger may have given it an owner. */
+	ATExecChangeOwner(storage, owner_of(RelationGetRelid(table)), true, AccessExclusiveLock);
+	CommandCounterIncrement();
 	create_guard(storage, guard);
 	set_table_option(RelationGetRelid(table), "storage", name);
 	tie_together(RelationGetRelid(table), storage);

@@ -3,7 +3,7 @@
  *	  Keeps a stored table's options true as the table changes.
  *
  * "maps", "order_by" and "unique_key" name columns.  They take the place of indexes, and like
- *indexes they follow a column that is renamed, and lose one that is dropped.
+ * indexes they follow a column that is renamed, and lose one that is dropped.
  */
 #include "postgres.h"
 
@@ -21,6 +21,7 @@
 #include "utils/typcache.h"
 
 #include "catalog/declaration.h"
+#include "change/key_set.h"
 #include "ddl/table_options.h"
 #include "write/key_spec.h"
 #include "write/map_writer.h"
@@ -261,7 +262,6 @@ check_options_against_columns(Relation relation)
 	List *names = NIL;
 	List *types = NIL;
 	ListCell *cell;
-	ListCell *name;
 
 	for (int i = 0; i < schema->count; i++)
 		if (schema->columns[i].name != NULL)
@@ -274,6 +274,5 @@ check_options_against_columns(Relation relation)
 	if (options.order_by != NULL)
 		tuplesort_end(begin_sort(parse_order_by(options.order_by), schema->descriptor, work_mem));
 	foreach(cell, options.unique_key != NULL ? parse_unique_keys(options.unique_key) : NIL)
-		foreach(name, lfirst(cell))
-			(void) find_attribute(schema->descriptor, lfirst(name));
+		(void) key_set_create(schema->descriptor, lfirst(cell));
 }

@@ -3,8 +3,8 @@
  *	  Finds the columns of stored tables that a change to a type reaches.
  *
  * A heap holds an enum's value as an OID, and a composite with gaps for its dropped fields, so
- *ALTER TYPE leaves its rows alone.  Files hold those values as text, which a dump can carry.  When
- *a label is renamed or a field is added or dropped, that text must be written again.
+ * ALTER TYPE leaves its rows alone.  Files hold those values as text, which a dump can carry.  When
+ * a label is renamed or a field is added or dropped, that text must be written again.
  */
 #include "postgres.h"
 
@@ -67,7 +67,8 @@ add_uses(List *uses, Oid type, bool is_nested)
 	return uses;
 }
 
-/* The two modes conflict with each other, and not with those that PostgreSQL takes to use a type.
+/*
+ * The two modes conflict with each other, and not with those that PostgreSQL takes to use a type.
  */
 List *
 find_type_uses(Oid type)

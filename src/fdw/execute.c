@@ -21,6 +21,7 @@
 #include "aggregate/aggregate_scan.h"
 #include "fdw/callbacks.h"
 #include "fdw/explain.h"
+#include "fdw/row_id.h"
 #include "scan/ordered.h"
 #include "scan/parallel.h"
 
@@ -75,7 +76,7 @@ with_system_columns(ForeignScanState *node, const Execution *execution, uint64 r
 	HeapTuple tuple =
 		heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
 
-	ItemPointerSet(&tuple->t_self, row / MaxOffsetNumber, row % MaxOffsetNumber + 1);
+	ctid_from_row(&tuple->t_self, row);
 	tuple->t_data->t_ctid = tuple->t_self;
 	HeapTupleHeaderSetXmin(tuple->t_data, FrozenTransactionId);
 	HeapTupleHeaderSetXmax(tuple->t_data, InvalidTransactionId);
@@ -223,9 +224,10 @@ initialize_worker(ForeignScanState *node, shm_toc *contents, void *memory)
 static void
 shut_down(ForeignScanState *node)
 {
-	ZonedScan *scan = scan_of(node);
+	/* This is also called for a direct DELETE, but that never runs in a worker. */
+	ZonedScan *scan = IsParallelWorker() ? scan_of(node) : NULL;
 
-	if (!IsParallelWorker() || scan->shared == NULL || scan->counters == NULL)
+	if (scan == NULL || scan->shared == NULL || scan->counters == NULL)
 		return;
 	scan_count_bytes(scan);
 	shared_add_counters(scan->shared, scan->counters);

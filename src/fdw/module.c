@@ -4,12 +4,13 @@
  *
  * zoned_fdw reads tables from immutable columnar files, whose zone maps let a scan skip most rows.
  * The handler below is the place to start reading.  Planning is in plan/, the callbacks that run a
- * scan are in execute.c, and those that insert are in insert.c.
+ * scan are in execute.c, and those that change rows are in modify.c.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
+#include "change/modification.h"
 #include "fdw/callbacks.h"
 #include "plan/column_stats.h"
 #include "plan/estimate.h"
@@ -41,7 +42,7 @@ _PG_init(void)
 	estimate_init();
 	column_stats_init();
 	pushdown_init();
-	insert_init();
+	modification_init();
 }
 
 static bool
@@ -63,7 +64,8 @@ zoned_fdw_handler(PG_FUNCTION_ARGS)
 	routine->AnalyzeForeignTable = analyze_table;
 	routine->ImportForeignSchema = import_schema;
 	set_scan_callbacks(routine);
-	set_insert_callbacks(routine);
 	set_modify_callbacks(routine);
+	set_direct_delete_callbacks(routine);
+	set_row_lock_callbacks(routine);
 	PG_RETURN_POINTER(routine);
 }

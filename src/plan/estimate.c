@@ -39,6 +39,9 @@
 /* In a table with more files than this, some footers may be skipped: see visit_between(). */
 #define VISITED_FILES 128
 
+/* Small inserts leave a few files whose share of the rows is too small to affect a plan. */
+#define NEGLIGIBLE_SHARE 0.001
+
 /* If an average value is in fewer zones than this, we assume that no other file has it. */
 #define LOCAL_ZONES 1.25
 
@@ -51,6 +54,7 @@ typedef struct Survey
 	int mapped_files;
 	double share_read;
 	double passing;
+	double least_rows; /* that a stored table's file must have to be looked at */
 
 	/* Of the files visited, live or not. */
 	int visited;
@@ -226,7 +230,8 @@ survey_file(Survey *survey, TableFile *file)
 	estimate->scanned += live * survey->share_read;
 	estimate->certain +=
 		(double) (all.end - spans_count_rows(&pruner->live, all, CAN_BE_FALSE | CAN_BE_NULL));
-	survey->passing += live * share_passing(file, survey->guesses);
+	survey->passing +=
+		live * (1 - deleted_rows_share(file->deleted)) * share_passing(file, survey->guesses);
 }
 
 /* Adds a file to the survey.  Returns a bit for each of the first 64 quals that rules it out. */
@@ -234,12 +239,22 @@ static uint64
 visit_file(Survey *survey, int index)
 {
 	Table *table = survey->estimate->table;
-	TableFile *file = table_open_file(table, index);
-	MemoryContext caller = MemoryContextSwitchTo(file->memory);
-	Range all = {0, file->footer->rows};
+	const FileEntry *entry = list_nth(table->files, index);
 	uint64 ruled_out = 0;
+	TableFile *file;
+	MemoryContext caller;
+	Range all;
 
 	survey->visited++;
+	if (entry->stored != NULL && (double) entry->rows < survey->least_rows)
+	{
+		survey->rows += (double) entry->rows;
+		return 0;
+	}
+
+	file = table_open_file(table, index);
+	caller = MemoryContextSwitchTo(file->memory);
+	all = (Range){0, file->footer->rows};
 	survey->rows += (double) all.end;
 	survey->bytes += (double) file->file->source.size;
 	if (all.end > survey->most_rows)
@@ -318,6 +333,9 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 	uint64 first;
 
 	estimate->all_files = (double) files * count_partitions(root, rel);
+
+	if (table->schema->is_stored && files <= VISITED_FILES)
+		survey.least_rows = (double) table_count_rows(table) * NEGLIGIBLE_SHARE;
 
 	/* column_stats.c ignores a table without tuples, so it will not use partial counts. */
 	rel->tuples = 0;

@@ -203,21 +203,20 @@ start_at(Batch *batch, uint64 row)
 static void
 hide_deleted_rows(Batch *batch, Range rows)
 {
-	DeletedRows deleted = deleted_rows_within(batch->file->deleted, rows);
-	uint64 visible[BATCH_WORDS];
-	size_t next = 0;
+	const uint16 *offsets = batch->selection.rows;
+	uint64 left[BATCH_WORDS];
+	uint64 kept[BATCH_WORDS];
 
-	if (deleted.count == 0)
+	if (batch->file->deleted == NULL || !deleted_rows_mask(batch->file->deleted, rows, left))
 		return;
-	bitmap_fill(visible, batch_count(batch), false);
-	for (uint32 i = 0; i < batch_count(batch); i++)
+	if (offsets != NULL)
 	{
-		while (next < deleted.count && deleted.rows[next] < batch_row(batch, i))
-			next++;
-		if (next == deleted.count || deleted.rows[next] != batch_row(batch, i))
-			bit_set(visible, i);
+		bitmap_fill(kept, batch_count(batch), false);
+		for (uint32 i = 0; i < batch_count(batch); i++)
+			if (bit_test(left, offsets[i]))
+				bit_set(kept, i);
 	}
-	batch_narrow(batch, visible);
+	batch_narrow(batch, offsets != NULL ? kept : left);
 }
 
 uint64

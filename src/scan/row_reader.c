@@ -6,18 +6,15 @@
 
 #include "compat.h"
 
-#include "access/sysattr.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "scan/row_reader.h"
 
 RowReader *
-row_reader_create(Table *table, bool whole)
+row_reader_create(Table *table, const Bitmapset *attributes)
 {
 	RowReader *reader = palloc(sizeof(RowReader));
-	Bitmapset *attributes =
-		whole ? bms_make_singleton(0 - FirstLowInvalidHeapAttributeNumber) : NULL;
 
 	*reader = (RowReader){.slot = make_row_slot(table->schema),
 						  .row_memory = AllocSetContextCreate(CurrentMemoryContext, "zoned row",

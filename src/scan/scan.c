@@ -48,26 +48,10 @@ scan_create(Table *table, PlanState *parent)
 	return scan;
 }
 
-/* Reads every footer, so it is done only for ctid and for the pictures that EXPLAIN draws. */
-static void
-place_files(ZonedScan *scan)
-{
-	Table *table = scan->table;
-	int nfiles = table_list_files(table);
-
-	(void) table_count_rows(table);
-	scan->file_starts = MemoryContextAllocZero(table->memory, (nfiles + 1) * sizeof(uint64));
-	for (int i = 0; i < nfiles; i++)
-		scan->file_starts[i + 1] =
-			scan->file_starts[i] + ((FileEntry *) list_nth(table->files, i))->rows;
-}
-
 uint64
 scan_row_number(ZonedScan *scan, uint32 i)
 {
-	if (scan->file_starts == NULL)
-		place_files(scan);
-	return scan->file_starts[scan->file->index] + batch_row(scan->batch, i);
+	return table_file_start(scan->table, scan->file->index) + batch_row(scan->batch, i);
 }
 
 int
@@ -75,8 +59,9 @@ scan_start(ZonedScan *scan)
 {
 	int nfiles = table_list_files(scan->table);
 
-	if (scan->counters != NULL && scan->file_starts == NULL)
-		place_files(scan);
+	/* EXPLAIN's pictures need this.  It reads footers, which is best done before any is counted. */
+	if (scan->counters != NULL)
+		(void) table_file_start(scan->table, 0);
 	filter_start(scan->filter);
 	return nfiles;
 }
@@ -138,9 +123,9 @@ observe_map(void *arg, const ZoneMap *map, const MapReport *report, const Spans 
 static Observation
 begin_observation(ZonedScan *scan, int index, Range rows, bool file_is_live)
 {
-	Observation observation = {
-		scan->counters,
-		{rows, scan->file_starts[index], scan->file_starts[list_length(scan->table->files)]}};
+	Observation observation = {scan->counters,
+							   {rows, table_file_start(scan->table, index),
+								table_file_start(scan->table, list_length(scan->table->files))}};
 
 	strip_add(scan->counters->passed_over, &observation.placement, NULL);
 	if (rows.start == 0)

@@ -210,7 +210,7 @@ database_read(StoreFile *file, const ReadRequest *requests, int count)
 }
 
 /* A sequence would do, but for changing what lastval() returns.  The key refuses a duplicate. */
-static int64
+int64
 new_file_id(void)
 {
 	static TimestampTz latest = 0;
@@ -221,13 +221,13 @@ new_file_id(void)
 }
 
 StoreFile *
-database_create_file(StorageWriter *writer, int64 *id)
+database_create_file(StorageWriter *writer, int64 id)
 {
 	NewFile *file = palloc(sizeof(NewFile));
 
 	file->base.store = &database_store;
 	file->writer = writer;
-	file->id = *id = new_file_id();
+	file->id = id;
 	file->parts = 0;
 	file->filled = 0;
 	return &file->base;
@@ -267,9 +267,16 @@ static void
 database_finish(StoreFile *base, const void *footer, size_t len)
 {
 	NewFile *file = (NewFile *) base;
+	uint64 offset = file->parts * PART_BYTES + file->filled;
 	StorageItem last = next_part(file, file->part, file->filled);
 
-	if (last.len > 0)
+	if (footer_item_offset(offset, offset + len) == 0)
+	{
+		memcpy(file->part + offset, footer, len);
+		footer = file->part;
+		len += offset;
+	}
+	else if (last.len > 0)
 		storage_insert(file->writer, &last, 1);
 	storage_insert(file->writer, &(StorageItem){ITEM_FOOTER, file->id, 0, footer, len}, 1);
 	pfree(file);

@@ -12,6 +12,8 @@
 
 #include "compat.h"
 
+#include "access/transam.h"
+#include "storage/procarray.h"
 #include "utils/memutils.h"
 
 #include "store/file.h"
@@ -83,7 +85,11 @@ check_not_replaced(Source *source)
 	ZonedFile *file = (ZonedFile *) source;
 	FileEntry entry = file->entry;
 
-	if (file->cached != NULL && !file->store->keeps_footers)
+	/* A check of unique keys reads uncommitted files, which a rollback may take away under it. */
+	if (entry.stored != NULL && !TransactionIdIsInProgress(entry.stored->xmin) &&
+		!TransactionIdDidCommit(entry.stored->xmin))
+		report_file_replaced(&entry);
+	if (entry.stored == NULL && file->cached != NULL)
 		(void) file_open(&entry, OPEN_NOW);
 }
 

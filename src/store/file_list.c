@@ -3,9 +3,9 @@
  *	  Which files a stored table has.
  *
  * A file is in the table for just those snapshots that see its entry.  An entry is small, since
- *every query reads all of them.  Besides the file's size, it has the least and the greatest value
- *of its integer and time columns.  With those a scan passes over most files of a large table
- *without even fetching their footers.
+ * every query reads all of them.  Besides the file's size, it has the least and the greatest value
+ * of its integer and time columns.  With those a scan passes over most files of a large table
+ * without even fetching their footers.
  */
 #include "postgres.h"
 
@@ -13,6 +13,7 @@
 
 #include "access/htup_details.h"
 #include "utils/builtins.h"
+#include "utils/snapmgr.h"
 
 #include "format/limits.h"
 #include "format/segment.h"
@@ -35,7 +36,7 @@ typedef struct EntryData
 /* All that a FileEntry points to is allocated with it.  The name follows the bounds. */
 typedef struct ListedFile
 {
-	FileEntry entry;
+	FileEntry entry; /* must be first */
 	StoredFile stored;
 	ListedBounds bounds[FLEXIBLE_ARRAY_MEMBER];
 } ListedFile;
@@ -79,9 +80,10 @@ unpack_entry(const StorageItem *item, EntryData *data)
 		   data->bytes <= PG_INT64_MAX;
 }
 
-static FileEntry *
-make_entry(const Storage *storage, const ItemScan *scan, const StringInfoData *prefix)
+static ListedFile *
+make_entry(const ItemScan *scan, const StringInfoData *prefix)
 {
+	const Storage *storage = scan->storage;
 	const StorageItem *item = &scan->item;
 	EntryData data;
 	ListedFile *file;
@@ -106,21 +108,152 @@ make_entry(const Storage *storage, const ItemScan *scan, const StringInfoData *p
 								.nbounds = nbounds,
 								.bounds = file->bounds};
 	file->entry = (FileEntry){name, name, data.stamp, data.rows, data.bytes, &file->stored};
-	return &file->entry;
+	return file;
+}
+
+static StringInfo
+name_prefix(const Storage *storage)
+{
+	StringInfo prefix = makeStringInfo();
+
+	appendStringInfo(prefix, STORED_PREFIX "%s/", storage->table);
+	return prefix;
+}
+
+/* Reads one mark of each file that has any. */
+static void
+find_marks(const Storage *storage, List *files)
+{
+	int64 marked = PG_INT64_MIN;
+	ListCell *cell;
+
+	foreach(cell, files)
+	{
+		StoredFile *file = &((ListedFile *) lfirst(cell))->stored;
+		ItemScan scan;
+
+		if (marked < file->id)
+		{
+			items_from_file(&scan, storage, storage->snapshot, ITEM_DELETION, file->id);
+			marked = items_next(&scan) ? scan.item.file : PG_INT64_MAX;
+			items_end(&scan);
+		}
+		file->has_marks = marked == file->id;
+	}
 }
 
 List *
 file_list_read(const Storage *storage)
 {
-	StringInfo prefix = makeStringInfo();
+	StringInfo prefix = name_prefix(storage);
+	List *files = NIL;
+	ItemScan scan;
+	bool found;
+	bool has_marks;
+
+	/* Marks sort just before entries, so one scan is enough for a table without any. */
+	storage_check_snapshot(storage);
+	items_of_kinds(&scan, storage, storage->snapshot, ITEM_DELETION, ITEM_ENTRY);
+	found = items_next(&scan);
+	has_marks = found && scan.item.kind == ITEM_DELETION;
+	if (has_marks)
+	{
+		items_end(&scan);
+		items_of_kinds(&scan, storage, storage->snapshot, ITEM_ENTRY, ITEM_ENTRY);
+		found = items_next(&scan);
+	}
+	for (; found; found = items_next(&scan))
+		files = lappend(files, make_entry(&scan, prefix));
+	items_end(&scan);
+
+	if (has_marks)
+		find_marks(storage, files);
+	return files;
+}
+
+List *
+file_list_last(const Storage *storage, int count)
+{
+	StringInfo prefix = name_prefix(storage);
 	List *files = NIL;
 	ItemScan scan;
 
-	appendStringInfo(prefix, STORED_PREFIX "%s/", storage->table);
-	storage_check_snapshot(storage);
 	items_of_kinds(&scan, storage, storage->snapshot, ITEM_ENTRY, ITEM_ENTRY);
-	while (items_next(&scan))
-		files = lappend(files, make_entry(storage, &scan, prefix));
+	scan.direction = BackwardScanDirection;
+	while (list_length(files) < count && items_next(&scan))
+	{
+		ListedFile *file = make_entry(&scan, prefix);
+
+		file->stored.has_marks = true;
+		files = lcons(file, files);
+	}
 	items_end(&scan);
 	return files;
+}
+
+List *
+file_list_history(const Storage *storage)
+{
+	StringInfo prefix = name_prefix(storage);
+	List *files = NIL;
+	ItemScan scan;
+
+	Assert(storage->snapshot->snapshot_type == SNAPSHOT_NON_VACUUMABLE);
+	items_of_kinds(&scan, storage, storage->snapshot, ITEM_ENTRY, ITEM_ENTRY);
+	while (items_next(&scan))
+	{
+		ListedFile *file = make_entry(&scan, prefix);
+
+		file->stored.xmax = item_deleter(&scan);
+		files = lappend(files, file);
+	}
+	items_end(&scan);
+	return files;
+}
+
+List *
+file_list_leftovers(const Storage *storage)
+{
+	List *listed = file_list_read(storage);
+	List *leftovers = NIL;
+	int next = 0;
+	ItemScan scan;
+
+	items_of_kinds(&scan, storage, storage->snapshot, ITEM_FOOTER, ITEM_FOOTER);
+	while (items_next(&scan))
+	{
+		StoredFile *file;
+
+		while (next < list_length(listed) &&
+			   ((FileEntry *) list_nth(listed, next))->stored->id < scan.item.file)
+			next++;
+		if (next < list_length(listed) &&
+			((FileEntry *) list_nth(listed, next))->stored->id == scan.item.file)
+			continue;
+		file = palloc(sizeof(StoredFile));
+		*file = (StoredFile){storage, scan.item.file};
+		leftovers = lappend(leftovers, file);
+	}
+	items_end(&scan);
+	return leftovers;
+}
+
+static bool
+sees_all_of(const Storage *storage, Snapshot a, Snapshot b)
+{
+	bool sees = true;
+	ItemScan scan;
+
+	items_of_kinds(&scan, storage, b, ITEM_DELETION, ITEM_ENTRY);
+	while (sees && items_next(&scan))
+		sees = item_is_visible(&scan, a);
+	items_end(&scan);
+	return sees;
+}
+
+bool
+file_list_is_current(const Storage *storage, Snapshot snapshot)
+{
+	return sees_all_of(storage, snapshot, SnapshotSelf) &&
+		   sees_all_of(storage, SnapshotSelf, snapshot);
 }

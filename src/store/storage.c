@@ -3,17 +3,17 @@
  *	  The ordinary table in which a stored table keeps its files.
  *
  * Each stored table has a logged heap table beside it, its "storage".  Everything about its files
- *is in the rows of that table, which we call "items".  So PostgreSQL itself sees to snapshots,
- *crashes, standbys and dumps, and none of that is written here.
+ * is in the rows of that table, which we call "items".  So PostgreSQL itself sees to snapshots,
+ * crashes, standbys and dumps, and none of that is written here.
  *
  *	kind "char", file bigint, number bigint, data bytea, PRIMARY KEY (kind, file, number)
  *
  * The list of files and their bytes could be tables of their own.  They share one, so that no dump
- *or restore can have the one without the other, and so that a partition takes fewer locks.
+ * or restore can have the one without the other, and so that a partition takes fewer locks.
  *
  * We read and write the storage directly, on behalf of users who have no rights to it.  Its owner
- *can still alter it, or put anything in it.  So we check its shape whenever we open it, and trust
- *its contents no more than those of a file.
+ * can still alter it, or put anything in it.  So we check its shape whenever we open it, and trust
+ * its contents no more than those of a file.
  */
 #include "postgres.h"
 
@@ -28,6 +28,8 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "storage/procarray.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -102,6 +104,38 @@ storage_find(Relation table, const char *name, Snapshot snapshot)
 	return storage;
 }
 
+void
+storage_lock(const Storage *storage, StorageLock lock, LOCKMODE mode)
+{
+	LockDatabaseObject(RelationRelationId, storage->oid, lock, mode);
+}
+
+bool
+storage_try_lock(const Storage *storage, StorageLock lock, LOCKMODE mode)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, storage->oid, lock);
+	return LockAcquire(&tag, mode, false, true) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+void
+storage_unlock(const Storage *storage, StorageLock lock, LOCKMODE mode)
+{
+	UnlockDatabaseObject(RelationRelationId, storage->oid, lock, mode);
+}
+
+Snapshot
+storage_whole_history(const Storage *storage)
+{
+	Relation heap = storage_open(storage, AccessShareLock);
+	Snapshot snapshot = palloc0(sizeof(SnapshotData));
+
+	InitNonVacuumableSnapshot(*snapshot, GlobalVisTestFor(heap));
+	table_close(heap, NoLock);
+	return snapshot;
+}
+
 bool
 storage_has_key(Relation heap)
 {
@@ -120,7 +154,9 @@ is_storage_key(Relation index)
 static void
 begin_items(ItemScan *scan, const Storage *storage, Snapshot snapshot, ScanKey keys, int nkeys)
 {
-	*scan = (ItemScan){.storage = storage, .heap = storage_open(storage, AccessShareLock)};
+	*scan = (ItemScan){.direction = ForwardScanDirection,
+					   .storage = storage,
+					   .heap = storage_open(storage, AccessShareLock)};
 
 	/* A restore makes the key last, and may attach the table while it is still empty. */
 	if (!storage_has_key(scan->heap) && RelationGetNumberOfBlocks(scan->heap) == 0)
@@ -156,6 +192,18 @@ items_of_file(ItemScan *scan, const Storage *storage, Snapshot snapshot, ItemKin
 				Int64GetDatum(first_number));
 	ScanKeyInit(&keys[3], ITEM_NUMBER, BTLessEqualStrategyNumber, F_INT8LE,
 				Int64GetDatum(last_number));
+	begin_items(scan, storage, snapshot, keys, lengthof(keys));
+}
+
+void
+items_from_file(ItemScan *scan, const Storage *storage, Snapshot snapshot, ItemKind kind,
+				int64 first_file)
+{
+	ScanKeyData keys[2];
+
+	ScanKeyInit(&keys[0], ITEM_KIND, BTEqualStrategyNumber, F_CHAREQ, CharGetDatum(kind));
+	ScanKeyInit(&keys[1], ITEM_FILE, BTGreaterEqualStrategyNumber, F_INT8GE,
+				Int64GetDatum(first_file));
 	begin_items(scan, storage, snapshot, keys, lengthof(keys));
 }
 
@@ -195,7 +243,7 @@ items_next(ItemScan *scan)
 
 	CHECK_FOR_INTERRUPTS();
 	forget_item(scan);
-	scan->tuple = scan->scan ? systable_getnext_ordered(scan->scan, ForwardScanDirection) : NULL;
+	scan->tuple = scan->scan ? systable_getnext_ordered(scan->scan, scan->direction) : NULL;
 	if (scan->tuple == NULL)
 		return false;
 
@@ -205,6 +253,30 @@ items_next(ItemScan *scan)
 	scan->item.data = VARDATA_ANY(data);
 	scan->item.len = VARSIZE_ANY_EXHDR(data);
 	return true;
+}
+
+bool
+item_is_visible(const ItemScan *scan, Snapshot snapshot)
+{
+	return table_tuple_satisfies_snapshot(scan->heap, scan->scan->slot, snapshot);
+}
+
+/* The transaction may still be running.  One that has been rolled back does not count. */
+TransactionId
+item_deleter(const ItemScan *scan)
+{
+	Buffer buffer = ((BufferHeapTupleTableSlot *) scan->scan->slot)->buffer;
+	HeapTupleHeader header = scan->tuple->t_data;
+	TransactionId xid = InvalidTransactionId;
+
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	if (!(header->t_infomask & HEAP_XMAX_INVALID) && !HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask))
+		xid = HeapTupleHeaderGetUpdateXid(header);
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	return TransactionIdIsValid(xid) &&
+				   (TransactionIdIsInProgress(xid) || TransactionIdDidCommit(xid))
+			   ? xid
+			   : InvalidTransactionId;
 }
 
 Buffer
@@ -258,8 +330,7 @@ storage_check_snapshot(const Storage *storage)
 					errmsg("zoned table %s needs a newer release of zoned_fdw", storage->table),
 					errdetail("Its storage has version %lld, and this release reads version %d.",
 							  (long long) scan.item.number, STORAGE_VERSION));
-		if (scan.item.kind == ITEM_BARRIER &&
-			!table_tuple_satisfies_snapshot(scan.heap, scan.scan->slot, storage->snapshot))
+		if (scan.item.kind == ITEM_BARRIER && !item_is_visible(&scan, storage->snapshot))
 			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 					errmsg("could not serialize access to zoned table %s", storage->table),
 					errdetail("Its rows were archived or rewritten after the snapshot was taken."),

@@ -3,8 +3,8 @@
  *	  Adds items to a stored table's storage, and removes them.
  *
  * Items are hidden from logical decoding.  A publication FOR ALL TABLES includes every storage, and
- *a subscriber that lacks such a table would stop at its first row.  Inserts have a flag for that,
- *and deletions are not sent because a storage has no replica identity.
+ * a subscriber that lacks such a table would stop at its first row.  Inserts have a flag for that,
+ * and deletions are not sent because a storage has no replica identity.
  *
  * A statement's rows may have to be written out early, because one of its triggers reads the table.
  * If the trigger has begun a subtransaction, as an EXCEPTION clause does, the items become part of
@@ -18,9 +18,13 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "catalog/index.h"
+#include "commands/tablecmds.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "storage/predicate.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -47,7 +51,6 @@ struct StorageWriter
 	int64 items;		  /* written so far */
 	BulkInsertState bulk; /* keeps a long write from filling shared buffers */
 	List *copies;
-	bool is_first;
 };
 
 static void
@@ -97,6 +100,12 @@ insert_items(StorageWriter *writer, const StorageItem *items, int count)
 	table_close(heap, NoLock);
 }
 
+void
+storage_insert_now(const Storage *storage, const StorageItem *item, CommandId command)
+{
+	insert_items(&(StorageWriter){.storage = storage, .command = command}, item, 1);
+}
+
 static void
 keep_copy(StorageWriter *writer, const StorageItem *item)
 {
@@ -114,7 +123,7 @@ storage_insert(StorageWriter *writer, const StorageItem *items, int count)
 {
 	bool is_inner = GetCurrentTransactionId() != writer->xid;
 
-	Assert(storage_writer_is_alive(writer));
+	Assert(TransactionIdIsCurrentTransactionId(writer->xid));
 	writer->items += count;
 	if (writer->items > BULK_ITEMS && writer->bulk == NULL)
 	{
@@ -157,18 +166,6 @@ storage_writer_recover(StorageWriter *writer)
 	}
 }
 
-bool
-storage_writer_is_first(const StorageWriter *writer)
-{
-	return writer->is_first;
-}
-
-bool
-storage_writer_is_alive(const StorageWriter *writer)
-{
-	return TransactionIdIsCurrentTransactionId(writer->xid);
-}
-
 /* Even one that another transaction has yet to commit counts. */
 static bool
 has_version(const Storage *storage)
@@ -185,20 +182,19 @@ has_version(const Storage *storage)
 }
 
 /*
- * The first writer adds the version, so that a new storage is empty and a dump's rows can be
- * loaded into it.  Two must not both try, or one would wait for the other's commit.  The lock is
- * on a page that stands for the item, and is held only for this moment.
+ * The first writer adds the version, so that a new storage is empty and a dump's rows can be loaded
+ * into it.  Two must not both try, or one would wait for the other's commit.  If it rolls back, the
+ * next writer adds the version.
  */
 static void
-record_version(StorageWriter *writer, Relation heap)
+record_version(StorageWriter *writer)
 {
 	if (has_version(writer->storage))
 		return;
-	LockPage(heap, 0, ExclusiveLock);
-	writer->is_first = !has_version(writer->storage);
-	if (writer->is_first)
+	storage_lock(writer->storage, STORAGE_MUTEX, ExclusiveLock);
+	if (!has_version(writer->storage))
 		insert_items(writer, &(StorageItem){ITEM_VERSION, .number = STORAGE_VERSION}, 1);
-	UnlockPage(heap, 0, ExclusiveLock);
+	storage_unlock(writer->storage, STORAGE_MUTEX, ExclusiveLock);
 }
 
 StorageWriter *
@@ -211,40 +207,86 @@ storage_writer_create(const Storage *storage, CommandId command)
 		report_storage_damage(storage,
 							  "It lacks its primary key, as it does until a restore is complete.");
 	*writer = (StorageWriter){storage, CurrentMemoryContext, GetCurrentTransactionId(), command};
-	record_version(writer, heap);
+	record_version(writer);
 	table_close(heap, NoLock);
 	return writer;
 }
 
-static void
-delete_items(const Storage *storage, ItemKind kind, int64 file)
+bool
+storage_delete(const Storage *storage, ItemPointer item, CommandId command, bool wait)
 {
+	Relation heap = storage_open(storage, RowExclusiveLock);
+	TM_FailureData failure;
+	TM_Result result = table_tuple_delete(heap, item, command, SnapshotSelf, InvalidSnapshot, wait,
+										  &failure, false);
+
+	table_close(heap, NoLock);
+	return result == TM_Ok;
+}
+
+bool
+storage_delete_items(const Storage *storage, ItemKind kind, int64 file, CommandId command,
+					 bool wait)
+{
+	bool any = false;
 	ItemScan scan;
 
-	LockRelationOid(storage->oid, RowExclusiveLock);
 	items_of_file(&scan, storage, SnapshotSelf, kind, file, PG_INT64_MIN, PG_INT64_MAX);
 	while (items_next(&scan))
-		simple_heap_delete(scan.heap, &scan.tuple->t_self);
+		any |= storage_delete(storage, &scan.tuple->t_self, command, wait);
 	items_end(&scan);
+	return any;
 }
 
 void
-storage_delete_file(const Storage *storage, int64 file)
+storage_purge_file(const Storage *storage, int64 file, CommandId command)
 {
-	delete_items(storage, ITEM_ENTRY, file);
-	delete_items(storage, ITEM_FOOTER, file);
-	delete_items(storage, ITEM_PART, file);
+	(void) storage_delete_items(storage, ITEM_DELETION, file, command, true);
+	(void) storage_delete_items(storage, ITEM_FOOTER, file, command, true);
+	(void) storage_delete_items(storage, ITEM_PART, file, command, true);
 }
 
-/* A snapshot that sees the new barrier sees the old one too, so one is enough. */
+/* Not by ExecuteTruncateGuts(), which would fire the storage's guard. */
 void
-storage_raise_barrier(const Storage *storage)
+storage_truncate(const Storage *storage)
 {
-	/* Nothing has ever been in it, and it must stay empty for a dump's rows to be loaded. */
-	if (!has_version(storage))
+	Relation heap = storage_open(storage, AccessExclusiveLock);
+	Oid toast_oid = RelationGetForm(heap)->reltoastrelid;
+
+	CheckTableNotInUse(heap, "TRUNCATE");
+	CheckTableForSerializableConflictIn(heap);
+	give_new_file(heap);
+	if (OidIsValid(toast_oid))
+	{
+		Relation toast = table_open(toast_oid, AccessExclusiveLock);
+
+		give_new_file(toast);
+		table_close(toast, NoLock);
+	}
+	(void) rebuild_indexes(storage->oid, &(ReindexParams){0});
+	pgstat_count_truncate(heap);
+	table_close(heap, NoLock);
+}
+
+static bool
+is_empty(const Storage *storage)
+{
+	Relation heap = storage_open(storage, AccessShareLock);
+	bool result = RelationGetNumberOfBlocks(heap) == 0;
+
+	table_close(heap, NoLock);
+	return result;
+}
+
+/* Whoever sees the new barrier sees the old one too, if we do.  So one is enough. */
+void
+storage_raise_barrier(const Storage *storage, bool even_if_new)
+{
+	if (!even_if_new && is_empty(storage))
 		return;
-	delete_items(storage, ITEM_BARRIER, 0);
-	storage_insert(storage_writer_create(storage, GetCurrentCommandId(true)),
-				   &(StorageItem){ITEM_BARRIER}, 1);
+	if (IsolationUsesXactSnapshot())
+		storage_check_snapshot(&(Storage){storage->oid, storage->table, GetTransactionSnapshot()});
+	(void) storage_delete_items(storage, ITEM_BARRIER, 0, GetCurrentCommandId(true), true);
+	storage_insert_now(storage, &(StorageItem){ITEM_BARRIER}, GetCurrentCommandId(true));
 	CommandCounterIncrement();
 }

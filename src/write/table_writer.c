@@ -3,8 +3,8 @@
  *	  Adds rows to a table, as new files.
  *
  * This lies between whatever has rows for a table and the writer of one file.  It applies the
- *table's options, sorts the rows if those ask for an order, and puts each file where the table
- *finds it: in its storage, or in its directory.
+ * table's options, sorts the rows if those ask for an order, and puts each file where the table
+ * finds it: in its storage, or in its directory.
  */
 #include "postgres.h"
 
@@ -24,6 +24,9 @@
 #include "store/location.h"
 #include "write/key_spec.h"
 #include "write/table_writer.h"
+
+/* The most that a file's first rows may take, while we wait to see whether there are more. */
+#define HELD_BYTES (256 << 10)
 
 /* A stored table's maps use the names of its columns, and a file table's those in its files. */
 static List *
@@ -92,71 +95,106 @@ new_file_path(Relation relation, const char *directory)
 										 (int) (now % USECS_PER_SEC), salt));
 }
 
+/* "rows" is how many the file will have at least. */
 static void
-begin_file(TableWriter *writer)
+begin_file(TableWriter *writer, uint64 rows)
 {
+	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
 	const char *maps = writer->options.maps;
 	WriteOptions options = {.mode = PUBLISH_UNIQUE,
+							.is_bare = writer->storage != NULL && rows < LEAST_MAPPED_ROWS,
 							.choose_maps = maps == NULL,
-							.maps = maps != NULL ? parse_maps_text(maps) : NIL};
+							.relation = RelationGetRelid(writer->relation)};
 
+	if (maps != NULL && !options.is_bare)
+		options.maps = parse_maps_text(maps);
+	if (writer->storage != NULL && writer->file_id == 0)
+		writer->file_id = new_file_id();
 	if (writer->storage != NULL)
-		options.file = database_create_file(writer->storage, &writer->file_id);
+		options.file = database_create_file(writer->storage, writer->file_id);
 	else
 		options.location = new_file_path(writer->relation, resolve_location(writer->options.file));
 	writer->writer = writer_begin(&options, writer->columns);
+	MemoryContextSwitchTo(caller);
+}
+
+/* Ids have room between them, since their low bits are not a time. */
+void
+table_writer_follow(TableWriter *writer, int64 replaced)
+{
+	writer->file_id = (int64) ((uint64) replaced + 1);
+}
+
+/* Begins the file, with the rows that have been sorted or held back. */
+static void
+write_waiting_rows(TableWriter *writer, uint64 rows)
+{
+	TupleTableSlot *slot =
+		MakeSingleTupleTableSlot(RelationGetDescr(writer->relation), &TTSOpsMinimalTuple);
+	ListCell *cell;
+
+	begin_file(writer, rows);
+	foreach(cell, writer->first_rows)
+		writer_add_row(writer->writer, ExecStoreMinimalTuple(lfirst(cell), slot, false));
+	writer->first_rows = NIL;
+
+	if (writer->sort != NULL)
+	{
+		tuplesort_performsort(writer->sort);
+		while (tuplesort_gettupleslot(writer->sort, true, false, slot, NULL))
+		{
+			CHECK_FOR_INTERRUPTS();
+			writer_add_row(writer->writer, slot);
+		}
+		tuplesort_end(writer->sort);
+		writer->sort = NULL;
+	}
+	ExecDropSingleTupleTableSlot(slot);
 }
 
 static void
-enter(TableWriter *writer)
+hold_back_row(TableWriter *writer, TupleTableSlot *slot)
 {
-	if (writer->is_busy)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("cannot go on writing zoned table \"%s\" after an error",
-					   RelationGetRelationName(writer->relation)));
-	writer->is_busy = true;
-	if (writer->storage != NULL)
-		storage_writer_recover(writer->storage);
+	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
+
+	if (writer->options.order_by == NULL)
+		writer->first_rows = lappend(writer->first_rows, ExecCopySlotMinimalTuple(slot));
+	else
+	{
+		if (writer->sort == NULL)
+			writer->sort = begin_sort(parse_order_by(writer->options.order_by),
+									  RelationGetDescr(writer->relation), writer->sort_kb);
+		tuplesort_puttupleslot(writer->sort, slot);
+	}
+
+	/* Wide rows are not held, since maps are cheap beside them. */
+	if (writer->sort == NULL && (writer->rows >= LEAST_MAPPED_ROWS || writer->storage == NULL ||
+								 MemoryContextMemAllocated(writer->memory, false) > HELD_BYTES))
+		write_waiting_rows(writer, LEAST_MAPPED_ROWS);
+	MemoryContextSwitchTo(caller);
 }
 
 void
 table_writer_add(TableWriter *writer, TupleTableSlot *slot)
 {
-	enter(writer);
-	if (writer->writer == NULL && writer->sort == NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(writer->memory);
-
-		if (writer->options.order_by != NULL)
-			writer->sort = begin_sort(parse_order_by(writer->options.order_by),
-									  RelationGetDescr(writer->relation), writer->sort_kb);
-		else
-			begin_file(writer);
-		MemoryContextSwitchTo(caller);
-	}
-	if (writer->sort != NULL)
-		tuplesort_puttupleslot(writer->sort, slot);
-	else
+	if (writer->storage != NULL)
+		storage_writer_recover(writer->storage);
+	writer->rows++;
+	if (writer->writer != NULL)
 		writer_add_row(writer->writer, slot);
-	writer->is_busy = false;
+	else
+		hold_back_row(writer, slot);
 }
 
-static void
-write_sorted_rows(TableWriter *writer)
+void
+table_writer_add_vectors(TableWriter *writer, const Vector *const *vectors, uint32 count,
+						 uint64 total)
 {
-	TupleTableSlot *slot =
-		MakeSingleTupleTableSlot(RelationGetDescr(writer->relation), &TTSOpsMinimalTuple);
-
-	tuplesort_performsort(writer->sort);
-	begin_file(writer);
-	while (tuplesort_gettupleslot(writer->sort, true, false, slot, NULL))
-	{
-		CHECK_FOR_INTERRUPTS();
-		writer_add_row(writer->writer, slot);
-	}
-	ExecDropSingleTupleTableSlot(slot);
-	tuplesort_end(writer->sort);
-	writer->sort = NULL;
+	Assert(writer->options.order_by == NULL && writer->first_rows == NIL);
+	if (writer->writer == NULL)
+		begin_file(writer, total);
+	writer->rows += count;
+	writer_add_vectors(writer->writer, vectors, count);
 }
 
 static bool
@@ -195,7 +233,7 @@ list_file(TableWriter *writer, const WriteResult *result)
 {
 	ListedBounds bounds[MAX_LISTED_BOUNDS];
 	StoredFile stored = {.id = writer->file_id,
-						 .footer_offset = result->footer_offset,
+						 .footer_offset = footer_item_offset(result->footer_offset, result->bytes),
 						 .nbounds = choose_bounds(writer->columns, result->bounds, bounds),
 						 .bounds = bounds};
 
@@ -211,9 +249,10 @@ table_writer_end_file(TableWriter *writer)
 	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
 	WrittenFile file = {0};
 
-	enter(writer);
-	if (writer->sort != NULL)
-		write_sorted_rows(writer);
+	if (writer->storage != NULL)
+		storage_writer_recover(writer->storage);
+	if (writer->writer == NULL && writer->rows > 0)
+		write_waiting_rows(writer, writer->rows);
 	if (writer->writer != NULL)
 	{
 		WriteResult result = writer_finish(writer->writer);
@@ -225,6 +264,7 @@ table_writer_end_file(TableWriter *writer)
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(writer->memory);
-	writer->is_busy = false;
+	writer->rows = 0;
+	writer->file_id = 0;
 	return file;
 }

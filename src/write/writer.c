@@ -143,13 +143,13 @@ start_sample(Writer *writer)
 
 /* A backend has one progress slot, and a COPY that feeds us is already reporting in it. */
 static void
-start_progress(Writer *writer)
+start_progress(Writer *writer, Oid relation)
 {
 	writer->reports_progress =
 		MyBEEntry != NULL && MyBEEntry->st_progress_command == PROGRESS_COMMAND_INVALID;
 	if (!writer->reports_progress)
 		return;
-	pgstat_progress_start_command(PROGRESS_COMMAND_COPY, InvalidOid);
+	pgstat_progress_start_command(PROGRESS_COMMAND_COPY, relation);
 	pgstat_progress_update_param(PROGRESS_COPY_COMMAND, PROGRESS_COPY_COMMAND_TO);
 	pgstat_progress_update_param(PROGRESS_COPY_TYPE, PROGRESS_COPY_TYPE_FILE);
 }
@@ -173,19 +173,19 @@ writer_begin(const WriteOptions *options, List *columns)
 	foreach(cell, columns)
 		add_column(writer, lfirst(cell));
 
-	summary = choose_summary(writer->names, writer->types);
+	summary = options->is_bare ? NULL : choose_summary(writer->names, writer->types);
 	if (summary != NULL)
 		writer->summary = map_writer_create(summary, writer->names, writer->types);
-	if (options->choose_maps)
+	if (options->choose_maps && !options->is_bare)
 		start_sample(writer);
 	else
-		add_maps(writer, options->maps);
+		add_maps(writer, options->is_bare ? NIL : options->maps);
 
 	writer->output =
 		output_create(options->file != NULL
 						  ? options->file
 						  : store_for(options->location)->create(options->location, options->mode));
-	start_progress(writer);
+	start_progress(writer, options->relation);
 	MemoryContextSwitchTo(caller);
 	return writer;
 }

@@ -16,7 +16,8 @@
 #include "utils/rls.h"
 
 #include "catalog/table.h"
-#include "fdw/guards.h"
+#include "change/guards.h"
+#include "settings.h"
 
 /* That includes a publication of all tables, of its schema, or of one of its ancestors. */
 static bool
@@ -65,31 +66,19 @@ is_restoring_dump(void)
 
 /*
  * A dump made with --include-foreign-data has a stored table's rows twice: in its storage, and as
- * rows to insert.  They come in either order, and perhaps from two sessions at once.  So a restore
- * may insert only into a storage that is complete and empty.  That gives the storage its version
- * item, whose key then keeps the other copy out.
+ * rows to insert.  They come in either order, and perhaps from two sessions at once.  We cannot
+ * tell such a dump from one of a heap, so the user must.
  */
 void
-check_restore(Relation relation, const StorageWriter *writer)
+check_not_restoring(Relation relation)
 {
-	static Oid being_filled = InvalidOid; /* a dump may have a statement for each row */
-	Relation heap;
-	bool is_allowed;
-
-	if (!is_restoring_dump() || being_filled == RelationGetRelid(relation))
-		return;
-	heap = storage_open(table_storage(relation, NULL), AccessShareLock);
-	is_allowed = writer != NULL ? storage_writer_is_first(writer) : storage_has_key(heap);
-	table_close(heap, NoLock);
-
-	if (!is_allowed)
+	if (is_restoring_dump() && !zoned_restore_rows)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("cannot restore rows into zoned table \"%s\", whose storage has them already",
+			errmsg("cannot insert into stored table \"%s\" while a dump is being restored",
 				   RelationGetRelationName(relation)),
-			errdetail("A dump made with --include-foreign-data has a stored table's rows twice."),
+			errdetail(
+				"A dump has a stored table's rows in its storage. With --include-foreign-data it has them a second time."),
 			errhint(
-				"Ignore this error, or leave the table out with --exclude-table-data. To add other rows, first run \"SET row_security = on\"."));
-	if (writer != NULL)
-		being_filled = RelationGetRelid(relation);
+				"If the dump has that storage, nothing is missing. If it has only these rows, restore it with PGOPTIONS='-c zoned_fdw.restore_rows=on'."));
 }

@@ -1,58 +1,3 @@
-\echo Use "ALTER EXTENSION zoned_fdw UPDATE" to load this file. \quit
-
-CREATE FUNCTION _zoned_fix_missing_values() RETURNS event_trigger
-AS 'MODULE_PATHNAME', 'zoned_fix_missing_values' LANGUAGE C;
-
-CREATE EVENT TRIGGER zoned_fix_missing_values ON ddl_command_end
-WHEN TAG IN ('CREATE FOREIGN TABLE', 'ALTER FOREIGN TABLE', 'ALTER TABLE')
-EXECUTE FUNCTION _zoned_fix_missing_values();
-
--- Also under session_replication_role = replica, which some migration tools set.
-ALTER EVENT TRIGGER zoned_fix_missing_values ENABLE ALWAYS;
-
--- Version 1.0 read a missing_value under each reader's settings.  Declaring each one again gives
--- it, for good, the meaning that it has for the session that runs the update.
-SET LOCAL check_function_bodies = on;
-DO $$
-DECLARE
-    declared record;
-BEGIN
-    FOR declared IN
-        SELECT attrelid::regclass AS zoned_table, attname, option_value
-        FROM pg_foreign_data_wrapper wrapper
-        JOIN pg_foreign_server server ON srvfdw = wrapper.oid
-        JOIN pg_foreign_table ON ftserver = server.oid
-        JOIN pg_attribute ON attrelid = ftrelid AND NOT attisdropped,
-        pg_options_to_table(attfdwoptions)
-        WHERE fdwhandler = '@extschema@.zoned_fdw_handler'::regproc AND option_name = 'missing_value'
-    LOOP
-        BEGIN
-            EXECUTE format('ALTER FOREIGN TABLE %s ALTER %I OPTIONS (SET missing_value %L)',
-                           declared.zoned_table, declared.attname, declared.option_value);
-        EXCEPTION WHEN data_exception OR syntax_error_or_access_rule_violation THEN
-            RAISE WARNING 'could not read the missing_value of column "%" of %: %',
-                declared.attname, declared.zoned_table, SQLERRM
-                USING HINT = 'Set it again with ALTER FOREIGN TABLE.';
-        END;
-    END LOOP;
-END
-$$;
-
--- Stored tables follow DDL: see src/ddl/events.c.
-
-CREATE FUNCTION _zoned_ddl_start() RETURNS event_trigger
-AS 'MODULE_PATHNAME', 'zoned_ddl_start' LANGUAGE C;
-
-CREATE FUNCTION _zoned_ddl_end() RETURNS event_trigger
-AS 'MODULE_PATHNAME', 'zoned_ddl_end' LANGUAGE C;
-
-CREATE FUNCTION _zoned_guard_storage() RETURNS trigger
-AS 'MODULE_PATHNAME', 'zoned_guard_storage' LANGUAGE C;
-
-CREATE EVENT TRIGGER zoned_ddl_start ON ddl_command_start EXECUTE FUNCTION _zoned_ddl_start();
-CREATE EVENT TRIGGER zoned_ddl_end ON ddl_command_end EXECUTE FUNCTION _zoned_ddl_end();
-ALTER EVENT TRIGGER zoned_ddl_start ENABLE ALWAYS;
-ALTER EVENT TRIGGER zoned_ddl_end ENABLE ALWAYS;
 
 -- zoned_archive() and zoned_restore() both move a table's rows, and share their steps.  Those run
 -- under the settings of _zoned_move(), and are not for calling directly.  Their argument "how"
@@ -64,7 +9,7 @@ DROP FUNCTION _zoned_archive_swap(regclass, text, int);
 DROP FUNCTION _zoned_archive_would_deadlock(regclass);
 
 CREATE FUNCTION _zoned_load(
-    target regclass, source regclass, maps text, order_by text,
+    target regclass, source regclass, maps text, order_by text, is_unique boolean,
     OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint)
 AS 'MODULE_PATHNAME', 'zoned_load' LANGUAGE C;
 
@@ -83,21 +28,24 @@ AS 'MODULE_PATHNAME', 'zoned_qualify' LANGUAGE C STRICT;
 CREATE FUNCTION _zoned_order_by(text, regclass) RETURNS text
 AS 'MODULE_PATHNAME', 'zoned_order_by' LANGUAGE C STRICT;
 
-CREATE FUNCTION _zoned_unique_keys(regclass) RETURNS SETOF text
+CREATE FUNCTION _zoned_unique_keys(regclass) RETURNS TABLE (columns text, not_null boolean)
 AS 'MODULE_PATHNAME', 'zoned_unique_keys' LANGUAGE C STRICT ROWS 1;
 
--- A table's unique indexes, each with its columns if "unique_key" can say the same.
-CREATE FUNCTION _zoned_unique_indexes(heap regclass) RETURNS TABLE (index regclass, columns text)
+-- A table's unique indexes, each with its columns if "unique_key" can say the same.  The primary
+-- key comes first.  "is_global" says that the index holds across the table's siblings too.
+CREATE FUNCTION _zoned_unique_indexes(heap regclass) RETURNS TABLE (index regclass, columns text, is_global boolean)
 LANGUAGE sql AS $$
-    SELECT indexrelid, CASE WHEN indpred IS NULL AND indimmediate AND NOT indnullsnotdistinct AND NOT indisexclusion
-                                 AND bool_and(attnum IS NOT NULL AND opcdefault AND attcollation = indcollation[n])
-                            THEN string_agg(quote_ident(attname), ', ' ORDER BY n) END
-    FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) n
-    LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n]
-    JOIN pg_opclass ON pg_opclass.oid = indclass[n]
+    SELECT indexrelid,
+           (SELECT string_agg(quote_ident(attname), ', ' ORDER BY n)
+            FROM generate_series(0, indnkeyatts - 1) n
+            LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n]
+            JOIN pg_opclass ON pg_opclass.oid = indclass[n]
+            HAVING indpred IS NULL AND indimmediate AND NOT indnullsnotdistinct AND NOT indisexclusion
+               AND bool_and(attnum IS NOT NULL AND opcdefault AND attcollation = indcollation[n] AND attgenerated <> 'v')),
+           i.relispartition = t.relispartition
+    FROM pg_index JOIN pg_class i ON i.oid = indexrelid JOIN pg_class t ON t.oid = indrelid
     WHERE indrelid = heap AND indisvalid AND (indisunique OR indisexclusion)
-    GROUP BY indexrelid, indpred IS NULL, indimmediate, indnullsnotdistinct, indisexclusion
-    ORDER BY indexrelid
+    ORDER BY indisprimary DESC, indexrelid
 $$;
 
 -- What would be lost, or stop working, when the table is dropped.  With a target it is meant to go,
@@ -123,6 +71,10 @@ LANGUAGE sql AS $$
                         AND (own.refclassid, own.refobjid) = (c.tableoid, c.oid) AND own.deptype IN ('a', 'i'))
       -- DETACH sees to a foreign key that refers to the parent.
       AND NOT EXISTS (SELECT FROM pg_constraint WHERE (tableoid, oid) = (classid, objid) AND conparentid <> 0)
+    UNION ALL
+    SELECT format('it is the storage of %s', refobjid::regclass), 'Its rows are archived already.'
+    FROM pg_depend JOIN pg_foreign_table ON ftrelid = refobjid
+    WHERE classid = refclassid AND classid = 'pg_class'::regclass AND objid = old AND deptype = 'a'
     UNION ALL
     SELECT 'it has row-level security of its own',
            'A foreign table cannot have policies. Move them to the parent, or to a view.'
@@ -170,7 +122,9 @@ BEGIN
         PERFORM @extschema@._zoned_lock(old);
     ELSIF class.relkind IS DISTINCT FROM 'r' THEN
         RAISE wrong_object_type USING MESSAGE = format('%s is not a heap table', old),
-            HINT = 'Archive each leaf partition on its own.';
+            HINT = CASE class.relkind WHEN 'p' THEN 'Archive each leaf partition on its own.'
+                                      WHEN 'f' THEN 'It is a foreign table, and may be archived already.'
+                                      ELSE 'Copy its rows to a stored table with INSERT.' END;
     ELSIF how = 'stored' AND NOT class.relispartition THEN
         RAISE wrong_object_type USING MESSAGE = format('%s is not a partition', old),
             HINT = 'Give a target to move its rows to.';
@@ -279,7 +233,7 @@ DECLARE
 BEGIN
     IF how = 'stored' THEN
         PERFORM @extschema@._zoned_create_stored(old, name, columns, maps, order_by,
-            (SELECT string_agg(DISTINCT u.columns, '; ') FROM @extschema@._zoned_unique_indexes(old) u));
+            (SELECT string_agg(u.columns, '; ') FROM @extschema@._zoned_unique_indexes(old) u));
     ELSE
         -- The heap goes where the storage is.
         EXECUTE format('CREATE TABLE %s (%s) USING heap %s', name, columns,
@@ -298,8 +252,8 @@ BEGIN
 END
 $$;
 
--- Creates the target, or adds the columns that it lacks.  It outlives the constraints and defaults
--- of any one source, so it takes none of them.
+-- Creates the target, or adds the columns that it lacks.  It outlives the checks and defaults of any
+-- one source, so it takes none of them.
 CREATE FUNCTION _zoned_prepare_target(old regclass, target text, maps jsonb, order_by text) RETURNS regclass
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -307,7 +261,8 @@ DECLARE
 BEGIN
     IF to_regclass(target) IS NULL THEN
         SELECT string_agg(bare, ', ' ORDER BY number) INTO columns FROM @extschema@._zoned_columns(old);
-        PERFORM @extschema@._zoned_copy_rights(old, @extschema@._zoned_create_stored(old, target, columns, maps, order_by, NULL));
+        PERFORM @extschema@._zoned_copy_rights(old, @extschema@._zoned_create_stored(old, target, columns, maps, order_by,
+            (SELECT string_agg(u.columns, '; ') FROM @extschema@._zoned_unique_indexes(old) u WHERE is_global)));
     END IF;
     PERFORM @extschema@._zoned_lock(target);
 
@@ -320,31 +275,35 @@ BEGIN
 END
 $$;
 
--- ATTACH would build the parent's indexes too, but while it has the parent locked.
-CREATE FUNCTION _zoned_create_indexes(old regclass, heap regclass) RETURNS void
-LANGUAGE plpgsql AS $$
-DECLARE
-    command text;
-BEGIN
-    FOR command IN
-        SELECT format('ALTER TABLE %s ADD UNIQUE (%s)', heap, columns) FROM @extschema@._zoned_unique_keys(old) columns
-        UNION ALL
-        SELECT format('CREATE INDEX ON %s %s', heap,
-                      substr(pg_get_indexdef(indexrelid), length(format('CREATE INDEX %I ON ONLY %s ', relname, inhparent::regclass))))
-        FROM pg_inherits JOIN pg_index ON indrelid = inhparent JOIN pg_class ON oid = indexrelid
-        WHERE inhrelid = old AND reltablespace = 0
-    LOOP
-        EXECUTE command;
-    END LOOP;
-END
+-- The commands that give a restored heap its indexes.  ATTACH would build the parent's too, but while
+-- it has the parent locked.  The first key is taken for the primary one, if it can be.
+CREATE FUNCTION _zoned_index_commands(old regclass, heap regclass) RETURNS SETOF text
+LANGUAGE sql AS $$
+    SELECT format('ALTER TABLE %s ADD %s (%s)', heap, CASE WHEN n = 1 AND not_null THEN 'PRIMARY KEY' ELSE 'UNIQUE' END, columns)
+    FROM @extschema@._zoned_unique_keys(old) WITH ORDINALITY k(columns, not_null, n)
+    UNION ALL
+    SELECT format('CREATE INDEX ON %s %s', heap,
+                  substr(pg_get_indexdef(indexrelid), length(format('CREATE INDEX %I ON ONLY %s ', relname, inhparent::regclass))))
+    FROM pg_inherits JOIN pg_index ON indrelid = inhparent JOIN pg_class ON oid = indexrelid
+    WHERE inhrelid = old AND reltablespace = 0
+    UNION ALL
+    SELECT format('ALTER TABLE %s REPLICA IDENTITY FULL', heap)
+    FROM pg_inherits JOIN pg_class ON oid = inhparent WHERE inhrelid = old AND relreplident = 'f'
 $$;
 
--- Drops a table, which has been detached, and gives its name and its sequences to the copy.
+-- Drops a table, which has been detached, and gives its name, sequences and statistics to the copy.
 CREATE FUNCTION _zoned_replace(old regclass, new regclass) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     class pg_class := (SELECT c FROM pg_class c WHERE oid = old);
     passing_name name := (SELECT relname FROM pg_class WHERE oid = new);
+    statistics text[] := ARRAY(
+        SELECT format('%s; ALTER STATISTICS %s.%I OWNER TO %s', pg_get_statisticsobjdef(oid), stxnamespace::regnamespace,
+                      stxname, stxowner::regrole)
+        FROM pg_statistic_ext WHERE stxrelid = old
+        UNION ALL
+        SELECT format('ALTER TABLE %s ALTER %I SET STATISTICS %s', old, attname, attstattarget)
+        FROM pg_attribute WHERE attrelid = old AND attnum > 0 AND NOT attisdropped AND attstattarget >= 0);
     command text;
 BEGIN
     PERFORM @extschema@._zoned_copy_rights(old, new);
@@ -359,6 +318,9 @@ BEGIN
 
     EXECUTE format('DROP %s TABLE %s', CASE class.relkind WHEN 'f' THEN 'FOREIGN' END, old);
     EXECUTE format('ALTER TABLE %s RENAME TO %I', new, class.relname);
+    FOREACH command IN ARRAY statistics LOOP
+        EXECUTE command;
+    END LOOP;
 
     FOR command IN
         SELECT format('ALTER INDEX %s RENAME TO %I', indexrelid::regclass, name)
@@ -425,11 +387,17 @@ LANGUAGE sql AS $$
           AND (relation IN (old, new) OR relation IN (SELECT inhparent FROM pg_inherits WHERE inhrelid = old)))
 $$;
 
--- The long step, during which only the old table's writers wait.  A rehearsal copies no rows.
+-- The long step, during which only the old table's writers wait.  "path" is the caller's search_path,
+-- which the functions in constraints and indexes may rely on.  A rehearsal has none, and copies no rows.
 CREATE FUNCTION _zoned_copy(
-    old regclass, how text, place text, maps jsonb, order_by text, is_rehearsal boolean,
+    old regclass, how text, place text, maps jsonb, order_by text, path text,
     OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint, OUT new regclass)
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    is_unique boolean := CASE how WHEN 'target' THEN to_regclass(place) IS NULL ELSE true END;
+    wider_path text := 'pg_catalog, ' || coalesce(nullif(path, ''), 'pg_temp');
+    indexes text[];
+    command text;
 BEGIN
     IF how = 'target' THEN
         new := @extschema@._zoned_prepare_target(old, place, maps, order_by);
@@ -437,29 +405,53 @@ BEGIN
         new := @extschema@._zoned_create_copy(old, how, maps, order_by);
     END IF;
 
-    IF is_rehearsal THEN
+    IF path IS NULL THEN
         NULL;
     ELSIF how = 'file' THEN
         SELECT w.* INTO rows, bytes, map_bytes
         FROM @extschema@.zoned_write(place, concat('TABLE ONLY ', old, ' ORDER BY ' || @extschema@._zoned_order_by(order_by, old)), maps) w;
         PERFORM @extschema@._zoned_archive_compare(old, place);
     ELSIF how = 'heap' THEN
+        indexes := ARRAY(SELECT @extschema@._zoned_index_commands(old, new));
+        PERFORM set_config('search_path', wider_path, true);
         rows := @extschema@._zoned_unload(old, new);
-        PERFORM @extschema@._zoned_create_indexes(old, new);
+        FOREACH command IN ARRAY indexes LOOP
+            EXECUTE command;
+        END LOOP;
         bytes := pg_total_relation_size(new);
     ELSE
-        SELECT l.* INTO rows, bytes, map_bytes FROM @extschema@._zoned_load(new, old, maps::text, order_by) l;
+        PERFORM set_config('search_path', wider_path, true);
+        SELECT l.* INTO rows, bytes, map_bytes FROM @extschema@._zoned_load(new, old, maps::text, order_by, is_unique) l;
     END IF;
 
+    SET LOCAL search_path = pg_catalog, pg_temp;
     IF how IN ('stored', 'heap') THEN
         PERFORM @extschema@._zoned_copy_constraints(old, new, false);
     END IF;
 END
 $$;
 
+-- Nothing can keep a storage out of these publications.
+CREATE FUNCTION _zoned_warn_of_publications(stored regclass) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    found_one record;
+BEGIN
+    SELECT pubname, c.oid::regclass AS storage INTO found_one
+    FROM pg_depend JOIN pg_class c ON (c.tableoid, c.oid) = (classid, objid), pg_publication p
+    WHERE refclassid = classid AND refobjid = stored AND relkind = 'r' AND deptype = 'a'
+      AND (puballtables OR (p.oid, relnamespace) IN (SELECT pnpubid, pnnspid FROM pg_publication_namespace));
+    IF FOUND THEN
+        RAISE WARNING 'publication % includes the storage %', found_one.pubname, found_one.storage USING
+            DETAIL = 'Its changes are not sent, but a subscriber that lacks such a table cannot refresh.',
+            HINT = 'Create a table like it on each subscriber, or publish a list of tables.';
+    END IF;
+END
+$$;
+
 -- "place" is the file or the target.  The settings make the text of a bound, and of a row, exact.
 CREATE FUNCTION _zoned_move(
-    old regclass, how text, place text, maps jsonb, order_by text,
+    old regclass, how text, place text, maps jsonb, order_by text, path text,
     OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint, OUT new regclass)
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
@@ -493,7 +485,7 @@ BEGIN
     PERFORM @extschema@._zoned_check_move(old, how);
     BEGIN
         PERFORM @extschema@._zoned_swap(old, c.new, how, place, patience)
-        FROM @extschema@._zoned_copy(old, how, place, maps, order_by, true) c;
+        FROM @extschema@._zoned_copy(old, how, place, maps, order_by, NULL) c;
         RAISE SQLSTATE 'ZD000';
     EXCEPTION WHEN SQLSTATE 'ZD000' THEN
     END;
@@ -512,7 +504,7 @@ BEGIN
             END IF;
             PERFORM @extschema@._zoned_check_move(old, how);
 
-            SELECT c.* INTO rows, bytes, map_bytes, new FROM @extschema@._zoned_copy(old, how, place, maps, order_by, false) c;
+            SELECT c.* INTO rows, bytes, map_bytes, new FROM @extschema@._zoned_copy(old, how, place, maps, order_by, path) c;
 
             -- Short waits, since new readers queue behind us.
             LOOP
@@ -526,6 +518,7 @@ BEGIN
                 END IF;
                 patience := patience + patience / 4;
             END LOOP;
+            PERFORM @extschema@._zoned_warn_of_publications(new);
             RETURN;
         EXCEPTION WHEN deadlock_detected THEN
             IF parent_mode = 'ACCESS EXCLUSIVE' THEN
@@ -546,11 +539,11 @@ BEGIN ATOMIC
     FROM _zoned_move(partition,
                      CASE WHEN file IS NULL AND target IS NULL THEN 'stored'
                           WHEN file IS NULL THEN 'target' WHEN target IS NULL THEN 'file' END,
-                     coalesce(file, _zoned_qualify(target)), maps, order_by);
+                     coalesce(file, _zoned_qualify(target)), maps, order_by, current_setting('search_path'));
 END;
 
 CREATE FUNCTION zoned_restore(partition regclass, OUT rows bigint, OUT bytes bigint, OUT heap regclass)
 LANGUAGE sql
 BEGIN ATOMIC
-    SELECT rows, bytes, new FROM _zoned_move(partition, 'heap', NULL, NULL, NULL);
+    SELECT rows, bytes, new FROM _zoned_move(partition, 'heap', NULL, NULL, NULL, current_setting('search_path'));
 END;
