@@ -21,6 +21,7 @@ SHLIB_LINK = $(CORE_LIBS)
 EXTRA_CLEAN = $(PROTO).c $(PROTO).h $(CLI_OBJS) $(OBJS:.o=.d) $(CLI_OBJS:.o=.d)
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+ISOLATION = $(sort $(basename $(notdir $(wildcard specs/*.spec))))
 
 # JIT inlining has nothing to gain here, and would need clang.
 override with_llvm = no

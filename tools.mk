@@ -4,8 +4,10 @@
 #
 #   demo          archive and query a sample log
 #   test          run the tests, and leave results and logs in build/test-MAJOR
-#                   SUITES="regress tap"            of those, queries, histories, layers, unit and fuzz
+#                   SUITES="regress tap"            of those, isolation, queries, histories, layers,
+#                                                   unit and fuzz
 #                   REGRESS="a b"                   only these of sql/, after the setup
+#                   ISOLATION="a b"                 only these of specs/
 #                   PROVE_TESTS=t/x.pl              only these of t/
 #                   QUERY_COUNT=12000 QUERY_SEED=0  how many random queries, and which
 #                   QUERY_NUMBER=17                 only this one of them
@@ -48,6 +50,7 @@ bench-costs bench-plans bench-files:
 
 REGRESS_OUTPUT = $(shell scripts/regress-output)
 REGRESS_OPTS += --encoding=UTF8 --outputdir=$(REGRESS_OUTPUT)
+ISOLATION_OPTS += --load-extension=zoned_fdw --outputdir=$(REGRESS_OUTPUT)
 
 # Apart from installcheck, because the TAP tests start servers and so cannot run as root.
 tapcheck:
