@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import zoned
+from changes import Changes, measure_changes
 from database import progress
 from heap import open_heap
 from system import System, median_ms, same_answer
@@ -24,6 +25,7 @@ class Results:
     sizes: dict[str, int] = field(default_factory=dict)
     writes: dict[str, zoned.Written] = field(default_factory=dict)
     figures: dict[str, float] = field(default_factory=dict)
+    changes: Changes | None = None
 
 
 def open_systems(
@@ -89,4 +91,6 @@ def compare(
 
     if "zoned" in systems:
         results.figures = pruning_figures(dataset, queries, directory)
+    if "stored" in systems:
+        results.changes = measure_changes(dataset.name, fitted, results.writes["stored"].seconds)
     return results

@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from statistics import geometric_mean
 
+from changes import SINGLE_INSERTS, Changes
 from compare import CORES, Results
 from database import MB, connect, value
 from system import MAX_RUNS, MIN_RUNS
@@ -84,10 +85,26 @@ def writes_table(results: Results) -> str:
     return table(["writing", "s", "binary COPY TO, s", "ratio", "memory, MB", "maps, MB"], rows)
 
 
+def changes_table(changes: Changes) -> str:
+    rows = {
+        "deleting one user's rows, beside the heap": changes.erase,
+        f"mean of {SINGLE_INSERTS:,} single-row INSERTs, beside a heap": changes.insert,
+        **{f"{name} after those, beside before": c for name, c in changes.lookups.items()},
+        **{f"{name} with 1% deleted, beside before": c for name, c in changes.scans.items()},
+        "compacting then, beside the first write": changes.compaction,
+    }
+    return table(
+        ["changing stored", "ms", "beside, ms", "ratio"],
+        [[what, *map(number, (c.ms, c.baseline_ms, c.ratio))] for what, c in rows.items()],
+    )
+
+
 def section(results: Results) -> str:
     parts = [f"### {results.dataset.title}", times_table(results)]
     if results.writes:
         parts.append(writes_table(results))
+    if results.changes:
+        parts.append(changes_table(results.changes))
     return "\n\n".join(parts)
 
 

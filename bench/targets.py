@@ -7,6 +7,7 @@ from fnmatch import filter as matching
 from statistics import geometric_mean
 from typing import NamedTuple
 
+from changes import Changes, Comparison
 from compare import Results
 from database import MB
 from report import number, table
@@ -77,6 +78,20 @@ def stored_targets(r: Results) -> list[Target]:
     return [*targets, size, *write_targets(r, "stored", 1.25)]
 
 
+def change_targets(c: Changes) -> list[Target]:
+    def worst(comparisons: dict[str, Comparison]) -> float:
+        return max(comparison.ratio for comparison in comparisons.values())
+
+    return [
+        Target("deleting one user: heap / stored", ">=", 20, lambda: 1 / c.erase.ratio),
+        Target("single-row INSERT: stored / heap", "<=", 5, lambda: c.insert.ratio),
+        Target("lookups: after those / before, worst", "<=", 2, lambda: worst(c.lookups)),
+        Target("scans: 1% deleted / none, worst", "<=", 1.5, lambda: worst(c.scans)),
+        Target("compaction / first write", "<=", 1, lambda: c.compaction.ratio),
+        Target("compaction, MB of memory", "<=", 256, lambda: c.compaction_bytes / MB),
+    ]
+
+
 def events_targets(r: Results) -> list[Target]:
     needles, ranges, scans = (
         matching(r.dataset.queries, f"{group}/*") for group in ("needle", "range", "scan")
@@ -103,6 +118,7 @@ def events_targets(r: Results) -> list[Target]:
         *write_targets(r, "zoned"),
         *write_targets(r, "zoned_auto"),
         *stored_targets(r),
+        *(change_targets(r.changes) if r.changes else []),
         Target(
             "needle/absent: % of the Bloom map read", "<", 2, lambda: 100 * r.figures["bloom_share"]
         ),

@@ -51,8 +51,10 @@ SELECT * FROM on_both('orders', 'ALTER TABLE orders DROP at, DROP days, DROP add
 -- Widening rewrites nothing.  Another type rewrites the files, as far as they need it.
 SELECT * FROM on_both('orders',
     'ALTER TABLE orders ALTER qty TYPE bigint',
-    'ALTER TABLE orders ALTER qty TYPE numeric(8,2)',
-    'ALTER TABLE orders ALTER qty TYPE numeric(12,3)',
+    'ALTER TABLE orders ALTER qty TYPE numeric(4,2)',
+    'ALTER TABLE orders ALTER qty TYPE numeric(12,2)',
+    'ALTER TABLE orders ALTER qty TYPE numeric(5,3)',
+    'ALTER TABLE orders ALTER qty TYPE numeric(13,3)',
     'ALTER TABLE orders ALTER qty TYPE numeric',
     'ALTER TABLE orders ALTER qty TYPE numeric(2)',
     'ALTER TABLE orders ALTER qty TYPE float8',

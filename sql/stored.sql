@@ -211,5 +211,13 @@ DROP FOREIGN TABLE zoned.log;
 SELECT to_regclass('zoned.log_zoned') IS NULL;
 ROLLBACK;
 SELECT * FROM ask('SELECT count(*) FROM log');
+
+-- DROP TABLE does too.  The same plan then still drops a heap.
+CREATE FUNCTION drop_passing() RETURNS void LANGUAGE plpgsql AS 'BEGIN DROP TABLE IF EXISTS passing, absent; END';
+CREATE FOREIGN TABLE passing (k int) SERVER zoned;
+SELECT drop_passing();
+CREATE TABLE passing (k int);
+SELECT drop_passing();
+SELECT to_regclass('passing') IS NULL;
 CALL drop_twins();
 SELECT count(*) FROM pg_class WHERE relname LIKE '%\_zoned';

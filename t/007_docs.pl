@@ -14,7 +14,8 @@ my ($node) = start_node('docs');
 
 for my $page (glob "$FindBin::RealBin/../README.md $FindBin::RealBin/../docs/*.md")
 {
-	my $text = slurp_file($page);
+	# The recipes need other extensions, and have a test of their own.
+	my $text = slurp_file($page) =~ s/^[#]+[ ]Recipes$ .*//msxr;
 	my $database = basename($page);
 
 	# This stands in for the manual's directories.  It is short enough for IMPORT FOREIGN SCHEMA.
@@ -27,7 +28,7 @@ for my $page (glob "$FindBin::RealBin/../README.md $FindBin::RealBin/../docs/*.m
 	$sql = "CREATE EXTENSION zoned_fdw; $sql" if $sql !~ /CREATE[ ]EXTENSION[ ]zoned_fdw/x;
 
 	$node->safe_psql('postgres', qq{CREATE DATABASE "$database"});
-	my (undef, $output, $errors) = $node->psql($database, $sql);
+	my (undef, $output, $errors) = $node->psql($database, "SET client_min_messages = warning; $sql");
 	is($errors, q{}, "$database runs");
 
 	# Figures that the page quotes from EXPLAIN must be in the output.

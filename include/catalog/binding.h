@@ -22,6 +22,9 @@ typedef enum Fit
 
 extern Fit fit_column(const Schema *schema, const TableColumn *column, const StoredColumn *stored);
 
+/* Could a column that fits by a cast still have a value for which the cast fails? */
+extern bool cast_may_overflow(const StoredColumn *stored, const ValueType *type);
+
 /* A binding for each column, or an error if the file does not fit the declaration. */
 extern Binding *schema_bind(Schema *schema, const Footer *footer, Source *source);
 

@@ -83,25 +83,46 @@ declared_type(const TableColumn *column)
 	return format_type_with_typemod(column->type->oid, column->type->typmod);
 }
 
+static int64
+digits_after_point(int32 typmod)
+{
+	return (((typmod - VARHDRSZ) & 0x7ff) ^ 1024) - 1024;
+}
+
+static int64
+digits_before_point(int32 typmod)
+{
+	return ((typmod - VARHDRSZ) >> 16) - digits_after_point(typmod);
+}
+
+/* A footer does not say how many digits its integers have, so we go by their type. */
+bool
+cast_may_overflow(const StoredColumn *stored, const ValueType *type)
+{
+	Oid from = native_type_named(stored->type);
+	int digits = from == INT2OID ? 5 : from == INT4OID ? 10 : 19;
+
+	return type->oid == NUMERICOID && from != NUMERICOID && type->typmod >= 0 &&
+		   digits > digits_before_point(type->typmod);
+}
+
 /* Does the declared length, scale or precision leave every stored value as it is? */
 static Fit
 fit_typmod(const ValueType *type, const StoredColumn *stored)
 {
-	int64 length = type->typmod - VARHDRSZ;
-	int64 scale;
-
 	switch (type->oid)
 	{
 		case VARCHAROID:
 		case BPCHAROID:
-			if (stored->max_length > length)
+			if (stored->max_length > (int64) type->typmod - VARHDRSZ)
 				return FIT_TOO_LONG;
 			return type->oid == BPCHAROID ? FIT_BY_CAST : FIT_AS_STORED;
 		case NUMERICOID:
-			scale = ((length & 0x7ff) ^ 1024) - 1024;
-			if (stored->max_scale > scale || stored->max_length > (length >> 16) - scale)
+			if (stored->max_scale > digits_after_point(type->typmod) ||
+				stored->max_length > digits_before_point(type->typmod))
 				return FIT_TOO_MANY_DIGITS;
-			return stored->min_scale >= scale ? FIT_AS_STORED : FIT_BY_CAST;
+			return stored->min_scale >= digits_after_point(type->typmod) ? FIT_AS_STORED
+																		 : FIT_BY_CAST;
 		case TIMEOID:
 		case TIMESTAMPOID:
 		case TIMESTAMPTZOID:

@@ -15,6 +15,7 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
 #include "commands/event_trigger.h"
@@ -51,10 +52,37 @@ statement_of(FunctionCallInfo fcinfo)
 	return ((EventTriggerData *) fcinfo->context)->parsetree;
 }
 
+/*
+ * Whatever dropped a partition before it was archived, such as pg_partman, goes on saying DROP
+ * TABLE.  PostgreSQL has not yet looked at the statement, which is its own copy, so we can make it
+ * DROP FOREIGN TABLE.
+ */
+static void
+let_drop_table_reach_us(DropStmt *drop)
+{
+	bool is_ours = false;
+	ListCell *cell;
+
+	foreach(cell, drop->objects)
+	{
+		Oid table = RangeVarGetRelid(makeRangeVarFromNameList(lfirst(cell)), NoLock, true);
+
+		if (OidIsValid(table) && !is_zoned_table(table))
+			return;
+		is_ours |= OidIsValid(table);
+	}
+	if (is_ours)
+		drop->removeType = OBJECT_FOREIGN_TABLE;
+}
+
 Datum
 zoned_ddl_start(PG_FUNCTION_ARGS)
 {
-	changes_begin(statement_of(fcinfo));
+	Node *statement = statement_of(fcinfo);
+
+	if (IsA(statement, DropStmt) && ((DropStmt *) statement)->removeType == OBJECT_TABLE)
+		let_drop_table_reach_us((DropStmt *) statement);
+	changes_begin(statement);
 	PG_RETURN_VOID();
 }
 

@@ -217,6 +217,7 @@ survives_new_type(const Migration *migration, const Binding *binding, const Stor
 
 	/* Such a cast only pads.  A second may replace it if that one too fixes the padding. */
 	return fit == FIT_BY_CAST && (to->oid == NUMERICOID || to->oid == BPCHAROID) &&
+		   !cast_may_overflow(stored, to) &&
 		   (binding->conversion == NULL || (from->oid == to->oid && to->typmod >= 0));
 }
 

@@ -12,12 +12,18 @@ import psycopg
 from .steps import SETUP, Column, State, Step, next_step
 from .values import Types
 
-STEPS_IN_HISTORY = 60
+STEPS_IN_HISTORY = 80
 CHANCE_OF_DUMP = 0.01
 SIDES = ("heap", "zoned")
 
 # The least share of steps that must have each outcome, so that the test cannot go blunt unnoticed.
-LEAST_SHARES = {"succeeded": 0.4, "failed on both sides": 0.1, "wrote files": 0.15, "dump": 0.004}
+LEAST_SHARES = {
+    "succeeded": 0.4,
+    "failed on both sides": 0.1,
+    "wrote files": 0.15,
+    "left deleted rows": 0.15,
+    "dump": 0.004,
+}
 
 COLUMNS = """
     SELECT quote_ident(attname), format_type(atttypid, atttypmod), attgenerated <> ''
@@ -29,6 +35,7 @@ CONSTRAINTS = """
     WHERE conrelid = 't'::regclass AND contype = 'c' ORDER BY 1"""
 STORED = "SELECT relname FROM pg_foreign_table JOIN pg_class ON oid = ftrelid ORDER BY 1"
 FILES = "SELECT file FROM pg_foreign_table, zoned_files(ftrelid)"
+WITH_DELETED_ROWS = "SELECT zoned_table FROM zoned_tables WHERE deleted_rows > 0"
 
 
 class DifferenceError(Exception):
@@ -53,19 +60,20 @@ class History:
             connection.execute(f"CREATE DATABASE {self.database}".encode())
         return psycopg.connect(dbname=self.database, autocommit=True, prepare_threshold=None)
 
-    def execute(self, sql: str) -> None:
+    def execute(self, sql: str) -> int:
+        """Returns the number of rows that the first statement has changed or found."""
         self.script.append(f"{sql};")
-        self.connection.execute(sql.encode())
+        return self.connection.execute(sql.encode()).rowcount
 
-    def attempt(self, side: str, sql: str) -> psycopg.Error | None:
+    def attempt(self, side: str, sql: str) -> int | psycopg.Error:
         self.execute(f"SET search_path = {side}, public")
         try:
-            self.execute(sql)
+            return self.execute(sql)
         except psycopg.Error as error:
             if self.connection.broken or (error.sqlstate or "XX").startswith("XX"):
                 raise
+            self.execute("ROLLBACK")
             return error
-        return None
 
     def ask(self, side: str, sql: str, *parameters: str) -> list[tuple[str, ...]]:
         self.connection.execute(f"SET search_path = {side}, public".encode())
@@ -83,13 +91,15 @@ class History:
 
     def take(self, step: Step) -> None:
         files = self.names(FILES)
-        expected = self.attempt("heap", step.sql) if step.is_for_both else None
+        expected = self.attempt("heap", step.sql) if step.is_for_both else 1
         actual = self.attempt("zoned", step.sql)
         # A statement may have several faults, of which either side may meet any first.
-        if (expected is None) != (actual is None):
-            raise DifferenceError(f"heap: {expected or 'ok'}\nzoned: {actual or 'ok'}")
-        self.tally["failed on both sides" if actual else "succeeded"] += 1
+        failed = isinstance(expected, psycopg.Error) and isinstance(actual, psycopg.Error)
+        if not failed and expected != actual:
+            raise DifferenceError(f"heap: {expected}\nzoned: {actual}")
+        self.tally["failed on both sides" if failed else "succeeded"] += 1
         self.tally["wrote files"] += not set(self.names(FILES)) <= set(files)
+        self.tally["left deleted rows"] += bool(self.names(WITH_DELETED_ROWS))
 
     def dump(self) -> None:
         """Goes on in a new database, restored from a dump of the present one."""
@@ -115,10 +125,13 @@ class History:
             else:
                 self.take(next_step(self.state()))
             self.compare("SELECT t::text FROM t")
+            self.compare("SELECT count(*), min(id), max(id), sum(id) FROM t")
+            self.compare("SELECT id FROM t ORDER BY id DESC LIMIT 3")
             if (state := self.state()).columns:
                 query = f"SELECT count(*), sum(id) FROM t WHERE {state.condition()}"
-                if self.attempt("heap", query) is None:
+                if isinstance(self.attempt("heap", query), int):
                     self.compare(query)
+        self.compare("SELECT problem FROM zoned_check('t')")
 
 
 def main() -> int:

@@ -70,6 +70,71 @@ def insert(state: State) -> Step:
     return Step(f"INSERT INTO t ({names}) VALUES {values}")
 
 
+def insert_many(state: State) -> Step:
+    """So many that their files get maps."""
+    given = [column for column in state.columns if not column.is_generated]
+    names = ", ".join(["id", *(column.name for column in given)])
+    values = [f"n * {state.rng.randrange(1, 50)} % {PARTITIONS * IDS_IN_PARTITION}"] + [
+        f"CASE WHEN n % 60 < 45 THEN {state.value(c.type)} ELSE {state.value(c.type)} END"
+        for c in given
+    ]
+    return Step(f"INSERT INTO t ({names}) SELECT {', '.join(values)} FROM generate_series(1, 150) n")
+
+
+def some_rows(state: State) -> str:
+    low = state.rng.randrange(PARTITIONS * IDS_IN_PARTITION)
+    return state.rng.choice(
+        [
+            f"id BETWEEN {low} AND {low + state.rng.choice([0, 5, 40, 150])}",
+            f"id % 7 = {low % 7}",
+            f"id IN (SELECT id + 1 FROM t WHERE {state.condition()})",
+            f"id < {low} AND {state.condition()}",
+        ]
+    )
+
+
+def delete(state: State) -> Step:
+    return Step(f"DELETE FROM t WHERE {some_rows(state)}{state.rng.choice(['', ' RETURNING t'])}")
+
+
+def update(state: State) -> Step:
+    """It leaves each row in its partition."""
+    column = state.column()
+    size = IDS_IN_PARTITION
+    change = state.rng.choice(
+        [f"id = id / {size} * {size} + id * 3 % {size}", f"{column.name} = {state.value(column.type)}"]
+    )
+    return Step(f"UPDATE t SET {change} WHERE {some_rows(state)}")
+
+
+def compact(state: State) -> Step:
+    return Step("SELECT count(*) >= 0 FROM zoned_compact('t')")
+
+
+def truncate(state: State) -> Step:
+    return Step(f"TRUNCATE t_{state.rng.randrange(PARTITIONS)}")
+
+
+CHANGES: dict[Callable[[State], Step], float] = {
+    insert: 8,
+    insert_many: 2,
+    update: 4,
+    delete: 4,
+    compact: 1,
+    truncate: 0.1,
+}
+
+
+def transaction(state: State) -> Step:
+    """Some changes, of which a part or all may be rolled back."""
+    rng = state.rng
+    statements = ["BEGIN", "SAVEPOINT s"]
+    for change in rng.choices(list(CHANGES), list(CHANGES.values()), k=rng.choice([2, 4, 16])):
+        statements.append(change(state).sql)
+        statements += rng.choice([[], [], [], ["SAVEPOINT s"], ["ROLLBACK TO s"]])
+    return Step("; ".join([*statements, rng.choice(["COMMIT", "COMMIT", "ROLLBACK"])]))
+
+
 def add_column(state: State) -> str:
     sql_type = any_type(state.rng)
     default = state.value(sql_type)
@@ -104,9 +169,13 @@ def change_constraint(state: State) -> str:
     if state.constraints and state.rng.random() < 0.7:
         action = state.rng.choice(["DROP", "DROP", "VALIDATE"])
         return f"{action} CONSTRAINT {state.rng.choice(state.constraints)}"
+    # Once a composite has changed, PostgreSQL cannot print an older ROW() of it, even for a dump.
+    condition = state.condition()
+    if "ROW(" in condition:
+        condition = "id <> 7"
     return state.rng.choice(
         [
-            f"ADD CHECK ({state.condition()}) {state.rng.choice(['', 'NOT VALID'])}",
+            f"ADD CHECK ({condition}) {state.rng.choice(['', 'NOT VALID'])}",
             f"ALTER {state.column().name} {state.rng.choice(['SET', 'DROP'])} NOT NULL",
         ]
     )
@@ -159,11 +228,12 @@ def archive(state: State, partition: str) -> Step:
 
 
 STEPS: dict[Callable[[State], Step], float] = {
-    insert: 8,
+    **CHANGES,
+    transaction: 3,
     alter_table: 12,
     rename_column: 2,
     alter_type: 4,
-    move_partition: 0.5,
+    move_partition: 1,
 }
 
 

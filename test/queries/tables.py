@@ -203,6 +203,28 @@ def listed(table: Builder) -> Iterator[str]:
     yield from table.stored("", [f"id * 35 / {ROWS} = {n}" for n in range(35)], "bounds")
 
 
+def changed(table: Builder) -> Iterator[str]:
+    """Its files also hold rows that have been deleted: scattered, in runs, and at the extremes."""
+    name = f"zoned.{table.name}"
+    names = ", ".join(NAMES)
+    wrong = {"id": "id * 2 - 1000", "near": "-near", "big": "NULL", "few": "9"}
+    altered = ", ".join(wrong.get(column, column) for column in NAMES)
+    doomed = "id % 11 = 0 OR id BETWEEN 600 AND 800 OR id < 3"
+    yield from table.stored("", [], "sums")
+    yield f"ALTER FOREIGN TABLE {name} ADD doomed bool"
+    for half in ("id < 1300", "id >= 1300"):
+        yield (
+            f"INSERT INTO {name} ({names}, doomed)\n"
+            f"SELECT {names}, doomed FROM (\n"
+            f"    SELECT *, id AS place, false AS doomed FROM ({table.rows(half)}) kept UNION ALL\n"
+            f"    SELECT {altered}, id, true FROM heap.{table.name} WHERE {half} AND ({doomed})\n"
+            ") both_kinds ORDER BY place"
+        )
+    yield f"DELETE FROM {name} WHERE doomed"
+    yield f"UPDATE {name} SET doomed = NULL WHERE id BETWEEN 1500 AND 1550"
+    yield f"ALTER FOREIGN TABLE {name} DROP doomed"
+
+
 def archived(table: Builder) -> Iterator[str]:
     """A view over a live table, one of whose partitions is archived in place, and its target."""
     name = f"zoned.{table.name}"
@@ -231,6 +253,7 @@ TABLES: dict[Callable[[Builder], Iterator[str]], float] = {
     inherited: 1,
     stored: 2,
     listed: 1,
+    changed: 3,
     archived: 2,
 }
 
