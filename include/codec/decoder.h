@@ -79,6 +79,13 @@ positions_are_valid(Positions positions, uint32_t limit)
 	return positions.list[positions.count - 1] < limit;
 }
 
+/* The number of rows from a selection's start to its last row, inclusive. */
+static inline uint32_t
+covered_rows(const Selection *selection)
+{
+	return selection->rows ? selection->rows[selection->count - 1] + 1 : selection->count;
+}
+
 /* A range of bytes in a chunk's text, or in its symbol codes if it uses symbols. */
 typedef struct TextRange
 {
@@ -208,6 +215,10 @@ extern void parse_nulls(Decoder *decoder);
 extern Positions select_positions(Decoder *decoder, const Selection *selection,
 								  const uint64_t **nulls);
 extern void spread_strings(const Bytes *values, const uint64_t *nulls, uint32_t count, Bytes *out);
+
+/* decode_gaps.c */
+extern bool has_few_gaps(const Selection *selection, bool of_strings);
+extern void close_gaps(Decoder *decoder, const Selection *selection, Vector *vector);
 
 /* decode_strings.c */
 extern void parse_strings(Decoder *decoder, uint32_t count);

@@ -309,12 +309,23 @@ spread_items(const char *items, size_t size, const uint64_t *nulls, uint32_t cou
 	}
 }
 
+/* Implements both keep() and keep_codes(), without a branch on the bits. */
+KERNEL inline __attribute__((always_inline)) void
+keep_items(char *items, size_t size, const uint64_t *bits, uint32_t count)
+{
+	char *out = items;
+
+	for (size_t i = 0; i < count; out += size * bit_test(bits, i++))
+		memmove(out, items + i * size, size);
+}
+
 #define KERNEL_MEMBERS                                                                             \
 	.match_range = match_range, .match_any = match_any, .match_codes = match_codes, .find = find,  \
 	.bits_to_rows = bits_to_rows, .count_bits = count_bits, .min_max = min_max, .sum = sum,        \
 	.sum_floats = sum_floats, .unpack = unpack, .unpack_codes = unpack_codes, .narrow = narrow,    \
 	.look_up = look_up, .apply_frame = apply_frame, .divide = divide, .spread = spread,            \
 	.spread_codes = spread_codes, .rank_rows = rank_rows, .expand_symbols = expand_symbols,        \
-	.count_repeats = count_repeats
+	.count_repeats = count_repeats, .keep = keep, .keep_codes = keep_codes,                        \
+	.keep_in_word = keep_in_word
 
 #endif

@@ -106,6 +106,13 @@ typedef struct Kernels
 	void (*spread_codes)(const uint32_t *codes, const uint64_t *nulls, uint32_t count,
 						 uint32_t *out);
 
+	/* Moves the values whose bits are set to the front, in order. */
+	void (*keep)(int64_t *values, const uint64_t *bits, uint32_t count);
+	void (*keep_codes)(uint32_t *codes, const uint64_t *bits, uint32_t count);
+
+	/* Does the same to the bits of one word. */
+	uint64_t (*keep_in_word)(uint64_t word, uint64_t bits);
+
 	/*
 	 * Finds where the listed rows' values are stored, given that nulls take no room.  For each
 	 * row that is not null, appends to positions the number of non-null rows before it, plus

@@ -201,6 +201,7 @@ typedef struct Selection
 	uint32_t start;		  /* a row number within the chunk */
 	uint32_t count;		  /* at least one */
 	const uint16_t *rows; /* strictly ascending offsets from start; NULL means 0 to count - 1 */
+	const uint64_t *bits; /* the same offsets as a bitmap, if that is at hand; else NULL */
 } Selection;
 
 /* For assertions: checks the rules stated above. */

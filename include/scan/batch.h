@@ -18,6 +18,7 @@ typedef struct Batch
 	Range chunk_rows;
 	Selection selection; /* its count may be zero */
 	uint16 *offsets[2];	 /* the selection's rows, and room for the next selection's */
+	uint64 *bits;		 /* room for the selection's bitmap */
 	struct BatchColumn *columns;
 } Batch;
 

@@ -112,6 +112,27 @@ number_entries(GroupKey *key, const Vector *dictionary, uint32 *ids)
 		ids[i] = key->in_ints ? ids[i] + 1 : number_value(key, dictionary, i);
 }
 
+/* Marks the entries that rows have with any number but NULL_ID, and then gives those their own. */
+static void
+number_used_entries(GroupKey *key, const Vector *values, uint32 *entry_ids)
+{
+	const Vector *dictionary = values->dictionary;
+	const uint32 *codes = values->codes;
+	uint32 count = values->count;
+	uint32 used = 0;
+
+	for (uint32 row = 0; row < count; row++)
+		entry_ids[codes[row]] = 1;
+	for (uint32 i = 0; i < dictionary->count; i++)
+		used += entry_ids[i];
+
+	if (used == dictionary->count)
+		number_entries(key, dictionary, entry_ids);
+	for (uint32 i = 0; used < dictionary->count && i < dictionary->count; i++)
+		if (entry_ids[i] != NULL_ID)
+			entry_ids[i] = number_value(key, dictionary, i);
+}
+
 /* An entry gets a number only when a row has it, or there would be groups without rows. */
 static void
 number_coded(Grouper *grouper, GroupKey *key, const Vector *values, uint32 *ids)
@@ -122,9 +143,13 @@ number_coded(Grouper *grouper, GroupKey *key, const Vector *values, uint32 *ids)
 	const uint64 *nulls = values->nulls;
 	uint32 count = values->count;
 
-	if (values->uses_every_entry)
+	/* With many entries, the test in the last loop would often be mispredicted. */
+	if (values->uses_every_entry || (nulls == NULL && values->dictionary->count > count / 64))
 	{
-		number_entries(key, values->dictionary, entry_ids);
+		if (values->uses_every_entry)
+			number_entries(key, values->dictionary, entry_ids);
+		else
+			number_used_entries(key, values, entry_ids);
 		for (uint32 row = 0; row < count; row++)
 			ids[row] = entry_ids[codes[row]];
 		return;

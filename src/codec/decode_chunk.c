@@ -283,17 +283,23 @@ const Vector *
 decoder_read(Decoder *decoder, const Selection *selection, bool coded)
 {
 	Vector *result = &decoder->result;
+	Selection range = {selection->start, covered_rows(selection)};
+	bool is_coded = coded && decoder->dictionary_size > 0;
+	const Selection *decoded =
+		has_few_gaps(selection, decoder->lane == LANE_BYTES && !is_coded) ? &range : selection;
 	Positions positions;
 
 	assert(selection_is_valid(selection));
-	*result = (Vector){.count = selection->count, .lane = decoder->lane, .scale = decoder->scale};
-	positions = select_positions(decoder, selection, &result->nulls);
-	if (coded && decoder->dictionary_size > 0)
+	*result = (Vector){.count = decoded->count, .lane = decoder->lane, .scale = decoder->scale};
+	positions = select_positions(decoder, decoded, &result->nulls);
+	if (is_coded)
 		read_coded(decoder, positions, result);
 	else if (decoder->lane == LANE_BYTES)
 		read_flat_strings(decoder, positions, result);
 	else
 		read_flat_ints(decoder, positions, result);
+	if (decoded->count > selection->count)
+		close_gaps(decoder, selection, result);
 	return result;
 }
 

@@ -56,6 +56,14 @@ bitmap_scratch(ByteBuffer *buffer, uint32_t count)
 	return buffer_scratch(buffer, BITMAP_WORDS(count) * sizeof(uint64_t));
 }
 
+/* A function of its own, so that the compiler knows that the arrays are apart and uses SIMD. */
+static void
+widen_rows(const uint16_t *restrict rows, uint32_t count, uint32_t first, uint32_t *restrict list)
+{
+	for (size_t i = 0; i < count; i++)
+		list[i] = first + rows[i];
+}
+
 /*
  * Returns the positions of the selected rows that are not null.  If any selected row is null,
  * sets *nulls to a bitmap with a bit for each selected row; otherwise leaves it unchanged.
@@ -64,7 +72,7 @@ Positions
 select_positions(Decoder *decoder, const Selection *selection, const uint64_t **nulls)
 {
 	uint32_t count = selection->count;
-	uint32_t covered = selection->rows ? selection->rows[count - 1] + 1 : count;
+	uint32_t covered = covered_rows(selection);
 	Positions positions = {selection->start, count, NULL};
 	uint32_t *list = NULL;
 	uint64_t *row_nulls;
@@ -79,8 +87,8 @@ select_positions(Decoder *decoder, const Selection *selection, const uint64_t **
 
 	if (decoder->null_count == 0)
 	{
-		for (size_t i = 0; list != NULL && i < count; i++)
-			list[i] = positions.first + selection->rows[i];
+		if (list != NULL)
+			widen_rows(selection->rows, count, positions.first, list);
 		return positions;
 	}
 

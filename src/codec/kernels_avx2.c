@@ -232,6 +232,24 @@ spread_codes(const uint32_t *codes, const uint64_t *nulls, uint32_t count, uint3
 	spread_items((const char *) codes, sizeof(*codes), nulls, count, (char *) out);
 }
 
+KERNEL void
+keep(int64_t *values, const uint64_t *bits, uint32_t count)
+{
+	keep_items((char *) values, sizeof(*values), bits, count);
+}
+
+KERNEL void
+keep_codes(uint32_t *codes, const uint64_t *bits, uint32_t count)
+{
+	keep_items((char *) codes, sizeof(*codes), bits, count);
+}
+
+KERNEL uint64_t
+keep_in_word(uint64_t word, uint64_t bits)
+{
+	return _pext_u64(word, bits);
+}
+
 const Kernels kernels_avx2 = {.name = "avx2", KERNEL_MEMBERS};
 
 #endif

@@ -214,6 +214,40 @@ spread_codes(const uint32_t *codes, const uint64_t *nulls, uint32_t count, uint3
 	}
 }
 
+KERNEL void
+keep(int64_t *values, const uint64_t *bits, uint32_t count)
+{
+	int64_t *out = values;
+
+	for (size_t i = 0; i < count; i += 8)
+	{
+		uint8_t kept = ((const uint8_t *) bits)[i / 8];
+
+		_mm512_storeu_si512(out, _mm512_maskz_compress_epi64(kept, load(values + i)));
+		out += __builtin_popcount(kept);
+	}
+}
+
+KERNEL void
+keep_codes(uint32_t *codes, const uint64_t *bits, uint32_t count)
+{
+	uint32_t *out = codes;
+
+	for (size_t i = 0; i < count; i += 16)
+	{
+		uint16_t kept = ((const Mask16 *) bits)[i / 16];
+
+		_mm512_storeu_si512(out, _mm512_maskz_compress_epi32(kept, load(codes + i)));
+		out += __builtin_popcount(kept);
+	}
+}
+
+KERNEL uint64_t
+keep_in_word(uint64_t word, uint64_t bits)
+{
+	return _pext_u64(word, bits);
+}
+
 const Kernels kernels_avx512 = {.name = "avx512", KERNEL_MEMBERS};
 
 #endif

@@ -161,6 +161,7 @@ set_selection(Batch *batch, const uint16 *offsets, uint32 count)
 {
 	Assert(count <= batch->most_rows);
 	batch->selection.rows = offsets;
+	batch->selection.bits = NULL;
 	batch->selection.count = batch->input.count = count;
 	batch->input.serial++;
 }
@@ -178,6 +179,8 @@ batch_set_file(Batch *batch, TableFile *file)
 	for (size_t i = 0; i < lengthof(batch->offsets) && batch->offsets[i] == NULL; i++)
 		batch->offsets[i] =
 			MemoryContextAlloc(batch->memory, BATCH_ROWS * sizeof(uint16) + BUFFER_SLACK);
+	if (batch->bits == NULL)
+		batch->bits = MemoryContextAlloc(batch->memory, BATCH_WORDS * sizeof(uint64));
 
 	batch->file = file;
 	batch->chunk_rows = (Range){0, 0};
@@ -252,15 +255,18 @@ batch_select_again(Batch *batch, uint64 start, const uint16 *offsets, uint32 cou
 void
 batch_narrow(Batch *batch, const uint64 *bits)
 {
-	const Selection *selection = &batch->selection;
-	uint16 *kept = batch->offsets[selection->rows == batch->offsets[0]];
-	uint32 count = kernels->count_bits(bits, selection->count);
+	const uint16 *before = batch->selection.rows;
+	uint32 total = batch_count(batch);
+	uint16 *kept = batch->offsets[before == batch->offsets[0]];
+	uint32 count = kernels->count_bits(bits, total);
 
-	if (count == selection->count)
+	if (count == total)
 		return;
 	if (count > 0)
-		(void) kernels->bits_to_rows(bits, selection->count, kept);
-	for (uint32 i = 0; selection->rows != NULL && i < count; i++)
-		kept[i] = selection->rows[kept[i]];
+		(void) kernels->bits_to_rows(bits, total, kept);
+	for (uint32 i = 0; before != NULL && i < count; i++)
+		kept[i] = before[kept[i]];
 	set_selection(batch, kept, count);
+	if (before == NULL)
+		batch->selection.bits = memcpy(batch->bits, bits, BITMAP_WORDS(total) * sizeof(uint64));
 }

@@ -22,6 +22,23 @@ random_selection(uint32_t count, uint32_t one_in, uint16_t *rows)
 	return selection;
 }
 
+/* Takes some rows out of a range, in ones or together. */
+static Selection
+with_gaps(Selection range, uint16_t *rows, uint64_t *bits)
+{
+	Selection selection = {range.start, 0, rows, memset(bits, 0, BATCH_ROWS / 8)};
+	uint32_t spacing = random_below(2) ? 200 : 4;
+
+	for (uint32_t row = random_below(min_u64(range.count, 3)); row < range.count; row++)
+	{
+		rows[selection.count++] = row;
+		bit_set(bits, row);
+		if (random_below(spacing) == 0)
+			row += 1 + random_below(2) * random_below(9);
+	}
+	return selection;
+}
+
 static bool
 reads_back(Stored *stored, const Vector *values, const Selection *selection, bool coded)
 {
@@ -37,7 +54,7 @@ reads_back(Stored *stored, const Vector *values, const Selection *selection, boo
 static bool
 round_trips(Stored *stored, const Vector *values)
 {
-	static const uint32_t spacings[] = {0, 0, 1, 2, 5, 20, 150, 1000, 8192};
+	static const uint32_t spacings[] = {0, 0, 0, 0, 1, 2, 5, 20, 150, 1000, 8192};
 	uint32_t nulls = values->nulls ? kernels->count_bits(values->nulls, values->count) : 0;
 	bool same = decoder_null_count(stored->decoder) == nulls &&
 				decoder_lane(stored->decoder) == values->lane;
@@ -52,8 +69,11 @@ round_trips(Stored *stored, const Vector *values)
 	for (size_t i = 0; i < 2 * lengthof(spacings); i++)
 	{
 		uint16_t rows[BATCH_ROWS];
+		uint64_t bits[BATCH_WORDS];
 		Selection selection = random_selection(values->count, spacings[i / 2], rows);
 
+		if (i < 4)
+			selection = with_gaps(selection, rows, bits);
 		if (random_below(4) > 0)
 			reopen(stored);
 		same &= reads_back(stored, values, &selection, i % 2);

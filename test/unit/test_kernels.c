@@ -230,6 +230,21 @@ check_spread(void)
 	return right;
 }
 
+static bool
+check_keep(void)
+{
+	uint32_t *codes = memcpy(want, values, count * sizeof(uint32_t));
+	uint64_t word = kernels->keep_in_word(values[0], bitmap[0]);
+	bool right = word == portable->keep_in_word(values[0], bitmap[0]);
+
+	kernels->keep(memcpy(got, values, count * sizeof(int64_t)), bitmap, count);
+	kernels->keep_codes(codes, bitmap, count);
+	for (size_t i = 0, next = 0; i < count; next += bit_test(bitmap, i++))
+		right &= !bit_test(bitmap, i) ||
+				 (got[next] == values[i] && codes[next] == ((const uint32_t *) values)[i]);
+	return right;
+}
+
 static const struct
 {
 	const char *name;
@@ -244,7 +259,8 @@ static const struct
 			  {"unpack, unpack_codes and narrow", check_unpack},
 			  {"apply_frame", check_apply_frame},
 			  {"divide", check_divide},
-			  {"spread and spread_codes", check_spread}};
+			  {"spread and spread_codes", check_spread},
+			  {"keep, keep_codes and keep_in_word", check_keep}};
 
 /* The other kernels need whole chunks, and test_chunks.c runs them in every set. */
 void
