@@ -8,9 +8,12 @@ from fnmatch import filter as matching
 from database import Connection, connect, progress, usage_of, value
 from heap import Postgres
 from system import median_ms
+from workload import Dataset
+from zoned import create_stored
 
 ERASED_USERS = range(1001, 1008)
 SINGLE_INSERTS = 10_000
+TURNS = 3
 
 
 @dataclass
@@ -27,8 +30,8 @@ class Comparison:
 class Changes:
     erase: Comparison  # with the heap
     insert: Comparison  # likewise
-    lookups: dict[str, Comparison]  # after those inserts, with before
-    scans: dict[str, Comparison]  # after 1% of the rows are deleted, with before
+    lookups: dict[str, Comparison]  # after those inserts, with an unchanged copy
+    scans: dict[str, Comparison]  # after 1% of the rows are deleted, likewise
     compaction: Comparison  # with the first write
     compaction_bytes: int
 
@@ -67,17 +70,14 @@ def insert_singly(database: str) -> Comparison:
     return Comparison(*map(statistics.mean, zip(*times, strict=True)))
 
 
-def time_queries(database: str, queries: dict[str, str]) -> dict[str, float]:
-    system = Postgres(database, "stored", 0)
-    times = {}
+def beside_unchanged(database: str, queries: dict[str, str]) -> dict[str, Comparison]:
+    """The two tables take turns, since the machine's speed drifts by more than they differ."""
+    systems = [Postgres(database, schema, 0) for schema in ("stored", "unchanged")]
+    comparisons = {}
     for name, sql in queries.items():
-        system.use_cores(1 if name.endswith("_serial") else 2)
-        times[name] = median_ms(system.run, sql)
-    return times
-
-
-def since(before: dict[str, float], after: dict[str, float]) -> dict[str, Comparison]:
-    return {name: Comparison(after[name], before[name]) for name in before}
+        turns = [[median_ms(system.run, sql) for system in systems] for _ in range(TURNS)]
+        comparisons[name] = Comparison(*map(statistics.median, zip(*turns, strict=True)))
+    return comparisons
 
 
 def reads_data(connection: Connection, sql: str) -> bool:
@@ -87,9 +87,14 @@ def reads_data(connection: Connection, sql: str) -> bool:
     return plan["Bytes Read"] > 0 and not plan.get("Zones Answered")
 
 
-def measure_changes(database: str, queries: dict[str, str], write_seconds: float) -> Changes:
+def measure_changes(dataset: Dataset, queries: dict[str, str], write_seconds: float) -> Changes:
     """This leaves the table changed, so it comes last."""
+    database = dataset.name
     connection = connect(database, "stored")
+    create_stored(dataset, "unchanged", dataset.maps["stored"])
+    connection.execute("INSERT INTO unchanged.events TABLE heap.events")
+    connection.execute("VACUUM unchanged.events_zoned")
+    connection.execute("CHECKPOINT")
     lookups = {name: queries[name] for name in matching(queries, "needle/*")}
     del lookups["needle/substring"]  # no map of this table serves it
     scans = {name: queries[name] for name in matching(queries, "scan/*")}
@@ -99,14 +104,12 @@ def measure_changes(database: str, queries: dict[str, str], write_seconds: float
     erase = Comparison(erase_ms(database, "stored"), erase_ms(database, "heap"))
 
     progress(f"inserting {SINGLE_INSERTS} rows, one at a time")
-    before = time_queries(database, lookups)
     insert = insert_singly(database)
-    after_inserts = since(before, time_queries(database, lookups))
+    after_inserts = beside_unchanged(database, lookups)
 
     progress("deleting 1% of the rows, and compacting")
-    before = time_queries(database, scans)
     connection.execute("DELETE FROM events WHERE draw(id, 99) % 100 = 0")
-    after_deletion = since(before, time_queries(database, scans))
+    after_deletion = beside_unchanged(database, scans)
     with connect(database) as fresh, usage_of(fresh) as usage:
         fresh.execute("SELECT zoned_compact('stored.events')")
 

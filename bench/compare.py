@@ -92,5 +92,5 @@ def compare(
     if "zoned" in systems:
         results.figures = pruning_figures(dataset, queries, directory)
     if "stored" in systems:
-        results.changes = measure_changes(dataset.name, fitted, results.writes["stored"].seconds)
+        results.changes = measure_changes(dataset, fitted, results.writes["stored"].seconds)
     return results

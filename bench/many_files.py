@@ -28,7 +28,9 @@ def fill(directory: Path) -> None:
         with connection.transaction():
             if value(connection, "SELECT to_regproc('make_events') IS NULL"):
                 create_generator(connection)
-        connection.execute("COPY (SELECT) TO PROGRAM %s", [f"rm -rf {directory}; mkdir {directory}"])
+        connection.execute(
+            "COPY (SELECT) TO PROGRAM %s", [f"rm -rf {directory}; mkdir {directory}"]
+        )
         connection.execute(
             f"CREATE TEMP TABLE source AS SELECT * FROM make_events({FILES * ROWS_IN_FILE}, 0);"
             "CREATE INDEX ON source (id); ANALYZE source"

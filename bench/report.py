@@ -89,8 +89,8 @@ def changes_table(changes: Changes) -> str:
     rows = {
         "deleting one user's rows, beside the heap": changes.erase,
         f"mean of {SINGLE_INSERTS:,} single-row INSERTs, beside a heap": changes.insert,
-        **{f"{name} after those, beside before": c for name, c in changes.lookups.items()},
-        **{f"{name} with 1% deleted, beside before": c for name, c in changes.scans.items()},
+        **{f"{name} after those, beside none": c for name, c in changes.lookups.items()},
+        **{f"{name} with 1% deleted, beside none": c for name, c in changes.scans.items()},
         "compacting then, beside the first write": changes.compaction,
     }
     return table(

@@ -85,7 +85,7 @@ def change_targets(c: Changes) -> list[Target]:
     return [
         Target("deleting one user: heap / stored", ">=", 20, lambda: 1 / c.erase.ratio),
         Target("single-row INSERT: stored / heap", "<=", 5, lambda: c.insert.ratio),
-        Target("lookups: after those / before, worst", "<=", 2, lambda: worst(c.lookups)),
+        Target("lookups: after those / none, worst", "<=", 2, lambda: worst(c.lookups)),
         Target("scans: 1% deleted / none, worst", "<=", 1.5, lambda: worst(c.scans)),
         Target("compaction / first write", "<=", 1, lambda: c.compaction.ratio),
         Target("compaction, MB of memory", "<=", 256, lambda: c.compaction_bytes / MB),

@@ -78,7 +78,9 @@ def insert_many(state: State) -> Step:
         f"CASE WHEN n % 60 < 45 THEN {state.value(c.type)} ELSE {state.value(c.type)} END"
         for c in given
     ]
-    return Step(f"INSERT INTO t ({names}) SELECT {', '.join(values)} FROM generate_series(1, 150) n")
+    return Step(
+        f"INSERT INTO t ({names}) SELECT {', '.join(values)} FROM generate_series(1, 150) n"
+    )
 
 
 def some_rows(state: State) -> str:
@@ -102,7 +104,10 @@ def update(state: State) -> Step:
     column = state.column()
     size = IDS_IN_PARTITION
     change = state.rng.choice(
-        [f"id = id / {size} * {size} + id * 3 % {size}", f"{column.name} = {state.value(column.type)}"]
+        [
+            f"id = id / {size} * {size} + id * 3 % {size}",
+            f"{column.name} = {state.value(column.type)}",
+        ]
     )
     return Step(f"UPDATE t SET {change} WHERE {some_rows(state)}")
 
