@@ -56,7 +56,8 @@ def insert_singly(database: str) -> Comparison:
     with connect(database) as connection:
         connection.execute("CREATE TABLE stored.late_rows (LIKE heap.events)")
         rows = connection.execute(
-            "SELECT (SELECT string_agg(quote_nullable(value), ', ') FROM json_each_text(to_json(e)))"
+            "SELECT (SELECT string_agg(quote_nullable(value), ', ')"
+            "        FROM json_each_text(to_json(e)))"
             f" FROM make_events({SINGLE_INSERTS}, 1) e"
         ).fetchall()
         times = [

@@ -31,7 +31,7 @@ extern bool is_zoned_table(Oid relation);
 extern bool is_stored_table(Oid relation);
 
 extern TableOptions table_options(Oid relation);
-extern TableOptions table_options_from(List *options);
+extern TableOptions table_options_from(List *list);
 
 /* The value of an option in a list, or NULL. */
 extern char *option_value(List *options, const char *name);

@@ -25,6 +25,6 @@ extern bool deletion_add(Deletion *deletion, int file, uint64 row);
 extern void deletion_flush(Deletion *deletion, bool is_safe, bool is_last);
 
 /* Returns false if the row is to be passed over, for SKIP LOCKED or as one that we have deleted. */
-extern bool lock_row(Table *table, int file, uint64 row, LockWaitPolicy policy);
+extern bool lock_row(Table *table, int index, uint64 row, LockWaitPolicy policy);
 
 #endif

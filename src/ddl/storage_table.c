@@ -176,7 +176,7 @@ revoke_grants(Oid storage)
 							   Anum_pg_class_relacl);
 	ListCell *cell;
 
-	for (AttrNumber column = 1; column <= ITEM_COLUMNS; column++)
+	for (AttrNumber column = 1; column <= (AttrNumber) ITEM_COLUMNS; column++)
 		roles = add_grantees(roles, ATTNUM, SearchSysCacheAttNum(storage, column),
 							 Anum_pg_attribute_attacl);
 	foreach(cell, list_delete_oid(roles, owner_of(storage)))
