@@ -258,6 +258,7 @@ CREATE FUNCTION _zoned_prepare_target(old regclass, target text, maps jsonb, ord
 LANGUAGE plpgsql AS $$
 DECLARE
     columns text;
+    options text;
 BEGIN
     IF to_regclass(target) IS NULL THEN
         SELECT string_agg(bare, ', ' ORDER BY number) INTO columns FROM @extschema@._zoned_columns(old);
@@ -270,6 +271,15 @@ BEGIN
     WHERE name NOT IN (SELECT name FROM @extschema@._zoned_columns(target));
     IF columns IS NOT NULL THEN
         EXECUTE format('ALTER TABLE %s %s', target, columns);
+    END IF;
+
+    -- Compaction goes by the options.
+    SELECT string_agg(format('%I %L', option, value), ', ') INTO options
+    FROM (VALUES ('maps', maps::text), ('order_by', order_by)) o(option, value)
+    WHERE value IS NOT NULL AND option NOT IN (
+        SELECT option_name FROM pg_foreign_table, pg_options_to_table(ftoptions) WHERE ftrelid = target::regclass);
+    IF options IS NOT NULL THEN
+        EXECUTE format('ALTER FOREIGN TABLE %s OPTIONS (%s)', target, options);
     END IF;
     RETURN target;
 END

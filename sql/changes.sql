@@ -144,6 +144,38 @@ SELECT on_zoned('TABLE seen') = on_heap('TABLE seen');
 TABLE zoned.seen;
 SELECT run_in('heap', 'UPDATE watched SET v = 1'), run_in('zoned', 'UPDATE watched SET v = 1') IN ('27000', '40001');
 
+-- A trigger's subtransaction may also be kept, with changes of its own to the table.
+CALL stored_twin('tree', 'id int, parent int');
+CREATE FUNCTION public.cascade() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE 'DELETE FROM tree WHERE parent = $1' USING OLD.id;
+    RETURN NULL;
+EXCEPTION WHEN division_by_zero THEN
+END $$;
+SELECT * FROM on_both('tree',
+    'CREATE TRIGGER cascade AFTER DELETE ON tree FOR EACH ROW EXECUTE FUNCTION cascade()',
+    'INSERT INTO tree VALUES (1, NULL), (2, 1), (3, 1)',
+    'DELETE FROM tree WHERE id = 1',
+    'INSERT INTO tree SELECT n, n - 50 FROM generate_series(1, 100) n',
+    'DELETE FROM tree WHERE id <= 48');
+
+-- A statement may lock the rows that it changes, as one does that takes jobs from a queue.
+CALL stored_twin('jobs', 'id int, state text');
+SELECT * FROM on_both('jobs',
+    $$INSERT INTO jobs SELECT n, 'new' FROM generate_series(1, 3) n$$,
+    $$UPDATE jobs SET state = 'done' WHERE id IN (SELECT id FROM jobs WHERE id = 1 FOR UPDATE)$$,
+    'INSERT INTO jobs SELECT id + 10, state FROM jobs WHERE id = 2 FOR SHARE',
+    'DELETE FROM jobs WHERE id IN (SELECT id FROM jobs ORDER BY id LIMIT 2 FOR UPDATE SKIP LOCKED)');
+
+-- A cursor that locks keeps its transaction from merging its files, and skips what that has deleted.
+BEGIN;
+INSERT INTO zoned.jobs VALUES (20);
+DECLARE locking CURSOR FOR SELECT id FROM zoned.jobs WHERE id >= 20 OR id = 3 FOR UPDATE;
+DO 'BEGIN FOR n IN 1..20 LOOP INSERT INTO zoned.jobs VALUES (-n); END LOOP; END';
+DELETE FROM zoned.jobs WHERE id = 3;
+FETCH ALL locking;
+ROLLBACK;
+
 -- Through a parent, also with a generic plan, a condition on now(), and a policy.
 CREATE TABLE heap.events (id int, ts date, owner text) PARTITION BY RANGE (ts);
 CREATE TABLE zoned.events (id int, ts date, owner text) PARTITION BY RANGE (ts);

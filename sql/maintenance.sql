@@ -6,7 +6,7 @@
 CALL drop_twins();
 CREATE VIEW sizes AS
 SELECT zoned_table, kind, rows, deleted_rows, files, bytes_in_database > 0, bytes_outside > 0 AS outside
-FROM zoned_tables ORDER BY zoned_table::text;
+FROM zoned_tables WHERE zoned_table::text LIKE 'zoned.%' ORDER BY zoned_table::text;
 
 -- Small inserts leave few files, whether each is a transaction or all are one.
 CALL stored_twin('drip', 'k int, t text', $$order_by 'k DESC'$$);
@@ -82,7 +82,7 @@ SELECT attempt($$SELECT zoned_compact('zoned.people')$$, $$SELECT zoned_compact(
 ROLLBACK;
 
 -- zoned_check() finds nothing in sound tables, and in others each problem.
-SELECT count(*) FROM zoned_tables, zoned_check(zoned_table);
+SELECT count(*) FROM sizes, zoned_check(zoned_table);
 BEGIN;
 INSERT INTO zoned.people SELECT n % 50, 'again' FROM generate_series(1, 40) n;
 ALTER EVENT TRIGGER zoned_ddl_end DISABLE;
@@ -157,6 +157,12 @@ CALL zoned_maintain('zoned.events', archive_after => '3 years', target => 'zoned
 CALL zoned_maintain('zoned.events', archive_after => '2 years', drop_after => '5 years', target => 'zoned.history');
 TABLE partitions;
 TABLE sizes;
+
+-- A target without maps or an order of its own takes those that it is given, so compaction keeps them.
+CALL zoned_maintain('zoned.events', archive_after => '1 year', target => 'zoned.history', order_by => 'id DESC',
+                    maps => '{"name": "given", "aggregates": ["min", "max"]}');
+SELECT option_name FROM pg_foreign_table, pg_options_to_table(ftoptions) WHERE ftrelid = 'zoned.history'::regclass ORDER BY 1;
+SELECT id FROM zoned.history LIMIT 3;
 
 SELECT attempt($$CALL zoned_maintain('zoned.history')$$, $$CALL zoned_maintain('zoned.events', drop_after => '1 year ago')$$,
                'CALL zoned_maintain(NULL)');

@@ -27,10 +27,8 @@ typedef struct Findings
 extern void examine_entry(Findings *findings, const StoredFile *file);
 extern void examine_locks(Findings *findings, const StoredFile *file, uint64 stretch,
 						  const RowSet *rows);
-
-/* Rows that the given command of this transaction has marked already are taken out of the set. */
 extern void examine_deletions(Findings *findings, const StoredFile *file, uint64 stretch,
-							  RowSet *rows, CommandId command);
+							  const RowSet *rows);
 
 /* Does a running transaction, other than this one, have any mark on the file? */
 extern bool has_busy_marks(const StoredFile *file);

@@ -19,10 +19,9 @@ extern bool deletion_add(Deletion *deletion, int file, uint64 row);
 
 /*
  * Marks the rows that have been noted.  It waits for others who are changing them, and fails if
- * those commit.  "is_safe" says that the current subtransaction is the statement's own, and
- * "is_last" that no more rows will come.
+ * those commit.  "is_last" says that no more rows will come.
  */
-extern void deletion_flush(Deletion *deletion, bool is_safe, bool is_last);
+extern void deletion_flush(Deletion *deletion, bool is_last);
 
 /* Returns false if the row is to be passed over, for SKIP LOCKED or as one that we have deleted. */
 extern bool lock_row(Table *table, int index, uint64 row, LockWaitPolicy policy);

@@ -12,9 +12,10 @@ typedef struct KeySearch KeySearch;
 
 /*
  * Fixes the files to be searched, which are all that the table has now or may get by a commit.  The
- * search lives in the current context, and the set may change between uses.
+ * search lives in the current context, and the set may change between uses.  "of_others" leaves out
+ * the files of this transaction.
  */
-extern KeySearch *key_search_create(Relation relation, const KeySet *keys);
+extern KeySearch *key_search_create(Relation relation, const KeySet *keys, bool of_others);
 
 typedef struct KeyMatch
 {

@@ -43,6 +43,9 @@ extern Modification *modification_open(Relation relation, EState *estate, Comman
 									   int memory_kb);
 extern void modification_close(Modification *modification);
 
+/* For a query that locks rows: until it ends, its transaction does not merge the table's files. */
+extern void keep_files_in_place(Relation relation, EState *estate);
+
 /* A stored table, with the files that the statement's snapshot sees. */
 extern Table *modification_table(Modification *modification);
 

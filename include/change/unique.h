@@ -23,9 +23,10 @@ extern bool unique_note(UniqueCheck *check, TupleTableSlot *row);
 
 /*
  * Fails if the table has a key of the rows that were noted.  Put those in a file between the two
- * calls, and they are forgotten.
+ * calls, and they are forgotten.  "is_safe" says that the current subtransaction is the statement's
+ * own.
  */
-extern void unique_lock_and_check(UniqueCheck *check);
+extern void unique_lock_and_check(UniqueCheck *check, bool is_safe);
 extern void unique_unlock(UniqueCheck *check);
 
 /* Fails if two of the table's rows share a key.  For when the option or its columns are new. */

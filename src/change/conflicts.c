@@ -27,6 +27,20 @@ note(Findings *findings, RowsState state, TransactionId blocker)
 		*findings = (Findings){state, blocker};
 }
 
+static bool
+was_removed_by_us(const StoredFile *file)
+{
+	ItemScan scan;
+	bool result;
+
+	items_of_file(&scan, file->storage, storage_whole_history(file->storage), ITEM_ENTRY, file->id,
+				  0, 0);
+	result = items_next(&scan) && TransactionIdIsCurrentTransactionId(item_deleter(&scan));
+	items_end(&scan);
+	return result;
+}
+
+/* We never move the rows that one of our own statements is working on, so those were deleted. */
 void
 examine_entry(Findings *findings, const StoredFile *file)
 {
@@ -36,7 +50,8 @@ examine_entry(Findings *findings, const StoredFile *file)
 	InitDirtySnapshot(dirty);
 	items_of_file(&scan, file->storage, &dirty, ITEM_ENTRY, file->id, 0, 0);
 	if (!items_next(&scan))
-		note(findings, ROWS_MOVED, InvalidTransactionId);
+		note(findings, was_removed_by_us(file) ? ROWS_DELETED_BY_US : ROWS_MOVED,
+			 InvalidTransactionId);
 	else if (TransactionIdIsValid(dirty.xmin) || TransactionIdIsValid(dirty.xmax))
 		note(findings, ROWS_BUSY, TransactionIdIsValid(dirty.xmin) ? dirty.xmin : dirty.xmax);
 	items_end(&scan);
@@ -81,8 +96,7 @@ sets_overlap(const RowSet *a, const RowSet *b)
 }
 
 void
-examine_deletions(Findings *findings, const StoredFile *file, uint64 stretch, RowSet *rows,
-				  CommandId command)
+examine_deletions(Findings *findings, const StoredFile *file, uint64 stretch, const RowSet *rows)
 {
 	SnapshotData dirty;
 	ItemScan scan;
@@ -101,11 +115,8 @@ examine_deletions(Findings *findings, const StoredFile *file, uint64 stretch, Ro
 			note(findings, ROWS_BUSY, dirty.xmin);
 		else if (!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(header)))
 			note(findings, ROWS_DELETED, InvalidTransactionId);
-		else if (HeapTupleHeaderGetCmin(header) != command)
-			note(findings, ROWS_DELETED_BY_US, InvalidTransactionId);
 		else
-			for (size_t i = 0; i < STRETCH_WORDS; i++)
-				rows->bits[i] &= ~marked.bits[i];
+			note(findings, ROWS_DELETED_BY_US, InvalidTransactionId);
 	}
 	items_end(&scan);
 }

@@ -32,12 +32,13 @@
 typedef struct NotedRows
 {
 	RowSet rows;
-	bool is_marked; /* all of them are, for good */
+	RowSet pending; /* those that are not yet marked for good */
+	bool has_pending;
 } NotedRows;
 
 typedef struct NotedFile
 {
-	bool is_marked;
+	bool has_pending;
 	bool was_flushed;
 	uint64 stretches;
 	NotedRows *by_stretch[FLEXIBLE_ARRAY_MEMBER]; /* NULL where there are none */
@@ -48,8 +49,8 @@ struct Deletion
 	MemoryContext memory;
 	Table *table;
 	CommandId command;
-	NotedFile **by_file; /* NULL where there are none */
-	bool is_marked;
+	NotedFile **by_file;  /* NULL where there are none */
+	TransactionId marker; /* the subtransaction that has marked the pending rows, if one has */
 };
 
 Deletion *
@@ -58,7 +59,7 @@ deletion_create(Table *table, CommandId command)
 	Deletion *deletion = palloc(sizeof(Deletion));
 
 	*deletion = (Deletion){CurrentMemoryContext, table, command,
-						   palloc0(table_list_files(table) * sizeof(NotedFile *)), true};
+						   palloc0(table_list_files(table) * sizeof(NotedFile *))};
 	return deletion;
 }
 
@@ -73,11 +74,42 @@ make_noted_file(Deletion *deletion, int index)
 	return file;
 }
 
+static bool
+needs_mark(const NotedFile *noted, uint64 stretch)
+{
+	return noted->by_stretch[stretch] != NULL && noted->by_stretch[stretch]->has_pending;
+}
+
+static void
+clear_pending(NotedFile *noted)
+{
+	for (uint64 stretch = 0; stretch < noted->stretches; stretch++)
+		if (needs_mark(noted, stretch))
+			*noted->by_stretch[stretch] = (NotedRows){noted->by_stretch[stretch]->rows};
+	noted->has_pending = false;
+}
+
+/*
+ * Marks that a trigger's subtransaction has made may be lost with it.  Once the statement goes on
+ * to another row, we know whether they were.
+ */
+static void
+settle_marks(Deletion *deletion)
+{
+	if (TransactionIdIsCurrentTransactionId(deletion->marker))
+		for (int i = 0; i < table_list_files(deletion->table); i++)
+			if (deletion->by_file[i] != NULL && deletion->by_file[i]->has_pending)
+				clear_pending(deletion->by_file[i]);
+	deletion->marker = InvalidTransactionId;
+}
+
 bool
 deletion_add(Deletion *deletion, int file, uint64 row)
 {
 	NotedRows **noted;
 
+	if (TransactionIdIsValid(deletion->marker))
+		settle_marks(deletion);
 	if (deletion->by_file[file] == NULL)
 		deletion->by_file[file] = make_noted_file(deletion, file);
 	Assert(row / STRETCH_ROWS < deletion->by_file[file]->stretches);
@@ -88,19 +120,14 @@ deletion_add(Deletion *deletion, int file, uint64 row)
 	if (bit_test((*noted)->rows.bits, row % STRETCH_ROWS))
 		return false;
 	bit_set((*noted)->rows.bits, row % STRETCH_ROWS);
-	(*noted)->is_marked = deletion->by_file[file]->is_marked = deletion->is_marked = false;
+	bit_set((*noted)->pending.bits, row % STRETCH_ROWS);
+	(*noted)->has_pending = deletion->by_file[file]->has_pending = true;
 	return true;
-}
-
-static bool
-needs_mark(const NotedFile *noted, uint64 stretch)
-{
-	return noted->by_stretch[stretch] != NULL && !noted->by_stretch[stretch]->is_marked;
 }
 
 /* Returns with the mutex held, once no one else has a claim on any of the rows. */
 static void
-claim_rows(const Deletion *deletion, const StoredFile *file, const NotedFile *noted)
+claim_rows(const StoredFile *file, const NotedFile *noted)
 {
 	storage_lock(file->storage, STORAGE_MARKING, RowExclusiveLock);
 	for (;;)
@@ -113,10 +140,8 @@ claim_rows(const Deletion *deletion, const StoredFile *file, const NotedFile *no
 			 stretch++)
 			if (needs_mark(noted, stretch))
 			{
-				RowSet rows = noted->by_stretch[stretch]->rows;
-
-				examine_deletions(&findings, file, stretch, &rows, deletion->command);
-				examine_locks(&findings, file, stretch, &rows);
+				examine_deletions(&findings, file, stretch, &noted->by_stretch[stretch]->pending);
+				examine_locks(&findings, file, stretch, &noted->by_stretch[stretch]->pending);
 			}
 		if (findings.state == ROWS_FREE)
 			return;
@@ -183,10 +208,6 @@ mark_rows(const Deletion *deletion, const StoredFile *file, uint64 stretch, RowS
 {
 	StorageItem mark;
 
-	/* This leaves out the rows that an earlier flush has marked. */
-	examine_deletions(&(Findings){ROWS_FREE}, file, stretch, &rows, deletion->command);
-	if (row_set_count(&rows) == 0)
-		return;
 	if (is_last && file->has_marks && count_marks(file, stretch) >= MOST_MARKS)
 		absorb_marks(deletion, file, stretch, &rows);
 	mark = mark_create(ITEM_DELETION, file->id, stretch, &rows);
@@ -205,48 +226,40 @@ remove_file(const Deletion *deletion, const FileEntry *entry, bool has_own_marks
 }
 
 static void
-flush_file(Deletion *deletion, int index, bool is_safe, bool is_last)
+flush_file(Deletion *deletion, int index, bool is_last)
 {
 	const FileEntry *entry = table_examine_file(deletion->table, index);
 	NotedFile *noted = deletion->by_file[index];
 
-	claim_rows(deletion, entry->stored, noted);
+	claim_rows(entry->stored, noted);
 	if (is_last && is_emptied(entry, noted))
 		remove_file(deletion, entry, noted->was_flushed);
 	else
 		for (uint64 stretch = 0; stretch < noted->stretches; stretch++)
 			if (needs_mark(noted, stretch))
-			{
-				mark_rows(deletion, entry->stored, stretch, noted->by_stretch[stretch]->rows,
+				mark_rows(deletion, entry->stored, stretch, noted->by_stretch[stretch]->pending,
 						  is_last);
-				noted->by_stretch[stretch]->is_marked = is_safe;
-			}
 	noted->was_flushed = true;
-	noted->is_marked = is_safe;
 	storage_unlock(entry->stored->storage, STORAGE_MUTEX, ExclusiveLock);
 }
 
-/*
- * Marks that an inner subtransaction makes may be lost with it, so each flush looks at them again.
- */
 void
-deletion_flush(Deletion *deletion, bool is_safe, bool is_last)
+deletion_flush(Deletion *deletion, bool is_last)
 {
 	MemoryContext memory;
 	MemoryContext caller;
 
-	Assert(is_safe || !is_last);
-	if (deletion->is_marked)
+	if (TransactionIdIsCurrentTransactionId(deletion->marker))
 		return;
 	memory = AllocSetContextCreate(deletion->memory, "zoned marks", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(memory);
 	for (int i = 0; i < table_list_files(deletion->table); i++)
-		if (deletion->by_file[i] != NULL && !deletion->by_file[i]->is_marked)
+		if (deletion->by_file[i] != NULL && deletion->by_file[i]->has_pending)
 		{
-			flush_file(deletion, i, is_safe, is_last);
+			flush_file(deletion, i, is_last);
 			MemoryContextReset(memory);
 		}
-	deletion->is_marked = is_safe;
+	deletion->marker = GetCurrentTransactionId();
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
 }
@@ -289,7 +302,7 @@ try_lock_row(const StoredFile *file, uint64 row)
 	bit_set(rows.bits, row % STRETCH_ROWS);
 	storage_lock(file->storage, STORAGE_MUTEX, ExclusiveLock);
 	examine_entry(&findings, file);
-	examine_deletions(&findings, file, row / STRETCH_ROWS, &rows, InvalidCommandId);
+	examine_deletions(&findings, file, row / STRETCH_ROWS, &rows);
 	examine_locks(&findings, file, row / STRETCH_ROWS, &rows);
 	if (findings.state == ROWS_FREE)
 		insert_lock(file, row / STRETCH_ROWS, &rows);

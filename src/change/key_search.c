@@ -41,7 +41,7 @@ struct KeySearch
  * missed the one that took its rows.
  */
 static List *
-list_possible_files(Relation relation)
+list_possible_files(Relation relation, bool of_others)
 {
 	Snapshot now = RegisterSnapshot(GetLatestSnapshot());
 	Storage *storage = table_storage(relation, NULL);
@@ -52,10 +52,11 @@ list_possible_files(Relation relation)
 	files = file_list_history(storage);
 	foreach(cell, files)
 	{
-		TransactionId xmax = ((FileEntry *) lfirst(cell))->stored->xmax;
+		const StoredFile *file = ((FileEntry *) lfirst(cell))->stored;
 
-		if (TransactionIdIsValid(xmax) &&
-			(TransactionIdIsCurrentTransactionId(xmax) || !XidInMVCCSnapshot(xmax, now)))
+		if ((of_others && TransactionIdIsCurrentTransactionId(file->xmin)) ||
+			(TransactionIdIsValid(file->xmax) && (TransactionIdIsCurrentTransactionId(file->xmax) ||
+												  !XidInMVCCSnapshot(file->xmax, now))))
 			files = foreach_delete_current(files, cell);
 	}
 	UnregisterSnapshot(now);
@@ -97,7 +98,7 @@ make_qual(const Schema *schema, const KeyColumn *column, int number, Oid *array_
 }
 
 KeySearch *
-key_search_create(Relation relation, const KeySet *keys)
+key_search_create(Relation relation, const KeySet *keys, bool of_others)
 {
 	KeySearch *search = palloc(sizeof(KeySearch));
 	Table *table = table_create(relation, NULL);
@@ -125,7 +126,7 @@ key_search_create(Relation relation, const KeySet *keys)
 	}
 
 	table->quals = quals_create(quals, (Scope){1, table->schema}, NULL);
-	table_set_files(table, list_possible_files(relation));
+	table_set_files(table, list_possible_files(relation, of_others));
 	search->reader = row_reader_create(table, attributes);
 	eval_context_executor(search->reader->scan->context)->ecxt_param_list_info = search->lists;
 	return search;
@@ -154,7 +155,7 @@ examine_row(const StoredFile *file, uint64 row)
 
 	bit_set(rows.bits, row % STRETCH_ROWS);
 	storage_lock(file->storage, STORAGE_MUTEX, ExclusiveLock);
-	examine_deletions(&findings, file, row / STRETCH_ROWS, &rows, InvalidCommandId);
+	examine_deletions(&findings, file, row / STRETCH_ROWS, &rows);
 	if (findings.state <= ROWS_BUSY)
 		examine_entry(&findings, file);
 	storage_unlock(file->storage, STORAGE_MUTEX, ExclusiveLock);

@@ -51,8 +51,8 @@ find_modification(Relation relation, const EState *estate)
 	return NULL;
 }
 
-Modification *
-modification_open(Relation relation, EState *estate, CommandId command, int memory_kb)
+static Modification *
+find_or_create(Relation relation, EState *estate)
 {
 	Modification *modification = find_modification(relation, estate);
 
@@ -64,16 +64,32 @@ modification_open(Relation relation, EState *estate, CommandId command, int memo
 		*modification = (Modification){.relation = relation,
 									   .options = table_options(RelationGetRelid(relation)),
 									   .estate = estate,
-									   .command = command,
-									   .memory_kb = memory_kb,
 									   .is_linked = true,
 									   .unlink = {unlink_modification, modification}};
 		MemoryContextRegisterResetCallback(estate->es_query_cxt, &modification->unlink);
 		dlist_push_head(&open_modifications, &modification->link);
 		MemoryContextSwitchTo(caller);
 	}
-	modification->users++;
 	return modification;
+}
+
+Modification *
+modification_open(Relation relation, EState *estate, CommandId command, int memory_kb)
+{
+	Modification *modification = find_or_create(relation, estate);
+
+	if (modification->users++ == 0)
+	{
+		modification->command = command;
+		modification->memory_kb = memory_kb;
+	}
+	return modification;
+}
+
+void
+keep_files_in_place(Relation relation, EState *estate)
+{
+	(void) find_or_create(relation, estate);
 }
 
 Table *
@@ -139,10 +155,12 @@ write_changes(Modification *modification, bool is_last)
 	WrittenFile file = {0};
 
 	if (modification->deletion != NULL)
-		deletion_flush(modification->deletion, GetCurrentTransactionId() == modification->xid,
-					   is_last);
+		deletion_flush(modification->deletion, is_last);
 	if (modification->unique != NULL)
-		unique_lock_and_check(modification->unique);
+	{
+		storage_writer_recover(modification->writer->storage);
+		unique_lock_and_check(modification->unique, GetCurrentTransactionId() == modification->xid);
+	}
 	if (modification->writer != NULL)
 		file = table_writer_end_file(modification->writer);
 	if (modification->unique != NULL)
@@ -167,7 +185,7 @@ modification_insert(Modification *modification, CmdType change, TupleTableSlot *
 	if (modification->unique != NULL && skip_conflicts)
 	{
 		if (modification->deletion != NULL)
-			deletion_flush(modification->deletion, true, false);
+			deletion_flush(modification->deletion, false);
 		storage_writer_recover(modification->writer->storage);
 		is_skipped = unique_has_conflict(modification->unique, row);
 	}

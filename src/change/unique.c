@@ -7,6 +7,10 @@
  * for us.  A lock on the table's keys is held from the search to the end of the file, and no
  * longer.
  *
+ * A file that is finished in a trigger's subtransaction may be lost with that, and be written again
+ * (see store/storage_writer.c).  Others may have taken its keys meanwhile, so we keep those, and
+ * search for them once more.
+ *
  * ON CONFLICT DO NOTHING must decide for each row as it comes, so it also searches for each.  Two
  * statements could both find a key free, and the second would then fail its last search.  To make
  * that rare, a statement locks the hashes of its first few keys until it has finished their file.
@@ -38,6 +42,7 @@
 typedef struct UniqueKey
 {
 	KeySet *noted;
+	List *unsafe;	   /* of KeySet: those of files that a subtransaction has finished */
 	KeySet *single;	   /* of the row that unique_has_conflict() is asked about */
 	KeySearch *search; /* for that; NULL if a new one is needed */
 } UniqueKey;
@@ -54,6 +59,8 @@ struct UniqueCheck
 	int memory_kb;
 	ResourceOwner lock_owner; /* the statement's */
 
+	bool is_safe; /* the file that is being finished belongs to the statement's subtransaction */
+	Size unsafe_memory;
 	int64 asked; /* rows that unique_has_conflict() has had since the last file */
 	List *locked_hashes;
 };
@@ -181,10 +188,10 @@ forget_searches(UniqueCheck *check)
 }
 
 static KeySearch *
-new_search(UniqueCheck *check, const KeySet *keys)
+new_search(UniqueCheck *check, const KeySet *keys, bool of_others)
 {
 	MemoryContext caller = MemoryContextSwitchTo(check->search_memory);
-	KeySearch *search = key_search_create(check->relation, keys);
+	KeySearch *search = key_search_create(check->relation, keys, of_others);
 
 	MemoryContextSwitchTo(caller);
 	return search;
@@ -205,7 +212,7 @@ table_has_key(UniqueCheck *check, UniqueKey *key, TupleTableSlot *row)
 			forget_searches(check);
 		}
 		if (key->search == NULL)
-			key->search = new_search(check, key->single);
+			key->search = new_search(check, key->single, false);
 		match = key_search_run(key->search);
 
 		if (TransactionIdIsValid(match.blocker))
@@ -244,7 +251,7 @@ bool
 unique_note(UniqueCheck *check, TupleTableSlot *row)
 {
 	MemoryContext caller = MemoryContextSwitchTo(check->scratch);
-	Size memory = 0;
+	Size memory = check->unsafe_memory;
 
 	for (UniqueKey *key = check->keys; key < check->keys + check->nkeys; key++)
 	{
@@ -264,10 +271,10 @@ unique_note(UniqueCheck *check, TupleTableSlot *row)
 
 /* Returns a match only if it calls for another search. */
 static KeyMatch
-search_for_noted(UniqueCheck *check, const KeySet *noted)
+search_for_set(UniqueCheck *check, const KeySet *noted, bool of_others)
 {
 	KeyMatch match =
-		noted->values != NIL ? key_search_run(new_search(check, noted)) : (KeyMatch){0};
+		noted->values != NIL ? key_search_run(new_search(check, noted, of_others)) : (KeyMatch){0};
 
 	if (match.row == NULL || TransactionIdIsValid(match.blocker) || match.is_stale)
 		return match;
@@ -276,18 +283,32 @@ search_for_noted(UniqueCheck *check, const KeySet *noted)
 	report_duplicate(check->relation, noted, match.row);
 }
 
+static KeyMatch
+search_for_noted(UniqueCheck *check, const UniqueKey *key)
+{
+	KeyMatch match = search_for_set(check, key->noted, false);
+
+	for (int i = 0; check->is_safe && match.row == NULL && i < list_length(key->unsafe); i++)
+	{
+		forget_searches(check);
+		match = search_for_set(check, list_nth(key->unsafe, i), true);
+	}
+	return match;
+}
+
 void
-unique_lock_and_check(UniqueCheck *check)
+unique_lock_and_check(UniqueCheck *check, bool is_safe)
 {
 	MemoryContext caller = MemoryContextSwitchTo(check->scratch);
 	KeyMatch match;
 
+	check->is_safe = is_safe;
 	do
 	{
 		match = (KeyMatch){0};
 		storage_lock(check->storage, STORAGE_UNIQUE, ExclusiveLock);
 		for (int i = 0; match.row == NULL && i < check->nkeys; i++)
-			match = search_for_noted(check, check->keys[i].noted);
+			match = search_for_noted(check, &check->keys[i]);
 		forget_searches(check);
 		MemoryContextReset(check->scratch);
 
@@ -302,6 +323,29 @@ unique_lock_and_check(UniqueCheck *check)
 	MemoryContextSwitchTo(caller);
 }
 
+static void
+retire_noted(UniqueCheck *check, UniqueKey *key)
+{
+	MemoryContext caller = MemoryContextSwitchTo(check->memory);
+	ListCell *cell;
+
+	if (check->is_safe)
+	{
+		foreach(cell, key->unsafe)
+			MemoryContextDelete(((KeySet *) lfirst(cell))->memory);
+		key->unsafe = NIL;
+		check->unsafe_memory = 0;
+		key_set_clear(key->noted);
+	}
+	else if (key->noted->values != NIL)
+	{
+		check->unsafe_memory += key_set_memory(key->noted);
+		key->unsafe = lappend(key->unsafe, key->noted);
+		key->noted = key_set_like(key->noted);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
 void
 unique_unlock(UniqueCheck *check)
 {
@@ -309,7 +353,7 @@ unique_unlock(UniqueCheck *check)
 	unlock_hashes(check);
 	check->asked = 0;
 	for (int i = 0; i < check->nkeys; i++)
-		key_set_clear(check->keys[i].noted);
+		retire_noted(check, &check->keys[i]);
 }
 
 /* By SQL, since the executor can group any number of rows in bounded memory. */

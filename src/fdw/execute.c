@@ -19,6 +19,7 @@
 #include "utils/rel.h"
 
 #include "aggregate/aggregate_scan.h"
+#include "change/modification.h"
 #include "fdw/callbacks.h"
 #include "fdw/explain.h"
 #include "fdw/row_id.h"
@@ -44,7 +45,10 @@ begin_scan(ForeignScanState *node, int flags)
 	ForeignScan *plan = (ForeignScan *) node->ss.ps.plan;
 	Execution *execution = palloc0(sizeof(Execution));
 	Table *table = table_create(node->ss.ss_currentRelation, node->ss.ps.state->es_snapshot);
+	const ExecRowMark *mark = ExecFindRowMark(node->ss.ps.state, plan->scan.scanrelid, true);
 
+	if (mark != NULL && mark->markType == ROW_MARK_EXCLUSIVE)
+		keep_files_in_place(table->relation, node->ss.ps.state);
 	node->fdw_state = execution;
 	execution->plan = plan_read(plan, table->schema);
 	table->quals = execution->plan.quals;

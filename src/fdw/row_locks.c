@@ -10,9 +10,9 @@
 #include "compat.h"
 
 #include "executor/executor.h"
-#include "miscadmin.h"
 
-#include "change/modification.h"
+#include "catalog/declaration.h"
+#include "change/deletion.h"
 #include "fdw/callbacks.h"
 #include "fdw/row_id.h"
 #include "scan/row_reader.h"
@@ -36,9 +36,7 @@ start_locking(EState *estate, Relation relation)
 	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 	RowLocks *locks = palloc(sizeof(RowLocks));
 
-	/* It stays open for as long as the query, to keep other statements from moving its rows. */
-	locks->table =
-		modification_table(modification_open(relation, estate, estate->es_output_cid, work_mem));
+	locks->table = table_create(relation, estate->es_snapshot);
 	locks->reader = row_reader_create(locks->table, ALL_COLUMNS);
 	MemoryContextSwitchTo(caller);
 	return locks;
