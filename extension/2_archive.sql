@@ -7,6 +7,7 @@
 DROP FUNCTION zoned_archive(regclass, text, jsonb);
 DROP FUNCTION _zoned_archive_swap(regclass, text, int);
 DROP FUNCTION _zoned_archive_would_deadlock(regclass);
+DROP FUNCTION _zoned_archive_compare(regclass, text);
 
 CREATE FUNCTION _zoned_load(
     target regclass, source regclass, maps text, order_by text, is_unique boolean,
@@ -16,8 +17,11 @@ AS 'MODULE_PATHNAME', 'zoned_load' LANGUAGE C;
 CREATE FUNCTION _zoned_unload(source regclass, heap regclass) RETURNS bigint
 AS 'MODULE_PATHNAME', 'zoned_unload' LANGUAGE C STRICT;
 
-CREATE FUNCTION _zoned_lock(regclass) RETURNS void
+CREATE FUNCTION _zoned_lock(regclass, must_be_stored boolean) RETURNS void
 AS 'MODULE_PATHNAME', 'zoned_lock' LANGUAGE C STRICT;
+
+CREATE FUNCTION _zoned_claim(regclass) RETURNS void
+AS 'MODULE_PATHNAME', 'zoned_claim_table' LANGUAGE C STRICT;
 
 CREATE FUNCTION _zoned_raise_barrier(regclass) RETURNS void
 AS 'MODULE_PATHNAME', 'zoned_raise_barrier' LANGUAGE C STRICT;
@@ -50,16 +54,8 @@ $$;
 
 -- What would be lost, or stop working, when the table is dropped.  With a target it is meant to go,
 -- so there only the things of others count.
-CREATE FUNCTION _zoned_obstacles(old regclass, how text) RETURNS TABLE (obstacle text, way_out text)
+CREATE FUNCTION _zoned_obstacles_to_dropping(old regclass, how text) RETURNS TABLE (obstacle text, way_out text)
 LANGUAGE sql AS $$
-    SELECT format('%s has the unique index %s', indrelid::regclass, indexrelid::regclass),
-           'A table with a primary key or unique index cannot have foreign partitions. Archive to a target instead.'
-    FROM pg_inherits JOIN pg_index ON indrelid = inhparent WHERE inhrelid = old AND indisunique AND how = 'stored'
-    UNION ALL
-    SELECT format('it has the foreign key %I', conname),
-           'A foreign table can have none. Drop it, or archive to a target, whose rows it will not cover.'
-    FROM pg_constraint WHERE conrelid = old AND contype = 'f' AND how <> 'target'
-    UNION ALL
     SELECT format('%s depends on it', coalesce((SELECT pg_describe_object('pg_class'::regclass, ev_class, 0)
                                                 FROM pg_rewrite WHERE oid = objid AND classid = tableoid),
                                                pg_describe_object(classid, objid, objsubid))),
@@ -109,6 +105,20 @@ LANGUAGE sql AS $$
     ) own WHERE how <> 'target'
 $$;
 
+-- An archive to a file keeps the heap, and all that belongs to it.
+CREATE FUNCTION _zoned_obstacles(old regclass, how text) RETURNS TABLE (obstacle text, way_out text)
+LANGUAGE sql AS $$
+    SELECT format('%s has the unique index %s', indrelid::regclass, indexrelid::regclass),
+           'A table with a primary key or unique index cannot have foreign partitions. Archive to a target instead.'
+    FROM pg_inherits JOIN pg_index ON indrelid = inhparent WHERE inhrelid = old AND indisunique AND how = 'stored'
+    UNION ALL
+    SELECT format('it has the foreign key %I', conname),
+           'A foreign table can have none. Drop it, or archive to a target, whose rows it will not cover.'
+    FROM pg_constraint WHERE conrelid = old AND contype = 'f' AND how <> 'target'
+    UNION ALL
+    SELECT * FROM @extschema@._zoned_obstacles_to_dropping(old, how) WHERE how <> 'file'
+$$;
+
 CREATE FUNCTION _zoned_check_move(old regclass, how text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -117,9 +127,8 @@ DECLARE
 BEGIN
     IF how = 'file' THEN
         PERFORM @extschema@._zoned_archive_check(old);
-        RETURN;
     ELSIF how = 'heap' THEN
-        PERFORM @extschema@._zoned_lock(old);
+        PERFORM @extschema@._zoned_lock(old, false);
     ELSIF class.relkind IS DISTINCT FROM 'r' THEN
         RAISE wrong_object_type USING MESSAGE = format('%s is not a heap table', old),
             HINT = CASE class.relkind WHEN 'p' THEN 'Archive each leaf partition on its own.'
@@ -224,7 +233,7 @@ END
 $$;
 
 -- Creates an empty table that is to take another's place, under a name of its own for now.
-CREATE FUNCTION _zoned_create_copy(old regclass, how text, maps jsonb, order_by text) RETURNS regclass
+CREATE FUNCTION _zoned_create_copy(old regclass, how text, file text, maps jsonb, order_by text) RETURNS regclass
 LANGUAGE plpgsql AS $$
 DECLARE
     name text := format('%s.%I', (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = old),
@@ -234,6 +243,8 @@ BEGIN
     IF how = 'stored' THEN
         PERFORM @extschema@._zoned_create_stored(old, name, columns, maps, order_by,
             (SELECT string_agg(u.columns, '; ') FROM @extschema@._zoned_unique_indexes(old) u));
+    ELSIF how = 'file' THEN
+        EXECUTE format('CREATE FOREIGN TABLE %s (%s) SERVER zoned OPTIONS (file %L)', name, columns, file);
     ELSE
         -- The heap goes where the storage is.
         EXECUTE format('CREATE TABLE %s (%s) USING heap %s', name, columns,
@@ -265,7 +276,7 @@ BEGIN
         PERFORM @extschema@._zoned_copy_rights(old, @extschema@._zoned_create_stored(old, target, columns, maps, order_by,
             (SELECT string_agg(u.columns, '; ') FROM @extschema@._zoned_unique_indexes(old) u WHERE is_global)));
     END IF;
-    PERFORM @extschema@._zoned_lock(target);
+    PERFORM @extschema@._zoned_lock(target, true);
 
     SELECT string_agg('ADD ' || bare, ', ' ORDER BY number) INTO columns FROM @extschema@._zoned_columns(old)
     WHERE name NOT IN (SELECT name FROM @extschema@._zoned_columns(target));
@@ -302,7 +313,8 @@ LANGUAGE sql AS $$
 $$;
 
 -- Drops a table, which has been detached, and gives its name, sequences and statistics to the copy.
-CREATE FUNCTION _zoned_replace(old regclass, new regclass) RETURNS void
+-- One that is to be kept gets the copy's name instead, and keeps its statistics.
+CREATE FUNCTION _zoned_replace(old regclass, new regclass, is_kept boolean) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     class pg_class := (SELECT c FROM pg_class c WHERE oid = old);
@@ -310,7 +322,7 @@ DECLARE
     statistics text[] := ARRAY(
         SELECT format('%s; ALTER STATISTICS %s.%I OWNER TO %s', pg_get_statisticsobjdef(oid), stxnamespace::regnamespace,
                       stxname, stxowner::regrole)
-        FROM pg_statistic_ext WHERE stxrelid = old
+        FROM pg_statistic_ext WHERE stxrelid = old AND NOT is_kept
         UNION ALL
         SELECT format('ALTER TABLE %s ALTER %I SET STATISTICS %s', old, attname, attstattarget)
         FROM pg_attribute WHERE attrelid = old AND attnum > 0 AND NOT attisdropped AND attstattarget >= 0);
@@ -326,7 +338,12 @@ BEGIN
         EXECUTE command;
     END LOOP;
 
-    EXECUTE format('DROP %s TABLE %s', CASE class.relkind WHEN 'f' THEN 'FOREIGN' END, old);
+    IF is_kept THEN
+        EXECUTE format('ALTER TABLE %s RENAME TO %I', new, @extschema@._zoned_archive_name(old));
+        EXECUTE format('ALTER TABLE %s RENAME TO %I', old, passing_name);
+    ELSE
+        EXECUTE format('DROP %s TABLE %s', CASE class.relkind WHEN 'f' THEN 'FOREIGN' END, old);
+    END IF;
     EXECUTE format('ALTER TABLE %s RENAME TO %I', new, class.relname);
     FOREACH command IN ARRAY statistics LOOP
         EXECUTE command;
@@ -345,11 +362,10 @@ $$;
 
 -- The step that locks out readers.  Returns false after so many milliseconds of waiting for a
 -- lock.  The SET clause keeps that local.
-CREATE FUNCTION _zoned_swap(old regclass, new regclass, how text, file text, patience int) RETURNS boolean
+CREATE FUNCTION _zoned_swap(old regclass, new regclass, how text, patience int) RETURNS boolean
 LANGUAGE plpgsql SET lock_timeout = 0 AS $$
 DECLARE
     class pg_class := (SELECT c FROM pg_class c WHERE oid = old);
-    name text := format('%s.%I', class.relnamespace::regnamespace, class.relname);
     parent regclass := (SELECT inhparent FROM pg_inherits WHERE inhrelid = old AND class.relispartition);
     bound text := pg_get_expr(class.relpartbound, old);
 BEGIN
@@ -358,15 +374,10 @@ BEGIN
         EXECUTE format('ALTER TABLE %s DETACH PARTITION %s', parent, old);
     END IF;
 
-    IF how = 'file' THEN
-        EXECUTE format('ALTER TABLE %2$s RENAME TO %3$I; '
-                       'CREATE FOREIGN TABLE %2$s PARTITION OF %1$s %4$s SERVER zoned OPTIONS (file %5$L)',
-                       parent, name, @extschema@._zoned_archive_name(old), bound, file);
-        PERFORM @extschema@._zoned_copy_rights(old, name);
-    ELSIF how = 'target' THEN
+    IF how = 'target' THEN
         EXECUTE format('DROP TABLE %s', old);
     ELSE
-        PERFORM @extschema@._zoned_replace(old, new);
+        PERFORM @extschema@._zoned_replace(old, new, how = 'file');
         IF parent IS NOT NULL THEN
             EXECUTE format('ALTER TABLE %s ATTACH PARTITION %s %s', parent, new, bound);
         END IF;
@@ -375,7 +386,7 @@ BEGIN
         END IF;
     END IF;
 
-    IF how IN ('stored', 'target') THEN
+    IF how <> 'heap' THEN
         PERFORM @extschema@._zoned_raise_barrier(new);
     END IF;
     RETURN true;
@@ -397,6 +408,22 @@ LANGUAGE sql AS $$
           AND (relation IN (old, new) OR relation IN (SELECT inhparent FROM pg_inherits WHERE inhrelid = old)))
 $$;
 
+CREATE FUNCTION _zoned_compare(old regclass, new regclass, file text) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    digest CONSTANT text := 'SELECT ARRAY[count(*), sum(hashtextextended(ROW(t.*)::text COLLATE "C", 0))] FROM ONLY %s t';
+    written numeric[];
+    read_back numeric[];
+BEGIN
+    PERFORM @extschema@.zoned_verify(file);
+    EXECUTE format(digest, old) INTO written;
+    EXECUTE format(digest, new) INTO read_back;
+    IF read_back <> written THEN
+        RAISE data_corrupted USING MESSAGE = format('file "%s" does not read back as the rows of %s', file, old);
+    END IF;
+END
+$$;
+
 -- The long step, during which only the old table's writers wait.  "path" is the caller's search_path,
 -- which the functions in constraints and indexes may rely on.  A rehearsal has none, and copies no rows.
 CREATE FUNCTION _zoned_copy(
@@ -409,18 +436,37 @@ DECLARE
     indexes text[];
     command text;
 BEGIN
+    -- The rehearsal's table would read a file that is there already.
+    IF how = 'file' AND path IS NULL THEN
+        BEGIN
+            PERFORM @extschema@.zoned_write(place, 'SELECT 1');
+            RAISE SQLSTATE 'ZD001';
+        EXCEPTION
+            WHEN SQLSTATE 'ZD001' THEN
+            WHEN duplicate_file THEN
+                RAISE duplicate_file USING MESSAGE = SQLERRM, HINT = 'Choose another name, or remove that file.';
+        END;
+    END IF;
+
     IF how = 'target' THEN
         new := @extschema@._zoned_prepare_target(old, place, maps, order_by);
-    ELSIF how <> 'file' THEN
-        new := @extschema@._zoned_create_copy(old, how, maps, order_by);
+    ELSE
+        new := @extschema@._zoned_create_copy(old, how, place, maps, order_by);
+    END IF;
+
+    -- The file that zoned_write() then writes for it is recorded.
+    IF how = 'file' THEN
+        PERFORM @extschema@._zoned_claim(new);
     END IF;
 
     IF path IS NULL THEN
         NULL;
     ELSIF how = 'file' THEN
-        SELECT w.* INTO rows, bytes, map_bytes
-        FROM @extschema@.zoned_write(place, concat('TABLE ONLY ', old, ' ORDER BY ' || @extschema@._zoned_order_by(order_by, old)), maps) w;
-        PERFORM @extschema@._zoned_archive_compare(old, place);
+        command := concat('TABLE ONLY ', old, ' ORDER BY ' || @extschema@._zoned_order_by(order_by, old));
+        PERFORM set_config('search_path', wider_path, true);
+        SELECT w.* INTO rows, bytes, map_bytes FROM @extschema@.zoned_write(place, command, maps) w;
+        SET LOCAL search_path = pg_catalog, pg_temp;
+        PERFORM @extschema@._zoned_compare(old, new, place);
     ELSIF how = 'heap' THEN
         indexes := ARRAY(SELECT @extschema@._zoned_index_commands(old, new));
         PERFORM set_config('search_path', wider_path, true);
@@ -435,7 +481,7 @@ BEGIN
     END IF;
 
     SET LOCAL search_path = pg_catalog, pg_temp;
-    IF how IN ('stored', 'heap') THEN
+    IF how <> 'target' THEN
         PERFORM @extschema@._zoned_copy_constraints(old, new, false);
     END IF;
 END
@@ -494,7 +540,7 @@ BEGIN
     -- A rehearsal finds every other obstacle, such as a missing right, before the long part.
     PERFORM @extschema@._zoned_check_move(old, how);
     BEGIN
-        PERFORM @extschema@._zoned_swap(old, c.new, how, place, patience)
+        PERFORM @extschema@._zoned_swap(old, c.new, how, patience)
         FROM @extschema@._zoned_copy(old, how, place, maps, order_by, NULL) c;
         RAISE SQLSTATE 'ZD000';
     EXCEPTION WHEN SQLSTATE 'ZD000' THEN
@@ -522,7 +568,7 @@ BEGIN
                     RAISE deadlock_detected;
                 END IF;
                 PERFORM @extschema@._zoned_check_move(old, how);
-                EXIT WHEN @extschema@._zoned_swap(old, new, how, place, coalesce(nullif(own_timeout, 0), patience));
+                EXIT WHEN @extschema@._zoned_swap(old, new, how, coalesce(nullif(own_timeout, 0), patience));
                 IF own_timeout > 0 THEN
                     RAISE lock_not_available USING MESSAGE = 'canceling statement due to lock timeout';
                 END IF;

@@ -55,14 +55,12 @@ SELECT rows FROM zoned_write('single.zoned', 'SELECT 1 AS k');
 CREATE FOREIGN TABLE single (k int) SERVER zoned OPTIONS (file 'single.zoned');
 INSERT INTO single VALUES (1);
 \echo :SQLSTATE
-ALTER FOREIGN TABLE single OPTIONS (ADD writable 'true');
-SELECT attempt($$INSERT INTO single VALUES (1)$$);
-ALTER FOREIGN TABLE single OPTIONS (SET file 'inbox/*.zoned');
-SELECT attempt($$INSERT INTO single VALUES (1)$$);
+SELECT attempt($$ALTER FOREIGN TABLE single OPTIONS (writable 'true')$$,
+               $$ALTER FOREIGN TABLE single OPTIONS (writable 'true', SET file 'inbox/*.zoned')$$);
 
 -- A missing directory is an error, not an empty table.  The new file's name, which varies, is
 -- masked.
-ALTER FOREIGN TABLE single OPTIONS (SET file 'lost_mount');
+ALTER FOREIGN TABLE single OPTIONS (writable 'true', SET file 'lost_mount');
 SELECT regexp_replace(attempt($$INSERT INTO single VALUES (1)$$), '\d{8}T[^"]*', 'NAME');
 SELECT regexp_replace(attempt($$TABLE single$$), '\d{8}T[^"]*', 'NAME');
 

@@ -70,7 +70,8 @@ SELECT declared_as('w int');
 -- A mismatch is an error even for a query that the statistics alone could answer.
 CREATE FOREIGN TABLE f (v date, small int2 NOT NULL) SERVER zoned OPTIONS (file 'stored.zoned');
 SELECT attempt($$SELECT count(*) FROM f WHERE v IS NOT NULL$$);
-ALTER FOREIGN TABLE f ALTER v TYPE int, ALTER v SET NOT NULL;
+DROP FOREIGN TABLE f;
+CREATE FOREIGN TABLE f (v int NOT NULL, small int2 NOT NULL) SERVER zoned OPTIONS (file 'stored.zoned');
 SELECT attempt($$SELECT count(*) FROM f WHERE v IS NULL$$);
 DROP FOREIGN TABLE f;
 
@@ -124,8 +125,9 @@ SELECT attempt($$TABLE zoned.grown$$);
 -- A stored enum label that has since been renamed is an error, not a value that matches nothing.
 CREATE TYPE size AS ENUM ('S', 'L');
 CREATE TABLE sizes AS SELECT 'S'::size;
-CALL twin('sizes');
+SELECT rows FROM zoned_write('sizes.zoned', 'TABLE sizes');
 ALTER TYPE size RENAME VALUE 'S' TO 'small';
+CALL declare_twin('sizes', 'sizes.zoned');
 SELECT attempt($$SELECT count(*) FROM zoned.sizes WHERE size = 'small'$$);
 
 -- A whole-row reference leaves out dropped columns, even if that is all of them.

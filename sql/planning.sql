@@ -129,16 +129,15 @@ SELECT top_node('SELECT * FROM accounts a JOIN months m ON m.id = a.id WHERE a.i
 -- Distinct values are not simply added up over partitions.  Each of these has many guests, but the
 -- bounds allow only 2,000 in all.  So the planner expects nearly every guest to have an account.
 CREATE TABLE zoned.stays (month int, guest int) PARTITION BY LIST (month);
-SELECT rows
-FROM zoned_write(
-    'stays.zoned',
-    'SELECT 0 AS month, abs(hashint4(k) % 2000) AS guest FROM generate_series(1, 3000) k');
 DO $$
 BEGIN
     FOR month IN 1..20 LOOP
+        PERFORM zoned_write(
+            format('stays%s.zoned', month),
+            format('SELECT %s AS month, abs(hashint4(k) %% 2000) AS guest FROM generate_series(1, 3000) k', month));
         EXECUTE format($q$CREATE FOREIGN TABLE zoned.stays%s
                           PARTITION OF zoned.stays FOR VALUES IN (%1$s)
-                          SERVER zoned OPTIONS (file 'stays.zoned')$q$, month);
+                          SERVER zoned OPTIONS (file 'stays%1$s.zoned')$q$, month);
     END LOOP;
 END $$;
 SELECT (plan -> 'Plan Rows')::float8 < 100 AS few

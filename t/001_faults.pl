@@ -83,6 +83,11 @@ for my $fault (sort keys %faults)
 	is(rows_in("$fault/a.zoned"), 100, "$fault leaves the old rows");
 }
 
+# Every link() and rename() takes effect, but reports a failure.
+copy("$early/a.zoned", make_directory("$files/lost_reply") . '/a.zoned');
+sql(put("lost_reply/$_.zoned", 7)) for qw(a b);
+is(names_in("$files/lost_reply") . q{ } . rows_in('lost_reply/a.zoned'), 'a.zoned b.zoned 7', 'a lost reply does no harm');
+
 # A write that is cancelled halfway.
 my $is_writing =
   'pid IN (SELECT pid FROM pg_stat_progress_copy WHERE tuples_processed > 0 AND bytes_processed > 0)';
@@ -136,12 +141,13 @@ my @sessions = map { $node->background_psql('postgres', on_error_stop => 0) } 1 
 $_->query_safe('BEGIN ISOLATION LEVEL SERIALIZABLE; TABLE counter; TABLE other') for @sessions;
 $sessions[0]->query_safe('UPDATE counter SET n = 2');
 $sessions[1]->query_safe(
-	'UPDATE other SET n = 2;' . put("$late/h.zoned", 9) . put("$late/new.zoned", 9));
+	'UPDATE other SET n = 2;' . put("$late/h.zoned", 9) . put("$late/new.zoned", 9) . put('lost_reply/a.zoned', 9));
 $sessions[0]->query_safe('COMMIT');
 $sessions[1]->query('COMMIT');
 like($sessions[1]->{stderr}, qr/could[ ]not[ ]serialize/x, 'the commit fails');
 is(names_in($late), 'h.zoned', 'a failed commit takes its files back');
 is(rows_in("$late/h.zoned"), 1, 'and restores the old rows');
+is(names_in("$files/lost_reply") . q{ } . rows_in('lost_reply/a.zoned'), 'a.zoned b.zoned 7', 'even if replies are lost');
 $_->quit for @sessions;
 
 done_testing();

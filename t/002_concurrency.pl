@@ -50,7 +50,7 @@ like(take_error($two, 'COMMIT'), qr/already[ ]exists/x,
 is(names_in("$files/d"), 'a.zoned', 'one file is left');
 is(sql('SELECT DISTINCT version FROM d'), 1, "and it is the first writer's");
 
-# Files do not follow snapshots.
+# Files that are not in a table's record do not follow snapshots.
 $one->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM d');
 sql(put('d/a.zoned', 2, 'true'));
 is($one->query_safe('SELECT DISTINCT version FROM d; COMMIT'), 2,

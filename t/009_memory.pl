@@ -39,11 +39,12 @@ sub declare
 
 # Two parents of 1,000 partitions each, one zoned and one of heaps.
 sql(<<'SQL');
-SELECT zoned_write('part.zoned', 'SELECT k, k AS v FROM generate_series(1, 100) k');
+SELECT zoned_write(format('part%s.zoned', k), format('SELECT %s AS k, v FROM generate_series(1, 100) v', k))
+FROM generate_series(1, 1000) k;
 CREATE TABLE files (k int, v int) PARTITION BY LIST (k);
 CREATE TABLE heaps (k int, v int) PARTITION BY LIST (k);
 SELECT format($$CREATE FOREIGN TABLE file%s PARTITION OF files FOR VALUES IN (%1$s)
-                SERVER zoned OPTIONS (file 'part.zoned')$$, k),
+                SERVER zoned OPTIONS (file 'part%1$s.zoned')$$, k),
        format('CREATE TABLE heap%s PARTITION OF heaps FOR VALUES IN (%1$s)', k)
 FROM generate_series(1, 1000) k \gexec
 SQL

@@ -7,6 +7,7 @@
 #endif
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -52,4 +53,26 @@ int
 fsync(int fd)
 {
 	return fails(fd, "/file_sync/", EIO) || fails(fd, "/directory_sync$", EIO) ? -1 : 0;
+}
+
+/* As NFS may, these take effect and then report a failure. */
+static int
+report_lost_reply(long result, const char *path)
+{
+	if (result != 0 || strstr(path, "/lost_reply/") == NULL)
+		return (int) result;
+	errno = EIO;
+	return -1;
+}
+
+int
+link(const char *from, const char *to)
+{
+	return report_lost_reply(linkat(AT_FDCWD, from, AT_FDCWD, to, 0), to);
+}
+
+int
+rename(const char *old, const char *new)
+{
+	return report_lost_reply(renameat(AT_FDCWD, old, AT_FDCWD, new), new);
 }

@@ -20,10 +20,16 @@ typedef enum Fit
 	FIT_TOO_PRECISE
 } Fit;
 
-extern Fit fit_column(const Schema *schema, const TableColumn *column, const StoredColumn *stored);
+extern Fit fit_column(const TableColumn *column, const StoredColumn *stored);
 
 /* Could a column that fits by a cast still have a value for which the cast fails? */
 extern bool cast_may_overflow(const StoredColumn *stored, const ValueType *type);
+
+/* The file's column that a table's is read from, or NOT_STORED.  The search begins at *next. */
+extern int find_stored_column(const TableColumn *column, const Footer *footer, size_t *next);
+
+/* Sets column->missing. */
+extern void make_missing_value(Schema *schema, TableColumn *column);
 
 /* A binding for each column, or an error if the file does not fit the declaration. */
 extern Binding *schema_bind(Schema *schema, const Footer *footer, Source *source);

@@ -34,7 +34,7 @@ typedef struct TableChange
 	List *options_before;
 	List *columns; /* of ColumnChange */
 
-	/* What follows for a stored table from changes to other things. */
+	/* What follows for a zoned table from changes to other things. */
 	Bitmapset *with_changed_types; /* attribute numbers: see TypeChanges */
 	List *checks;				   /* of RowCheck */
 } TableChange;
@@ -46,6 +46,7 @@ typedef struct Changes
 	List *constraints;		/* the OIDs of those that may have become valid */
 	List *not_null_domains; /* the OIDs of those that may have become NOT NULL */
 	TypeChanges types;
+	Oid own_function; /* the event trigger's, by which we find the extension's others */
 
 	/* Private to changes.c. */
 	MemoryContext memory;

@@ -10,7 +10,7 @@
 
 #include "ddl/changes.h"
 
-/* Fails unless a stored table can have the column's type. */
+/* Fails unless the table can have the column's type. */
 extern void check_column_type(Relation relation, AttrNumber column);
 
 /* Sets the option "stored_as" of every column of a new table, or of those that a command added. */
@@ -21,6 +21,6 @@ extern void name_added_columns(Relation relation, const TableChange *change);
 extern Expr *added_column_value(Relation relation, AttrNumber column, const Node *statement);
 
 /* Makes the value of an expression without columns what files that lack the column have in it. */
-extern void set_backfill(Relation relation, AttrNumber column, Expr *value);
+extern void set_backfill(Relation relation, AttrNumber column, const char *option, Expr *value);
 
 #endif

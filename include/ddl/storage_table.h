@@ -1,6 +1,6 @@
 /*
  * storage_table.h
- *	  Makes a stored table's storage, and keeps the two together.
+ *	  Makes a table's storage, and keeps the two together.
  */
 #ifndef ZONED_STORAGE_TABLE_H
 #define ZONED_STORAGE_TABLE_H
@@ -8,8 +8,8 @@
 #include "nodes/parsenodes.h"
 #include "utils/relcache.h"
 
-/* For a new table.  "guard" is the trigger function that refuses changes to a storage. */
-extern void create_storage(Relation table, Oid guard);
+/* "own_function" is any function of the extension, by which it finds the others. */
+extern void create_storage(Relation table, Oid own_function);
 
 /* Gives the storage the name, schema and owner that go with its table's. */
 extern void move_storage_with_table(Relation table);

@@ -1,6 +1,6 @@
 /*
  * table_options.h
- *	  Keeps a stored table's options true as the table changes.
+ *	  Keeps a table's options true as the table changes.
  */
 #ifndef ZONED_TABLE_OPTIONS_H
 #define ZONED_TABLE_OPTIONS_H
@@ -16,8 +16,10 @@ extern void set_column_option(Oid table, AttrNumber column, const char *name, co
 /* Fails if the command has changed an option that only we may. */
 extern void protect_own_options(const TableChange *change);
 
-/* Did the command give this table option another value? */
+/* Did the command give this option another value? */
 extern bool has_new_option(const TableChange *change, const char *name);
+extern bool has_new_column_option(const TableChange *table, const ColumnChange *column,
+								  const char *name);
 
 /* Rewrites the options that name columns, for those that were renamed, dropped or retyped. */
 extern void follow_columns_in_options(Relation relation, const TableChange *change);

@@ -1,6 +1,6 @@
 /*
  * type_users.h
- *	  Finds the columns of stored tables that a change to a type reaches.
+ *	  Finds the columns of zoned tables that a change to a type reaches.
  */
 #ifndef ZONED_TYPE_USERS_H
 #define ZONED_TYPE_USERS_H

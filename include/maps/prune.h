@@ -64,4 +64,10 @@ extern void pruner_report_idle(Pruner *pruner, Range rows, MapObserver observe, 
 /* The statistics of a map that apply to a leaf, which need not be among the pruner's quals. */
 extern List *pruner_statistics(Pruner *pruner, int map, Leaf *leaf);
 
+/*
+ * The bounds of a column of integers or times in a whole file, which must have rows, if it has any.
+ */
+extern bool summary_int_range(ZoneMap *summary, const Binding *binding, int64 *least,
+							  int64 *greatest);
+
 #endif

@@ -36,6 +36,7 @@ typedef struct Estimate
 {
 	Bitmapset *attributes;	 /* that the plan above needs, as pull_varattnos() gives them */
 	bool has_system_columns; /* among those, or in a qual */
+	bool is_unreadable;		 /* some file is missing or damaged, or does not fit the table */
 	int ncolumns;
 	ColumnEstimate *columns;
 	int files;
@@ -56,6 +57,10 @@ extern void estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table);
 
 /* NULL unless it is a zoned relation whose size has been estimated. */
 extern Estimate *estimate_of(const RelOptInfo *rel);
+
+/* Takes a step that reads files.  If a file table's make it fail, it sets is_unreadable instead. */
+typedef void (*PlanningStep)(PlannerInfo *root, RelOptInfo *rel);
+extern void estimate_try(PlannerInfo *root, RelOptInfo *rel, PlanningStep step);
 
 /* Closes the files, once all scan paths are made. */
 extern void estimate_release(Estimate *estimate);

@@ -23,7 +23,7 @@ typedef enum Stage
 typedef struct TemporaryName
 {
 	char *target;
-	uint64 cluster;
+	uint64 cluster; /* see server_identity() */
 	TransactionId xid;
 	uint32 start; /* tells apart transactions that a crash gave the same xid */
 	uint32 sequence;
@@ -37,13 +37,15 @@ extern bool parse_temporary_name(const char *name, TemporaryName *parsed);
 /* Also true in the transaction's parallel workers. */
 extern bool is_of_this_transaction(const TemporaryName *name);
 
-extern void fs_clean_up(const char *path, CleanupReport report, void *arg);
+extern List *fs_old_versions(const char *path);
+extern void fs_clean_up(const char *path, Cleanup *cleanup);
 
 /* fs_list.c */
 extern LocationKind fs_kind_of(const char *path);
 extern List *fs_list(const char *path);
 extern FileEntry *fs_find(const char *path);
 extern List *fs_list_directories(const char *path);
+extern char *fs_canonical(const char *path);
 
 /* fs_publish.c.  The store is only recorded in the file. */
 extern StoreFile *fs_create(const Store *store, const char *path, PublishMode mode);

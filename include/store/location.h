@@ -14,6 +14,7 @@ extern char *resolve_location(const char *location);
 
 /* Splits a whole location at its last slash. */
 extern void split_path(const char *path, char **directory, char **name);
+extern const char *last_part(const char *path);
 extern char *join_path(const char *directory, const char *name);
 
 #endif

@@ -20,12 +20,14 @@ typedef enum ItemKind
 {
 	/* Capitals are about the storage as a whole, and sort before the others. */
 	ITEM_BARRIER = 'B', /* a snapshot that cannot see this item must not read the table */
+	ITEM_CLAIM = 'C',	/* which database may write a file table's files: see file_record.c */
 	ITEM_VERSION = 'V', /* its number is STORAGE_VERSION */
 
 	ITEM_DELETION = 'd', /* a mark on some of a file's rows: see marks.c */
 	ITEM_ENTRY = 'e',	 /* puts a file in the table's list: see file_list.c */
 	ITEM_FOOTER = 'f', /* the end of a file, from the start of its footer; or all of a short one */
 	ITEM_LOCK = 'l',   /* a mark that lasts only as long as its transaction */
+	ITEM_NAME = 'n',   /* an entry for a file outside the database: see file_record.c */
 	ITEM_PART = 'p'	   /* PART_BYTES of the rest, from that times its number */
 } ItemKind;
 
@@ -74,7 +76,10 @@ typedef enum StorageLock
 	/* Held for a moment, to look at marks and entries and then change them. */
 	STORAGE_MUTEX = 1,
 
-	/* Shared until commit by those who have marked rows.  Compaction takes it alone. */
+	/*
+	 * Shared until commit by those who have marked rows.  Compaction takes it alone, as does
+	 * whoever replaces a recorded file.
+	 */
 	STORAGE_MARKING,
 
 	/* Held while new rows are checked against the unique keys, until they are in a file. */

@@ -28,7 +28,7 @@ typedef struct ListedBounds
 	int64 greatest;
 } ListedBounds;
 
-/* What a stored table's list says of a file, besides what a FileEntry has. */
+/* What a table's storage says of a file, besides what a FileEntry has. */
 typedef struct StoredFile
 {
 	const struct Storage *storage;
@@ -49,7 +49,8 @@ typedef struct FileEntry
 	uint64 stamp;	/* the checksum of that version's footer, or zero before it is fixed */
 	uint64 rows;	/* of that version */
 	uint64 bytes;
-	const StoredFile *stored; /* NULL unless it is a stored table's */
+	const StoredFile *stored;	/* NULL unless it is a stored table's */
+	const StoredFile *recorded; /* NULL unless it lies outside, and is in its table's record */
 } FileEntry;
 
 /* Which file something is, whatever its name.  Only its store knows what the numbers mean. */
@@ -89,8 +90,21 @@ typedef enum PublishMode
 	PUBLISH_UNIQUE /* the name was made up for the occasion, so no one else can want it */
 } PublishMode;
 
-/* Called for each thing that cleaning up has removed, or has found and kept. */
-typedef void (*CleanupReport)(void *arg, const char *file, const char *action);
+/* What to do with the version that an interrupted overwrite has put aside. */
+typedef enum OldVersionFate
+{
+	OLD_VERSION_UNKNOWN,
+	OLD_VERSION_RIGHT,
+	OLD_VERSION_UNWANTED
+} OldVersionFate;
+
+typedef struct Cleanup
+{
+	/* Called for each thing that has been removed, or has been found and kept. */
+	void (*report)(struct Cleanup *cleanup, const char *file, const char *action);
+	OldVersionFate (*judge)(const char *file, const char *old_version);
+	List *busy; /* receives the files that living transactions are publishing */
+} Cleanup;
 
 /* Every function raises an error if it fails, except close(). */
 struct Store
@@ -107,6 +121,12 @@ struct Store
 	List *(*list)(const char *location);			 /* of FileEntry, by name; may be empty */
 	FileEntry *(*find)(const char *location);		 /* the file need not exist */
 	List *(*list_directories)(const char *location); /* the names of those in a directory */
+
+	/* The same text for all ways to name one place.  Its last part need not exist. */
+	char *(*canonical)(const char *location);
+
+	/* The locations of versions that an overwrite has put aside, because it has not committed. */
+	List *(*old_versions)(const char *location);
 
 	/* Reading.  The entry must last as long as the open file. */
 	FileIdentity (*identify)(const FileEntry *entry);
@@ -128,7 +148,7 @@ struct Store
 	void (*finish)(StoreFile *file, const void *footer, size_t len); /* with the trailer */
 
 	/* Removes what writers that crashed have left in a directory. */
-	void (*clean_up)(const char *location, CleanupReport report, void *arg);
+	void (*clean_up)(const char *location, Cleanup *cleanup);
 };
 
 /* Takes a location that resolve_location() has made whole. */
@@ -147,12 +167,27 @@ is_directory(const char *location)
 	return store_for(location)->kind_of(location) == LOCATION_DIRECTORY;
 }
 
+static inline char *
+canonical_location(const char *location)
+{
+	return store_for(location)->canonical(location);
+}
+
 static inline _Noreturn void
 report_file_replaced(const FileEntry *entry)
 {
 	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 			errmsg("zoned file \"%s\" was replaced or removed while being read", entry->name),
 			errhint("Run the query again."));
+}
+
+static inline _Noreturn void
+report_overwritten(const char *location)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+		errmsg("could not overwrite zoned file \"%s\", because another transaction has", location),
+		errhint("Run the transaction again."));
 }
 
 #endif

@@ -14,10 +14,22 @@
 #include "types/domain.h"
 #include "types/value.h"
 
+/* A name that a file table's column has had.  See catalog/known_as.c. */
+typedef struct ColumnName
+{
+	const char *name; /* as a footer has it */
+	int64 after;	  /* it counts only in files whose written_at is greater */
+} ColumnName;
+
+#define IN_ANY_FILE (-1)
+
 typedef struct TableColumn
 {
 	const char *name;		 /* NULL if dropped or virtual */
 	const char *stored_name; /* as a footer has it */
+	List *names;			 /* of ColumnName; if there are any, files are read by these instead */
+	bool is_managed; /* the database, and not its declaration, says what is in it: see declaration.c
+					  */
 	ValueType *type;
 	DomainChecks *domain_checks; /* NULL if there are none */
 	bool not_null;				 /* by a valid constraint, or by its domain */

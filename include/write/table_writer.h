@@ -13,7 +13,7 @@
 
 typedef struct TableWriter
 {
-	StorageWriter *storage; /* NULL for a file table */
+	StorageWriter *storage; /* NULL for a file table without a record */
 	Writer *writer;			/* of the present file; NULL while its rows are few or being sorted */
 	uint64 rows;			/* that it has been given for that file */
 
@@ -21,11 +21,14 @@ typedef struct TableWriter
 	MemoryContext memory;
 	Relation relation;
 	TableOptions options;
+	Schema *schema;
 	int sort_kb;
 	List *columns; /* of ColumnSpec */
 	Tuplesortstate *sort;
 	List *first_rows; /* of MinimalTuple, until there are enough for maps */
 	int64 file_id;	  /* zero until it has been chosen */
+	uint64 tag;		  /* for the names of a file table's files */
+	char *name;		  /* of the present one */
 } TableWriter;
 
 typedef struct WrittenFile

@@ -16,9 +16,13 @@ typedef struct WriteOptions
 	StoreFile *file; /* in place of those two, a file that has been begun */
 	bool is_bare;	 /* it gets no maps, not even a summary */
 	bool choose_maps;
+	List *former_maps; /* if it is to choose: those to take instead, as far as they suit the columns
+						*/
 	List *maps;		   /* of MapSpec, unless the writer is to choose */
 	uint32 chunk_rows; /* zero for the default */
-	Oid relation;	   /* for pg_stat_progress_copy; may be invalid */
+	uint64 written_at; /* these two are for the footer */
+	uint64 origin;
+	Oid relation; /* for pg_stat_progress_copy; may be invalid */
 } WriteOptions;
 
 typedef struct WriteResult

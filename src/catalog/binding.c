@@ -137,15 +137,15 @@ fit_typmod(const ValueType *type, const StoredColumn *stored)
 }
 
 Fit
-fit_column(const Schema *schema, const TableColumn *column, const StoredColumn *stored)
+fit_column(const TableColumn *column, const StoredColumn *stored)
 {
 	const ValueType *type = column->type;
 	bool same = strcmp(type->name, stored->type) == 0;
 	Fit fit;
 	Fit modifier;
 
-	/* A user's type may have been renamed.  Any other change to it rewrites a stored table. */
-	if (schema->is_stored && type->oid >= FirstNormalObjectId)
+	/* A user's type may have been renamed.  Any other change to it is seen to by src/ddl. */
+	if (column->is_managed && type->oid >= FirstNormalObjectId)
 		same |= !OidIsValid(native_type_named(stored->type));
 
 	fit = same ? FIT_AS_STORED : fit_widening(native_type_named(stored->type), type->oid);
@@ -232,7 +232,7 @@ report_missing(const TableColumn *column, const Footer *footer, const char *path
 				  "Set the column option column_name if the column was renamed, or missing_value or missing_null if it was added later."));
 }
 
-static void
+void
 make_missing_value(Schema *schema, TableColumn *column)
 {
 	MemoryContext caller = MemoryContextSwitchTo(schema->memory);
@@ -240,7 +240,7 @@ make_missing_value(Schema *schema, TableColumn *column)
 	const char *text = column->missing_value;
 
 	/* Not under the reader's settings: see ddl/missing_value.c. */
-	if (text != NULL && schema->is_stored && column->type->form == FORM_TEXT)
+	if (text != NULL && (schema->is_stored || schema->is_past) && column->type->form == FORM_TEXT)
 		builder_add_bytes(builder, (Bytes){text, strlen(text)});
 	else if (text != NULL)
 		builder_add(builder,
@@ -269,6 +269,25 @@ find_stored(const Footer *footer, const char *name, size_t *next)
 	return NOT_STORED;
 }
 
+int
+find_stored_column(const TableColumn *column, const Footer *footer, size_t *next)
+{
+	int found = NOT_STORED;
+	ListCell *cell;
+
+	if (column->names == NIL)
+		return find_stored(footer, column->stored_name, next);
+	foreach(cell, column->names)
+	{
+		const ColumnName *name = lfirst(cell);
+
+		if (found == NOT_STORED &&
+			(name->after == IN_ANY_FILE || footer->written_at > (uint64) name->after))
+			found = find_stored(footer, name->name, next);
+	}
+	return found;
+}
+
 /* Labels are compared as text, so one that has been renamed would silently match nothing. */
 static void
 check_labels(const TableColumn *column, const StoredColumn *stored, Source *source)
@@ -276,12 +295,18 @@ check_labels(const TableColumn *column, const StoredColumn *stored, Source *sour
 	const Vector *labels = read_counted_values(column->type, source, stored);
 
 	for (uint32 i = 0; i < labels->count; i++)
-		if (labels->bytes[i].len >= NAMEDATALEN ||
-			!SearchSysCacheExists2(
-				ENUMTYPOIDNAME, ObjectIdGetDatum(column->type->oid),
-				CStringGetDatum(pnstrdup(labels->bytes[i].data, labels->bytes[i].len))))
-			mismatch(column, source->path, ERRCODE_DATATYPE_MISMATCH,
-					 psprintf("the file has a label that type %s lacks", declared_type(column)));
+	{
+		char *label = pnstrdup(labels->bytes[i].data, Min(labels->bytes[i].len, NAMEDATALEN));
+
+		if (labels->bytes[i].len < NAMEDATALEN &&
+			SearchSysCacheExists2(ENUMTYPOIDNAME, ObjectIdGetDatum(column->type->oid),
+								  CStringGetDatum(label)))
+			continue;
+		label[pg_encoding_verifymbstr(GetDatabaseEncoding(), label, (int) strlen(label))] = '\0';
+		mismatch(column, source->path, ERRCODE_DATATYPE_MISMATCH,
+				 psprintf("the file has the label \"%s\", which type %s lacks", label,
+						  declared_type(column)));
+	}
 }
 
 static void
@@ -290,7 +315,7 @@ bind_stored(Schema *schema, Binding *binding, const Footer *footer, Source *sour
 	const char *path = source->path;
 	TableColumn *column = binding->column;
 	const StoredColumn *stored = footer->columns[binding->stored];
-	Fit fit = fit_column(schema, column, stored);
+	Fit fit = fit_column(column, stored);
 
 	check_fit(fit, column, stored, path);
 	if (fit == FIT_BY_CAST)
@@ -328,14 +353,18 @@ schema_bind(Schema *schema, const Footer *footer, Source *source)
 	{
 		TableColumn *column = &schema->columns[i];
 
+		/* Migrations pass over a file without rows, so its columns may be anything. */
+		bool must_fit = footer->rows > 0 || !column->is_managed;
+
 		bindings[i] = (Binding){column, NOT_STORED, NULL};
 		if (column->name == NULL)
 			continue;
 
-		bindings[i].stored = find_stored(footer, column->stored_name, &next);
+		if (must_fit)
+			bindings[i].stored = find_stored_column(column, footer, &next);
 		if (bindings[i].stored != NOT_STORED)
 			bind_stored(schema, &bindings[i], footer, source);
-		else if (column->missing_value == NULL && !column->missing_null)
+		else if (column->missing_value == NULL && !column->missing_null && must_fit)
 		{
 			if (schema->is_stored)
 				report_other_history(path);

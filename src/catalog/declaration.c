@@ -6,11 +6,20 @@
  * table each column instead has a name for life, in its option "stored_as", which no other column
  * of that table will ever get.  A column option follows a rename and goes with a drop, and unlike a
  * column's number it survives a dump.  src/ddl sets these options.
+ *
+ * A file table's column is "managed" if it is inherited, or if the database writes the table's
+ * files.  It then keeps its values through migrations, by the option "known_as".  Changing any
+ * other column just declares something else about the files.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "catalog/pg_foreign_table.h"
 #include "commands/defrem.h"
 #include "fmgr.h"
 #include "foreign/fdwapi.h"
@@ -20,6 +29,7 @@
 #include "utils/rel.h"
 
 #include "catalog/declaration.h"
+#include "catalog/known_as.h"
 
 bool
 option_is_on(DefElem *option)
@@ -60,6 +70,22 @@ is_stored_table(Oid relation)
 {
 	return is_zoned_table(relation) &&
 		   option_value(GetForeignTable(relation)->options, "file") == NULL;
+}
+
+List *
+all_zoned_tables(void)
+{
+	Relation catalog = table_open(ForeignTableRelationId, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 0, NULL);
+	List *tables = NIL;
+	HeapTuple tuple;
+
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		if (is_zoned_table(((Form_pg_foreign_table) GETSTRUCT(tuple))->ftrelid))
+			tables = lappend_oid(tables, ((Form_pg_foreign_table) GETSTRUCT(tuple))->ftrelid);
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return tables;
 }
 
 char *
@@ -146,21 +172,36 @@ read_stored_column_options(TableColumn *column, List *options, Oid relation)
 	}
 }
 
+/* What a user has said comes before what we have noted. */
 static void
 read_column_options(TableColumn *column, List *options)
 {
+	const char *known_as = option_value(options, "known_as");
+	KnownAs known = known_as != NULL ? parse_known_as(known_as) : (KnownAs){NIL};
 	ListCell *cell;
 
+	column->names = known.names;
+	column->is_managed |= known_as != NULL;
 	foreach(cell, options)
 	{
 		DefElem *option = lfirst_node(DefElem, cell);
 
 		if (strcmp(option->defname, "column_name") == 0)
+		{
 			column->stored_name = name_to_file(defGetString(option));
+			if (known.names != NIL)
+				column->names =
+					lcons(make_column_name(defGetString(option), IN_ANY_FILE), known.names);
+		}
 		else if (strcmp(option->defname, "missing_value") == 0)
 			column->missing_value = defGetString(option);
 		else if (strcmp(option->defname, "missing_null") == 0)
 			column->missing_null = option_is_on(option);
+	}
+	if (known.is_added && column->missing_value == NULL && !column->missing_null)
+	{
+		column->missing_value = option_value(options, "backfill");
+		column->missing_null = column->missing_value == NULL;
 	}
 }
 
@@ -191,6 +232,7 @@ schema_from_descriptor(Oid relation, TupleDesc descriptor)
 		column->type =
 			value_type_create(attribute->atttypid, attribute->atttypmod, attribute->attcollation);
 		column->not_null = is_known_not_null(descriptor, i);
+		column->is_managed = attribute->attinhcount > 0 || table.storage != NULL;
 		if (column->type->oid != attribute->atttypid)
 		{
 			column->not_null |= domain_forbids_null(attribute->atttypid);
@@ -209,4 +251,13 @@ Schema *
 schema_from_relation(Relation relation)
 {
 	return schema_from_descriptor(RelationGetRelid(relation), RelationGetDescr(relation));
+}
+
+void
+schema_keep_only(Schema *schema, const Bitmapset *attributes)
+{
+	for (int i = 0; i < schema->count; i++)
+		if (!bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, attributes) &&
+			!bms_is_member(0 - FirstLowInvalidHeapAttributeNumber, attributes))
+			schema->columns[i].name = NULL;
 }

@@ -18,6 +18,7 @@
 
 #include "catalog/binding.h"
 #include "catalog/declaration.h"
+#include "catalog/outside_files.h"
 #include "catalog/table.h"
 #include "settings.h"
 #include "store/file_list.h"
@@ -78,18 +79,18 @@ list_stored_files(Table *table)
 }
 
 static List *
-list_outside_files(Relation relation)
+list_files_of_file_table(const Table *table)
 {
+	Relation relation = table->relation;
 	TableOptions options = table_options(RelationGetRelid(relation));
-	char *path = resolve_location(options.file);
-	List *files = list_files(path);
+	List *files = list_outside_files(relation, table->snapshot);
 
 	/* An empty directory may be a mount that has been lost. */
 	if (files == NIL && !options.writable)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_FILE),
 			errmsg("foreign table \"%s\" has no zoned files in \"%s\"",
-				   RelationGetRelationName(relation), path),
+				   RelationGetRelationName(relation), resolve_location(options.file)),
 			errhint("A directory's files must be named *%s. Only a writable table may have none.",
 					ZONED_SUFFIX));
 	return files;
@@ -103,7 +104,7 @@ table_list_files(Table *table)
 		MemoryContext caller = MemoryContextSwitchTo(table->memory);
 
 		table_set_files(table, table->schema->is_stored ? list_stored_files(table)
-														: list_outside_files(table->relation));
+														: list_files_of_file_table(table));
 		MemoryContextSwitchTo(caller);
 	}
 	return list_length(table->files);
@@ -136,6 +137,10 @@ kinds_from_list(const Leaf *leaf, void *arg)
 	if (!matcher->is_usable || !(matcher->possible & MAY_MATCH) || matcher->ints == NULL)
 		return ANY_ROW_KIND;
 	column = &listed->schema->columns[leaf->condition->column];
+
+	/* In some file, the name stands for another column. */
+	if (column->names != NIL && ((ColumnName *) linitial(column->names))->after != IN_ANY_FILE)
+		return ANY_ROW_KIND;
 	if (column->listed_key == 0)
 		column->listed_key = listed_column_key(column->stored_name, column->type->name);
 
@@ -153,14 +158,16 @@ bool
 table_rules_out_file(Table *table, int index)
 {
 	const FileEntry *entry = list_nth(table->files, index);
-	ListedFile listed = {table->schema, entry->stored};
+	ListedFile listed = {table->schema, entry->stored != NULL ? entry->stored : entry->recorded};
 	ListCell *cell;
 
 	/*
 	 * With few files there is little to gain, and EXPLAIN can tell of their maps if we open them.
+	 * But one that lies outside may be missing, which should matter only if we need it.
 	 */
 	if (listed.file == NULL || !zoned_enable_pruning ||
-		(list_length(table->files) <= MAX_KEPT_FILES && entry->rows >= LEAST_MAPPED_ROWS))
+		(entry->stored != NULL && list_length(table->files) <= MAX_KEPT_FILES &&
+		 entry->rows >= LEAST_MAPPED_ROWS))
 		return false;
 	foreach(cell, table->quals->predicates)
 		if (!(predicate_outcomes_of_all(lfirst(cell), kinds_from_list, &listed) & CAN_BE_TRUE))

@@ -1,6 +1,6 @@
 /*
  * guards.c
- *	  Refuses changes to a stored table that would leave a copy of it wrong.
+ *	  Refuses changes to a zoned table that would leave a copy of it, or its original, wrong.
  */
 #include "postgres.h"
 
@@ -15,6 +15,7 @@
 #include "utils/rel.h"
 #include "utils/rls.h"
 
+#include "catalog/outside_files.h"
 #include "catalog/table.h"
 #include "change/guards.h"
 #include "settings.h"
@@ -46,7 +47,7 @@ void
 check_not_published(Relation relation, const TableOptions *options, CmdType change)
 {
 	if (options->replicate &&
-		(is_published(table_storage(relation, NULL)->oid, change) ||
+		((options->file == NULL && is_published(table_storage(relation, NULL)->oid, change)) ||
 		 (RelationGetForm(relation)->relispartition &&
 		  is_published(get_partition_parent(RelationGetRelid(relation), true), change))))
 		ereport(
@@ -58,7 +59,7 @@ check_not_published(Relation relation, const TableOptions *options, CmdType chan
 }
 
 /* Every script that pg_dump or pg_restore runs begins by setting these three. */
-static bool
+bool
 is_restoring_dump(void)
 {
 	return !check_function_bodies && !row_security && namespace_search_path[0] == '\0';
@@ -75,10 +76,33 @@ check_not_restoring(Relation relation)
 	if (is_restoring_dump() && !zoned_restore_rows)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("cannot insert into stored table \"%s\" while a dump is being restored",
+			errmsg("cannot insert into zoned table \"%s\" while a dump is being restored",
 				   RelationGetRelationName(relation)),
 			errdetail(
-				"A dump has a stored table's rows in its storage. With --include-foreign-data it has them a second time."),
+				"A dump has the table's rows, or the record of its files, in its storage. With --include-foreign-data it has the rows a second time."),
 			errhint(
 				"If the dump has that storage, nothing is missing. If it has only these rows, restore it with PGOPTIONS='-c zoned_fdw.restore_rows=on'."));
+}
+
+bool
+is_claimed(Relation relation)
+{
+	Storage *record = table_record(relation, NULL);
+
+	return record != NULL && record_claim(record).is_ours;
+}
+
+void
+check_claimed(Relation relation)
+{
+	if (table_options(RelationGetRelid(relation)).storage != NULL && !is_claimed(relation))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg(
+				"cannot change the files of zoned table \"%s\", which this database has not claimed",
+				RelationGetRelationName(relation)),
+			errdetail(
+				"The database has been copied, restored, promoted or upgraded, and its original may still use them."),
+			errhint(
+				"If it does not, or this copy has files of its own, call zoned_claim() on the table."));
 }

@@ -5,8 +5,7 @@
  * Files never change.  A statement's new rows make a new file, and the rows that it deletes get
  * marks.  An UPDATE does both.  All of that is written when the statement ends, which is after its
  * triggers have run.  But a trigger, or a volatile function, must see the statement's earlier
- * changes to a stored table as it would on a heap.  So we write them early whenever such a query is
- * about to start.
+ * changes as it would on a heap.  So we write them early whenever such a query is about to start.
  */
 #include "postgres.h"
 
@@ -121,7 +120,7 @@ static void
 begin_change(Modification *modification, CmdType change)
 {
 	enter(modification);
-	if ((modification->checked & (1 << change)) || modification->options.file != NULL)
+	if (modification->checked & (1 << change))
 		return;
 
 	/* zoned_archive() moves rows that subscribers have already. */
@@ -137,7 +136,9 @@ start_writer(Modification *modification)
 	MemoryContext caller = MemoryContextSwitchTo(modification->estate->es_query_cxt);
 	const TableOptions *options = &modification->options;
 
-	if (options->file == NULL)
+	if (options->file != NULL)
+		check_claimed(modification->relation);
+	if (options->storage != NULL)
 		check_not_restoring(modification->relation);
 	modification->writer = table_writer_create(modification->relation, options,
 											   modification->command, modification->memory_kb);

@@ -275,7 +275,9 @@ zoned_load(PG_FUNCTION_ARGS)
 Datum
 zoned_lock(PG_FUNCTION_ARGS)
 {
-	table_close(open_own_stored_table(PG_GETARG_OID(0), ShareUpdateExclusiveLock), NoLock);
+	table_close((PG_GETARG_BOOL(1) ? open_own_stored_table : open_own_zoned_table)(
+					PG_GETARG_OID(0), ShareUpdateExclusiveLock),
+				NoLock);
 	PG_RETURN_VOID();
 }
 
@@ -286,7 +288,7 @@ zoned_lock(PG_FUNCTION_ARGS)
 Datum
 zoned_raise_barrier(PG_FUNCTION_ARGS)
 {
-	Relation relation = open_own_stored_table(PG_GETARG_OID(0), AccessExclusiveLock);
+	Relation relation = open_own_zoned_table(PG_GETARG_OID(0), AccessExclusiveLock);
 
 	PreventCommandIfReadOnly("zoned_archive()");
 	storage_raise_barrier(table_storage(relation, NULL), true);

@@ -1,6 +1,6 @@
 /*
  * restore.c
- *	  The step of zoned_restore() that SQL cannot take: copying a stored table's rows to a heap.
+ *	  The step of zoned_restore() that SQL cannot take: copying a zoned table's rows to a heap.
  *
  * The heap then takes the table's place, also for snapshots that were taken before.  To those, rows
  * that we inserted in the usual way would be invisible, and the table would look empty.  No code of
@@ -10,6 +10,9 @@
  * file, and of the one that marked it or removed the file.  Any snapshot then sees just the rows
  * that it saw in the stored table.  That leaves snapshots which are older than the table's barrier,
  * and could not read it at all.  We wait for those to end, and have standbys cancel theirs.
+ *
+ * A file table cannot give the rows that older snapshots saw.  There we wait for all that are older
+ * than the last change to its record.
  */
 #include "postgres.h"
 
@@ -33,6 +36,7 @@
 #include "utils/syscache.h"
 
 #include "catalog/declaration.h"
+#include "catalog/outside_files.h"
 #include "commands/sql.h"
 #include "scan/row_reader.h"
 #include "store/file_list.h"
@@ -251,6 +255,31 @@ copy_rows(Unloading *unloading, Relation relation)
 	return rows;
 }
 
+/* Returns the transaction of that change, which is invalid if there is none or it is long past. */
+static TransactionId
+wait_for_record(Relation table)
+{
+	Storage *record = table_record(table, NULL);
+	TransactionId latest = record != NULL ? record_latest_xid(record) : InvalidTransactionId;
+
+	if (TransactionIdIsNormal(latest))
+		WaitForOlderSnapshots(latest, false);
+	return latest;
+}
+
+static uint64
+copy_outside_rows(Unloading *unloading, Relation relation)
+{
+	RowReader *reader = row_reader_create(table_create(relation, NULL), ALL_COLUMNS);
+	MemoryContext caller = MemoryContextSwitchTo(reader->row_memory);
+	uint64 rows = 0;
+
+	for (; row_reader_next(reader); rows++)
+		write_row(unloading, reader->slot, FrozenTransactionId, InvalidTransactionId);
+	MemoryContextSwitchTo(caller);
+	return rows;
+}
+
 /*
  * There is no WAL record just for this.  But the one for the reuse of an index page does nothing
  * else: it cancels a standby's queries that are older than a transaction, with SQLSTATE 40001.
@@ -266,29 +295,34 @@ cancel_standby_snapshots(Relation heap, TransactionId xid)
 													   (XidFromFullTransactionId(next) - xid)));
 }
 
-/* _zoned_unload(stored table, heap) returns the number of rows. */
+/* _zoned_unload(zoned table, heap) returns the number of rows. */
 Datum
 zoned_unload(PG_FUNCTION_ARGS)
 {
-	Relation table = open_own_stored_table(PG_GETARG_OID(0), ShareUpdateExclusiveLock);
+	Relation table = open_own_zoned_table(PG_GETARG_OID(0), ShareUpdateExclusiveLock);
+	bool is_stored = is_stored_table(RelationGetRelid(table));
 	Unloading unloading = {open_own_heap(PG_GETARG_OID(1), AccessExclusiveLock)};
 	uint64 rows;
 
 	check_heap(unloading.heap, table);
 
 	/* The wait may be long, so writers are kept out only after it. */
-	unloading.unseen = unloading.barrier = wait_for_barrier(table);
+	unloading.unseen = unloading.barrier =
+		is_stored ? wait_for_barrier(table) : wait_for_record(table);
 	LockRelationOid(RelationGetRelid(table), ShareRowExclusiveLock);
 
 	/* While VACUUM cannot freeze the storage, the commit log keeps the ids that we copy. */
-	LockRelationOid(table_storage(table, NULL)->oid, ShareUpdateExclusiveLock);
+	if (is_stored)
+		LockRelationOid(table_storage(table, NULL)->oid, ShareUpdateExclusiveLock);
+	else
+		unloading.unseen = wait_for_record(table);
 	unloading.horizon = GetOldestNonRemovableTransactionId(NULL);
 	admit_old_xids(unloading.heap, unloading.horizon);
 
 	unloading.rewrite =
 		begin_heap_rewrite(unloading.heap, unloading.heap, unloading.horizon, unloading.horizon,
 						   RelationGetForm(unloading.heap)->relminmxid);
-	rows = copy_rows(&unloading, table);
+	rows = (is_stored ? copy_rows : copy_outside_rows)(&unloading, table);
 	end_heap_rewrite(unloading.rewrite);
 	cancel_standby_snapshots(unloading.heap, unloading.unseen);
 
@@ -301,7 +335,7 @@ zoned_unload(PG_FUNCTION_ARGS)
 Datum
 zoned_unique_keys(PG_FUNCTION_ARGS)
 {
-	Relation table = open_own_stored_table(PG_GETARG_OID(0), AccessShareLock);
+	Relation table = open_own_zoned_table(PG_GETARG_OID(0), AccessShareLock);
 	TupleDesc descriptor = RelationGetDescr(table);
 	const char *option = table_options(RelationGetRelid(table)).unique_key;
 	ListCell *key;

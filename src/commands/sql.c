@@ -53,6 +53,17 @@ open_own_table(Oid table, LOCKMODE mode)
 }
 
 Relation
+open_own_zoned_table(Oid table, LOCKMODE mode)
+{
+	Relation relation = open_own_table(table, mode);
+
+	if (!is_zoned_table(table))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a zoned table", RelationGetRelationName(relation)));
+	return relation;
+}
+
+Relation
 open_own_stored_table(Oid table, LOCKMODE mode)
 {
 	Relation relation = open_own_table(table, mode);

@@ -1,20 +1,34 @@
 /*
  * write.c
- *	  zoned_write() and zoned_cleanup(): the functions that change a directory.
+ *	  zoned_write(): writes a query's rows to a file outside the database.
+ *
+ * The file may be one that some of this database's tables read, or will.  The write then changes
+ * their rows, so it must keep to their bounds and constraints, and their records must follow.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
+#include "access/table.h"
+#include "ddl/owner.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
 
+#include "catalog/binding.h"
+#include "catalog/known_as.h"
+#include "catalog/outside_files.h"
+#include "change/guards.h"
 #include "commands/sql.h"
+#include "ddl/checks.h"
+#include "ddl/recording.h"
+#include "store/identity.h"
 #include "store/location.h"
+#include "write/former_maps.h"
 #include "write/query.h"
 
 SQL_FUNCTION(zoned_write);
-SQL_FUNCTION(zoned_cleanup);
 
 enum
 {
@@ -26,6 +40,107 @@ enum
 	ARG_OVERWRITE
 };
 
+/* A table that reads the file. */
+typedef struct Reader
+{
+	Relation relation;
+	char *name;		  /* of the file, for the table's record */
+	bool is_recorded; /* or is to be */
+} Reader;
+
+/*
+ * Writers of recorded files take turns, and one that has had to wait may have read the wrong rows.
+ */
+static Reader *
+prepare_reader(Oid table, const char *location)
+{
+	Reader *reader = palloc(sizeof(Reader));
+	Relation relation = table_open(table, NoLock);
+	char *place = resolve_location(table_options(table).file);
+	bool is_only_file = strcmp(canonical_location(place), canonical_location(location)) == 0;
+	Storage *record = table_record(relation, SnapshotSelf);
+
+	*reader = (Reader){relation, pstrdup(last_part(is_only_file ? place : location))};
+	check_claimed(relation);
+	reader->is_recorded =
+		record != NULL && (is_only_file || record_has_file(record, reader->name) ||
+						   file_name_has_tag(reader->name, record_claim(record).tag));
+	if (!reader->is_recorded)
+		return reader;
+
+	storage_lock(record, STORAGE_MARKING, ExclusiveLock);
+	if (record_has_changed(record, reader->name, GetActiveSnapshot()))
+		report_overwritten(location);
+	return reader;
+}
+
+typedef struct Replaced
+{
+	WriteOptions *options;
+	const Schema *schema; /* of a table that reads it, if there is one */
+} Replaced;
+
+static void
+take_former_maps(void *arg)
+{
+	const Replaced *replaced = arg;
+	const char *location = replaced->options->location;
+	const Footer *footer = file_open(store_for(location)->find(location), OPEN_NOW)->footer;
+	const char **names = palloc(footer->n_columns * sizeof(char *));
+
+	for (size_t i = 0; i < footer->n_columns; i++)
+		names[i] = name_from_file(footer->columns[i]->name);
+	for (int i = 0; replaced->schema != NULL && i < replaced->schema->count; i++)
+	{
+		const TableColumn *column = &replaced->schema->columns[i];
+		int position =
+			column->name != NULL ? find_stored_column(column, footer, &(size_t){0}) : NOT_STORED;
+
+		if (position != NOT_STORED)
+			names[position] = name_from_file(column->stored_name);
+	}
+	replaced->options->former_maps = maps_of_file(footer, names);
+}
+
+/* Returns a list of Reader. */
+static List *
+prepare_readers(WriteOptions *options)
+{
+	Replaced replaced = {options};
+	List *readers = NIL;
+	ListCell *cell;
+
+	PreventCommandIfReadOnly("a write of a zoned file");
+	options->written_at = time_for_new_file(NULL);
+	foreach(cell, tables_reading(options->location, false, RowExclusiveLock))
+	{
+		Reader *reader = prepare_reader(lfirst_oid(cell), options->location);
+
+		readers = lappend(readers, reader);
+		replaced.schema = schema_from_relation(reader->relation);
+		options->written_at = Max(options->written_at, time_for_new_file(replaced.schema));
+		if (reader->is_recorded)
+			options->origin = database_lineage();
+	}
+	if (options->mode == PUBLISH_OVERWRITE && options->choose_maps)
+		(void) try_reading(take_former_maps, &replaced);
+	return readers;
+}
+
+/* A constraint may call its owner's functions, which must not run with the writer's rights. */
+static void
+finish_reader(const Reader *reader, const char *location)
+{
+	FileEntry *file = store_for(location)->find(location);
+	Caller caller = become_owner(reader->relation);
+
+	check_new_files(reader->relation, list_make1(file));
+	resume_as(caller);
+	if (reader->is_recorded)
+		record_file(reader->relation, reader->name, file);
+	table_close(reader->relation, NoLock);
+}
+
 Datum
 zoned_write(PG_FUNCTION_ARGS)
 {
@@ -33,6 +148,8 @@ zoned_write(PG_FUNCTION_ARGS)
 	WriteOptions options = {.mode = overwrite ? PUBLISH_OVERWRITE : PUBLISH_NEW,
 							.choose_maps = PG_ARGISNULL(ARG_MAPS)};
 	WriteResult result;
+	List *readers;
+	ListCell *cell;
 
 	require_write_role("write a zoned file");
 	if (PG_ARGISNULL(ARG_FILE) || PG_ARGISNULL(ARG_QUERY))
@@ -46,31 +163,12 @@ zoned_write(PG_FUNCTION_ARGS)
 	options.location = resolve_location(text_argument(fcinfo, ARG_FILE));
 	options.maps = options.choose_maps ? NIL : parse_maps(PG_GETARG_JSONB_P(ARG_MAPS));
 	options.chunk_rows = PG_ARGISNULL(ARG_CHUNK_ROWS) ? 0 : PG_GETARG_INT32(ARG_CHUNK_ROWS);
+	readers = prepare_readers(&options);
 	result = write_query(&options, text_argument(fcinfo, ARG_QUERY),
 						 text_argument(fcinfo, ARG_CHUNK_BY));
+	foreach(cell, readers)
+		finish_reader(lfirst(cell), options.location);
 
 	return make_result(fcinfo, (Datum[]){UInt64GetDatum(result.rows), UInt64GetDatum(result.bytes),
 										 UInt64GetDatum(result.map_bytes)});
-}
-
-static void
-return_cleaned_file(void *fcinfo, const char *file, const char *action)
-{
-	return_row(fcinfo, (Datum[]){CStringGetTextDatum(file), CStringGetTextDatum(action)}, NULL);
-}
-
-Datum
-zoned_cleanup(PG_FUNCTION_ARGS)
-{
-	char *location;
-
-	require_write_role("clean up zoned files");
-
-	/* This also refuses a standby, which cannot see which of the primary's writers are alive. */
-	PreventCommandIfReadOnly("zoned_cleanup()");
-	InitMaterializedSRF(fcinfo, 0);
-
-	location = resolve_location(text_argument(fcinfo, 0));
-	store_for(location)->clean_up(location, return_cleaned_file, fcinfo);
-	PG_RETURN_VOID();
 }

@@ -1,10 +1,13 @@
 /*
  * checks.c
- *	  Tests a stored table's rows against the constraints that a command has added.
+ *	  Tests a zoned table's rows against the constraints that a command has added.
  *
  * PostgreSQL accepts CHECK, NOT NULL, a domain's constraint and a partition's bound for a foreign
  * table without looking at its rows, and then relies on them to skip the table.  So we look.  Each
  * test is a scan for a row that breaks the constraint, which the maps can often answer alone.
+ *
+ * A file table may be declared before its files are there, or before its columns fit them.  So we
+ * pass over a file that cannot be read, except in a migration of a table that was in use before.
  */
 #include "postgres.h"
 
@@ -29,6 +32,7 @@
 #include "utils/syscache.h"
 
 #include "catalog/declaration.h"
+#include "catalog/outside_files.h"
 #include "ddl/checks.h"
 #include "ddl/type_users.h"
 #include "plan/quals.h"
@@ -49,6 +53,28 @@ add_check(TableChange *change, void *expr, int code, char *message, char *constr
 
 	*check = (RowCheck){expr, code, message, constraint};
 	change->checks = lappend(change->checks, check);
+}
+
+static void
+add_constraint_check(TableChange *change, Node *expr, char *name)
+{
+	add_check(change, expr, ERRCODE_CHECK_VIOLATION,
+			  psprintf("check constraint \"%s\" of relation \"%s\" is violated by some row", name,
+					   get_rel_name(change->relation)),
+			  name);
+}
+
+static void
+add_bound_check(TableChange *change, List *bound, bool is_default)
+{
+	add_check(
+		change, make_ands_explicit(bound), ERRCODE_CHECK_VIOLATION,
+		psprintf(
+			is_default
+				? "updated partition constraint for default partition \"%s\" would be violated by some row"
+				: "partition constraint of relation \"%s\" is violated by some row",
+			get_rel_name(change->relation)),
+		NULL);
 }
 
 static Var *
@@ -132,13 +158,10 @@ note_constraint_checks(Changes *changes, HeapTuple tuple)
 
 	if (OidIsValid(constraint->contypid))
 		note_domain_checks(changes, constraint->contypid, expr);
-	else if (is_stored_table(table) && expr == NULL)
+	else if (is_zoned_table(table) && expr != NULL)
+		add_constraint_check(change_of_table(changes, table), expr, name);
+	else if (is_zoned_table(table) && !change_of_table(changes, table)->is_created)
 		note_not_null_check(change_of_table(changes, table), not_null_constraint_column(tuple));
-	else if (is_stored_table(table))
-		add_check(change_of_table(changes, table), expr, ERRCODE_CHECK_VIOLATION,
-				  psprintf("check constraint \"%s\" of relation \"%s\" is violated by some row",
-						   name, get_rel_name(table)),
-				  name);
 }
 
 /* The partition may have partitions of its own. */
@@ -153,7 +176,7 @@ note_bound_checks(Changes *changes, Oid partition, bool is_default)
 		Relation leaf;
 		List *bound;
 
-		if (!is_stored_table(lfirst_oid(cell)))
+		if (!is_zoned_table(lfirst_oid(cell)))
 			continue;
 		top = table_open(partition, NoLock);
 		leaf = table_open(lfirst_oid(cell), AccessExclusiveLock);
@@ -161,15 +184,7 @@ note_bound_checks(Changes *changes, Oid partition, bool is_default)
 			NULL, (Node *) map_partition_varattnos(RelationGetPartitionQual(top), 1, leaf, top));
 
 		if (bound != NIL && !PartConstraintImpliedByRelConstraint(leaf, bound))
-			add_check(
-				change_of_table(changes, lfirst_oid(cell)), make_ands_explicit(bound),
-				ERRCODE_CHECK_VIOLATION,
-				psprintf(
-					is_default
-						? "updated partition constraint for default partition \"%s\" would be violated by some row"
-						: "partition constraint of relation \"%s\" is violated by some row",
-					RelationGetRelationName(leaf)),
-				NULL);
+			add_bound_check(change_of_table(changes, lfirst_oid(cell)), bound, is_default);
 		table_close(leaf, NoLock);
 		table_close(top, NoLock);
 	}
@@ -185,7 +200,7 @@ note_partition_checks(Changes *changes, const TableChange *change)
 		get_rel_relkind(change->relation) == RELKIND_INDEX ||
 		get_rel_relkind(change->relation) == RELKIND_PARTITIONED_INDEX)
 		return;
-	if (!change->is_created)
+	if (!change->is_created || !is_stored_table(change->relation))
 		note_bound_checks(changes, change->relation, false);
 	sibling = get_default_partition_oid(get_partition_parent(change->relation, true));
 	if (OidIsValid(sibling) && sibling != change->relation)
@@ -199,7 +214,7 @@ note_set_not_null(TableChange *change)
 	Relation relation;
 	ListCell *cell;
 
-	if (change->columns == NIL || change->is_created || !is_stored_table(change->relation))
+	if (change->columns == NIL || change->is_created || !is_zoned_table(change->relation))
 		return;
 	relation = table_open(change->relation, AccessShareLock);
 	foreach(cell, change->columns)
@@ -239,38 +254,86 @@ note_checks(Changes *changes)
 	}
 }
 
+/* A table's files, or those of a file table that can be read as a check needs them. */
+typedef struct Trial
+{
+	Table *table;
+	List *files;
+	int index;
+} Trial;
+
+static void
+list_for_trial(void *trial)
+{
+	((Trial *) trial)->files = list_outside_files(((Trial *) trial)->table->relation, NULL);
+}
+
+static void
+open_for_trial(void *arg)
+{
+	Trial *trial = arg;
+
+	table_close_file(trial->table, table_open_file(trial->table, trial->index));
+}
+
+static List *
+readable_files(Table *table, List *files)
+{
+	Trial trial = {table, files};
+	List *readable = NIL;
+
+	if (files == NIL)
+		(void) try_reading(list_for_trial, &trial);
+	table_set_files(table, trial.files);
+	for (; trial.index < list_length(trial.files); trial.index++)
+		if (try_reading(open_for_trial, &trial))
+			readable = lappend(readable, list_nth(trial.files, trial.index));
+	return readable;
+}
+
+/* A file table is tested on the given files, or with NIL on all. */
 static bool
-is_broken(Relation relation, const RowCheck *check)
+is_broken(Relation relation, const RowCheck *check, List *files, bool is_strict)
 {
 	Table *table = table_create(relation, NULL);
 	BooleanTest *test = makeNode(BooleanTest);
+	Bitmapset *attributes = NULL;
 	bool found;
 
 	/* These may be what is being tested, so the scan must not raise errors of its own for them. */
 	for (int i = 0; i < table->schema->count; i++)
+	{
 		table->schema->columns[i].domain_checks = NULL;
+		table->schema->columns[i].not_null = false;
+	}
 	test->arg = (Expr *) expand_virtual_columns(check->expr, relation);
 	test->booltesttype = IS_FALSE;
+	pull_varattnos((Node *) test, 1, &attributes);
+	schema_keep_only(table->schema, attributes);
 	table->quals = quals_create(list_make1(expression_planner((Expr *) test)),
 								(Scope){1, table->schema}, NULL);
+
+	if (!table->schema->is_stored)
+		table_set_files(table, is_strict ? list_outside_files(relation, NULL)
+										 : readable_files(table, files));
 	found = row_reader_next(row_reader_create(table, NULL));
 	table_end(table);
 	return found;
 }
 
-void
-run_checks(Relation relation, const TableChange *change)
+static void
+run_each(Relation relation, List *checks, List *files, bool is_strict)
 {
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned check", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 	ListCell *cell;
 
-	foreach(cell, change->checks)
+	foreach(cell, checks)
 	{
 		const RowCheck *check = lfirst(cell);
 
-		if (is_broken(relation, check))
+		if (is_broken(relation, check, files, is_strict))
 			ereport(ERROR, errcode(check->code), errmsg_internal("%s", check->message),
 					check->constraint != NULL ? errtableconstraint(relation, check->constraint)
 											  : errtable(relation));
@@ -278,4 +341,29 @@ run_checks(Relation relation, const TableChange *change)
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
+}
+
+void
+run_checks(Relation relation, const TableChange *change)
+{
+	run_each(
+		relation, change->checks, NIL,
+		!change->is_created && !change->has_new_parent &&
+			(has_superclass(change->relation) || table_options(change->relation).storage != NULL));
+}
+
+void
+check_new_files(Relation relation, List *files)
+{
+	const TupleConstr *constraints = RelationGetDescr(relation)->constr;
+	List *bound = RelationGetPartitionQual(relation);
+	TableChange change = {RelationGetRelid(relation)};
+
+	if (bound != NIL)
+		add_bound_check(&change, bound, false);
+	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
+		if (constraints->check[i].ccvalid)
+			add_constraint_check(&change, stringToNode(constraints->check[i].ccbin),
+								 pstrdup(constraints->check[i].ccname));
+	run_each(relation, change.checks, files, false);
 }

@@ -43,7 +43,8 @@ check_column_type(Relation relation, AttrNumber column)
 
 	lock_type_for_use(type);
 	parts = type_parts(type);
-	if (!is_virtual_column(attribute_of(relation, column)) &&
+	if (is_stored_table(RelationGetRelid(relation)) &&
+		!is_virtual_column(attribute_of(relation, column)) &&
 		(parts & (HAS_UNREADABLE | HAS_OBJECT_NAME)))
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -173,7 +174,7 @@ added_column_value(Relation relation, AttrNumber column, const Node *statement)
 }
 
 void
-set_backfill(Relation relation, AttrNumber column, Expr *value)
+set_backfill(Relation relation, AttrNumber column, const char *option, Expr *value)
 {
 	EState *estate = CreateExecutorState();
 	TextForm *form = text_form_create(getBaseType(attribute_of(relation, column)->atttypid), -1);
@@ -181,7 +182,7 @@ set_backfill(Relation relation, AttrNumber column, Expr *value)
 	Datum datum = ExecEvalExprSwitchContext(ExecPrepareExpr(value, estate),
 											GetPerTupleExprContext(estate), &isnull);
 
-	set_column_option(RelationGetRelid(relation), column, "backfill",
+	set_column_option(RelationGetRelid(relation), column, option,
 					  isnull ? NULL : text_form_write(form, datum).data);
 	FreeExecutorState(estate);
 }

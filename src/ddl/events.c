@@ -1,8 +1,8 @@
 /*
  * events.c
- *	  The event triggers by which stored tables follow DDL.
+ *	  The event triggers by which zoned tables follow DDL.
  *
- * To PostgreSQL a stored table is a foreign table, whose rows are someone else's business.  It
+ * To PostgreSQL a zoned table is a foreign table, whose rows are someone else's business.  It
  * changes the catalog and nothing more.  At the end of each command we do the rest, so that the
  * table ends up as a heap would: see changes.c for how we know what the command did.
  *
@@ -17,27 +17,31 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
-#include "catalog/pg_proc.h"
 #include "commands/event_trigger.h"
 #include "commands/tablecmds.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 
 #include "catalog/declaration.h"
+#include "catalog/outside_files.h"
+#include "change/guards.h"
 #include "change/unique.h"
 #include "ddl/checks.h"
 #include "ddl/columns.h"
-#include "ddl/rewrite.h"
+#include "ddl/file_columns.h"
+#include "ddl/migration.h"
+#include "ddl/owner.h"
+#include "ddl/recording.h"
 #include "ddl/storage_table.h"
 #include "ddl/table_options.h"
 #include "ddl/type_users.h"
+#include "settings.h"
+#include "store/location.h"
 #include "write/key_spec.h"
 
 SQL_FUNCTION(zoned_ddl_start);
@@ -86,18 +90,8 @@ zoned_ddl_start(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* Our functions all lie in one schema. */
-static Oid
-find_guard(Oid own_function)
-{
-	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
-						   CStringGetDatum("_zoned_guard_storage"),
-						   PointerGetDatum(buildoidvector(NULL, 0)),
-						   ObjectIdGetDatum(get_func_namespace(own_function)));
-}
-
 static void
-set_up_table(Oid table, Oid own_function)
+set_up_stored_table(Oid table, Oid own_function)
 {
 	Relation relation = table_open(table, NoLock);
 
@@ -107,7 +101,7 @@ set_up_table(Oid table, Oid own_function)
 	{
 		name_first_columns(relation);
 		check_options_against_columns(relation);
-		create_storage(relation, find_guard(own_function));
+		create_storage(relation, own_function);
 	}
 	table_close(relation, NoLock);
 }
@@ -168,9 +162,8 @@ has_new_key_values(Relation relation, const TableChange *change)
 }
 
 static void
-migrate_table(Relation relation, TableChange *change, const Changes *changes)
+migrate_stored_table(Relation relation, TableChange *change, const Changes *changes)
 {
-	protect_own_options(change);
 	if (change->is_altered)
 		move_storage_with_table(relation);
 	if (has_new_option(change, "tablespace"))
@@ -190,6 +183,56 @@ migrate_table(Relation relation, TableChange *change, const Changes *changes)
 		check_unique_keys(relation);
 }
 
+/* While a dump is restored, the files may not be there yet. */
+static void
+follow_file_options(Relation relation, const TableChange *change, Oid own_function)
+{
+	TableOptions options = table_options(change->relation);
+	bool has_moved = has_new_option(change, "file");
+
+	if (options.writable && (change->is_created || change->has_new_options))
+	{
+		if (!is_restoring_dump() && (is_absolute_path(options.file) || zoned_directory[0] != '\0'))
+			check_may_be_writable(relation, resolve_location(options.file));
+		if (options.storage == NULL)
+			start_record(relation, own_function);
+	}
+	if (has_moved && options.storage != NULL && table_record(relation, NULL) != NULL)
+		follow_new_location(relation);
+	if (has_moved)
+		check_new_files(relation, NIL);
+}
+
+static void
+migrate_file_table(Relation relation, TableChange *change, const Changes *changes)
+{
+	if (change->is_created)
+		adopt_storage(change->relation);
+	else if (change->is_altered && table_options(change->relation).storage != NULL)
+		move_storage_with_table(relation);
+	follow_file_options(relation, change, changes->own_function);
+
+	if (change->is_created)
+		for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
+			lock_type_for_use(TupleDescAttr(RelationGetDescr(relation), i)->atttypid);
+	else if (has_changed_columns(relation, change))
+	{
+		note_new_names(relation, change);
+		follow_columns_in_options(relation, change);
+		migrate_files(relation, change, changes);
+	}
+	if (!is_restoring_dump())
+		run_checks(relation, change);
+}
+
+static void
+migrate_table(Relation relation, TableChange *change, const Changes *changes)
+{
+	protect_own_options(change);
+	(is_stored_table(change->relation) ? migrate_stored_table
+									   : migrate_file_table)(relation, change, changes);
+}
+
 /*
  * The owner of a type may alter it without owning the tables that use it.  Rewriting those can run
  * code of theirs, so it is done as their owner, as maintenance commands are.
@@ -197,22 +240,16 @@ migrate_table(Relation relation, TableChange *change, const Changes *changes)
 static void
 migrate_as_owner(Relation relation, TableChange *change, const Changes *changes)
 {
-	Oid user;
-	int security;
-	int settings;
+	Caller caller;
 
 	CheckTableNotInUse(relation, "ALTER TYPE");
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(RelationGetForm(relation)->relowner,
-						   security | SECURITY_RESTRICTED_OPERATION);
-	settings = NewGUCNestLevel();
+	caller = become_owner(relation);
 	migrate_table(relation, change, changes);
-	AtEOXact_GUC(false, settings);
-	SetUserIdAndSecContext(user, security);
+	resume_as(caller);
 }
 
 static void
-follow_stored_table(TableChange *change, const Changes *changes)
+follow_table(TableChange *change, const Changes *changes)
 {
 	/* ALTER TABLE has locked the table already.  A command on a type has not. */
 	bool is_indirect = change->with_changed_types != NULL;
@@ -243,7 +280,7 @@ keep_kind_of_table(const TableChange *change)
 }
 
 static void
-follow_changes(Changes *changes, Oid own_function)
+follow_changes(Changes *changes)
 {
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned migration", ALLOCSET_DEFAULT_SIZES);
@@ -262,9 +299,9 @@ follow_changes(Changes *changes, Oid own_function)
 		if (get_rel_relkind(change->relation) == RELKIND_RELATION)
 			check_possible_storage(change->relation);
 		else if (is_stored_table(change->relation) && change->is_created)
-			set_up_table(change->relation, own_function);
-		else if (is_stored_table(change->relation))
-			follow_stored_table(change, changes);
+			set_up_stored_table(change->relation, changes->own_function);
+		else if (is_zoned_table(change->relation))
+			follow_table(change, changes);
 		MemoryContextReset(memory);
 	}
 }
@@ -279,7 +316,8 @@ zoned_ddl_end(PG_FUNCTION_ARGS)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(changes->memory);
 
-		follow_changes(changes, fcinfo->flinfo->fn_oid);
+		changes->own_function = fcinfo->flinfo->fn_oid;
+		follow_changes(changes);
 		MemoryContextSwitchTo(caller);
 		changes_discard(changes);
 	}

@@ -1,6 +1,6 @@
 /*
  * storage_table.c
- *	  Makes a stored table's storage, and keeps the two together.
+ *	  Makes a table's storage, and keeps the two together.
  *
  * The storage has its table's schema and owner, so that any dump which may include the one may
  * include the other.  The table's option "storage" names it, since a dump keeps options.  A
@@ -26,6 +26,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_foreign_table.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
@@ -75,30 +76,29 @@ owner_of(Oid relation)
 	return owner;
 }
 
-/* The stored tables whose option "storage" is this name, in any schema.  With NULL, all of them. */
+/* The zoned tables whose option "storage" is this name, in any schema. */
 static List *
-stored_tables_naming(const char *name)
+tables_naming(const char *name)
 {
 	Relation catalog = table_open(ForeignTableRelationId, AccessShareLock);
-	Datum option = name != NULL ? CStringGetTextDatum(psprintf("storage=%s", name)) : 0;
+	Datum option = CStringGetTextDatum(psprintf("storage=%s", name));
 	List *tables = NIL;
 	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple tuple;
 
-	ScanKeyInit(
-		&key, Anum_pg_foreign_table_ftoptions, InvalidStrategy, F_ARRAYCONTAINS,
-		PointerGetDatum(construct_array(&option, name != NULL, TEXTOID, -1, false, TYPALIGN_INT)));
+	ScanKeyInit(&key, Anum_pg_foreign_table_ftoptions, InvalidStrategy, F_ARRAYCONTAINS,
+				PointerGetDatum(construct_array(&option, 1, TEXTOID, -1, false, TYPALIGN_INT)));
 	scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
 	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
-		if (is_stored_table(((Form_pg_foreign_table) GETSTRUCT(tuple))->ftrelid))
+		if (is_zoned_table(((Form_pg_foreign_table) GETSTRUCT(tuple))->ftrelid))
 			tables = lappend_oid(tables, ((Form_pg_foreign_table) GETSTRUCT(tuple))->ftrelid);
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 	return tables;
 }
 
-/* The stored table that a storage depends on, or InvalidOid. */
+/* The zoned table that a storage depends on, or InvalidOid. */
 static Oid
 table_of_storage(Oid storage)
 {
@@ -119,7 +119,7 @@ table_of_storage(Oid storage)
 
 		if (dependency->deptype == DEPENDENCY_AUTO &&
 			dependency->refclassid == RelationRelationId &&
-			get_rel_relkind(storage) == RELKIND_RELATION && is_stored_table(dependency->refobjid))
+			get_rel_relkind(storage) == RELKIND_RELATION && is_zoned_table(dependency->refobjid))
 			table = dependency->refobjid;
 	}
 	systable_endscan(scan);
@@ -206,7 +206,7 @@ is_name_taken(const char *name, Oid schema, Oid table, Oid storage)
 
 	if (OidIsValid(holder))
 		return holder != storage;
-	foreach(cell, stored_tables_naming(name))
+	foreach(cell, tables_naming(name))
 		if (lfirst_oid(cell) != table && get_rel_namespace(lfirst_oid(cell)) == schema)
 			return true;
 	return SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name), ObjectIdGetDatum(schema));
@@ -229,8 +229,12 @@ choose_name(Relation table, const char *suffix, Oid relation, Oid other_schema)
 
 /* Not by SQL, which would need the right to use the extension's schema. */
 static void
-create_guard(Oid storage, Oid function)
+create_guard(Oid storage, Oid own_function)
 {
+	Oid function =
+		GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("_zoned_guard_storage"),
+						PointerGetDatum(buildoidvector(NULL, 0)),
+						ObjectIdGetDatum(get_func_namespace(own_function)));
 	CreateTrigStmt *statement = makeNode(CreateTrigStmt);
 
 	statement->trigname = "zoned_guard";
@@ -241,7 +245,7 @@ create_guard(Oid storage, Oid function)
 }
 
 void
-create_storage(Relation table, Oid guard)
+create_storage(Relation table, Oid own_function)
 {
 	Oid schema = RelationGetNamespace(table);
 	char *name = choose_name(table, "zoned", InvalidOid, schema);
@@ -258,14 +262,14 @@ create_storage(Relation table, Oid guard)
 				 " USING heap WITH (toast_tuple_target = %2$d);"
 				 "ALTER TABLE %1$s ALTER data SET STORAGE EXTERNAL, ALTER data SET STATISTICS 0,"
 				 " REPLICA IDENTITY NOTHING;"
-				 "COMMENT ON TABLE %1$s IS 'The rows of a zoned table. Do not change them here.'",
+				 "COMMENT ON TABLE %1$s IS 'The storage of a zoned table. Do not change it here.'",
 				 qualified, (int) TOAST_TUPLE_TARGET_MAIN));
 	storage = get_relname_relid(name, schema);
 
 	/* Another event trigger may have given it an owner. */
 	ATExecChangeOwner(storage, owner_of(RelationGetRelid(table)), true, AccessExclusiveLock);
 	CommandCounterIncrement();
-	create_guard(storage, guard);
+	create_guard(storage, own_function);
 	set_table_option(RelationGetRelid(table), "storage", name);
 	tie_together(RelationGetRelid(table), storage);
 	if (table_options(RelationGetRelid(table)).tablespace != NULL)
@@ -383,7 +387,7 @@ adopt_all_storage(void)
 {
 	ListCell *cell;
 
-	foreach(cell, stored_tables_naming(NULL))
+	foreach(cell, all_zoned_tables())
 		if (!OidIsValid(storage_of_table(lfirst_oid(cell))))
 			adopt_storage(lfirst_oid(cell));
 }
@@ -411,7 +415,7 @@ check_possible_storage(Oid heap)
 				errhint("It follows the zoned table's name, schema and owner."));
 	if (OidIsValid(table) || !looks_like_storage(heap))
 		return;
-	foreach(cell, stored_tables_naming(get_rel_name(heap)))
+	foreach(cell, tables_naming(get_rel_name(heap)))
 		if (get_rel_namespace(lfirst_oid(cell)) == get_rel_namespace(heap))
 			adopt_storage(lfirst_oid(cell));
 }
@@ -425,7 +429,7 @@ keep_storage_private(const GrantStmt *statement)
 		return;
 	if (statement->targtype == ACL_TARGET_ALL_IN_SCHEMA)
 	{
-		foreach(cell, stored_tables_naming(NULL))
+		foreach(cell, all_zoned_tables())
 			if (OidIsValid(storage_of_table(lfirst_oid(cell))))
 				revoke_grants(storage_of_table(lfirst_oid(cell)));
 		return;

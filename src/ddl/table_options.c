@@ -1,6 +1,6 @@
 /*
  * table_options.c
- *	  Keeps a stored table's options true as the table changes.
+ *	  Keeps a table's options true as the table changes.
  *
  * "maps", "order_by" and "unique_key" name columns.  They take the place of indexes, and like
  * indexes they follow a column that is renamed, and lose one that is dropped.
@@ -9,15 +9,23 @@
 
 #include "compat.h"
 
+#include "access/htup_details.h"
+#include "access/table.h"
 #include "access/xact.h"
+#include "catalog/indexing.h"
+#include "catalog/pg_foreign_table.h"
+#include "commands/defrem.h"
 #include "commands/event_trigger.h"
 #include "commands/tablecmds.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 #include "utils/typcache.h"
 
 #include "catalog/declaration.h"
@@ -32,22 +40,60 @@ are_equal(const char *a, const char *b)
 	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
 }
 
-static void
-set_option(Oid table, char *column, List *options, const char *name, const char *value)
+/* NIL if the option has that value already. */
+static List *
+change_option(List *options, const char *name, const char *value)
 {
 	const char *present = option_value(options, name);
-	AlterTableCmd *command = makeNode(AlterTableCmd);
 
 	if (are_equal(present, value))
-		return;
-	command->subtype = column != NULL ? AT_AlterColumnGenericOptions : AT_GenericOptions;
-	command->name = column;
-	command->def = (Node *) list_make1(makeDefElemExtended(
+		return NIL;
+	return list_make1(makeDefElemExtended(
 		NULL, pstrdup(name), value != NULL ? (Node *) makeString(pstrdup(value)) : NULL,
 		value == NULL	  ? DEFELEM_DROP
 		: present == NULL ? DEFELEM_ADD
 						  : DEFELEM_SET,
 		-1));
+}
+
+/*
+ * Not by ALTER TABLE, whose validator would ask a file table's owner for the right to name files.
+ */
+void
+set_table_option(Oid table, const char *name, const char *value)
+{
+	List *change = change_option(GetForeignTable(table)->options, name, value);
+	Datum values[Natts_pg_foreign_table];
+	bool nulls[Natts_pg_foreign_table];
+	Datum *options = &values[Anum_pg_foreign_table_ftoptions - 1];
+	Relation catalog;
+	HeapTuple tuple;
+
+	if (change == NIL)
+		return;
+	LockRelationOid(table, AccessExclusiveLock);
+	catalog = table_open(ForeignTableRelationId, RowExclusiveLock);
+	tuple = SearchSysCacheCopy1(FOREIGNTABLEREL, ObjectIdGetDatum(table));
+	heap_deform_tuple(tuple, RelationGetDescr(catalog), values, nulls);
+	*options = transformGenericOptions(ForeignTableRelationId, *options, change, InvalidOid);
+	nulls[Anum_pg_foreign_table_ftoptions - 1] = DatumGetPointer(*options) == NULL;
+	CatalogTupleUpdate(catalog, &tuple->t_self,
+					   heap_form_tuple(RelationGetDescr(catalog), values, nulls));
+	table_close(catalog, RowExclusiveLock);
+	CacheInvalidateRelcacheByRelid(table);
+	CommandCounterIncrement();
+}
+
+void
+set_column_option(Oid table, AttrNumber column, const char *name, const char *value)
+{
+	AlterTableCmd *command = makeNode(AlterTableCmd);
+
+	command->subtype = AT_AlterColumnGenericOptions;
+	command->name = get_attname(table, column, false);
+	command->def = (Node *) change_option(GetForeignColumnOptions(table, column), name, value);
+	if (command->def == NULL)
+		return;
 
 	/* To other event triggers, this is part of the user's command. */
 	EventTriggerInhibitCommandCollection();
@@ -56,25 +102,19 @@ set_option(Oid table, char *column, List *options, const char *name, const char 
 	CommandCounterIncrement();
 }
 
-void
-set_table_option(Oid table, const char *name, const char *value)
-{
-	set_option(table, NULL, GetForeignTable(table)->options, name, value);
-}
-
-void
-set_column_option(Oid table, AttrNumber column, const char *name, const char *value)
-{
-	set_option(table, get_attname(table, column, false), GetForeignColumnOptions(table, column),
-			   name, value);
-}
-
 bool
 has_new_option(const TableChange *change, const char *name)
 {
 	return change->has_new_options &&
 		   !are_equal(option_value(change->options_before, name),
 					  option_value(GetForeignTable(change->relation)->options, name));
+}
+
+bool
+has_new_column_option(const TableChange *table, const ColumnChange *column, const char *name)
+{
+	return !are_equal(option_value(column->options_before, name),
+					  option_value(GetForeignColumnOptions(table->relation, column->number), name));
 }
 
 static _Noreturn void
@@ -104,9 +144,7 @@ protect_own_options(const TableChange *change)
 		if (column->is_dropped || option_value(column->options_before, "stored_as") == NULL)
 			continue;
 		for (size_t i = 0; i < lengthof(of_column); i++)
-			if (!are_equal(option_value(column->options_before, of_column[i]),
-						   option_value(GetForeignColumnOptions(change->relation, column->number),
-										of_column[i])))
+			if (has_new_column_option(change, column, of_column[i]))
 				refuse_option(change->relation, of_column[i]);
 	}
 }
@@ -116,6 +154,7 @@ typedef struct Renaming
 	TupleDesc descriptor;
 	List *old_names;
 	List *numbers;
+	List *kept_names; /* a file table's column_name options, which no rename changes */
 	bool has_changed; /* some name that was looked up */
 } Renaming;
 
@@ -128,12 +167,23 @@ make_renaming(TupleDesc descriptor, const TableChange *change)
 	{
 		ColumnChange *column = change_of_column(change, (AttrNumber) (i + 1));
 		Form_pg_attribute before = column ? &column->before : TupleDescAttr(descriptor, i);
+		char *in_files;
 
 		if ((column != NULL && column->is_added) || before->attisdropped ||
 			is_virtual_column(before))
 			continue;
 		renaming.old_names = lappend(renaming.old_names, NameStr(before->attname));
 		renaming.numbers = lappend_int(renaming.numbers, i);
+
+		in_files =
+			option_value(column ? column->options_before
+								: GetForeignColumnOptions(change->relation, (AttrNumber) (i + 1)),
+						 "column_name");
+		if (in_files == NULL || is_stored_table(change->relation))
+			continue;
+		renaming.old_names = lcons(in_files, renaming.old_names);
+		renaming.numbers = lcons_int(i, renaming.numbers);
+		renaming.kept_names = lappend(renaming.kept_names, makeString(in_files));
 	}
 	return renaming;
 }
@@ -171,7 +221,10 @@ follow_maps(Renaming *renaming, const char *text)
 			if (column != NULL &&
 				map_suits_type(map, value_type_create(column->atttypid, column->atttypmod,
 													  column->attcollation)))
-				map->columns = lappend(map->columns, NameStr(column->attname));
+				map->columns = lappend(map->columns,
+									   list_member(renaming->kept_names, makeString(lfirst(name)))
+										   ? lfirst(name)
+										   : NameStr(column->attname));
 			else
 				renaming->has_changed = true;
 		}

@@ -1,6 +1,6 @@
 /*
  * type_users.c
- *	  Finds the columns of stored tables that a change to a type reaches.
+ *	  Finds the columns of zoned tables that a change to a type reaches.
  *
  * A heap holds an enum's value as an OID, and a composite with gaps for its dropped fields, so
  * ALTER TYPE leaves its rows alone.  Files hold those values as text, which a dump can carry.  When
@@ -52,7 +52,7 @@ add_uses(List *uses, Oid type, bool is_nested)
 							is_nested || get_typtype(user->objid) != TYPTYPE_DOMAIN);
 		if (user->classid != RelationRelationId || user->objsubid <= 0)
 			continue;
-		if (is_stored_table(user->objid))
+		if (is_zoned_table(user->objid))
 		{
 			TypeUse *use = palloc(sizeof(TypeUse));
 

@@ -12,8 +12,10 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
+#include "utils/rel.h"
 #include "utils/ruleutils.h"
 
+#include "catalog/outside_files.h"
 #include "fdw/ancestors.h"
 #include "fdw/explain.h"
 #include "settings.h"
@@ -26,7 +28,18 @@ typedef struct Explanation
 	ExplainState *es;
 	List *deparse_context;
 	bool analyzed;
+	bool is_brief; /* it leaves out idle maps and counts of zero, which many partitions would repeat
+					*/
 } Explanation;
+
+/* What we find out about a table's maps, by opening some of its files. */
+typedef struct Examination
+{
+	ZonedScan *scan;
+	Counters *counters; /* gets their names */
+	Bitmapset *helped;	/* the ids of the leaves that they help */
+	int index;			/* of the file that is next */
+} Examination;
 
 static char *
 deparse(const Explanation *explanation, void *expr)
@@ -58,37 +71,50 @@ map_helps(Pruner *pruner, int map, Leaf *leaf)
 	return false;
 }
 
-/* Notes the maps' names, and returns the ids of the leaves that they help. */
+static void
+list_files_to_examine(void *examination)
+{
+	(void) table_list_files(((Examination *) examination)->scan->table);
+}
+
+static void
+examine_file(void *arg)
+{
+	Examination *examination = arg;
+	ZonedScan *scan = examination->scan;
+	bool is_current = scan->file != NULL && scan->file->index == examination->index;
+	TableFile *file = is_current ? scan->file : table_open_file(scan->table, examination->index);
+	ListCell *cell;
+
+	for (int map = 0; map < file->maps.count; map++)
+	{
+		MapReport *report =
+			&counters_for_map(examination->counters, file->maps.stored[map]->name)->report;
+
+		foreach(cell, scan->table->quals->leaves)
+			if (map_helps(file->pruner, map, lfirst(cell)))
+			{
+				examination->helped =
+					bms_add_member(examination->helped, ((Leaf *) lfirst(cell))->id);
+				report->applies = true;
+			}
+	}
+	if (!is_current)
+		table_close_file(scan->table, file);
+}
+
+/* A file that cannot be read is passed over, since the scan may not need it. */
 static Bitmapset *
 examine_files(ZonedScan *scan, Counters *counters)
 {
-	int nfiles = table_list_files(scan->table);
-	Bitmapset *helped = NULL;
-	ListCell *cell;
+	Examination examination = {scan, counters};
+	int nfiles =
+		try_reading(list_files_to_examine, &examination) ? table_list_files(scan->table) : 0;
 
-	for (int index = 0; index < nfiles; index++)
-	{
-		bool is_current = scan->file != NULL && scan->file->index == index;
-		TableFile *file;
-
-		if (index >= EXAMINED_FILES && index < nfiles - EXAMINED_FILES)
-			continue;
-		file = is_current ? scan->file : table_open_file(scan->table, index);
-		for (int map = 0; map < file->maps.count; map++)
-		{
-			MapReport *report = &counters_for_map(counters, file->maps.stored[map]->name)->report;
-
-			foreach(cell, scan->table->quals->leaves)
-				if (map_helps(file->pruner, map, lfirst(cell)))
-				{
-					helped = bms_add_member(helped, ((Leaf *) lfirst(cell))->id);
-					report->applies = true;
-				}
-		}
-		if (!is_current)
-			table_close_file(scan->table, file);
-	}
-	return helped;
+	for (; examination.index < nfiles; examination.index++)
+		if (examination.index < EXAMINED_FILES || examination.index >= nfiles - EXAMINED_FILES)
+			(void) try_reading(examine_file, &examination);
+	return examination.helped;
 }
 
 /* Can the maps prune for a predicate?  An OR needs that of all its arms, and an AND of any. */
@@ -197,6 +223,8 @@ show_map_as_text(const Explanation *explanation, const MapCounters *map, const c
 	const MapReport *report = &map->report;
 	const char *label = psprintf("Zone Map %s", name_from_file(map->name));
 
+	if (explanation->is_brief && !(explanation->analyzed ? report->loaded : report->applies))
+		return;
 	if (!explanation->analyzed)
 		ExplainPropertyText(label, report->applies && zoned_enable_pruning ? "used" : "not used",
 							explanation->es);
@@ -251,7 +279,14 @@ show_maps(const Explanation *explanation, const Counters *counters)
 }
 
 static void
-show_totals(ExplainState *es, const ScanPlan *plan, const Counters *counters)
+show_count(const Explanation *explanation, const char *label, uint64 count)
+{
+	if (count > 0 || !explanation->is_brief)
+		ExplainPropertyUInteger(label, NULL, count, explanation->es);
+}
+
+static void
+show_totals(const Explanation *explanation, const ScanPlan *plan, const Counters *counters)
 {
 	uint64 loaded = 0;
 	uint64 zones_pruned = 0;
@@ -261,18 +296,18 @@ show_totals(ExplainState *es, const ScanPlan *plan, const Counters *counters)
 		loaded += counters->maps[i].report.loaded;
 		zones_pruned += counters->maps[i].report.zones_pruned;
 	}
-	ExplainPropertyUInteger("Maps Loaded", NULL, loaded, es);
-	ExplainPropertyUInteger("Zones Pruned", NULL, zones_pruned, es);
+	show_count(explanation, "Maps Loaded", loaded);
+	show_count(explanation, "Zones Pruned", zones_pruned);
 	if (plan->outputs != NIL)
-		ExplainPropertyUInteger("Zones Answered", NULL, counters->zones_answered, es);
+		show_count(explanation, "Zones Answered", counters->zones_answered);
 	if (plan->nkeys > 0 && plan->outputs == NIL)
-		ExplainPropertyUInteger("Zones Skipped", NULL, counters->zones_skipped, es);
-	ExplainPropertyUInteger("Rows Pruned", NULL, counters->rows_pruned, es);
+		show_count(explanation, "Zones Skipped", counters->zones_skipped);
+	show_count(explanation, "Rows Pruned", counters->rows_pruned);
 	if (plan->quals->exprs != NIL)
-		ExplainPropertyUInteger("Rows Removed by Scan", NULL, counters->rows_removed, es);
-	ExplainPropertyUInteger("Files Read", NULL, counters->files_read, es);
-	ExplainPropertyUInteger("Files Pruned", NULL, counters->files_pruned, es);
-	ExplainPropertyUInteger("Bytes Read", NULL, counters->bytes_read, es);
+		show_count(explanation, "Rows Removed by Scan", counters->rows_removed);
+	show_count(explanation, "Files Read", counters->files_read);
+	show_count(explanation, "Files Pruned", counters->files_pruned);
+	show_count(explanation, "Bytes Read", counters->bytes_read);
 }
 
 void
@@ -281,7 +316,9 @@ explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, Expl
 	Plan *plan_node = node->ss.ps.plan;
 	Explanation explanation = {
 		es, set_deparse_context_plan(es->deparse_cxt, plan_node, find_ancestors(&node->ss.ps)),
-		es->analyze && scan->counters != NULL};
+		es->analyze && scan->counters != NULL,
+		es->format == EXPLAIN_FORMAT_TEXT && !es->verbose &&
+			RelationGetForm(scan->table->relation)->relispartition};
 	Counters *counters = explanation.analyzed ? scan->counters : counters_create();
 
 	scan_count_bytes(scan);
@@ -297,7 +334,7 @@ explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, Expl
 		return;
 	}
 
-	show_totals(es, plan, counters);
+	show_totals(&explanation, plan, counters);
 	if (!plan_node->parallel_aware && node->ss.ps.worker_instrument != NULL)
 		ExplainPropertyText("Counted In", "leader only", es);
 }

@@ -5,7 +5,8 @@
  * The work is done in src/change.  A row to be changed comes back from the scan by its ctid.  That
  * means the same row to us as to the scan, because both list the table's files under one snapshot.
  *
- * A file table takes only INSERT and COPY, and only if it is a writable directory.
+ * A file table takes only INSERT and COPY, and only if it is a writable directory.  An UPDATE or a
+ * DELETE of its parent fails only when it comes to one of its rows.
  */
 #include "postgres.h"
 
@@ -18,7 +19,6 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/appendinfo.h"
-#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -50,9 +50,9 @@ refuse_change(const char *message, Oid table)
 	ereport(
 		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 		errmsg("cannot %s zoned table \"%s\"", message, get_rel_name(table)),
-		errdetail("Zoned files never change."),
+		errdetail("Its rows lie in files outside the database, which never change."),
 		errhint(
-			"Write the rows to keep with zoned_write(..., overwrite => true), or remove whole files. On a partitioned parent, add a condition that excludes this partition."));
+			"Make it a stored table, with zoned_restore() and zoned_archive(). Or write the rows to keep with zoned_write(..., overwrite => true)."));
 }
 
 /* PostgreSQL adds the whole row by itself for an UPDATE, and for a DELETE that has triggers. */
@@ -70,16 +70,6 @@ add_row_identity(PlannerInfo *root, Index varno, RangeTblEntry *rte, Relation re
 		add_row_identity_var(root,
 							 makeVar((int) varno, InvalidAttrNumber, RECORDOID, -1, InvalidOid, 0),
 							 varno, "wholerow");
-}
-
-static List *
-plan_modify(PlannerInfo *root, ModifyTable *plan, Index target, int subplan)
-{
-	Oid table = planner_rt_fetch(target, root)->relid;
-
-	if (plan->operation != CMD_INSERT && table_options(table).file != NULL)
-		refuse_change(plan->operation == CMD_DELETE ? "delete from" : "update", table);
-	return NIL;
 }
 
 static void
@@ -115,14 +105,6 @@ begin_target(ModifyTableState *node, ResultRelInfo *result)
 		result->ri_RelationDesc, estate,
 		estate->es_plannedstmt != NULL ? estate->es_output_cid : GetActiveSnapshot()->curcid,
 		result->ri_RootResultRelInfo != NULL ? work_mem : maintenance_work_mem);
-
-	if (target->modification->options.file != NULL && !target->modification->options.writable)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("cannot insert into zoned table \"%s\", which is not writable",
-				   RelationGetRelationName(result->ri_RelationDesc)),
-			errhint(
-				"Make its option file a directory and add the option writable 'true', or write a new file with zoned_write()."));
 }
 
 static void
@@ -218,6 +200,18 @@ check_row(ResultRelInfo *result, TupleTableSlot *slot, EState *estate, bool is_u
 	check_bound(result, slot, estate, is_update);
 }
 
+static void
+check_writable(const Modification *modification)
+{
+	if (modification->options.file != NULL && !modification->options.writable)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot insert into zoned table \"%s\", which is not writable",
+				   RelationGetRelationName(modification->relation)),
+			errhint(
+				"Make its option file a directory and add the option writable 'true'. Or make it a stored table, with zoned_restore() and zoned_archive()."));
+}
+
 static TupleTableSlot *
 insert_row(EState *estate, ResultRelInfo *result, TupleTableSlot *slot, TupleTableSlot *plan_slot)
 {
@@ -225,6 +219,7 @@ insert_row(EState *estate, ResultRelInfo *result, TupleTableSlot *slot, TupleTab
 	const ModifyTable *plan = (ModifyTable *) target->statement->ps.plan;
 	const Writer *writer;
 
+	check_writable(target->modification);
 	check_row(result, slot, estate, false);
 	if (!modification_insert(target->modification, CMD_INSERT, slot,
 							 plan != NULL && plan->onConflictAction == ONCONFLICT_NOTHING))
@@ -256,9 +251,14 @@ static bool
 remove_row(Target *target, CmdType change, TupleTableSlot *plan_slot)
 {
 	Table *table = modification_table(target->modification);
-	uint64 row = row_from_ctid(junk_value(plan_slot, target->ctid));
-	int file = table_find_row(table, row);
+	uint64 row;
+	int file;
 
+	if (!table->schema->is_stored)
+		refuse_change(change == CMD_DELETE ? "delete from" : "update",
+					  RelationGetRelid(table->relation));
+	row = row_from_ctid(junk_value(plan_slot, target->ctid));
+	file = table_find_row(table, row);
 	return modification_delete(target->modification, change, file,
 							   row - table_file_start(table, file));
 }
@@ -294,7 +294,6 @@ void
 set_modify_callbacks(FdwRoutine *routine)
 {
 	routine->AddForeignUpdateTargets = add_row_identity;
-	routine->PlanForeignModify = plan_modify;
 	routine->BeginForeignModify = begin_modify;
 	routine->BeginForeignInsert = begin_target;
 	routine->ExecForeignInsert = insert_row;

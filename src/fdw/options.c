@@ -16,6 +16,7 @@
 #include "utils/builtins.h"
 
 #include "catalog/declaration.h"
+#include "catalog/known_as.h"
 #include "store/location.h"
 #include "types/traits.h"
 #include "write/key_spec.h"
@@ -70,12 +71,18 @@ check_boolean(DefElem *option)
 	(void) option_is_on(option);
 }
 
+static void
+check_known_as(DefElem *option)
+{
+	(void) parse_known_as(defGetString(option));
+}
+
 typedef enum OptionUse
 {
 	ANY_TABLE,
 	FILE_TABLES,
 	STORED_TABLES,
-	SET_BY_US /* on stored tables; users write these only by way of a dump */
+	SET_BY_US /* users write these only by way of a dump */
 } OptionUse;
 
 /* A server takes none, since pg_dump would not keep them for the extension's own. */
@@ -92,13 +99,14 @@ static const struct
 	{"order_by", ForeignTableRelationId, STORED_TABLES, check_order_by},
 	{"unique_key", ForeignTableRelationId, STORED_TABLES, check_unique_key},
 	{"tablespace", ForeignTableRelationId, STORED_TABLES},
-	{"replicate", ForeignTableRelationId, STORED_TABLES, check_boolean},
+	{"replicate", ForeignTableRelationId, ANY_TABLE, check_boolean},
 	{"storage", ForeignTableRelationId, SET_BY_US},
 	{"columns_added", ForeignTableRelationId, SET_BY_US, check_integer},
 	{"column_name", AttributeRelationId, ANY_TABLE},
 	{"missing_value", AttributeRelationId, ANY_TABLE},
 	{"missing_null", AttributeRelationId, ANY_TABLE, check_boolean},
 	{"stored_as", AttributeRelationId, SET_BY_US},
+	{"known_as", AttributeRelationId, SET_BY_US, check_known_as},
 	{"backfill", AttributeRelationId, SET_BY_US},
 };
 
@@ -109,7 +117,7 @@ check_use(const char *name, OptionUse use, bool has_file)
 		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
 				errmsg("option \"%s\" needs the option \"file\"", name),
 				errhint("A table without \"file\" is a stored table, which is always writable."));
-	if ((use == STORED_TABLES || use == SET_BY_US) && has_file)
+	if (use == STORED_TABLES && has_file)
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
 				errmsg("options \"%s\" and \"file\" cannot be used together", name),
 				errdetail("Only a stored table, which has no \"file\", takes that option."));

@@ -410,3 +410,17 @@ pruner_report_idle(Pruner *pruner, Range rows, MapObserver observe, void *arg)
 		observe(arg, pruner->maps->stored[i], &(MapReport){.zones = zones.end - zones.start}, NULL);
 	}
 }
+
+bool
+summary_int_range(ZoneMap *summary, const Binding *binding, int64 *least, int64 *greatest)
+{
+	Statistic *min = zone_map_find(summary, binding, &min_kind, "int");
+	const Vector *values =
+		min != NULL && min->partner != NULL ? statistic_run(min, 0)->values : NULL;
+
+	if (values == NULL || vector_is_null(values, 0))
+		return false;
+	*least = values->ints[0];
+	*greatest = statistic_run(min->partner, 0)->values->ints[0];
+	return true;
+}

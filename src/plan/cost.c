@@ -185,8 +185,11 @@ workers_for(RelOptInfo *rel)
 					 rel->rows < estimate->scanned / BATCH_ROWS * LOOKUP_ROWS_PER_BATCH;
 	double heap_width = SizeofHeapTupleHeader;
 
-	/* A lookup spends its time in the maps, which each worker would have to load again. */
-	if (!rel->consider_parallel || !bms_is_empty(rel->lateral_relids) ||
+	/*
+	 * A lookup spends its time in the maps, which each worker would have to load again.  And a
+	 * parallel scan opens its files even if it is never run, so they must be readable.
+	 */
+	if (!rel->consider_parallel || estimate->is_unreadable || !bms_is_empty(rel->lateral_relids) ||
 		(is_lookup && parallel_setup_cost > 0))
 		return 0;
 

@@ -27,6 +27,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "catalog/outside_files.h"
 #include "expr/condition.h"
 #include "plan/estimate.h"
 #include "plan/quals.h"
@@ -44,6 +45,9 @@
 
 /* If an average value is in fewer zones than this, we assume that no other file has it. */
 #define LOCAL_ZONES 1.25
+
+/* For a table whose files cannot be read. */
+#define GUESSED_ROWS 1000
 
 /* Running totals over the files of one table. */
 typedef struct Survey
@@ -160,14 +164,13 @@ column_distinct(const ColumnEstimate *column)
 static void
 read_value_range(ColumnEstimate *column, ZoneMap *summary, const Binding *binding)
 {
-	Statistic *min = zone_map_find(summary, binding, &min_kind, "int");
-	const Vector *least =
-		min != NULL && min->partner != NULL ? statistic_run(min, 0)->values : NULL;
+	int64 least;
+	int64 greatest;
 
-	if (least == NULL || vector_is_null(least, 0))
+	if (!summary_int_range(summary, binding, &least, &greatest))
 		return;
-	column->least = (double) least->ints[0];
-	column->greatest = (double) statistic_run(min->partner, 0)->values->ints[0];
+	column->least = (double) least;
+	column->greatest = (double) greatest;
 }
 
 /*
@@ -352,6 +355,58 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 		estimate->certain = 0;
 }
 
+typedef struct Attempt
+{
+	PlannerInfo *root;
+	RelOptInfo *rel;
+	PlanningStep step;
+} Attempt;
+
+static void
+take_step(void *arg)
+{
+	const Attempt *attempt = arg;
+
+	attempt->step(attempt->root, attempt->rel);
+}
+
+void
+estimate_try(PlannerInfo *root, RelOptInfo *rel, PlanningStep step)
+{
+	Estimate *estimate = rel->fdw_private;
+
+	if (estimate->table->schema->is_stored)
+		step(root, rel);
+	else if (!try_reading(take_step, &(Attempt){root, rel, step}))
+	{
+		estimate->is_unreadable = true;
+		estimate->file = NULL;
+	}
+}
+
+static void
+reset_columns(Estimate *estimate)
+{
+	for (int i = 0; i < estimate->ncolumns; i++)
+	{
+		estimate->columns[i] = EMPTY_COLUMN_ESTIMATE;
+		if (estimate->table->schema->columns[i].name != NULL)
+			estimate->columns[i].form = estimate->table->schema->columns[i].type->form;
+	}
+}
+
+/* If the scan turns out to need what we could not read, it will raise the error. */
+static void
+guess_size(RelOptInfo *rel)
+{
+	Estimate *estimate = rel->fdw_private;
+
+	reset_columns(estimate);
+	estimate->all_files = estimate->files = estimate->live_files = 1;
+	estimate->live_rows = estimate->scanned = rel->rows = GUESSED_ROWS;
+	estimate->certain = rel->tuples = 0;
+}
+
 /* PostgreSQL refuses the clause on a foreign table, but ignores it on a foreign partition. */
 static void
 refuse_sampling(PlannerInfo *root, RelOptInfo *rel, Relation relation)
@@ -378,8 +433,6 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 						   rel->relid);
 	estimate->ncolumns = RelationGetNumberOfAttributes(relation);
 	estimate->columns = palloc(estimate->ncolumns * sizeof(ColumnEstimate));
-	for (int i = 0; i < estimate->ncolumns; i++)
-		estimate->columns[i] = EMPTY_COLUMN_ESTIMATE;
 	rel->fdw_private = estimate;
 
 	caller = MemoryContextSwitchTo(
@@ -387,11 +440,11 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 
 	/* Not the statement's snapshot, which is too old if it has waited for an archive to commit. */
 	estimate->table = table_create(relation, NULL);
-	for (int i = 0; i < estimate->ncolumns; i++)
-		if (estimate->table->schema->columns[i].name != NULL)
-			estimate->columns[i].form = estimate->table->schema->columns[i].type->form;
+	reset_columns(estimate);
 	estimate->table->quals = planner_quals(root, rel, rel->baserestrictinfo);
-	survey_files(root, rel);
+	estimate_try(root, rel, survey_files);
+	if (estimate->is_unreadable)
+		guess_size(rel);
 	MemoryContextSwitchTo(caller);
 	table_close(relation, NoLock);
 }

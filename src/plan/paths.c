@@ -146,26 +146,35 @@ add_parameterized_path(PlannerInfo *root, RelOptInfo *rel, Relids outer)
 														  startup, startup + run, NIL, outer, NIL));
 }
 
+static void
+add_paths_that_use_maps(PlannerInfo *root, RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	add_ordered_path(root, rel, make_plain_path(root, rel));
+	foreach(cell, outer_sets(root, rel))
+		add_parameterized_path(root, rel, lfirst(cell));
+}
+
 void
 paths_create(PlannerInfo *root, RelOptInfo *rel, Oid table)
 {
 	Estimate *estimate = estimate_of(rel);
 	int workers = workers_for(rel);
-	Path *path;
-	Path plain;
-	ListCell *cell;
 
 	estimate->filter_cost = cost_filter(root, rel, estimate->table->quals);
-	path = make_plain_path(root, rel);
-	plain = *path; /* add_path() may free the original */
-	add_path(rel, path);
-	add_ordered_path(root, rel, &plain);
-	foreach(cell, outer_sets(root, rel))
-		add_parameterized_path(root, rel, lfirst(cell));
+	add_path(rel, make_plain_path(root, rel));
+	if (!estimate->is_unreadable)
+		estimate_try(root, rel, add_paths_that_use_maps);
+
+	/* It then reads no file. */
+	if (estimate->is_unreadable)
+		add_paths_that_use_maps(root, rel);
 
 	if (workers > 0)
 	{
-		path = make_plain_path(root, rel);
+		Path *path = make_plain_path(root, rel);
+
 		share_among_workers(path, workers);
 		add_partial_path(rel, path);
 	}

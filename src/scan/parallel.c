@@ -12,6 +12,7 @@
 #include "port/atomics.h"
 #include "storage/lwlock.h"
 
+#include "catalog/outside_files.h"
 #include "scan/parallel.h"
 
 /* Well under a millisecond of a simple scan, and a whole number of the usual chunks and zones. */
@@ -95,12 +96,31 @@ shared_rewind(SharedScan *shared)
 		pg_atomic_write_u64(&shared->next_piece, 0);
 }
 
+/*
+ * Goes on through a worker's own list, for an entry that also has what the record says of a file.
+ */
+static FileEntry *
+find_recorded(const List *own, int *next, FileEntry *leaders)
+{
+	for (; *next < list_length(own); ++*next)
+	{
+		FileEntry *entry = list_nth(own, *next);
+		int order = strcmp(entry->name, leaders->name);
+
+		if (order >= 0)
+			return order == 0 && entry->recorded != NULL ? entry : leaders;
+	}
+	return leaders;
+}
+
 SharedScan *
 shared_attach(Table *table, void *memory)
 {
 	SharedScan *shared = memory;
 	MemoryContext caller;
 	List *files = NIL;
+	List *own = NIL;
+	int next = 0;
 
 	/* A worker has the leader's snapshot, and so finds the same files in a stored table. */
 	if (table->schema->is_stored)
@@ -110,7 +130,10 @@ shared_attach(Table *table, void *memory)
 		return shared;
 	}
 
+	/* Of a file table's, only the leader knows those that others have put there. */
 	caller = MemoryContextSwitchTo(table->memory);
+	if (table_record(table->relation, NULL) != NULL)
+		own = list_outside_files(table->relation, table->snapshot);
 	for (int i = 0; i < shared->nfiles; i++)
 	{
 		const SharedFile *file = &shared->files[i];
@@ -119,7 +142,7 @@ shared_attach(Table *table, void *memory)
 
 		*entry =
 			(FileEntry){pstrdup(name), pstrdup(name + strlen(name) + 1), file->stamp, file->rows};
-		files = lappend(files, entry);
+		files = lappend(files, find_recorded(own, &next, entry));
 	}
 	table_set_files(table, files);
 	MemoryContextSwitchTo(caller);

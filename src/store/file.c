@@ -17,6 +17,7 @@
 #include "utils/memutils.h"
 
 #include "store/file.h"
+#include "store/file_record.h"
 #include "store/footer_cache.h"
 
 static void
@@ -57,7 +58,7 @@ finish_opening(ZonedFile *file)
 		return;
 	(void) open_in_store(file);
 	if (present_stamp(file) != file->entry.stamp)
-		report_file_replaced(&file->entry);
+		report_file_changed(&file->entry, false);
 }
 
 static void
@@ -136,8 +137,8 @@ find_footer(ZonedFile *file, OpenMode mode)
 	return cached;
 }
 
-ZonedFile *
-file_open(FileEntry *entry, OpenMode mode)
+static ZonedFile *
+open_at(const FileEntry *entry, char *location, OpenMode mode)
 {
 	ZonedFile *file = palloc(sizeof(ZonedFile));
 
@@ -146,22 +147,48 @@ file_open(FileEntry *entry, OpenMode mode)
 		.entry = *entry,
 		.store = store_of(entry),
 		.cleanup = {close_file, file}};
+	file->entry.location = location;
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &file->cleanup);
 
 	file->cached = find_footer(file, mode);
 	footer_cache_pin(file->cached);
+	return file;
+}
+
+/* An overwrite that is committing, or crashed while it was, has put the recorded version aside. */
+static ZonedFile *
+open_old_version(const FileEntry *entry)
+{
+	ListCell *cell;
+
+	foreach(cell, entry->recorded != NULL ? store_of(entry)->old_versions(entry->name) : NIL)
+	{
+		ZonedFile *file = open_at(entry, lfirst(cell), OPEN_NOW);
+
+		if (file->cached->stamp == entry->stamp)
+			return file;
+	}
+	report_file_changed(entry, false);
+}
+
+ZonedFile *
+file_open(FileEntry *entry, OpenMode mode)
+{
+	ZonedFile *file = open_at(entry, entry->location, mode);
+
 	if (entry->stored != NULL &&
 		(entry->stamp != file->cached->stamp || entry->rows != file->cached->footer->rows))
 		corrupt(&file->source, "Its footer disagrees with the table's list of files.");
 	if (entry->stamp != 0 && entry->stamp != file->cached->stamp)
-		report_file_replaced(entry);
+		file = open_old_version(entry);
+	if (entry->recorded != NULL && entry->rows != file->cached->footer->rows)
+		report_storage_damage(entry->recorded->storage, "The entry of a file is invalid.");
 
 	file->footer = file->cached->footer;
 	file->source.size = file->cached->identity.size;
 	file->source.file_id = file->footer->file_id;
-	entry->stamp = file->cached->stamp;
-	entry->rows = file->footer->rows;
-	entry->bytes = file->source.size;
-	file->entry = *entry;
+	entry->stamp = file->entry.stamp = file->cached->stamp;
+	entry->rows = file->entry.rows = file->footer->rows;
+	entry->bytes = file->entry.bytes = file->source.size;
 	return file;
 }

@@ -18,6 +18,7 @@
 #include <time.h>
 
 #include "storage/fd.h"
+#include "store/file_record.h"
 #include "utils/wait_event.h"
 
 #include "store/fs.h"
@@ -47,7 +48,7 @@ static _Noreturn void
 report_access_error(const FileEntry *entry, const char *action)
 {
 	if (errno == ENOENT && entry->stamp != 0)
-		report_file_replaced(entry);
+		report_file_changed(entry, true);
 	ereport(ERROR, errcode_for_file_access(),
 			errmsg("could not %s zoned file \"%s\": %m", action, entry->name));
 }
@@ -148,6 +149,8 @@ const Store file_system_store = {
 	.list = fs_list,
 	.find = fs_find,
 	.list_directories = fs_list_directories,
+	.canonical = fs_canonical,
+	.old_versions = fs_old_versions,
 	.identify = fs_identify,
 	.open = fs_open,
 	.close = fs_close,

@@ -130,6 +130,19 @@ fs_list_directories(const char *path)
 	return names;
 }
 
+char *
+fs_canonical(const char *path)
+{
+	char resolved[PATH_MAX];
+	char *directory;
+	char *name;
+
+	if (realpath(path, resolved) != NULL)
+		return pstrdup(resolved);
+	split_path(path, &directory, &name);
+	return realpath(directory, resolved) != NULL ? join_path(resolved, name) : pstrdup(path);
+}
+
 static int
 stop_unless_absent(const char *path, int error)
 {

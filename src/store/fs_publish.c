@@ -6,6 +6,9 @@
  * it.  The commit itself can still fail, so each step is one that can be undone:
  * a new name is a link(), which cannot overwrite, and an overwrite keeps the old
  * file under another name until the commit is certain.
+ *
+ * Over NFS, a link() or rename() can take effect and yet report a failure.  So after a failure we
+ * look at what is there, and we undo a step that may have been taken.
  */
 #include "postgres.h"
 
@@ -57,6 +60,8 @@ typedef struct PendingFile
 	char *path;
 	char *names[STAGE_OLD + 1];
 	struct stat directory_status;
+	struct stat own_status;		 /* once it is complete */
+	struct stat replaced_status; /* of what had its name when it was begun; zeroes if nothing had */
 } PendingFile;
 
 /* Newest first. */
@@ -87,12 +92,13 @@ sync_directory(const char *directory)
 static _Noreturn void
 report_exists(const char *path)
 {
-	ereport(ERROR, errcode(ERRCODE_DUPLICATE_FILE), errmsg("file \"%s\" already exists", path),
-			errhint("Pass overwrite => true to replace it."));
+	ereport(
+		ERROR, errcode(ERRCODE_DUPLICATE_FILE), errmsg("file \"%s\" already exists", path),
+		errhint("Choose another name, or replace it with zoned_write(..., overwrite => true)."));
 }
 
-/* Returns whether there is a file to replace. */
-static bool
+/* Returns the status of the file to replace, or zeroes if there is none. */
+static struct stat
 check_target(const char *path, PublishMode mode)
 {
 	char head[MAGIC_BYTES] = {0};
@@ -101,7 +107,7 @@ check_target(const char *path, PublishMode mode)
 	if (lstat(path, &status) != 0)
 	{
 		if (errno == ENOENT)
-			return false;
+			return (struct stat){0};
 		ereport(ERROR, errcode_for_file_access(), errmsg("could not stat file \"%s\": %m", path));
 	}
 	if (!S_ISREG(status.st_mode))
@@ -119,7 +125,7 @@ check_target(const char *path, PublishMode mode)
 		if (memcmp(head, MAGIC, MAGIC_BYTES) != 0)
 			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 					errmsg("cannot overwrite \"%s\", which is not a zoned file", path));
-		return true;
+		return status;
 	}
 	report_exists(path);
 }
@@ -176,28 +182,64 @@ compare_directories(const ListCell *a, const ListCell *b)
 	return (x->st_ino > y->st_ino) - (x->st_ino < y->st_ino);
 }
 
+/* Inodes are reused, so the size and time count too. */
+static bool
+is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+		   a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+/* Does a name lead to the given file?  This keeps errno. */
+static bool
+leads_to(const char *path, const struct stat *file)
+{
+	int saved_errno = errno;
+	struct stat status;
+	bool result = lstat(path, &status) == 0 && status.st_ino == file->st_ino;
+
+	errno = saved_errno;
+	return result;
+}
+
+static void
+replace(PendingFile *pending)
+{
+	const char *old = pending->names[STAGE_OLD];
+
+	if (link(pending->path, old) != 0 && !leads_to(old, &pending->replaced_status))
+		ereport(
+			ERROR, errcode_for_file_access(),
+			errmsg("could not replace file \"%s\": %m", pending->path),
+			errhint(
+				"The server must be able to make a hard link to it, which may take owning it."));
+
+	/* If the rename does not happen, putting the old file back changes nothing. */
+	pending->progress = REPLACED;
+	if (!sync_directory(pending->directory) ||
+		(rename(pending->names[STAGE_PENDING], pending->path) != 0 &&
+		 !leads_to(pending->path, &pending->own_status)))
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not replace file \"%s\": %m", pending->path));
+}
+
 static void
 publish(PendingFile *pending)
 {
-	const char *source = pending->names[STAGE_PENDING];
+	struct stat present;
 
 	if (pending->mode != PUBLISH_UNIQUE)
 		lock_directory(pending);
 
-	if (check_target(pending->path, pending->mode))
-	{
-		if (link(pending->path, pending->names[STAGE_OLD]) != 0)
-			ereport(
-				ERROR, errcode_for_file_access(),
-				errmsg("could not replace file \"%s\": %m", pending->path),
-				errhint(
-					"The server must be able to make a hard link to it, which may take owning it."));
-		if (!sync_directory(pending->directory) || rename(source, pending->path) != 0)
-			ereport(ERROR, errcode_for_file_access(),
-					errmsg("could not replace file \"%s\": %m", pending->path));
-		pending->progress = REPLACED;
-	}
-	else if (link(source, pending->path) == 0)
+	/* Its rows may have been read from the version that was there, and would undo the other's. */
+	present = check_target(pending->path, pending->mode);
+	if (!is_same_file(&present, &pending->replaced_status))
+		report_overwritten(pending->path);
+
+	if (present.st_nlink > 0)
+		replace(pending);
+	else if (link(pending->names[STAGE_PENDING], pending->path) == 0 ||
+			 leads_to(pending->path, &pending->own_status))
 		pending->progress = LINKED;
 	else if (errno == EEXIST)
 		report_exists(pending->path);
@@ -225,6 +267,7 @@ publish_all(void)
 		for (PendingFile *later = pending; (earlier = find_earlier(later)) != NULL; later = earlier)
 		{
 			pending->mode = earlier->mode;
+			pending->replaced_status = earlier->replaced_status;
 			earlier->progress = SUPERSEDED;
 		}
 		ready = lappend(ready, pending);
@@ -269,7 +312,8 @@ settle(PendingFile *pending, bool committed)
 
 	if (undo && pending->progress == LINKED)
 		remove_name(pending->path);
-	else if (undo && rename(pending->names[STAGE_OLD], pending->path) != 0)
+	else if (undo && rename(pending->names[STAGE_OLD], pending->path) != 0 &&
+			 !leads_to(pending->path, &pending->replaced_status))
 	{
 		ereport(WARNING, errcode_for_file_access(),
 				errmsg("could not restore file \"%s\" from \"%s\": %m", pending->path,
@@ -277,7 +321,9 @@ settle(PendingFile *pending, bool committed)
 		keep_old = true;
 	}
 
-	remove_name(pending->names[pending->progress == WRITING ? STAGE_WRITING : STAGE_PENDING]);
+	if (pending->progress == WRITING)
+		remove_name(pending->names[STAGE_WRITING]);
+	remove_name(pending->names[STAGE_PENDING]);
 	if (pending->mode == PUBLISH_OVERWRITE && !keep_old)
 		remove_name(pending->names[STAGE_OLD]);
 	if (undo && !sync_directory(pending->directory))
@@ -354,13 +400,15 @@ StoreFile *
 fs_create(const Store *store, const char *path, PublishMode mode)
 {
 	PendingFile *pending;
+	struct stat replaced;
 
 	PreventCommandIfReadOnly("a write of a zoned file");
 	PreventCommandIfParallelMode("a write of a zoned file");
-	(void) check_target(path, mode);
+	replaced = check_target(path, mode);
 
 	pending = register_file(path, mode);
 	pending->base.store = store;
+	pending->replaced_status = replaced;
 	if (mode == PUBLISH_NEW && find_earlier(pending) != NULL)
 		report_exists(path);
 
@@ -412,7 +460,9 @@ fs_finish(StoreFile *file, const void *footer, size_t len)
 	FileClose(pending->file);
 	pending->file = -1;
 
-	if (rename(pending->names[STAGE_WRITING], pending->names[STAGE_PENDING]) != 0)
+	if (lstat(pending->names[STAGE_WRITING], &pending->own_status) != 0 ||
+		(rename(pending->names[STAGE_WRITING], pending->names[STAGE_PENDING]) != 0 &&
+		 !leads_to(pending->names[STAGE_PENDING], &pending->own_status)))
 		ereport(ERROR, errcode_for_file_access(),
 				errmsg("could not rename file \"%s\": %m", pending->names[STAGE_WRITING]));
 	pending->progress = COMPLETE;

@@ -13,10 +13,10 @@
 #include <unistd.h>
 
 #include "access/xact.h"
-#include "access/xlog.h"
 #include "miscadmin.h"
 #include "storage/fd.h"
 #include "storage/lock.h"
+#include "store/identity.h"
 
 #include "store/fs.h"
 #include "store/location.h"
@@ -38,7 +38,7 @@ char *
 temporary_name(const char *target, uint32 sequence, Stage stage)
 {
 	return format_name(
-		&(TemporaryName){unconstify(char *, target), GetSystemIdentifier(), GetTopTransactionId(),
+		&(TemporaryName){unconstify(char *, target), server_identity(), GetTopTransactionId(),
 						 (uint32) GetCurrentTransactionStartTimestamp(), sequence, stage});
 }
 
@@ -67,7 +67,7 @@ parse_temporary_name(const char *name, TemporaryName *parsed)
 bool
 is_of_this_transaction(const TemporaryName *name)
 {
-	return name->cluster == GetSystemIdentifier() && name->xid == GetTopTransactionIdIfAny() &&
+	return name->xid == GetTopTransactionIdIfAny() && name->cluster == server_identity() &&
 		   name->start == (uint32) GetCurrentTransactionStartTimestamp();
 }
 
@@ -89,16 +89,33 @@ writer_is_alive(const TemporaryName *name)
 	return false;
 }
 
-/* Returns what to report, or NULL. */
-static const char *
-clean_up_file(const char *path, const TemporaryName *name)
+List *
+fs_old_versions(const char *path)
 {
-	if (name->cluster != GetSystemIdentifier())
-		return "kept: written by another cluster";
-	if (writer_is_alive(name))
-		return NULL;
-	if (name->stage == STAGE_OLD)
-		return access(path, F_OK) == 0 ? "kept: old version from an interrupted overwrite" : NULL;
+	List *found = NIL;
+	struct dirent *item;
+	DIR *listing;
+	char *directory;
+	char *target;
+
+	split_path(path, &directory, &target);
+	listing = AllocateDir(directory);
+	while ((item = ReadDir(listing, directory)) != NULL)
+	{
+		TemporaryName name;
+
+		if (parse_temporary_name(item->d_name, &name) && name.stage == STAGE_OLD &&
+			strcmp(name.target, target) == 0)
+			found = lappend(found, join_path(directory, item->d_name));
+	}
+	FreeDir(listing);
+	return found;
+}
+
+/* These return what to report, or NULL. */
+static const char *
+remove_file(const char *path)
+{
 	if (unlink(path) == 0)
 		return "removed";
 	if (errno != ENOENT)
@@ -106,8 +123,24 @@ clean_up_file(const char *path, const TemporaryName *name)
 	return NULL;
 }
 
+static const char *
+clean_up_old_version(const char *path, const char *target, const Cleanup *cleanup)
+{
+	OldVersionFate fate;
+
+	if (access(path, F_OK) != 0)
+		return NULL;
+	fate = cleanup->judge(target, path);
+	if (fate == OLD_VERSION_UNKNOWN)
+		return "kept: old version from an interrupted overwrite";
+	if (fate == OLD_VERSION_UNWANTED)
+		return remove_file(path);
+	(void) durable_rename(path, target, ERROR);
+	return "put back: its overwrite did not commit";
+}
+
 void
-fs_clean_up(const char *path, CleanupReport report, void *arg)
+fs_clean_up(const char *path, Cleanup *cleanup)
 {
 	DIR *directory = AllocateDir(path);
 	struct dirent *item;
@@ -115,16 +148,23 @@ fs_clean_up(const char *path, CleanupReport report, void *arg)
 	while ((item = ReadDir(directory, path)) != NULL)
 	{
 		TemporaryName name;
-		const char *action;
+		const char *action = NULL;
 		char *file;
 
 		CHECK_FOR_INTERRUPTS();
 		if (!parse_temporary_name(item->d_name, &name))
 			continue;
 		file = join_path(path, item->d_name);
-		action = clean_up_file(file, &name);
+		if (name.cluster != server_identity())
+			action = "kept: written by another cluster";
+		else if (writer_is_alive(&name))
+			cleanup->busy = lappend(cleanup->busy, join_path(path, name.target));
+		else if (name.stage == STAGE_OLD)
+			action = clean_up_old_version(file, join_path(path, name.target), cleanup);
+		else
+			action = remove_file(file);
 		if (action != NULL)
-			report(arg, file, action);
+			cleanup->report(cleanup, file, action);
 	}
 	FreeDir(directory);
 }

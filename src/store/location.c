@@ -70,3 +70,9 @@ split_path(const char *path, char **directory, char **name)
 	*directory = pnstrdup(path, Max(slash - path, 1));
 	*name = pstrdup(slash + 1);
 }
+
+const char *
+last_part(const char *path)
+{
+	return strrchr(path, '/') + 1;
+}

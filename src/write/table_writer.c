@@ -10,17 +10,18 @@
 
 #include "compat.h"
 
-#include "catalog/pg_type.h"
 #include "executor/tuptable.h"
 #include "miscadmin.h"
-#include "pgtime.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
-#include "utils/timestamp.h"
+#include "write/listed_bounds.h"
 
+#include "catalog/known_as.h"
+#include "catalog/outside_files.h"
 #include "catalog/table.h"
 #include "store/database.h"
 #include "store/file_list.h"
+#include "store/identity.h"
 #include "store/location.h"
 #include "write/key_spec.h"
 #include "write/table_writer.h"
@@ -58,41 +59,60 @@ TableWriter *
 table_writer_create(Relation relation, const TableOptions *options, CommandId command, int sort_kb)
 {
 	TableWriter *writer = palloc(sizeof(TableWriter));
+	Schema *schema = schema_from_relation(relation);
+	Storage *storage =
+		options->file == NULL ? table_storage(relation, NULL) : table_record(relation, NULL);
 
 	*writer = (TableWriter){.memory = AllocSetContextCreate(CurrentMemoryContext, "zoned new file",
 															ALLOCSET_SMALL_SIZES),
 							.relation = relation,
 							.options = *options,
 							.sort_kb = sort_kb,
-							.columns = column_specs(schema_from_relation(relation))};
-	if (options->file == NULL)
-		writer->storage = storage_writer_create(table_storage(relation, NULL), command);
+							.schema = schema,
+							.columns = column_specs(schema)};
+	if (storage != NULL)
+		writer->storage = storage_writer_create(storage, command);
+	if (storage != NULL && !schema->is_stored)
+		writer->tag = record_claim(storage).tag;
 	return writer;
 }
 
-/* A file's name starts with the time, so that a scan returns files in the order of writing. */
-static char *
-new_file_path(Relation relation, const char *directory)
+/*
+ * A rename makes the option "maps" follow, though column_name may then keep the old name in files.
+ */
+static void
+name_columns_as_files_do(const TableWriter *writer, List *maps)
 {
-	TimestampTz now = GetCurrentTimestamp();
-	pg_time_t seconds = timestamptz_to_time_t(now);
-	LocationKind kind = store_for(directory)->kind_of(directory);
-	char moment[32];
-	uint32 salt;
+	ListCell *map;
+	ListCell *name;
 
-	if (kind == LOCATION_FILE || kind == LOCATION_GLOB)
-		ereport(
-			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-			errmsg("cannot insert into zoned table \"%s\", because \"%s\" is not a directory",
-				   RelationGetRelationName(relation), directory),
-			errhint(
-				"Each statement adds a file. Move the files into a directory, and make that the table's option file."));
+	foreach(map, maps)
+		foreach(name, ((MapSpec *) lfirst(map))->columns)
+		{
+			const TableColumn *meant = NULL;
 
-	if (!pg_strong_random(&salt, sizeof(salt)))
-		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a file name"));
-	pg_strftime(moment, sizeof(moment), "%Y%m%dT%H%M%S", pg_gmtime(&seconds));
-	return join_path(directory, psprintf("%s.%06d-%08x" ZONED_SUFFIX, moment,
-										 (int) (now % USECS_PER_SEC), salt));
+			for (const TableColumn *column = writer->schema->columns;
+				 column < writer->schema->columns + writer->schema->count; column++)
+				if (column->name != NULL &&
+					(strcmp(name_from_file(column->stored_name), lfirst(name)) == 0 ||
+					 (meant == NULL && strcmp(column->name, lfirst(name)) == 0)))
+					meant = column;
+			if (meant != NULL)
+				lfirst(name) = name_from_file(meant->stored_name);
+		}
+}
+
+static void
+prepare_outside_file(TableWriter *writer, WriteOptions *options)
+{
+	char *directory = resolve_location(writer->options.file);
+
+	check_may_be_writable(writer->relation, directory);
+	name_columns_as_files_do(writer, options->maps);
+	writer->name = make_file_name(writer->tag);
+	options->location = join_path(directory, writer->name);
+	options->written_at = time_for_new_file(writer->schema);
+	options->origin = writer->storage != NULL ? database_lineage() : 0;
 }
 
 /* "rows" is how many the file will have at least. */
@@ -102,18 +122,18 @@ begin_file(TableWriter *writer, uint64 rows)
 	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
 	const char *maps = writer->options.maps;
 	WriteOptions options = {.mode = PUBLISH_UNIQUE,
-							.is_bare = writer->storage != NULL && rows < LEAST_MAPPED_ROWS,
+							.is_bare = writer->schema->is_stored && rows < LEAST_MAPPED_ROWS,
 							.choose_maps = maps == NULL,
 							.relation = RelationGetRelid(writer->relation)};
 
 	if (maps != NULL && !options.is_bare)
 		options.maps = parse_maps_text(maps);
-	if (writer->storage != NULL && writer->file_id == 0)
+	if (writer->schema->is_stored && writer->file_id == 0)
 		writer->file_id = new_file_id();
-	if (writer->storage != NULL)
+	if (writer->schema->is_stored)
 		options.file = database_create_file(writer->storage, writer->file_id);
 	else
-		options.location = new_file_path(writer->relation, resolve_location(writer->options.file));
+		prepare_outside_file(writer, &options);
 	writer->writer = writer_begin(&options, writer->columns);
 	MemoryContextSwitchTo(caller);
 }
@@ -168,7 +188,7 @@ hold_back_row(TableWriter *writer, TupleTableSlot *slot)
 	}
 
 	/* Wide rows are not held, since maps are cheap beside them. */
-	if (writer->sort == NULL && (writer->rows >= LEAST_MAPPED_ROWS || writer->storage == NULL ||
+	if (writer->sort == NULL && (writer->rows >= LEAST_MAPPED_ROWS || !writer->schema->is_stored ||
 								 MemoryContextMemAllocated(writer->memory, false) > HELD_BYTES))
 		write_waiting_rows(writer, LEAST_MAPPED_ROWS);
 	MemoryContextSwitchTo(caller);
@@ -197,50 +217,19 @@ table_writer_add_vectors(TableWriter *writer, const Vector *const *vectors, uint
 	writer_add_vectors(writer->writer, vectors, count);
 }
 
-static bool
-is_time(const ValueType *type)
-{
-	return type->oid == TIMESTAMPTZOID || type->oid == TIMESTAMPOID || type->oid == DATEOID;
-}
-
-/* If there is no room for the bounds of all columns, times get it first. */
-static int
-choose_bounds(List *columns, const Envelope *envelopes, ListedBounds *bounds)
-{
-	int count = 0;
-	ListCell *cell;
-
-	for (int times = 1; times >= 0; times--)
-		foreach(cell, columns)
-		{
-			const ColumnSpec *spec = lfirst(cell);
-			Envelope envelope = envelopes[foreach_current_index(cell)];
-			const ValueType *type;
-
-			if (count == MAX_LISTED_BOUNDS ||
-				(envelope.least == PG_INT64_MIN && envelope.greatest == PG_INT64_MAX))
-				continue;
-			type = value_type_create(spec->type, -1, InvalidOid);
-			if (is_time(type) == times)
-				bounds[count++] = (ListedBounds){listed_column_key(spec->stored_name, type->name),
-												 envelope.least, envelope.greatest};
-		}
-	return count;
-}
-
 static void
 list_file(TableWriter *writer, const WriteResult *result)
 {
-	ListedBounds bounds[MAX_LISTED_BOUNDS];
-	StoredFile stored = {.id = writer->file_id,
-						 .footer_offset = footer_item_offset(result->footer_offset, result->bytes),
-						 .nbounds = choose_bounds(writer->columns, result->bounds, bounds),
-						 .bounds = bounds};
+	StoredFile listed = {.id = writer->file_id,
+						 .footer_offset = footer_item_offset(result->footer_offset, result->bytes)};
+	FileEntry entry = {writer->name,  NULL,	   result->stamp, result->rows,
+					   result->bytes, &listed, &listed};
 
-	file_list_add(writer->storage, &(FileEntry){.stamp = result->stamp,
-												.rows = result->rows,
-												.bytes = result->bytes,
-												.stored = &stored});
+	choose_listed_bounds(&listed, writer->columns, result->bounds);
+	if (writer->schema->is_stored)
+		file_list_add(writer->storage, &entry);
+	else
+		record_add(writer->storage, &entry);
 }
 
 WrittenFile

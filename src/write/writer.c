@@ -19,6 +19,7 @@
 #include "pgstat.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
+#include "write/former_maps.h"
 
 #include "format/limits.h"
 #include "types/traits.h"
@@ -48,6 +49,8 @@ struct Writer
 	List *names;
 	List *types;
 	bool reports_progress;
+	uint64 written_at;
+	uint64 origin;
 
 	MapWriter *summary;
 	List *maps;
@@ -162,9 +165,12 @@ writer_begin(const WriteOptions *options, List *columns)
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 	Writer *writer = palloc0(sizeof(Writer));
 	MapSpec *summary;
+	List *maps;
 	ListCell *cell;
 
 	writer->memory = memory;
+	writer->written_at = options->written_at;
+	writer->origin = options->origin;
 	writer->scratch = AllocSetContextCreate(memory, "zoned chunk", ALLOCSET_DEFAULT_SIZES);
 	writer->chunk_limit =
 		options->chunk_rows ? Min(options->chunk_rows, MAX_CHUNK_ROWS) : BATCH_ROWS;
@@ -176,10 +182,12 @@ writer_begin(const WriteOptions *options, List *columns)
 	summary = options->is_bare ? NULL : choose_summary(writer->names, writer->types);
 	if (summary != NULL)
 		writer->summary = map_writer_create(summary, writer->names, writer->types);
-	if (options->choose_maps && !options->is_bare)
+	maps = options->choose_maps ? fit_maps(options->former_maps, writer->names, writer->types)
+								: options->maps;
+	if (options->choose_maps && maps == NIL && !options->is_bare)
 		start_sample(writer);
 	else
-		add_maps(writer, options->is_bare ? NIL : options->maps);
+		add_maps(writer, options->is_bare ? NIL : maps);
 
 	writer->output =
 		output_create(options->file != NULL
@@ -483,6 +491,8 @@ writer_finish(Writer *writer)
 
 	footer.file_id = output->file_id;
 	footer.rows = writer->rows;
+	footer.written_at = writer->written_at;
+	footer.origin = writer->origin;
 	footer.encoding = unconstify(char *, GetDatabaseEncodingName());
 	footer.columns = palloc(writer->ncolumns * sizeof(StoredColumn *));
 	for (int i = 0; i < writer->ncolumns; i++)

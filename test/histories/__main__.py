@@ -1,7 +1,8 @@
-"""Runs random histories of a stored table and its heap twin.  scripts/test provides the server."""
+"""Runs random histories of a zoned table and its heap twin.  scripts/test provides the server."""
 
 import argparse
 import random
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from .steps import SETUP, Column, State, Step, next_step
+from .steps import SETUP, Column, State, Step, make_writable, next_step
 from .values import Types
 
 STEPS_IN_HISTORY = 80
@@ -22,6 +23,7 @@ LEAST_SHARES = {
     "failed on both sides": 0.1,
     "wrote files": 0.15,
     "left deleted rows": 0.15,
+    "refused by a file table": 0.02,
     "dump": 0.004,
 }
 
@@ -37,15 +39,24 @@ STORED = "SELECT relname FROM pg_foreign_table JOIN pg_class ON oid = ftrelid OR
 FILES = "SELECT file FROM pg_foreign_table, zoned_files(ftrelid)"
 WITH_DELETED_ROWS = "SELECT zoned_table FROM zoned_tables WHERE deleted_rows > 0"
 
+# What a file table may refuse, though a heap would do it.
+REFUSAL = re.compile(
+    r"cannot (update|delete from|truncate|insert into|change the values of .*) zoned table"
+    r"|cannot archive .* is NOT VALID"
+)
+
 
 class DifferenceError(Exception):
     pass
 
 
 class History:
-    def __init__(self, seed: str, programs: Path, tally: Counter[str]) -> None:
+    def __init__(
+        self, seed: str, programs: Path, directory: str | None, tally: Counter[str]
+    ) -> None:
         self.rng = random.Random(seed)
         self.programs = programs
+        self.directory = directory
         self.tally = tally
         self.script: list[str] = []
         self.database = "history_a"
@@ -53,6 +64,8 @@ class History:
         self.execute("CREATE EXTENSION zoned_fdw; CREATE SCHEMA heap; CREATE SCHEMA zoned")
         for side in SIDES:
             self.execute(f"SET search_path = {side}, public; {'; '.join(SETUP)}")
+        if directory:
+            self.execute(make_writable(directory))
 
     def create_database(self) -> psycopg.Connection[tuple[object, ...]]:
         with psycopg.connect(autocommit=True) as connection:
@@ -87,12 +100,17 @@ class History:
         columns = [Column(n, t, g == "True") for n, t, g in self.ask("heap", COLUMNS, "t")]
         fields = [(n, t) for n, t, _ in self.ask("heap", COLUMNS, "pair")]
         types = Types(self.names(LABELS), fields)
-        return State(self.rng, columns, types, self.names(CONSTRAINTS), self.names(STORED))
+        return State(
+            self.rng, columns, types, self.names(CONSTRAINTS), self.names(STORED), self.directory
+        )
 
     def take(self, step: Step) -> None:
         files = self.names(FILES)
-        expected = self.attempt("heap", step.sql) if step.is_for_both else 1
         actual = self.attempt("zoned", step.sql)
+        if self.directory and isinstance(actual, psycopg.Error) and REFUSAL.match(str(actual)):
+            self.tally["refused by a file table"] += 1
+            return
+        expected = self.attempt("heap", step.sql) if step.is_for_both else 1
         # A statement may have several faults, of which either side may meet any first.
         failed = isinstance(expected, psycopg.Error) and isinstance(actual, psycopg.Error)
         if not failed and expected != actual:
@@ -110,6 +128,7 @@ class History:
         self.connection = self.create_database()
         restore = [self.programs / "psql", "-Xq", "-v", "ON_ERROR_STOP=1", self.database]
         subprocess.run(list(map(str, restore)), input=dump, check=True, capture_output=True)
+        self.execute("SELECT zoned_claim('zoned.t')")
         self.tally["dump"] += 1
 
     def compare(self, sql: str) -> None:
@@ -138,6 +157,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--programs", type=Path, required=True, help="where pg_dump and psql are")
+    add("--directory", type=Path, required=True, help="where the server may keep files")
     add("--output", type=Path, required=True, help="where to save the scripts of failures")
     add("--seed", type=int, default=0)
     add("--count", type=int, default=40, help="how many histories to run")
@@ -146,7 +166,8 @@ def main() -> int:
     failures = 0
 
     for number in range(arguments.count):
-        history = History(f"{arguments.seed} {number}", arguments.programs, tally)
+        directory = f"{arguments.directory}/{number}" if number % 3 == 2 else None
+        history = History(f"{arguments.seed} {number}", arguments.programs, directory, tally)
         try:
             history.run()
         except (DifferenceError, psycopg.Error, subprocess.CalledProcessError) as error:

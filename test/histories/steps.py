@@ -1,7 +1,8 @@
 """The statements of a history, drawn from the tables as they are.
 
 Table "t" is partitioned by "id" into t_0, t_1 and t_2.  In the schema "zoned" those are archived
-and restored as the history goes on.  Names come from a short list, so that they are often reused.
+and restored as the history goes on; in some histories, to files outside the database.
+Names come from a short list, so that they are often reused.
 """
 
 import random
@@ -38,7 +39,8 @@ class State:
     columns: list[Column]  # other than "id"
     types: Types
     constraints: list[str]
-    stored: list[str]  # the partitions that are stored tables
+    stored: list[str]  # the partitions that are zoned tables
+    directory: str | None  # for those to be file tables
 
     def column(self) -> Column:
         return self.rng.choice(self.columns or [Column("a", "integer", False)])
@@ -229,7 +231,18 @@ def archive(state: State, partition: str) -> Step:
     name = state.column().name if state.columns else "id"
     maps = '{"zone_len": 2, "aggregates": ["min", "max", "set", "null_count"]}'
     options = state.rng.choice(["", f", order_by => '{name} DESC'", f", maps => '{maps}'"])
-    return Step(f"SELECT zoned_archive('{partition}'{options})", is_for_both=False)
+    if state.directory:
+        options += f", file => '{state.directory}/{state.rng.randrange(10**9)}.zoned'"
+    drop = f"; DROP TABLE {partition}_heap" if state.directory else ""
+    return Step(f"SELECT zoned_archive('{partition}'{options}){drop}", is_for_both=False)
+
+
+def make_writable(directory: str) -> str:
+    return (
+        f"COPY (SELECT) TO PROGRAM 'mkdir -p {directory}/t_0'; DROP TABLE t_0;"
+        f" CREATE FOREIGN TABLE t_0 PARTITION OF t FOR VALUES FROM (0) TO ({IDS_IN_PARTITION})"
+        f" SERVER zoned OPTIONS (file '{directory}/t_0', writable 'true')"
+    )
 
 
 STEPS: dict[Callable[[State], Step], float] = {

@@ -239,6 +239,31 @@ def archived(table: Builder) -> Iterator[str]:
     yield f"CREATE VIEW {name} AS {' UNION ALL '.join(branches)}"
 
 
+def recorded(table: Builder) -> Iterator[str]:
+    """A partition archived to a file and a writable one, whose columns have since swapped names."""
+    name = f"zoned.{table.name}"
+    maps = quote(json.dumps(MAPS["bounds"]))
+    swap = [("id", "spare"), ("link", "id"), ("spare", "link")]
+    yield (
+        "DO $$ BEGIN EXECUTE format('COPY (SELECT) TO PROGRAM %L', format(\n"
+        "    'cd %L && rm -rf queries_recorded && mkdir -p queries_recorded/new',\n"
+        "    current_setting('zoned_fdw.directory'))); END $$"
+    )
+    yield from table.local(clause="PARTITION BY RANGE (step)")
+    yield from table.heap_part("_old", "step < 30")
+    yield table.attach("_old", "FOR VALUES FROM (MINVALUE) TO (30)")
+    yield f"SELECT FROM zoned_archive('{name}_old', 'queries_recorded/old', {maps})"
+    yield (
+        f"CREATE FOREIGN TABLE {name}_new PARTITION OF {name} DEFAULT\n"
+        f"SERVER zoned OPTIONS (file 'queries_recorded/new', writable 'true', maps {maps})"
+    )
+    for low, high in (30, 50), (50, ROWS):
+        rows = table.rows(f"step >= {low} AND step < {high}")
+        names = [{"id": "link", "link": "id"}.get(n, n) if low == 50 else n for n in NAMES]
+        yield f"INSERT INTO {name} ({', '.join(names)}) {rows}"
+        yield from (f"ALTER TABLE {name} RENAME {old} TO {new}" for old, new in swap)
+
+
 # A table is named after its function.  The numbers say how often a query picks it.
 TABLES: dict[Callable[[Builder], Iterator[str]], float] = {
     layered: 3,
@@ -255,6 +280,7 @@ TABLES: dict[Callable[[Builder], Iterator[str]], float] = {
     listed: 1,
     changed: 3,
     archived: 2,
+    recorded: 2,
 }
 
 

@@ -1,0 +1,19 @@
+/*
+ * former_maps.h
+ *	  The maps of a file, for the one that replaces it.
+ */
+#ifndef ZONED_FORMER_MAPS_H
+#define ZONED_FORMER_MAPS_H
+
+#include "format/footer.h"
+#include "write/map_spec.h"
+
+/* A list of MapSpec.  "names" has what each of the file's columns is called now, or NULL. */
+extern List *maps_of_file(const Footer *footer, const char *const *names);
+
+/*
+ * Leaves out the columns that are not among these or do not suit, and then the maps that have none.
+ */
+extern List *fit_maps(List *maps, List *names, List *types);
+
+#endif

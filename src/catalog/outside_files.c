@@ -1,0 +1,216 @@
+/*
+ * outside_files.c
+ *	  Which files a file table has.
+ *
+ * It has whatever its option "file" stands for, except where its record knows better (see
+ * store/file_record.c).  A file in the record must be there, in that version.  One with the table's
+ * tag that is not in the record is not yet, or will never be, the table's.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include <fnmatch.h>
+
+#include "access/xact.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/resowner.h"
+#include "utils/snapmgr.h"
+
+#include "catalog/outside_files.h"
+#include "settings.h"
+#include "store/location.h"
+
+/*
+ * A dump of the table alone lacks it.  The table then reads whatever is there, as a new one would.
+ */
+Storage *
+table_record(Relation relation, Snapshot snapshot)
+{
+	const char *name = table_options(RelationGetRelid(relation)).storage;
+
+	if (name == NULL || !OidIsValid(get_relname_relid(name, RelationGetNamespace(relation))))
+		return NULL;
+	return storage_find(relation, name, snapshot);
+}
+
+static List *
+read_record(Storage *storage)
+{
+	List *entries;
+
+	if (storage->snapshot != NULL)
+		return record_read(storage);
+	storage->snapshot = RegisterSnapshot(GetCatalogSnapshot(storage->oid));
+	entries = record_read(storage);
+	UnregisterSnapshot(storage->snapshot);
+	storage->snapshot = NULL;
+	return entries;
+}
+
+void
+check_may_be_writable(Relation relation, const char *location)
+{
+	LocationKind kind = store_for(location)->kind_of(location);
+
+	if (kind == LOCATION_FILE || kind == LOCATION_GLOB)
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("zoned table \"%s\" cannot be writable, because \"%s\" is not a directory",
+				   RelationGetRelationName(relation), location),
+			errhint(
+				"Each statement adds a file. Move the files into a directory, and make that the table's option file."));
+}
+
+/*
+ * Gives a file the version that is recorded for it.  If it was not found, it must still be opened.
+ */
+static FileEntry *
+with_record(FileEntry *found, FileEntry *recorded, const char *directory)
+{
+	if (recorded->stamp == 0)
+		return found;
+	recorded->name = found != NULL ? found->name : join_path(directory, recorded->name);
+	recorded->location = found != NULL ? found->location : recorded->name;
+	return recorded;
+}
+
+/* Both lists are sorted by name.  An entry must not give access to a file that no listing would. */
+static List *
+merge_with_record(List *found, List *recorded, const char *directory, uint64 tag)
+{
+	List *files = NIL;
+	int i = 0;
+	int k = 0;
+
+	while (i < list_length(found) || k < list_length(recorded))
+	{
+		FileEntry *file = i < list_length(found) ? list_nth(found, i) : NULL;
+		FileEntry *entry = k < list_length(recorded) ? list_nth(recorded, k) : NULL;
+		int order = !file ? 1 : !entry ? -1 : strcmp(last_part(file->name), entry->name);
+
+		i += order <= 0;
+		k += order >= 0;
+		if (order < 0)
+			file = file_name_has_tag(last_part(file->name), tag) ? NULL : file;
+		else if (order == 0 || fnmatch("*" ZONED_SUFFIX, entry->name, FNM_PERIOD) == 0)
+			file = with_record(order == 0 ? file : NULL, entry, directory);
+		else
+			file = NULL;
+		if (file != NULL)
+			files = lappend(files, file);
+	}
+	return files;
+}
+
+/* The record comes first, so that any file in it has been published when we look. */
+List *
+list_outside_files(Relation relation, Snapshot snapshot)
+{
+	char *location = resolve_location(table_options(RelationGetRelid(relation)).file);
+	Storage *storage = table_record(relation, snapshot);
+	List *recorded = storage != NULL ? read_record(storage) : NIL;
+	List *found = list_files(location);
+	bool is_whole =
+		list_length(found) == 1 && strcmp(((FileEntry *) linitial(found))->name, location) == 0;
+
+	if (storage == NULL || (is_whole && recorded == NIL))
+		return found;
+	if (is_whole && strcmp(((FileEntry *) linitial(recorded))->name, last_part(location)) == 0)
+		return list_make1(with_record(linitial(found), linitial(recorded), NULL));
+
+	/* It is then a directory, or one that has gone. */
+	return merge_with_record(is_whole ? NIL : found, recorded, location, record_claim(storage).tag);
+}
+
+static bool
+would_read(const char *option, const char *location, bool is_directory)
+{
+	char *place = canonical_location(resolve_location(option));
+	char *directory;
+	char *name;
+
+	if (strcmp(place, location) == 0)
+		return true;
+	split_path(is_directory ? place : location, &directory, &name);
+	if (is_directory)
+		return fnmatch(directory, location, FNM_PATHNAME) == 0 || strcmp(directory, location) == 0;
+	return fnmatch(place, location, FNM_PATHNAME | FNM_PERIOD) == 0 ||
+		   (strcmp(place, directory) == 0 && fnmatch("*" ZONED_SUFFIX, name, FNM_PERIOD) == 0);
+}
+
+static bool
+table_would_read(Oid table, const char *location, bool is_directory)
+{
+	const char *option = is_zoned_table(table) ? table_options(table).file : NULL;
+
+	return option != NULL && (is_absolute_path(option) || zoned_directory[0] != '\0') &&
+		   would_read(option, location, is_directory);
+}
+
+List *
+tables_reading(const char *location, bool is_directory, LOCKMODE mode)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	location = canonical_location(location);
+	foreach(cell, all_zoned_tables())
+	{
+		if (!table_would_read(lfirst_oid(cell), location, is_directory))
+			continue;
+
+		/* It may change while we wait. */
+		LockRelationOid(lfirst_oid(cell), mode);
+		if (table_would_read(lfirst_oid(cell), location, is_directory))
+			tables = lappend_oid(tables, lfirst_oid(cell));
+	}
+	return tables;
+}
+
+static bool
+is_about_the_server(int code)
+{
+	return ERRCODE_TO_CATEGORY(code) == ERRCODE_OPERATOR_INTERVENTION ||
+		   ERRCODE_TO_CATEGORY(code) == ERRCODE_INSUFFICIENT_RESOURCES ||
+		   code == ERRCODE_T_R_DEADLOCK_DETECTED || code == ERRCODE_LOCK_NOT_AVAILABLE;
+}
+
+bool
+try_reading(void (*step)(void *arg), void *arg)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	/* No subtransaction can begin there. */
+	if (IsInParallelMode())
+	{
+		step(arg);
+		return true;
+	}
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(caller);
+	PG_TRY();
+	{
+		step(arg);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(caller);
+	CurrentResourceOwner = owner;
+
+	if (error != NULL && is_about_the_server(error->sqlerrcode))
+		ReThrowError(error);
+	return error == NULL;
+}
