@@ -111,6 +111,61 @@ TABLE zoned.declared;
 ALTER TABLE zoned.declared RENAME email TO region;
 TABLE zoned.declared;
 
+-- Each case starts with a table whose one partition is a file.
+CREATE PROCEDURE pg_temp.start_over() LANGUAGE plpgsql SET client_min_messages = error AS $$
+BEGIN
+    DROP TABLE IF EXISTS zoned.t, zoned.t1_heap;
+    CALL shell('rm -f moved/t1.zoned moved/t2.zoned');
+    CREATE TABLE zoned.t (k int, a text, b text NOT NULL) PARTITION BY RANGE (k);
+    CREATE TABLE zoned.t1 PARTITION OF zoned.t FOR VALUES FROM (0) TO (10);
+    INSERT INTO zoned.t VALUES (1, 'A', 'B');
+END $$;
+CREATE FUNCTION pg_temp.overwrite(columns text) RETURNS text
+    RETURN format($$SELECT zoned_write('moved/t1.zoned', %L, overwrite => true)$$, 'SELECT ' || columns || ' FROM zoned.t1');
+\set fresh 'CALL pg_temp.start_over(); SELECT rows FROM zoned_archive(''zoned.t1'', ''moved/t1.zoned'')'
+
+-- An overwrite that would lose a column, or that the table could never read, is refused.
+:fresh;
+SELECT attempt(pg_temp.overwrite('k, a'), pg_temp.overwrite('k, a, NULL::text AS b'), pg_temp.overwrite('25::bigint AS k, a, b'),
+               'ALTER TABLE zoned.t RENAME a TO a_old', 'ALTER TABLE zoned.t RENAME b TO a', pg_temp.overwrite('k, a'));
+TABLE zoned.t;
+
+-- So is a file that has a column under its own name, where column_name gives it another.
+:fresh;
+ALTER FOREIGN TABLE zoned.t1 ALTER a OPTIONS (column_name 'a2', missing_null 'true');
+SELECT rows FROM zoned_write('moved/t2.zoned', 'TABLE zoned.t1');
+SELECT attempt(pg_temp.overwrite('*'), $$ALTER FOREIGN TABLE zoned.t1 OPTIONS (SET file 'moved/t2.zoned')$$, pg_temp.overwrite('k, a AS a2, b'));
+
+-- Release 1.0's follow-up to a rename does no harm when the old name is used again, or has been.
+:fresh;
+ALTER TABLE zoned.t RENAME b TO body;
+ALTER FOREIGN TABLE zoned.t1 ALTER body OPTIONS (column_name 'b');
+ALTER TABLE zoned.t ADD b text, DROP a;
+ALTER TABLE zoned.t ADD a text;
+ALTER TABLE zoned.t RENAME a TO mail;
+ALTER FOREIGN TABLE zoned.t1 ALTER mail OPTIONS (column_name 'a');
+TABLE zoned.t;
+SELECT attempt(pg_temp.overwrite('*'));
+TABLE zoned.t;
+
+-- A file may get a column's new name before the table does.
+:fresh;
+ALTER TABLE zoned.t ADD r text DEFAULT 'north';
+SELECT attempt(pg_temp.overwrite($$k, a AS first, b, 'south' AS region$$));
+ALTER TABLE zoned.t RENAME r TO region;
+ALTER TABLE zoned.t RENAME a TO first;
+TABLE zoned.t;
+
+-- Dropped values do not come back with a file that the table gets later, unless they are asked for.
+:fresh;
+SELECT rows FROM zoned_write('moved/t2.zoned', 'TABLE zoned.t1');
+ALTER TABLE zoned.t DROP a, ADD a text;
+ALTER FOREIGN TABLE zoned.t1 OPTIONS (SET file 'moved/t2.zoned');
+TABLE zoned.t;
+ALTER FOREIGN TABLE zoned.t1 ALTER a OPTIONS (column_name 'a');
+ALTER TABLE zoned.t RENAME a TO wanted;
+TABLE zoned.t;
+
 -- As a stored table it can take any migration, and become a file table again.
 ALTER TABLE zoned.log DROP at;
 SELECT rows FROM zoned_restore('zoned.log_old') UNION ALL SELECT rows FROM zoned_restore('zoned.log_late');

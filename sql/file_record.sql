@@ -97,6 +97,14 @@ CREATE FOREIGN TABLE zoned.sales_lost PARTITION OF zoned.sales FOR VALUES FROM (
     SERVER zoned OPTIONS (file 'kept/lost.zoned');
 SELECT * FROM count_where('sales', $$day > now() - interval '1 hour'$$);
 SELECT attempt('TABLE zoned.sales');
+
+-- That holds while a parallel query runs, too.
+CREATE FUNCTION zoned.sold_on(d date) RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL SAFE
+    AS $$ BEGIN RETURN (SELECT count(*) FROM zoned.sales WHERE day = (SELECT d)); END $$;
+SELECT set_config(name, 'on', false) FROM pg_settings WHERE name IN ('force_parallel_mode', 'debug_parallel_query');
+SELECT zoned.sold_on('1990-01-01');
+SELECT set_config(name, 'off', false) FROM pg_settings WHERE name IN ('force_parallel_mode', 'debug_parallel_query');
+DROP FUNCTION zoned.sold_on;
 DROP TABLE zoned.sales_lost;
 
 -- The record goes with a directory that is moved, and with a table that is renamed.
@@ -105,6 +113,11 @@ SELECT plainly(attempt('TABLE zoned.sales'));
 ALTER FOREIGN TABLE zoned.sales_days OPTIONS (SET file 'kept/elsewhere');
 ALTER TABLE zoned.sales_days RENAME TO sales_2002;
 SELECT count(*) FROM zoned.sales_2002_zoned WHERE kind = 'n';
+
+-- It cannot go where only some of its files are.
+CALL shell('mkdir kept/some && cp $(ls kept/elsewhere/* | head -n 1) kept/some');
+SELECT plainly(attempt($$ALTER FOREIGN TABLE zoned.sales_2002 OPTIONS (SET file 'kept/some')$$));
+CALL shell('rm -r kept/some');
 
 -- If the files come only afterwards, they are read as others' are.
 ALTER FOREIGN TABLE zoned.sales_2002 OPTIONS (SET file 'kept/days');

@@ -63,6 +63,16 @@ ask($one, $repeatable);
 sql(erase(1));
 is(ask($one, "$count; ROLLBACK"), '40001', 'a snapshot that is older than an overwrite fails');
 
+# A merge must not drop a file that its snapshot did not see.
+make_directory("$files/parts");
+sql(q{CREATE FOREIGN TABLE parts (k int) SERVER zoned OPTIONS (file 'parts', writable 'true'); INSERT INTO parts VALUES (1)});
+ask($one, $repeatable);
+sql('INSERT INTO parts VALUES (2)');
+ask($one, q{ALTER FOREIGN TABLE parts OPTIONS (DROP writable); SELECT zoned_write('parts.zoned', 'TABLE parts')});
+is(ask($one, q{ALTER FOREIGN TABLE parts OPTIONS (SET file 'parts.zoned')}), '40001', 'a merge with an old snapshot fails');
+ask($one, 'ROLLBACK');
+is(sql('SELECT sum(k) FROM parts; DROP TABLE parts'), 3, 'and loses no row');
+
 # Two sessions each erase an account.
 ask($one, 'BEGIN; ' . erase(2));
 my $later = start_query($node, 'second', erase(3), q{wait_event_type = 'Lock'});

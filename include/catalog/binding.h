@@ -40,4 +40,7 @@ extern void check_file_encoding(const Footer *footer, const char *path);
 /* Can a column of one type be declared as the other? */
 extern bool type_widens_to(Oid stored, Oid declared);
 
+/* The position of a file's column of that name, or NOT_STORED. */
+extern int find_stored_name(const Footer *footer, const char *name);
+
 #endif

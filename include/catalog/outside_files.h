@@ -32,4 +32,7 @@ extern List *tables_reading(const char *location, bool is_directory, LOCKMODE mo
  */
 extern bool try_reading(void (*step)(void *arg), void *arg);
 
+/* As list_outside_files(), but NIL if that fails. */
+extern List *try_listing_outside_files(Relation relation);
+
 #endif

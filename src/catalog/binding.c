@@ -270,6 +270,12 @@ find_stored(const Footer *footer, const char *name, size_t *next)
 }
 
 int
+find_stored_name(const Footer *footer, const char *name)
+{
+	return find_stored(footer, name, &(size_t){0});
+}
+
+int
 find_stored_column(const TableColumn *column, const Footer *footer, size_t *next)
 {
 	int found = NOT_STORED;

@@ -172,7 +172,21 @@ read_stored_column_options(TableColumn *column, List *options, Oid relation)
 	}
 }
 
-/* What a user has said comes before what we have noted. */
+static bool
+is_earlier_name(KnownAs known, const char *stored_name)
+{
+	ListCell *cell;
+
+	for_each_from(cell, known.names, 1)
+		if (strcmp(((ColumnName *) lfirst(cell))->name, stored_name) == 0)
+			return true;
+	return false;
+}
+
+/*
+ * What a user has said comes before what we have noted.  But a column_name that only repeats an
+ * earlier name, as release 1.0 needed after a rename, does not say which files have it.
+ */
 static void
 read_column_options(TableColumn *column, List *options)
 {
@@ -189,7 +203,7 @@ read_column_options(TableColumn *column, List *options)
 		if (strcmp(option->defname, "column_name") == 0)
 		{
 			column->stored_name = name_to_file(defGetString(option));
-			if (known.names != NIL)
+			if (known.names != NIL && !is_earlier_name(known, column->stored_name))
 				column->names =
 					lcons(make_column_name(defGetString(option), IN_ANY_FILE), known.names);
 		}
@@ -202,6 +216,21 @@ read_column_options(TableColumn *column, List *options)
 	{
 		column->missing_value = option_value(options, "backfill");
 		column->missing_null = column->missing_value == NULL;
+	}
+}
+
+/* If an earlier name has since been given to another column, new files must use the present one. */
+static void
+yield_reused_names(Schema *schema)
+{
+	for (TableColumn *column = schema->columns; column < schema->columns + schema->count; column++)
+	{
+		if (!is_earlier_name((KnownAs){column->names}, column->stored_name))
+			continue;
+		for (TableColumn *other = schema->columns; other < schema->columns + schema->count; other++)
+			if (other != column && other->name != NULL &&
+				strcmp(other->stored_name, column->stored_name) == 0)
+				column->stored_name = name_to_file(column->name);
 	}
 }
 
@@ -244,6 +273,7 @@ schema_from_descriptor(Oid relation, TupleDesc descriptor)
 		else
 			read_column_options(column, options);
 	}
+	yield_reused_names(schema);
 	return schema;
 }
 

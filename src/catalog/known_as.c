@@ -88,11 +88,17 @@ known_as_to_text(KnownAs known)
 	return text->data;
 }
 
+uint64
+file_time(TimestampTz time)
+{
+	return time + (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY;
+}
+
 /* The clock may have been set back, or be behind that of a server which has written a file. */
 uint64
 time_for_new_file(const Schema *schema)
 {
-	uint64 time = GetCurrentTimestamp() + (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY;
+	uint64 time = file_time(GetCurrentTimestamp());
 	ListCell *cell;
 
 	for (int i = 0; schema != NULL && i < schema->count; i++)

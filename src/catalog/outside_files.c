@@ -214,3 +214,24 @@ try_reading(void (*step)(void *arg), void *arg)
 		ReThrowError(error);
 	return error == NULL;
 }
+
+typedef struct Listing
+{
+	Relation relation;
+	List *files;
+} Listing;
+
+static void
+fill_listing(void *listing)
+{
+	((Listing *) listing)->files = list_outside_files(((Listing *) listing)->relation, NULL);
+}
+
+List *
+try_listing_outside_files(Relation relation)
+{
+	Listing listing = {relation};
+
+	(void) try_reading(fill_listing, &listing);
+	return listing.files;
+}

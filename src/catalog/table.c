@@ -127,6 +127,16 @@ typedef struct ListedFile
 	const StoredFile *file;
 } ListedFile;
 
+/* Is a file's column of that name this column, in any file that has one? */
+static bool
+is_always_stored_name(const TableColumn *column)
+{
+	const ColumnName *first = column->names != NIL ? linitial(column->names) : NULL;
+
+	return first == NULL ||
+		   (first->after == IN_ANY_FILE && strcmp(first->name, column->stored_name) == 0);
+}
+
 static RowKinds
 kinds_from_list(const Leaf *leaf, void *arg)
 {
@@ -138,8 +148,7 @@ kinds_from_list(const Leaf *leaf, void *arg)
 		return ANY_ROW_KIND;
 	column = &listed->schema->columns[leaf->condition->column];
 
-	/* In some file, the name stands for another column. */
-	if (column->names != NIL && ((ColumnName *) linitial(column->names))->after != IN_ANY_FILE)
+	if (!is_always_stored_name(column))
 		return ANY_ROW_KIND;
 	if (column->listed_key == 0)
 		column->listed_key = listed_column_key(column->stored_name, column->type->name);

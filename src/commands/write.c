@@ -22,6 +22,7 @@
 #include "change/guards.h"
 #include "commands/sql.h"
 #include "ddl/checks.h"
+#include "ddl/new_file.h"
 #include "ddl/recording.h"
 #include "store/identity.h"
 #include "store/location.h"
@@ -134,6 +135,7 @@ finish_reader(const Reader *reader, const char *location)
 	FileEntry *file = store_for(location)->find(location);
 	Caller caller = become_owner(reader->relation);
 
+	check_columns_of_new_file(reader->relation, file);
 	check_new_files(reader->relation, list_make1(file));
 	resume_as(caller);
 	if (reader->is_recorded)

@@ -263,12 +263,6 @@ typedef struct Trial
 } Trial;
 
 static void
-list_for_trial(void *trial)
-{
-	((Trial *) trial)->files = list_outside_files(((Trial *) trial)->table->relation, NULL);
-}
-
-static void
 open_for_trial(void *arg)
 {
 	Trial *trial = arg;
@@ -279,11 +273,9 @@ open_for_trial(void *arg)
 static List *
 readable_files(Table *table, List *files)
 {
-	Trial trial = {table, files};
+	Trial trial = {table, files != NIL ? files : try_listing_outside_files(table->relation)};
 	List *readable = NIL;
 
-	if (files == NIL)
-		(void) try_reading(list_for_trial, &trial);
 	table_set_files(table, trial.files);
 	for (; trial.index < list_length(trial.files); trial.index++)
 		if (try_reading(open_for_trial, &trial))

@@ -35,6 +35,7 @@
 #include "ddl/columns.h"
 #include "ddl/file_columns.h"
 #include "ddl/migration.h"
+#include "ddl/new_file.h"
 #include "ddl/owner.h"
 #include "ddl/recording.h"
 #include "ddl/storage_table.h"
@@ -200,7 +201,10 @@ follow_file_options(Relation relation, const TableChange *change, Oid own_functi
 	if (has_moved && options.storage != NULL && table_record(relation, NULL) != NULL)
 		follow_new_location(relation);
 	if (has_moved)
+	{
+		check_columns_of_new_location(relation);
 		check_new_files(relation, NIL);
+	}
 }
 
 static void

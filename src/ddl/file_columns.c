@@ -8,25 +8,70 @@
 
 #include "compat.h"
 
+#include "access/xact.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "catalog/binding.h"
 #include "catalog/known_as.h"
 #include "catalog/outside_files.h"
 #include "ddl/file_columns.h"
 #include "ddl/table_options.h"
 #include "store/file.h"
 
-/* A search for the files that have a column of some name already. */
+/* A search for the files in which a column's new name means another column. */
 typedef struct Collision
 {
 	Relation relation;
 	const char *name;
+	TableColumn before; /* has the column's earlier names, if it is being renamed */
+	bool may_be_reused; /* another column may have had the name */
 	bool only_recorded;
-	int64 latest; /* the greatest written_at among them, or IN_ANY_FILE if there are none */
+
+	int64 latest;	  /* the greatest written_at among them, or IN_ANY_FILE if there are none */
+	bool is_prepared; /* some file has been given the name beforehand */
 } Collision;
+
+static bool
+may_have_been_used(Relation relation, const char *name)
+{
+	const Schema *schema = schema_from_relation(relation);
+	ListCell *cell;
+
+	for (int i = 0; i < schema->count; i++)
+	{
+		if (TupleDescAttr(schema->descriptor, i)->attisdropped)
+			return true;
+		foreach(cell, schema->columns[i].names)
+			if (strcmp(((ColumnName *) lfirst(cell))->name, name) == 0)
+				return true;
+	}
+	return false;
+}
+
+/* A file may be written with the new name in place of the old, and the column renamed then. */
+static bool
+is_prepared_for_rename(const Collision *collision, const Footer *footer)
+{
+	return collision->before.names != NIL &&
+		   find_stored_column(&collision->before, footer, &(size_t){0}) == NOT_STORED &&
+		   (!collision->may_be_reused ||
+			footer->written_at >= file_time(GetCurrentTransactionStartTimestamp()));
+}
+
+static void
+note_collision(Collision *collision, const Footer *footer)
+{
+	if (find_stored_name(footer, collision->name) == NOT_STORED)
+		return;
+	if (is_prepared_for_rename(collision, footer))
+		collision->is_prepared = true;
+	else
+		collision->latest =
+			Max(collision->latest, (int64) Min(footer->written_at, PG_INT64_MAX - 1));
+}
 
 static void
 find_collisions(void *arg)
@@ -41,16 +86,10 @@ find_collisions(void *arg)
 	foreach(cell, files)
 	{
 		FileEntry *entry = lfirst(cell);
-		const Footer *footer;
 
 		CHECK_FOR_INTERRUPTS();
-		if (collision->only_recorded && entry->recorded == NULL)
-			continue;
-		footer = file_open(entry, OPEN_LAZILY)->footer;
-		for (size_t i = 0; i < footer->n_columns; i++)
-			if (strcmp(footer->columns[i]->name, collision->name) == 0)
-				collision->latest =
-					Max(collision->latest, (int64) Min(footer->written_at, PG_INT64_MAX - 1));
+		if (!collision->only_recorded || entry->recorded != NULL)
+			note_collision(collision, file_open(entry, OPEN_LAZILY)->footer);
 		MemoryContextReset(memory);
 	}
 	MemoryContextSwitchTo(caller);
@@ -58,16 +97,26 @@ find_collisions(void *arg)
 
 /*
  * A change to the table itself may be meant to declare a column that others' files have.  One that
- * comes from a parent is not.  If some file cannot be read, all that exist now may have the name.
+ * comes from a parent is not.
+ *
+ * If one file has the name for another column, or cannot be read, so may any that exists now, also
+ * one that the table gets only later.
  */
 static ColumnName *
-new_name(Relation relation, Form_pg_attribute attribute)
+new_name(Relation relation, Form_pg_attribute attribute, List *earlier_names)
 {
 	ColumnName *name = make_column_name(NameStr(attribute->attname), IN_ANY_FILE);
-	Collision collision = {relation, name->name, attribute->attinhcount == 0, IN_ANY_FILE};
+	Collision collision = {.relation = relation,
+						   .name = name->name,
+						   .before.names = earlier_names,
+						   .may_be_reused = may_have_been_used(relation, name->name),
+						   .only_recorded = attribute->attinhcount == 0,
+						   .latest = IN_ANY_FILE};
+	bool is_read = try_reading(find_collisions, &collision);
 
-	name->after = try_reading(find_collisions, &collision) ? collision.latest
-														   : (int64) time_for_new_file(NULL);
+	name->after = collision.latest;
+	if (!is_read || (collision.latest != IN_ANY_FILE && !collision.is_prepared))
+		name->after = Max(name->after, (int64) time_for_new_file(NULL));
 	return name;
 }
 
@@ -88,6 +137,7 @@ note_new_name(Relation relation, const ColumnChange *column)
 {
 	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), column->number - 1);
 	const char *before = option_value(column->options_before, "known_as");
+	const char *declared = option_value(column->options_before, "column_name");
 	KnownAs known = {NIL, column->is_added};
 
 	if (!column->is_added &&
@@ -97,12 +147,16 @@ note_new_name(Relation relation, const ColumnChange *column)
 	/* With column_name, the old name was not the one in the files. */
 	if (before != NULL)
 		known = parse_known_as(before);
-	else if (option_value(column->options_before, "column_name") != NULL)
+	else if (declared != NULL)
 		return;
 	else if (!column->is_added)
 		known.names = list_make1(make_column_name(NameStr(column->before.attname), IN_ANY_FILE));
 
-	known.names = lcons(new_name(relation, attribute), known.names);
+	/* The user has said that every file's column of that name is this one, which stays true. */
+	if (declared != NULL && strcmp(declared, NameStr(column->before.attname)) == 0)
+		((ColumnName *) linitial(known.names))->after = IN_ANY_FILE;
+
+	known.names = lcons(new_name(relation, attribute, known.names), known.names);
 	set_column_option(RelationGetRelid(relation), column->number, "known_as",
 					  known_as_to_text(known));
 }

@@ -147,6 +147,55 @@ open_recorded_files(void *relation)
 	MemoryContextDelete(whole);
 }
 
+static void
+open_first_file(void *listing)
+{
+	(void) file_open(linitial(((Listing *) listing)->files), OPEN_NOW);
+}
+
+/* Rows would go missing without a word if only some of a directory's files had been copied. */
+static void
+check_none_has_moved(Relation relation, List *recorded)
+{
+	Listing listing = {relation};
+	Storage *storage = table_record(relation, SnapshotSelf);
+	ListCell *cell;
+
+	(void) try_reading(list_present_files, &listing);
+	foreach(cell, listing.files)
+	{
+		const char *path = ((FileEntry *) lfirst(cell))->name;
+
+		if (file_name_is_made(last_part(path)) && record_has_file(storage, last_part(path)) &&
+			strcmp(path, location_of(relation)) != 0)
+			open_recorded_files(relation);
+	}
+	if (recorded != NIL && (listing.files == NIL || !try_reading(open_first_file, &listing)))
+		ereport(
+			WARNING,
+			errmsg("zoned table \"%s\" gives up its recorded files, since they are not in \"%s\"",
+				   RelationGetRelationName(relation),
+				   table_options(RelationGetRelid(relation)).file),
+			errdetail("It will read whatever is put there."),
+			errhint("To keep the record, move the files before you change the option."));
+}
+
+/* The new files were made from the rows that this transaction sees, so it must see them all. */
+static void
+check_all_were_seen(const Storage *storage, List *recorded)
+{
+	ListCell *cell;
+
+	foreach(cell, recorded)
+		if (IsolationUsesXactSnapshot() &&
+			record_has_changed(storage, ((FileEntry *) lfirst(cell))->name,
+							   GetTransactionSnapshot()))
+			ereport(
+				ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not serialize access due to concurrent update"),
+				errdetail("Table %s has got a file since this transaction began.", storage->table));
+}
+
 /*
  * If the recorded files have been moved there, nothing changes.  Otherwise the table starts afresh.
  * It gets a new tag, so that its old files are read like any others if they do arrive later.
@@ -160,6 +209,8 @@ follow_new_location(Relation relation)
 
 	if (recorded != NIL && try_reading(open_recorded_files, relation))
 		return;
+	check_all_were_seen(storage, recorded);
+	check_none_has_moved(relation, recorded);
 	foreach(cell, recorded)
 		(void) record_remove(storage, ((FileEntry *) lfirst(cell))->name);
 	if (is_claimed(relation))

@@ -17,6 +17,7 @@
 
 #include "access/sysattr.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "foreign/fdwapi.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -377,7 +378,10 @@ estimate_try(PlannerInfo *root, RelOptInfo *rel, PlanningStep step)
 
 	if (estimate->table->schema->is_stored)
 		step(root, rel);
-	else if (!try_reading(take_step, &(Attempt){root, rel, step}))
+
+	/* No error can be caught in parallel mode, and a partition may yet be pruned. */
+	else if ((IsInParallelMode() && IS_OTHER_REL(rel)) ||
+			 !try_reading(take_step, &(Attempt){root, rel, step}))
 	{
 		estimate->is_unreadable = true;
 		estimate->file = NULL;
