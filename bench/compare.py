@@ -7,7 +7,7 @@ from pathlib import Path
 import zoned
 from changes import Changes, measure_changes
 from database import progress
-from heap import open_heap
+from heap import Postgres, open_heap
 from system import System, median_ms, same_answer
 from workload import Dataset
 
@@ -71,6 +71,10 @@ def compare(
     systems = open_systems(results, names, directory, rewrite)
     fitted = dataset.fit(heap.connection, dataset.queries)
     queries = {query: fitted[query] for query in selected}
+
+    for system in (heap, *systems.values()):
+        if isinstance(system, Postgres):
+            system.configure(dataset.settings)
 
     for name, system in systems.items():
         results.sizes[name] = system.size

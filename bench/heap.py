@@ -16,6 +16,10 @@ class Postgres:
     def use_cores(self, cores: int) -> None:
         self.connection.execute(f"SET max_parallel_workers_per_gather = {cores - 1}")
 
+    def configure(self, settings: dict[str, str]) -> None:
+        for name, setting in settings.items():
+            self.connection.execute("SELECT set_config(%s, %s, false)", [name, setting])
+
     def answer(self, sql: str) -> list[Row]:
         return self.connection.execute(sql).fetchall()
 

@@ -43,6 +43,7 @@ def select(names: list[str], patterns: list[str]) -> list[str]:
 def compare_all(arguments: argparse.Namespace) -> list[Results]:
     datasets = [
         workload.events(arguments.rows, arguments.seed),
+        *workload.dashboards(arguments.rows, arguments.seed),
         workload.documents(arguments.rows // 10, arguments.seed),
     ]
     if arguments.flights:

@@ -47,15 +47,16 @@ def machine() -> str:
 
 def times_table(results: Results) -> str:
     names = list(results.sizes)
-    peers = [peer for peer in ("duckdb", "heap") if {peer, "zoned"} <= set(names)]
+    ours = next(iter(results.dataset.maps))
+    peers = [peer for peer in ("duckdb", "heap") if {peer, ours} <= set(names)]
 
     def row(label: str, by_system: dict[str, float]) -> list[str]:
         return [
             label,
             *(number(by_system[name]) if name in by_system else "**wrong**" for name in names),
             *(
-                number(by_system[peer] / by_system["zoned"])
-                if {peer, "zoned"} <= by_system.keys()
+                number(by_system[peer] / by_system[ours])
+                if {peer, ours} <= by_system.keys()
                 else ""
                 for peer in peers
             ),
@@ -74,7 +75,7 @@ def times_table(results: Results) -> str:
             rows.append(row(f"**{group}, geometric mean**", means))
     rows.append(row("`SELECT 1`", results.floors))
     rows.append(row("size, MB", {name: size / MB for name, size in results.sizes.items()}))
-    return table(["ms", *names, *(f"{peer} / zoned" for peer in peers)], rows)
+    return table(["ms", *names, *(f"{peer} / {ours}" for peer in peers)], rows)
 
 
 def writes_table(results: Results) -> str:
@@ -101,7 +102,7 @@ def changes_table(changes: Changes) -> str:
 
 def section(results: Results) -> str:
     parts = [f"### {results.dataset.title}", times_table(results)]
-    if results.writes:
+    if results.writes and not results.dataset.kind:
         parts.append(writes_table(results))
     if results.changes:
         parts.append(changes_table(results.changes))

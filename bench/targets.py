@@ -104,7 +104,7 @@ def events_targets(r: Results) -> list[Target]:
         query_target(r, "needle/substring", ("duckdb", "zoned_text"), 20),
         *ratio_targets(r, "range/minute and latest", row_ranges, duck, (">=", 2), (">", 1)),
         *ratio_targets(r, "ranges", ranges, duck, (">=", 2), (">=", 1)),
-        *ratio_targets(r, "scans", scans, duck, (">=", 2), (">=", 1 / 1.5)),
+        *ratio_targets(r, "scans", scans, duck, (">=", 3.5), (">=", 1 / 1.5)),
         query_target(r, "rows/expression", ("heap", "zoned"), 1.25),
         *ratio_targets(r, "other needles, ranges", needles + ranges, auto, ("<=", 1.5), ("<=", 3)),
         size_target(r, "zoned"),
@@ -123,6 +123,16 @@ def events_targets(r: Results) -> list[Target]:
             "needle/absent: % of the Bloom map read", "<", 2, lambda: 100 * r.figures["bloom_share"]
         ),
     ]
+
+
+def dashboards_targets(r: Results) -> list[Target]:
+    queries, systems = list(r.dataset.queries), ("duckdb", "zoned_auto")
+    return ratio_targets(r, "dashboards", queries, systems, (">=", 1.25), (">=", 0.4))
+
+
+def default_dashboards_targets(r: Results) -> list[Target]:
+    queries, systems = list(r.dataset.queries), ("heap", "zoned_auto")
+    return ratio_targets(r, "dashboards by default", queries, systems, each=(">=", 1))
 
 
 def documents_targets(r: Results) -> list[Target]:
@@ -145,10 +155,12 @@ def flights_targets(r: Results) -> list[Target]:
 def targets_of(results: Results) -> list[Target]:
     by_table = {
         "events": events_targets,
+        "dashboards": dashboards_targets,
+        "dashboards by default": default_dashboards_targets,
         "documents": documents_targets,
         "flights": flights_targets,
     }
-    return by_table[results.dataset.table](results)
+    return by_table[results.dataset.kind or results.dataset.table](results)
 
 
 def verdicts(targets: list[Target]) -> str:

@@ -4,7 +4,7 @@ import random
 import re
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -56,6 +56,8 @@ class Dataset:
     maps: dict[str, Maps]  # by zoned system
     peers: list[str]
     side_tables: dict[str, str] = field(default_factory=dict)  # their columns, by name
+    settings: dict[str, str] = field(default_factory=dict)  # of PostgreSQL, beyond the server's
+    kind: str = ""  # which targets apply, if not those of the table
     # Rewrites the queries' constants to suit the loaded heap.
     fit: Callable[[Connection, dict[str, str]], dict[str, str]] = lambda _, queries: queries
 
@@ -133,9 +135,35 @@ def events(rows: int, seed: int) -> Dataset:
             "zoned_auto": None,
         },
         peers=["duckdb", "parquet", "indexed", "brin", "heap"],
-        side_tables={"incidents": "incident int, trace_id uuid"},
+        side_tables={
+            "incidents": "incident int, trace_id uuid",
+            "tenants": "tenant_id int, name text, country text, plan text",
+            "services": "service text, team text",
+        },
         fit=lambda heap, sql: sql if is_reference else fit_needles(heap, sql, rows, seed),
     )
+
+
+def dashboards(rows: int, seed: int) -> list[Dataset]:
+    """Other queries on the events: with memory to match DuckDB's, and as PostgreSQL is shipped."""
+    roomy = replace(
+        events(rows, seed),
+        title=f"Dashboards, {rows:,} events, no maps argument, work_mem 1GB",
+        queries=read_queries("dashboards.sql"),
+        maps={"zoned_auto": None},
+        peers=["duckdb"],
+        settings={"work_mem": "1GB"},
+        kind="dashboards",
+        fit=lambda _, queries: queries,
+    )
+    shipped = replace(
+        roomy,
+        title="The same with work_mem 4MB and JIT on",
+        peers=["heap"],
+        settings={"work_mem": "4MB", "jit": "on"},
+        kind="dashboards by default",
+    )
+    return [roomy, shipped]
 
 
 def documents(rows: int, seed: int) -> Dataset:

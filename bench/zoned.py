@@ -48,7 +48,8 @@ def open_file(dataset: Dataset, schema: str, file: Path) -> Postgres:
     install(dataset.name)
     with connect(dataset.name) as connection:
         connection.execute(
-            f"CREATE SCHEMA IF NOT EXISTS {schema}; CREATE FOREIGN TABLE {schema}.{dataset.table}"
+            f"CREATE SCHEMA IF NOT EXISTS {schema};"
+            f" CREATE FOREIGN TABLE IF NOT EXISTS {schema}.{dataset.table}"
             f" ({dataset.columns}) SERVER zoned OPTIONS (file %s)",
             [str(file)],
         )
