@@ -98,7 +98,7 @@ $$);
 
 -- What the scan cannot aggregate takes the ordinary plan, so "pushed" is false.
 SELECT * FROM pushed($$SELECT count(DISTINCT s), count(*) FROM a$$);
-SELECT * FROM pushed($$SELECT round(stddev(k)), sum(k) FROM a$$);
+SELECT * FROM pushed($$SELECT cardinality(array_agg(k)), sum(k) FROM a$$);
 SELECT * FROM pushed($$SELECT flag, count(*) FROM a GROUP BY ROLLUP (flag)$$);
 SELECT * FROM pushed($$SELECT count(random()) FROM a$$);
 SELECT * FROM pushed($$SELECT DISTINCT ON (flag) k FROM a ORDER BY flag, k$$);

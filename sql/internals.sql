@@ -37,7 +37,7 @@ SELECT * FROM aggregated('SELECT avg(k) FILTER (WHERE g = 9) FROM inner_rows');
 SELECT float8_accum('{1,2,0}', 4), float8_avg('{4,10,0}'), float8_avg('{4,10,99}');
 SELECT * FROM aggregated('SELECT g, avg(f), avg(f::float4) FROM inner_rows GROUP BY g');
 
--- A variance shares that state and does read the squares, so the scan must not make it.
+-- A variance shares that state and does read the squares, so it must be the one to make it.
 SELECT * FROM aggregated('SELECT avg(f), round(var_pop(f)) FROM inner_rows');
 
 -- Aggregates with one aggtransno share a state (aggregate/aggregate_scan.c).  The state of a sum

@@ -37,7 +37,7 @@ END $$;
 SELECT * FROM in_parallel($$SELECT count(*), sum(k) FROM big WHERE k > (SELECT lim FROM cfg)$$);
 SELECT * FROM in_parallel($$SELECT k FROM big WHERE k % 200000 = 0 AND k > 1000$$);
 SELECT * FROM in_parallel($$SELECT g, count(*), avg(k) FROM big WHERE k > 2500 GROUP BY g$$);
-SELECT * FROM in_parallel($$SELECT bit_or(g) FROM big WHERE k > 300000$$);
+SELECT * FROM in_parallel($$SELECT bit_or(g::bit(8))::int FROM big WHERE k > 300000$$);
 
 -- The same, when only the workers scan.
 SET parallel_leader_participation = off;
@@ -46,7 +46,7 @@ FROM in_parallel($$SELECT count(*), sum(k) FROM big WHERE k > (SELECT lim FROM c
 SELECT answer, pruned FROM in_parallel($$SELECT k FROM big WHERE k % 200000 = 0 AND k > 1000$$);
 SELECT answer, pruned
 FROM in_parallel($$SELECT g, count(*), avg(k) FROM big WHERE k > 2500 GROUP BY g$$);
-SELECT answer, pruned FROM in_parallel($$SELECT bit_or(g) FROM big WHERE k > 300000$$);
+SELECT answer, pruned FROM in_parallel($$SELECT bit_or(g::bit(8))::int FROM big WHERE k > 300000$$);
 RESET parallel_leader_participation;
 
 -- The same, when no worker can be started.
@@ -56,7 +56,7 @@ FROM in_parallel($$SELECT count(*), sum(k) FROM big WHERE k > (SELECT lim FROM c
 SELECT answer, pruned FROM in_parallel($$SELECT k FROM big WHERE k % 200000 = 0 AND k > 1000$$);
 SELECT answer, pruned
 FROM in_parallel($$SELECT g, count(*), avg(k) FROM big WHERE k > 2500 GROUP BY g$$);
-SELECT answer, pruned FROM in_parallel($$SELECT bit_or(g) FROM big WHERE k > 300000$$);
+SELECT answer, pruned FROM in_parallel($$SELECT bit_or(g::bit(8))::int FROM big WHERE k > 300000$$);
 RESET max_parallel_workers;
 
 -- Workers share the pruning.  Their counts add up to those of the serial scan that follows.

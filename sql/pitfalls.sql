@@ -99,7 +99,8 @@ SELECT * FROM count_under_each_map(
     'r = 0.5::float8',
     'r = 0.1::float8',
     'r = 0.1::float4',
-    'k::oid = 12');
+    'k::oid = 12',
+    'k::oid > 12');
 DROP TABLE t;
 
 -- Nulls.  ALL over an empty array is true even for a null, and NOT IN with a null is never true.

@@ -11,8 +11,9 @@
 typedef struct Accumulator
 {
 	const AggregateKind *kind;
-	VectorExpr *argument; /* NULL for count(*) */
-	Filter *filter;		  /* NULL without a FILTER clause */
+	int nargs;
+	VectorExpr *arguments[MAX_ARGUMENTS];
+	Filter *filter; /* NULL without a FILTER clause */
 	GroupStates states;
 } Accumulator;
 

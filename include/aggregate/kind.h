@@ -15,6 +15,15 @@ typedef struct AggregateFunction
 	bool needs_count; /* see GroupStates */
 } AggregateFunction;
 
+/* All spellings of the variance and the standard deviation of a type. */
+/* clang-format off */
+#define OF_VARIANCE(type) \
+	{F_VAR_POP_##type}, {F_VAR_SAMP_##type}, {F_VARIANCE_##type}, \
+	{F_STDDEV_POP_##type}, {F_STDDEV_SAMP_##type}, {F_STDDEV_##type}
+/* clang-format on */
+
+#define MAX_ARGUMENTS 2
+
 typedef struct AggregateKind
 {
 	/* The aggregates that it computes: by a list, or else by a test. */
@@ -25,10 +34,16 @@ typedef struct AggregateKind
 	int value_words;
 	int64 initial_word;
 
+	bool takes_row_scales;
+	bool keeps_more; /* than another kind that has the same state, so it must be the one to make it
+					  */
+
 	/* Completes the fixed part of the states.  May be NULL. */
 	void (*setup)(GroupStates *states, const Aggref *aggref);
 
-	/* Takes a flat vector, not empty, without nulls.  If NULL, values are only counted. */
+	/*
+	 * Takes a flat vector for each argument, not empty, without nulls.  If NULL, rows are counted.
+	 */
 	void (*add)(GroupStates *states, const Vector *values, Grouping grouping);
 
 	/* A group's state, as PostgreSQL's transition function would have left it. */
@@ -49,6 +64,8 @@ extern const AggregateKind count_aggregate;
 extern const AggregateKind int_sum_aggregate;
 extern const AggregateKind exact_sum_aggregate;
 extern const AggregateKind float_sum_aggregate;
+extern const AggregateKind variance_aggregate;
+extern const AggregateKind regression_aggregate;
 extern const AggregateKind min_aggregate;
 extern const AggregateKind max_aggregate;
 extern const AggregateKind generic_aggregate;

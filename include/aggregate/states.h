@@ -30,6 +30,7 @@ typedef struct GroupStates
 	ByteBuffer counts; /* int64 */
 	ByteBuffer values; /* up to the kind */
 	ByteBuffer slow;   /* pointers to SlowState; empty until there is one */
+	ByteBuffer extra;  /* up to the kind too, but empty until states_extra() is called */
 	int scale;		   /* of the decimals in "values", or -1 while there are none */
 } GroupStates;
 
@@ -44,6 +45,9 @@ states_counts(const GroupStates *states)
 {
 	return (int64 *) states->counts.data;
 }
+
+/* An array with so many words for each group, which start as zero. */
+extern void *states_extra(GroupStates *states, int words);
 
 /* Adds to each group's count the number of its rows. */
 extern void states_count_rows(GroupStates *states, uint32 count, Grouping grouping);
@@ -60,6 +64,9 @@ extern void states_add_slowly(GroupStates *states, const Vector *values, Groupin
 
 /* The state that this has made, or the aggregate's initial one. */
 extern NullableDatum states_slow_result(GroupStates *states, uint32 group);
+
+/* Combines that with the state that the arrays hold. */
+extern NullableDatum states_join_slow(GroupStates *states, uint32 group, NullableDatum fast);
 
 /* A state that is an array of int8 or float8. */
 extern NullableDatum make_array_state(Datum *elements, int count, Oid type);

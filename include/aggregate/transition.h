@@ -20,6 +20,8 @@ extern NullableDatum transition_start(Transition *transition);
 
 /* Takes a value that is not null, or another state. */
 extern void transition_add(Transition *transition, NullableDatum *state, Datum value);
+extern void transition_add_pair(Transition *transition, NullableDatum *state, Datum first,
+								Datum second);
 extern void transition_combine(Transition *transition, NullableDatum *state, NullableDatum other);
 
 /* The state after "count" int8s, or numerics, with that total. */

@@ -36,6 +36,9 @@ extern uint32_t intern_bytes(Interner *interner, Bytes value);
 /* As intern_int() for each value, but faster. */
 extern void intern_ints(Interner *interner, const int64_t *values, uint32_t count, uint32_t *ids);
 
+/* The same for a flat vector of strings.  A null is not added, and its id is arbitrary. */
+extern void intern_strings(Interner *interner, const Vector *values, uint32_t *ids);
+
 /* Sets the bit of each value of a flat vector that the interner holds, and clears the others. */
 extern void interner_match(const Interner *interner, const Vector *values, uint64_t *bits);
 

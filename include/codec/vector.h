@@ -83,6 +83,7 @@ typedef struct Vector
 	const uint64_t *nulls; /* a set bit is a null; may be NULL if there are none */
 	const int64_t *ints;
 	const Bytes *bytes;
+	const uint8_t *row_scales; /* of computed decimals, if some display fewer digits than "scale" */
 	bool contiguous; /* the strings lie back to back in row order, followed by BUFFER_SLACK */
 	const uint32_t *codes;
 	const struct Vector *dictionary;
@@ -100,6 +101,13 @@ static inline int64_t
 vector_int(const Vector *vector, uint32_t row)
 {
 	return vector->codes ? vector->dictionary->ints[vector->codes[row]] : vector->ints[row];
+}
+
+/* The digits that a decimal displays after its point. */
+static inline int
+row_scale(const Vector *vector, uint32_t row)
+{
+	return vector->row_scales != NULL ? vector->row_scales[row] : vector->scale;
 }
 
 static inline Bytes
@@ -120,6 +128,16 @@ vector_view(const Vector *flat, uint32_t start, uint32_t count)
 					.ints = flat->lane == LANE_BYTES ? NULL : flat->ints + start,
 					.bytes = flat->lane == LANE_BYTES ? flat->bytes + start : NULL,
 					.source = flat->source};
+}
+
+/* All the strings of a contiguous vector, which must not be empty. */
+static inline Bytes
+contiguous_text(const Vector *vector)
+{
+	Bytes last = vector->bytes[vector->count - 1];
+
+	assert(vector->contiguous);
+	return (Bytes){vector->bytes[0].data, last.data + last.len - vector->bytes[0].data};
 }
 
 static inline int

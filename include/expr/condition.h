@@ -56,6 +56,7 @@ typedef struct Condition
 	Oid left_type;
 	Oid right_type;
 	Oid cast;		/* a function that keeps order, which is applied to the column first */
+	Expr *rising;	/* or more of them: see condition_on_rising() */
 	Hasher *hasher; /* of the column, if it can hash the argument too */
 
 	/* Of CONDITION_OTHER. */
@@ -68,6 +69,12 @@ extern Condition *condition_on_column(const Scope *scope, Expr *expr);
 
 /* A comparison or a null test of any expression, such as "a + b > 5".  NULL if it is neither. */
 extern Condition *condition_on_operand(const Scope *scope, Expr *expr);
+
+/*
+ * For a CONDITION_OTHER such as "date_trunc('day', ts) = x": one that bounds can test, and that is
+ * true wherever that is, though perhaps elsewhere too.  NULL if there is none.
+ */
+extern Condition *condition_on_rising(const Scope *scope, const Condition *other);
 
 extern Condition *condition_opaque(Expr *expr);
 

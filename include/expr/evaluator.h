@@ -19,6 +19,8 @@ typedef struct EvalContext
 	PlanState *parent;	/* NULL without a plan, and then there can be no parameters */
 	uint64 scan_number; /* rises with each rescan; never zero */
 
+	uint64 *executor_calls; /* counts the values that no kernel computes; may be NULL */
+
 	/* Made on first need. */
 	ExprContext *executor; /* with a row slot as its scan tuple */
 	MemoryContext per_scan;
@@ -67,6 +69,9 @@ extern int vector_expr_column(const VectorExpr *expr);
  * the current context.
  */
 extern const Vector *vector_expr_evaluate(VectorExpr *expr, const uint64 *skip, bool may_be_coded);
+
+/* The same as a flat vector, for a caller that can deal with row_scales. */
+extern const Vector *vector_expr_evaluate_to_sum(VectorExpr *expr, const uint64 *skip);
 
 /* Is it made of kernels alone, which raise no errors?  This is known without any argument. */
 extern bool vector_expr_is_safe(const VectorExpr *expr);

@@ -5,6 +5,8 @@
 #ifndef ZONED_FUNCTIONS_H
 #define ZONED_FUNCTIONS_H
 
+#include "nodes/primnodes.h"
+
 #include "expr/kernel.h"
 
 /* For which arguments a function can raise an error. */
@@ -16,12 +18,20 @@ typedef enum Failure
 	FAILS_FOR_DIVISOR  /* only if its second argument is 0 or -1 */
 } Failure;
 
-/* What a function of one argument does to the order of values. */
+/* What a function does to the order of values. */
 typedef enum Ordering
 {
 	LOSES_ORDER,
 	KEEPS_ORDER, /* it never puts two values out of order, though it may make them equal */
-	KEEPS_VALUE	 /* a vector of its arguments is also one of its results */
+	KEEPS_VALUE, /* a vector of its arguments is also one of its results */
+
+	/* These keep order only if their other arguments are suitable constants: see rising.c. */
+	RISES_BY_SUM,
+	RISES_BY_DIFFERENCE,
+	RISES_BY_PRODUCT,
+	RISES_BY_QUOTIENT,
+	RISES_BY_ROUNDING,
+	RISES_WITH_TIME
 } Ordering;
 
 /* How a function reads its second argument, if that is a pattern. */
@@ -47,5 +57,17 @@ typedef struct KnownFunction
 
 /* Never NULL: of a function that is not in the table, it promises nothing. */
 extern const KnownFunction *known_function(Oid function);
+
+typedef struct Call
+{
+	KnownFunction known;
+	List *arguments;
+} Call;
+
+/* The call that an operator or a function is.  All zeros for any other expression. */
+extern Call call_in(Expr *expr);
+
+/* The same, but two calls that have one kernel between them count as one. */
+extern Call kernel_call_in(Expr *expr);
 
 #endif

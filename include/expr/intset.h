@@ -39,6 +39,9 @@ typedef struct IntComparison
 /* NULL if the set cannot be found for certain. */
 extern IntSet *intset_create(const IntComparison *comparison);
 
+/* Sorts the intervals, and joins those that touch. */
+extern void intset_merge(IntSet *set);
+
 /* The first interval that reaches the value or lies above it; count if there is none. */
 static inline int
 intset_seek(const IntSet *set, int64 value)

@@ -12,6 +12,8 @@
 #ifndef ZONED_KERNEL_H
 #define ZONED_KERNEL_H
 
+#include "catalog/pg_type.h"
+
 #include "types/owned.h"
 
 /* One place in a query where a function is called. */
@@ -24,7 +26,8 @@ typedef struct KernelCall
 	int nargs;
 	MemoryContext memory; /* for the result */
 	OwnedVector result;
-	void *state; /* for prepare() to set */
+	ByteBuffer scratch; /* for what the result points at */
+	void *state;		/* for prepare() to set */
 } KernelCall;
 
 #define EVERY_ARGUMENT (-1)
@@ -33,9 +36,6 @@ typedef struct Kernel
 {
 	/* The only argument that may differ from row to row, or EVERY_ARGUMENT. */
 	int varying_argument;
-
-	/* It calls PostgreSQL's function, and so may raise an error after all. */
-	bool may_raise;
 
 	/*
 	 * For a kernel with one varying argument: is given the values of the others, none of them
@@ -51,10 +51,26 @@ typedef struct Kernel
 	const Vector *(*apply)(KernelCall *call, const Vector *const *inputs, const uint64 *nulls);
 } Kernel;
 
+static inline Lane
+number_lane(Oid type)
+{
+	return type == FLOAT8OID ? LANE_FLOAT : type == NUMERICOID ? LANE_DECIMAL : LANE_INT;
+}
+
+/* Of an integer type.  A decimal has the range of a bigint. */
+static inline int64
+greatest_number(Oid type)
+{
+	return type == INT2OID ? PG_INT16_MAX : type == INT4OID ? PG_INT32_MAX : PG_INT64_MAX;
+}
+
 /* arithmetic.c */
 typedef enum Operation
 {
 	OPERATION_WIDEN,
+	OPERATION_NEGATE,
+	OPERATION_ABS,
+	OPERATION_SIGN,
 	OPERATION_ADD,
 	OPERATION_SUBTRACT,
 	OPERATION_MULTIPLY,
@@ -64,16 +80,58 @@ typedef enum Operation
 
 extern const Kernel arithmetic_kernel;
 
-/* bucket.c */
-typedef enum BucketClock
+/* rounding.c */
+typedef enum Rounding
 {
-	BUCKET_WITHOUT_ZONE,
-	BUCKET_IN_SESSION_ZONE,
-	BUCKET_IN_NAMED_ZONE, /* the third argument names it */
-	BUCKET_BY_STRIDE	  /* the first argument is the stride */
-} BucketClock;
+	ROUND_DOWN,
+	ROUND_UP,
+	ROUND_NEAREST,
+	ROUND_TO_ZERO
+} Rounding;
+
+extern const Kernel rounding_kernel;	 /* to a whole number, which may be of another type */
+extern const Kernel rescaling_kernel;	 /* to the scale in the second argument */
+extern const Kernel numeric_cast_kernel; /* to the precision and scale there */
+extern const Kernel quotient_kernel;	 /* the quotient of two numerics, to a whole number */
+
+/* bucket.c and time_fields.c */
+typedef enum Clock
+{
+	CLOCK_WITHOUT_ZONE,
+	CLOCK_OF_SESSION,
+	CLOCK_OF_NAMED_ZONE, /* an argument names it */
+	CLOCK_OF_STRIDE,	 /* the first argument is a stride */
+	CLOCK_OF_DATES
+} Clock;
 
 extern const Kernel date_cast_kernel;
 extern const Kernel time_bucket_kernel;
+extern const Kernel time_field_kernel;
+extern const Kernel local_time_kernel;
+
+/* strings.c */
+typedef enum StringOperation
+{
+	STRING_LENGTH,
+	STRING_OCTETS,
+	STRING_POSITION,
+	STRING_SUBSTRING,
+	STRING_LEFT,
+	STRING_RIGHT,
+	STRING_SPLIT_PART
+} StringOperation;
+
+extern const Kernel string_kernel;
+
+/* letter_case.c */
+typedef enum CaseOperation
+{
+	CASE_LOWER,
+	CASE_UPPER,
+	CASE_ILIKE,
+	CASE_NOT_ILIKE
+} CaseOperation;
+
+extern const Kernel letter_case_kernel;
 
 #endif

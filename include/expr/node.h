@@ -6,6 +6,8 @@
 #define ZONED_NODE_H
 
 #include "expr/evaluator.h"
+#include "expr/functions.h"
+#include "types/builder.h"
 #include "types/owned.h"
 
 /* Any of these may be NULL.  A node with none is left to the executor. */
@@ -31,11 +33,13 @@ struct VectorExpr
 	int column;			   /* if it is just that; else NO_COLUMN */
 	int ninputs;
 	VectorExpr **inputs;
-	bool is_safe; /* see vector_expr_is_safe(); if so, its inputs are safe too */
+	bool is_fixed; /* it has no columns */
+	bool is_safe;  /* see vector_expr_is_safe(); if so, its inputs are safe too */
 
 	uint64 prepared_for; /* a scan_number */
 	bool is_ready;		 /* what prepare() said then */
 	OwnedVector flat;
+	Builder *digits;			 /* for decimals with row_scales; made on first need */
 	struct RowEvaluator *by_row; /* made on first need */
 };
 
@@ -45,14 +49,19 @@ extern void *node_create(Size size, const NodeMethods *methods, EvalContext *con
 extern bool node_prepare(VectorExpr *node);
 extern MemoryContext per_scan_memory(EvalContext *context);
 
-/* A flat vector from kernels alone, or NULL if one gives up. */
-extern const Vector *node_try_values(VectorExpr *node, const uint64 *skip);
+/*
+ * The values of one of a node's inputs, perhaps coded or with row_scales.  If the node is safe they
+ * come from kernels alone, and are NULL if one gives up.
+ */
+extern const Vector *node_input(VectorExpr *node, int input, const uint64 *skip, bool may_be_coded);
+
+/* Turns decimals with row_scales into numerics.  Any other vector is returned as it is. */
+extern const Vector *node_even_scales(VectorExpr *node, const Vector *values);
 
 /* values.c */
 extern VectorExpr *make_column_node(EvalContext *context, Expr *expr, int column);
 extern VectorExpr *make_fixed_node(EvalContext *context, Expr *expr);
-extern VectorExpr *make_call_node(EvalContext *context, Expr *expr, Oid function, Oid collation,
-								  List *arguments, List *inputs);
+extern VectorExpr *make_call_node(EvalContext *context, Expr *expr, Call call, List *inputs);
 
 /* Can it be evaluated before any row is known to reach it, without the risk of an error? */
 extern bool is_const_or_extern_param(Expr *expr);
@@ -64,6 +73,39 @@ extern VectorExpr *make_connective_node(EvalContext *context, Expr *expr, bool i
 										List *inputs);
 extern VectorExpr *make_truth_test_node(EvalContext *context, Expr *expr, TruthTable table,
 										VectorExpr *input);
+extern VectorExpr *make_flag_node(EvalContext *context, VectorExpr *operand);
+
+/* For the nodes that have select(): their values. */
+extern const Vector *evaluate_boolean(VectorExpr *node, const uint64 *skip, bool may_be_coded);
+
+/* Every kind of node that uses that begins with this. */
+typedef struct BooleanNode
+{
+	VectorExpr base;
+	OwnedVector values;
+} BooleanNode;
+
+/* Turns the bits of the rows that are true, if they are not null, into those of the wanted rows. */
+extern void select_outcomes(uint64 *bits, const uint64 *nulls, uint32 count, Outcomes wanted);
+
+/* compare.c */
+extern bool can_compare_vectors(const OpExpr *call);
+extern VectorExpr *make_comparison_node(EvalContext *context, OpExpr *call, List *inputs);
+
+/* Sets the bits of the rows in which a is less than b.  Takes flat vectors, and may give up. */
+extern bool mark_lesser_rows(const ValueType *type, const Vector *a, const Vector *b, uint64 *bits);
+
+/* choice.c */
+typedef enum ChoiceKind
+{
+	CHOICE_CASE, /* the inputs are each condition and its result, and then the default */
+	CHOICE_COALESCE,
+	CHOICE_GREATEST,
+	CHOICE_LEAST
+} ChoiceKind;
+
+extern VectorExpr *make_choice_node(EvalContext *context, Expr *expr, ChoiceKind kind,
+									List *inputs);
 
 /* by_row.c */
 extern void by_row_prepare(VectorExpr *node);

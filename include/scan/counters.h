@@ -22,6 +22,7 @@ typedef struct Counters
 	uint64 files_pruned;
 	uint64 rows_pruned;
 	uint64 rows_removed;
+	uint64 evaluated_singly;
 	uint64 bytes_read;
 	uint64 zones_answered;
 	uint64 zones_skipped;			 /* by an ordered scan, which had better rows */

@@ -23,4 +23,14 @@ extern bool numeric_to_decimal(Bytes numeric, int scale, int64 *result);
 /* Returns value / 10^scale, as a numeric with that display scale. */
 extern Datum decimal_to_numeric(int128 value, int scale);
 
+/* One row of a vector with row_scales, as a vector of its own scale.  That points at *room. */
+static inline Vector
+decimal_alone(const Vector *values, uint32 row, int64 *room)
+{
+	int scale = row_scale(values, row);
+
+	*room = values->ints[row] / powers_of_ten[values->scale - scale];
+	return (Vector){.count = 1, .lane = LANE_DECIMAL, .scale = scale, .ints = room};
+}
+
 #endif

@@ -17,16 +17,16 @@ Accumulator *
 accumulator_create(EvalContext *context, const Aggref *aggref, bool needs_count, Filter *filter)
 {
 	Accumulator *accumulator = palloc(sizeof(Accumulator));
+	ListCell *cell;
 
 	*accumulator = (Accumulator){
 		.kind = aggregate_kind(aggref), .filter = filter, .states.needs_count = needs_count};
-	Assert(accumulator->kind != NULL && list_length(aggref->args) <= 1);
-	if (aggref->args != NIL)
-	{
-		accumulator->argument =
-			compile_value(context, linitial_node(TargetEntry, aggref->args)->expr);
-		accumulator->states.type = vector_expr_type(accumulator->argument);
-	}
+	Assert(accumulator->kind != NULL && list_length(aggref->args) <= MAX_ARGUMENTS);
+	foreach(cell, aggref->args)
+		accumulator->arguments[accumulator->nargs++] =
+			compile_value(context, lfirst_node(TargetEntry, cell)->expr);
+	if (accumulator->nargs > 0)
+		accumulator->states.type = vector_expr_type(accumulator->arguments[0]);
 	if (accumulator->kind->setup != NULL)
 		accumulator->kind->setup(&accumulator->states, aggref);
 	return accumulator;
@@ -39,13 +39,34 @@ accumulator_grow(Accumulator *accumulator, uint32 groups)
 				accumulator->kind->initial_word);
 }
 
+static void
+keep_values(Vector *values, const uint16 *rows, uint32 count, int argument)
+{
+	static Bytes rooms[MAX_ARGUMENTS][BATCH_ROWS + BUFFER_SLACK];
+	static uint8 scales[BATCH_ROWS];
+	Bytes *room = rooms[argument];
+
+	for (uint32 i = 0; values->lane == LANE_BYTES && i < count; i++)
+		room[i] = values->bytes[rows[i]];
+	for (uint32 i = 0; values->lane != LANE_BYTES && i < count; i++)
+		((int64 *) room)[i] = values->ints[rows[i]];
+	for (uint32 i = 0; values->row_scales != NULL && i < count; i++)
+		scales[i] = values->row_scales[rows[i]];
+	*values = (Vector){.count = count,
+					   .lane = values->lane,
+					   .scale = values->scale,
+					   .ints = (int64 *) room,
+					   .bytes = room,
+					   .row_scales = values->row_scales != NULL ? scales : NULL,
+					   .source = values->source};
+}
+
 /* Drops the skipped rows, so that the kinds' loops need no test for them. */
 static uint32
-compact(const uint64 *skip, uint32 count, Grouping *grouping, Vector *values)
+compact(const uint64 *skip, uint32 count, Grouping *grouping, Vector *values, int nargs)
 {
 	static uint16 rows[BATCH_ROWS + BUFFER_SLACK];
 	static uint32 ids[BATCH_ROWS];
-	static Bytes room[BATCH_ROWS + BUFFER_SLACK];
 	uint64 keep[BATCH_WORDS];
 
 	memcpy(keep, skip, BITMAP_WORDS(count) * sizeof(uint64));
@@ -55,13 +76,8 @@ compact(const uint64 *skip, uint32 count, Grouping *grouping, Vector *values)
 	for (uint32 i = 0; grouping->ids != NULL && i < count; i++)
 		ids[i] = grouping->ids[rows[i]];
 	*grouping = (Grouping){grouping->ids ? ids : NULL, grouping->only};
-
-	for (uint32 i = 0; values->bytes != NULL && i < count; i++)
-		room[i] = values->bytes[rows[i]];
-	for (uint32 i = 0; values->ints != NULL && i < count; i++)
-		((int64 *) room)[i] = values->ints[rows[i]];
-	values->bytes = room;
-	values->ints = (int64 *) room;
+	for (int i = 0; i < nargs; i++)
+		keep_values(&values[i], rows, count, i);
 	return count;
 }
 
@@ -71,7 +87,7 @@ accumulator_add_batch(Accumulator *accumulator, uint32 count, Grouping grouping)
 	bool only_counts = accumulator->kind->add == NULL;
 	uint64 room[BATCH_WORDS];
 	const uint64 *skip = NULL;
-	Vector values = {0};
+	Vector values[MAX_ARGUMENTS];
 
 	if (accumulator->filter != NULL)
 	{
@@ -82,25 +98,21 @@ accumulator_add_batch(Accumulator *accumulator, uint32 count, Grouping grouping)
 		bitmap_invert(room, count);
 		skip = room;
 	}
-	if (accumulator->argument != NULL)
-	{
-		const Vector *all = vector_expr_evaluate(accumulator->argument, skip, only_counts);
 
-		skip = bitmap_union(skip, all->nulls, count, room);
-		if (!only_counts)
-			values = *all;
-		if (values.lane == LANE_BYTES)
-			values.ints = NULL;
-		else
-			values.bytes = NULL;
-	}
+	/* Each argument is evaluated, and may fail, even in a row where another is null. */
+	for (int i = 0; i < accumulator->nargs; i++)
+		values[i] = accumulator->kind->takes_row_scales
+						? *vector_expr_evaluate_to_sum(accumulator->arguments[i], skip)
+						: *vector_expr_evaluate(accumulator->arguments[i], skip, only_counts);
+	for (int i = 0; i < accumulator->nargs; i++)
+		skip = bitmap_union(skip, values[i].nulls, count, room);
 
-	values.count = skip ? compact(skip, count, &grouping, &values) : count;
-	values.nulls = NULL;
+	if (skip != NULL)
+		count = compact(skip, count, &grouping, values, only_counts ? 0 : accumulator->nargs);
 	if (only_counts)
-		states_count_rows(&accumulator->states, values.count, grouping);
-	else if (values.count > 0)
-		accumulator->kind->add(&accumulator->states, &values, grouping);
+		states_count_rows(&accumulator->states, count, grouping);
+	else if (count > 0)
+		accumulator->kind->add(&accumulator->states, values, grouping);
 }
 
 void

@@ -17,6 +17,8 @@ count_result(GroupStates *states, uint32 group)
 }
 
 const AggregateKind count_aggregate = {
-	.functions = (const AggregateFunction[]){{F_COUNT_, true}, {F_COUNT_ANY, true}, {InvalidOid}},
+	.functions =
+		(const AggregateFunction[]){
+			{F_COUNT_, true}, {F_COUNT_ANY, true}, {F_REGR_COUNT}, {InvalidOid}},
 	.result = count_result,
 };

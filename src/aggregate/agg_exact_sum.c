@@ -15,6 +15,43 @@
 
 #include "aggregate/kind.h"
 #include "codec/kernels.h"
+#include "types/decimal.h"
+
+/* A sum displays as many digits as the term that has most.  This tracks those with row_scales. */
+typedef struct ShortTerms
+{
+	int64 count;
+	int64 scale; /* the greatest among them */
+} ShortTerms;
+
+static ShortTerms *
+short_terms(GroupStates *states)
+{
+	return states_extra(states, sizeof(ShortTerms) / sizeof(int64));
+}
+
+static void
+note_row_scales(GroupStates *states, const Vector *values, Grouping grouping)
+{
+	ShortTerms *all = short_terms(states);
+
+	for (uint32 i = 0; i < values->count; i++)
+	{
+		ShortTerms *terms = &all[group_of(grouping, i)];
+
+		terms->count++;
+		terms->scale = Max(terms->scale, values->row_scales[i]);
+	}
+}
+
+/* Of the sum of the "count" values that a group has in the array. */
+static int
+display_scale(GroupStates *states, uint32 group, int64 count)
+{
+	if (states->extra.len == 0 || short_terms(states)[group].count < count)
+		return states->scale;
+	return (int) short_terms(states)[group].scale;
+}
 
 static void
 exact_sum_setup(GroupStates *states, const Aggref *aggref)
@@ -27,8 +64,16 @@ static void
 add_to_slow_total(GroupStates *states, uint32 group, const Vector *values, uint32 row, int64 count)
 {
 	SlowState *slow = states_need_slow(states, group);
+	int64 value;
+	Vector alone;
 
 	CHECK_FOR_INTERRUPTS();
+	if (values->row_scales != NULL)
+	{
+		alone = decimal_alone(values, row, &value);
+		values = &alone;
+		row = 0;
+	}
 	total_add_row(&slow->total, states->type, values, row, states->memory);
 	slow->count += count;
 }
@@ -39,8 +84,11 @@ exact_sum_add(GroupStates *states, const Vector *values, Grouping grouping)
 	int128 *restrict sums = (int128 *) states->values.data;
 	const int64 *restrict ints = values->ints;
 	uint32 count = values->count;
+	bool fits = states_accept_scale(states, values);
 
-	if (!states_accept_scale(states, values))
+	if (fits && values->row_scales != NULL)
+		note_row_scales(states, values, grouping);
+	if (!fits)
 		for (uint32 i = 0; i < count; i++)
 			add_to_slow_total(states, group_of(grouping, i), values, i, 1);
 	else if (grouping.ids == NULL)
@@ -64,7 +112,12 @@ exact_sum_result(GroupStates *states, uint32 group)
 
 	/* Adding even a zero would change the result's scale, so only if the array had a value. */
 	if (slow == NULL || slow->count < count)
-		total_add_scaled(&total, sum, states->scale, CurrentMemoryContext);
+	{
+		int scale = display_scale(states, group, count - (slow != NULL ? slow->count : 0));
+
+		total_add_scaled(&total, sum / powers_of_ten[states->scale - scale], scale,
+						 CurrentMemoryContext);
+	}
 
 	/* sum() ignores the count, so pretend that there was one value.  That is quicker to make. */
 	if (!states->needs_count && (states->type->oid == NUMERICOID || sum == (int64) sum))
@@ -102,6 +155,7 @@ const AggregateKind exact_sum_aggregate = {
 		(const AggregateFunction[]){
 			{F_SUM_INT8}, {F_SUM_NUMERIC}, {F_AVG_INT8, true}, {F_AVG_NUMERIC, true}, {InvalidOid}},
 	.value_words = 2,
+	.takes_row_scales = true,
 	.setup = exact_sum_setup,
 	.add = exact_sum_add,
 	.result = exact_sum_result,

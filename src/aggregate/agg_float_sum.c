@@ -77,14 +77,7 @@ state_from_arrays(const GroupStates *states, uint32 group)
 static NullableDatum
 float_sum_result(GroupStates *states, uint32 group)
 {
-	SlowState *slow = states_find_slow(states, group);
-	NullableDatum state;
-
-	if (slow == NULL)
-		return state_from_arrays(states, group);
-	state = slow->state;
-	transition_combine(states->transition, &state, state_from_arrays(states, group));
-	return state;
+	return states_join_slow(states, group, state_from_arrays(states, group));
 }
 
 const AggregateKind float_sum_aggregate = {

@@ -21,9 +21,24 @@ generic_setup(GroupStates *states, const Aggref *aggref)
 
 /* sum(real) is here since it rounds to a real at every step. */
 const AggregateKind generic_aggregate = {
-	.functions =
-		(const AggregateFunction[]){
-			{F_SUM_FLOAT4}, {F_SUM_INTERVAL}, {F_AVG_INTERVAL}, {F_SUM_MONEY}, {InvalidOid}},
+	.functions = (const AggregateFunction[]){{F_SUM_FLOAT4},
+											 {F_SUM_INTERVAL},
+											 {F_AVG_INTERVAL},
+											 {F_SUM_MONEY},
+											 OF_VARIANCE(INT2),
+											 OF_VARIANCE(INT4),
+											 OF_VARIANCE(INT8),
+											 OF_VARIANCE(NUMERIC),
+											 {F_BIT_AND_INT2},
+											 {F_BIT_AND_INT4},
+											 {F_BIT_AND_INT8},
+											 {F_BIT_OR_INT2},
+											 {F_BIT_OR_INT4},
+											 {F_BIT_OR_INT8},
+											 {F_BIT_XOR_INT2},
+											 {F_BIT_XOR_INT4},
+											 {F_BIT_XOR_INT8},
+											 {InvalidOid}},
 	.setup = generic_setup,
 	.add = states_add_slowly,
 	.result = states_slow_result,

@@ -54,9 +54,12 @@ struct AggregateScan
 	TupleTableSlot *sorted_slot;
 };
 
-/* sum(x) and avg(x) have one state in the Finalize step, which may take it from either. */
+/*
+ * sum(x) and avg(x) have one state in the Finalize step, which may take it from either.  *aggref
+ * becomes the one whose kind can make it for all.
+ */
 static int
-find_source(List *outputs, Aggref *aggref, bool *needs_count)
+find_source(List *outputs, Aggref **aggref, bool *needs_count)
 {
 	int source = -1;
 	ListCell *cell;
@@ -64,9 +67,11 @@ find_source(List *outputs, Aggref *aggref, bool *needs_count)
 	*needs_count = false;
 	foreach(cell, outputs)
 		if (IsA(lfirst(cell), Aggref) &&
-			((Aggref *) lfirst(cell))->aggtransno == aggref->aggtransno)
+			((Aggref *) lfirst(cell))->aggtransno == (*aggref)->aggtransno)
 		{
 			*needs_count |= aggregate_needs_count(lfirst(cell));
+			if (aggregate_kind(lfirst(cell))->keeps_more)
+				*aggref = lfirst(cell);
 			source = source < 0 ? foreach_current_index(cell) : source;
 		}
 	return source;
@@ -77,6 +82,7 @@ add_output(AggregateScan *aggregate, int position, const Quals *quals)
 {
 	ZonedScan *scan = aggregate->scan;
 	Expr *output = list_nth(aggregate->outputs, position);
+	Aggref *aggref = (Aggref *) output;
 	Filter *filter = NULL;
 	bool needs_count;
 
@@ -86,14 +92,13 @@ add_output(AggregateScan *aggregate, int position, const Quals *quals)
 		aggregate->keys = lappend(aggregate->keys, compile_value(scan->context, output));
 		return;
 	}
-	aggregate->sources[position] = find_source(aggregate->outputs, (Aggref *) output, &needs_count);
+	aggregate->sources[position] = find_source(aggregate->outputs, &aggref, &needs_count);
 	if (aggregate->sources[position] != position)
 		return;
 	if (quals != NULL)
 		filter = filter_create(quals, scan->batch, scan->context);
-	aggregate->accumulators =
-		lappend(aggregate->accumulators,
-				accumulator_create(scan->context, (Aggref *) output, needs_count, filter));
+	aggregate->accumulators = lappend(
+		aggregate->accumulators, accumulator_create(scan->context, aggref, needs_count, filter));
 }
 
 AggregateScan *

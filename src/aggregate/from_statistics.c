@@ -67,10 +67,11 @@ use_map(ZoneMap *map, void *arg)
 		*own = (ColumnStatistics){accumulator};
 		if (accumulator->filter != NULL)
 			return false;
-		if (accumulator->argument == NULL)
+		if (accumulator->nargs == 0)
 			continue;
 		answers->map = map;
-		column = vector_expr_column(accumulator->argument);
+		column =
+			accumulator->nargs == 1 ? vector_expr_column(accumulator->arguments[0]) : NO_COLUMN;
 		if (column == NO_COLUMN ||
 			!find_column_statistics(own, map, &answers->file->bindings[column]))
 			return false;

@@ -37,6 +37,11 @@ typedef struct GroupKey
 	Interner *values;
 	bool has_null;
 
+	/* Spares making the digits of each decimal.  It starts afresh when the scale changes. */
+	Interner *decimals;
+	ByteBuffer decimal_ids; /* by a decimal's number there */
+	int scale;
+
 	/* Numbers each pair of a group under the earlier keys and a value of this key. */
 	Interner *pairs;
 	ByteBuffer grid; /* while both have few values: a pair's number plus one, or zero */
@@ -73,7 +78,12 @@ grouper_create(List *keys)
 		key->expr = lfirst(cell);
 		key->type = vector_expr_type(key->expr);
 		key->in_ints = key->type->form == FORM_INT || key->type->form == FORM_FLOAT;
-		key->grid = BUFFER_IN(CurrentMemoryContext);
+		key->grid = key->decimal_ids = BUFFER_IN(CurrentMemoryContext);
+		if (key->type->form == FORM_NUMERIC)
+		{
+			key->decimals = interner_create(CurrentMemoryContext);
+			interner_divide_cache(key->decimals, grouper->cache_divisor);
+		}
 		key->values = interner_create(CurrentMemoryContext);
 		key->pairs = key > grouper->keys ? interner_create(CurrentMemoryContext) : NULL;
 		interner_divide_cache(key->values, grouper->cache_divisor);
@@ -165,6 +175,24 @@ number_coded(Grouper *grouper, GroupKey *key, const Vector *values, uint32 *ids)
 }
 
 static void
+number_decimals(GroupKey *key, Vector values, uint32 *ids)
+{
+	if (values.scale != key->scale)
+	{
+		interner_reset(key->decimals);
+		key->decimal_ids.len = 0;
+		key->scale = values.scale;
+	}
+	intern_ints(key->decimals, values.ints, values.count, ids);
+
+	values.ints = interner_ints(key->decimals);
+	for (uint32 i = buffer_count(&key->decimal_ids, uint32); i < interner_count(key->decimals); i++)
+		buffer_push(&key->decimal_ids, uint32, number_value(key, &values, i));
+	for (uint32 row = 0; row < values.count; row++)
+		ids[row] = ((uint32 *) key->decimal_ids.data)[ids[row]];
+}
+
+static void
 number_ints(Grouper *grouper, GroupKey *key, const Vector *values, uint32 *ids)
 {
 	const int64 *ints = values->ints;
@@ -184,8 +212,25 @@ number_ints(Grouper *grouper, GroupKey *key, const Vector *values, uint32 *ids)
 			copy[row] = ints[bit_test(values->nulls, row) ? real : row];
 		ints = copy;
 	}
+	if (values->lane == LANE_DECIMAL)
+	{
+		number_decimals(key, (Vector){count, LANE_DECIMAL, values->scale, .ints = ints}, ids);
+		return;
+	}
 	intern_ints(key->values, ints, count, ids);
 	for (uint32 row = 0; row < count; row++)
+		ids[row]++;
+}
+
+static void
+number_strings(GroupKey *key, const Vector *values, uint32 *ids)
+{
+	uint32 known = interner_count(key->values);
+
+	intern_strings(key->values, values, ids);
+	for (; known < interner_count(key->values); known++)
+		check_stored_bytes(key->type, interner_bytes(key->values, known), values->source);
+	for (uint32 row = 0; row < values->count; row++)
 		ids[row]++;
 }
 
@@ -200,12 +245,10 @@ number_key(Grouper *grouper, GroupKey *key, ByteBuffer *room)
 
 	if (values->codes != NULL)
 		number_coded(grouper, key, values, ids);
-	else if (key->in_ints)
+	else if (values->lane != LANE_BYTES)
 		number_ints(grouper, key, values, ids);
 	else
-		for (uint32 row = 0; row < values->count; row++)
-			if (!vector_is_null(values, row))
-				ids[row] = number_value(key, values, row);
+		number_strings(key, values, ids);
 
 	for (uint32 row = 0; values->nulls != NULL && row < values->count; row++)
 		if (bit_test(values->nulls, row))

@@ -13,8 +13,9 @@
 #include "aggregate/kind.h"
 
 static const AggregateKind *const kinds[] = {
-	&count_aggregate, &int_sum_aggregate, &exact_sum_aggregate, &float_sum_aggregate,
-	&min_aggregate,	  &max_aggregate,	  &generic_aggregate,
+	&count_aggregate,	  &int_sum_aggregate,	 &exact_sum_aggregate,
+	&float_sum_aggregate, &min_aggregate,		 &max_aggregate,
+	&variance_aggregate,  &regression_aggregate, &generic_aggregate,
 };
 
 static const AggregateFunction *

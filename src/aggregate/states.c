@@ -20,7 +20,7 @@ states_reset(GroupStates *states, MemoryContext memory)
 {
 	states->memory = memory;
 	states->groups = 0;
-	states->counts = states->values = states->slow = BUFFER_IN(memory);
+	states->counts = states->values = states->slow = states->extra = BUFFER_IN(memory);
 	states->scale = -1;
 	if (states->transition != NULL)
 		transition_set_memory(states->transition, memory);
@@ -44,6 +44,13 @@ states_grow(GroupStates *states, uint32 groups, int words, int64 initial)
 	extend_with(&states->counts, groups, 0);
 	if (words > 0)
 		extend_with(&states->values, (size_t) groups * words, initial);
+}
+
+void *
+states_extra(GroupStates *states, int words)
+{
+	extend_with(&states->extra, (size_t) states->groups * words, 0);
+	return states->extra.data;
 }
 
 void
@@ -112,6 +119,19 @@ states_slow_result(GroupStates *states, uint32 group)
 	SlowState *slow = states_find_slow(states, group);
 
 	return slow != NULL ? slow->state : transition_start(states->transition);
+}
+
+NullableDatum
+states_join_slow(GroupStates *states, uint32 group, NullableDatum fast)
+{
+	SlowState *slow = states_find_slow(states, group);
+	NullableDatum state;
+
+	if (slow == NULL)
+		return fast;
+	state = slow->state;
+	transition_combine(states->transition, &state, fast);
+	return state;
 }
 
 NullableDatum

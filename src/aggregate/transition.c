@@ -132,6 +132,20 @@ transition_add(Transition *transition, NullableDatum *state, Datum value)
 	advance(transition, &transition->add, state, value);
 }
 
+/* The aggregates of two floats change their state in place. */
+void
+transition_add_pair(Transition *transition, NullableDatum *state, Datum first, Datum second)
+{
+	LOCAL_FCINFO(fcinfo, 3);
+
+	InitFunctionCallInfoData(*fcinfo, &transition->add, 3, InvalidOid, (Node *) transition->stub,
+							 NULL);
+	fcinfo->args[0] = *state;
+	fcinfo->args[1] = (NullableDatum){first};
+	fcinfo->args[2] = (NullableDatum){second};
+	state->value = FunctionCallInvoke(fcinfo);
+}
+
 void
 transition_combine(Transition *transition, NullableDatum *state, NullableDatum other)
 {

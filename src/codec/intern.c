@@ -223,16 +223,65 @@ intern_int(Interner *interner, int64_t value)
 	return intern_hashed(interner, hash_int(value), value);
 }
 
-uint32_t
-intern_bytes(Interner *interner, Bytes value)
+static inline uint32_t
+intern_hashed_bytes(Interner *interner, uint64_t hash, Bytes value)
 {
-	uint64_t hash = XXH3_64bits(value.data, value.len);
 	uint64_t *slot = find_slot(interner, hash, 0, &value);
 
 	if (*slot != 0)
 		return (uint32_t) *slot - 1;
 	buffer_append(&interner->text, value.data, value.len);
 	return fill_slot(interner, slot, hash, interner->text.len);
+}
+
+uint32_t
+intern_bytes(Interner *interner, Bytes value)
+{
+	return intern_hashed_bytes(interner, XXH3_64bits(value.data, value.len), value);
+}
+
+/* A lookup in a large table misses the cache three times, so we start each for many values. */
+static void
+prefetch_strings(const Interner *interner, const uint64_t *hashes, size_t count)
+{
+	const uint64_t *ends = (const uint64_t *) interner->values.data;
+	uint32_t likely_ids[PREFETCH_VALUES];
+	size_t found = 0;
+
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(home_slot(interner, hashes[i]));
+	for (size_t i = 0; i < count; i++)
+	{
+		uint64_t slot = *home_slot(interner, hashes[i]);
+
+		if (slot != 0 && ((slot ^ hashes[i]) & HASH_MASK) == 0)
+		{
+			likely_ids[found] = (uint32_t) slot - 1;
+			__builtin_prefetch(&ends[likely_ids[found++]]);
+		}
+	}
+	for (size_t i = 0; i < found; i++)
+		__builtin_prefetch(string_at(interner, likely_ids[i]).data);
+}
+
+void
+intern_strings(Interner *interner, const Vector *values, uint32_t *ids)
+{
+	for (uint32_t start = 0; start < values->count; start += PREFETCH_VALUES)
+	{
+		const Bytes *rows = values->bytes + start;
+		uint32_t count = min_u64(PREFETCH_VALUES, values->count - start);
+		uint64_t hashes[PREFETCH_VALUES];
+
+		for (uint32_t i = 0; i < count; i++)
+			hashes[i] = XXH3_64bits(rows[i].data, rows[i].len);
+		if (interner->slot_bits > SMALL_SLOT_BITS)
+			prefetch_strings(interner, hashes, count);
+		for (uint32_t i = 0; i < count; i++)
+			ids[start + i] = vector_is_null(values, start + i)
+								 ? 0
+								 : intern_hashed_bytes(interner, hashes[i], rows[i]);
+	}
 }
 
 /*

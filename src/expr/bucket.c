@@ -15,12 +15,11 @@
 
 #include "compat.h"
 
-#include "common/int.h"
 #include "fmgr.h"
-#include "utils/builtins.h"
 #include "utils/timestamp.h"
 
 #include "codec/kernels.h"
+#include "expr/clock.h"
 #include "expr/kernel.h"
 #include "types/value.h"
 
@@ -60,33 +59,23 @@ typedef struct Bucketer
 	OwnedVector repeated;
 } Bucketer;
 
-/* Returns false for a zone or stride that we cannot be sure of. */
+/* Returns false for a unit, zone or stride that we cannot be sure of. */
 static bool
-study_arguments(Bucketer *bucketer, BucketClock clock, const Datum *arguments)
+study_arguments(Bucketer *bucketer, const KernelCall *call, const Datum *arguments)
 {
-	const Interval *stride;
-	char *zone;
-
-	switch (clock)
+	if (call->variant == CLOCK_OF_STRIDE)
 	{
-		case BUCKET_IN_SESSION_ZONE:
-			bucketer->zone = session_timezone;
-			return true;
-		case BUCKET_IN_NAMED_ZONE:
-			/* A name without a slash may be an abbreviation, which would come first. */
-			zone = TextDatumGetCString(arguments[2]);
-			if (strchr(zone, '/') != NULL || pg_strcasecmp(zone, "UTC") == 0)
-				bucketer->zone = pg_tzset(zone);
-			return bucketer->zone != NULL;
-		case BUCKET_BY_STRIDE:
-			stride = DatumGetIntervalP(arguments[0]);
-			return stride->month == 0 &&
-				   !pg_mul_s64_overflow(stride->day, USECS_PER_DAY, &bucketer->stride) &&
-				   !pg_add_s64_overflow(bucketer->stride, stride->time, &bucketer->stride) &&
-				   bucketer->stride > 0 && bucketer->stride < END_TIMESTAMP / 2;
-		default:
-			return true;
+		bucketer->stride = plain_stride(arguments[0], arguments[2]);
+		return bucketer->stride > 0;
 	}
+	if (call->variant != CLOCK_WITHOUT_ZONE)
+	{
+		bucketer->zone =
+			call->variant == CLOCK_OF_SESSION ? session_timezone : zone_named(arguments[2]);
+		if (bucketer->zone == NULL)
+			return false;
+	}
+	return call->nargs == 1 || can_truncate_to(arguments[0]);
 }
 
 static bool
@@ -104,7 +93,7 @@ prepare_buckets(KernelCall *call, const Datum *arguments)
 							 NULL, NULL);
 	for (int i = 0; i < call->nargs; i++)
 		bucketer->call->args[i].value = arguments[i];
-	return study_arguments(bucketer, call->variant, arguments);
+	return study_arguments(bucketer, call, arguments);
 }
 
 static int64
@@ -114,31 +103,6 @@ result_at(Bucketer *bucketer, int64 time)
 	return datum_to_int(bucketer->result_type, FunctionCallInvoke(bucketer->call));
 }
 
-static int64
-round_down(int64 value, int64 unit)
-{
-	return value - (value % unit + unit) % unit;
-}
-
-/* The offset from UTC at a time, and when it next changes.  Returns false if that is unknown. */
-static bool
-offset_at(const pg_tz *zone, int64 time, int64 *offset, int64 *until)
-{
-	const int64 epoch = (int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY;
-	pg_time_t seconds = round_down(time, USECS_PER_SEC) / USECS_PER_SEC + epoch;
-	long offsets[2] = {0};
-	int is_dst[2];
-	pg_time_t change;
-	int found = zone == NULL ? 0
-							 : pg_next_dst_boundary(&seconds, &offsets[0], &is_dst[0], &change,
-													&offsets[1], &is_dst[1], zone);
-
-	*offset = offsets[0] * USECS_PER_SEC;
-	if (found <= 0 || pg_mul_s64_overflow(change - epoch, USECS_PER_SEC, until))
-		*until = PG_INT64_MAX;
-	return found >= 0;
-}
-
 static Cell
 find_cell(Bucketer *bucketer, int64 time)
 {
@@ -146,13 +110,12 @@ find_cell(Bucketer *bucketer, int64 time)
 	int64 offset;
 	int64 until;
 
-	if (time < MIN_TIMESTAMP + 2 * USECS_PER_DAY || time > END_TIMESTAMP - 2 * USECS_PER_DAY)
+	if (TIMESTAMP_NOT_FINITE(time))
 		return cell;
 	if (bucketer->stride > 0)
 	{
 		if (cell.result <= time && time - cell.result < bucketer->stride)
-			cell = (Cell){cell.result, Min(bucketer->stride, END_TIMESTAMP - Max(cell.result, 0)),
-						  cell.result};
+			cell = (Cell){cell.result, bucketer->stride, cell.result};
 		return cell;
 	}
 	if (bucketer->longest == lengthof(cell_lengths) ||
@@ -162,7 +125,7 @@ find_cell(Bucketer *bucketer, int64 time)
 	for (size_t i = bucketer->longest; i < lengthof(cell_lengths); i++)
 	{
 		int64 length = cell_lengths[i];
-		int64 start = round_down(time + offset, length) - offset;
+		int64 start = divide_down(time + offset, length) * length - offset;
 		int64 offset_then;
 
 		if (!offset_at(bucketer->zone, start, &offset_then, &until) || until < start + length)
@@ -203,11 +166,15 @@ cached_cell(Bucketer *bucketer, int64 time)
 	return &slot[0];
 }
 
-static pg_noinline void
+/* Returns false for a time at which the function might raise an error. */
+static pg_noinline bool
 enter_cell(Bucketer *bucketer, int64 time)
 {
-	Cell *cell = cached_cell(bucketer, time);
+	Cell *cell;
 
+	if (!is_plain_time(time) && !TIMESTAMP_NOT_FINITE(time))
+		return false;
+	cell = cached_cell(bucketer, time);
 	if (cell->serial != bucketer->serial)
 	{
 		cell->serial = bucketer->serial;
@@ -215,6 +182,7 @@ enter_cell(Bucketer *bucketer, int64 time)
 		buffer_push(&bucketer->results, int64, cell->result);
 	}
 	bucketer->recent = *cell;
+	return true;
 }
 
 static const Vector *
@@ -244,7 +212,8 @@ apply_buckets(KernelCall *call, const Vector *const *inputs, const uint64 *skip)
 		int64 max;
 
 		kernels->min_max(times->ints, times->count, &min, &max);
-		enter_cell(bucketer, min);
+		if (!enter_cell(bucketer, min))
+			return NULL;
 		if (cell_holds(&bucketer->recent, max))
 			return vector_repeat(&bucketer->repeated, bucketer->memory, results_so_far(bucketer),
 								 times->count);
@@ -254,7 +223,8 @@ apply_buckets(KernelCall *call, const Vector *const *inputs, const uint64 *skip)
 	{
 		if (unlikely(!cell_holds(&cell, times->ints[row])) && !(skip && bit_test(skip, row)))
 		{
-			enter_cell(bucketer, times->ints[row]);
+			if (!enter_cell(bucketer, times->ints[row]))
+				return NULL;
 			cell = bucketer->recent;
 		}
 		codes[row] = cell.code;
@@ -267,7 +237,7 @@ apply_buckets(KernelCall *call, const Vector *const *inputs, const uint64 *skip)
 }
 
 const Kernel date_cast_kernel = {
-	.varying_argument = 0, .may_raise = true, .prepare = prepare_buckets, .apply = apply_buckets};
+	.varying_argument = 0, .prepare = prepare_buckets, .apply = apply_buckets};
 
 const Kernel time_bucket_kernel = {
-	.varying_argument = 1, .may_raise = true, .prepare = prepare_buckets, .apply = apply_buckets};
+	.varying_argument = 1, .prepare = prepare_buckets, .apply = apply_buckets};

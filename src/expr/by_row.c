@@ -99,6 +99,8 @@ evaluate_row(const VectorExpr *node, uint32 i, bool *isnull)
 {
 	ExprContext *executor = node->context->executor;
 
+	if (node->context->executor_calls != NULL)
+		(*node->context->executor_calls)++;
 	input_fill_slot(node->context->input, node->by_row->columns, i, executor->ecxt_scantuple);
 	return ExecEvalExpr(node->by_row->state, executor, isnull);
 }

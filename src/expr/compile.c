@@ -7,15 +7,14 @@
  * compile as much of an expression as we can into kernels, and leave the rest to the executor.
  * Quals, group keys and the arguments of aggregates are all compiled here.
  *
- * The hard part is errors.  PostgreSQL raises one only for a row that reaches the failing part
- * of an expression: "x <> 0 AND 1 / x > 1" must not divide by zero.  We keep to that with two
- * rules.  A kernel gives up rather than fail, and the executor then redoes its batch.  And only
- * "safe" nodes, which consist of such kernels alone, are ever given rows that the executor might
- * not have shown them.  A kernel that is marked may_raise does not keep the first rule, so its
- * node is never safe.  scan/filter.c runs the safe quals first, and the others in their order.
+ * The hard part is errors.  PostgreSQL raises one only for a row that reaches the failing part of
+ * an expression: "x <> 0 AND 1 / x > 1" must not divide by zero.  We keep to that with two rules.
+ * A kernel gives up rather than fail, and the executor then redoes its batch.  And only "safe"
+ * nodes, which consist of such kernels alone, are ever given rows that the executor might not have
+ * shown them.  scan/filter.c runs the safe quals first, and the others in their order.
  *
- * values.c and logic.c have the nodes, by_row.c calls the executor, and functions.c says which
- * functions have kernels.
+ * values.c, logic.c, compare.c and choice.c have the nodes, by_row.c calls the executor, and
+ * functions.c says which functions have kernels.
  */
 #include "postgres.h"
 
@@ -23,9 +22,11 @@
 
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 
 #include "expr/functions.h"
 #include "expr/node.h"
@@ -38,6 +39,14 @@ make_executor_node(EvalContext *context, Expr *expr)
 	static const NodeMethods none = {0};
 
 	return node_create(sizeof(VectorExpr), &none, context, expr, NIL);
+}
+
+/* Is it a Boolean that, if it has a kernel at all, has one that gives values? */
+static bool
+is_flag(Expr *expr)
+{
+	return IsA(expr, CaseExpr) || IsA(expr, CoalesceExpr) || IsA(expr, NullIfExpr) ||
+		   IsA(expr, MinMaxExpr) || call_in(expr).known.kernel != NULL;
 }
 
 /* Each try_ function returns NULL if the expression is not of its kind, or has no kernel. */
@@ -55,25 +64,126 @@ try_column(EvalContext *context, Expr *expr, const ValueType *type)
 	return make_column_node(context, expr, column);
 }
 
+/* As for COLLATE, or a cast between text and varchar. */
 static VectorExpr *
-try_call(EvalContext *context, Expr *expr, Oid function, List *arguments)
+try_relabelling(EvalContext *context, Expr *expr, const ValueType *type)
 {
-	const Kernel *kernel = known_function(function)->kernel;
+	Expr *inner = IsA(expr, RelabelType) ? ((RelabelType *) expr)->arg : NULL;
+
+	if (inner == NULL || type->form != FORM_STRING ||
+		value_type_create(exprType((Node *) inner), -1, InvalidOid)->form != FORM_STRING)
+		return NULL;
+	return compile_value(context, inner);
+}
+
+static VectorExpr *
+try_call(EvalContext *context, Expr *expr)
+{
+	Call call = kernel_call_in(expr);
+	const Kernel *kernel = call.known.kernel;
 	List *inputs = NIL;
 	ListCell *cell;
 
 	if (kernel == NULL)
 		return NULL;
-	foreach(cell, arguments)
-	{
+	foreach(cell, call.arguments)
+		if (kernel->varying_argument != EVERY_ARGUMENT &&
+			kernel->varying_argument != foreach_current_index(cell) &&
+			contain_var_clause(lfirst(cell)))
+			return NULL;
+	foreach(cell, call.arguments)
 		if (kernel->varying_argument == EVERY_ARGUMENT ||
 			kernel->varying_argument == foreach_current_index(cell))
 			inputs = lappend(inputs, compile_value(context, lfirst(cell)));
-		else if (contain_var_clause(lfirst(cell)))
+	return make_call_node(context, expr, call, inputs);
+}
+
+static List *
+compile_each(EvalContext *context, List *exprs)
+{
+	List *nodes = NIL;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		nodes = lappend(nodes, compile_value(context, lfirst(cell)));
+	return nodes;
+}
+
+/* "CASE x WHEN y" has a stand-in for x on the left of each "=".  NULL if it is not found there. */
+static Expr *
+put_in_operand(Expr *test, Expr *operand)
+{
+	Expr *copy = copyObject(test);
+	Expr **place = &copy;
+
+	while (!IsA(*place, CaseTestExpr))
+	{
+		if (IsA(*place, RelabelType))
+			place = &((RelabelType *) *place)->arg;
+		else if (call_in(*place).arguments != NIL)
+			place = (Expr **) &linitial(call_in(*place).arguments);
+		else
 			return NULL;
 	}
-	return make_call_node(context, expr, function, exprInputCollation((Node *) expr), arguments,
-						  inputs);
+	*place = operand;
+	return copy;
+}
+
+/* Each condition and its result, and then the default.  NIL if they cannot be made. */
+static List *
+parts_of_case(const CaseExpr *choice)
+{
+	List *parts = NIL;
+	ListCell *cell;
+
+	foreach(cell, choice->args)
+	{
+		const CaseWhen *when = lfirst(cell);
+		Expr *test = choice->arg != NULL ? put_in_operand(when->expr, choice->arg) : when->expr;
+
+		if (test == NULL)
+			return NIL;
+		parts = lappend(lappend(parts, test), when->result);
+	}
+	return lappend(parts, choice->defresult);
+}
+
+static List *
+parts_of_nullif(const NullIfExpr *call)
+{
+	Expr *first = linitial(call->args);
+
+	if (exprType((Node *) first) != call->opresulttype || !op_strict(call->opno))
+		return NIL;
+	return list_make3(make_operator_call(call->opno, first, lsecond(call->args), call->inputcollid),
+					  makeNullConst(call->opresulttype, -1, call->opcollid), first);
+}
+
+static VectorExpr *
+try_choice(EvalContext *context, Expr *expr, const ValueType *type)
+{
+	const MinMaxExpr *extreme = (MinMaxExpr *) expr;
+	ChoiceKind kind = CHOICE_CASE;
+	List *parts = NIL;
+
+	if (type->form == FORM_TEXT)
+		return NULL;
+	if (IsA(expr, CaseExpr))
+		parts = parts_of_case((CaseExpr *) expr);
+	else if (IsA(expr, NullIfExpr))
+		parts = parts_of_nullif((NullIfExpr *) expr);
+	else if (IsA(expr, CoalesceExpr))
+	{
+		kind = CHOICE_COALESCE;
+		parts = ((CoalesceExpr *) expr)->args;
+	}
+	else if (IsA(expr, MinMaxExpr) && type->form <= FORM_NUMERIC)
+	{
+		kind = extreme->op == IS_GREATEST ? CHOICE_GREATEST : CHOICE_LEAST;
+		parts = extreme->args;
+	}
+	return parts != NIL ? make_choice_node(context, expr, kind, compile_each(context, parts))
+						: NULL;
 }
 
 VectorExpr *
@@ -86,11 +196,13 @@ compile_value(EvalContext *context, Expr *expr)
 	check_stack_depth();
 	if (node == NULL && !contain_var_clause((Node *) expr))
 		node = make_fixed_node(context, expr);
-	if (node == NULL && IsA(expr, OpExpr))
-		node = try_call(context, expr, ((OpExpr *) expr)->opfuncid, ((OpExpr *) expr)->args);
-	if (node == NULL && IsA(expr, FuncExpr))
-		node = try_call(context, expr, ((FuncExpr *) expr)->funcid, ((FuncExpr *) expr)->args);
-	if (node == NULL && type->oid == BOOLOID)
+	if (node == NULL)
+		node = try_relabelling(context, expr, type);
+	if (node == NULL)
+		node = try_call(context, expr);
+	if (node == NULL)
+		node = try_choice(context, expr, type);
+	if (node == NULL && type->oid == BOOLOID && !is_flag(expr))
 		node = try_boolean(context, expr, NULL);
 	if (node == NULL)
 		node = make_executor_node(context, expr);
@@ -163,6 +275,29 @@ try_connective(EvalContext *context, Expr *expr, const BoolExpr *connective, Sha
 	return make_connective_node(context, expr, connective->boolop == AND_EXPR, inputs);
 }
 
+static VectorExpr *
+try_flag(EvalContext *context, Expr *expr)
+{
+	VectorExpr *operand = is_flag(expr) ? compile_value(context, expr) : NULL;
+
+	return operand != NULL && operand->is_safe ? make_flag_node(context, operand) : NULL;
+}
+
+static VectorExpr *
+try_comparison(EvalContext *context, Expr *expr)
+{
+	OpExpr *call = (OpExpr *) expr;
+	List *inputs;
+
+	if (!IsA(expr, OpExpr) || !can_compare_vectors(call) ||
+		!contain_var_clause(linitial(call->args)) || !contain_var_clause(lsecond(call->args)))
+		return NULL;
+	inputs = compile_each(context, call->args);
+	if (!vector_expr_is_safe(linitial(inputs)) || !vector_expr_is_safe(lsecond(inputs)))
+		return NULL;
+	return make_comparison_node(context, call, inputs);
+}
+
 /* The node is always a safe one. */
 static VectorExpr *
 try_boolean(EvalContext *context, Expr *expr, SharedMatchers *shared)
@@ -183,6 +318,10 @@ try_boolean(EvalContext *context, Expr *expr, SharedMatchers *shared)
 	}
 
 	node = try_condition(context, expr, shared);
+	if (node == NULL)
+		node = try_comparison(context, expr);
+	if (node == NULL)
+		node = try_flag(context, expr);
 	if (node == NULL && (spelled_out = spell_out_list(expr)) != NULL)
 		node = try_connective(context, expr, spelled_out, NULL);
 	return node;

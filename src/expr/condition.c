@@ -31,6 +31,7 @@
 
 #include "expr/condition.h"
 #include "expr/functions.h"
+#include "expr/rising.h"
 #include "expr/safety.h"
 
 #define SEVERAL_COLUMNS (-2)
@@ -123,7 +124,8 @@ take_operand(const Scope *scope, Condition *condition, Node *expr)
 		condition->type = value_type_create(exprType(expr), -1, exprCollation(expr));
 		return true;
 	}
-	if (ordering == LOSES_ORDER || exprType(linitial(call->args)) != condition->type->oid)
+	if ((ordering != KEEPS_ORDER && ordering != KEEPS_VALUE) ||
+		exprType(linitial(call->args)) != condition->type->oid)
 		return plain_column(scope, expr) != NO_COLUMN;
 	condition->cast = ordering == KEEPS_VALUE ? InvalidOid : call->funcid;
 	return plain_column(scope, linitial(call->args)) != NO_COLUMN;
@@ -365,6 +367,28 @@ condition_on_operand(const Scope *scope, Expr *expr)
 
 	if (IsA(expr, Var) || IsA(expr, RelabelType) || !take_known_form(scope, condition))
 		return NULL;
+	return condition;
+}
+
+/* A timestamp that is compared with a timestamptz is converted, which can run backwards. */
+Condition *
+condition_on_rising(const Scope *scope, const Condition *other)
+{
+	Condition *condition = condition_on_operand(scope, other->expr);
+
+	if (condition == NULL || condition->kind != CONDITION_COMPARE || condition->is_negated ||
+		(condition->right_type == TIMESTAMPTZOID && condition->left_type != TIMESTAMPTZOID) ||
+		!is_rising_function(condition->operand))
+		return NULL;
+
+	/* A copy, so that the filter does not take this for the condition itself. */
+	condition->expr = copyObject(other->expr);
+	condition->rising = condition->operand;
+	condition->operand = NULL;
+	condition->column = other->column;
+	condition->type = other->type;
+	condition->order = order_create(other->type, InvalidOid);
+	condition->hasher = NULL;
 	return condition;
 }
 

@@ -17,12 +17,10 @@
 #include "utils/timestamp.h"
 
 #include "codec/kernels.h"
+#include "expr/clock.h"
 #include "expr/intset.h"
 #include "types/decimal.h"
 #include "types/value.h"
-
-/* More than any offset from UTC, and than the day that a cast to date drops. */
-#define DAYS_IN_DOUBT 3
 
 /* Past this many keys, a hash table beats comparing with each. */
 #define SHORT_LIST 12
@@ -87,20 +85,6 @@ search_edges(Search *search, int64 low, int64 high, Datum key)
 	return edges;
 }
 
-static bool
-clock_changes_near(Timestamp moment)
-{
-	pg_time_t from = timestamptz_to_time_t(moment) - (pg_time_t) DAYS_IN_DOUBT * SECS_PER_DAY;
-	long offsets[2];
-	int is_dst[2];
-	pg_time_t change;
-	int found = pg_next_dst_boundary(&from, &offsets[0], &is_dst[0], &change, &offsets[1],
-									 &is_dst[1], session_timezone);
-
-	return found < 0 ||
-		   (found > 0 && change <= from + (pg_time_t) 2 * DAYS_IN_DOUBT * SECS_PER_DAY);
-}
-
 /* Among date, timestamp and timestamptz, where the time zone has a say. */
 static bool
 datetime_edges(Search *search, Datum key, Edges *edges)
@@ -128,7 +112,7 @@ datetime_edges(Search *search, Datum key, Edges *edges)
 	/* Converting the column's values, rather than the key, can then run backwards. */
 	if (((comparison->column_type == TIMESTAMPOID && comparison->key_type == TIMESTAMPTZOID) ||
 		 (comparison->column_type == TIMESTAMPTZOID && OidIsValid(comparison->cast))) &&
-		clock_changes_near(day * USECS_PER_DAY))
+		clock_changes_near(session_timezone, day * USECS_PER_DAY))
 		search->slack = DAYS_IN_DOUBT * USECS_PER_DAY;
 
 	*edges = search_edges(search, (day - DAYS_IN_DOUBT) * unit, (day + DAYS_IN_DOUBT) * unit, key);
@@ -198,8 +182,8 @@ compare_intervals(const void *a, const void *b, void *unused)
 	return (x > y) - (x < y);
 }
 
-static void
-merge_intervals(IntSet *set)
+void
+intset_merge(IntSet *set)
 {
 	int kept = 0;
 
@@ -250,7 +234,7 @@ intset_create(const IntComparison *comparison)
 		add_interval(set, edges, comparison->strategy, search.slack > 0);
 	}
 	set->slack = search.slack;
-	merge_intervals(set);
+	intset_merge(set);
 	if (comparison->strategy == BTEqualStrategyNumber)
 		list_points(set, comparison->nkeys);
 	return set;

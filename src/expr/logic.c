@@ -18,13 +18,6 @@
 #include "codec/kernels.h"
 #include "expr/node.h"
 
-/* Every kind of node here begins with this. */
-typedef struct BooleanNode
-{
-	VectorExpr base;
-	OwnedVector values; /* for when it is a group key or an aggregate's input */
-} BooleanNode;
-
 typedef struct MatchNode
 {
 	BooleanNode boolean;
@@ -59,7 +52,7 @@ select_rows(VectorExpr *node, Outcomes wanted, uint64 *bits)
 	return node->methods->select(node, wanted, bits);
 }
 
-static const Vector *
+const Vector *
 evaluate_boolean(VectorExpr *node, const uint64 *skip, bool may_be_coded)
 {
 	OwnedVector *owned = &((BooleanNode *) node)->values;
@@ -139,6 +132,22 @@ match_column(MatchNode *node, uint64 *bits)
 	return MAY_MATCH | MAY_MISS;
 }
 
+static void
+match_operand(MatchNode *node, const Vector *values, uint64 *bits)
+{
+	uint64 *entry_bits;
+
+	if (values->codes == NULL)
+	{
+		matcher_match(node->matcher, values, bits);
+		return;
+	}
+	entry_bits =
+		buffer_scratch(&node->entry_bits, BITMAP_WORDS(values->dictionary->count) * sizeof(uint64));
+	matcher_match(node->matcher, values->dictionary, entry_bits);
+	kernels->match_codes(values->codes, values->count, entry_bits, values->dictionary->count, bits);
+}
+
 static const uint64 *
 column_nulls(VectorInput *input, int column)
 {
@@ -151,7 +160,7 @@ select_match(VectorExpr *base, Outcomes wanted, uint64 *bits)
 	MatchNode *node = (MatchNode *) base;
 	Matcher *matcher = node->matcher;
 	VectorInput *input = base->context->input;
-	const Vector *operand = base->ninputs > 0 ? node_try_values(base->inputs[0], NULL) : NULL;
+	const Vector *operand = base->ninputs > 0 ? node_input(base, 0, NULL, true) : NULL;
 	bool wants_match = (matcher->on_match & wanted) != 0;
 	bool wants_miss = (matcher->on_miss & wanted) != 0;
 	bool wants_null = (matcher->on_null & wanted) != 0;
@@ -165,7 +174,7 @@ select_match(VectorExpr *base, Outcomes wanted, uint64 *bits)
 	if (!(matcher->possible & MAY_MATCH) || wants_match == wants_miss)
 		found = MAY_MISS;
 	else if (operand != NULL)
-		matcher_match(matcher, operand, bits);
+		match_operand(node, operand, bits);
 	else
 		found = match_column(node, bits);
 
@@ -271,4 +280,40 @@ make_truth_test_node(EvalContext *context, Expr *expr, TruthTable table, VectorE
 	Assert(node->boolean.base.is_safe);
 	node->table = table;
 	return &node->boolean.base;
+}
+
+void
+select_outcomes(uint64 *bits, const uint64 *nulls, uint32 count, Outcomes wanted)
+{
+	for (size_t i = 0; i < BITMAP_WORDS(count); i++)
+	{
+		uint64 unknown = nulls != NULL ? nulls[i] : 0;
+
+		bits[i] = (wanted & CAN_BE_TRUE ? bits[i] & ~unknown : 0) |
+				  (wanted & CAN_BE_FALSE ? ~bits[i] & ~unknown : 0) |
+				  (wanted & CAN_BE_NULL ? unknown : 0);
+	}
+	bitmap_trim(bits, count);
+}
+
+static bool
+select_flag(VectorExpr *node, Outcomes wanted, uint64 *bits)
+{
+	const Vector *values = node_input(node, 0, NULL, false);
+
+	if (values == NULL)
+		return false;
+	kernels->match_range(values->ints, values->count, 1, 1, bits);
+	select_outcomes(bits, values->nulls, values->count, wanted);
+	return true;
+}
+
+/* A condition whose operand gives its Booleans as values. */
+VectorExpr *
+make_flag_node(EvalContext *context, VectorExpr *operand)
+{
+	static const NodeMethods methods = {NULL, evaluate_boolean, select_flag};
+
+	Assert(operand->is_safe);
+	return node_create(sizeof(BooleanNode), &methods, context, operand->expr, list_make1(operand));
 }

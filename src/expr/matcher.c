@@ -22,6 +22,7 @@
 #include "utils/memutils.h"
 
 #include "expr/matcher.h"
+#include "expr/rising.h"
 #include "types/builder.h"
 
 /*
@@ -165,6 +166,8 @@ make_intset(Matcher *matcher, int scale)
 		.keys = matcher->keys,
 		.nkeys = matcher->nkeys};
 
+	if (matcher->condition->rising != NULL)
+		return rising_intset(matcher->condition->rising, &comparison);
 	return intset_create(&comparison);
 }
 

@@ -9,6 +9,7 @@
 #include "miscadmin.h"
 
 #include "expr/node.h"
+#include "types/decimal.h"
 
 void *
 node_create(Size size, const NodeMethods *methods, EvalContext *context, Expr *expr, List *inputs)
@@ -61,31 +62,66 @@ flatten(VectorExpr *node, const Vector *values)
 	return vector_flatten(&node->flat, node->context->memory, values);
 }
 
-const Vector *
-node_try_values(VectorExpr *node, const uint64 *skip)
+static const Vector *
+compute(VectorExpr *node, const uint64 *skip, bool may_be_coded, bool may_give_up)
 {
-	const Vector *values;
+	const Vector *values = NULL;
 
-	Assert(node->is_safe && node->is_ready);
+	Assert(node->type != NULL && node->context->input->count > 0);
 	check_stack_depth();
-	values = node->methods->evaluate(node, skip, false);
-	return values != NULL ? flatten(node, values) : NULL;
+	if (node_prepare(node))
+		values = node->methods->evaluate(node, skip, may_be_coded);
+	if (values == NULL && may_give_up)
+		return NULL;
+	if (values == NULL)
+		values = by_row_evaluate(node, skip);
+
+	Assert(values->count == node->context->input->count);
+	return may_be_coded ? values : flatten(node, values);
+}
+
+const Vector *
+node_input(VectorExpr *node, int input, const uint64 *skip, bool may_be_coded)
+{
+	return compute(node->inputs[input], skip, may_be_coded, node->is_safe);
+}
+
+const Vector *
+node_even_scales(VectorExpr *node, const Vector *values)
+{
+	if (values->row_scales == NULL)
+		return values;
+	if (node->digits == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(node->context->memory);
+
+		node->digits = builder_create(node->type);
+		MemoryContextSwitchTo(caller);
+	}
+	builder_reset(node->digits);
+	for (uint32 row = 0; row < values->count; row++)
+	{
+		int64 value;
+		Vector alone = decimal_alone(values, row, &value);
+
+		if (vector_is_null(values, row))
+			builder_add_null(node->digits);
+		else
+			builder_add_row(node->digits, &alone, 0);
+	}
+	return builder_finish(node->digits);
 }
 
 const Vector *
 vector_expr_evaluate(VectorExpr *expr, const uint64 *skip, bool may_be_coded)
 {
-	const Vector *values = NULL;
+	return node_even_scales(expr, compute(expr, skip, may_be_coded, false));
+}
 
-	Assert(expr->type != NULL && expr->context->input->count > 0);
-	check_stack_depth();
-	if (node_prepare(expr))
-		values = expr->methods->evaluate(expr, skip, may_be_coded);
-	if (values == NULL)
-		values = by_row_evaluate(expr, skip);
-
-	Assert(values->count == expr->context->input->count);
-	return may_be_coded ? values : flatten(expr, values);
+const Vector *
+vector_expr_evaluate_to_sum(VectorExpr *expr, const uint64 *skip)
+{
+	return compute(expr, skip, false, false);
 }
 
 bool

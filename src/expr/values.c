@@ -19,6 +19,7 @@ typedef struct FixedNode
 	ExprState *state;
 	const Vector *value;
 	OwnedVector repeated;
+	OwnedVector flat; /* the same, kept from batch to batch */
 } FixedNode;
 
 typedef struct CallNode
@@ -30,6 +31,10 @@ typedef struct CallNode
 	ExprState **fixed_states; /* by argument, for those that do not vary */
 	const Vector **vectors;	  /* by input */
 	uint64 nulls[BATCH_WORDS];
+	int lone_input;	   /* the only one that has columns, or -1 */
+	Vector *shortened; /* by input: the others, cut to the length of its dictionary */
+	OwnedVector entries;
+	Vector coded;
 } CallNode;
 
 static const Vector *
@@ -67,6 +72,7 @@ prepare_fixed(VectorExpr *base)
 	else
 		builder_add(builder, value);
 	node->value = builder_finish(builder);
+	node->flat.vector.count = 0;
 	return true;
 }
 
@@ -74,9 +80,15 @@ static const Vector *
 evaluate_fixed_node(VectorExpr *base, const uint64 *skip, bool may_be_coded)
 {
 	FixedNode *node = (FixedNode *) base;
+	MemoryContext memory = base->context->memory;
+	const Vector *coded =
+		vector_repeat(&node->repeated, memory, node->value, base->context->input->count);
 
-	return vector_repeat(&node->repeated, base->context->memory, node->value,
-						 base->context->input->count);
+	if (may_be_coded || coded->nulls != NULL)
+		return coded;
+	if (node->flat.vector.count != coded->count)
+		(void) vector_flatten(&node->flat, memory, coded);
+	return &node->flat.vector;
 }
 
 VectorExpr *
@@ -85,6 +97,7 @@ make_fixed_node(EvalContext *context, Expr *expr)
 	static const NodeMethods methods = {.prepare = prepare_fixed, .evaluate = evaluate_fixed_node};
 	VectorExpr *node = node_create(sizeof(FixedNode), &methods, context, expr, NIL);
 
+	node->is_fixed = true;
 	node->is_safe = is_const_or_extern_param(expr);
 	return node;
 }
@@ -106,16 +119,61 @@ prepare_call(VectorExpr *base)
 	return !isnull && node->kernel->prepare(&node->call, values);
 }
 
+/*
+ * Applies the kernel to the dictionary of the one input that varies.  That may hold values which no
+ * row has, but at worst the kernel gives up for one, and we return NULL.
+ */
+static const Vector *
+apply_to_entries(CallNode *node, const Vector *coded)
+{
+	const Vector *results;
+
+	for (int i = 0; i < node->base.ninputs; i++)
+	{
+		const Vector *input =
+			i == node->lone_input ? coded->dictionary : node_input(&node->base, i, NULL, false);
+
+		if (input == NULL || input->nulls != NULL)
+			return NULL;
+		node->shortened[i] = *input;
+		node->shortened[i].count = coded->dictionary->count;
+		node->shortened[i].source = coded->source;
+		node->vectors[i] = &node->shortened[i];
+	}
+	results = node->kernel->apply(&node->call, node->vectors, NULL);
+	if (results == NULL)
+		return NULL;
+
+	node->coded = *coded;
+	node->coded.dictionary = vector_flatten(&node->entries, node->call.memory, results);
+	node->coded.lane = results->lane;
+	node->coded.scale = results->scale;
+	return &node->coded;
+}
+
 static const Vector *
 evaluate_call(VectorExpr *base, const uint64 *skip, bool may_be_coded)
 {
 	CallNode *node = (CallNode *) base;
+	const Vector *lone = NULL;
 	const uint64 *nulls = skip;
+
+	if (node->lone_input >= 0)
+	{
+		const Vector *results;
+
+		lone = node_input(base, node->lone_input, skip, true);
+		if (lone == NULL)
+			return NULL;
+		if (lone->codes != NULL && lone->dictionary->count <= lone->count &&
+			(results = apply_to_entries(node, lone)) != NULL)
+			return results;
+		lone = vector_flatten(&base->inputs[node->lone_input]->flat, node->call.memory, lone);
+	}
 
 	for (int i = 0; i < base->ninputs; i++)
 	{
-		const Vector *input = base->is_safe ? node_try_values(base->inputs[i], skip)
-											: vector_expr_evaluate(base->inputs[i], skip, false);
+		const Vector *input = i == node->lone_input ? lone : node_input(base, i, skip, false);
 
 		if (input == NULL)
 			return NULL;
@@ -125,26 +183,47 @@ evaluate_call(VectorExpr *base, const uint64 *skip, bool may_be_coded)
 	return node->kernel->apply(&node->call, node->vectors, nulls);
 }
 
+static int
+find_lone_input(const VectorExpr *node)
+{
+	int lone = -1;
+
+	for (int i = 0; i < node->ninputs; i++)
+	{
+		if (node->inputs[i]->is_fixed)
+			continue;
+		if (lone >= 0)
+			return -1;
+		lone = i;
+	}
+	return lone;
+}
+
 VectorExpr *
-make_call_node(EvalContext *context, Expr *expr, Oid function, Oid collation, List *arguments,
-			   List *inputs)
+make_call_node(EvalContext *context, Expr *expr, Call call, List *inputs)
 {
 	static const NodeMethods methods = {.prepare = prepare_call, .evaluate = evaluate_call};
-	const KnownFunction *known = known_function(function);
 	CallNode *node = node_create(sizeof(CallNode), &methods, context, expr, inputs);
+	int varying = call.known.kernel->varying_argument;
+	ListCell *cell;
 
 	/* Evaluating the arguments that do not vary could raise an error too. */
-	node->base.is_safe &=
-		!known->kernel->may_raise && known->kernel->varying_argument == EVERY_ARGUMENT;
-	node->kernel = known->kernel;
-	node->call = (KernelCall){.function = function,
-							  .variant = known->variant,
+	foreach(cell, call.arguments)
+		if (varying != EVERY_ARGUMENT && varying != foreach_current_index(cell))
+			node->base.is_safe &= is_const_or_extern_param(lfirst(cell));
+
+	node->kernel = call.known.kernel;
+	node->call = (KernelCall){.function = call.known.oid,
+							  .variant = call.known.variant,
 							  .result_type = exprType((Node *) expr),
-							  .collation = collation,
-							  .nargs = list_length(arguments),
-							  .memory = context->memory};
-	node->arguments = arguments;
-	node->fixed_states = palloc0(list_length(arguments) * sizeof(ExprState *));
+							  .collation = exprInputCollation((Node *) expr),
+							  .nargs = list_length(call.arguments),
+							  .memory = context->memory,
+							  .scratch = BUFFER_IN(context->memory)};
+	node->arguments = call.arguments;
+	node->fixed_states = palloc0(list_length(call.arguments) * sizeof(ExprState *));
 	node->vectors = palloc(list_length(inputs) * sizeof(Vector *));
+	node->shortened = palloc(list_length(inputs) * sizeof(Vector));
+	node->lone_input = find_lone_input(&node->base);
 	return &node->base;
 }

@@ -305,6 +305,8 @@ show_totals(const Explanation *explanation, const ScanPlan *plan, const Counters
 	show_count(explanation, "Rows Pruned", counters->rows_pruned);
 	if (plan->quals->exprs != NIL)
 		show_count(explanation, "Rows Removed by Scan", counters->rows_removed);
+	if (counters->evaluated_singly > 0)
+		show_count(explanation, "Evaluated Singly", counters->evaluated_singly);
 	show_count(explanation, "Files Read", counters->files_read);
 	show_count(explanation, "Files Pruned", counters->files_pruned);
 	show_count(explanation, "Bytes Read", counters->bytes_read);

@@ -265,7 +265,7 @@ class_for(Statistic *statistic, Leaf *leaf)
 	TokenClass *opclass = NULL;
 
 	if (!OidIsValid(leaf->condition->opno) || leaf->condition->is_list ||
-		OidIsValid(leaf->condition->cast))
+		OidIsValid(leaf->condition->cast) || leaf->condition->rising != NULL)
 		return NULL;
 	for (size_t i = 0; i < lengthof(allowed_classes); i++)
 		if (strncmp(basis, allowed_classes[i], strlen(allowed_classes[i])) == 0)

@@ -177,7 +177,7 @@ count_groups(PlannerInfo *root, RelOptInfo *rel, PathTarget *target)
 static bool
 can_use_statistics(RelOptInfo *rel, Aggref *aggref)
 {
-	return IsA(aggref, Aggref) && aggref->aggfilter == NULL &&
+	return IsA(aggref, Aggref) && aggref->aggfilter == NULL && list_length(aggref->args) <= 1 &&
 		   kind_uses_statistics(aggregate_kind(aggref)) &&
 		   (aggref->args == NIL ||
 			plain_column(&(Scope){rel->relid}, input_of((Node *) aggref)) != NO_COLUMN);

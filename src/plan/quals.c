@@ -125,8 +125,20 @@ static Predicate *
 translate_implied(Translation *translation, const Condition *condition)
 {
 	Expr *expr = condition->expr;
+	const Condition *rising = condition->kind == CONDITION_OTHER
+								  ? condition_on_rising(&translation->scope, condition)
+								  : NULL;
 	BoolExpr *spelled_out;
 
+	if (rising != NULL)
+	{
+		Predicate *wider = add_leaf(translation, rising);
+
+		return make_predicate(
+			PREDICATE_AND, list_make2(wider, add_leaf(translation, condition->cannot_fail
+																	   ? condition
+																	   : condition_opaque(expr))));
+	}
 	if (IsA(expr, RowCompareExpr))
 		return translate_row_comparison(translation, (RowCompareExpr *) expr);
 	if (!IsA(expr, ScalarArrayOpExpr) || condition->kind != CONDITION_OTHER)

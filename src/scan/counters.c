@@ -64,6 +64,7 @@ counters_add(Counters *sum, const Counters *more)
 	sum->files_pruned += more->files_pruned;
 	sum->rows_pruned += more->rows_pruned;
 	sum->rows_removed += more->rows_removed;
+	sum->evaluated_singly += more->evaluated_singly;
 	sum->bytes_read += more->bytes_read;
 	sum->zones_answered += more->zones_answered;
 	sum->zones_skipped += more->zones_skipped;

@@ -44,7 +44,10 @@ scan_create(Table *table, PlanState *parent)
 										&scan->batch->input, parent);
 	scan->filter = filter_create(table->quals, scan->batch, scan->context);
 	if (parent != NULL && parent->state->es_instrument)
+	{
 		scan->counters = counters_create();
+		scan->context->executor_calls = &scan->counters->evaluated_singly;
+	}
 	return scan;
 }
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from .columns import COLUMNS, INTEGERS, NUMBERS, ROWS, between, one_of
 from .draw import Draw, Sampler, literal
 
+MEASURES = ("length", "octet_length")
+FIELDS = ("dow", "hour", "day", "month", "minute")
 OPERATORS = ("=", "<>", "<", "<=", ">", ">=")
 
 
@@ -50,6 +52,10 @@ def computed(draw: Draw, scope: Scope) -> Value:
     choices = [Value(f"({x} IS NULL)", "bool", one_of(True, False))]
     if base.type in NUMBERS:
         same_type += [f"(-{x})", f"(-{x})", f"abs({x})", f"({x} * 2)"]
+        same_type += [f"({x} + 1)", f"nullif({x}, {other})", f"greatest({x}, {other})"]
+        same_type += [f"CASE WHEN {column(draw, scope, 'bool').sql} THEN {other} ELSE {x} END"]
+    if base.type in ("numeric", "float8"):
+        same_type += [f"floor({x} / 7)", f"round({x})"]
     if base.type in INTEGERS:
         same_type += [f"({x} {draw.pick('+', '-')} {column(draw, scope, *INTEGERS).sql})"]
         choices += [
@@ -59,13 +65,18 @@ def computed(draw: Draw, scope: Scope) -> Value:
     elif base.type == "text":
         collation = draw.pick('"C"', "english")
         same_type += [f"lower({x})", f"left({x}, 2)", *[f"({x} COLLATE {collation})"] * 3]
-        choices += [Value(f"length({x})", "int4", between(0, 9))]
+        same_type += [f"upper({x})", f"substr({x}, 2, 3)", f"split_part({x}, 'a', 2)"]
+        choices += [Value(f"{call}({x})", "int4", between(0, 9)) for call in MEASURES]
     elif base.type == "timestamptz":
         same_type += [
             f"date_trunc('{draw.pick('hour', 'day', 'week')}', {x})",
             f"date_bin('6 hours', {x}, '2026-01-01 00:00+00')",
+            f"({x} - interval '1 day')",
         ]
-        choices += [Value(f"{x}::date", "date", base.sample)]
+        choices += [
+            Value(f"{x}::date", "date", base.sample),
+            Value(f"extract({draw.choice(FIELDS)} FROM {x})", "numeric", between(0, 12)),
+        ]
     elif base.type == "date":
         same_type += [f"({x} + 3)"]
         choices += [Value(f"extract(dow FROM {x})", "numeric", between(0, 6))]
@@ -176,6 +187,8 @@ def aggregate(draw: Draw, scope: Scope, filter_by: str | None = None) -> str:
     calls = ["count(*)", f"count({x})"]
     if subject.type in NUMBERS:
         calls += [f"sum({x})", f"sum({x})", f"avg({x})"]
+    if subject.type in INTEGERS:
+        calls += [f"var_pop({x})", f"regr_count({x}, {column(draw, scope, *NUMBERS).sql})"]
     if subject.type == "bool":
         calls += [f"bool_and({x})", f"bool_or({x})"]
     elif subject.type != "uuid":
@@ -186,7 +199,8 @@ def aggregate(draw: Draw, scope: Scope, filter_by: str | None = None) -> str:
     if filter_by is not None:
         call += f" FILTER (WHERE {filter_by})"
     # Equal averages can have different scales, and would then tie without looking alike.
-    return f"round({call}, 9)" if call.startswith("avg") and subject.type != "float8" else call
+    is_quotient = call.startswith(("avg", "var_pop")) and subject.type != "float8"
+    return f"round({call}, 9)" if is_quotient else call
 
 
 def aggregates(draw: Draw, scope: Scope) -> list[str]:
