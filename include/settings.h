@@ -9,6 +9,7 @@ extern char *zoned_directory;
 extern bool zoned_enable_pruning;
 extern bool zoned_enable_vector_filter;
 extern bool zoned_enable_aggregate;
+extern bool zoned_enable_complete_aggregate;
 extern bool zoned_enable_ordered_scan;
 extern bool zoned_enable_merge;
 extern bool zoned_restore_rows;

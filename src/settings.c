@@ -17,6 +17,7 @@ char *zoned_directory;
 bool zoned_enable_pruning;
 bool zoned_enable_vector_filter;
 bool zoned_enable_aggregate;
+bool zoned_enable_complete_aggregate;
 bool zoned_enable_ordered_scan;
 bool zoned_enable_merge;
 bool zoned_restore_rows;
@@ -60,6 +61,8 @@ settings_init(void)
 				  &zoned_enable_vector_filter);
 	define_switch("zoned_fdw.enable_aggregate", "Lets the planner put aggregates into scans.",
 				  &zoned_enable_aggregate);
+	define_switch("zoned_fdw.enable_complete_aggregate",
+				  "Lets the planner use Zoned Aggregate nodes.", &zoned_enable_complete_aggregate);
 	define_switch("zoned_fdw.enable_ordered_scan",
 				  "Lets the planner have scans return rows in order.", &zoned_enable_ordered_scan);
 	define_switch("zoned_fdw.enable_merge", "Lets inserts merge a stored table's small files.",

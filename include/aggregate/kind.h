@@ -38,8 +38,13 @@ typedef struct AggregateKind
 	bool keeps_more; /* than another kind that has the same state, so it must be the one to make it
 					  */
 
+	bool holds_values; /* it has no partial state, and result() gives the final value */
+
 	/* Completes the fixed part of the states.  May be NULL. */
 	void (*setup)(GroupStates *states, const Aggref *aggref);
+
+	/* Lets go of what resetting the states' memory would not.  May be NULL. */
+	void (*end)(GroupStates *states);
 
 	/*
 	 * Takes a flat vector for each argument, not empty, without nulls.  If NULL, rows are counted.
@@ -66,12 +71,16 @@ extern const AggregateKind exact_sum_aggregate;
 extern const AggregateKind float_sum_aggregate;
 extern const AggregateKind variance_aggregate;
 extern const AggregateKind regression_aggregate;
+extern const AggregateKind percentile_aggregate;
 extern const AggregateKind min_aggregate;
 extern const AggregateKind max_aggregate;
 extern const AggregateKind generic_aggregate;
 
-/* NULL if the scan cannot compute it. */
+/* NULL if we cannot compute it.  The caller must see to any DISTINCT. */
 extern const AggregateKind *aggregate_kind(const Aggref *aggref);
+
+/* Can we compute it in parts, which PostgreSQL then combines? */
+extern bool aggregate_has_partial_kind(const Aggref *aggref);
 extern bool aggregate_needs_count(const Aggref *aggref);
 
 /* Could a zone's statistics stand in for its rows, in a file that has the right ones? */

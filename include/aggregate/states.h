@@ -23,6 +23,11 @@ typedef struct GroupStates
 	bool needs_count;	   /* the result depends on the number of values, as an average does */
 	Order *order;		   /* these two, if the kind has made them */
 	Transition *transition;
+	void *own; /* or whatever else it has */
+
+	/* For an aggregate that holds on to values: may there be several groups, and how many bytes? */
+	bool has_keys;
+	Size most_held;
 
 	/* Arrays, by group. */
 	MemoryContext memory;

@@ -31,4 +31,7 @@ extern NullableDatum transition_from_total(Transition *transition, Oid input_typ
 /* A state as a partial aggregate returns it. */
 extern NullableDatum transition_export(Transition *transition, NullableDatum state);
 
+/* The aggregate's result. */
+extern NullableDatum transition_finish(Transition *transition, NullableDatum state);
+
 #endif

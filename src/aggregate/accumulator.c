@@ -9,6 +9,8 @@
 
 #include "compat.h"
 
+#include "utils/memutils.h"
+
 #include "aggregate/accumulator.h"
 #include "codec/kernels.h"
 #include "types/owned.h"
@@ -29,6 +31,24 @@ accumulator_create(EvalContext *context, const Aggref *aggref, bool needs_count,
 		accumulator->states.type = vector_expr_type(accumulator->arguments[0]);
 	if (accumulator->kind->setup != NULL)
 		accumulator->kind->setup(&accumulator->states, aggref);
+	return accumulator;
+}
+
+Accumulator *
+accumulator_create_complete(EvalContext *context, const Aggref *aggref, bool has_keys,
+							Size most_held)
+{
+	Accumulator *accumulator =
+		accumulator_create(context, aggref, aggregate_needs_count(aggref), NULL);
+
+	accumulator->states.has_keys = has_keys;
+	accumulator->states.most_held = most_held;
+	accumulator->is_distinct = aggref->aggdistinct != NIL;
+	if (aggref->aggfilter != NULL)
+		accumulator->condition = compile_value(context, aggref->aggfilter);
+	if (!accumulator->kind->holds_values)
+		accumulator->final = accumulator->states.transition != NULL ? accumulator->states.transition
+																	: transition_create(aggref);
 	return accumulator;
 }
 
@@ -61,7 +81,7 @@ keep_values(Vector *values, const uint16 *rows, uint32 count, int argument)
 					   .source = values->source};
 }
 
-/* Drops the skipped rows, so that the kinds' loops need no test for them. */
+/* Drops the skipped rows, so that the kinds' loops need no test for them.  It may be done twice. */
 static uint32
 compact(const uint64 *skip, uint32 count, Grouping *grouping, Vector *values, int nargs)
 {
@@ -81,18 +101,44 @@ compact(const uint64 *skip, uint32 count, Grouping *grouping, Vector *values, in
 	return count;
 }
 
-void
-accumulator_add_batch(Accumulator *accumulator, uint32 count, Grouping grouping)
+/* Sets the bits of the rows that pass the FILTER clause. */
+static void
+mark_passing(Accumulator *accumulator, uint32 count, uint64 *bits)
 {
-	bool only_counts = accumulator->kind->add == NULL;
-	uint64 room[BATCH_WORDS];
-	const uint64 *skip = NULL;
-	Vector values[MAX_ARGUMENTS];
+	const Vector *values;
 
 	if (accumulator->filter != NULL)
 	{
 		filter_start(accumulator->filter);
-		filter_mark(accumulator->filter, room);
+		filter_mark(accumulator->filter, bits);
+		return;
+	}
+	values = vector_expr_evaluate(accumulator->condition, NULL, false);
+	kernels->match_range(values->ints, count, 1, 1, bits);
+	for (size_t i = 0; values->nulls != NULL && i < BITMAP_WORDS(count); i++)
+		bits[i] &= ~values->nulls[i];
+}
+
+static void
+add_values(Accumulator *accumulator, const Vector *values, uint32 count, Grouping grouping)
+{
+	if (accumulator->kind->add == NULL)
+		states_count_rows(&accumulator->states, count, grouping);
+	else if (count > 0)
+		accumulator->kind->add(&accumulator->states, values, grouping);
+}
+
+void
+accumulator_add_batch(Accumulator *accumulator, uint32 count, Grouping grouping)
+{
+	bool only_counts = accumulator->kind->add == NULL && !accumulator->is_distinct;
+	uint64 room[BATCH_WORDS];
+	const uint64 *skip = NULL;
+	Vector values[MAX_ARGUMENTS] = {0};
+
+	if (accumulator->filter != NULL || accumulator->condition != NULL)
+	{
+		mark_passing(accumulator, count, room);
 		if (kernels->count_bits(room, count) == 0)
 			return;
 		bitmap_invert(room, count);
@@ -101,18 +147,59 @@ accumulator_add_batch(Accumulator *accumulator, uint32 count, Grouping grouping)
 
 	/* Each argument is evaluated, and may fail, even in a row where another is null. */
 	for (int i = 0; i < accumulator->nargs; i++)
-		values[i] = accumulator->kind->takes_row_scales
+		values[i] = accumulator->kind->takes_row_scales && !accumulator->is_distinct
 						? *vector_expr_evaluate_to_sum(accumulator->arguments[i], skip)
 						: *vector_expr_evaluate(accumulator->arguments[i], skip, only_counts);
 	for (int i = 0; i < accumulator->nargs; i++)
 		skip = bitmap_union(skip, values[i].nulls, count, room);
-
 	if (skip != NULL)
 		count = compact(skip, count, &grouping, values, only_counts ? 0 : accumulator->nargs);
-	if (only_counts)
-		states_count_rows(&accumulator->states, count, grouping);
-	else if (count > 0)
-		accumulator->kind->add(&accumulator->states, values, grouping);
+
+	if (accumulator->is_distinct && count > 0)
+	{
+		if (accumulator->distinct == NULL)
+			accumulator->distinct = distinct_create(&accumulator->states);
+		distinct_mark_repeats(accumulator->distinct, values, grouping, room);
+		count = compact(room, count, &grouping, values, accumulator->kind->add != NULL);
+	}
+	add_values(accumulator, values, count, grouping);
+}
+
+void
+accumulator_finish(Accumulator *accumulator)
+{
+	MemoryContext caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "zoned batch", ALLOCSET_DEFAULT_SIZES));
+	const Vector *values;
+	Grouping grouping;
+
+	while (accumulator->distinct != NULL &&
+		   (values = distinct_next_held(accumulator->distinct, &grouping)) != NULL)
+	{
+		add_values(accumulator, values, values->count, grouping);
+		MemoryContextReset(CurrentMemoryContext);
+	}
+	MemoryContextDelete(MemoryContextSwitchTo(caller));
+}
+
+NullableDatum
+accumulator_final_value(Accumulator *accumulator, uint32 group)
+{
+	if (accumulator->final == NULL)
+		return accumulator->kind->result(&accumulator->states, group);
+	transition_set_memory(accumulator->final, CurrentMemoryContext);
+	return transition_finish(accumulator->final,
+							 accumulator->kind->result(&accumulator->states, group));
+}
+
+void
+accumulator_end(Accumulator *accumulator)
+{
+	if (accumulator->distinct != NULL)
+		distinct_end(accumulator->distinct);
+	accumulator->distinct = NULL;
+	if (accumulator->kind->end != NULL)
+		accumulator->kind->end(&accumulator->states);
 }
 
 void

@@ -9,13 +9,14 @@
 #include "compat.h"
 
 #include "access/transam.h"
+#include "catalog/pg_aggregate.h"
 
 #include "aggregate/kind.h"
 
 static const AggregateKind *const kinds[] = {
-	&count_aggregate,	  &int_sum_aggregate,	 &exact_sum_aggregate,
-	&float_sum_aggregate, &min_aggregate,		 &max_aggregate,
-	&variance_aggregate,  &regression_aggregate, &generic_aggregate,
+	&count_aggregate,	   &int_sum_aggregate, &exact_sum_aggregate, &float_sum_aggregate,
+	&min_aggregate,		   &max_aggregate,	   &variance_aggregate,	 &regression_aggregate,
+	&percentile_aggregate, &generic_aggregate,
 };
 
 static const AggregateFunction *
@@ -31,7 +32,7 @@ const AggregateKind *
 aggregate_kind(const Aggref *aggref)
 {
 	/* Of an aggregate that is not built in, we know nothing for sure. */
-	if (aggref->aggdistinct != NIL || aggref->aggorder != NIL ||
+	if ((aggref->aggorder != NIL && aggref->aggkind == AGGKIND_NORMAL) ||
 		aggref->aggfnoid >= FirstGenbkiObjectId)
 		return NULL;
 	for (size_t i = 0; i < lengthof(kinds); i++)
@@ -39,6 +40,14 @@ aggregate_kind(const Aggref *aggref)
 									  : find_function(kinds[i], aggref->aggfnoid) != NULL)
 			return kinds[i];
 	return NULL;
+}
+
+bool
+aggregate_has_partial_kind(const Aggref *aggref)
+{
+	const AggregateKind *kind = aggregate_kind(aggref);
+
+	return kind != NULL && !kind->holds_values && aggref->aggdistinct == NIL;
 }
 
 bool

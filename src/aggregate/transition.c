@@ -26,6 +26,7 @@ struct Transition
 	FmgrInfo add;
 	FmgrInfo combine;
 	FmgrInfo serialize;
+	FmgrInfo finish;
 	Oid collation;
 	int16 len;
 	bool byval;
@@ -50,6 +51,8 @@ transition_create(const Aggref *aggref)
 	fmgr_info(form->aggcombinefn, &transition->combine);
 	if (OidIsValid(form->aggserialfn))
 		fmgr_info(form->aggserialfn, &transition->serialize);
+	if (OidIsValid(form->aggfinalfn))
+		fmgr_info(form->aggfinalfn, &transition->finish);
 
 	literal =
 		SysCacheGetAttr(AGGFNOID, tuple, Anum_pg_aggregate_agginitval, &transition->initial.isnull);
@@ -206,4 +209,12 @@ transition_export(Transition *transition, NullableDatum state)
 	if (state.isnull || !OidIsValid(transition->serialize.fn_oid))
 		return state;
 	return call(transition, &transition->serialize, state, 0);
+}
+
+NullableDatum
+transition_finish(Transition *transition, NullableDatum state)
+{
+	if (!OidIsValid(transition->finish.fn_oid) || (state.isnull && transition->finish.fn_strict))
+		return state;
+	return call(transition, &transition->finish, state, 0);
 }

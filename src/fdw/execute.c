@@ -21,6 +21,7 @@
 #include "aggregate/aggregate_scan.h"
 #include "change/modification.h"
 #include "fdw/callbacks.h"
+#include "fdw/execute.h"
 #include "fdw/explain.h"
 #include "fdw/row_id.h"
 #include "scan/ordered.h"
@@ -37,6 +38,8 @@ typedef struct Execution
 	TupleTableSlot *slot; /* virtual; the node's own is for heap tuples */
 	uint32 next;		  /* the next row of the batch to return */
 	bool needs_tuple;	  /* the query reads system columns */
+	Feed *feed;			  /* takes the rows, if they are not to be returned */
+	int *fed_columns;
 } Execution;
 
 static void
@@ -139,14 +142,50 @@ next_ordered_row(ForeignScanState *node, Execution *execution)
 }
 
 static TupleTableSlot *
+feed_rows(ForeignScanState *node, Execution *execution)
+{
+	uint64 rows = feed_scan(execution->feed, execution->scan, execution->fed_columns);
+
+	if (node->ss.ps.instrument != NULL)
+		InstrUpdateTupleCount(node->ss.ps.instrument, (double) rows);
+	return NULL;
+}
+
+static TupleTableSlot *
 iterate_scan(ForeignScanState *node)
 {
 	Execution *execution = node->fdw_state;
 	TupleTableSlot *slot = execution->aggregate ? aggregate_next(execution->aggregate)
 						   : execution->ordered ? next_ordered_row(node, execution)
+						   : execution->feed	? feed_rows(node, execution)
 												: next_row(node, execution);
 
 	return slot ? slot : ExecClearTuple(node->ss.ss_ScanTupleSlot);
+}
+
+/* A domain's constraints are checked only when a value goes into a tuple. */
+void
+divert_scan(PlanState *node, Feed *feed)
+{
+	ForeignScanState *scan = (ForeignScanState *) node;
+	Execution *execution;
+	ListCell *cell;
+
+	if (!IsA(node, ForeignScanState) || scan->fdwroutine->IterateForeignScan != iterate_scan ||
+		node->qual != NULL)
+		return;
+	execution = scan->fdw_state;
+	execution->fed_columns = palloc(list_length(node->plan->targetlist) * sizeof(int));
+	foreach(cell, node->plan->targetlist)
+	{
+		const Var *var = (Var *) lfirst_node(TargetEntry, cell)->expr;
+
+		if (!IsA(var, Var) || var->varattno <= 0 ||
+			execution->scan->table->schema->columns[var->varattno - 1].domain_checks != NULL)
+			return;
+		execution->fed_columns[foreach_current_index(cell)] = var->varattno - 1;
+	}
+	execution->feed = feed;
 }
 
 static void

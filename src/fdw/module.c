@@ -11,6 +11,7 @@
 #include "compat.h"
 
 #include "change/modification.h"
+#include "fdw/aggregate_node.h"
 #include "fdw/callbacks.h"
 #include "plan/column_stats.h"
 #include "plan/estimate.h"
@@ -42,6 +43,7 @@ _PG_init(void)
 	estimate_init();
 	column_stats_init();
 	pushdown_init();
+	aggregate_node_init();
 	modification_init();
 }
 

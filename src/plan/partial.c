@@ -77,7 +77,7 @@ can_aggregate_in_scan(RelOptInfo *rel, PathTarget *target)
 	{
 		Node *input = input_of(lfirst(cell));
 
-		if ((IsA(lfirst(cell), Aggref) && aggregate_kind(lfirst(cell)) == NULL) ||
+		if ((IsA(lfirst(cell), Aggref) && !aggregate_has_partial_kind(lfirst(cell))) ||
 			(input != NULL && !is_computable(input)))
 			return false;
 	}

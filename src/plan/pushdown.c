@@ -24,6 +24,7 @@
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 
+#include "plan/complete_path.h"
 #include "plan/cost.h"
 #include "plan/partial.h"
 #include "plan/pushdown.h"
@@ -274,18 +275,20 @@ survey_tables(Pushdown *pushdown)
 	return any;
 }
 
+static bool
+has_zoned_table(List *tables)
+{
+	ListCell *cell;
+
+	foreach(cell, tables)
+		if (estimate_of(lfirst(cell)) != NULL)
+			return true;
+	return false;
+}
+
 static void
 push_down(Pushdown *pushdown, List *all_clauses, List *tlist)
 {
-	bool has_zoned = false;
-	ListCell *cell;
-
-	pushdown->tables = leaf_tables(pushdown->root, pushdown->input);
-	foreach(cell, pushdown->tables)
-		has_zoned |= estimate_of(lfirst(cell)) != NULL;
-	if (!has_zoned)
-		return;
-
 	pushdown->has_keys = all_clauses != NIL;
 	pushdown->partial_target = make_partial_target(pushdown, all_clauses, tlist);
 	if (pushdown->partial_target == NULL || !survey_tables(pushdown))
@@ -307,7 +310,12 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, R
 		next_hook(root, stage, input, output, extra);
 	if (!zoned_enable_aggregate || input == NULL || !IS_SIMPLE_REL(input))
 		return;
+	pushdown.tables = leaf_tables(root, input);
+	if (!has_zoned_table(pushdown.tables))
+		return;
 
+	if (stage == UPPERREL_GROUP_AGG && zoned_enable_complete_aggregate && !IS_OTHER_REL(input))
+		add_complete_paths(root, input, output, pushdown.tables, extra);
 	if (stage == UPPERREL_GROUP_AGG && query->groupingSets == NIL)
 	{
 		pushdown.clauses = group_clauses(root);

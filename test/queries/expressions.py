@@ -180,6 +180,16 @@ def narrow_condition(draw: Draw, of: Relation) -> str:
     return f"{subject.sql} BETWEEN {start} AND {start} + {width}"
 
 
+def holistic_aggregate(draw: Draw, subject: Value) -> str:
+    """One that has no partial state."""
+    x = subject.sql
+    calls = [f"count(DISTINCT {x})"]
+    if subject.type in INTEGERS:
+        order = f"({draw.pick(0, 0.5, 0.99, 1)}) WITHIN GROUP (ORDER BY {x} {draw.pick('', 'DESC')})"
+        calls += [f"sum(DISTINCT {x})", f"percentile_disc{order}", f"percentile_cont{order}"]
+    return draw.choice(calls)
+
+
 def aggregate(draw: Draw, scope: Scope, filter_by: str | None = None) -> str:
     """Mostly one that a scan can compute, since any other makes the query take the plain path."""
     subject = value(draw, scope)
@@ -193,7 +203,7 @@ def aggregate(draw: Draw, scope: Scope, filter_by: str | None = None) -> str:
         calls += [f"bool_and({x})", f"bool_or({x})"]
     elif subject.type != "uuid":
         calls += [f"min({x})", f"max({x})"]
-    call = f"count(DISTINCT {x})" if draw.chance(0.03) else draw.choice(calls)
+    call = holistic_aggregate(draw, subject) if draw.chance(0.12) else draw.choice(calls)
     if filter_by is None and draw.chance(0.2):
         filter_by = condition(draw, scope, 1)
     if filter_by is not None:

@@ -12,6 +12,7 @@ Node = dict[str, Any]
 class Scan:
     node: Node
     outer: frozenset[str]  # the relations on the outer sides of the nested loops above it
+    feeds: bool = False  # it lies under a Zoned Aggregate
 
 
 def parent_alias(alias: str) -> str:
@@ -24,13 +25,14 @@ def aliases(node: Node) -> frozenset[str]:
     return own.union(*map(aliases, node.get("Plans", [])))
 
 
-def zoned_scans(node: Node, outer: frozenset[str] = frozenset()) -> Iterator[Scan]:
+def zoned_scans(node: Node, outer: frozenset[str] = frozenset(), feeds: bool = False) -> Iterator[Scan]:
     if node["Node Type"] == "Foreign Scan":
-        yield Scan(node, outer)
+        yield Scan(node, outer, feeds)
+    feeds = feeds or node["Node Type"] == "Custom Scan"
     children = {child["Parent Relationship"]: child for child in node.get("Plans", [])}
     for child in node.get("Plans", []):
         looped = node["Node Type"] == "Nested Loop" and child is children["Inner"]
-        yield from zoned_scans(child, outer | aliases(children["Outer"]) if looped else outer)
+        yield from zoned_scans(child, outer | aliases(children["Outer"]) if looped else outer, feeds)
 
 
 def is_parameterised(scan: Scan) -> bool:
@@ -50,6 +52,7 @@ PATHS = {
     "aggregating": Path(
         lambda scan: "Partial Aggregates" in scan.node or "Partial Group Key" in scan.node, 0.10
     ),
+    "completing": Path(lambda scan: scan.feeds, 0.01),
     "parameterised": Path(is_parameterised, 0.07),
     "parallel": Path(lambda scan: bool(scan.node["Parallel Aware"]), 0.02),
 }

@@ -1,0 +1,68 @@
+-- The Zoned Aggregate node, which groups and aggregates to the end.
+\set SHOW_CONTEXT never
+\pset format unaligned
+\pset tuples_only on
+\pset fieldsep ' | '
+CALL drop_twins();
+SET jit = off;
+
+-- A stored partition with deleted rows, a heap with its columns in another order, and a file.
+SELECT run_in(schema, $$
+    CREATE TABLE log (id int, g int, u int8, f float8, price numeric(6,2), t text, day date) PARTITION BY RANGE (id);
+    CREATE TABLE log_1 PARTITION OF log FOR VALUES FROM (0) TO (50000);
+    CREATE TABLE log_2 (day date, t text, price numeric(6,2), f float8, u int8, g int, id int);
+    ALTER TABLE log ATTACH PARTITION log_2 FOR VALUES FROM (50000) TO (52000);
+    CREATE TABLE log_3 PARTITION OF log FOR VALUES FROM (52000) TO (MAXVALUE);
+    INSERT INTO log SELECT n, nullif(n % 4, 3), nullif(n * 7919::int8 % 60013, 5), (n * 31 % 1001 - 500) / 4::float8 * (n % 2 * 2 - 1),
+                           nullif(n % 700, 1) / 4.0, 'page ' || nullif(n % 45007, 9), date '2026-01-01' + n / 10000
+                    FROM generate_series(1, 100000) n$$)
+FROM unnest('{heap,zoned}'::text[]) schema;
+SELECT rows FROM zoned_archive('zoned.log_1') UNION ALL SELECT rows FROM zoned_archive('zoned.log_3', 'complete.zoned');
+SELECT outcome FROM on_both('log', 'DELETE FROM log WHERE id < 50000 AND id % 97 = 0');
+ANALYZE zoned.log;
+
+CREATE TABLE queries AS SELECT * FROM unnest(ARRAY[
+    'SELECT count(DISTINCT u), count(DISTINCT t), count(DISTINCT f), sum(DISTINCT price), count(*) FROM log',
+    'SELECT g, count(DISTINCT t) FILTER (WHERE f > 0), avg(DISTINCT u), avg(price), max(t) FROM log GROUP BY 1 HAVING count(DISTINCT day) > 1',
+    'SELECT count(DISTINCT u), percentile_cont(0.5) WITHIN GROUP (ORDER BY f), sum(u), avg(price) FROM log WHERE length(t) > 99',
+    'SELECT g, percentile_cont(0.333) WITHIN GROUP (ORDER BY u), percentile_disc(0.9) WITHIN GROUP (ORDER BY day DESC) FILTER (WHERE g > 0) FROM log GROUP BY 1 ORDER BY 1',
+    'SELECT percentile_cont(0) WITHIN GROUP (ORDER BY f), percentile_disc(1) WITHIN GROUP (ORDER BY u), percentile_cont(0.25) WITHIN GROUP (ORDER BY price DESC) FROM log',
+    'SELECT g, day, grouping(day, g), count(*), sum(price) FROM log GROUP BY CUBE (g, day)',
+    'SELECT g, g + 1, count(DISTINCT u) FROM log GROUP BY GROUPING SETS (g, g + 1, (), ()) HAVING grouping(g) = 1 OR g > 0',
+    'SELECT extract(dow FROM day), price, count(*) FROM log WHERE length(t) > 99 GROUP BY ROLLUP (1, 2)',
+    'SELECT u, g, count(*), sum(price), min(t) FROM log GROUP BY 1, 2',
+    'SELECT t, count(DISTINCT g), percentile_disc(0.5) WITHIN GROUP (ORDER BY id) FROM log GROUP BY 1 ORDER BY 2 DESC, 3, 1 LIMIT 3',
+    'SELECT n, (SELECT count(DISTINCT u % n) FROM log WHERE id < n * 20000) FROM generate_series(1, 3) n']) WITH ORDINALITY q(query, n);
+
+CREATE FUNCTION run_all() RETURNS TABLE (n bigint, answer text, node text, spilled bool) LANGUAGE sql AS $$
+    SELECT n, answer, substring(shape(plan) FROM '(?:Parallel )?Custom Scan'), jsonb_path_exists(plan, '$.**."Rows Spilled"')
+    FROM queries q, ask(q.query), explain_json(q.query) plan ORDER BY n $$;
+
+SET work_mem = '64MB';
+SET max_parallel_workers_per_gather = 0;
+SELECT * FROM run_all();
+SELECT * FROM explain_text('SELECT g, count(DISTINCT u) FROM log WHERE id > 50500 GROUP BY ROLLUP (g)', 'COSTS OFF');
+SELECT counter('Actual Rows', 'SELECT count(DISTINCT u) FROM log_3');
+
+-- Without memory, groups go to files and held values to a sort.  Other plans are made dear.
+SET work_mem = '64kB';
+SET enable_hashagg = off;
+SET enable_sort = off;
+SELECT n, node, spilled FROM run_all();
+
+-- Processes share the groups, or the grouping sets.
+SET max_parallel_workers_per_gather = 2;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SELECT n, node FROM run_all();
+RESET ALL;
+
+-- PostgreSQL must do these: equal values may differ in form, or a second scan in its rows.
+SET enable_sort = off;
+SELECT query, plan LIKE '%Custom%' FROM plans(
+    'SELECT count(DISTINCT u) FROM log', 'SELECT f, count(DISTINCT u) FROM log GROUP BY 1', 'SELECT count(DISTINCT coalesce(price, 0)) FROM log',
+    'SELECT count(DISTINCT u) FROM log WHERE random() < 0.5', 'SELECT percentile_cont(2) WITHIN GROUP (ORDER BY f) FROM log');
+SET zoned_fdw.enable_complete_aggregate = off;
+SELECT plan LIKE '%Custom%' FROM plans('SELECT count(DISTINCT u) FROM log');
+CALL drop_twins();

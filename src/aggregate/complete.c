@@ -1,0 +1,431 @@
+/*
+ * complete.c
+ *	  Groups and aggregates to the end, so that no Finalize step is needed.
+ *
+ * Partial states do not suit every query.  DISTINCT and percentiles have none, PostgreSQL cannot
+ * finalize grouping sets, and it finalizes millions of groups slowly and in one process.
+ *
+ * The work is a list of "tasks", each for one share of the groups of one grouping set.  A hash of
+ * the keys decides a group's share.  A task reads all of the input and drops the rows of other
+ * shares.  That repeats the decoding, which is cheap, but no process ever has to send a row to
+ * another, and the hash tables, which are dear, are divided among them.
+ *
+ * If a task's groups outgrow their memory, it starts again and only deals its rows out to temporary
+ * files, by another hash.  Each of those is then a task like the first.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "executor/executor.h"
+#include "executor/nodeHash.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/tuplestore.h"
+
+#include "aggregate/accumulator.h"
+#include "aggregate/complete.h"
+#include "aggregate/key_hash.h"
+#include "scan/row_reader.h"
+
+/* So few groups are never spilled, or a tiny work_mem would not hold even one batch's. */
+#define ALWAYS_KEPT_GROUPS (2 * BATCH_ROWS)
+
+#define LEAST_SPILL_FILES 8
+#define MOST_SPILL_FILES 128
+#define SPILL_FILE_KB 64
+
+/* Each level divides the groups by eight at least, so only equal hashes lead as deep as this. */
+#define MAX_DEPTH 10
+
+typedef struct Task
+{
+	List *set;
+	uint32 share;
+	int depth;
+	double groups;		   /* as estimated */
+	Tuplestorestate *rows; /* NULL for those of the input */
+} Task;
+
+struct Complete
+{
+	CompletePlan plan;
+	PlanState *input;
+	bool has_run_input;
+	Feed *feed;
+	EvalContext *context;
+	List *all_keys;		/* of VectorExpr */
+	List *accumulators; /* by output; NULL where that is no aggregate */
+	pg_atomic_uint32 own_next_task;
+	pg_atomic_uint32 *next_task;
+	List *waiting; /* of Task, for spilled rows */
+
+	/* Of the present task. */
+	Task task;
+	MemoryContext group_memory;
+	List *keys;
+	Grouper *grouper;
+	bool is_full;
+	uint32 next_group;
+	uint32 group_limit;
+	NullableDatum *key_values;
+
+	List *spills; /* of Task, while the present one deals its rows out to them */
+	ColumnSet *all_columns;
+	TupleTableSlot *written_slot;
+	TupleTableSlot *read_slot;
+	uint64 rows_spilled;
+	uint64 hashes[BATCH_ROWS];
+	uint16 own_rows[BATCH_ROWS];
+};
+
+/* The other half is for arrays that are growing, and for aggregates that hold on to values. */
+static Size
+most_group_bytes(void)
+{
+	return get_hash_memory_limit() / 2;
+}
+
+/* Returns whether any rows are left. */
+static bool
+keep_own_share(Complete *complete)
+{
+	uint32 count = complete->context->input->count;
+	uint32 kept = 0;
+
+	if (complete->plan.shares == 1 || complete->task.depth > 0)
+		return true;
+	hash_group_keys(complete->keys, count, 0, complete->hashes);
+	for (uint32 row = 0; row < count; row++)
+	{
+		complete->own_rows[kept] = row;
+		kept += part_of_hash(complete->hashes[row], complete->plan.shares) == complete->task.share;
+	}
+	if (kept > 0)
+		feed_narrow(complete->feed, complete->own_rows, kept);
+	return kept > 0;
+}
+
+static void
+spill_batch(Complete *complete)
+{
+	VectorInput *input = complete->context->input;
+
+	hash_group_keys(complete->keys, input->count, complete->task.depth + 1, complete->hashes);
+	for (uint32 row = 0; row < input->count; row++)
+	{
+		Task *spill = list_nth(complete->spills, (int) part_of_hash(complete->hashes[row],
+																	list_length(complete->spills)));
+
+		input_fill_slot(input, complete->all_columns, row, complete->written_slot);
+		tuplestore_puttupleslot(spill->rows, complete->written_slot);
+	}
+	complete->rows_spilled += input->count;
+}
+
+static void
+add_batch(Complete *complete)
+{
+	uint32 count = complete->context->input->count;
+	Grouping grouping = grouper_assign(complete->grouper, count);
+	uint32 groups = grouper_limit(complete->grouper);
+	ListCell *cell;
+
+	foreach(cell, complete->accumulators)
+		if (lfirst(cell) != NULL)
+		{
+			accumulator_grow(lfirst(cell), groups);
+			accumulator_add_batch(lfirst(cell), count, grouping);
+		}
+	complete->is_full =
+		groups > ALWAYS_KEPT_GROUPS && complete->task.depth < MAX_DEPTH &&
+		MemoryContextMemAllocated(complete->group_memory, false) > most_group_bytes();
+}
+
+static bool
+consume_batch(void *arg)
+{
+	Complete *complete = arg;
+
+	CHECK_FOR_INTERRUPTS();
+	if (keep_own_share(complete))
+		(complete->spills != NIL ? spill_batch : add_batch)(complete);
+	return !complete->is_full;
+}
+
+static void
+compile_outputs(Complete *complete)
+{
+	int nkeys = list_length(complete->plan.key_refs);
+	int holders = 0;
+	ListCell *cell;
+
+	foreach(cell, complete->plan.outputs)
+		holders += IsA(lfirst(cell), Aggref) && !aggregate_has_partial_kind(lfirst(cell));
+	foreach(cell, complete->plan.outputs)
+	{
+		Accumulator *accumulator = NULL;
+
+		if (foreach_current_index(cell) < nkeys)
+			complete->all_keys =
+				lappend(complete->all_keys, compile_value(complete->context, lfirst(cell)));
+		else if (IsA(lfirst(cell), Aggref))
+			accumulator = accumulator_create_complete(complete->context, lfirst(cell), nkeys > 0,
+													  most_group_bytes() / Max(holders, 1));
+		complete->accumulators = lappend(complete->accumulators, accumulator);
+	}
+	complete->key_values = palloc(nkeys * sizeof(NullableDatum));
+}
+
+Complete *
+complete_create(const CompletePlan *plan, PlanState *parent, PlanState *input)
+{
+	Complete *complete = palloc0(sizeof(Complete));
+	TupleDesc descriptor = ExecGetResultType(input);
+	VectorInput *vectors;
+
+	complete->plan = *plan;
+	complete->input = input;
+	complete->feed = feed_create(descriptor, consume_batch, complete);
+	vectors = feed_input(complete->feed);
+	complete->context = eval_context_create((Scope){INPUT_VARNO, vectors->schema}, vectors, parent);
+	compile_outputs(complete);
+
+	complete->group_memory =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned groups", ALLOCSET_DEFAULT_SIZES);
+	complete->all_columns = column_set_create(vectors->schema, ALL_COLUMNS);
+	complete->written_slot = make_row_slot(vectors->schema);
+	complete->read_slot = ExecInitExtraTupleSlot(parent->state, descriptor, &TTSOpsMinimalTuple);
+	complete->next_task = &complete->own_next_task;
+	pg_atomic_init_u32(complete->next_task, 0);
+	return complete;
+}
+
+Feed *
+complete_feed(const Complete *complete)
+{
+	return complete->feed;
+}
+
+void
+complete_share_tasks(Complete *complete, pg_atomic_uint32 *next_task)
+{
+	complete->next_task = next_task;
+}
+
+uint64
+complete_rows_spilled(const Complete *complete)
+{
+	return complete->rows_spilled;
+}
+
+static TupleTableSlot *
+next_tuple(Complete *complete)
+{
+	TupleTableSlot *slot = complete->read_slot;
+
+	if (complete->task.rows == NULL)
+		slot = ExecProcNode(complete->input);
+	else
+		(void) tuplestore_gettupleslot(complete->task.rows, true, false, slot);
+	return TupIsNull(slot) ? NULL : slot;
+}
+
+static void
+read_rows(Complete *complete)
+{
+	TupleTableSlot *slot;
+
+	if (complete->task.rows != NULL)
+		tuplestore_rescan(complete->task.rows);
+	else if (complete->has_run_input)
+		ExecReScan(complete->input);
+	complete->has_run_input = true;
+	complete->is_full = false;
+
+	feed_start(complete->feed);
+	while ((slot = next_tuple(complete)) != NULL && feed_tuple(complete->feed, slot))
+		continue;
+	feed_flush(complete->feed);
+	ExecClearTuple(complete->read_slot);
+}
+
+static void
+forget_groups(Complete *complete)
+{
+	ListCell *cell;
+
+	foreach(cell, complete->accumulators)
+		if (lfirst(cell) != NULL)
+			accumulator_end(lfirst(cell));
+	MemoryContextReset(complete->group_memory);
+	complete->next_group = complete->group_limit = 0;
+}
+
+static void
+end_task(Complete *complete)
+{
+	forget_groups(complete);
+	if (complete->task.rows != NULL)
+		tuplestore_end(complete->task.rows);
+	complete->task.rows = NULL;
+}
+
+static void
+spill_task(Complete *complete)
+{
+	Task *task = &complete->task;
+	double fitting = grouper_limit(complete->grouper);
+	int files = (int) Min(Max(2 * task->groups / fitting, LEAST_SPILL_FILES), MOST_SPILL_FILES);
+
+	forget_groups(complete);
+	for (int i = 0; i < files; i++)
+	{
+		Task *spill = palloc(sizeof(Task));
+
+		*spill = (Task){.set = task->set,
+						.depth = task->depth + 1,
+						.groups = task->groups / files,
+						.rows = tuplestore_begin_heap(false, false, SPILL_FILE_KB)};
+		complete->spills = lappend(complete->spills, spill);
+	}
+	read_rows(complete);
+	complete->waiting = list_concat(complete->waiting, complete->spills);
+	list_free(complete->spills);
+	complete->spills = NIL;
+}
+
+static void
+run_task(Complete *complete)
+{
+	MemoryContext caller;
+	ListCell *cell;
+
+	list_free(complete->keys);
+	complete->keys = NIL;
+	foreach(cell, complete->task.set)
+		complete->keys = lappend(complete->keys, list_nth(complete->all_keys, lfirst_int(cell)));
+
+	caller = MemoryContextSwitchTo(complete->group_memory);
+	complete->grouper = grouper_create(complete->keys);
+	MemoryContextSwitchTo(caller);
+	foreach(cell, complete->accumulators)
+		if (lfirst(cell) != NULL)
+		{
+			states_reset(&((Accumulator *) lfirst(cell))->states, complete->group_memory);
+			accumulator_grow(lfirst(cell), grouper_limit(complete->grouper));
+		}
+
+	read_rows(complete);
+	if (complete->is_full)
+	{
+		spill_task(complete);
+		return;
+	}
+	foreach(cell, complete->accumulators)
+		if (lfirst(cell) != NULL)
+			accumulator_finish(lfirst(cell));
+	complete->group_limit = grouper_limit(complete->grouper);
+}
+
+/* The latest spill comes first, so that few files are open at once. */
+static bool
+take_task(Complete *complete)
+{
+	uint32 shares = complete->plan.shares;
+	uint32 number;
+
+	end_task(complete);
+	if (complete->waiting != NIL)
+	{
+		complete->task = *(Task *) llast(complete->waiting);
+		pfree(llast(complete->waiting));
+		complete->waiting = list_delete_last(complete->waiting);
+		return true;
+	}
+	number = pg_atomic_fetch_add_u32(complete->next_task, 1);
+	if (number / shares >= (uint32) list_length(complete->plan.sets))
+		return false;
+	complete->task = (Task){.set = list_nth(complete->plan.sets, (int) (number / shares)),
+							.share = number % shares,
+							.groups = complete->plan.groups};
+	return true;
+}
+
+/* A bit for each argument, which is set if the present grouping set lacks it. */
+static Datum
+grouping_bits(const Complete *complete, const GroupingFunc *call)
+{
+	int bits = 0;
+	ListCell *ref;
+	ListCell *key;
+
+	foreach(ref, call->refs)
+	{
+		bits = bits << 1 | 1;
+		foreach(key, complete->task.set)
+			if (list_nth_int(complete->plan.key_refs, lfirst_int(key)) == lfirst_int(ref))
+				bits &= ~1;
+	}
+	return Int32GetDatum(bits);
+}
+
+static void
+fill_outputs(Complete *complete, uint32 group, Datum *values, bool *nulls)
+{
+	ListCell *cell;
+
+	foreach(cell, complete->plan.outputs)
+	{
+		int i = foreach_current_index(cell);
+		NullableDatum output = {0, true};
+
+		if (IsA(lfirst(cell), Aggref))
+			output = accumulator_final_value(list_nth(complete->accumulators, i), group);
+		else if (IsA(lfirst(cell), GroupingFunc))
+			output = (NullableDatum){grouping_bits(complete, lfirst(cell))};
+		values[i] = output.value;
+		nulls[i] = output.isnull;
+	}
+	foreach(cell, complete->task.set)
+	{
+		values[lfirst_int(cell)] = complete->key_values[foreach_current_index(cell)].value;
+		nulls[lfirst_int(cell)] = complete->key_values[foreach_current_index(cell)].isnull;
+	}
+}
+
+bool
+complete_next(Complete *complete, Datum *values, bool *nulls)
+{
+	do
+	{
+		while (complete->next_group == complete->group_limit)
+		{
+			MemoryContext caller = MemoryContextSwitchTo(complete->context->memory);
+			bool has_task = take_task(complete);
+
+			if (has_task)
+				run_task(complete);
+			MemoryContextSwitchTo(caller);
+			if (!has_task)
+				return false;
+		}
+	} while (!grouper_keys(complete->grouper, complete->next_group++, complete->key_values));
+
+	fill_outputs(complete, complete->next_group - 1, values, nulls);
+	return true;
+}
+
+void
+complete_restart(Complete *complete)
+{
+	ListCell *cell;
+
+	end_task(complete);
+	foreach(cell, complete->waiting)
+		tuplestore_end(((Task *) lfirst(cell))->rows);
+	list_free_deep(complete->waiting);
+	complete->waiting = NIL;
+	eval_context_restart(complete->context);
+	pg_atomic_write_u32(&complete->own_next_task, 0);
+}

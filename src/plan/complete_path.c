@@ -1,0 +1,444 @@
+/*
+ * complete_path.c
+ *	  Paths and plans for the node that groups and aggregates to the end.
+ *
+ * It is for the queries that partial aggregation does not suit: see aggregate/complete.c.
+ *
+ *	Gather -> Zoned Aggregate -> Append -> a plain scan of each table
+ *
+ * The node's custom_scan_tlist has its outputs, and then as junk the columns that its child gives.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include <math.h>
+
+#include "catalog/pg_type.h"
+#include "executor/nodeHash.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/appendinfo.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
+#include "parser/parsetree.h"
+#include "utils/typcache.h"
+
+#include "aggregate/kind.h"
+#include "expr/functions.h"
+#include "plan/complete_path.h"
+#include "plan/cost.h"
+#include "plan/partial.h"
+
+/* With fewer groups than this, finalizing partial ones costs little. */
+#define MANY_GROUPS 50000
+
+/* What a group takes for each output, and an aggregate for each value that it holds on to. */
+#define GROUP_BYTES 32
+#define HELD_BYTES 20
+
+/* For each row: hashing a key, holding a value in memory, and taking a column out of a tuple. */
+#define HASH_COST (0.3 * cpu_operator_cost)
+#define HOLD_COST (2 * cpu_operator_cost)
+#define COLLECT_COST (1 * cpu_operator_cost)
+
+/* For each row: writing it to a file and reading it again, and sorting a value on disk. */
+#define SPILL_COST (16 * cpu_operator_cost)
+#define SORT_COST (60 * cpu_operator_cost)
+
+/* A custom_private.  A path has its HAVING clause and its outputs after these. */
+typedef enum PrivateSlot
+{
+	SLOT_KEY_REFS,
+	SLOT_SETS,
+	SLOT_SHARES,
+	SLOT_GROUPS,
+	SLOT_HAVING,
+	SLOT_OUTPUTS
+} PrivateSlot;
+
+typedef struct Design
+{
+	PlannerInfo *root;
+	RelOptInfo *input;
+	RelOptInfo *output;
+	List *tables;
+	List *having;
+	CompletePlan plan; /* with the groups of its largest set */
+	PathTarget *columns;
+	double all_groups;
+	int aggregates;
+	int holders; /* those among them that hold on to values */
+} Design;
+
+static const CustomScanMethods *scan_methods;
+
+void
+complete_path_init(const CustomScanMethods *methods)
+{
+	scan_methods = methods;
+}
+
+/* Are its values equal only if their stored forms are?  1.0 and 1.00 are not, nor 0 and -0. */
+static bool
+has_one_form_per_value(Expr *expr, Oid equality)
+{
+	const ValueType *type = value_type_create(exprType((Node *) expr), -1, InvalidOid);
+	const Kernel *kernel = call_in(expr).known.kernel;
+	Oid collation = exprCollation((Node *) expr);
+
+	if (type->form == FORM_TEXT || type->oid == BPCHAROID ||
+		equality != lookup_type_cache(type->oid, TYPECACHE_EQ_OPR)->eq_opr)
+		return false;
+	if (type->form == FORM_INT || kernel == &time_field_kernel)
+		return true;
+	if (type->form == FORM_NUMERIC)
+		return exprTypmod((Node *) expr) >= 0 || kernel == &rounding_kernel;
+	return (type->form != FORM_STRING || OidIsValid(collation)) &&
+		   order_for_equality(type, collation)->kind == ORDER_BYTES;
+}
+
+static bool
+can_compute(Aggref *aggref)
+{
+	Expr *first = aggref->args != NIL ? linitial_node(TargetEntry, aggref->args)->expr : NULL;
+	ListCell *cell;
+
+	if (aggregate_kind(aggref) == NULL)
+		return false;
+	foreach(cell, aggref->args)
+		if (value_type_create(exprType((Node *) lfirst_node(TargetEntry, cell)->expr), -1,
+							  InvalidOid)
+				->form == FORM_TEXT)
+			return false;
+	if (aggref->aggdistinct == NIL)
+		return true;
+	return list_length(aggref->args) == 1 &&
+		   (has_one_form_per_value(first,
+								   linitial_node(SortGroupClause, aggref->aggdistinct)->eqop) ||
+			exprType((Node *) first) == FLOAT8OID);
+}
+
+/* Adds an expression's aggregates to the outputs.  Returns true if it needs what we cannot give. */
+static bool
+collect_outputs(Node *node, Design *design)
+{
+	if (node == NULL || list_member(design->plan.outputs, node))
+		return false;
+	if (IsA(node, Aggref) || IsA(node, GroupingFunc))
+	{
+		design->plan.outputs = lappend(design->plan.outputs, node);
+		if (IsA(node, GroupingFunc))
+			return false;
+		design->aggregates++;
+		design->holders += !aggregate_has_partial_kind((Aggref *) node);
+		return !can_compute((Aggref *) node);
+	}
+	return IsA(node, Var) || expression_tree_walker(node, collect_outputs, design);
+}
+
+/*
+ * Outputs are found by their expressions, so a key must differ from all others and from constants.
+ */
+static bool
+collect_keys(Design *design, List *tlist)
+{
+	ListCell *cell;
+
+	foreach(cell, design->root->parse->groupClause)
+	{
+		SortGroupClause *clause = lfirst(cell);
+		Expr *key = (Expr *) get_sortgroupclause_expr(clause, tlist);
+
+		if (!has_one_form_per_value(key, clause->eqop) || list_member(design->plan.outputs, key) ||
+			!contain_var_clause((Node *) key))
+			return false;
+		design->plan.outputs = lappend(design->plan.outputs, key);
+		design->plan.key_refs = lappend_int(design->plan.key_refs, (int) clause->tleSortGroupRef);
+	}
+	return true;
+}
+
+static void
+add_set(Design *design, List *refs)
+{
+	PathTarget *keys = create_empty_pathtarget();
+	List *set = NIL;
+	double groups;
+	ListCell *cell;
+
+	foreach(cell, design->plan.key_refs)
+		if (list_member_int(refs, lfirst_int(cell)))
+		{
+			set = lappend_int(set, foreach_current_index(cell));
+			keys->exprs = lappend(keys->exprs, list_nth(design->plan.outputs, llast_int(set)));
+		}
+	groups = count_groups(design->root, design->input, keys);
+	design->plan.sets = lappend(design->plan.sets, set);
+	design->plan.groups = Max(design->plan.groups, groups);
+	design->all_groups += groups;
+}
+
+/* Returns true if it has anything but ordinary columns of native types. */
+static bool
+collect_columns(Node *node, Design *design)
+{
+	const Var *var = (Var *) node;
+
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Var))
+		return IsA(node, PlaceHolderVar) || expression_tree_walker(node, collect_columns, design);
+	add_new_column_to_pathtarget(design->columns,
+								 (Expr *) makeVar(var->varno, var->varattno, var->vartype,
+												  var->vartypmod, var->varcollid, 0));
+	return var->varattno <= 0 || value_type_create(var->vartype, -1, InvalidOid)->form == FORM_TEXT;
+}
+
+/* It is read once for each task, and must give the same rows each time. */
+static bool
+can_repeat_scan(PlannerInfo *root, RelOptInfo *table)
+{
+	const RangeTblEntry *entry = planner_rt_fetch(table->relid, root);
+
+	if (contain_volatile_functions((Node *) table->baserestrictinfo) ||
+		!bms_is_empty(table->lateral_relids))
+		return false;
+	if (estimate_of(table) != NULL)
+		return !estimate_of(table)->has_system_columns;
+	return entry->rtekind == RTE_RELATION && entry->tablesample == NULL &&
+		   table->fdwroutine == NULL;
+}
+
+static Path *
+scan_table(const Design *design, RelOptInfo *table, bool in_parallel)
+{
+	const Estimate *estimate = estimate_of(table);
+	PathTarget *target = copy_pathtarget(design->columns);
+	Path *path;
+
+	if (table != design->input)
+		target->exprs =
+			(List *) translate_to_child(design->root, target->exprs, table, design->input);
+	if (estimate != NULL)
+		return (Path *) make_scan_path(
+			design->root, table, target, table->rows, cost_opening(table, 1),
+			cost_opening(table, 1) + estimate->scanned * estimate->filter_cost +
+				cost_reading(table, estimate->scanned, table->rows),
+			NIL, NULL, NIL);
+
+	path = in_parallel ? get_cheapest_parallel_safe_total_inner(table->pathlist)
+					   : table->cheapest_total_path;
+	if (path == NULL || path->param_info != NULL)
+		return NULL;
+	path = (Path *) create_projection_path(design->root, table, path, target);
+	path->total_cost += path->rows * list_length(target->exprs) * COLLECT_COST;
+	return path;
+}
+
+static Path *
+scan_tables(const Design *design, bool in_parallel)
+{
+	List *scans = NIL;
+	Cost cost = 0;
+	Path *path = NULL;
+	ListCell *cell;
+
+	foreach(cell, design->tables)
+	{
+		path = scan_table(design, lfirst(cell), in_parallel);
+		if (path == NULL || (in_parallel && !path->parallel_safe))
+			return NULL;
+		scans = lappend(scans, path);
+		cost += path->total_cost;
+	}
+	if (linitial(design->tables) == design->input)
+		return path;
+
+	/* No tuple of a zoned table passes through it. */
+	path = (Path *) create_append_path(design->root, design->input, scans, NIL, NIL, NULL, 0, false,
+									   -1);
+	path->pathtarget = design->columns;
+	path->total_cost = cost;
+	return path;
+}
+
+/* For the largest set, which is taken to stand for all. */
+static Cost
+cost_task(const Design *design, const Path *scan, int shares)
+{
+	int keys = list_length(design->plan.key_refs);
+	double rows = scan->rows / shares;
+	double memory = (double) get_hash_memory_limit() / 2;
+	Cost per_row =
+		cost_accumulating(keys, design->aggregates, design->plan.groups) +
+		design->holders * (rows * design->holders * HELD_BYTES > memory ? SORT_COST : HOLD_COST);
+
+	if (design->plan.groups / shares * list_length(design->plan.outputs) * GROUP_BYTES > memory)
+		per_row += SPILL_COST;
+	return scan->total_cost + rows * per_row + (shares > 1 ? scan->rows * keys * HASH_COST : 0);
+}
+
+static Plan *
+make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
+		  List *children)
+{
+	CustomScan *node = makeNode(CustomScan);
+	List *outputs = list_nth(path->custom_private, SLOT_OUTPUTS);
+	List *columns = ((Path *) linitial(path->custom_paths))->pathtarget->exprs;
+	ListCell *cell;
+
+	foreach(cell, list_concat_copy(outputs, columns))
+		node->custom_scan_tlist =
+			lappend(node->custom_scan_tlist,
+					makeTargetEntry(copyObject((Expr *) lfirst(cell)),
+									(AttrNumber) (foreach_current_index(cell) + 1), NULL,
+									foreach_current_index(cell) >= list_length(outputs)));
+	node->scan.plan.targetlist = tlist;
+	node->scan.plan.qual = list_nth(path->custom_private, SLOT_HAVING);
+	node->custom_plans = children;
+
+	/* Only there does the planner look for the parameters that they depend on. */
+	node->custom_exprs = copyObject(outputs);
+	node->custom_private = list_copy_head(path->custom_private, SLOT_HAVING);
+	node->methods = scan_methods;
+	return &node->scan.plan;
+}
+
+/* With workers, it is a partial path. */
+static Path *
+make_path(const Design *design, int workers)
+{
+	static const CustomPathMethods methods = {"Zoned Aggregate", make_plan};
+	const CompletePlan *plan = &design->plan;
+	int sets = list_length(plan->sets);
+	int processes = Max(workers + parallel_leader_participation, 1);
+	int shares = sets == 1 && linitial(plan->sets) != NIL ? processes : 1;
+	Path *scan = scan_tables(design, workers > 0);
+	CustomPath *custom = makeNode(CustomPath);
+	Path *path = &custom->path;
+	double groups = design->all_groups / Min(processes, sets * shares);
+
+	if (scan == NULL || (workers > 0 && sets * shares == 1))
+		return NULL;
+	path->pathtype = T_CustomScan;
+	path->parent = design->output;
+	path->pathtarget = design->output->reltarget;
+	path->parallel_aware = workers > 0;
+	path->parallel_safe = design->output->consider_parallel && scan->parallel_safe;
+	path->parallel_workers = workers;
+	path->rows = clamp_row_est(
+		groups * clauselist_selectivity(design->root, design->having, 0, JOIN_INNER, NULL));
+	path->startup_cost = cost_task(design, scan, shares);
+	path->total_cost = path->startup_cost * ceil((double) sets * shares / processes) +
+					   groups * (cpu_tuple_cost + design->aggregates * cpu_operator_cost);
+
+	custom->methods = &methods;
+	custom->custom_paths = list_make1(scan);
+	custom->custom_private =
+		list_make5(plan->key_refs, plan->sets, makeInteger(shares),
+				   makeInteger((int) Min(plan->groups / shares, PG_INT32_MAX)), design->having);
+	custom->custom_private = lappend(custom->custom_private, plan->outputs);
+	return path;
+}
+
+static bool
+make_design(Design *design, List *tlist)
+{
+	List *sets = design->root->parse->groupingSets;
+	Node *outputs;
+	ListCell *cell;
+
+	if (!collect_keys(design, tlist) ||
+		collect_outputs((Node *) design->output->reltarget->exprs, design) ||
+		collect_outputs((Node *) design->having, design))
+		return false;
+	outputs = (Node *) design->plan.outputs;
+	if (outputs == NULL || contain_volatile_functions(outputs) || contain_subplans(outputs) ||
+		expression_returns_set(outputs) || collect_columns(outputs, design))
+		return false;
+	foreach(cell, design->tables)
+		if (!can_repeat_scan(design->root, lfirst(cell)))
+			return false;
+
+	set_pathtarget_cost_width(design->root, design->columns);
+	foreach(cell, sets != NIL ? sets : list_make1(design->plan.key_refs))
+		add_set(design, lfirst(cell));
+	return sets != NIL || design->holders > 0 || design->all_groups >= MANY_GROUPS;
+}
+
+void
+add_complete_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, List *tables,
+				   const GroupPathExtraData *extra)
+{
+	Design design = {root,
+					 input,
+					 output,
+					 tables,
+					 (List *) extra->havingQual,
+					 .columns = create_empty_pathtarget()};
+	int workers = 0;
+	Path *path;
+	ListCell *cell;
+
+	if (!make_design(&design, extra->targetList))
+		return;
+	path = make_path(&design, 0);
+	if (path != NULL)
+		add_path(output, path);
+
+	foreach(cell, tables)
+		if (estimate_of(lfirst(cell)) != NULL)
+			workers = Max(workers, workers_for(lfirst(cell)));
+	path = workers > 0 && output->consider_parallel ? make_path(&design, workers) : NULL;
+	if (path == NULL)
+		return;
+
+	/* As a partial path too, so that each process can sort its own groups for a LIMIT. */
+	add_partial_path(output, make_path(&design, workers));
+	add_path(output, (Path *) create_gather_path(root, output, path, path->pathtarget, NULL,
+												 &(double){path->rows * (workers + 1)}));
+}
+
+static Node *
+refer_to_input(Node *node, List *columns)
+{
+	const Var *var = (Var *) node;
+	ListCell *cell;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, refer_to_input, columns);
+	foreach(cell, columns)
+		if (lfirst_node(Var, cell)->varattno == var->varattno)
+			return (Node *) makeVar(INPUT_VARNO, (AttrNumber) (foreach_current_index(cell) + 1),
+									var->vartype, var->vartypmod, var->varcollid, 0);
+	elog(ERROR, "column %d is not among the inputs of a zoned aggregate", var->varattno);
+}
+
+CompletePlan
+complete_plan_read(const CustomScan *node)
+{
+	List *outputs = NIL;
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach(cell, node->custom_scan_tlist)
+	{
+		const TargetEntry *entry = lfirst(cell);
+
+		if (entry->resjunk)
+			columns = lappend(columns, entry->expr);
+		else
+			outputs = lappend(outputs, entry->expr);
+	}
+	return (CompletePlan){.outputs = (List *) refer_to_input((Node *) outputs, columns),
+						  .key_refs = list_nth(node->custom_private, SLOT_KEY_REFS),
+						  .sets = list_nth(node->custom_private, SLOT_SETS),
+						  .shares = intVal(list_nth(node->custom_private, SLOT_SHARES)),
+						  .groups = intVal(list_nth(node->custom_private, SLOT_GROUPS))};
+}
