@@ -44,6 +44,13 @@ SELECT * FROM run_all();
 SELECT * FROM explain_text('SELECT g, count(DISTINCT u) FROM log WHERE id > 50500 GROUP BY ROLLUP (g)', 'COSTS OFF');
 SELECT counter('Actual Rows', 'SELECT count(DISTINCT u) FROM log_3');
 
+-- A plan that was made for more memory than it gets.  Both runs must give the heap's answer.
+PREPARE held AS SELECT count(DISTINCT u), count(DISTINCT t), sum(DISTINCT price), percentile_cont(0.25) WITHIN GROUP (ORDER BY f DESC) FROM zoned.log;
+EXECUTE held;
+SET work_mem = '64kB';
+EXECUTE held;
+SELECT count(DISTINCT u), count(DISTINCT t), sum(DISTINCT price), percentile_cont(0.25) WITHIN GROUP (ORDER BY f DESC) FROM heap.log;
+
 -- Without memory, groups go to files and held values to a sort.  Other plans are made dear.
 SET work_mem = '64kB';
 SET enable_hashagg = off;

@@ -17,7 +17,9 @@ char *zoned_directory;
 bool zoned_enable_pruning;
 bool zoned_enable_vector_filter;
 bool zoned_enable_aggregate;
+bool zoned_enable_aggregate_below_join;
 bool zoned_enable_complete_aggregate;
+bool zoned_enable_first_rows;
 bool zoned_enable_ordered_scan;
 bool zoned_enable_merge;
 bool zoned_restore_rows;
@@ -61,8 +63,13 @@ settings_init(void)
 				  &zoned_enable_vector_filter);
 	define_switch("zoned_fdw.enable_aggregate", "Lets the planner put aggregates into scans.",
 				  &zoned_enable_aggregate);
+	define_switch("zoned_fdw.enable_aggregate_below_join",
+				  "Lets the planner aggregate a zoned table before it is joined.",
+				  &zoned_enable_aggregate_below_join);
 	define_switch("zoned_fdw.enable_complete_aggregate",
 				  "Lets the planner use Zoned Aggregate nodes.", &zoned_enable_complete_aggregate);
+	define_switch("zoned_fdw.enable_first_rows", "Lets scans drop the rows that DISTINCT ON would.",
+				  &zoned_enable_first_rows);
 	define_switch("zoned_fdw.enable_ordered_scan",
 				  "Lets the planner have scans return rows in order.", &zoned_enable_ordered_scan);
 	define_switch("zoned_fdw.enable_merge", "Lets inserts merge a stored table's small files.",

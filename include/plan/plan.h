@@ -37,8 +37,14 @@ typedef struct ScanPlan
 	/* Of an aggregating scan: see aggregate_create(). */
 	List *outputs;
 	List *filters;
+
+	/* The keys of DISTINCT ON.  The one sort key then says which rows to keep, and orders none. */
+	List *first_of;
 } ScanPlan;
 
 extern ScanPlan plan_read(const ForeignScan *node, const Schema *schema);
+
+/* The fdw_private of a path that keeps only the rows which may come first in their groups. */
+extern List *first_rows_private(SortKey order, List *keys);
 
 #endif

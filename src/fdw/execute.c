@@ -19,6 +19,7 @@
 #include "utils/rel.h"
 
 #include "aggregate/aggregate_scan.h"
+#include "aggregate/first_rows.h"
 #include "change/modification.h"
 #include "fdw/callbacks.h"
 #include "fdw/execute.h"
@@ -33,6 +34,7 @@ typedef struct Execution
 	ZonedScan *scan;
 	AggregateScan *aggregate;
 	OrderedScan *ordered;
+	FirstRows *first_rows;
 	List *limits; /* of ExprState */
 	ColumnSet *output;
 	TupleTableSlot *slot; /* virtual; the node's own is for heap tuples */
@@ -66,7 +68,10 @@ begin_scan(ForeignScanState *node, int flags)
 
 	execution->output = column_set_create(table->schema, execution->plan.attributes);
 	batch_limit_rows(execution->scan->batch, execution->output->count * sizeof(Bytes));
-	if (execution->plan.nkeys > 0)
+	if (execution->plan.first_of != NIL)
+		execution->first_rows =
+			first_rows_create(execution->scan, execution->plan.first_of, execution->plan.keys[0]);
+	if (execution->plan.nkeys > 0 && execution->first_rows == NULL)
 		execution->ordered = ordered_create(execution->scan, execution->plan.keys,
 											execution->plan.nkeys, execution->output);
 	else
@@ -102,7 +107,8 @@ next_row(ForeignScanState *node, Execution *execution)
 		if (execution->next >= batch_count(scan->batch))
 		{
 			execution->next = 0;
-			if (!scan_next_batch(scan))
+			if (!(execution->first_rows ? first_rows_next_batch(execution->first_rows)
+										: scan_next_batch(scan)))
 				return NULL;
 		}
 		i = execution->next++;
@@ -198,6 +204,8 @@ rescan(ForeignScanState *node)
 		aggregate_restart(execution->aggregate);
 	if (execution->ordered != NULL)
 		ordered_reset(execution->ordered);
+	if (execution->first_rows != NULL)
+		first_rows_restart(execution->first_rows);
 }
 
 static void

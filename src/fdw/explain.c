@@ -177,6 +177,7 @@ show_order(const Explanation *explanation, const ScanPlan *plan, const Schema *s
 {
 	List *texts = NIL;
 
+	show_outputs(explanation, "First Rows Of", plan->first_of, false);
 	for (const SortKey *key = plan->keys; key < plan->keys + plan->nkeys; key++)
 		texts =
 			lappend(texts, psprintf("%s%s%s", quote_identifier(schema->columns[key->column].name),
@@ -185,7 +186,8 @@ show_order(const Explanation *explanation, const ScanPlan *plan, const Schema *s
 									: key->nulls_first					? " NULLS FIRST"
 																		: " NULLS LAST"));
 	if (texts != NIL)
-		ExplainPropertyList("Zone Order", texts, explanation->es);
+		ExplainPropertyList(plan->first_of != NIL ? "First By" : "Zone Order", texts,
+							explanation->es);
 }
 
 static const char *

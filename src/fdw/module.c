@@ -17,7 +17,7 @@
 #include "plan/estimate.h"
 #include "plan/paths.h"
 #include "plan/plan.h"
-#include "plan/pushdown.h"
+#include "plan/upper_paths.h"
 #include "scan/sample.h"
 #include "settings.h"
 
@@ -42,7 +42,7 @@ _PG_init(void)
 
 	estimate_init();
 	column_stats_init();
-	pushdown_init();
+	upper_paths_init();
 	aggregate_node_init();
 	modification_init();
 }

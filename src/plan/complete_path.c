@@ -27,10 +27,8 @@
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
-#include "utils/typcache.h"
 
 #include "aggregate/kind.h"
-#include "expr/functions.h"
 #include "plan/complete_path.h"
 #include "plan/cost.h"
 #include "plan/partial.h"
@@ -82,25 +80,6 @@ void
 complete_path_init(const CustomScanMethods *methods)
 {
 	scan_methods = methods;
-}
-
-/* Are its values equal only if their stored forms are?  1.0 and 1.00 are not, nor 0 and -0. */
-static bool
-has_one_form_per_value(Expr *expr, Oid equality)
-{
-	const ValueType *type = value_type_create(exprType((Node *) expr), -1, InvalidOid);
-	const Kernel *kernel = call_in(expr).known.kernel;
-	Oid collation = exprCollation((Node *) expr);
-
-	if (type->form == FORM_TEXT || type->oid == BPCHAROID ||
-		equality != lookup_type_cache(type->oid, TYPECACHE_EQ_OPR)->eq_opr)
-		return false;
-	if (type->form == FORM_INT || kernel == &time_field_kernel)
-		return true;
-	if (type->form == FORM_NUMERIC)
-		return exprTypmod((Node *) expr) >= 0 || kernel == &rounding_kernel;
-	return (type->form != FORM_STRING || OidIsValid(collation)) &&
-		   order_for_equality(type, collation)->kind == ORDER_BYTES;
 }
 
 static bool

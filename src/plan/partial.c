@@ -24,6 +24,7 @@
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
 #include "utils/selfuncs.h"
+#include "utils/typcache.h"
 
 #include "aggregate/kind.h"
 #include "expr/condition.h"
@@ -250,4 +251,22 @@ sort_aggregating_path(Path *path, List *pathkeys, double groups)
 	path->pathkeys = pathkeys;
 	castNode(ForeignPath, path)->fdw_private = path_private(true, &key, 1, NIL);
 	return true;
+}
+
+bool
+has_one_form_per_value(Expr *expr, Oid equality)
+{
+	const ValueType *type = value_type_create(exprType((Node *) expr), -1, InvalidOid);
+	const Kernel *kernel = call_in(expr).known.kernel;
+	Oid collation = exprCollation((Node *) expr);
+
+	if (type->form == FORM_TEXT || type->oid == BPCHAROID ||
+		equality != lookup_type_cache(type->oid, TYPECACHE_EQ_OPR)->eq_opr)
+		return false;
+	if (type->form == FORM_INT || kernel == &time_field_kernel)
+		return true;
+	if (type->form == FORM_NUMERIC)
+		return exprTypmod((Node *) expr) >= 0 || kernel == &rounding_kernel;
+	return (type->form != FORM_STRING || OidIsValid(collation)) &&
+		   order_for_equality(type, collation)->kind == ORDER_BYTES;
 }

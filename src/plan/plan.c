@@ -34,18 +34,20 @@ typedef enum PathSlot
 {
 	PATH_AGGREGATES, /* a Boolean */
 	PATH_KEYS,		 /* a list of OIDs for each sort key */
-	PATH_LIMITS		 /* see ScanPlan.limits */
+	PATH_LIMITS,	 /* see ScanPlan.limits */
+	PATH_FIRST_OF	 /* see ScanPlan.first_of */
 } PathSlot;
 
-/* A plan's fdw_private.  Its fdw_exprs are the scan's quals, and then the limits. */
+/* A plan's fdw_private.  Its fdw_exprs are the scan's quals, its first_of and its limits. */
 typedef enum PrivateSlot
 {
 	SLOT_KEYS,
 	SLOT_QUAL_COUNT,		/* an Integer */
-	SLOT_ATTRIBUTES,		/* the rest are lists of integers */
+	SLOT_ATTRIBUTES,		/* this and the next three are lists of integers */
 	SLOT_UNTRUSTED,			/* positions in fdw_exprs */
 	SLOT_LEFT_TO_PLAN,		/* likewise */
 	SLOT_UNTRUSTED_FILTERS, /* positions in fdw_scan_tlist */
+	SLOT_FIRST_OF_COUNT,	/* an Integer */
 } PrivateSlot;
 
 List *
@@ -56,7 +58,16 @@ path_private(bool aggregating, const SortKey *keys, int nkeys, List *limits)
 	for (const SortKey *key = keys; key < keys + nkeys; key++)
 		order = lappend(order, list_make5_oid(key->column, key->sort_operator, key->collation,
 											  key->descending, key->nulls_first));
-	return list_make3(makeBoolean(aggregating), order, limits);
+	return list_make4(makeBoolean(aggregating), order, limits, NIL);
+}
+
+List *
+first_rows_private(SortKey order, List *keys)
+{
+	List *private = path_private(false, &order, 1, NIL);
+
+	lfirst(list_nth_cell(private, PATH_FIRST_OF)) = keys;
+	return private;
 }
 
 bool
@@ -147,6 +158,7 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 	List *private = path->fdw_private ? path->fdw_private : path_private(false, NULL, 0, NIL);
 	List *keys = list_nth(private, PATH_KEYS);
 	List *limits = copyObject((List *) list_nth(private, PATH_LIMITS));
+	List *first_of = copyObject((List *) list_nth(private, PATH_FIRST_OF));
 	bool aggregating = boolVal(list_nth(private, PATH_AGGREGATES));
 	Bitmapset *attributes = bms_copy(estimate_of(rel)->attributes);
 	List *own_quals = NIL;
@@ -187,8 +199,10 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 	private = list_make5(keys, makeInteger(list_length(own_quals)), set_to_list(attributes),
 						 untrusted, left_to_plan);
 	private = lappend(private, find_untrusted_filters(root, rel, path->path.pathtarget->exprs));
-	return make_foreignscan(tlist, plan_quals, rel->relid, list_concat_copy(own_quals, limits),
-							private, aggregating ? make_scan_tlist(tlist, own_quals) : NIL,
+	private = lappend(private, makeInteger(list_length(first_of)));
+	return make_foreignscan(tlist, plan_quals, rel->relid,
+							list_concat(list_concat_copy(own_quals, first_of), limits), private,
+							aggregating ? make_scan_tlist(tlist, own_quals) : NIL,
 							aggregating ? NIL : copyObject(own_quals), outer_plan);
 }
 
@@ -246,9 +260,11 @@ plan_read(const ForeignScan *node, const Schema *schema)
 {
 	List *private = node->fdw_private;
 	int nquals = intVal(list_nth(private, SLOT_QUAL_COUNT));
+	int nfirst = intVal(list_nth(private, SLOT_FIRST_OF_COUNT));
 	List *quals = list_copy_head(node->fdw_exprs, nquals);
 	ScanPlan plan = {.attributes = list_to_set(list_nth(private, SLOT_ATTRIBUTES)),
-					 .limits = list_copy_tail(node->fdw_exprs, nquals)};
+					 .first_of = list_copy_head(list_copy_tail(node->fdw_exprs, nquals), nfirst),
+					 .limits = list_copy_tail(node->fdw_exprs, nquals + nfirst)};
 
 	if (node->fdw_scan_tlist != NIL)
 		quals = (List *) refer_to_table((Node *) quals, node->fdw_scan_tlist);

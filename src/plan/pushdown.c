@@ -24,30 +24,11 @@
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 
-#include "plan/complete_path.h"
 #include "plan/cost.h"
 #include "plan/partial.h"
 #include "plan/pushdown.h"
-#include "settings.h"
 
-typedef struct Pushdown
-{
-	PlannerInfo *root;
-	RelOptInfo *input;
-	RelOptInfo *output;
-	List *tables;	/* the input, or what it appends: partitions, children or arms of a UNION ALL */
-	List *clauses;	/* to group by */
-	bool has_keys;	/* even if all were found redundant */
-	List *pathkeys; /* of the clauses */
-	List *having;
-	PathTarget *partial_target;
-	PathTarget *final_target;
-	double groups;
-} Pushdown;
-
-static create_upper_paths_hook_type next_hook;
-
-static List *
+List *
 leaf_tables(PlannerInfo *root, RelOptInfo *rel)
 {
 	List *tables = NIL;
@@ -98,12 +79,10 @@ collect_aggregates(Node *node, PathTarget *target)
 }
 
 /*
- * The keys and partial aggregates that the Finalize step needs, or NULL if it needs more.
- *
  * The keys come from the query rather than from the final target, which may have lost those
  * that the planner found constant.  A scan without keys would return a group for no rows.
  */
-static PathTarget *
+PathTarget *
 make_partial_target(Pushdown *pushdown, List *all_clauses, List *tlist)
 {
 	PathTarget *target = create_empty_pathtarget();
@@ -179,17 +158,14 @@ aggregate_table(const Pushdown *pushdown, RelOptInfo *table, bool shared)
 	if (scan == NULL || scan->param_info != NULL || unordered_strategy(pushdown) == AGG_MIXED)
 		return NULL;
 
-	/* The planner has partitions compute the group keys, but not the members of other appends. */
-	if (!IS_PARTITIONED_REL(pushdown->input))
+	if (pushdown->input_target != NULL)
 		scan = (Path *) create_projection_path(
-			pushdown->root, table, scan,
-			translate_target(pushdown, pushdown->input->cheapest_total_path->pathtarget, table));
+			pushdown->root, table, scan, translate_target(pushdown, pushdown->input_target, table));
 	return make_agg_path(pushdown, table, scan, target, unordered_strategy(pushdown),
 						 AGGSPLIT_INITIAL_SERIAL, groups);
 }
 
-/* All partial results, from one process or from several.  NULL if that cannot be done. */
-static Path *
+Path *
 aggregate_tables(const Pushdown *pushdown, bool in_parallel)
 {
 	List *whole = NIL;
@@ -228,7 +204,7 @@ aggregate_tables(const Pushdown *pushdown, bool in_parallel)
 					   : path;
 }
 
-static void
+void
 add_final_paths(const Pushdown *pushdown, Path *partial)
 {
 	RelOptInfo *output = pushdown->output;
@@ -252,8 +228,7 @@ add_final_paths(const Pushdown *pushdown, Path *partial)
 							   pushdown->groups));
 }
 
-/* Estimates the number of groups, and returns whether any table can aggregate in its scan. */
-static bool
+bool
 survey_tables(Pushdown *pushdown)
 {
 	bool any = false;
@@ -275,20 +250,12 @@ survey_tables(Pushdown *pushdown)
 	return any;
 }
 
-static bool
-has_zoned_table(List *tables)
-{
-	ListCell *cell;
-
-	foreach(cell, tables)
-		if (estimate_of(lfirst(cell)) != NULL)
-			return true;
-	return false;
-}
-
-static void
+void
 push_down(Pushdown *pushdown, List *all_clauses, List *tlist)
 {
+	/* The planner has partitions compute the group keys, but not the members of other appends. */
+	if (!IS_PARTITIONED_REL(pushdown->input))
+		pushdown->input_target = pushdown->input->cheapest_total_path->pathtarget;
 	pushdown->has_keys = all_clauses != NIL;
 	pushdown->partial_target = make_partial_target(pushdown, all_clauses, tlist);
 	if (pushdown->partial_target == NULL || !survey_tables(pushdown))
@@ -299,44 +266,13 @@ push_down(Pushdown *pushdown, List *all_clauses, List *tlist)
 		add_final_paths(pushdown, aggregate_tables(pushdown, true));
 }
 
-static void
-add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
-				void *extra)
+bool
+has_zoned_table(List *tables)
 {
-	Query *query = root->parse;
-	Pushdown pushdown = {root, input, output};
+	ListCell *cell;
 
-	if (next_hook != NULL)
-		next_hook(root, stage, input, output, extra);
-	if (!zoned_enable_aggregate || input == NULL || !IS_SIMPLE_REL(input))
-		return;
-	pushdown.tables = leaf_tables(root, input);
-	if (!has_zoned_table(pushdown.tables))
-		return;
-
-	if (stage == UPPERREL_GROUP_AGG && zoned_enable_complete_aggregate && !IS_OTHER_REL(input))
-		add_complete_paths(root, input, output, pushdown.tables, extra);
-	if (stage == UPPERREL_GROUP_AGG && query->groupingSets == NIL)
-	{
-		pushdown.clauses = group_clauses(root);
-		pushdown.pathkeys = root->group_pathkeys;
-		pushdown.having = (List *) ((GroupPathExtraData *) extra)->havingQual;
-		pushdown.final_target = output->reltarget;
-		push_down(&pushdown, query->groupClause, ((GroupPathExtraData *) extra)->targetList);
-	}
-	else if (stage == UPPERREL_DISTINCT && !query->hasDistinctOn)
-	{
-		pushdown.clauses = distinct_clauses(root);
-		pushdown.pathkeys = root->distinct_pathkeys;
-		pushdown.final_target = input->cheapest_total_path->pathtarget;
-		push_down(&pushdown, query->distinctClause, root->processed_tlist);
-	}
-}
-
-/* We need a hook because GetForeignUpperPaths is not called for a parent or a UNION ALL. */
-void
-pushdown_init(void)
-{
-	next_hook = create_upper_paths_hook;
-	create_upper_paths_hook = add_upper_paths;
+	foreach(cell, tables)
+		if (estimate_of(lfirst(cell)) != NULL)
+			return true;
+	return false;
 }

@@ -185,7 +185,9 @@ def holistic_aggregate(draw: Draw, subject: Value) -> str:
     x = subject.sql
     calls = [f"count(DISTINCT {x})"]
     if subject.type in INTEGERS:
-        order = f"({draw.pick(0, 0.5, 0.99, 1)}) WITHIN GROUP (ORDER BY {x} {draw.pick('', 'DESC')})"
+        order = (
+            f"({draw.pick(0, 0.5, 0.99, 1)}) WITHIN GROUP (ORDER BY {x} {draw.pick('', 'DESC')})"
+        )
         calls += [f"sum(DISTINCT {x})", f"percentile_disc{order}", f"percentile_cont{order}"]
     return draw.choice(calls)
 

@@ -3,16 +3,19 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 Node = dict[str, Any]
+
+JOINS = ("Hash Join", "Merge Join", "Nested Loop")
 
 
 @dataclass(frozen=True)
 class Scan:
     node: Node
     outer: frozenset[str]  # the relations on the outer sides of the nested loops above it
-    feeds: bool = False  # it lies under a Zoned Aggregate
+    above: tuple[str, ...]  # the types of the nodes above it, the nearest first
 
 
 def parent_alias(alias: str) -> str:
@@ -25,14 +28,22 @@ def aliases(node: Node) -> frozenset[str]:
     return own.union(*map(aliases, node.get("Plans", [])))
 
 
-def zoned_scans(node: Node, outer: frozenset[str] = frozenset(), feeds: bool = False) -> Iterator[Scan]:
+def zoned_scans(
+    node: Node, outer: frozenset[str] = frozenset(), above: tuple[str, ...] = ()
+) -> Iterator[Scan]:
     if node["Node Type"] == "Foreign Scan":
-        yield Scan(node, outer, feeds)
-    feeds = feeds or node["Node Type"] == "Custom Scan"
+        yield Scan(node, outer, above)
     children = {child["Parent Relationship"]: child for child in node.get("Plans", [])}
     for child in node.get("Plans", []):
         looped = node["Node Type"] == "Nested Loop" and child is children["Inner"]
-        yield from zoned_scans(child, outer | aliases(children["Outer"]) if looped else outer, feeds)
+        beside = outer | aliases(children["Outer"]) if looped else outer
+        yield from zoned_scans(child, beside, (node["Node Type"], *above))
+
+
+def is_below_join(scan: Scan) -> bool:
+    """Does it aggregate, with a join before the step that finalizes its groups?"""
+    before = takewhile(lambda kind: kind != "Aggregate", scan.above)
+    return "Partial Group Key" in scan.node and any(kind in JOINS for kind in before)
 
 
 def is_parameterised(scan: Scan) -> bool:
@@ -52,7 +63,9 @@ PATHS = {
     "aggregating": Path(
         lambda scan: "Partial Aggregates" in scan.node or "Partial Group Key" in scan.node, 0.10
     ),
-    "completing": Path(lambda scan: scan.feeds, 0.01),
+    "completing": Path(lambda scan: "Custom Scan" in scan.above, 0.01),
+    "below-join": Path(is_below_join, 0.004),
+    "first-rows": Path(lambda scan: "First Rows Of" in scan.node, 0.004),
     "parameterised": Path(is_parameterised, 0.07),
     "parallel": Path(lambda scan: bool(scan.node["Parallel Aware"]), 0.02),
 }

@@ -144,6 +144,25 @@ def grouped(draw: Draw) -> Query:
     return finish(draw, select, len(outputs), short=count < 2 and not many, allow_ties=bool(keys))
 
 
+def star(draw: Draw) -> Query:
+    """Aggregates of one table, joined by a column with few values to a few rows of another."""
+    facts, small = one_table(draw), narrowed(draw, table(draw))
+    name = draw.pick("few", "few", "label", "day", "holes")
+    on = f"{facts.scope[0][name].sql} = {small.scope[0][name].sql}"
+    on = " AND ".join([on, *small.conditions])
+    scope = facts.scope
+    if how := draw.pick("JOIN", "JOIN", "LEFT JOIN", "", ""):
+        facts.tables += f" {how} {small.tables} ON {on}"
+        scope = scope + small.scope
+    else:
+        test = draw.pick("EXISTS", "NOT EXISTS")
+        facts.conditions.append(f"{test} (SELECT FROM {small.tables} WHERE {on})")
+    keys = [group_key(draw, scope) for _ in range(draw.pick(0, 1, 1))]
+    outputs = keys + aggregates(draw, facts.scope)
+    select = facts.select(outputs) + (" GROUP BY 1" if keys else "")
+    return finish(draw, select, len(outputs), short=True, allow_ties=bool(keys))
+
+
 def grouping_sets(draw: Draw) -> Query:
     source = aggregated_source(draw)
     names = draw.sample(["few", "flag", "mood", "label"], 2)
@@ -270,9 +289,10 @@ SHAPES: dict[Callable[[Draw], Query], float] = {
     join: 20,
     locking_join: 2,
     grouped: 26,
-    grouping_sets: 2,
+    star: 5,
+    grouping_sets: 3,
     distinct: 4,
-    distinct_on: 2,
+    distinct_on: 4,
     window: 4,
     subselects: 6,
     joined_groups: 3,
