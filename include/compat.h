@@ -28,6 +28,8 @@
 #define log_snapshot_conflict(heap, xid) gistXLogPageReuse(heap, heap, 0, xid)
 #define give_new_file(rel) RelationSetNewRelfilenumber(rel, (rel)->rd_rel->relpersistence)
 #define owns_relation(oid) object_ownercheck(RelationRelationId, oid, GetUserId())
+#define may_execute(oid)                                                                           \
+	(object_aclcheck(ProcedureRelationId, oid, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
 #else
 /* We build with hidden symbols, as PGXS itself does from 16. */
 #undef PGDLLEXPORT
@@ -46,6 +48,7 @@
 #define log_snapshot_conflict(heap, xid) gistXLogPageReuse(heap, 0, xid)
 #define give_new_file(rel) RelationSetNewRelfilenode(rel, (rel)->rd_rel->relpersistence)
 #define owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
+#define may_execute(oid) (pg_proc_aclcheck(oid, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
 #endif
 
 /* Packaged servers have assertions off.  A build with CHECKS=1 turns ours on all the same. */
@@ -94,6 +97,8 @@
 #define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation, false)
 #define not_null_constraint_column(tuple) extractNotNullColumn(tuple)
 #define expand_virtual_columns(node, relation) expand_generated_columns_in_expr(node, relation, 1)
+#define without_grouping_nulls(root, node)                                                         \
+	remove_nulling_relids((Node *) (node), bms_make_singleton((root)->group_rtindex), NULL)
 #else
 #define is_virtual_column(attribute) false
 #define is_known_not_null(descriptor, i) (TupleDescAttr(descriptor, i)->attnotnull)
@@ -103,6 +108,7 @@
 #define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation)
 #define not_null_constraint_column(tuple) InvalidAttrNumber /* only domains have those */
 #define expand_virtual_columns(node, relation) (node)
+#define without_grouping_nulls(root, node) ((Node *) (node))
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -154,7 +154,7 @@ $$;
 
 -- One of EXPLAIN ANALYZE's counters, summed over a query's zoned scans.
 CREATE FUNCTION counter(name text, query text) RETURNS bigint LANGUAGE sql
-RETURN (SELECT coalesce(sum((scan ->> name)::bigint), 0) FROM scans(query) scan);
+RETURN (SELECT coalesce(sum((scan ->> name)::numeric), 0) FROM scans(query) scan);
 
 -- For each map: was it loaded, how many zones it has and pruned, and were any of its bytes read?
 CREATE FUNCTION maps_of(query text)

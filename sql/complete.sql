@@ -38,6 +38,9 @@ CREATE FUNCTION run_all() RETURNS TABLE (n bigint, answer text, node text, spill
     SELECT n, answer, substring(shape(plan) FROM '(?:Parallel )?Custom Scan'), jsonb_path_exists(plan, '$.**."Rows Spilled"')
     FROM queries q, ask(q.query), explain_json(q.query) plan ORDER BY n $$;
 
+-- Other plans are made dear.
+SET enable_hashagg = off;
+SET enable_sort = off;
 SET work_mem = '64MB';
 SET max_parallel_workers_per_gather = 0;
 SELECT * FROM run_all();
@@ -51,18 +54,64 @@ SET work_mem = '64kB';
 EXECUTE held;
 SELECT count(DISTINCT u), count(DISTINCT t), sum(DISTINCT price), percentile_cont(0.25) WITHIN GROUP (ORDER BY f DESC) FROM heap.log;
 
--- Without memory, groups go to files and held values to a sort.  Other plans are made dear.
-SET work_mem = '64kB';
-SET enable_hashagg = off;
-SET enable_sort = off;
-SELECT n, node, spilled FROM run_all();
+-- Without memory, groups go to files and held values to a sort.
+SELECT n FROM run_all() WHERE spilled;
 
 -- Processes share the groups, or the grouping sets.
 SET max_parallel_workers_per_gather = 2;
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
-SELECT n, node FROM run_all();
+SET work_mem = '4MB';
+SELECT n FROM run_all() WHERE node LIKE 'Parallel%';
+SET work_mem = '64kB';
+SELECT node FROM run_all() WHERE n = 9;
+
+-- A file that arrives once the leader has listed the directory is read by no process.  The leader
+-- then waits, so that the workers take the other shares.
+CALL shell('mkdir arriving');
+SELECT rows FROM zoned_write('arriving/a.zoned', 'SELECT n, n % 16 AS g FROM generate_series(1, 16000) n');
+CREATE FOREIGN TABLE zoned.arriving (n int, g int) SERVER zoned OPTIONS (file 'arriving');
+CREATE FUNCTION add_file() RETURNS void LANGUAGE plpgsql PARALLEL SAFE AS $$
+BEGIN
+    CALL shell('cd arriving && ln -f a.zoned b.zoned');
+    PERFORM pg_sleep(0.3);
+END $$;
+CREATE FUNCTION zero(leader int) RETURNS int LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    IF pg_backend_pid() = leader AND current_setting('regress.is_armed', true) = 'on' THEN PERFORM add_file(); END IF;
+    RETURN 0;
+END $$;
+SELECT pg_backend_pid() AS leader \gset
+SET work_mem = '4MB';
+SET search_path = zoned, heap, public;
+PREPARE counts AS SELECT min(c), max(c), max(d) FROM (SELECT count(*) AS c, count(DISTINCT n) AS d FROM zoned.arriving WHERE n > zero(:leader) GROUP BY g) groups;
+SELECT shape(explain_json('EXECUTE counts', 'COSTS OFF')), ls('arriving');
+SET regress.is_armed = on;
+EXECUTE counts;
+SELECT ls('arriving');
+RESET ALL;
+
+-- A few groups spill too if they are wide.
+CREATE TABLE wide AS SELECT n, repeat(md5(n::text), 300) AS t FROM generate_series(1, 2000) n;
+CALL twin('wide');
+SET enable_sort = off;
+SET enable_hashagg = off;
+SELECT answer, jsonb_path_exists(explain_json(query), '$.**."Rows Spilled"')
+FROM ask('SELECT count(*), sum(c) FROM (SELECT t, count(*) AS c FROM wide GROUP BY ROLLUP (t)) groups');
+
+-- Two keys turn out to be the same column.
+SELECT answer FROM ask('SELECT g, count(*) FROM log GROUP BY ROLLUP (g), CASE WHEN true THEN g END');
+
+-- The right to call an aggregate is checked.
+BEGIN;
+CREATE ROLE regress_zoned_counter;
+GRANT USAGE ON SCHEMA zoned TO regress_zoned_counter;
+GRANT SELECT ON zoned.log TO regress_zoned_counter;
+REVOKE EXECUTE ON FUNCTION percentile_cont(float8, float8) FROM public;
+SET ROLE regress_zoned_counter;
+SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY f) FROM zoned.log;
+ROLLBACK;
 RESET ALL;
 
 -- PostgreSQL must do these: equal values may differ in form, or a second scan in its rows.

@@ -7,6 +7,9 @@
 
 #include "aggregate/feed.h"
 
+/* NULL unless the node is a zoned scan. */
+extern Table *table_of_scan(PlanState *node);
+
 /* If the node is a zoned scan that returns just columns, has it put them in the feed instead. */
 extern void divert_scan(PlanState *node, Feed *feed);
 

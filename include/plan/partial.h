@@ -10,9 +10,6 @@
 /* Takes a target of group keys and partial aggregates. */
 extern bool can_aggregate_in_scan(RelOptInfo *rel, PathTarget *target);
 
-/* Estimates the groups that the target's keys make.  The relation need not be a zoned table. */
-extern double count_groups(PlannerInfo *root, RelOptInfo *rel, PathTarget *target);
-
 /* If "workers" is not zero, the result is a partial path. */
 extern Path *make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target,
 								   double groups, int workers);

@@ -28,8 +28,9 @@
 #include "aggregate/key_hash.h"
 #include "scan/row_reader.h"
 
-/* So few groups are never spilled, or a tiny work_mem would not hold even one batch's. */
-#define ALWAYS_KEPT_GROUPS (2 * BATCH_ROWS)
+/* A tiny work_mem would not hold even one batch's groups, so a few may take so much more. */
+#define FEW_GROUPS (2 * BATCH_ROWS)
+#define FEW_GROUPS_BYTES (8 << 20)
 
 #define LEAST_SPILL_FILES 8
 #define MOST_SPILL_FILES 128
@@ -137,9 +138,9 @@ add_batch(Complete *complete)
 			accumulator_grow(lfirst(cell), groups);
 			accumulator_add_batch(lfirst(cell), count, grouping);
 		}
-	complete->is_full =
-		groups > ALWAYS_KEPT_GROUPS && complete->task.depth < MAX_DEPTH &&
-		MemoryContextMemAllocated(complete->group_memory, false) > most_group_bytes();
+	complete->is_full = groups > 2 && complete->task.depth < MAX_DEPTH &&
+						MemoryContextMemAllocated(complete->group_memory, false) >
+							most_group_bytes() + (groups <= FEW_GROUPS ? FEW_GROUPS_BYTES : 0);
 }
 
 static bool

@@ -3,8 +3,9 @@
  *	  Finds the first row that has each value in each group, for an aggregate with DISTINCT.
  *
  * It numbers the values, and then the pairs of a group and a value.  A row is new if its pair gets
- * the next number.  If those tables outgrow their memory, all pairs go to a sort instead, and the
- * later rows are held back there until the end.
+ * the next number.  Whenever those tables outgrow their memory, their pairs go to a sort and they
+ * start afresh.  From then on a pair that is new to them may not be new, so it counts only when it
+ * comes out of the sort.
  */
 #include "postgres.h"
 
@@ -43,6 +44,14 @@ is_of_bytes(const Distinct *distinct)
 	return distinct->states->type->form > FORM_FLOAT;
 }
 
+static void
+start_tables(Distinct *distinct)
+{
+	MemoryContextReset(distinct->tables);
+	distinct->values = interner_create(distinct->tables);
+	distinct->pairs = distinct->states->has_keys ? interner_create(distinct->tables) : NULL;
+}
+
 Distinct *
 distinct_create(const GroupStates *states)
 {
@@ -55,24 +64,25 @@ distinct_create(const GroupStates *states)
 	distinct->previous_bytes = BUFFER_IN(CurrentMemoryContext);
 	distinct->tables = AllocSetContextCreate(CurrentMemoryContext, "zoned distinct values",
 											 ALLOCSET_DEFAULT_SIZES);
-	distinct->values = interner_create(distinct->tables);
-	distinct->pairs = states->has_keys ? interner_create(distinct->tables) : NULL;
+	start_tables(distinct);
 	MemoryContextSwitchTo(caller);
 	return distinct;
 }
 
 static void
-start_sorting(Distinct *distinct)
+move_to_sorter(Distinct *distinct)
 {
 	const Interner *pairs = distinct->pairs;
 	uint32 count = interner_count(pairs != NULL ? pairs : distinct->values);
+	bool have_counted = distinct->sorter == NULL;
 
-	distinct->sorter = pair_sorter_create(GetMemoryChunkContext(distinct), is_of_bytes(distinct),
-										  distinct->states->most_held);
+	if (have_counted)
+		distinct->sorter = pair_sorter_create(GetMemoryChunkContext(distinct),
+											  is_of_bytes(distinct), distinct->states->most_held);
 	for (uint32 i = 0; i < count; i++)
 	{
 		uint64 both = pairs != NULL ? (uint64) interner_ints(pairs)[i] : i;
-		Pair pair = {.group = both >> 32};
+		Pair pair = {.group = both >> 32, .is_new = !have_counted};
 
 		if (is_of_bytes(distinct))
 			pair.bytes = interner_bytes(distinct->values, (uint32) both);
@@ -80,7 +90,7 @@ start_sorting(Distinct *distinct)
 			pair.number = interner_ints(distinct->values)[(uint32) both];
 		pair_sorter_put(distinct->sorter, pair);
 	}
-	MemoryContextDelete(distinct->tables);
+	start_tables(distinct);
 }
 
 /* A float's two zeros are equal, and a numeric has one form in its digits. */
@@ -100,21 +110,6 @@ identities_of(Distinct *distinct, const Vector *values)
 						  : result;
 }
 
-static void
-hold_back(Distinct *distinct, const Vector *values, Grouping grouping)
-{
-	for (uint32 i = 0; i < values->count; i++)
-	{
-		Pair pair = {.group = group_of(grouping, i), .is_new = true};
-
-		if (is_of_bytes(distinct))
-			pair.bytes = values->bytes[i];
-		else
-			pair.number = values->ints[i];
-		pair_sorter_put(distinct->sorter, pair);
-	}
-}
-
 void
 distinct_mark_repeats(Distinct *distinct, const Vector *values, Grouping grouping, uint64 *repeats)
 {
@@ -124,12 +119,6 @@ distinct_mark_repeats(Distinct *distinct, const Vector *values, Grouping groupin
 	uint32 next;
 
 	bitmap_fill(repeats, count, true);
-	if (distinct->sorter != NULL)
-	{
-		hold_back(distinct, &identities, grouping);
-		return;
-	}
-
 	next = interner_count(distinct->pairs != NULL ? distinct->pairs : distinct->values);
 	if (is_of_bytes(distinct))
 		intern_strings(distinct->values, &identities, ids);
@@ -141,7 +130,7 @@ distinct_mark_repeats(Distinct *distinct, const Vector *values, Grouping groupin
 			distinct->numbers[i] = (int64) ((uint64) group_of(grouping, i) << 32 | ids[i]);
 		intern_ints(distinct->pairs, distinct->numbers, count, ids);
 	}
-	for (uint32 i = 0; i < count; i++)
+	for (uint32 i = 0; distinct->sorter == NULL && i < count; i++)
 	{
 		uint64 is_new = ids[i] == next;
 
@@ -150,7 +139,7 @@ distinct_mark_repeats(Distinct *distinct, const Vector *values, Grouping groupin
 	}
 
 	if (MemoryContextMemAllocated(distinct->tables, false) > distinct->states->most_held)
-		start_sorting(distinct);
+		move_to_sorter(distinct);
 }
 
 static bool
@@ -174,6 +163,8 @@ distinct_next_held(Distinct *distinct, Grouping *grouping)
 	Builder *held = distinct->held;
 	Pair pair;
 
+	if (distinct->sorter != NULL && !distinct->has_previous)
+		move_to_sorter(distinct);
 	builder_reset(held);
 	while (distinct->sorter != NULL && held->vector.count < BATCH_ROWS &&
 		   held->heap.len < HELD_BYTES)

@@ -11,22 +11,73 @@
 #include "compat.h"
 
 #include "access/parallel.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_proc.h"
 #include "commands/explain.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/extensible.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
 #include "fdw/aggregate_node.h"
 #include "fdw/execute.h"
 #include "plan/complete_path.h"
+#include "scan/parallel.h"
 
 typedef struct AggregateNode
 {
 	CustomScanState base;
 	CompletePlan plan;
 	Complete *complete;
+	List *file_scans; /* of PlanState: those of file tables */
 } AggregateNode;
+
+/*
+ * Files may be replaced at any time, so all processes must read those that the leader has listed.
+ * In shared memory, the counter of tasks is followed by one of these for each file table.
+ */
+typedef struct SharedList
+{
+	int plan_node_id; /* -1 after the last */
+	Size size;		  /* with the SharedScan that follows it */
+} SharedList;
+
+#define FIRST_LIST MAXALIGN(sizeof(pg_atomic_uint32))
+
+static List *
+find_file_scans(PlanState *node)
+{
+	AppendState *append = (AppendState *) node;
+	List *scans = NIL;
+
+	if (node == NULL)
+		return NIL;
+	if (table_of_scan(node) != NULL)
+		return table_of_scan(node)->schema->is_stored ? NIL : list_make1(node);
+	for (int i = 0; IsA(node, AppendState) && i < append->as_nplans; i++)
+		scans = list_concat(scans, find_file_scans(append->appendplans[i]));
+	return list_concat(scans, find_file_scans(outerPlanState(node)));
+}
+
+/* An Agg node would do this. */
+static void
+check_rights(List *outputs)
+{
+	ListCell *cell;
+
+	foreach(cell, outputs)
+	{
+		const Aggref *aggref = lfirst(cell);
+
+		if (!IsA(aggref, Aggref))
+			continue;
+		if (!may_execute(aggref->aggfnoid))
+			aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_AGGREGATE, get_func_name(aggref->aggfnoid));
+		InvokeFunctionExecuteHook(aggref->aggfnoid);
+	}
+}
 
 static void
 divert_scans(PlanState *node, Feed *feed)
@@ -49,6 +100,8 @@ begin_node(CustomScanState *base, EState *estate, int flags)
 
 	base->custom_ps = list_make1(input);
 	node->plan = complete_plan_read(plan);
+	node->file_scans = find_file_scans(input);
+	check_rights(node->plan.outputs);
 	node->complete = complete_create(&node->plan, &base->ss.ps, input);
 	divert_scans(input, complete_feed(node->complete));
 	ExecStoreAllNullTuple(base->ss.ss_ScanTupleSlot);
@@ -102,22 +155,65 @@ end_node(CustomScanState *base)
 }
 
 static Size
+size_of_list(PlanState *scan)
+{
+	return sizeof(SharedList) + MAXALIGN(shared_size(table_of_scan(scan)));
+}
+
+static SharedList *
+list_after(void *start, Size size)
+{
+	return (SharedList *) ((char *) start + size);
+}
+
+static Size
 estimate_shared(CustomScanState *base, ParallelContext *context)
 {
-	return sizeof(pg_atomic_uint32);
+	Size size = FIRST_LIST + sizeof(SharedList);
+	ListCell *cell;
+
+	foreach(cell, ((AggregateNode *) base)->file_scans)
+		size += size_of_list(lfirst(cell));
+	return size;
 }
 
 static void
-initialize_shared(CustomScanState *base, ParallelContext *context, void *memory)
+rewind_shared(CustomScanState *base, ParallelContext *context, void *memory)
 {
 	pg_atomic_init_u32(memory, 0);
 	complete_share_tasks(((AggregateNode *) base)->complete, memory);
 }
 
 static void
+initialize_shared(CustomScanState *base, ParallelContext *context, void *memory)
+{
+	SharedList *list = list_after(memory, FIRST_LIST);
+	ListCell *cell;
+
+	foreach(cell, ((AggregateNode *) base)->file_scans)
+	{
+		PlanState *scan = lfirst(cell);
+
+		*list = (SharedList){scan->plan->plan_node_id, size_of_list(scan)};
+		(void) shared_create(table_of_scan(scan), list + 1);
+		list = list_after(list, list->size);
+	}
+	list->plan_node_id = -1;
+	rewind_shared(base, context, memory);
+}
+
+static void
 initialize_worker(CustomScanState *base, shm_toc *contents, void *memory)
 {
-	complete_share_tasks(((AggregateNode *) base)->complete, memory);
+	AggregateNode *node = (AggregateNode *) base;
+	ListCell *cell;
+
+	for (SharedList *list = list_after(memory, FIRST_LIST); list->plan_node_id >= 0;
+		 list = list_after(list, list->size))
+		foreach(cell, node->file_scans)
+			if (((PlanState *) lfirst(cell))->plan->plan_node_id == list->plan_node_id)
+				(void) shared_attach(table_of_scan(lfirst(cell)), list + 1);
+	complete_share_tasks(node->complete, memory);
 }
 
 static void
@@ -161,7 +257,7 @@ create_node(CustomScan *plan)
 											  .ReScanCustomScan = rescan_node,
 											  .EstimateDSMCustomScan = estimate_shared,
 											  .InitializeDSMCustomScan = initialize_shared,
-											  .ReInitializeDSMCustomScan = initialize_shared,
+											  .ReInitializeDSMCustomScan = rewind_shared,
 											  .InitializeWorkerCustomScan = initialize_worker,
 											  .ExplainCustomScan = explain_node};
 	CustomScanState *node = (CustomScanState *) newNode(sizeof(AggregateNode), T_CustomScanState);

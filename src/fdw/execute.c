@@ -169,6 +169,16 @@ iterate_scan(ForeignScanState *node)
 	return slot ? slot : ExecClearTuple(node->ss.ss_ScanTupleSlot);
 }
 
+Table *
+table_of_scan(PlanState *node)
+{
+	ForeignScanState *scan = (ForeignScanState *) node;
+
+	if (!IsA(node, ForeignScanState) || scan->fdwroutine->IterateForeignScan != iterate_scan)
+		return NULL;
+	return ((Execution *) scan->fdw_state)->scan->table;
+}
+
 /* A domain's constraints are checked only when a value goes into a tuple. */
 void
 divert_scan(PlanState *node, Feed *feed)
@@ -177,8 +187,7 @@ divert_scan(PlanState *node, Feed *feed)
 	Execution *execution;
 	ListCell *cell;
 
-	if (!IsA(node, ForeignScanState) || scan->fdwroutine->IterateForeignScan != iterate_scan ||
-		node->qual != NULL)
+	if (table_of_scan(node) == NULL || node->qual != NULL)
 		return;
 	execution = scan->fdw_state;
 	execution->fed_columns = palloc(list_length(node->plan->targetlist) * sizeof(int));

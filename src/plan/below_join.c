@@ -38,7 +38,7 @@
 #define MAX_JOINED 6
 
 /* It is not worth a second search unless a group stands for this many rows. */
-#define LEAST_ROWS_PER_GROUP 2
+#define LEAST_ROWS_PER_GROUP 10
 
 typedef struct Facts
 {

@@ -27,10 +27,12 @@
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
 
 #include "aggregate/kind.h"
 #include "plan/complete_path.h"
 #include "plan/cost.h"
+#include "plan/groups.h"
 #include "plan/partial.h"
 
 /* With fewer groups than this, finalizing partial ones costs little. */
@@ -71,7 +73,7 @@ typedef struct Design
 	PathTarget *columns;
 	double all_groups;
 	int aggregates;
-	int holders; /* those among them that hold on to values */
+	List *holders; /* those among them that hold on to values */
 } Design;
 
 static const CustomScanMethods *scan_methods;
@@ -115,7 +117,8 @@ collect_outputs(Node *node, Design *design)
 		if (IsA(node, GroupingFunc))
 			return false;
 		design->aggregates++;
-		design->holders += !aggregate_has_partial_kind((Aggref *) node);
+		if (!aggregate_has_partial_kind((Aggref *) node))
+			design->holders = lappend(design->holders, node);
 		return !can_compute((Aggref *) node);
 	}
 	return IsA(node, Var) || expression_tree_walker(node, collect_outputs, design);
@@ -127,16 +130,19 @@ collect_outputs(Node *node, Design *design)
 static bool
 collect_keys(Design *design, List *tlist)
 {
+	List *seen = NIL;
 	ListCell *cell;
 
 	foreach(cell, design->root->parse->groupClause)
 	{
 		SortGroupClause *clause = lfirst(cell);
 		Expr *key = (Expr *) get_sortgroupclause_expr(clause, tlist);
+		Node *bare = without_grouping_nulls(design->root, key);
 
-		if (!has_one_form_per_value(key, clause->eqop) || list_member(design->plan.outputs, key) ||
+		if (!has_one_form_per_value(key, clause->eqop) || list_member(seen, bare) ||
 			!contain_var_clause((Node *) key))
 			return false;
+		seen = lappend(seen, bare);
 		design->plan.outputs = lappend(design->plan.outputs, key);
 		design->plan.key_refs = lappend_int(design->plan.key_refs, (int) clause->tleSortGroupRef);
 	}
@@ -204,6 +210,10 @@ scan_table(const Design *design, RelOptInfo *table, bool in_parallel)
 	if (table != design->input)
 		target->exprs =
 			(List *) translate_to_child(design->root, target->exprs, table, design->input);
+
+	/* In parallel its files are opened even if it is never run. */
+	if (estimate != NULL && in_parallel && estimate->is_unreadable)
+		return NULL;
 	if (estimate != NULL)
 		return (Path *) make_scan_path(
 			design->root, table, target, table->rows, cost_opening(table, 1),
@@ -247,20 +257,40 @@ scan_tables(const Design *design, bool in_parallel)
 	return path;
 }
 
+/* How many values an aggregate holds on to, among all shares. */
+static double
+count_held(const Design *design, const Aggref *aggref, double rows)
+{
+	PathTarget *pairs = create_empty_pathtarget();
+
+	if (aggref->aggdistinct == NIL)
+		return rows;
+	pairs->exprs = lappend(list_copy_head(design->plan.outputs, list_length(design->plan.key_refs)),
+						   linitial_node(TargetEntry, aggref->args)->expr);
+	return count_groups(design->root, design->input, pairs);
+}
+
 /* For the largest set, which is taken to stand for all. */
 static Cost
 cost_task(const Design *design, const Path *scan, int shares)
 {
 	int keys = list_length(design->plan.key_refs);
-	double rows = scan->rows / shares;
 	double memory = (double) get_hash_memory_limit() / 2;
-	Cost per_row =
-		cost_accumulating(keys, design->aggregates, design->plan.groups) +
-		design->holders * (rows * design->holders * HELD_BYTES > memory ? SORT_COST : HOLD_COST);
+	Cost per_row = cost_accumulating(keys, design->aggregates, design->plan.groups) +
+				   list_length(design->holders) * HOLD_COST;
+	Cost cost = scan->total_cost + (shares > 1 ? scan->rows * keys * HASH_COST : 0);
+	ListCell *cell;
 
+	foreach(cell, design->holders)
+	{
+		double held = count_held(design, lfirst(cell), scan->rows) / shares;
+
+		if (held * HELD_BYTES * list_length(design->holders) > memory)
+			cost += held * SORT_COST;
+	}
 	if (design->plan.groups / shares * list_length(design->plan.outputs) * GROUP_BYTES > memory)
 		per_row += SPILL_COST;
-	return scan->total_cost + rows * per_row + (shares > 1 ? scan->rows * keys * HASH_COST : 0);
+	return cost + scan->rows / shares * per_row;
 }
 
 static Plan *
@@ -348,7 +378,7 @@ make_design(Design *design, List *tlist)
 	set_pathtarget_cost_width(design->root, design->columns);
 	foreach(cell, sets != NIL ? sets : list_make1(design->plan.key_refs))
 		add_set(design, lfirst(cell));
-	return sets != NIL || design->holders > 0 || design->all_groups >= MANY_GROUPS;
+	return sets != NIL || design->holders != NIL || design->all_groups >= MANY_GROUPS;
 }
 
 void

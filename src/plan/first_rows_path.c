@@ -23,6 +23,7 @@
 
 #include "plan/cost.h"
 #include "plan/first_rows_path.h"
+#include "plan/groups.h"
 #include "plan/partial.h"
 #include "plan/plan.h"
 

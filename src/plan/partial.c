@@ -20,10 +20,6 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "utils/builtins.h"
-#include "utils/datetime.h"
-#include "utils/fmgroids.h"
-#include "utils/selfuncs.h"
 #include "utils/typcache.h"
 
 #include "aggregate/kind.h"
@@ -35,13 +31,6 @@
 
 /* What a group takes of work_mem for each of its outputs, with room to grow. */
 #define GROUP_BYTES 64
-
-/*
- * PostgreSQL assumes that an expression has as many distinct values as its columns.  But people
- * group by an expression in order to merge values, so we scale the estimate by this.  If we are
- * wrong, aggregating in the scan loses little.
- */
-#define KEPT_BY_EXPRESSION 0.5
 
 /* A key itself, or an aggregate's argument, which count(*) lacks. */
 static Node *
@@ -83,95 +72,6 @@ can_aggregate_in_scan(RelOptInfo *rel, PathTarget *target)
 			return false;
 	}
 	return true;
-}
-
-/* The length of a time bucket in microseconds, or zero if that is not known. */
-static double
-bucket_length(const FuncExpr *call)
-{
-	static const struct
-	{
-		const char *stem;
-		double seconds;
-	} units[] = {{"sec", 1},
-				 {"min", SECS_PER_MINUTE},
-				 {"hour", SECS_PER_HOUR},
-				 {"day", SECS_PER_DAY},
-				 {"week", 7 * SECS_PER_DAY},
-				 {"mon", DAYS_PER_MONTH * SECS_PER_DAY},
-				 {"quarter", 3 * DAYS_PER_MONTH * SECS_PER_DAY},
-				 {"year", SECS_PER_YEAR}};
-	const Const *unit = linitial(call->args);
-
-	if (call->funcresulttype == DATEOID)
-		return USECS_PER_DAY;
-	if (!IsA(unit, Const) || unit->constisnull)
-		return 0;
-	if (unit->consttype == INTERVALOID)
-		return (double) DatumGetIntervalP(unit->constvalue)->time +
-			   (double) DatumGetIntervalP(unit->constvalue)->day * USECS_PER_DAY;
-
-	for (size_t i = 0; i < lengthof(units); i++)
-		if (pg_strncasecmp(TextDatumGetCString(unit->constvalue), units[i].stem,
-						   strlen(units[i].stem)) == 0)
-			return units[i].seconds * USECS_PER_SEC;
-	return 0;
-}
-
-/* Which argument of a call is the time that it puts in a bucket, or -1 if it does not. */
-static int
-time_argument(const FuncExpr *call)
-{
-	const Kernel *kernel = known_function(call->funcid)->kernel;
-
-	return kernel == &date_cast_kernel || kernel == &time_bucket_kernel ? kernel->varying_argument
-																		: -1;
-}
-
-/*
- * Estimates the groups of a key such as date_trunc('hour', ts) from the column's range, where
- * PostgreSQL would expect one for each distinct time.  Returns zero for any other key.
- */
-static double
-count_buckets(RelOptInfo *rel, Node *key)
-{
-	const Estimate *estimate = estimate_of(rel);
-	FuncExpr *call = (FuncExpr *) key;
-	int position = IsA(key, FuncExpr) ? time_argument(call) : -1;
-	int column = estimate != NULL && position >= 0
-					 ? plain_column(&(Scope){rel->relid}, list_nth(call->args, position))
-					 : NO_COLUMN;
-	double span;
-
-	if (column == NO_COLUMN || bucket_length(call) <= 0)
-		return 0;
-	span = estimate->columns[column].greatest - estimate->columns[column].least;
-	return span >= 0 ? 1 + span / bucket_length(call) * estimate->scanned / Max(rel->tuples, 1) : 0;
-}
-
-double
-count_groups(PlannerInfo *root, RelOptInfo *rel, PathTarget *target)
-{
-	List *other_keys = NIL;
-	bool has_expression = false;
-	double groups = 1;
-	ListCell *cell;
-
-	foreach(cell, target->exprs)
-	{
-		double buckets = count_buckets(rel, lfirst(cell));
-
-		if (buckets > 0)
-			groups *= buckets;
-		else if (!IsA(lfirst(cell), Aggref))
-		{
-			other_keys = lappend(other_keys, lfirst(cell));
-			has_expression |= IsA(lfirst(cell), OpExpr) || IsA(lfirst(cell), FuncExpr) ||
-							  IsA(lfirst(cell), CaseExpr);
-		}
-	}
-	groups = Min(groups * estimate_num_groups(root, other_keys, rel->rows, NULL, NULL), rel->rows);
-	return clamp_row_est(has_expression ? groups * KEPT_BY_EXPRESSION : groups);
 }
 
 /* Could this output be computed from statistics?  We do not check that the files have them. */

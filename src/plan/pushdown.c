@@ -25,6 +25,7 @@
 #include "parser/parsetree.h"
 
 #include "plan/cost.h"
+#include "plan/groups.h"
 #include "plan/partial.h"
 #include "plan/pushdown.h"
 
