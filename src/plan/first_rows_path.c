@@ -74,7 +74,7 @@ make_first_rows_scan(const Pushdown *pushdown, RelOptInfo *table, PathTarget *ta
 	PlannerInfo *root = pushdown->root;
 	const Estimate *estimate = estimate_of(table);
 	PathTarget *keys = create_empty_pathtarget();
-	SortKey key;
+	SortKey key = {0};
 	Var *column = linitial(translate(pushdown, list_make1(find_order(root, &key)), table));
 	Node *quals = (Node *) extract_actual_clauses(table->baserestrictinfo, false);
 	double groups;
