@@ -93,12 +93,13 @@ SELECT ls('arriving');
 RESET ALL;
 
 -- A few groups spill too if they are wide.
-CREATE TABLE wide AS SELECT n, repeat(md5(n::text), 300) AS t FROM generate_series(1, 2000) n;
-CALL twin('wide');
+CREATE TABLE wide_keys AS SELECT n, repeat(md5(n::text), 300) AS t FROM generate_series(1, 2000) n;
+CALL twin('wide_keys');
 SET enable_sort = off;
 SET enable_hashagg = off;
 SELECT answer, jsonb_path_exists(explain_json(query), '$.**."Rows Spilled"')
-FROM ask('SELECT count(*), sum(c) FROM (SELECT t, count(*) AS c FROM wide GROUP BY ROLLUP (t)) groups');
+FROM ask('SELECT count(*), sum(c)
+          FROM (SELECT t, count(*) AS c FROM wide_keys GROUP BY ROLLUP (t)) groups');
 
 -- Two keys turn out to be the same column.
 SELECT answer FROM ask('SELECT g, count(*) FROM log GROUP BY ROLLUP (g), CASE WHEN true THEN g END');

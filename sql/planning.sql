@@ -77,7 +77,7 @@ CREATE FOREIGN TABLE zoned.p_part PARTITION OF zoned.p_parent DEFAULT
 SELECT (plan -> 'Plan Rows')::float8 BETWEEN 400000 AND 600000 AS close,
        plan ->> 'Node Type' AS join
 FROM explain_json('SELECT * FROM p_parent a JOIN p_parent b USING (k)', 'COSTS') plan;
-SELECT plan ~ 'Aggregating' AS pushed
+SELECT plan ~ 'Aggregating|Zoned Aggregate' AS pushed
 FROM plans($$SELECT scattered, count(*) FROM p_parent GROUP BY 1$$);
 
 -- A zoned partition whose maps do not help must not cost its heap sibling an index scan.
