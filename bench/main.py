@@ -62,32 +62,40 @@ def compare_all(arguments: argparse.Namespace) -> list[Results]:
     return results
 
 
+def comparison(results: list[Results]) -> list[str]:
+    targets = [target for r in results for target in targets_of(r)]
+    return [*map(report.section, results), verdicts(targets)]
+
+
 def main() -> None:
     arguments = parse_arguments()
     results = []
+    blocks: dict[str, list[str]] = {}  # the parts of each, by its marker in the page
     if arguments.growth:
-        marker, parts = "growth", [growth(arguments.growth, arguments.seed, arguments.directory)]
+        blocks["growth"] = [growth(arguments.growth, arguments.seed, arguments.directory)]
     elif arguments.costs:
-        marker, parts = "costs", [calibrate(arguments.directory)]
+        blocks["costs"] = [calibrate(arguments.directory)]
     elif arguments.files:
-        marker, parts = "files", [many_files(arguments.directory)]
+        blocks["files"] = [many_files(arguments.directory)]
     elif arguments.plans:
-        marker, parts = "plans", [plan_choice(arguments.queries, arguments.directory)]
+        blocks["plans"] = [plan_choice(arguments.queries, arguments.directory)]
     else:
-        marker = "bench"
         results = compare_all(arguments)
         if not results:
             sys.exit("no system and query match SYSTEMS and QUERIES")
-        targets = [target for r in results for target in targets_of(r)]
-        parts = [report.METHOD, *map(report.section, results), verdicts(targets)]
+        if others := [r for r in results if not r.dataset.kind]:
+            blocks["bench"] = [report.METHOD, *comparison(others)]
+        if dashboards := [r for r in results if r.dataset.kind]:
+            blocks["dashboards"] = comparison(dashboards)
 
-    text = "\n\n".join([report.machine(), *parts])
-    print(text)
+    texts = {marker: "\n\n".join([report.machine(), *parts]) for marker, parts in blocks.items()}
+    print("\n\n".join(texts.values()))
     if any(r.wrong for r in results):
         sys.exit("some answers differ from the heap's")
     if arguments.markdown:
-        report.save(arguments.markdown, marker, text)
-    if arguments.chart and results:
+        for marker, text in texts.items():
+            report.save(arguments.markdown, marker, text)
+    if arguments.chart and "bench" in blocks:
         arguments.chart.write_text(chart(results[0]))
 
 
