@@ -12,6 +12,7 @@ extern bool zoned_enable_aggregate;
 extern bool zoned_enable_aggregate_below_join;
 extern bool zoned_enable_complete_aggregate;
 extern bool zoned_enable_first_rows;
+extern bool zoned_enable_join_keys;
 extern bool zoned_enable_ordered_scan;
 extern bool zoned_enable_merge;
 extern bool zoned_restore_rows;

@@ -203,7 +203,7 @@ CREATE FUNCTION shape(node jsonb) RETURNS text LANGUAGE sql AS $$
         nullif(node ->> 'Partial Mode', 'Simple'),
         CASE WHEN node ? 'Partial Aggregates' OR node ? 'Partial Group Key' THEN 'Aggregating'
              WHEN node ? 'Zone Order' THEN 'Ordered' END,
-        node ->> 'Node Type',
+        coalesce(node ->> 'Custom Plan Provider', node ->> 'Node Type'),
         (SELECT '(' || string_agg(public.shape(child), ', ') || ')'
          FROM jsonb_array_elements(node -> 'Plans') child))
 $$;

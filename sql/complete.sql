@@ -35,7 +35,7 @@ CREATE TABLE queries AS SELECT * FROM unnest(ARRAY[
     'SELECT n, (SELECT count(DISTINCT u % n) FROM log WHERE id < n * 20000) FROM generate_series(1, 3) n']) WITH ORDINALITY q(query, n);
 
 CREATE FUNCTION run_all() RETURNS TABLE (n bigint, answer text, node text, spilled bool) LANGUAGE sql AS $$
-    SELECT n, answer, substring(shape(plan) FROM '(?:Parallel )?Custom Scan'), jsonb_path_exists(plan, '$.**."Rows Spilled"')
+    SELECT n, answer, substring(shape(plan) FROM '(?:Parallel )?Zoned Aggregate'), jsonb_path_exists(plan, '$.**."Rows Spilled"')
     FROM queries q, ask(q.query), explain_json(q.query) plan ORDER BY n $$;
 
 -- Other plans are made dear.

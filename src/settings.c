@@ -20,6 +20,7 @@ bool zoned_enable_aggregate;
 bool zoned_enable_aggregate_below_join;
 bool zoned_enable_complete_aggregate;
 bool zoned_enable_first_rows;
+bool zoned_enable_join_keys;
 bool zoned_enable_ordered_scan;
 bool zoned_enable_merge;
 bool zoned_restore_rows;
@@ -70,6 +71,8 @@ settings_init(void)
 				  "Lets the planner use Zoned Aggregate nodes.", &zoned_enable_complete_aggregate);
 	define_switch("zoned_fdw.enable_first_rows", "Lets scans drop the rows that DISTINCT ON would.",
 				  &zoned_enable_first_rows);
+	define_switch("zoned_fdw.enable_join_keys",
+				  "Lets scans look for the keys of a join's other side.", &zoned_enable_join_keys);
 	define_switch("zoned_fdw.enable_ordered_scan",
 				  "Lets the planner have scans return rows in order.", &zoned_enable_ordered_scan);
 	define_switch("zoned_fdw.enable_merge", "Lets inserts merge a stored table's small files.",

@@ -47,7 +47,7 @@ typedef struct Quals
 	/* Positions of quals that must not see rows which a security barrier hides. */
 	const Bitmapset *untrusted;
 
-	/* Positions of quals that the plan node checks again, after one that only it can check. */
+	/* Positions of quals that the plan checks again, so that the scan may pass over them. */
 	const Bitmapset *left_to_plan;
 } Quals;
 

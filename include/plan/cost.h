@@ -21,6 +21,9 @@ extern Cost cost_reading(const RelOptInfo *rel, double scanned, double rows);
 /* Making tuples of those columns. */
 extern Cost cost_returning(const RelOptInfo *rel, double rows);
 
+/* Testing a column of the rows scanned against a list of so many keys. */
+extern Cost cost_join_keys(const RelOptInfo *rel, int column, double keys, double scanned);
+
 /* Per row that an aggregating scan takes in, besides evaluating expressions. */
 extern Cost cost_accumulating(int keys, int aggregates, double groups);
 

@@ -22,6 +22,8 @@ extern bool sort_key_from(const PathKey *pathkey, Oid type, SortKey *key);
 extern ForeignScan *plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path,
 								List *tlist, List *clauses, Plan *outer_plan);
 
+#define NO_KEY_SOURCE (-1)
+
 typedef struct ScanPlan
 {
 	Quals *quals;
@@ -40,11 +42,19 @@ typedef struct ScanPlan
 
 	/* The keys of DISTINCT ON.  The one sort key then says which rows to keep, and orders none. */
 	List *first_of;
+
+	/* The parameter that leads to the node with a join's keys, and how many of the last quals use
+	 * them. */
+	int key_source;
+	int key_quals;
 } ScanPlan;
 
 extern ScanPlan plan_read(const ForeignScan *node, const Schema *schema);
 
 /* The fdw_private of a path that keeps only the rows which may come first in their groups. */
 extern List *first_rows_private(SortKey order, List *keys);
+
+/* The fdw_private of a path that also applies some quals for a join's keys. */
+extern List *join_keys_private(int source, List *quals, Index varno);
 
 #endif

@@ -6,6 +6,7 @@
 #define ZONED_PUSHDOWN_H
 
 #include "nodes/pathnodes.h"
+#include "plan/members.h"
 
 typedef struct Pushdown
 {
@@ -23,10 +24,6 @@ typedef struct Pushdown
 	PathTarget *final_target;
 	double groups;
 } Pushdown;
-
-/* A relation itself, or all that it appends. */
-extern List *leaf_tables(PlannerInfo *root, RelOptInfo *rel);
-extern bool has_zoned_table(List *tables);
 
 /* Adds all paths to the output.  The steps below are its parts. */
 extern void push_down(Pushdown *pushdown, List *all_clauses, List *tlist);

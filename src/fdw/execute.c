@@ -24,6 +24,7 @@
 #include "fdw/callbacks.h"
 #include "fdw/execute.h"
 #include "fdw/explain.h"
+#include "fdw/join_keys_node.h"
 #include "fdw/row_id.h"
 #include "scan/ordered.h"
 #include "scan/parallel.h"
@@ -106,6 +107,8 @@ next_row(ForeignScanState *node, Execution *execution)
 	{
 		if (execution->next >= batch_count(scan->batch))
 		{
+			if (execution->plan.key_source != NO_KEY_SOURCE)
+				collect_join_keys(node->ss.ps.state, execution->plan.key_source);
 			execution->next = 0;
 			if (!(execution->first_rows ? first_rows_next_batch(execution->first_rows)
 										: scan_next_batch(scan)))

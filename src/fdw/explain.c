@@ -11,6 +11,7 @@
 
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
@@ -134,22 +135,29 @@ tree_is_helped(const Predicate *tree, const Bitmapset *helped)
 }
 
 static void
-show_quals_by_use(const Explanation *explanation, const Quals *quals, const Bitmapset *helped)
+show_quals_by_use(const Explanation *explanation, const ScanPlan *plan, const Bitmapset *helped)
 {
+	const Quals *quals = plan->quals;
 	List *pruning = NIL;
 	List *others = NIL;
+	List *join_keys = NIL;
 	ListCell *qual;
 	ListCell *tree;
 
 	forboth(qual, quals->exprs, tree, quals->predicates)
 	{
-		if (zoned_enable_pruning && tree_is_helped(lfirst(tree), helped))
+		if (list_cell_number(quals->exprs, qual) >= list_length(quals->exprs) - plan->key_quals)
+			join_keys = lappend(join_keys,
+								deparse(explanation, linitial(pull_var_clause(lfirst(qual), 0))));
+		else if (zoned_enable_pruning && tree_is_helped(lfirst(tree), helped))
 			pruning = lappend(pruning, lfirst(qual));
 		else
 			others = lappend(others, lfirst(qual));
 	}
 	show_quals(explanation, "Pruning Cond", pruning);
 	show_quals(explanation, "Unmapped Cond", others);
+	if (join_keys != NIL)
+		ExplainPropertyList("Join Keys", join_keys, explanation->es);
 }
 
 static void
@@ -326,7 +334,7 @@ explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, Expl
 	Counters *counters = explanation.analyzed ? scan->counters : counters_create();
 
 	scan_count_bytes(scan);
-	show_quals_by_use(&explanation, plan->quals, examine_files(scan, counters));
+	show_quals_by_use(&explanation, plan, examine_files(scan, counters));
 	show_outputs(&explanation, "Partial Group Key", plan->outputs, false);
 	show_outputs(&explanation, "Partial Aggregates", plan->outputs, true);
 	if (plan->outputs == NIL)

@@ -13,6 +13,7 @@
 #include "change/modification.h"
 #include "fdw/aggregate_node.h"
 #include "fdw/callbacks.h"
+#include "fdw/join_keys_node.h"
 #include "plan/column_stats.h"
 #include "plan/estimate.h"
 #include "plan/paths.h"
@@ -44,6 +45,7 @@ _PG_init(void)
 	column_stats_init();
 	upper_paths_init();
 	aggregate_node_init();
+	join_keys_node_init();
 	modification_init();
 }
 

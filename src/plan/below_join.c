@@ -204,16 +204,11 @@ plan_facts(Facts *facts, List *keys, List *aggregates)
 
 /* NULL if there is no path. */
 static RelOptInfo *
-make_stand_in(const Facts *facts)
+stand_in_for_facts(const Facts *facts)
 {
 	const Pushdown *pushdown = &facts->pushdown;
-	RelOptInfo *rel = memcpy(makeNode(RelOptInfo), pushdown->input, sizeof(RelOptInfo));
+	RelOptInfo *rel = make_stand_in(pushdown->input);
 
-	rel->pathlist = rel->partial_pathlist = rel->ppilist = NIL;
-	rel->cheapest_unique_path = NULL;
-	rel->consider_partitionwise_join = false;
-	rel->part_scheme = NULL;
-	rel->fdwroutine = NULL;
 	rel->reltarget = create_empty_pathtarget();
 	rel->reltarget->exprs = list_copy(facts->columns);
 	rel->reltarget->width = pushdown->partial_target->width;
@@ -295,7 +290,7 @@ push_below_join(Pushdown *above, List *tlist)
 	facts.pushdown.input = find_facts(root, aggregates);
 	if (facts.pushdown.input == NULL || !plan_facts(&facts, keys, aggregates))
 		return;
-	stand_in = make_stand_in(&facts);
+	stand_in = stand_in_for_facts(&facts);
 	top = stand_in != NULL ? search_again(root, stand_in, facts.extras) : NULL;
 	if (top == NULL || IS_DUMMY_REL(top))
 		return;

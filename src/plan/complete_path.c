@@ -19,7 +19,6 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -33,6 +32,7 @@
 #include "plan/complete_path.h"
 #include "plan/cost.h"
 #include "plan/groups.h"
+#include "plan/members.h"
 #include "plan/partial.h"
 
 /* With fewer groups than this, finalizing partial ones costs little. */
@@ -204,12 +204,8 @@ static Path *
 scan_table(const Design *design, RelOptInfo *table, bool in_parallel)
 {
 	const Estimate *estimate = estimate_of(table);
-	PathTarget *target = copy_pathtarget(design->columns);
+	PathTarget *target = target_for_member(design->root, design->columns, table, design->input);
 	Path *path;
-
-	if (table != design->input)
-		target->exprs =
-			(List *) translate_to_child(design->root, target->exprs, table, design->input);
 
 	/* In parallel its files are opened even if it is never run. */
 	if (estimate != NULL && in_parallel && estimate->is_unreadable)

@@ -53,14 +53,20 @@
 #define RANK_COST (1 * cpu_operator_cost)
 #define BEST_ROW_COST (34 * cpu_operator_cost)
 
+/* Sorting and hashing one of a join's keys, so that a scan can look for it. */
+#define JOIN_KEY_COST (20 * cpu_operator_cost)
+
 /* The share of rows assumed to pass the vectorized quals, and so to reach the other quals. */
 #define LEFT_BY_KERNELS 0.3
 
 /* A well-pruned scan that keeps fewer rows of a batch than this is a lookup. */
 #define LOOKUP_ROWS_PER_BATCH 16
 
-/* Up to this many distinct values, chunks have dictionaries and groups fit the CPU's cache. */
+/* Up to this many distinct values, chunks have dictionaries. */
 #define FEW_VALUES 2000
+
+/* About this many groups fit the CPU's cache. */
+#define CACHED_GROUPS 100000
 
 Cost
 cost_opening(const RelOptInfo *rel, double loops)
@@ -163,9 +169,18 @@ cost_returning(const RelOptInfo *rel, double rows)
 }
 
 Cost
+cost_join_keys(const RelOptInfo *rel, int column, double keys, double scanned)
+{
+	return keys * JOIN_KEY_COST +
+		   scanned * (page_cost_per_row(rel, column) + value_cost(rel, column) + FEW_GROUPS_COST);
+}
+
+Cost
 cost_accumulating(int keys, int aggregates, double groups)
 {
-	return keys * (groups > FEW_VALUES ? MANY_GROUPS_COST : FEW_GROUPS_COST) +
+	double missed = groups / (groups + CACHED_GROUPS);
+
+	return keys * (FEW_GROUPS_COST + missed * (MANY_GROUPS_COST - FEW_GROUPS_COST)) +
 		   aggregates * ACCUMULATE_COST;
 }
 

@@ -12,7 +12,6 @@
 
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -62,9 +61,7 @@ find_order(PlannerInfo *root, SortKey *key)
 static List *
 translate(const Pushdown *pushdown, List *exprs, RelOptInfo *table)
 {
-	return table == pushdown->input
-			   ? exprs
-			   : (List *) translate_to_child(pushdown->root, exprs, table, pushdown->input);
+	return exprs_for_member(pushdown->root, exprs, table, pushdown->input);
 }
 
 /* NULL if the table's scan cannot drop rows. */

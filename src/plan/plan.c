@@ -22,6 +22,7 @@
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/typcache.h"
 
 #include "expr/condition.h"
@@ -35,7 +36,9 @@ typedef enum PathSlot
 	PATH_AGGREGATES, /* a Boolean */
 	PATH_KEYS,		 /* a list of OIDs for each sort key */
 	PATH_LIMITS,	 /* see ScanPlan.limits */
-	PATH_FIRST_OF	 /* see ScanPlan.first_of */
+	PATH_FIRST_OF,	 /* see ScanPlan.first_of */
+	PATH_KEY_SOURCE, /* an Integer: see ScanPlan.key_source */
+	PATH_KEY_QUALS	 /* with the table as KEY_QUAL_VARNO */
 } PathSlot;
 
 /* A plan's fdw_private.  Its fdw_exprs are the scan's quals, its first_of and its limits. */
@@ -48,7 +51,15 @@ typedef enum PrivateSlot
 	SLOT_LEFT_TO_PLAN,		/* likewise */
 	SLOT_UNTRUSTED_FILTERS, /* positions in fdw_scan_tlist */
 	SLOT_FIRST_OF_COUNT,	/* an Integer */
+	SLOT_KEY_SOURCE,		/* these two as in the path */
+	SLOT_KEY_QUALS
 } PrivateSlot;
+
+/*
+ * The quals for a join's keys cannot go in fdw_exprs, since the planner would find no node that
+ * sets their parameters.  So it does not renumber their Vars either, and we do that ourselves.
+ */
+#define KEY_QUAL_VARNO 1
 
 List *
 path_private(bool aggregating, const SortKey *keys, int nkeys, List *limits)
@@ -58,7 +69,8 @@ path_private(bool aggregating, const SortKey *keys, int nkeys, List *limits)
 	for (const SortKey *key = keys; key < keys + nkeys; key++)
 		order = lappend(order, list_make5_oid(key->column, key->sort_operator, key->collation,
 											  key->descending, key->nulls_first));
-	return list_make4(makeBoolean(aggregating), order, limits, NIL);
+	return lappend(
+		list_make5(makeBoolean(aggregating), order, limits, NIL, makeInteger(NO_KEY_SOURCE)), NIL);
 }
 
 List *
@@ -67,6 +79,18 @@ first_rows_private(SortKey order, List *keys)
 	List *private = path_private(false, &order, 1, NIL);
 
 	lfirst(list_nth_cell(private, PATH_FIRST_OF)) = keys;
+	return private;
+}
+
+List *
+join_keys_private(int source, List *quals, Index varno)
+{
+	List *private = path_private(false, NULL, 0, NIL);
+
+	quals = copyObject(quals);
+	ChangeVarNodes((Node *) quals, (int) varno, KEY_QUAL_VARNO, 0);
+	lfirst(list_nth_cell(private, PATH_KEY_SOURCE)) = makeInteger(source);
+	lfirst(list_nth_cell(private, PATH_KEY_QUALS)) = quals;
 	return private;
 }
 
@@ -159,6 +183,7 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 	List *keys = list_nth(private, PATH_KEYS);
 	List *limits = copyObject((List *) list_nth(private, PATH_LIMITS));
 	List *first_of = copyObject((List *) list_nth(private, PATH_FIRST_OF));
+	List *join_keys = list_copy_tail(private, PATH_KEY_SOURCE);
 	bool aggregating = boolVal(list_nth(private, PATH_AGGREGATES));
 	Bitmapset *attributes = bms_copy(estimate_of(rel)->attributes);
 	List *own_quals = NIL;
@@ -199,7 +224,7 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 	private = list_make5(keys, makeInteger(list_length(own_quals)), set_to_list(attributes),
 						 untrusted, left_to_plan);
 	private = lappend(private, find_untrusted_filters(root, rel, path->path.pathtarget->exprs));
-	private = lappend(private, makeInteger(list_length(first_of)));
+	private = list_concat(lappend(private, makeInteger(list_length(first_of))), join_keys);
 	return make_foreignscan(tlist, plan_quals, rel->relid,
 							list_concat(list_concat_copy(own_quals, first_of), limits), private,
 							aggregating ? make_scan_tlist(tlist, own_quals) : NIL,
@@ -262,15 +287,23 @@ plan_read(const ForeignScan *node, const Schema *schema)
 	int nquals = intVal(list_nth(private, SLOT_QUAL_COUNT));
 	int nfirst = intVal(list_nth(private, SLOT_FIRST_OF_COUNT));
 	List *quals = list_copy_head(node->fdw_exprs, nquals);
+	List *key_quals = copyObject((List *) list_nth(private, SLOT_KEY_QUALS));
+	Bitmapset *left_to_plan = list_to_set(list_nth(private, SLOT_LEFT_TO_PLAN));
 	ScanPlan plan = {.attributes = list_to_set(list_nth(private, SLOT_ATTRIBUTES)),
 					 .first_of = list_copy_head(list_copy_tail(node->fdw_exprs, nquals), nfirst),
-					 .limits = list_copy_tail(node->fdw_exprs, nquals + nfirst)};
+					 .limits = list_copy_tail(node->fdw_exprs, nquals + nfirst),
+					 .key_source = intVal(list_nth(private, SLOT_KEY_SOURCE)),
+					 .key_quals = list_length(key_quals)};
 
 	if (node->fdw_scan_tlist != NIL)
 		quals = (List *) refer_to_table((Node *) quals, node->fdw_scan_tlist);
-	plan.quals = quals_create(quals, (Scope){node->scan.scanrelid, schema},
+
+	/* The join checks its keys again. */
+	ChangeVarNodes((Node *) key_quals, KEY_QUAL_VARNO, (int) node->scan.scanrelid, 0);
+	left_to_plan = bms_add_range(left_to_plan, nquals, nquals + plan.key_quals - 1);
+	plan.quals = quals_create(list_concat(quals, key_quals), (Scope){node->scan.scanrelid, schema},
 							  list_to_set(list_nth(private, SLOT_UNTRUSTED)));
-	plan.quals->left_to_plan = list_to_set(list_nth(private, SLOT_LEFT_TO_PLAN));
+	plan.quals->left_to_plan = left_to_plan;
 
 	if (list_nth(private, SLOT_KEYS) != NIL)
 		read_order(&plan, list_nth(private, SLOT_KEYS));

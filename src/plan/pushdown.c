@@ -12,9 +12,7 @@
 
 #include "compat.h"
 
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -22,41 +20,11 @@
 #include "optimizer/planner.h"
 #include "optimizer/prep.h"
 #include "optimizer/tlist.h"
-#include "parser/parsetree.h"
 
 #include "plan/cost.h"
 #include "plan/groups.h"
 #include "plan/partial.h"
 #include "plan/pushdown.h"
-
-List *
-leaf_tables(PlannerInfo *root, RelOptInfo *rel)
-{
-	List *tables = NIL;
-	ListCell *cell;
-
-	check_stack_depth();
-	if (IS_DUMMY_REL(rel))
-		return NIL;
-	if (IS_PARTITIONED_REL(rel))
-	{
-		for (int i = -1; (i = bms_next_member(rel->live_parts, i)) >= 0;)
-			tables = list_concat(tables, leaf_tables(root, rel->part_rels[i]));
-		return tables;
-	}
-	if (!planner_rt_fetch(rel->relid, root)->inh)
-		return list_make1(rel);
-
-	foreach(cell, root->append_rel_list)
-	{
-		const AppendRelInfo *member = lfirst(cell);
-
-		if (member->parent_relid == rel->relid)
-			tables = list_concat(tables,
-								 leaf_tables(root, find_base_rel(root, (int) member->child_relid)));
-	}
-	return tables;
-}
 
 /*
  * Adds an expression's aggregates to the target, as partial ones.  Returns true if the expression
@@ -104,19 +72,9 @@ make_partial_target(Pushdown *pushdown, List *all_clauses, List *tlist)
 }
 
 static PathTarget *
-translate_target(const Pushdown *pushdown, PathTarget *target, RelOptInfo *table)
-{
-	target = copy_pathtarget(target);
-	if (table != pushdown->input)
-		target->exprs =
-			(List *) translate_to_child(pushdown->root, target->exprs, table, pushdown->input);
-	return target;
-}
-
-static PathTarget *
 target_for(const Pushdown *pushdown, RelOptInfo *table)
 {
-	return translate_target(pushdown, pushdown->partial_target, table);
+	return target_for_member(pushdown->root, pushdown->partial_target, table, pushdown->input);
 }
 
 static Path *
@@ -140,10 +98,11 @@ unordered_strategy(const Pushdown *pushdown)
 	return grouping_is_hashable(pushdown->clauses) ? AGG_HASHED : AGG_MIXED;
 }
 
-/* One table's partial aggregation, as a parallel path if "shared".  NULL if there is none. */
+/* A MemberPath: one table's partial aggregation. */
 static Path *
-aggregate_table(const Pushdown *pushdown, RelOptInfo *table, bool shared)
+aggregate_table(const void *arg, RelOptInfo *table, bool shared)
 {
+	const Pushdown *pushdown = arg;
 	PathTarget *target = target_for(pushdown, table);
 	double groups = count_groups(pushdown->root, table, target);
 	Path *scan = table->cheapest_total_path;
@@ -161,7 +120,8 @@ aggregate_table(const Pushdown *pushdown, RelOptInfo *table, bool shared)
 
 	if (pushdown->input_target != NULL)
 		scan = (Path *) create_projection_path(
-			pushdown->root, table, scan, translate_target(pushdown, pushdown->input_target, table));
+			pushdown->root, table, scan,
+			target_for_member(pushdown->root, pushdown->input_target, table, pushdown->input));
 	return make_agg_path(pushdown, table, scan, target, unordered_strategy(pushdown),
 						 AGGSPLIT_INITIAL_SERIAL, groups);
 }
@@ -169,37 +129,15 @@ aggregate_table(const Pushdown *pushdown, RelOptInfo *table, bool shared)
 Path *
 aggregate_tables(const Pushdown *pushdown, bool in_parallel)
 {
-	List *whole = NIL;
-	List *shared = NIL;
-	int workers = 0;
-	Path *path = NULL;
-	double rows = 0;
-	ListCell *cell;
+	Members members = {pushdown->root, pushdown->input, pushdown->tables, aggregate_table,
+					   pushdown};
+	double rows;
+	Path *path = append_members(&members, in_parallel, &rows);
 
-	foreach(cell, pushdown->tables)
-	{
-		Path *share = in_parallel ? aggregate_table(pushdown, lfirst(cell), true) : NULL;
-
-		path = share ? share : aggregate_table(pushdown, lfirst(cell), false);
-		if (path == NULL || (in_parallel && !path->parallel_safe))
-			return NULL;
-		if (share != NULL)
-			shared = lappend(shared, share);
-		else
-			whole = lappend(whole, path);
-		workers = Max(workers, path->parallel_workers);
-		rows += path->rows * (path->parallel_workers + 1);
-	}
-	if (in_parallel && (workers == 0 || (whole != NIL && !enable_parallel_append)))
+	if (path == NULL)
 		return NULL;
-
-	if (linitial(pushdown->tables) != pushdown->input)
-	{
-		path =
-			(Path *) create_append_path(pushdown->root, pushdown->input, whole, shared, NIL, NULL,
-										workers, in_parallel && enable_parallel_append, -1);
+	if (IsA(path, AppendPath))
 		path->pathtarget = pushdown->partial_target;
-	}
 	return in_parallel ? (Path *) create_gather_path(pushdown->root, pushdown->input, path,
 													 pushdown->partial_target, NULL, &rows)
 					   : path;
@@ -265,15 +203,4 @@ push_down(Pushdown *pushdown, List *all_clauses, List *tlist)
 	add_final_paths(pushdown, aggregate_tables(pushdown, false));
 	if (pushdown->input->consider_parallel && !IS_OTHER_REL(pushdown->input))
 		add_final_paths(pushdown, aggregate_tables(pushdown, true));
-}
-
-bool
-has_zoned_table(List *tables)
-{
-	ListCell *cell;
-
-	foreach(cell, tables)
-		if (estimate_of(lfirst(cell)) != NULL)
-			return true;
-	return false;
 }

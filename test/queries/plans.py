@@ -37,7 +37,8 @@ def zoned_scans(
     for child in node.get("Plans", []):
         looped = node["Node Type"] == "Nested Loop" and child is children["Inner"]
         beside = outer | aliases(children["Outer"]) if looped else outer
-        yield from zoned_scans(child, beside, (node["Node Type"], *above))
+        kind = node.get("Custom Plan Provider", node["Node Type"])
+        yield from zoned_scans(child, beside, (kind, *above))
 
 
 def is_below_join(scan: Scan) -> bool:
@@ -63,8 +64,9 @@ PATHS = {
     "aggregating": Path(
         lambda scan: "Partial Aggregates" in scan.node or "Partial Group Key" in scan.node, 0.10
     ),
-    "completing": Path(lambda scan: "Custom Scan" in scan.above, 0.01),
+    "completing": Path(lambda scan: "Zoned Aggregate" in scan.above, 0.01),
     "below-join": Path(is_below_join, 0.004),
+    "join-keys": Path(lambda scan: "Join Keys" in scan.node, 0.02),
     "first-rows": Path(lambda scan: "First Rows Of" in scan.node, 0.004),
     "parameterised": Path(is_parameterised, 0.07),
     "parallel": Path(lambda scan: bool(scan.node["Parallel Aware"]), 0.02),

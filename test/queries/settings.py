@@ -29,6 +29,7 @@ CHANGES: dict[str, tuple[float, tuple[str, ...]]] = {
     "zoned_fdw.enable_aggregate": (0.05, ("off",)),
     "zoned_fdw.enable_complete_aggregate": (0.05, ("off",)),
     "zoned_fdw.enable_aggregate_below_join": (0.05, ("off",)),
+    "zoned_fdw.enable_join_keys": (0.1, ("off",)),
     "zoned_fdw.kernels": (0.2, ("portable", "avx2")),
     "work_mem": (0.25, ("64kB",)),
     "cursor_tuple_fraction": (0.6, ("0", "0.001", "0.5", "1")),
