@@ -28,8 +28,8 @@
 #define log_snapshot_conflict(heap, xid) gistXLogPageReuse(heap, heap, 0, xid)
 #define give_new_file(rel) RelationSetNewRelfilenumber(rel, (rel)->rd_rel->relpersistence)
 #define owns_relation(oid) object_ownercheck(RelationRelationId, oid, GetUserId())
-#define may_execute(oid)                                                                           \
-	(object_aclcheck(ProcedureRelationId, oid, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
+#define role_may_execute(role, oid)                                                                \
+	(object_aclcheck(ProcedureRelationId, oid, role, ACL_EXECUTE) == ACLCHECK_OK)
 #else
 /* We build with hidden symbols, as PGXS itself does from 16. */
 #undef PGDLLEXPORT
@@ -48,7 +48,7 @@
 #define log_snapshot_conflict(heap, xid) gistXLogPageReuse(heap, 0, xid)
 #define give_new_file(rel) RelationSetNewRelfilenode(rel, (rel)->rd_rel->relpersistence)
 #define owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
-#define may_execute(oid) (pg_proc_aclcheck(oid, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
+#define role_may_execute(role, oid) (pg_proc_aclcheck(oid, role, ACL_EXECUTE) == ACLCHECK_OK)
 #endif
 
 /* Packaged servers have assertions off.  A build with CHECKS=1 turns ours on all the same. */

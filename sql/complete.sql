@@ -21,6 +21,12 @@ SELECT rows FROM zoned_archive('zoned.log_1') UNION ALL SELECT rows FROM zoned_a
 SELECT outcome FROM on_both('log', 'DELETE FROM log WHERE id < 50000 AND id % 97 = 0');
 ANALYZE zoned.log;
 
+-- Aggregates that we do not know: a strict one, and one that sees nulls.
+CREATE AGGREGATE heap.total(int) (sfunc = int4pl, stype = int);
+CREATE FUNCTION heap.add_nulls(int, anyelement, numeric) RETURNS int IMMUTABLE LANGUAGE plpgsql
+AS $$ BEGIN RETURN $1 + num_nulls($2, $3); END $$;
+CREATE AGGREGATE heap.nulls(anyelement, numeric) (sfunc = heap.add_nulls, stype = int, initcond = 0);
+
 CREATE TABLE queries AS SELECT * FROM unnest(ARRAY[
     'SELECT count(DISTINCT u), count(DISTINCT t), count(DISTINCT f), sum(DISTINCT price), count(*) FROM log',
     'SELECT g, count(DISTINCT t) FILTER (WHERE f > 0), avg(DISTINCT u), avg(price), max(t) FROM log GROUP BY 1 HAVING count(DISTINCT day) > 1',
@@ -32,7 +38,16 @@ CREATE TABLE queries AS SELECT * FROM unnest(ARRAY[
     'SELECT extract(dow FROM day), price, count(*) FROM log WHERE length(t) > 99 GROUP BY ROLLUP (1, 2)',
     'SELECT u, g, count(*), sum(price), min(t) FROM log GROUP BY 1, 2',
     'SELECT t, count(DISTINCT g), percentile_disc(0.5) WITHIN GROUP (ORDER BY id) FROM log GROUP BY 1 ORDER BY 2 DESC, 3, 1 LIMIT 3',
-    'SELECT n, (SELECT count(DISTINCT u % n) FROM log WHERE id < n * 20000) FROM generate_series(1, 3) n']) WITH ORDINALITY q(query, n);
+    'SELECT n, (SELECT count(DISTINCT u % n) FROM log WHERE id < n * 20000) FROM generate_series(1, 3) n',
+    $$SELECT g, percentile_cont('{0.9,NULL,0.1,0.1}'::float8[]) WITHIN GROUP (ORDER BY f), percentile_disc(0.6) WITHIN GROUP (ORDER BY f) FROM log GROUP BY 1 ORDER BY 1$$,
+    $$SELECT percentile_disc('{{1,0},{0.5,0.2}}'::float8[]) WITHIN GROUP (ORDER BY day DESC), percentile_cont('{}'::float8[]) WITHIN GROUP (ORDER BY f) FROM log$$,
+    'SELECT n, (SELECT percentile_disc(nullif(n, 2) / 4.0) WITHIN GROUP (ORDER BY u) FROM log) FROM generate_series(1, 3) n',
+    'SELECT abs(round(f / 100)), count(DISTINCT u) FROM log GROUP BY ROLLUP (round(f / 100))',
+    'SELECT round(f / 1000), count(DISTINCT u) FROM log WHERE f < 0 GROUP BY 1',
+    'SELECT floor(price / 50) * 50 + 0.5, count(DISTINCT u) FROM log GROUP BY 1',
+    'SELECT g, cardinality(array_agg(u) FILTER (WHERE f > 0)), length(string_agg(t, ''+'')), jsonb_array_length(jsonb_agg(price)), sum(u) FROM log GROUP BY 1',
+    'SELECT u, total(id), total(g), nulls(t, price), count(*) FROM log GROUP BY 1',
+    'SELECT total(g), nulls(t, price), array_agg(id) FROM log WHERE length(t) > 99']) WITH ORDINALITY q(query, n);
 
 CREATE FUNCTION run_all() RETURNS TABLE (n bigint, answer text, node text, spilled bool) LANGUAGE sql AS $$
     SELECT n, answer, substring(shape(plan) FROM '(?:Parallel )?Zoned Aggregate'), jsonb_path_exists(plan, '$.**."Rows Spilled"')
@@ -101,6 +116,18 @@ SELECT answer, jsonb_path_exists(explain_json(query), '$.**."Rows Spilled"')
 FROM ask('SELECT count(*), sum(c)
           FROM (SELECT t, count(*) AS c FROM wide_keys GROUP BY ROLLUP (t)) groups');
 
+-- With a LIMIT, few groups reach the Sort, but all that tie for the last place do.
+SET max_parallel_workers_per_gather = 0;
+SELECT answer, plan #> '{Plans,0,Plans,0,Top Groups}', (plan #> '{Plans,0,Plans,0,Actual Rows}')::float8 < 2000
+FROM ask('SELECT u, sum(price) FROM log GROUP BY 1 HAVING count(*) > 1 ORDER BY 2 DESC NULLS LAST, 1 LIMIT 3 OFFSET 2',
+         'SELECT t, min(f) FROM log GROUP BY ROLLUP (1) ORDER BY 1 NULLS FIRST, 2 LIMIT 4',
+         'SELECT max(price) FROM log GROUP BY ROLLUP (u) ORDER BY 1 FETCH FIRST 2 ROWS WITH TIES',
+         'SELECT u, count(*) FROM log GROUP BY ROLLUP (1) ORDER BY 2 DESC, -u LIMIT 3') a,
+     explain_json(a.query) plan;
+
+-- A bad fraction is PostgreSQL's error.
+SELECT outcome FROM on_both('log', 'SELECT percentile_cont(2) WITHIN GROUP (ORDER BY f) FROM log');
+
 -- Two keys turn out to be the same column.
 SELECT answer FROM ask('SELECT g, count(*) FROM log GROUP BY ROLLUP (g), CASE WHEN true THEN g END');
 
@@ -117,9 +144,9 @@ RESET ALL;
 
 -- PostgreSQL must do these: equal values may differ in form, or a second scan in its rows.
 SET enable_sort = off;
-SELECT query, plan LIKE '%Custom%' FROM plans(
-    'SELECT count(DISTINCT u) FROM log', 'SELECT f, count(DISTINCT u) FROM log GROUP BY 1', 'SELECT count(DISTINCT coalesce(price, 0)) FROM log',
-    'SELECT count(DISTINCT u) FROM log WHERE random() < 0.5', 'SELECT percentile_cont(2) WITHIN GROUP (ORDER BY f) FROM log');
+SELECT query, plan LIKE '%Zoned Aggregate%' FROM plans(
+    'SELECT count(DISTINCT u) FROM log', 'SELECT price / g, count(DISTINCT u) FROM log GROUP BY 1', 'SELECT count(DISTINCT coalesce(price, 0)) FROM log',
+    'SELECT count(DISTINCT u) FROM log WHERE random() < 0.5', 'SELECT array_agg(u ORDER BY id) FROM log');
 SET zoned_fdw.enable_complete_aggregate = off;
-SELECT plan LIKE '%Custom%' FROM plans('SELECT count(DISTINCT u) FROM log');
+SELECT plan LIKE '%Zoned Aggregate%' FROM plans('SELECT count(DISTINCT u) FROM log');
 CALL drop_twins();

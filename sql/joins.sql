@@ -55,6 +55,7 @@ SELECT count(*) FILTER (WHERE is_early) FROM queries, early(VARIADIC list);
 -- Not if a row that the join drops could fail, if the join makes up rows, or if both sides are aggregated.
 SELECT * FROM early(
     'SELECT sum(10 / qty) FROM sales JOIN shops USING (shop)',
+    $$SELECT count(*) FILTER (WHERE item || '!' LIKE 'item 6\') FROM sales JOIN items USING (item)$$,
     'SELECT region, count(*) FROM shops LEFT JOIN sales USING (shop) GROUP BY 1',
     'SELECT count(*), sum(qty), max(region) FROM sales JOIN shops USING (shop)');
 SET zoned_fdw.enable_aggregate_below_join = off;

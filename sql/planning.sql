@@ -12,6 +12,7 @@ FROM generate_series(0, 499999) k;
 CALL twin('p', '[{"zone_len": 8192, "aggregates": ["min", "max"]},
                  {"zone_len": 65536, "aggregates": ["bloom"], "columns": ["trace"]}]');
 SET max_parallel_workers_per_gather = 0;
+SET zoned_fdw.enable_join_keys = off; -- so that the choice is between lookups and a plain join
 
 -- For each condition, is the estimate of rows within the given factor of the truth?
 CREATE FUNCTION within(factor int, VARIADIC conditions text[])

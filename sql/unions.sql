@@ -40,3 +40,19 @@ SELECT a.*, plan
 FROM unnest(ARRAY['SELECT count(*), sum(id) FROM family',
                   'SELECT upper(kind), count(*) FROM family GROUP BY 1',
                   'SELECT id FROM family ORDER BY id LIMIT 2']) q, ask(q) a, plans(q);
+
+-- Under an arm's own collation "a" and "A" are equal, but not under the union's.  The block is
+-- skipped on a build without ICU.
+SET client_min_messages = warning;
+DO $$
+DECLARE
+    q text := 'SELECT kind, count(*)
+               FROM (SELECT kind FROM letters UNION ALL SELECT kind COLLATE "C" FROM history) u
+               GROUP BY 1';
+BEGIN
+    CREATE COLLATION heap.caseless
+        (provider = icu, locale = 'und@colStrength=secondary', deterministic = false);
+    CREATE TABLE heap.letters AS SELECT unnest('{a,A}'::text[]) COLLATE heap.caseless AS kind;
+    ASSERT (SELECT answer LIKE '%A,1%' AND plan ~ 'Aggregating' FROM ask(q), plans(q));
+EXCEPTION WHEN feature_not_supported THEN
+END $$;

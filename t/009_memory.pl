@@ -72,6 +72,32 @@ declare('apart', join(', ', map { "c$_ int" } 1 .. 100),
 cmp_ok(growth('SELECT count(*) FROM apart GROUP BY ' . join(', ', map { "c$_ + 1" } 1 .. 100)),
 	'<', 40, 'many keys share the memory for finding groups');
 
+# Under the default work_mem of 4 MB, hash tables may take 8 MB, and all else 32 MB more.
+declare('varied', 'g int, u int8, f float8, t text', <<'SQL', '[]');
+SELECT k % 20 AS g, k * 7919::int8 % 2000003 AS u, sin(k) AS f, md5((k % 900000)::text) AS t
+FROM generate_series(1, 2000000) k
+SQL
+for my $query (
+	'SELECT g, count(DISTINCT u), count(DISTINCT t) FROM varied GROUP BY 1',
+	'SELECT g, percentile_cont(0.5) WITHIN GROUP (ORDER BY f) FROM varied GROUP BY 1',
+	'SELECT t, g, count(*), sum(u) FROM varied GROUP BY ROLLUP (1, 2) ORDER BY 3, 4 LIMIT 5')
+{
+	my $settings = 'SET jit = off; SET enable_sort = off; SET max_parallel_workers_per_gather = 0';
+
+	like(sql("$settings; EXPLAIN $query"), qr/Zoned[ ]Aggregate/x, "the node runs $query");
+	cmp_ok(growth("$settings; $query"), '<', 40, 'within its memory');
+}
+
+# DISTINCT ON with few groups, whose keys come to 200 MB.
+declare('long_keys', 'k int, t text', <<'SQL', '[]');
+SELECT k, CASE WHEN k % 25 = 0 THEN k || repeat('x', 50000) ELSE 'short' END AS t
+FROM generate_series(1, 100000) k
+SQL
+sql('ALTER FOREIGN TABLE long_keys ALTER t SET (n_distinct = 5); ANALYZE long_keys');
+my $firsts = 'EXPLAIN ANALYZE SELECT DISTINCT ON (t) k FROM long_keys ORDER BY t, k';
+like(sql($firsts), qr/First[ ]Rows[ ]Of/x, 'the scan looks for the first row of each long key');
+cmp_ok(growth($firsts), '<', 120, 'and gives up before it holds them all');
+
 # The bounds of this map come to 80 MB.
 declare('mapped', 's text', 'SELECT repeat(md5(k::text), 3) AS s FROM generate_series(1, 400000) k',
 	'[{"zone_len": 1, "aggregates": ["min", "max"]}]');

@@ -43,9 +43,7 @@ extern void accumulator_prefetch(const Accumulator *accumulator, uint32 group);
 /* What a partial aggregate returns.  Allocates in the current context, and uses the state up. */
 extern NullableDatum accumulator_result(Accumulator *accumulator, uint32 group);
 
-/*
- * For a complete one: after the last batch, and then for each group in the order of their numbers.
- */
+/* For a complete one: after the last batch, and then at most once for each group. */
 extern void accumulator_finish(Accumulator *accumulator);
 extern NullableDatum accumulator_final_value(Accumulator *accumulator, uint32 group);
 

@@ -19,6 +19,10 @@ typedef struct CompletePlan
 	List *sets;		/* for each grouping set, the positions of its keys */
 	int shares;		/* into which the groups of each set are divided */
 	double groups;	/* as estimated for one share of one set */
+
+	/* If only the first so many groups are wanted, in some order: see top_groups_create(). */
+	int wanted;
+	List *order;
 } CompletePlan;
 
 typedef struct Complete Complete;
@@ -32,8 +36,11 @@ extern Feed *complete_feed(const Complete *complete);
 /* Makes it take its tasks from a counter that other processes use too. */
 extern void complete_share_tasks(Complete *complete, pg_atomic_uint32 *next_task);
 
-/* Fills in the outputs of the next group, allocating in the current context. */
-extern bool complete_next(Complete *complete, Datum *values, bool *nulls);
+/* Moves to the next group. */
+extern bool complete_next(Complete *complete);
+
+/* Computes one of its outputs, in the current context.  None may be asked for twice. */
+extern NullableDatum complete_output(Complete *complete, int output);
 
 extern void complete_restart(Complete *complete);
 

@@ -28,8 +28,12 @@ extern Grouper *grouper_create(List *keys);
 
 extern Grouping grouper_assign(Grouper *grouper, uint32 count);
 
-/* Numbers are below this, and grouper_keys() says which are in use. */
+/* Numbers are below this, though not all are in use. */
 extern uint32 grouper_limit(const Grouper *grouper);
+extern bool grouper_has_group(const Grouper *grouper, uint32 id);
+
+/* Has its memory context, with whatever else is kept there, passed a limit? */
+extern bool grouper_outgrows(const Grouper *grouper, Size most_bytes);
 
 /* All numbers, in the order of the one key, which is of FORM_INT or FORM_FLOAT. */
 extern uint32 *grouper_sort(const Grouper *grouper, bool descending, bool nulls_first);

@@ -22,8 +22,6 @@ typedef struct AggregateFunction
 	{F_STDDEV_POP_##type}, {F_STDDEV_SAMP_##type}, {F_STDDEV_##type}
 /* clang-format on */
 
-#define MAX_ARGUMENTS 2
-
 typedef struct AggregateKind
 {
 	/* The aggregates that it computes: by a list, or else by a test. */
@@ -38,7 +36,9 @@ typedef struct AggregateKind
 	bool keeps_more; /* than another kind that has the same state, so it must be the one to make it
 					  */
 
-	bool holds_values; /* it has no partial state, and result() gives the final value */
+	bool is_final; /* it has no partial state, and result() gives the final value */
+	bool holds_values;
+	bool takes_nulls;
 
 	/* Completes the fixed part of the states.  May be NULL. */
 	void (*setup)(GroupStates *states, const Aggref *aggref);
@@ -47,7 +47,8 @@ typedef struct AggregateKind
 	void (*end)(GroupStates *states);
 
 	/*
-	 * Takes a flat vector for each argument, not empty, without nulls.  If NULL, rows are counted.
+	 * Takes a flat vector for each argument.  They are not empty, and have no nulls unless it takes
+	 * those.  If this is NULL, rows are counted.
 	 */
 	void (*add)(GroupStates *states, const Vector *values, Grouping grouping);
 
@@ -75,6 +76,7 @@ extern const AggregateKind percentile_aggregate;
 extern const AggregateKind min_aggregate;
 extern const AggregateKind max_aggregate;
 extern const AggregateKind generic_aggregate;
+extern const AggregateKind unknown_aggregate;
 
 /* NULL if we cannot compute it.  The caller must see to any DISTINCT. */
 extern const AggregateKind *aggregate_kind(const Aggref *aggref);
@@ -82,6 +84,13 @@ extern const AggregateKind *aggregate_kind(const Aggref *aggref);
 /* Can we compute it in parts, which PostgreSQL then combines? */
 extern bool aggregate_has_partial_kind(const Aggref *aggref);
 extern bool aggregate_needs_count(const Aggref *aggref);
+
+/* Can one of them hold on to the values for both? */
+extern bool aggregates_share_values(const Aggref *a, const Aggref *b);
+
+/* The aggregates in a list that must hold on to values, and not just share those of an earlier one.
+ */
+extern List *aggregates_that_hold(List *outputs);
 
 /* Could a zone's statistics stand in for its rows, in a file that has the right ones? */
 static inline bool

@@ -9,6 +9,8 @@
 
 typedef struct Pair
 {
+	/* Pairs are sorted by this before all else.  Sorting is far faster if it seldom ties. */
+	int64 lead;
 	uint32 group;
 	int64 number; /* the value, unless the sorter is for bytes */
 	Bytes bytes;

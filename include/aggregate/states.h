@@ -19,6 +19,7 @@ typedef struct SlowState
 typedef struct GroupStates
 {
 	/* Fixed for a scan. */
+	EvalContext *context;
 	const ValueType *type; /* of the argument; NULL for count(*) */
 	bool needs_count;	   /* the result depends on the number of values, as an average does */
 	Order *order;		   /* these two, if the kind has made them */
@@ -28,6 +29,7 @@ typedef struct GroupStates
 	/* For an aggregate that holds on to values: may there be several groups, and how many bytes? */
 	bool has_keys;
 	Size most_held;
+	const struct GroupStates *holder; /* another that holds the same values for both, or NULL */
 
 	/* Arrays, by group. */
 	MemoryContext memory;

@@ -9,9 +9,14 @@
 
 #include "types/total.h"
 
+#define MAX_ARGUMENTS 4
+
 typedef struct Transition Transition;
 
 extern Transition *transition_create(const Aggref *aggref);
+
+/* Needed for an aggregate whose functions may be polymorphic, or anyone's. */
+extern void transition_describe_calls(Transition *transition, const Aggref *aggref);
 
 /* States that are started or advanced from now on live in this context. */
 extern void transition_set_memory(Transition *transition, MemoryContext memory);
@@ -23,6 +28,11 @@ extern void transition_add(Transition *transition, NullableDatum *state, Datum v
 extern void transition_add_pair(Transition *transition, NullableDatum *state, Datum first,
 								Datum second);
 extern void transition_combine(Transition *transition, NullableDatum *state, NullableDatum other);
+
+/* Takes all arguments, with any nulls.  Returns false if the function is strict and ignores them.
+ */
+extern bool transition_add_row(Transition *transition, NullableDatum *state,
+							   const NullableDatum *arguments, bool is_first);
 
 /* The state after "count" int8s, or numerics, with that total. */
 extern NullableDatum transition_from_total(Transition *transition, Oid input_type,

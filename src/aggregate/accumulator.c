@@ -21,8 +21,9 @@ accumulator_create(EvalContext *context, const Aggref *aggref, bool needs_count,
 	Accumulator *accumulator = palloc(sizeof(Accumulator));
 	ListCell *cell;
 
-	*accumulator = (Accumulator){
-		.kind = aggregate_kind(aggref), .filter = filter, .states.needs_count = needs_count};
+	*accumulator = (Accumulator){.kind = aggregate_kind(aggref),
+								 .filter = filter,
+								 .states = {.context = context, .needs_count = needs_count}};
 	Assert(accumulator->kind != NULL && list_length(aggref->args) <= MAX_ARGUMENTS);
 	foreach(cell, aggref->args)
 		accumulator->arguments[accumulator->nargs++] =
@@ -46,7 +47,7 @@ accumulator_create_complete(EvalContext *context, const Aggref *aggref, bool has
 	accumulator->is_distinct = aggref->aggdistinct != NIL;
 	if (aggref->aggfilter != NULL)
 		accumulator->condition = compile_value(context, aggref->aggfilter);
-	if (!accumulator->kind->holds_values)
+	if (!accumulator->kind->is_final)
 		accumulator->final = accumulator->states.transition != NULL ? accumulator->states.transition
 																	: transition_create(aggref);
 	return accumulator;
@@ -62,6 +63,8 @@ accumulator_grow(Accumulator *accumulator, uint32 groups)
 static void
 keep_values(Vector *values, const uint16 *rows, uint32 count, int argument)
 {
+	static uint64 null_rooms[MAX_ARGUMENTS][BATCH_WORDS];
+	uint64 *nulls = values->nulls != NULL ? null_rooms[argument] : NULL;
 	static Bytes rooms[MAX_ARGUMENTS][BATCH_ROWS + BUFFER_SLACK];
 	static uint8 scales[BATCH_ROWS];
 	Bytes *room = rooms[argument];
@@ -72,7 +75,13 @@ keep_values(Vector *values, const uint16 *rows, uint32 count, int argument)
 		((int64 *) room)[i] = values->ints[rows[i]];
 	for (uint32 i = 0; values->row_scales != NULL && i < count; i++)
 		scales[i] = values->row_scales[rows[i]];
+	if (nulls != NULL)
+		bitmap_fill(nulls, count, false);
+	for (uint32 i = 0; nulls != NULL && i < count; i++)
+		if (bit_test(values->nulls, rows[i]))
+			bit_set(nulls, i);
 	*values = (Vector){.count = count,
+					   .nulls = nulls,
 					   .lane = values->lane,
 					   .scale = values->scale,
 					   .ints = (int64 *) room,
@@ -136,6 +145,8 @@ accumulator_add_batch(Accumulator *accumulator, uint32 count, Grouping grouping)
 	const uint64 *skip = NULL;
 	Vector values[MAX_ARGUMENTS] = {0};
 
+	if (accumulator->states.holder != NULL)
+		return;
 	if (accumulator->filter != NULL || accumulator->condition != NULL)
 	{
 		mark_passing(accumulator, count, room);
@@ -150,8 +161,11 @@ accumulator_add_batch(Accumulator *accumulator, uint32 count, Grouping grouping)
 		values[i] = accumulator->kind->takes_row_scales && !accumulator->is_distinct
 						? *vector_expr_evaluate_to_sum(accumulator->arguments[i], skip)
 						: *vector_expr_evaluate(accumulator->arguments[i], skip, only_counts);
-	for (int i = 0; i < accumulator->nargs; i++)
+	for (int i = 0; !accumulator->kind->takes_nulls && i < accumulator->nargs; i++)
+	{
 		skip = bitmap_union(skip, values[i].nulls, count, room);
+		values[i].nulls = NULL;
+	}
 	if (skip != NULL)
 		count = compact(skip, count, &grouping, values, only_counts ? 0 : accumulator->nargs);
 

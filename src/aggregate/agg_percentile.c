@@ -2,9 +2,8 @@
  * agg_percentile.c
  *	  percentile_cont() and percentile_disc(), of a type that is held in integers.
  *
- * They keep every value, with its group.  At the end the values are dealt out by group, and the one
- * of the wanted rank is found without a full sort.  Past their share of memory, they are sorted on
- * disk instead.
+ * They hold on to every value, and pick those of the wanted ranks at the end.  Several percentiles
+ *of one argument share the values.
  */
 #include "postgres.h"
 
@@ -13,32 +12,23 @@
 #include <math.h>
 
 #include "catalog/pg_type.h"
-#include "common/pg_prng.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/array.h"
 #include "utils/fmgroids.h"
-#include "utils/memutils.h"
+#include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "aggregate/held_values.h"
 #include "aggregate/kind.h"
-#include "aggregate/pair_sorter.h"
-
-/* Its group, itself and its copy when it is dealt out. */
-#define BYTES_PER_VALUE (sizeof(uint32) + 2 * sizeof(int64))
 
 typedef struct Percentile
 {
-	double fraction;
+	Expr *fractions; /* one, or an array */
+	ExprState *fractions_state;
 	bool is_continuous;
-	int64 flip; /* all ones if the order is descending, which inverting the bits makes ascending */
-
-	/* These start afresh with the states. */
-	MemoryContext memory;
-	ByteBuffer groups;
-	ByteBuffer values;
-	int64 *dealt;
-	int64 *ends; /* of each group's values there */
-	PairSorter *sorter;
+	bool is_descending;
+	HeldValues *held; /* starts afresh with the states */
 } Percentile;
 
 static Oid
@@ -55,18 +45,22 @@ type_of(const Aggref *aggref)
 }
 
 static bool
+is_continuous(const Aggref *aggref)
+{
+	return aggref->aggfnoid == F_PERCENTILE_CONT_FLOAT8_FLOAT8 ||
+		   aggref->aggfnoid == F_PERCENTILE_CONT__FLOAT8_FLOAT8;
+}
+
+static bool
 percentile_accepts(const Aggref *aggref)
 {
-	const Const *fraction;
 	const TypeCacheEntry *type;
 
-	if (aggref->aggfnoid != F_PERCENTILE_CONT_FLOAT8_FLOAT8 &&
-		aggref->aggfnoid != F_PERCENTILE_DISC_FLOAT8_ANYELEMENT)
+	if (!is_continuous(aggref) && aggref->aggfnoid != F_PERCENTILE_DISC_FLOAT8_ANYELEMENT &&
+		aggref->aggfnoid != F_PERCENTILE_DISC__FLOAT8_ANYELEMENT)
 		return false;
-	fraction = linitial(aggref->aggdirectargs);
 	type = type_of(aggref);
-	return IsA(fraction, Const) && !fraction->constisnull &&
-		   DatumGetFloat8(fraction->constvalue) >= 0 && DatumGetFloat8(fraction->constvalue) <= 1 &&
+	return !contain_var_clause((Node *) aggref->aggdirectargs) && type->typtype == TYPTYPE_BASE &&
 		   value_type_create(type->type_id, -1, InvalidOid)->form <= FORM_FLOAT &&
 		   (sort_operator_of(aggref) == type->lt_opr || sort_operator_of(aggref) == type->gt_opr);
 }
@@ -74,11 +68,12 @@ percentile_accepts(const Aggref *aggref)
 static void
 percentile_setup(GroupStates *states, const Aggref *aggref)
 {
-	Percentile *percentile = states->own = palloc0(sizeof(Percentile));
+	Percentile *percentile = states->own = palloc(sizeof(Percentile));
 
-	percentile->fraction = DatumGetFloat8(linitial_node(Const, aggref->aggdirectargs)->constvalue);
-	percentile->is_continuous = aggref->aggfnoid == F_PERCENTILE_CONT_FLOAT8_FLOAT8;
-	percentile->flip = sort_operator_of(aggref) == type_of(aggref)->gt_opr ? -1 : 0;
+	*percentile =
+		(Percentile){.fractions = linitial(aggref->aggdirectargs),
+					 .is_continuous = is_continuous(aggref),
+					 .is_descending = sort_operator_of(aggref) == type_of(aggref)->gt_opr};
 }
 
 static void
@@ -86,156 +81,93 @@ percentile_end(GroupStates *states)
 {
 	Percentile *percentile = states->own;
 
-	pair_sorter_end(percentile->sorter);
-	*percentile = (Percentile){percentile->fraction, percentile->is_continuous, percentile->flip};
-}
-
-static void
-move_to_sorter(Percentile *percentile, const GroupStates *states)
-{
-	if (percentile->sorter == NULL)
-		percentile->sorter = pair_sorter_create(percentile->memory, false, states->most_held);
-	for (size_t i = 0; i < buffer_count(&percentile->values, int64); i++)
-		pair_sorter_put(percentile->sorter, (Pair){((uint32 *) percentile->groups.data)[i],
-												   ((int64 *) percentile->values.data)[i]});
-	buffer_free(&percentile->groups);
-	buffer_free(&percentile->values);
+	if (percentile->held != NULL)
+		held_values_end(percentile->held);
+	percentile->held = NULL;
 }
 
 static void
 percentile_add(GroupStates *states, const Vector *values, Grouping grouping)
 {
 	Percentile *percentile = states->own;
-	uint32 *groups;
-	int64 *kept;
 
-	if (percentile->memory == NULL)
-	{
-		percentile->memory =
-			AllocSetContextCreate(states->memory, "zoned percentile", ALLOCSET_DEFAULT_SIZES);
-		percentile->groups = percentile->values = BUFFER_IN(percentile->memory);
-	}
-	groups = buffer_extend(&percentile->groups, values->count * sizeof(uint32));
-	kept = buffer_extend(&percentile->values, values->count * sizeof(int64));
-	for (uint32 i = 0; i < values->count; i++)
-	{
-		groups[i] = group_of(grouping, i);
-		kept[i] = values->ints[i] ^ percentile->flip;
-	}
+	if (percentile->held == NULL)
+		percentile->held = held_values_create(states);
+	held_values_add(percentile->held, values, grouping, percentile->is_descending);
 	states_count_rows(states, values->count, grouping);
-	if (percentile->sorter != NULL ||
-		buffer_count(&percentile->values, int64) * BYTES_PER_VALUE > states->most_held)
-		move_to_sorter(percentile, states);
 }
 
-static void
-deal_out(Percentile *percentile, const GroupStates *states)
+static const GroupStates *
+holder_of(const GroupStates *states)
 {
-	const uint32 *groups = (uint32 *) percentile->groups.data;
-	const int64 *values = (int64 *) percentile->values.data;
-	size_t count = buffer_count(&percentile->values, int64);
-	int64 *ends = MemoryContextAllocHuge(percentile->memory, states->groups * sizeof(int64));
-	int64 start = 0;
-
-	for (uint32 group = 0; group < states->groups; start += states_counts(states)[group++])
-		ends[group] = start;
-	percentile->dealt = MemoryContextAllocHuge(percentile->memory, count * sizeof(int64));
-	for (size_t i = 0; i < count; i++)
-		percentile->dealt[ends[groups[i]]++] = values[i];
-	percentile->ends = ends;
+	return states->holder != NULL ? states->holder : states;
 }
 
-/* Moves the values that are below a bound to the front, without a branch, and counts them. */
-static int64
-move_lesser_forward(int64 *values, int64 count, int128 bound)
+static NullableDatum
+value_at_fraction(const GroupStates *states, uint32 group, double fraction)
 {
-	int64 lesser = 0;
+	bool is_continuous = ((Percentile *) states->own)->is_continuous;
+	HeldValues *held = ((Percentile *) holder_of(states)->own)->held;
+	double count = (double) states_counts(holder_of(states))[group];
+	double place = is_continuous ? fraction * (count - 1) : Max(ceil(fraction * count) - 1, 0);
+	int64 below;
+	double low;
+	double high;
 
-	CHECK_FOR_INTERRUPTS();
-	for (int64 i = 0; i < count; i++)
-	{
-		int64 value = values[i];
+	if (!(fraction >= 0 && fraction <= 1))
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("percentile value %g is not between 0 and 1", fraction));
+	if (count == 0)
+		return (NullableDatum){0, true};
+	below = held_value(held, group, (int64) floor(place));
+	if (place == floor(place))
+		return (NullableDatum){int_to_datum(states->type->oid, below)};
 
-		values[i] = values[lesser];
-		values[lesser] = value;
-		lesser += value < bound;
-	}
-	return lesser;
+	low = key_to_float(below);
+	high = key_to_float(held_value(held, group, (int64) ceil(place)));
+	return (NullableDatum){Float8GetDatum(low + (place - floor(place)) * (high - low))};
 }
 
-/* Quickselect.  Afterwards no value before that place is greater, and none after it is less. */
-static int64
-select_rank(int64 *values, int64 count, int64 rank)
+/* The result has the shape of the fractions, and their nulls. */
+static NullableDatum
+values_at_fractions(const GroupStates *states, uint32 group, ArrayType *fractions)
 {
-	for (;;)
-	{
-		int64 pivot = values[pg_prng_uint64_range(&pg_global_prng_state, 0, count - 1)];
-		int64 lesser = move_lesser_forward(values, count, pivot);
+	const TypeCacheEntry *type = lookup_type_cache(states->type->oid, 0);
+	Datum *values;
+	bool *nulls;
+	int count;
 
-		if (rank < lesser)
-		{
-			count = lesser;
-			continue;
-		}
-		lesser += move_lesser_forward(values + lesser, count - lesser, (int128) pivot + 1);
-		if (rank < lesser)
-			return pivot;
-		values += lesser;
-		count -= lesser;
-		rank -= lesser;
-	}
-}
-
-/* Finds a group's values of two ranks, which are equal or adjoin.  Groups come in order. */
-static void
-find_ranks(GroupStates *states, uint32 group, const int64 ranks[2], int64 found[2])
-{
-	Percentile *percentile = states->own;
-	int64 count = states_counts(states)[group];
-	int64 *values;
-	Pair pair;
-
-	if (percentile->sorter != NULL)
-	{
-		for (int64 rank = 0; rank < count && pair_sorter_next(percentile->sorter, &pair); rank++)
-			for (int i = 0; i < 2; i++)
-				found[i] = rank == ranks[i] ? pair.number : found[i];
-		return;
-	}
-	if (percentile->dealt == NULL)
-		deal_out(percentile, states);
-	values = percentile->dealt + percentile->ends[group] - count;
-	found[0] = found[1] = select_rank(values, count, ranks[0]);
-	if (ranks[1] > ranks[0])
-		found[1] = select_rank(values + ranks[1], count - ranks[1], 0);
+	if (states_counts(holder_of(states))[group] == 0)
+		return (NullableDatum){0, true};
+	deconstruct_array(fractions, FLOAT8OID, sizeof(float8), true, TYPALIGN_DOUBLE, &values, &nulls,
+					  &count);
+	for (int i = 0; i < count; i++)
+		if (!nulls[i])
+			values[i] = value_at_fraction(states, group, DatumGetFloat8(values[i])).value;
+	return (NullableDatum){PointerGetDatum(construct_md_array(
+		values, nulls, ARR_NDIM(fractions), ARR_DIMS(fractions), ARR_LBOUND(fractions),
+		type->type_id, type->typlen, type->typbyval, type->typalign))};
 }
 
 static NullableDatum
 percentile_result(GroupStates *states, uint32 group)
 {
-	const Percentile *percentile = states->own;
-	double count = (double) states_counts(states)[group];
-	double place = percentile->is_continuous ? percentile->fraction * (count - 1)
-											 : Max(ceil(percentile->fraction * count) - 1, 0);
-	int64 ranks[2] = {(int64) floor(place), (int64) ceil(place)};
-	int64 found[2] = {0};
-	double low;
-	double high;
+	Percentile *percentile = states->own;
+	bool isnull;
+	Datum fractions = evaluate_fixed(states->context, &percentile->fractions_state,
+									 percentile->fractions, &isnull);
 
-	if (count == 0)
+	if (isnull)
 		return (NullableDatum){0, true};
-	find_ranks(states, group, ranks, found);
-	if (ranks[0] == ranks[1])
-		return (NullableDatum){int_to_datum(states->type->oid, found[0] ^ percentile->flip)};
-
-	low = key_to_float(found[0] ^ percentile->flip);
-	high = key_to_float(found[1] ^ percentile->flip);
-	return (NullableDatum){Float8GetDatum(low + (place - floor(place)) * (high - low))};
+	return exprType((Node *) percentile->fractions) == FLOAT8OID
+			   ? value_at_fraction(states, group, DatumGetFloat8(fractions))
+			   : values_at_fractions(states, group, DatumGetArrayTypeP(fractions));
 }
 
 const AggregateKind percentile_aggregate = {
 	.accepts = percentile_accepts,
 	.holds_values = true,
+	.is_final = true,
 	.setup = percentile_setup,
 	.end = percentile_end,
 	.add = percentile_add,

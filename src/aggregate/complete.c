@@ -17,9 +17,15 @@
 
 #include "compat.h"
 
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "executor/nodeHash.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/tuplestore.h"
 
@@ -27,10 +33,6 @@
 #include "aggregate/complete.h"
 #include "aggregate/key_hash.h"
 #include "scan/row_reader.h"
-
-/* A tiny work_mem would not hold even one batch's groups, so a few may take so much more. */
-#define FEW_GROUPS (2 * BATCH_ROWS)
-#define FEW_GROUPS_BYTES (8 << 20)
 
 #define LEAST_SPILL_FILES 8
 #define MOST_SPILL_FILES 128
@@ -56,7 +58,8 @@ struct Complete
 	Feed *feed;
 	EvalContext *context;
 	List *all_keys;		/* of VectorExpr */
-	List *accumulators; /* by output; NULL where that is no aggregate */
+	List *accumulators; /* by output; NULL for a GroupingFunc, and for most keys */
+	bool has_unknown;
 	pg_atomic_uint32 own_next_task;
 	pg_atomic_uint32 *next_task;
 	List *waiting; /* of Task, for spilled rows */
@@ -70,6 +73,7 @@ struct Complete
 	uint32 next_group;
 	uint32 group_limit;
 	NullableDatum *key_values;
+	bool has_key_values; /* those of the present group */
 
 	List *spills; /* of Task, while the present one deals its rows out to them */
 	ColumnSet *all_columns;
@@ -128,6 +132,7 @@ static void
 add_batch(Complete *complete)
 {
 	uint32 count = complete->context->input->count;
+	uint32 groups_before = grouper_limit(complete->grouper);
 	Grouping grouping = grouper_assign(complete->grouper, count);
 	uint32 groups = grouper_limit(complete->grouper);
 	ListCell *cell;
@@ -138,9 +143,12 @@ add_batch(Complete *complete)
 			accumulator_grow(lfirst(cell), groups);
 			accumulator_add_batch(lfirst(cell), count, grouping);
 		}
-	complete->is_full = groups > 2 && complete->task.depth < MAX_DEPTH &&
-						MemoryContextMemAllocated(complete->group_memory, false) >
-							most_group_bytes() + (groups <= FEW_GROUPS ? FEW_GROUPS_BYTES : 0);
+
+	/* An unknown aggregate's state may grow with its rows.  No spill can help that, here or in an
+	 * Agg node. */
+	complete->is_full = groups > (complete->has_unknown ? Max(groups_before, 2) : 2) &&
+						complete->task.depth < MAX_DEPTH &&
+						grouper_outgrows(complete->grouper, most_group_bytes());
 }
 
 static bool
@@ -154,25 +162,65 @@ consume_batch(void *arg)
 	return !complete->is_full;
 }
 
+/*
+ * A float's two zeros are one group.  So we group by the key plus zero, which makes them alike, and
+ * return min() of the key, which is one of the two that the group really has.
+ */
+static Accumulator *
+compile_key(Complete *complete, Expr *key)
+{
+	Oid type = exprType((Node *) key);
+	Aggref *least = NULL;
+
+	if (type == FLOAT8OID || type == FLOAT4OID)
+	{
+		Const *zero = makeConst(type, -1, InvalidOid, get_typlen(type), 0, false, true);
+
+		least = makeNode(Aggref);
+		least->aggfnoid = type == FLOAT8OID ? F_MIN_FLOAT8 : F_MIN_FLOAT4;
+		least->aggtype = least->aggtranstype = type;
+		least->aggkind = AGGKIND_NORMAL;
+		least->args = list_make1(makeTargetEntry(key, 1, NULL, false));
+		key = (Expr *) makeFuncExpr(type == FLOAT8OID ? F_FLOAT8PL : F_FLOAT4PL, type,
+									list_make2(key, zero), InvalidOid, InvalidOid,
+									COERCE_EXPLICIT_CALL);
+	}
+	complete->all_keys = lappend(complete->all_keys, compile_value(complete->context, key));
+	return least != NULL ? accumulator_create_complete(complete->context, least, true, 0) : NULL;
+}
+
+static Accumulator *
+compile_aggregate(Complete *complete, Aggref *aggref, List *holders)
+{
+	Accumulator *accumulator =
+		accumulator_create_complete(complete->context, aggref, complete->plan.key_refs != NIL,
+									most_group_bytes() / Max(list_length(holders), 1));
+	ListCell *output;
+	ListCell *earlier;
+
+	complete->has_unknown |= accumulator->kind == &unknown_aggregate;
+	forboth(output, complete->plan.outputs, earlier, complete->accumulators)
+		if (list_member_ptr(holders, lfirst(output)) &&
+			aggregates_share_values(lfirst(output), aggref))
+			accumulator->states.holder = &((Accumulator *) lfirst(earlier))->states;
+	return accumulator;
+}
+
 static void
 compile_outputs(Complete *complete)
 {
 	int nkeys = list_length(complete->plan.key_refs);
-	int holders = 0;
+	List *holders = aggregates_that_hold(complete->plan.outputs);
 	ListCell *cell;
 
-	foreach(cell, complete->plan.outputs)
-		holders += IsA(lfirst(cell), Aggref) && !aggregate_has_partial_kind(lfirst(cell));
 	foreach(cell, complete->plan.outputs)
 	{
 		Accumulator *accumulator = NULL;
 
 		if (foreach_current_index(cell) < nkeys)
-			complete->all_keys =
-				lappend(complete->all_keys, compile_value(complete->context, lfirst(cell)));
+			accumulator = compile_key(complete, lfirst(cell));
 		else if (IsA(lfirst(cell), Aggref))
-			accumulator = accumulator_create_complete(complete->context, lfirst(cell), nkeys > 0,
-													  most_group_bytes() / Max(holders, 1));
+			accumulator = compile_aggregate(complete, lfirst(cell), holders);
 		complete->accumulators = lappend(complete->accumulators, accumulator);
 	}
 	complete->key_values = palloc(nkeys * sizeof(NullableDatum));
@@ -371,32 +419,38 @@ grouping_bits(const Complete *complete, const GroupingFunc *call)
 	return Int32GetDatum(bits);
 }
 
-static void
-fill_outputs(Complete *complete, uint32 group, Datum *values, bool *nulls)
+static NullableDatum
+key_output(Complete *complete, int output)
 {
+	Accumulator *accumulator = list_nth(complete->accumulators, output);
 	ListCell *cell;
 
-	foreach(cell, complete->plan.outputs)
-	{
-		int i = foreach_current_index(cell);
-		NullableDatum output = {0, true};
-
-		if (IsA(lfirst(cell), Aggref))
-			output = accumulator_final_value(list_nth(complete->accumulators, i), group);
-		else if (IsA(lfirst(cell), GroupingFunc))
-			output = (NullableDatum){grouping_bits(complete, lfirst(cell))};
-		values[i] = output.value;
-		nulls[i] = output.isnull;
-	}
+	if (accumulator != NULL && list_member_int(complete->task.set, output))
+		return accumulator_final_value(accumulator, complete->next_group - 1);
+	if (!complete->has_key_values)
+		complete->has_key_values =
+			grouper_keys(complete->grouper, complete->next_group - 1, complete->key_values);
 	foreach(cell, complete->task.set)
-	{
-		values[lfirst_int(cell)] = complete->key_values[foreach_current_index(cell)].value;
-		nulls[lfirst_int(cell)] = complete->key_values[foreach_current_index(cell)].isnull;
-	}
+		if (lfirst_int(cell) == output)
+			return complete->key_values[foreach_current_index(cell)];
+	return (NullableDatum){0, true};
+}
+
+NullableDatum
+complete_output(Complete *complete, int output)
+{
+	const Node *expr = list_nth(complete->plan.outputs, output);
+
+	if (output < list_length(complete->all_keys))
+		return key_output(complete, output);
+	if (IsA(expr, GroupingFunc))
+		return (NullableDatum){grouping_bits(complete, (GroupingFunc *) expr)};
+	return accumulator_final_value(list_nth(complete->accumulators, output),
+								   complete->next_group - 1);
 }
 
 bool
-complete_next(Complete *complete, Datum *values, bool *nulls)
+complete_next(Complete *complete)
 {
 	do
 	{
@@ -411,9 +465,9 @@ complete_next(Complete *complete, Datum *values, bool *nulls)
 			if (!has_task)
 				return false;
 		}
-	} while (!grouper_keys(complete->grouper, complete->next_group++, complete->key_values));
+	} while (!grouper_has_group(complete->grouper, complete->next_group++));
 
-	fill_outputs(complete, complete->next_group - 1, values, nulls);
+	complete->has_key_values = false;
 	return true;
 }
 

@@ -88,6 +88,12 @@ move_to_sorter(Distinct *distinct)
 			pair.bytes = interner_bytes(distinct->values, (uint32) both);
 		else
 			pair.number = interner_ints(distinct->values)[(uint32) both];
+
+		/* Any order will do that brings equal pairs together. */
+		pair.lead = (int64) (pair.group + hash_stored_bytes(
+											  is_of_bytes(distinct)
+												  ? pair.bytes
+												  : (Bytes){(char *) &pair.number, sizeof(int64)}));
 		pair_sorter_put(distinct->sorter, pair);
 	}
 	start_tables(distinct);

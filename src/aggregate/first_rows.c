@@ -21,7 +21,10 @@
 /* While an array grows, its old and new copies are both there. */
 #define GROWTH_HEADROOM 2
 
-/* Lower is better.  There is room for a null at either end, and for a group without rows. */
+/*
+ * A row's place in the order: lower comes first.  It is wider than any value, so that a null can
+ * rank before or after them all, and a group that has no row yet can rank after even that.
+ */
 typedef int128 Rank;
 
 #define NULL_RANK ((Rank) 1 << 64)
@@ -62,6 +65,8 @@ rank_of(const SortKey *order, const Vector *values, uint32 row)
 
 	if (vector_is_null(values, row))
 		return order->nulls_first ? -NULL_RANK : NULL_RANK;
+
+	/* A float's two zeros must tie. */
 	rank += values->lane == LANE_FLOAT && rank == float_to_key(-0.0);
 	return order->descending ? -rank : rank;
 }
@@ -97,9 +102,7 @@ rank_batch(FirstRows *first, uint64 *bits)
 static bool
 is_full(const FirstRows *first)
 {
-	return grouper_limit(first->grouper) > BATCH_ROWS &&
-		   MemoryContextMemAllocated(first->group_memory, false) >
-			   (Size) work_mem * 1024 / GROWTH_HEADROOM;
+	return grouper_outgrows(first->grouper, (Size) work_mem * 1024 / GROWTH_HEADROOM);
 }
 
 static bool

@@ -15,6 +15,7 @@
 
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
+#include "utils/memutils.h"
 
 #include "aggregate/grouper.h"
 #include "codec/intern.h"
@@ -28,6 +29,10 @@
 #define KEYS_WITH_FULL_CACHE 2
 
 #define TALLY_PARTS 4
+
+/* A tiny work_mem would not hold even one batch's groups, so a few may take so much more. */
+#define FEW_GROUPS (2 * BATCH_ROWS)
+#define FEW_GROUPS_BYTES (8 << 20)
 
 typedef struct GroupKey
 {
@@ -360,6 +365,13 @@ grouper_limit(const Grouper *grouper)
 	return grouper->nkeys == 0 ? 1 : interner_count(grouper->keys[0].values) + 1;
 }
 
+bool
+grouper_outgrows(const Grouper *grouper, Size most_bytes)
+{
+	return MemoryContextMemAllocated(GetMemoryChunkContext((void *) grouper), false) >
+		   most_bytes + (grouper_limit(grouper) <= FEW_GROUPS ? FEW_GROUPS_BYTES : 0);
+}
+
 typedef struct NumberedKey
 {
 	int64 key;
@@ -411,9 +423,15 @@ key_value(const GroupKey *key, uint32 id)
 }
 
 bool
+grouper_has_group(const Grouper *grouper, uint32 id)
+{
+	return grouper->nkeys != 1 || id != NULL_ID || grouper->keys[0].has_null;
+}
+
+bool
 grouper_keys(const Grouper *grouper, uint32 id, NullableDatum *keys)
 {
-	if (grouper->nkeys == 1 && id == NULL_ID && !grouper->keys[0].has_null)
+	if (!grouper_has_group(grouper, id))
 		return false;
 
 	for (int i = grouper->nkeys - 1; i > 0; i--)

@@ -16,7 +16,7 @@
 static const AggregateKind *const kinds[] = {
 	&count_aggregate,	   &int_sum_aggregate, &exact_sum_aggregate, &float_sum_aggregate,
 	&min_aggregate,		   &max_aggregate,	   &variance_aggregate,	 &regression_aggregate,
-	&percentile_aggregate, &generic_aggregate,
+	&percentile_aggregate, &generic_aggregate, &unknown_aggregate,
 };
 
 static const AggregateFunction *
@@ -31,10 +31,12 @@ find_function(const AggregateKind *kind, Oid oid)
 const AggregateKind *
 aggregate_kind(const Aggref *aggref)
 {
-	/* Of an aggregate that is not built in, we know nothing for sure. */
-	if ((aggref->aggorder != NIL && aggref->aggkind == AGGKIND_NORMAL) ||
-		aggref->aggfnoid >= FirstGenbkiObjectId)
+	if (aggref->aggorder != NIL && aggref->aggkind == AGGKIND_NORMAL)
 		return NULL;
+
+	/* Of an aggregate that is not built in, we know nothing for sure. */
+	if (aggref->aggfnoid >= FirstGenbkiObjectId)
+		return unknown_aggregate.accepts(aggref) ? &unknown_aggregate : NULL;
 	for (size_t i = 0; i < lengthof(kinds); i++)
 		if (kinds[i]->accepts != NULL ? kinds[i]->accepts(aggref)
 									  : find_function(kinds[i], aggref->aggfnoid) != NULL)
@@ -47,7 +49,7 @@ aggregate_has_partial_kind(const Aggref *aggref)
 {
 	const AggregateKind *kind = aggregate_kind(aggref);
 
-	return kind != NULL && !kind->holds_values && aggref->aggdistinct == NIL;
+	return kind != NULL && !kind->is_final && aggref->aggdistinct == NIL;
 }
 
 bool
@@ -56,4 +58,33 @@ aggregate_needs_count(const Aggref *aggref)
 	const AggregateFunction *function = find_function(aggregate_kind(aggref), aggref->aggfnoid);
 
 	return function != NULL && function->needs_count;
+}
+
+/* The planner gives one number to the aggregates that could have one state between them. */
+bool
+aggregates_share_values(const Aggref *a, const Aggref *b)
+{
+	return a->aggtransno == b->aggtransno && aggregate_kind(a)->holds_values &&
+		   aggregate_kind(a) == aggregate_kind(b);
+}
+
+List *
+aggregates_that_hold(List *outputs)
+{
+	List *holders = NIL;
+	ListCell *cell;
+	ListCell *other;
+
+	foreach(cell, outputs)
+	{
+		Aggref *aggref = lfirst(cell);
+		bool holds = IsA(aggref, Aggref) &&
+					 (aggref->aggdistinct != NIL || aggregate_kind(aggref)->holds_values);
+
+		foreach(other, holders)
+			holds = holds && !aggregates_share_values(lfirst(other), aggref);
+		if (holds)
+			holders = lappend(holders, aggref);
+	}
+	return holders;
 }

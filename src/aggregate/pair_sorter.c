@@ -15,7 +15,7 @@
 
 #include "aggregate/pair_sorter.h"
 
-#define PAIR_COLUMNS 3
+#define PAIR_COLUMNS 4
 
 struct PairSorter
 {
@@ -32,8 +32,8 @@ pair_sorter_create(MemoryContext memory, bool of_bytes, Size most_bytes)
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 	PairSorter *sorter = palloc0(sizeof(PairSorter));
 	TupleDesc descriptor = CreateTemplateTupleDesc(PAIR_COLUMNS);
-	Oid types[PAIR_COLUMNS] = {INT4OID, of_bytes ? BYTEAOID : INT8OID, BOOLOID};
-	AttrNumber columns[PAIR_COLUMNS] = {1, 2, 3};
+	Oid types[PAIR_COLUMNS] = {INT8OID, INT4OID, of_bytes ? BYTEAOID : INT8OID, BOOLOID};
+	AttrNumber columns[PAIR_COLUMNS] = {1, 2, 3, 4};
 	Oid operators[PAIR_COLUMNS];
 
 	for (int i = 0; i < PAIR_COLUMNS; i++)
@@ -59,15 +59,16 @@ pair_sorter_put(PairSorter *sorter, Pair pair)
 
 	CHECK_FOR_INTERRUPTS();
 	memset(slot->tts_isnull, 0, PAIR_COLUMNS * sizeof(bool));
-	slot->tts_values[0] = Int32GetDatum((int32) pair.group);
-	slot->tts_values[1] =
+	slot->tts_values[0] = Int64GetDatum(pair.lead);
+	slot->tts_values[1] = Int32GetDatum((int32) pair.group);
+	slot->tts_values[2] =
 		sorter->of_bytes
 			? PointerGetDatum(cstring_to_text_with_len(pair.bytes.data, (int) pair.bytes.len))
 			: Int64GetDatum(pair.number);
-	slot->tts_values[2] = BoolGetDatum(pair.is_new);
+	slot->tts_values[3] = BoolGetDatum(pair.is_new);
 	tuplesort_puttupleslot(sorter->sort, ExecStoreVirtualTuple(slot));
 	if (sorter->of_bytes)
-		pfree(DatumGetPointer(slot->tts_values[1]));
+		pfree(DatumGetPointer(slot->tts_values[2]));
 }
 
 bool
@@ -83,12 +84,13 @@ pair_sorter_next(PairSorter *sorter, Pair *pair)
 		return false;
 
 	slot_getallattrs(sorter->output);
-	*pair = (Pair){DatumGetInt32(values[0]), 0, {"", 0}, DatumGetBool(values[2])};
+	*pair = (Pair){
+		DatumGetInt64(values[0]), DatumGetInt32(values[1]), 0, {"", 0}, DatumGetBool(values[3])};
 	if (sorter->of_bytes)
-		pair->bytes = (Bytes){VARDATA_ANY(DatumGetPointer(values[1])),
-							  VARSIZE_ANY_EXHDR(DatumGetPointer(values[1]))};
+		pair->bytes = (Bytes){VARDATA_ANY(DatumGetPointer(values[2])),
+							  VARSIZE_ANY_EXHDR(DatumGetPointer(values[2]))};
 	else
-		pair->number = DatumGetInt64(values[1]);
+		pair->number = DatumGetInt64(values[2]);
 	return true;
 }
 

@@ -10,11 +10,16 @@
 
 #include "compat.h"
 
+#include "catalog/objectaccess.h"
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "parser/parse_agg.h"
 #include "port/pg_bitutils.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
+#include "utils/expandeddatum.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -27,9 +32,12 @@ struct Transition
 	FmgrInfo combine;
 	FmgrInfo serialize;
 	FmgrInfo finish;
+	int nargs;
+	int final_nargs; /* the state, and for some aggregates a null for each argument */
 	Oid collation;
 	int16 len;
 	bool byval;
+	int16 result_len;
 	NullableDatum initial;
 	AggState *stub;
 };
@@ -48,11 +56,14 @@ transition_create(const Aggref *aggref)
 		elog(ERROR, "cache lookup failed for aggregate %u", aggref->aggfnoid);
 	form = (Form_pg_aggregate) GETSTRUCT(tuple);
 	fmgr_info(form->aggtransfn, &transition->add);
-	fmgr_info(form->aggcombinefn, &transition->combine);
+	if (OidIsValid(form->aggcombinefn))
+		fmgr_info(form->aggcombinefn, &transition->combine);
 	if (OidIsValid(form->aggserialfn))
 		fmgr_info(form->aggserialfn, &transition->serialize);
 	if (OidIsValid(form->aggfinalfn))
 		fmgr_info(form->aggfinalfn, &transition->finish);
+	transition->nargs = list_length(aggref->args);
+	transition->final_nargs = 1 + (form->aggfinalextra ? transition->nargs : 0);
 
 	literal =
 		SysCacheGetAttr(AGGFNOID, tuple, Anum_pg_aggregate_agginitval, &transition->initial.isnull);
@@ -65,10 +76,47 @@ transition_create(const Aggref *aggref)
 	ReleaseSysCache(tuple);
 
 	get_typlenbyval(aggref->aggtranstype, &transition->len, &transition->byval);
+	transition->result_len = get_typlen(aggref->aggtype);
 	transition->collation = aggref->inputcollid;
 	transition->stub = makeNode(AggState);
 	transition->stub->curaggcontext = makeNode(ExprContext);
 	return transition;
+}
+
+/* As in an Agg node, it is the aggregate's owner who must have the right to call it. */
+static void
+check_right_to_call(Oid function, Oid aggregate)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(aggregate));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for function %u", aggregate);
+	if (!role_may_execute(((Form_pg_proc) GETSTRUCT(tuple))->proowner, function))
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, get_func_name(function));
+	ReleaseSysCache(tuple);
+	InvokeFunctionExecuteHook(function);
+}
+
+void
+transition_describe_calls(Transition *transition, const Aggref *aggref)
+{
+	Oid types[FUNC_MAX_ARGS];
+	int count = get_aggregate_argtypes((Aggref *) aggref, types);
+	Expr *call;
+
+	check_right_to_call(transition->add.fn_oid, aggref->aggfnoid);
+	build_aggregate_transfn_expr(types, count, 0, aggref->aggvariadic, aggref->aggtranstype,
+								 aggref->inputcollid, transition->add.fn_oid, InvalidOid, &call,
+								 NULL);
+	fmgr_info_set_expr((Node *) call, &transition->add);
+	if (!OidIsValid(transition->finish.fn_oid))
+		return;
+
+	check_right_to_call(transition->finish.fn_oid, aggref->aggfnoid);
+	build_aggregate_finalfn_expr(types, transition->final_nargs, aggref->aggtranstype,
+								 aggref->aggtype, aggref->inputcollid, transition->finish.fn_oid,
+								 &call);
+	fmgr_info_set_expr((Node *) call, &transition->finish);
 }
 
 void
@@ -99,34 +147,62 @@ transition_start(Transition *transition)
 }
 
 static NullableDatum
-call(Transition *transition, FmgrInfo *function, NullableDatum state, Datum value)
+call_with(Transition *transition, FmgrInfo *function, NullableDatum state,
+		  const NullableDatum *arguments, int count)
 {
-	LOCAL_FCINFO(fcinfo, 2);
+	LOCAL_FCINFO(fcinfo, 1 + MAX_ARGUMENTS);
 	Datum result;
 
-	InitFunctionCallInfoData(*fcinfo, function, function->fn_nargs, transition->collation,
+	InitFunctionCallInfoData(*fcinfo, function, (short) (1 + count), transition->collation,
 							 (Node *) transition->stub, NULL);
 	fcinfo->args[0] = state;
-	fcinfo->args[1] = (NullableDatum){value};
+	for (int i = 0; i < count; i++)
+		fcinfo->args[1 + i] = arguments != NULL ? arguments[i] : (NullableDatum){0, true};
 	result = FunctionCallInvoke(fcinfo);
 	return (NullableDatum){result, fcinfo->isnull};
+}
+
+static void
+replace_state(Transition *transition, NullableDatum *state, NullableDatum next)
+{
+	if (!transition->byval && (next.isnull || state->isnull || next.value != state->value))
+	{
+		if (!next.isnull)
+			next.value = keep(transition, next.value);
+		if (!state->isnull)
+			pfree(DatumGetPointer(state->value));
+	}
+	*state = next;
 }
 
 /* As in nodeAgg.c, a strict function takes its first input as its state. */
 static void
 advance(Transition *transition, FmgrInfo *function, NullableDatum *state, Datum value)
 {
-	NullableDatum next = state->isnull && function->fn_strict
-							 ? (NullableDatum){value}
-							 : call(transition, function, *state, value);
+	NullableDatum input = {value};
 
-	if (!transition->byval && !next.isnull && (state->isnull || next.value != state->value))
-	{
-		next.value = keep(transition, next.value);
-		if (!state->isnull)
-			pfree(DatumGetPointer(state->value));
-	}
-	*state = next;
+	replace_state(transition, state,
+				  state->isnull && function->fn_strict
+					  ? input
+					  : call_with(transition, function, *state, &input, 1));
+}
+
+bool
+transition_add_row(Transition *transition, NullableDatum *state, const NullableDatum *arguments,
+				   bool is_first)
+{
+	for (int i = 0; transition->add.fn_strict && i < transition->nargs; i++)
+		if (arguments[i].isnull)
+			return false;
+
+	/* Once a strict function has returned a null, that stays the state. */
+	if (!state->isnull || !transition->add.fn_strict)
+		replace_state(
+			transition, state,
+			call_with(transition, &transition->add, *state, arguments, transition->nargs));
+	else if (is_first)
+		replace_state(transition, state, arguments[0]);
+	return true;
 }
 
 void
@@ -139,14 +215,8 @@ transition_add(Transition *transition, NullableDatum *state, Datum value)
 void
 transition_add_pair(Transition *transition, NullableDatum *state, Datum first, Datum second)
 {
-	LOCAL_FCINFO(fcinfo, 3);
-
-	InitFunctionCallInfoData(*fcinfo, &transition->add, 3, InvalidOid, (Node *) transition->stub,
-							 NULL);
-	fcinfo->args[0] = *state;
-	fcinfo->args[1] = (NullableDatum){first};
-	fcinfo->args[2] = (NullableDatum){second};
-	state->value = FunctionCallInvoke(fcinfo);
+	*state =
+		call_with(transition, &transition->add, *state, (NullableDatum[]){{first}, {second}}, 2);
 }
 
 void
@@ -208,13 +278,19 @@ transition_export(Transition *transition, NullableDatum state)
 {
 	if (state.isnull || !OidIsValid(transition->serialize.fn_oid))
 		return state;
-	return call(transition, &transition->serialize, state, 0);
+	return call_with(transition, &transition->serialize, state, NULL, 0);
 }
 
 NullableDatum
 transition_finish(Transition *transition, NullableDatum state)
 {
-	if (!OidIsValid(transition->finish.fn_oid) || (state.isnull && transition->finish.fn_strict))
+	NullableDatum result;
+
+	if (!OidIsValid(transition->finish.fn_oid))
 		return state;
-	return call(transition, &transition->finish, state, 0);
+	if (transition->finish.fn_strict && (state.isnull || transition->final_nargs > 1))
+		return (NullableDatum){0, true};
+	result = call_with(transition, &transition->finish, state, NULL, transition->final_nargs - 1);
+	result.value = MakeExpandedObjectReadOnly(result.value, result.isnull, transition->result_len);
+	return result;
 }

@@ -84,7 +84,7 @@ prepare_folding(KernelCall *call, const Datum *arguments)
 	return folding->pattern != NULL;
 }
 
-/* Only the rows that are ASCII come out right.  Says whether all are. */
+/* Changes the case of ASCII letters alone.  *is_ascii says whether that was all there was. */
 static Vector *
 fold_rows(KernelCall *call, const Vector *input, bool *is_ascii)
 {

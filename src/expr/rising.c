@@ -30,10 +30,11 @@
 
 #define MAX_STEPS 6
 
-/* So many steps of this size cannot lead from the domain of times out of the plain ones. */
+/* Even MAX_STEPS shifts of this size cannot take a time that we consider out of range. */
 #define MAX_SHIFT_DAYS 36525
 
-/* No sum or product of so many numbers below this overflows, nor underflows above its inverse. */
+/* MAX_STEPS sums or products cannot overflow with factors below this, nor underflow above 1/this.
+ */
 #define MAX_FACTOR 1e15
 #define MAX_FLOAT 1e100
 
@@ -261,7 +262,10 @@ apply_chain(Chain *chain, int64 value, bool *is_in_doubt)
 	return datum;
 }
 
-/* The least value of the domain that compares as at least "sign" with the key, or one past it. */
+/*
+ * Finds the least value whose result is at least the key (if "sign" is 0), or is above it (if 1).
+ * Returns one past the domain if there is none.
+ */
 static int128
 search_edge(Chain *chain, Interval64 domain, Datum key, int sign)
 {

@@ -11,6 +11,7 @@
 #include "compat.h"
 
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -30,6 +31,18 @@ arguments_of(Node *node)
 	return IsA(node, FuncExpr) ? ((FuncExpr *) node)->args : NIL;
 }
 
+/* LIKE complains of such a pattern only for the rows that match it up to there. */
+static bool
+ends_with_escape(const Const *pattern)
+{
+	const text *bytes;
+
+	if (!IsA(pattern, Const) || pattern->constisnull || pattern->consttype != TEXTOID)
+		return false;
+	bytes = DatumGetTextPP(pattern->constvalue);
+	return VARSIZE_ANY_EXHDR(bytes) > 0 && VARDATA_ANY(bytes)[VARSIZE_ANY_EXHDR(bytes) - 1] == '\\';
+}
+
 static bool
 function_can_fail(Oid function, void *call)
 {
@@ -41,7 +54,8 @@ function_can_fail(Oid function, void *call)
 		case NEVER_FAILS:
 			return false;
 		case FAILS_FOR_PATTERN:
-			return second == NULL || contain_var_clause((Node *) second);
+			return second == NULL || contain_var_clause((Node *) second) ||
+				   ends_with_escape(second);
 		case FAILS_FOR_DIVISOR:
 			return second == NULL || !IsA(second, Const) || second->constisnull ||
 				   datum_to_int(second->consttype, second->constvalue) < 1;

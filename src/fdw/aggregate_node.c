@@ -17,10 +17,12 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/extensible.h"
+#include "optimizer/optimizer.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
+#include "aggregate/top_groups.h"
 #include "fdw/aggregate_node.h"
 #include "fdw/execute.h"
 #include "plan/complete_path.h"
@@ -31,7 +33,10 @@ typedef struct AggregateNode
 	CustomScanState base;
 	CompletePlan plan;
 	Complete *complete;
-	List *file_scans; /* of PlanState: those of file tables */
+	List *file_scans;	  /* of PlanState: those of file tables */
+	List *having_outputs; /* the numbers of those that HAVING needs */
+	TopGroups *top;		  /* NULL unless only the first groups are wanted */
+	bool *is_computed;	  /* for each output of the present group */
 } AggregateNode;
 
 /*
@@ -73,7 +78,7 @@ check_rights(List *outputs)
 
 		if (!IsA(aggref, Aggref))
 			continue;
-		if (!may_execute(aggref->aggfnoid))
+		if (!role_may_execute(GetUserId(), aggref->aggfnoid))
 			aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_AGGREGATE, get_func_name(aggref->aggfnoid));
 		InvokeFunctionExecuteHook(aggref->aggfnoid);
 	}
@@ -97,6 +102,7 @@ begin_node(CustomScanState *base, EState *estate, int flags)
 	CustomScan *plan = (CustomScan *) base->ss.ps.plan;
 	PlanState *input =
 		ExecInitNode(linitial(plan->custom_plans), estate, flags & ~EXEC_FLAG_REWIND);
+	ListCell *cell;
 
 	base->custom_ps = list_make1(input);
 	node->plan = complete_plan_read(plan);
@@ -105,44 +111,86 @@ begin_node(CustomScanState *base, EState *estate, int flags)
 	node->complete = complete_create(&node->plan, &base->ss.ps, input);
 	divert_scans(input, complete_feed(node->complete));
 	ExecStoreAllNullTuple(base->ss.ss_ScanTupleSlot);
+
+	foreach(cell, pull_var_clause((Node *) plan->scan.plan.qual, 0))
+		node->having_outputs =
+			list_append_unique_int(node->having_outputs, lfirst_node(Var, cell)->varattno - 1);
+	if (node->plan.wanted > 0)
+		node->top = top_groups_create(node->plan.order, node->plan.wanted,
+									  base->ss.ss_ScanTupleSlot->tts_tupleDescriptor);
+	node->is_computed = palloc(list_length(node->plan.outputs));
 }
 
-static TupleTableSlot *
-next_group(ScanState *state)
+/* An OutputGetter.  It leaves the value in the scan slot too. */
+static NullableDatum
+get_output(void *arg, int output)
 {
-	TupleTableSlot *slot = reclaim_slot(state->ss_ScanTupleSlot);
-	MemoryContext caller = MemoryContextSwitchTo(state->ps.ps_ExprContext->ecxt_per_tuple_memory);
-	bool found =
-		complete_next(((AggregateNode *) state)->complete, slot->tts_values, slot->tts_isnull);
+	AggregateNode *node = arg;
+	TupleTableSlot *slot = node->base.ss.ss_ScanTupleSlot;
 
-	MemoryContextSwitchTo(caller);
-	return found ? slot : NULL;
+	if (!node->is_computed[output])
+	{
+		NullableDatum value = complete_output(node->complete, output);
+
+		slot->tts_values[output] = value.value;
+		slot->tts_isnull[output] = value.isnull;
+		node->is_computed[output] = true;
+	}
+	return (NullableDatum){slot->tts_values[output], slot->tts_isnull[output]};
+}
+
+/* Computes only as many of the present group's outputs as it takes to reject it, or else all. */
+static bool
+accept_group(AggregateNode *node)
+{
+	PlanState *state = &node->base.ss.ps;
+	ListCell *cell;
+
+	memset(node->is_computed, false, list_length(node->plan.outputs));
+	foreach(cell, node->having_outputs)
+		(void) get_output(node, lfirst_int(cell));
+	if (!ExecQual(state->qual, state->ps_ExprContext))
+	{
+		InstrCountFiltered1(state, 1);
+		return false;
+	}
+	if (node->top != NULL && !top_groups_offer(node->top, get_output, node))
+		return false;
+	for (int i = 0; i < list_length(node->plan.outputs); i++)
+		(void) get_output(node, i);
+	return true;
 }
 
 /* Not ExecScan(), which takes a node without a table for a join when a changed row is rechecked. */
 static TupleTableSlot *
 execute_node(CustomScanState *base)
 {
-	PlanState *state = &base->ss.ps;
-	ExprContext *context = state->ps_ExprContext;
+	AggregateNode *node = (AggregateNode *) base;
+	ExprContext *context = base->ss.ps.ps_ExprContext;
+	MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+	bool found = false;
 
-	for (;;)
+	context->ecxt_scantuple = reclaim_slot(base->ss.ss_ScanTupleSlot);
+	while (!found && complete_next(node->complete))
 	{
 		CHECK_FOR_INTERRUPTS();
 		ResetExprContext(context);
-		context->ecxt_scantuple = next_group(&base->ss);
-		if (context->ecxt_scantuple == NULL)
-			return NULL;
-		if (ExecQual(state->qual, context))
-			return state->ps_ProjInfo ? ExecProject(state->ps_ProjInfo) : context->ecxt_scantuple;
-		InstrCountFiltered1(state, 1);
+		found = accept_group(node);
 	}
+	MemoryContextSwitchTo(caller);
+	if (!found)
+		return NULL;
+	return base->ss.ps.ps_ProjInfo ? ExecProject(base->ss.ps.ps_ProjInfo) : context->ecxt_scantuple;
 }
 
 static void
 rescan_node(CustomScanState *base)
 {
-	complete_restart(((AggregateNode *) base)->complete);
+	AggregateNode *node = (AggregateNode *) base;
+
+	complete_restart(node->complete);
+	if (node->top != NULL)
+		top_groups_reset(node->top);
 	if (base->ss.ps.chgParam != NULL)
 		UpdateChangedParamSet(linitial(base->custom_ps), base->ss.ps.chgParam);
 }
@@ -243,6 +291,8 @@ explain_node(CustomScanState *base, List *ancestors, ExplainState *es)
 		ExplainPropertyList("Aggregates", aggregates, es);
 	if (node->plan.shares > 1)
 		ExplainPropertyInteger("Shares", NULL, node->plan.shares, es);
+	if (node->plan.wanted > 0)
+		ExplainPropertyInteger("Top Groups", NULL, node->plan.wanted, es);
 	if (complete_rows_spilled(node->complete) > 0)
 		ExplainPropertyUInteger("Rows Spilled", NULL, complete_rows_spilled(node->complete), es);
 }

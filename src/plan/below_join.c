@@ -47,7 +47,11 @@ typedef struct Facts
 	List *extras;  /* the other keys, and the partial aggregates */
 } Facts;
 
-/* A condition above the scan must not tell the rows of a group apart, nor count them. */
+/*
+ * A volatile condition would run once for a group, not once for each of its rows.  And a second
+ * search cannot be trusted with full joins, lateral references or placeholders, for which the
+ * planner has already decided what each relation returns.
+ */
 static bool
 can_search_again(PlannerInfo *root)
 {
@@ -62,7 +66,10 @@ can_search_again(PlannerInfo *root)
 		   !contain_subplans(joins);
 }
 
-/* An outer join would make up rows for it, and a semi join does not keep its rows. */
+/*
+ * The facts cannot be on the right of an outer join, whose rows of nulls would have no partial
+ * states, nor of a semi or anti join, which returns no row of that side.
+ */
 static bool
 is_on_right_side(PlannerInfo *root, const RelOptInfo *rel)
 {
@@ -117,7 +124,10 @@ can_compute_early(Expr *key)
 			IsA(list_nth(call.arguments, call.known.kernel->varying_argument), Var));
 }
 
-/* An Agg node over a heap merges equal values, so they must be alike for all that is above. */
+/*
+ * A group stands for its rows by one value of each key.  So equal values must be identical, or the
+ * joins could tell apart rows that have been merged, such as 1.0 and 1.00.
+ */
 static bool
 add_key(Facts *facts, Expr *key)
 {

@@ -27,6 +27,7 @@
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/typcache.h"
 
 #include "aggregate/kind.h"
 #include "plan/complete_path.h"
@@ -38,6 +39,9 @@
 /* With fewer groups than this, finalizing partial ones costs little. */
 #define MANY_GROUPS 50000
 
+/* The largest LIMIT, and the largest OFFSET, for which the node picks the first groups itself. */
+#define MOST_TOP_GROUPS 1000
+
 /* What a group takes for each output, and an aggregate for each value that it holds on to. */
 #define GROUP_BYTES 32
 #define HELD_BYTES 20
@@ -46,6 +50,9 @@
 #define HASH_COST (0.3 * cpu_operator_cost)
 #define HOLD_COST (2 * cpu_operator_cost)
 #define COLLECT_COST (1 * cpu_operator_cost)
+
+/* For each row: calling an aggregate's own function, at the price that an Agg node puts on most. */
+#define CALL_COST cpu_operator_cost
 
 /* For each row: writing it to a file and reading it again, and sorting a value on disk. */
 #define SPILL_COST (16 * cpu_operator_cost)
@@ -58,6 +65,8 @@ typedef enum PrivateSlot
 	SLOT_SETS,
 	SLOT_SHARES,
 	SLOT_GROUPS,
+	SLOT_WANTED,
+	SLOT_ORDER,
 	SLOT_HAVING,
 	SLOT_OUTPUTS
 } PrivateSlot;
@@ -73,7 +82,9 @@ typedef struct Design
 	PathTarget *columns;
 	double all_groups;
 	int aggregates;
-	List *holders; /* those among them that hold on to values */
+	List *holders;	   /* those among them that hold on to values */
+	bool needs_final;  /* some aggregate has no partial state that we can make */
+	Cost unknown_cost; /* for each row, of the aggregates that we do not know */
 } Design;
 
 static const CustomScanMethods *scan_methods;
@@ -82,6 +93,18 @@ void
 complete_path_init(const CustomScanMethods *methods)
 {
 	scan_methods = methods;
+}
+
+/* We tell values apart by their stored form, and know only the floats' two zeros to be equal
+ * besides. */
+static bool
+can_tell_equals(Expr *expr, Oid equality)
+{
+	Oid type = exprType((Node *) expr);
+
+	return type == FLOAT8OID || type == FLOAT4OID
+			   ? equality == lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr
+			   : has_one_form_per_value(expr, equality);
 }
 
 static bool
@@ -100,9 +123,7 @@ can_compute(Aggref *aggref)
 	if (aggref->aggdistinct == NIL)
 		return true;
 	return list_length(aggref->args) == 1 &&
-		   (has_one_form_per_value(first,
-								   linitial_node(SortGroupClause, aggref->aggdistinct)->eqop) ||
-			exprType((Node *) first) == FLOAT8OID);
+		   can_tell_equals(first, linitial_node(SortGroupClause, aggref->aggdistinct)->eqop);
 }
 
 /* Adds an expression's aggregates to the outputs.  Returns true if it needs what we cannot give. */
@@ -117,8 +138,9 @@ collect_outputs(Node *node, Design *design)
 		if (IsA(node, GroupingFunc))
 			return false;
 		design->aggregates++;
-		if (!aggregate_has_partial_kind((Aggref *) node))
-			design->holders = lappend(design->holders, node);
+		design->needs_final |= !aggregate_has_partial_kind((Aggref *) node);
+		if (aggregate_kind((Aggref *) node) == &unknown_aggregate)
+			design->unknown_cost += CALL_COST;
 		return !can_compute((Aggref *) node);
 	}
 	return IsA(node, Var) || expression_tree_walker(node, collect_outputs, design);
@@ -139,7 +161,7 @@ collect_keys(Design *design, List *tlist)
 		Expr *key = (Expr *) get_sortgroupclause_expr(clause, tlist);
 		Node *bare = without_grouping_nulls(design->root, key);
 
-		if (!has_one_form_per_value(key, clause->eqop) || list_member(seen, bare) ||
+		if (!can_tell_equals(key, clause->eqop) || list_member(seen, bare) ||
 			!contain_var_clause((Node *) key))
 			return false;
 		seen = lappend(seen, bare);
@@ -273,7 +295,7 @@ cost_task(const Design *design, const Path *scan, int shares)
 	int keys = list_length(design->plan.key_refs);
 	double memory = (double) get_hash_memory_limit() / 2;
 	Cost per_row = cost_accumulating(keys, design->aggregates, design->plan.groups) +
-				   list_length(design->holders) * HOLD_COST;
+				   list_length(design->holders) * HOLD_COST + design->unknown_cost;
 	Cost cost = scan->total_cost + (shares > 1 ? scan->rows * keys * HASH_COST : 0);
 	ListCell *cell;
 
@@ -345,11 +367,57 @@ make_path(const Design *design, int workers)
 
 	custom->methods = &methods;
 	custom->custom_paths = list_make1(scan);
+	custom->custom_private = list_make5(plan->key_refs, plan->sets, makeInteger(shares),
+										makeInteger((int) Min(plan->groups / shares, PG_INT32_MAX)),
+										makeInteger(plan->wanted));
 	custom->custom_private =
-		list_make5(plan->key_refs, plan->sets, makeInteger(shares),
-				   makeInteger((int) Min(plan->groups / shares, PG_INT32_MAX)), design->having);
-	custom->custom_private = lappend(custom->custom_private, plan->outputs);
+		list_concat(custom->custom_private, list_make3(plan->order, design->having, plan->outputs));
 	return path;
+}
+
+/* A LIMIT or an OFFSET, or -1 if it is unknown or too large. */
+static int
+small_count(const Node *count)
+{
+	const Const *constant = (Const *) count;
+
+	return IsA(count, Const) && !constant->constisnull &&
+				   (uint64) DatumGetInt64(constant->constvalue) <= MOST_TOP_GROUPS
+			   ? (int) DatumGetInt64(constant->constvalue)
+			   : -1;
+}
+
+/* Finds out whether the query wants only its first few groups, in an order of their outputs. */
+static void
+find_limit(Design *design)
+{
+	const Query *query = design->root->parse;
+	int count = query->limitCount != NULL ? small_count(query->limitCount) : -1;
+	int offset = query->limitOffset != NULL ? small_count(query->limitOffset) : 0;
+	ListCell *cell;
+	ListCell *output;
+
+	/* Whatever else is computed from a group might raise an error, even if the group is not wanted.
+	 */
+	if (count <= 0 || offset < 0 || query->hasWindowFuncs || query->hasTargetSRFs ||
+		query->distinctClause != NIL ||
+		list_difference(design->output->reltarget->exprs, design->plan.outputs) != NIL)
+		return;
+	foreach(cell, query->sortClause)
+	{
+		SortGroupClause *clause = lfirst(cell);
+		Node *key = get_sortgroupclause_expr(clause, design->root->processed_tlist);
+
+		foreach(output, design->plan.outputs)
+			if (equal(lfirst(output), key))
+				design->plan.order =
+					lappend(design->plan.order,
+							list_make4_oid(foreach_current_index(output), clause->sortop,
+										   exprCollation(key), clause->nulls_first));
+		if (list_length(design->plan.order) <= foreach_current_index(cell))
+			break;
+		design->plan.wanted = count + offset;
+	}
 }
 
 static bool
@@ -374,7 +442,9 @@ make_design(Design *design, List *tlist)
 	set_pathtarget_cost_width(design->root, design->columns);
 	foreach(cell, sets != NIL ? sets : list_make1(design->plan.key_refs))
 		add_set(design, lfirst(cell));
-	return sets != NIL || design->holders != NIL || design->all_groups >= MANY_GROUPS;
+	design->holders = aggregates_that_hold(design->plan.outputs);
+	find_limit(design);
+	return sets != NIL || design->needs_final || design->all_groups >= MANY_GROUPS;
 }
 
 void
@@ -445,5 +515,7 @@ complete_plan_read(const CustomScan *node)
 						  .key_refs = list_nth(node->custom_private, SLOT_KEY_REFS),
 						  .sets = list_nth(node->custom_private, SLOT_SETS),
 						  .shares = intVal(list_nth(node->custom_private, SLOT_SHARES)),
-						  .groups = intVal(list_nth(node->custom_private, SLOT_GROUPS))};
+						  .groups = intVal(list_nth(node->custom_private, SLOT_GROUPS)),
+						  .wanted = intVal(list_nth(node->custom_private, SLOT_WANTED)),
+						  .order = list_nth(node->custom_private, SLOT_ORDER)};
 }

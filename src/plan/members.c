@@ -10,6 +10,8 @@
 #include "compat.h"
 
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
@@ -62,7 +64,21 @@ has_zoned_table(List *tables)
 List *
 exprs_for_member(PlannerInfo *root, List *exprs, RelOptInfo *table, RelOptInfo *whole)
 {
-	return table == whole ? exprs : (List *) translate_to_child(root, exprs, table, whole);
+	List *translated;
+	ListCell *original;
+	ListCell *cell;
+
+	if (table == whole)
+		return exprs;
+
+	/* An arm of a UNION ALL may have another collation, under which other values are equal. */
+	translated = (List *) translate_to_child(root, exprs, table, whole);
+	forboth(original, exprs, cell, translated)
+		if (exprCollation(lfirst(cell)) != exprCollation(lfirst(original)))
+			lfirst(cell) =
+				makeRelabelType(lfirst(cell), exprType(lfirst(cell)), exprTypmod(lfirst(cell)),
+								exprCollation(lfirst(original)), COERCE_IMPLICIT_CAST);
+	return translated;
 }
 
 PathTarget *

@@ -33,6 +33,7 @@ RETURN (hashint8extended(n, salt) & 2147483647) % bound""",
     f"""CREATE FUNCTION word(n int) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN (ARRAY{list(WORDS)})[n % {len(WORDS)} + 1]""",
     # A condition that has to run row by row, and that the planner takes to be expensive.
+    "CREATE AGGREGATE odd_bits(bigint) (sfunc = int8xor, stype = bigint)",
     """CREATE FUNCTION costly(n bigint, divisor int) RETURNS bool LANGUAGE plpgsql
 IMMUTABLE PARALLEL SAFE COST 5000 AS 'BEGIN RETURN n % divisor = 0; END'""",
 ]

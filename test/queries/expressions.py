@@ -185,10 +185,11 @@ def holistic_aggregate(draw: Draw, subject: Value) -> str:
     x = subject.sql
     calls = [f"count(DISTINCT {x})"]
     if subject.type in INTEGERS:
-        order = (
-            f"({draw.pick(0, 0.5, 0.99, 1)}) WITHIN GROUP (ORDER BY {x} {draw.pick('', 'DESC')})"
-        )
+        fraction = draw.pick("0", "0.5", "0.99", "1", "ARRAY[0.75, 0.25, NULL]")
+        order = f"({fraction}) WITHIN GROUP (ORDER BY {x} {draw.pick('', 'DESC')})"
         calls += [f"sum(DISTINCT {x})", f"percentile_disc{order}", f"percentile_cont{order}"]
+        # No kind of ours knows it, and its result does not depend on the order of the rows.
+        calls += [f"odd_bits({x})"]
     return draw.choice(calls)
 
 
