@@ -18,6 +18,9 @@
 #define distinct_clauses(root) ((root)->processed_distinctClause)
 #define translate_to_child(root, node, child, parent)                                              \
 	adjust_appendrel_attrs_multilevel(root, (Node *) (node), child, parent)
+#define before_outer_joins(root, node)                                                             \
+	remove_nulling_relids((Node *) (node), (root)->outer_join_rels, NULL)
+#define through_outer_joins(root, expr, relids) ((Expr *) (expr))
 #define parse_type_name(text) typeStringToTypeName(text, NULL)
 #define parse_qualified_name(text) stringToQualifiedNameList(text, NULL)
 #define range_from_bounds(type, lower, upper) make_range(type, lower, upper, false, NULL)
@@ -39,6 +42,10 @@
 #define distinct_clauses(root) ((root)->parse->distinctClause)
 #define translate_to_child(root, node, child, parent)                                              \
 	adjust_appendrel_attrs_multilevel(root, (Node *) (node), (child)->relids, (parent)->relids)
+#define before_outer_joins(root, node) ((Node *) (node))
+
+/* An outer join passes on only the columns and placeholders of its nullable side. */
+#define through_outer_joins(root, expr, relids) ((Expr *) make_placeholder_expr(root, expr, relids))
 #define parse_type_name(text) typeStringToTypeName(text)
 #define parse_qualified_name(text) stringToQualifiedNameList(text)
 #define range_from_bounds(type, lower, upper) make_range(type, lower, upper, false)

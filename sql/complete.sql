@@ -47,7 +47,13 @@ CREATE TABLE queries AS SELECT * FROM unnest(ARRAY[
     'SELECT floor(price / 50) * 50 + 0.5, count(DISTINCT u) FROM log GROUP BY 1',
     'SELECT g, cardinality(array_agg(u) FILTER (WHERE f > 0)), length(string_agg(t, ''+'')), jsonb_array_length(jsonb_agg(price)), sum(u) FROM log GROUP BY 1',
     'SELECT u, total(id), total(g), nulls(t, price), count(*) FROM log GROUP BY 1',
-    'SELECT total(g), nulls(t, price), array_agg(id) FROM log WHERE length(t) > 99']) WITH ORDINALITY q(query, n);
+    'SELECT total(g), nulls(t, price), array_agg(id) FROM log WHERE length(t) > 99',
+    $$SELECT g, array_agg(DISTINCT day ORDER BY day DESC), md5(string_agg(t, '+' ORDER BY f DESC NULLS LAST, id)), total(DISTINCT g) FROM log GROUP BY 1 ORDER BY 1$$,
+    'SELECT day, array_agg(DISTINCT g), mode() WITHIN GROUP (ORDER BY price DESC), percentile_disc(0.3) WITHIN GROUP (ORDER BY t) FROM log GROUP BY 1 HAVING min(id) % 3 <> 0 ORDER BY 1',
+    'SELECT u, array_agg(g ORDER BY g) FILTER (WHERE f > 0), mode() WITHIN GROUP (ORDER BY day) FROM log GROUP BY 1 ORDER BY 1',
+    'SELECT count(DISTINCT CASE WHEN g = 1 THEN price * 1.0 ELSE price END), regr_count(DISTINCT g, f) FROM log',
+    'SELECT DISTINCT u, t FROM log',
+    'SELECT DISTINCT u, g FROM log ORDER BY 2 DESC, 1 LIMIT 3']) WITH ORDINALITY q(query, n);
 
 CREATE FUNCTION run_all() RETURNS TABLE (n bigint, answer text, node text, spilled bool) LANGUAGE sql AS $$
     SELECT n, answer, substring(shape(plan) FROM '(?:Parallel )?Zoned Aggregate'), jsonb_path_exists(plan, '$.**."Rows Spilled"')
@@ -142,11 +148,12 @@ SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY f) FROM zoned.log;
 ROLLBACK;
 RESET ALL;
 
--- PostgreSQL must do these: equal values may differ in form, or a second scan in its rows.
+-- PostgreSQL must do all but the first: equal keys may differ in form, a second scan in its rows,
+-- or an aggregate needs more than we can give it.
 SET enable_sort = off;
 SELECT query, plan LIKE '%Zoned Aggregate%' FROM plans(
-    'SELECT count(DISTINCT u) FROM log', 'SELECT price / g, count(DISTINCT u) FROM log GROUP BY 1', 'SELECT count(DISTINCT coalesce(price, 0)) FROM log',
-    'SELECT count(DISTINCT u) FROM log WHERE random() < 0.5', 'SELECT array_agg(u ORDER BY id) FROM log');
+    'SELECT count(DISTINCT u) FROM log', 'SELECT price / g, count(DISTINCT u) FROM log GROUP BY 1', 'SELECT rank(5) WITHIN GROUP (ORDER BY u) FROM log',
+    'SELECT count(DISTINCT u) FROM log WHERE random() < 0.5', 'SELECT count(DISTINCT u), array_agg(log) FROM log');
 SET zoned_fdw.enable_complete_aggregate = off;
 SELECT plan LIKE '%Zoned Aggregate%' FROM plans('SELECT count(DISTINCT u) FROM log');
 CALL drop_twins();

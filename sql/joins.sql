@@ -36,9 +36,13 @@ CREATE TABLE queries AS SELECT ARRAY[
     $$SELECT date_trunc('day', ts), region || item, count(*) FROM sales JOIN shops USING (shop) GROUP BY 1, 2$$,
     'SELECT region, count(*) FROM sales s JOIN shops h ON s.shop < h.shop AND s.qty <> h.shop GROUP BY 1',
     $$SELECT count(*), sum(price) FROM sales JOIN shops USING (shop) WHERE region LIKE '%x'$$,
+    'SELECT region, sum(price * 1.2), avg(qty / 4::float8), sum(CASE WHEN qty > 2 THEN round(price, 1) END) FROM sales JOIN shops USING (shop) GROUP BY 1',
+    'SELECT region, item, count(id), sum(price), avg(qty), max(ts), var_pop(qty) FROM shops LEFT JOIN sales USING (shop) GROUP BY 1, 2',
+    $$SELECT region, coalesce(item, 'none'), count(id) FROM shops h LEFT JOIN sales s ON s.shop = h.shop AND qty = 2 WHERE item IS DISTINCT FROM 'item 1' GROUP BY 1, 2$$,
     'SELECT 10 / qty, count(*) FROM sales JOIN shops USING (shop) GROUP BY 1'] AS list;
 SELECT e.* FROM queries, early(VARIADIC list) e;
 SELECT * FROM explain_text('SELECT region, sum(price) FROM sales_1 JOIN shops USING (shop) GROUP BY 1', 'COSTS OFF') line WHERE line ~ 'Partial';
+SELECT * FROM explain_text('SELECT region FROM shops LEFT JOIN sales USING (shop) GROUP BY 1 HAVING count(id) = 0', 'VERBOSE') line WHERE line ~ 'Filter';
 
 -- With each method of joining, and in parallel.
 SET enable_hashjoin = off;
@@ -52,11 +56,13 @@ SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
 SELECT count(*) FILTER (WHERE is_early) FROM queries, early(VARIADIC list);
 
--- Not if a row that the join drops could fail, if the join makes up rows, or if both sides are aggregated.
+-- Not if a row that the join drops could fail, if rows that the join makes up would count, or if
+-- both sides are aggregated.
 SELECT * FROM early(
     'SELECT sum(10 / qty) FROM sales JOIN shops USING (shop)',
     $$SELECT count(*) FILTER (WHERE item || '!' LIKE 'item 6\') FROM sales JOIN items USING (item)$$,
     'SELECT region, count(*) FROM shops LEFT JOIN sales USING (shop) GROUP BY 1',
+    'SELECT region, sum(coalesce(qty, 1)) FROM shops LEFT JOIN sales USING (shop) GROUP BY 1',
     'SELECT count(*), sum(qty), max(region) FROM sales JOIN shops USING (shop)');
 SET zoned_fdw.enable_aggregate_below_join = off;
 SELECT count(*) FILTER (WHERE is_early) FROM queries, early(VARIADIC list);

@@ -81,6 +81,10 @@ SELECT * FROM try(VARIADIC ARRAY(SELECT format(call, x) FROM unnest('{s,i,b,f,m}
 SELECT * FROM try('i::int2', 'b::int2', 'round(m, 1)', 'round(m, 5)', 'trunc(m, 2)', 'round(m, -1)', 'm::numeric(3,1)', 'm::numeric(2,1)', 'm % 0.7', 'flag::int',
     'floor(m / 0.7)', 'ceil(m / 5)', 'round(m / 0.05)', 'trunc(m / 3)', 'floor(m / -3)', 'floor(m / s)', 'floor(f / 50) * 50', 'b * 10000000000000', 'f::numeric');
 
+-- A float that is rounded as a numeric: on a half that it holds exactly or not, and next to one.
+SELECT * FROM try('round(f::numeric, 2)', 'round((i / 200::float8)::numeric, 2)', 'trunc((i / 100::float8)::numeric, 2)', 'round(f::numeric, -1)',
+    'round((f / 7)::numeric, 6)', 'f::numeric(4,1)', 'f::numeric(2,1)', 'round((i * 0.005::float8)::numeric, 2)', 'trunc((i * 0.1::float8)::numeric, 1)');
+
 -- Times.
 SELECT * FROM try(VARIADIC ARRAY(SELECT format(call, unit) FROM unnest(ARRAY['extract(%s FROM tz)', 'extract(%s FROM ts)', $$date_part('%s', tz)$$]) call,
     unnest('{epoch,microseconds,milliseconds,second,minute,hour,day,dow,isodow,doy,week,month,quarter,year,isoyear,decade,century,millennium}'::text[]) unit));

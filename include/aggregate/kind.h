@@ -36,8 +36,9 @@ typedef struct AggregateKind
 	bool keeps_more; /* than another kind that has the same state, so it must be the one to make it
 					  */
 
-	bool is_final; /* it has no partial state, and result() gives the final value */
-	bool holds_values;
+	bool is_final;	   /* it has no partial state, and result() gives the final value */
+	bool holds_values; /* all of them, which it can share with others of its kind */
+	bool sorts_rows;   /* and so sees to any DISTINCT itself */
 	bool takes_nulls;
 
 	/* Completes the fixed part of the states.  May be NULL. */
@@ -76,9 +77,16 @@ extern const AggregateKind percentile_aggregate;
 extern const AggregateKind min_aggregate;
 extern const AggregateKind max_aggregate;
 extern const AggregateKind generic_aggregate;
+extern const AggregateKind picking_aggregate;
+extern const AggregateKind sorted_aggregate;
 extern const AggregateKind unknown_aggregate;
 
-/* NULL if we cannot compute it.  The caller must see to any DISTINCT. */
+/* The rank, from zero, that percentile_disc() picks among so many values.  Checks the fraction. */
+extern int64 discrete_rank(double fraction, int64 count);
+
+/*
+ * NULL if we cannot compute it.  The caller must see to any DISTINCT, unless the kind sorts rows.
+ */
 extern const AggregateKind *aggregate_kind(const Aggref *aggref);
 
 /* Can we compute it in parts, which PostgreSQL then combines? */
@@ -88,7 +96,8 @@ extern bool aggregate_needs_count(const Aggref *aggref);
 /* Can one of them hold on to the values for both? */
 extern bool aggregates_share_values(const Aggref *a, const Aggref *b);
 
-/* The aggregates in a list that must hold on to values, and not just share those of an earlier one.
+/*
+ * The aggregates in a list that must hold on to values, and not just share those of an earlier one.
  */
 extern List *aggregates_that_hold(List *outputs);
 

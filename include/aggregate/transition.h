@@ -13,6 +13,9 @@
 
 typedef struct Transition Transition;
 
+/* For an aggregate that we do not know: can its functions do without a real Agg node? */
+extern bool transition_can_call(const Aggref *aggref);
+
 extern Transition *transition_create(const Aggref *aggref);
 
 /* Needed for an aggregate whose functions may be polymorphic, or anyone's. */
@@ -29,7 +32,8 @@ extern void transition_add_pair(Transition *transition, NullableDatum *state, Da
 								Datum second);
 extern void transition_combine(Transition *transition, NullableDatum *state, NullableDatum other);
 
-/* Takes all arguments, with any nulls.  Returns false if the function is strict and ignores them.
+/*
+ * Takes all arguments, with any nulls.  Returns false if the function is strict and ignores them.
  */
 extern bool transition_add_row(Transition *transition, NullableDatum *state,
 							   const NullableDatum *arguments, bool is_first);

@@ -67,7 +67,10 @@ typedef struct Call
 /* The call that an operator or a function is.  All zeros for any other expression. */
 extern Call call_in(Expr *expr);
 
-/* The same, but two calls that have one kernel between them count as one. */
+/* The value of a constant float8 or numeric.  Zero for any other expression. */
+extern double constant_number(const Const *constant);
+
+/* As call_in(), but two calls that have one kernel between them count as one. */
 extern Call kernel_call_in(Expr *expr);
 
 #endif

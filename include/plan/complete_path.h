@@ -8,13 +8,13 @@
 #include "nodes/extensible.h"
 
 #include "aggregate/complete.h"
+#include "plan/pushdown.h"
 
 /* The executor's side of the node passes in its methods once, when the library is loaded. */
 extern void complete_path_init(const CustomScanMethods *methods);
 
-/* "tables" are the input, or what it appends. */
-extern void add_complete_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
-							   List *tables, const GroupPathExtraData *extra);
+/* The clauses are all those of the query's GROUP BY, or of its DISTINCT. */
+extern void add_complete_paths(const Pushdown *pushdown, List *clauses, List *tlist);
 
 extern CompletePlan complete_plan_read(const CustomScan *node);
 

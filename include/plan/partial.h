@@ -17,7 +17,4 @@ extern Path *make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarge
 /* Makes a non-parallel aggregating path return sorted groups.  Returns false if it cannot. */
 extern bool sort_aggregating_path(Path *path, List *pathkeys, double groups);
 
-/* Are its values equal only if their stored forms are?  1.0 and 1.00 are not, nor 0 and -0. */
-extern bool has_one_form_per_value(Expr *expr, Oid equality);
-
 #endif

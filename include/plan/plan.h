@@ -43,8 +43,10 @@ typedef struct ScanPlan
 	/* The keys of DISTINCT ON.  The one sort key then says which rows to keep, and orders none. */
 	List *first_of;
 
-	/* The parameter that leads to the node with a join's keys, and how many of the last quals use
-	 * them. */
+	/*
+	 * The parameter that leads to the node with a join's keys, and how many of the last quals use
+	 * them.
+	 */
 	int key_source;
 	int key_quals;
 } ScanPlan;

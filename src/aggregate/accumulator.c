@@ -44,7 +44,7 @@ accumulator_create_complete(EvalContext *context, const Aggref *aggref, bool has
 
 	accumulator->states.has_keys = has_keys;
 	accumulator->states.most_held = most_held;
-	accumulator->is_distinct = aggref->aggdistinct != NIL;
+	accumulator->is_distinct = aggref->aggdistinct != NIL && !accumulator->kind->sorts_rows;
 	if (aggref->aggfilter != NULL)
 		accumulator->condition = compile_value(context, aggref->aggfilter);
 	if (!accumulator->kind->is_final)

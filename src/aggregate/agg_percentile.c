@@ -3,7 +3,7 @@
  *	  percentile_cont() and percentile_disc(), of a type that is held in integers.
  *
  * They hold on to every value, and pick those of the wanted ranks at the end.  Several percentiles
- *of one argument share the values.
+ * of one argument share the values.
  */
 #include "postgres.h"
 
@@ -103,20 +103,35 @@ holder_of(const GroupStates *states)
 	return states->holder != NULL ? states->holder : states;
 }
 
+static double
+checked(double fraction)
+{
+	if (!(fraction >= 0 && fraction <= 1))
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("percentile value %g is not between 0 and 1", fraction));
+	return fraction;
+}
+
+int64
+discrete_rank(double fraction, int64 count)
+{
+	int64 rows = (int64) ceil(checked(fraction) * (double) count);
+
+	return Max(rows - 1, 0);
+}
+
 static NullableDatum
 value_at_fraction(const GroupStates *states, uint32 group, double fraction)
 {
 	bool is_continuous = ((Percentile *) states->own)->is_continuous;
 	HeldValues *held = ((Percentile *) holder_of(states)->own)->held;
-	double count = (double) states_counts(holder_of(states))[group];
-	double place = is_continuous ? fraction * (count - 1) : Max(ceil(fraction * count) - 1, 0);
+	int64 count = states_counts(holder_of(states))[group];
+	double place = is_continuous ? checked(fraction) * (double) (count - 1)
+								 : (double) discrete_rank(fraction, count);
 	int64 below;
 	double low;
 	double high;
 
-	if (!(fraction >= 0 && fraction <= 1))
-		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-				errmsg("percentile value %g is not between 0 and 1", fraction));
 	if (count == 0)
 		return (NullableDatum){0, true};
 	below = held_value(held, group, (int64) floor(place));

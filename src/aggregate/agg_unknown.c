@@ -3,23 +3,15 @@
  *	  Aggregates that no other kind knows, such as array_agg() or a user's own.
  *
  * We call their transition function for each row, as an Agg node would.  That is no faster for
- *them, but the query's keys and its other aggregates can stay on vectors.
+ * them, but the query's keys and its other aggregates can stay on vectors.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
-#include "access/htup_details.h"
-#include "access/transam.h"
-#include "catalog/pg_aggregate.h"
-#include "catalog/pg_language.h"
-#include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/syscache.h"
 
 #include "aggregate/kind.h"
 
@@ -31,46 +23,9 @@ typedef struct Unknown
 } Unknown;
 
 static bool
-is_written_in_c(Oid function)
-{
-	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-	Oid language;
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for function %u", function);
-	language = ((Form_pg_proc) GETSTRUCT(tuple))->prolang;
-	ReleaseSysCache(tuple);
-	return language == ClanguageId || language == INTERNALlanguageId;
-}
-
-/*
- * An extension's C function may ask more of its Agg node than our stub has.  A volatile function
- * would notice that rows are read again when groups spill.  And array_append() and array_prepend()
- * keep each state in a memory context of its own, which we do not manage.
- */
-static bool
-can_call(Oid function)
-{
-	return !OidIsValid(function) ||
-		   ((function < FirstGenbkiObjectId || !is_written_in_c(function)) &&
-			func_volatile(function) != PROVOLATILE_VOLATILE && function != F_ARRAY_APPEND &&
-			function != F_ARRAY_PREPEND);
-}
-
-static bool
 unknown_accepts(const Aggref *aggref)
 {
-	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggref->aggfnoid));
-	FormData_pg_aggregate *form;
-	bool can_call_both;
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for aggregate %u", aggref->aggfnoid);
-	form = (Form_pg_aggregate) GETSTRUCT(tuple);
-	can_call_both = can_call(form->aggtransfn) && can_call(form->aggfinalfn);
-	ReleaseSysCache(tuple);
-	return can_call_both && aggref->aggkind == AGGKIND_NORMAL && aggref->aggdistinct == NIL &&
-		   aggref->args != NIL && list_length(aggref->args) <= MAX_ARGUMENTS;
+	return aggref->aggorder == NIL && aggref->aggdistinct == NIL && transition_can_call(aggref);
 }
 
 static void

@@ -144,8 +144,10 @@ add_batch(Complete *complete)
 			accumulator_add_batch(lfirst(cell), count, grouping);
 		}
 
-	/* An unknown aggregate's state may grow with its rows.  No spill can help that, here or in an
-	 * Agg node. */
+	/*
+	 * An unknown aggregate's state may grow with its rows.  No spill can help that, here or in an
+	 * Agg node.
+	 */
 	complete->is_full = groups > (complete->has_unknown ? Max(groups_before, 2) : 2) &&
 						complete->task.depth < MAX_DEPTH &&
 						grouper_outgrows(complete->grouper, most_group_bytes());

@@ -3,8 +3,8 @@
  *	  All values of all groups, from which any can be picked by its rank.
  *
  * While the values fit in memory, they are only dealt out by group at the end, and the one of a
- *rank is found without a full sort.  Past that, they are sorted on disk into a file in which each
- *has its place.
+ * rank is found without a full sort.  Past that, they are sorted on disk into a file in which each
+ * has its place.
  */
 #include "postgres.h"
 

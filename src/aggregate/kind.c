@@ -10,13 +10,14 @@
 
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
+#include "expr/equality.h"
 
 #include "aggregate/kind.h"
 
 static const AggregateKind *const kinds[] = {
 	&count_aggregate,	   &int_sum_aggregate, &exact_sum_aggregate, &float_sum_aggregate,
 	&min_aggregate,		   &max_aggregate,	   &variance_aggregate,	 &regression_aggregate,
-	&percentile_aggregate, &generic_aggregate, &unknown_aggregate,
+	&percentile_aggregate, &generic_aggregate, &picking_aggregate,
 };
 
 static const AggregateFunction *
@@ -28,20 +29,37 @@ find_function(const AggregateKind *kind, Oid oid)
 	return NULL;
 }
 
-const AggregateKind *
-aggregate_kind(const Aggref *aggref)
+/* Of an aggregate that is not built in, we know nothing for sure. */
+static const AggregateKind *
+known_kind(const Aggref *aggref)
 {
-	if (aggref->aggorder != NIL && aggref->aggkind == AGGKIND_NORMAL)
+	if (aggref->aggfnoid >= FirstGenbkiObjectId ||
+		(aggref->aggorder != NIL && aggref->aggkind == AGGKIND_NORMAL))
 		return NULL;
 
-	/* Of an aggregate that is not built in, we know nothing for sure. */
-	if (aggref->aggfnoid >= FirstGenbkiObjectId)
-		return unknown_aggregate.accepts(aggref) ? &unknown_aggregate : NULL;
+	/* distinct.c tells the values of one argument apart by their stored form. */
+	if (aggref->aggdistinct != NIL &&
+		(list_length(aggref->args) > 1 ||
+		 !can_tell_equals(linitial_node(TargetEntry, aggref->args)->expr,
+						  linitial_node(SortGroupClause, aggref->aggdistinct)->eqop)))
+		return NULL;
 	for (size_t i = 0; i < lengthof(kinds); i++)
 		if (kinds[i]->accepts != NULL ? kinds[i]->accepts(aggref)
 									  : find_function(kinds[i], aggref->aggfnoid) != NULL)
 			return kinds[i];
 	return NULL;
+}
+
+const AggregateKind *
+aggregate_kind(const Aggref *aggref)
+{
+	const AggregateKind *kind = known_kind(aggref);
+
+	if (kind != NULL)
+		return kind;
+	if (sorted_aggregate.accepts(aggref))
+		return &sorted_aggregate;
+	return unknown_aggregate.accepts(aggref) ? &unknown_aggregate : NULL;
 }
 
 bool
@@ -79,7 +97,8 @@ aggregates_that_hold(List *outputs)
 	{
 		Aggref *aggref = lfirst(cell);
 		bool holds = IsA(aggref, Aggref) &&
-					 (aggref->aggdistinct != NIL || aggregate_kind(aggref)->holds_values);
+					 (aggref->aggdistinct != NIL || aggregate_kind(aggref)->holds_values ||
+					  aggregate_kind(aggref)->sorts_rows);
 
 		foreach(other, holders)
 			holds = holds && !aggregates_share_values(lfirst(other), aggref);

@@ -3,9 +3,9 @@
  *	  Tells which groups cannot be among the first few, for ORDER BY with a LIMIT.
  *
  * A Sort node still stands above us, so this only has to spare it most of its input.  We collect
- *the sort keys of twice as many groups as are wanted, sort them, and keep the better half.  The
- *last of those is then the bar that a group must reach.  Most groups miss it by their first key,
- *and their other outputs are never computed.
+ * the sort keys of twice as many groups as are wanted, sort them, and keep the better half.  The
+ * last of those is then the bar that a group must reach.  Most groups miss it by their first key,
+ * and their other outputs are never computed.
  */
 #include "postgres.h"
 

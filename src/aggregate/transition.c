@@ -10,8 +10,10 @@
 
 #include "compat.h"
 
+#include "access/transam.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "parser/parse_agg.h"
@@ -20,6 +22,7 @@
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/expandeddatum.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -62,7 +65,7 @@ transition_create(const Aggref *aggref)
 		fmgr_info(form->aggserialfn, &transition->serialize);
 	if (OidIsValid(form->aggfinalfn))
 		fmgr_info(form->aggfinalfn, &transition->finish);
-	transition->nargs = list_length(aggref->args);
+	transition->nargs = list_length(aggref->aggargtypes);
 	transition->final_nargs = 1 + (form->aggfinalextra ? transition->nargs : 0);
 
 	literal =
@@ -81,6 +84,49 @@ transition_create(const Aggref *aggref)
 	transition->stub = makeNode(AggState);
 	transition->stub->curaggcontext = makeNode(ExprContext);
 	return transition;
+}
+
+static bool
+is_written_in_c(Oid function)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	Oid language;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for function %u", function);
+	language = ((Form_pg_proc) GETSTRUCT(tuple))->prolang;
+	ReleaseSysCache(tuple);
+	return language == ClanguageId || language == INTERNALlanguageId;
+}
+
+/*
+ * An extension's C function may ask more of its Agg node than our stub has.  A volatile function
+ * would notice that rows are read again when groups spill.  And array_append() and array_prepend()
+ * keep each state in a memory context of its own, which we do not manage.
+ */
+static bool
+can_call(Oid function)
+{
+	return !OidIsValid(function) ||
+		   ((function < FirstGenbkiObjectId || !is_written_in_c(function)) &&
+			func_volatile(function) != PROVOLATILE_VOLATILE && function != F_ARRAY_APPEND &&
+			function != F_ARRAY_PREPEND);
+}
+
+bool
+transition_can_call(const Aggref *aggref)
+{
+	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggref->aggfnoid));
+	FormData_pg_aggregate *form;
+	bool can_call_both;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for aggregate %u", aggref->aggfnoid);
+	form = (Form_pg_aggregate) GETSTRUCT(tuple);
+	can_call_both = can_call(form->aggtransfn) && can_call(form->aggfinalfn);
+	ReleaseSysCache(tuple);
+	return can_call_both && aggref->aggkind == AGGKIND_NORMAL && aggref->args != NIL &&
+		   list_length(aggref->args) <= MAX_ARGUMENTS;
 }
 
 /* As in an Agg node, it is the aggregate's owner who must have the right to call it. */

@@ -14,6 +14,7 @@
 #include "compat.h"
 
 #include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -111,6 +112,7 @@ static const KnownFunction functions[] = {
 	ROUNDING(F_INT4_FLOAT8, ROUND_NEAREST), ROUNDING(F_INT8_FLOAT8, ROUND_NEAREST),
 	ROUNDING(F_INT2_NUMERIC, ROUND_NEAREST), ROUNDING(F_INT4_NUMERIC, ROUND_NEAREST),
 	ROUNDING(F_INT8_NUMERIC, ROUND_NEAREST),
+	TOTAL(F_NUMERIC_FLOAT8),
 	{F_NUMERIC_NUMERIC_INT4, &numeric_cast_kernel, ROUND_NEAREST},
 	{F_TEXT_BPCHAR, .failure = NEVER_FAILS, .ordering = KEEPS_ORDER},
 	TOTAL(F_TEXTIN), TOTAL(F_INT2OUT), TOTAL(F_INT4OUT), TOTAL(F_INT8OUT),
@@ -211,17 +213,34 @@ rounds_to_whole_numeric(Call call)
 	return IsA(scale, Const) && !scale->constisnull && DatumGetInt32(scale->constvalue) == 0;
 }
 
-/* A quotient of numerics has too many digits for a decimal, so it has a kernel only if rounded. */
+/*
+ * A quotient of numerics has too many digits for a decimal, and a float that is cast to numeric has
+ * no fixed scale.  So each has a kernel only together with the call that rounds it.
+ */
 Call
 kernel_call_in(Expr *expr)
 {
 	Call call = call_in(expr);
-	Call quotient;
+	Call inner;
 
-	if (exprType((Node *) expr) != NUMERICOID || !rounds_to_whole_numeric(call))
+	if (exprType((Node *) expr) != NUMERICOID || call.arguments == NIL)
 		return call;
-	quotient = call_in(linitial(call.arguments));
-	if (quotient.known.oid != F_NUMERIC_DIV)
-		return call;
-	return (Call){{F_NUMERIC_DIV, &quotient_kernel, call.known.variant}, quotient.arguments};
+	inner = call_in(linitial(call.arguments));
+	if (inner.known.oid == F_NUMERIC_DIV && rounds_to_whole_numeric(call))
+		return (Call){{F_NUMERIC_DIV, &quotient_kernel, call.known.variant}, inner.arguments};
+	if (inner.known.oid == F_NUMERIC_FLOAT8 &&
+		(call.known.kernel == &rescaling_kernel || call.known.kernel == &numeric_cast_kernel))
+		call.arguments = list_make2(linitial(inner.arguments), lsecond(call.arguments));
+	return call;
+}
+
+double
+constant_number(const Const *constant)
+{
+	if (!IsA(constant, Const) || constant->constisnull)
+		return 0;
+	if (constant->consttype == NUMERICOID)
+		return DatumGetFloat8(
+			DirectFunctionCall1(numeric_float8_no_overflow, constant->constvalue));
+	return constant->consttype == FLOAT8OID ? DatumGetFloat8(constant->constvalue) : 0;
 }

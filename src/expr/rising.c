@@ -33,7 +33,8 @@
 /* Even MAX_STEPS shifts of this size cannot take a time that we consider out of range. */
 #define MAX_SHIFT_DAYS 36525
 
-/* MAX_STEPS sums or products cannot overflow with factors below this, nor underflow above 1/this.
+/*
+ * MAX_STEPS sums or products cannot overflow with factors below this, nor underflow above 1/this.
  */
 #define MAX_FACTOR 1e15
 #define MAX_FLOAT 1e100

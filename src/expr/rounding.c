@@ -20,10 +20,17 @@
  */
 #define EXACT_DIVIDEND INT64CONST(10000000000000000)
 
+/*
+ * A float becomes a numeric by being rounded to 15 digits.  That moves it by less than this share
+ * of itself, and leaves at least a digit after the point of any number below the limit.
+ */
+#define FLOAT_CAST_ERROR 1e-14
+#define FLOAT_CAST_LIMIT 1e13
+
 /* What a numeric is to be rounded to. */
 typedef struct Shape
 {
-	int scale;
+	int scale; /* negative for tens, hundreds and so on */
 	int64 most;
 } Shape;
 
@@ -70,11 +77,13 @@ static const Vector *
 round_to_shape(KernelCall *call, const Vector *input, const uint64 *skip, Shape shape)
 {
 	int64 *values = start_result(call, input->count, skip);
-	int64 divisor = powers_of_ten[Max(input->scale - shape.scale, 0)];
-	int64 factor = powers_of_ten[Max(shape.scale - input->scale, 0)];
+	int64 divisor;
+	int64 factor;
 
-	if (input->lane == LANE_BYTES)
+	if (input->lane == LANE_BYTES || input->scale - shape.scale > MAX_DECIMAL_SCALE)
 		return NULL;
+	divisor = powers_of_ten[Max(input->scale - shape.scale, 0)];
+	factor = powers_of_ten[Max(shape.scale - input->scale, 0) + Max(-shape.scale, 0)];
 	for (uint32 i = 0; i < input->count; i++)
 	{
 		int64 value =
@@ -88,7 +97,47 @@ round_to_shape(KernelCall *call, const Vector *input, const uint64 *skip, Shape 
 			values[i] = 0;
 		}
 	}
-	call->result.vector.scale = shape.scale;
+	call->result.vector.scale = Max(shape.scale, 0);
+	return &call->result.vector;
+}
+
+/*
+ * Rounds the numeric that a positive float would become, to a count of units of "up / down".
+ * Returns -1 if the float is too large, or so near a turning point that its last digits matter.
+ */
+static inline int64
+round_as_numeric(double value, double up, double down, Rounding rounding)
+{
+	double units = value * down / up;
+	double turn = rounding == ROUND_NEAREST ? floor(units) + 0.5 : rint(units);
+
+	if (!(units < FLOAT_CAST_LIMIT))
+		return -1;
+	if (turn * up / down == value)
+		return (int64) ceil(turn);
+	if (fabs(units - turn) <= units * FLOAT_CAST_ERROR)
+		return -1;
+	return (int64) (rounding == ROUND_NEAREST ? rint(units) : floor(units));
+}
+
+/* For "round(x::numeric, 2)" and the like, where x is a float. */
+static const Vector *
+round_floats_to_shape(KernelCall *call, const Vector *input, const uint64 *skip, Shape shape)
+{
+	int64 *values = start_result(call, input->count, skip);
+	int64 up = powers_of_ten[Max(-shape.scale, 0)];
+	int64 down = powers_of_ten[Max(shape.scale, 0)];
+
+	for (uint32 i = 0; i < input->count; i++)
+	{
+		double value = skip != NULL && bit_test(skip, i) ? 0 : key_to_float(input->ints[i]);
+		int64 units = round_as_numeric(fabs(value), (double) up, (double) down, call->variant);
+
+		if (units < 0 || pg_mul_s64_overflow(units, up, &units) || units > shape.most)
+			return NULL;
+		values[i] = value < 0 ? -units : units;
+	}
+	call->result.vector.scale = Max(shape.scale, 0);
 	return &call->result.vector;
 }
 
@@ -129,7 +178,7 @@ set_shape(KernelCall *call, int scale, int precision)
 
 	*shape = (Shape){scale,
 					 precision <= MAX_DECIMAL_SCALE ? powers_of_ten[precision] - 1 : PG_INT64_MAX};
-	return scale >= 0 && scale <= MAX_DECIMAL_SCALE;
+	return scale >= -MAX_DECIMAL_SCALE && scale <= MAX_DECIMAL_SCALE;
 }
 
 static bool
@@ -151,7 +200,8 @@ prepare_numeric_cast(KernelCall *call, const Datum *arguments)
 static const Vector *
 apply_shape(KernelCall *call, const Vector *const *inputs, const uint64 *skip)
 {
-	return round_to_shape(call, inputs[0], skip, *(Shape *) call->state);
+	return (inputs[0]->lane == LANE_FLOAT ? round_floats_to_shape : round_to_shape)(
+		call, inputs[0], skip, *(Shape *) call->state);
 }
 
 static const Vector *

@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "expr/functions.h"
@@ -64,11 +65,33 @@ function_can_fail(Oid function, void *call)
 	}
 }
 
+/* Does it fail only for numbers near the ends of the range of a float, a numeric or a bigint? */
 static bool
-can_fail(Node *node, void *unused)
+fails_only_at_extremes(Expr *expr)
+{
+	Call call = call_in(expr);
+	Oid type = exprType((Node *) expr);
+	const Const *divisor = list_length(call.arguments) == 2 ? lsecond(call.arguments) : NULL;
+	bool is_arithmetic = call.known.kernel == &arithmetic_kernel;
+
+	if (call.known.oid == F_NUMERIC_DIV ||
+		(is_arithmetic && call.known.variant >= OPERATION_DIVIDE))
+		return (type == FLOAT8OID || type == NUMERICOID) && constant_number(divisor) != 0;
+	if (is_arithmetic)
+		return call.known.variant == OPERATION_WIDEN || type == FLOAT8OID || type == NUMERICOID ||
+			   type == INT8OID;
+	return call.known.kernel == &rescaling_kernel ||
+		   (call.known.kernel == &rounding_kernel && (type == FLOAT8OID || type == NUMERICOID));
+}
+
+static bool
+can_fail(Node *node, bool *ignores_extremes)
 {
 	if (node == NULL)
 		return false;
+	if (*ignores_extremes && (IsA(node, OpExpr) || IsA(node, FuncExpr)) &&
+		fails_only_at_extremes((Expr *) node))
+		return expression_tree_walker(node, can_fail, ignores_extremes);
 	switch (nodeTag(node))
 	{
 		case T_ArrayExpr:
@@ -97,13 +120,19 @@ can_fail(Node *node, void *unused)
 			return true;
 	}
 	return check_functions_in_node(node, function_can_fail, node) ||
-		   expression_tree_walker(node, can_fail, NULL);
+		   expression_tree_walker(node, can_fail, ignores_extremes);
 }
 
 bool
 expr_cannot_fail(Node *expr)
 {
-	return !can_fail(expr, NULL);
+	return !can_fail(expr, &(bool){false});
+}
+
+bool
+expr_fails_only_at_extremes(Node *expr)
+{
+	return !can_fail(expr, &(bool){true});
 }
 
 /* Not contain_nonstrict_functions(), which overlooks that NULL = ALL ('{}') is true. */

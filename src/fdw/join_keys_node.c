@@ -3,8 +3,8 @@
  *	  The node that collects a join's keys for the scans on its other side.
  *
  * plan/join_keys_path.c says what it is for.  The join may run either side first.  So the node
- *reads its child to the end when it is first asked, whether by a scan for the keys or by the join
- *for a row.  The child is a Materialize node, which then gives the same rows again for the join.
+ * reads its child to the end when it is first asked, whether by a scan for the keys or by the join
+ * for a row.  The child is a Materialize node, which then gives the same rows again for the join.
  */
 #include "postgres.h"
 

@@ -23,10 +23,15 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/placeholder.h"
 #include "optimizer/tlist.h"
 #include "parser/parse_oper.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/selfuncs.h"
 
+#include "aggregate/kind.h"
+#include "expr/equality.h"
 #include "expr/functions.h"
 #include "expr/rising.h"
 #include "expr/safety.h"
@@ -44,7 +49,7 @@ typedef struct Facts
 {
 	Pushdown pushdown;
 	List *columns; /* the keys that are Vars */
-	List *extras;  /* the other keys, and the partial aggregates */
+	List *extras;  /* the other keys, and the partial aggregates as the joins return them */
 } Facts;
 
 /*
@@ -66,49 +71,81 @@ can_search_again(PlannerInfo *root)
 		   !contain_subplans(joins);
 }
 
+/* Would each of these aggregates pass over a row in which all columns of the facts are null? */
+static bool
+ignore_null_rows(List *aggregates, Index facts)
+{
+	ListCell *cell;
+
+	foreach(cell, aggregates)
+	{
+		List *arguments = lfirst_node(Aggref, cell)->args;
+
+		if (arguments == NIL || !aggregate_has_partial_kind(lfirst(cell)) ||
+			!is_null_for_null((Node *) linitial_node(TargetEntry, arguments)->expr, facts))
+			return false;
+	}
+	return aggregates != NIL;
+}
+
 /*
- * The facts cannot be on the right of an outer join, whose rows of nulls would have no partial
- * states, nor of a semi or anti join, which returns no row of that side.
+ * A semi or anti join returns no row of its right side, so the facts cannot be there.  A left join
+ * makes up rows of nulls for that side, whose partial states are null too.  The Finalize step
+ * passes over those, which is right for sum(x) but not for count(*).
  */
 static bool
-is_on_right_side(PlannerInfo *root, const RelOptInfo *rel)
+can_be_facts(PlannerInfo *root, const RelOptInfo *rel, List *aggregates)
 {
 	ListCell *cell;
 
 	foreach(cell, root->join_info_list)
-		if (bms_overlap(lfirst_node(SpecialJoinInfo, cell)->syn_righthand, rel->relids))
-			return true;
-	return false;
+	{
+		const SpecialJoinInfo *join = lfirst(cell);
+
+		if (bms_overlap(join->syn_righthand, rel->relids) &&
+			(join->jointype != JOIN_LEFT || !ignore_null_rows(aggregates, rel->relid)))
+			return false;
+	}
+	return true;
+}
+
+static bool
+is_nullable(PlannerInfo *root, const RelOptInfo *rel)
+{
+	return !can_be_facts(root, rel, NIL);
 }
 
 /* The largest zoned relation that has all the aggregates' columns, or NULL. */
 static RelOptInfo *
 find_facts(PlannerInfo *root, List *aggregates)
 {
-	Relids needed = pull_varnos(root, (Node *) aggregates);
+	Relids needed = bms_intersect(pull_varnos(root, (Node *) aggregates), root->all_baserels);
 	RelOptInfo *best = NULL;
 
 	for (int i = -1; (i = bms_next_member(root->all_baserels, i)) >= 0;)
 	{
 		RelOptInfo *rel = find_base_rel(root, i);
 
-		if (bms_is_subset(needed, rel->relids) && !is_on_right_side(root, rel) &&
+		if (bms_is_subset(needed, rel->relids) && can_be_facts(root, rel, aggregates) &&
 			(best == NULL || rel->rows > best->rows) && has_zoned_table(leaf_tables(root, rel)))
 			best = rel;
 	}
 	return best;
 }
 
-/* The scan also sees rows that the joins would have dropped, so nothing there may fail. */
+/*
+ * The scan also sees rows that the joins would have dropped, so nothing there may fail for ordinary
+ * values.  The sums themselves could overflow for extreme ones anyway.
+ */
 static bool
 can_aggregate_early(const Aggref *aggref)
 {
 	ListCell *cell;
 
 	foreach(cell, aggref->args)
-		if (!expr_cannot_fail((Node *) lfirst_node(TargetEntry, cell)->expr))
+		if (!expr_fails_only_at_extremes((Node *) lfirst_node(TargetEntry, cell)->expr))
 			return false;
-	return expr_cannot_fail((Node *) aggref->aggfilter);
+	return expr_fails_only_at_extremes((Node *) aggref->aggfilter);
 }
 
 /* A bucket of a column's times fails only within a millennium of the ends of time. */
@@ -119,7 +156,7 @@ can_compute_early(Expr *key)
 	bool is_bucket =
 		call.known.kernel == &time_bucket_kernel || call.known.kernel == &date_cast_kernel;
 
-	return expr_cannot_fail((Node *) key) ||
+	return expr_fails_only_at_extremes((Node *) key) ||
 		   (is_bucket && is_rising_function(key) &&
 			IsA(list_nth(call.arguments, call.known.kernel->varying_argument), Var));
 }
@@ -159,11 +196,13 @@ add_group_key(Facts *facts, Expr *key)
 	RelOptInfo *rel = facts->pushdown.input;
 	ListCell *cell;
 
-	if (bms_equal(pull_varnos(facts->pushdown.root, (Node *) key), rel->relids) &&
+	if (!is_nullable(facts->pushdown.root, rel) &&
+		bms_equal(pull_varnos(facts->pushdown.root, (Node *) key), rel->relids) &&
 		can_compute_early(key) && add_key(facts, key))
 		return true;
 	foreach(cell, pull_var_clause((Node *) key, 0))
-		if ((Index) lfirst_node(Var, cell)->varno == rel->relid && !add_key(facts, lfirst(cell)))
+		if ((Index) lfirst_node(Var, cell)->varno == rel->relid &&
+			!add_key(facts, (Expr *) before_outer_joins(facts->pushdown.root, lfirst(cell))))
 			return false;
 	return true;
 }
@@ -186,6 +225,31 @@ add_join_keys(Facts *facts)
 	return true;
 }
 
+/*
+ * Above an outer join, the aggregates' columns are marked as nullable, and the keys' are not.  The
+ * planner cannot give an Agg node one column in both ways, nor mark a UNION ALL's expressions.
+ */
+static bool
+can_mark_nullable(const Facts *facts, List *aggregates)
+{
+	const Pushdown *pushdown = &facts->pushdown;
+	Bitmapset *of_keys = NULL;
+	Bitmapset *of_aggregates = NULL;
+	ListCell *cell;
+
+	if (planner_rt_fetch(pushdown->input->relid, pushdown->root)->rtekind != RTE_RELATION)
+		return false;
+	pull_varattnos((Node *) facts->columns, pushdown->input->relid, &of_keys);
+	pull_varattnos((Node *) aggregates, pushdown->input->relid, &of_aggregates);
+	foreach(cell, pushdown->tables)
+		if (bms_overlap(of_keys, of_aggregates) &&
+			!can_aggregate_in_scan(lfirst(cell),
+								   target_for_member(pushdown->root, pushdown->partial_target,
+													 lfirst(cell), pushdown->input)))
+			return false;
+	return true;
+}
+
 static bool
 plan_facts(Facts *facts, List *keys, List *aggregates)
 {
@@ -205,11 +269,31 @@ plan_facts(Facts *facts, List *keys, List *aggregates)
 	add_new_columns_to_pathtarget(pushdown->input_target,
 								  pull_var_clause((Node *) aggregates, PVC_RECURSE_AGGREGATES));
 	add_new_columns_to_pathtarget(pushdown->partial_target, aggregates);
-	facts->extras = list_concat(facts->extras, aggregates);
+	foreach(cell, aggregates)
+		facts->extras =
+			lappend(facts->extras,
+					is_nullable(pushdown->root, pushdown->input)
+						? through_outer_joins(pushdown->root, lfirst(cell), pushdown->input->relids)
+						: lfirst(cell));
 	set_pathtarget_cost_width(pushdown->root, pushdown->input_target);
 	set_pathtarget_cost_width(pushdown->root, pushdown->partial_target);
-	return survey_tables(pushdown) &&
+	return (!is_nullable(pushdown->root, pushdown->input) ||
+			can_mark_nullable(facts, aggregates)) &&
+		   survey_tables(pushdown) &&
 		   pushdown->groups * LEAST_ROWS_PER_GROUP <= pushdown->input->rows;
+}
+
+/*
+ * Computes one target, and returns it under the names of another.  An Append can do that, since it
+ * takes exactly its input's columns, and by position.  The planner removes it in the end.
+ */
+static Path *
+project_as(PlannerInfo *root, RelOptInfo *rel, Path *path, PathTarget *computed, PathTarget *names)
+{
+	path = (Path *) create_projection_path(root, rel, path, computed);
+	path = (Path *) create_append_path(root, rel, list_make1(path), NIL, NIL, NULL, 0, false, -1);
+	path->pathtarget = names;
+	return path;
 }
 
 /* NULL if there is no path. */
@@ -228,8 +312,7 @@ stand_in_for_facts(const Facts *facts)
 		Path *path = aggregate_tables(pushdown, in_parallel);
 
 		if (path != NULL)
-			add_path(rel,
-					 (Path *) create_projection_path(pushdown->root, rel, path, rel->reltarget));
+			add_path(rel, project_as(pushdown->root, rel, path, rel->reltarget, rel->reltarget));
 	}
 	if (rel->pathlist == NIL)
 		return NULL;
@@ -266,6 +349,22 @@ search_again(PlannerInfo *root, RelOptInfo *stand_in, List *extras)
 	root->join_rel_hash = before.join_rel_hash;
 	root->initial_rels = before.initial_rels;
 	return top;
+}
+
+/* The Finalize step looks for the partial aggregates themselves, not for placeholders. */
+static Path *
+return_partial_target(const Pushdown *above, const Facts *facts, RelOptInfo *top)
+{
+	PathTarget *target = copy_pathtarget(above->partial_target);
+	ListCell *cell;
+	ListCell *extra;
+
+	foreach(extra, facts->extras)
+		foreach(cell, target->exprs)
+			if (IsA(lfirst(extra), PlaceHolderVar) &&
+				equal(lfirst_node(PlaceHolderVar, extra)->phexpr, lfirst(cell)))
+				lfirst(cell) = lfirst(extra);
+	return project_as(above->root, top, top->cheapest_total_path, target, above->partial_target);
 }
 
 void
@@ -305,6 +404,5 @@ push_below_join(Pushdown *above, List *tlist)
 	if (top == NULL || IS_DUMMY_REL(top))
 		return;
 	above->groups = estimate_num_groups(root, keys, top->rows, NULL, NULL);
-	add_final_paths(above, (Path *) create_projection_path(root, top, top->cheapest_total_path,
-														   above->partial_target));
+	add_final_paths(above, return_partial_target(above, &facts, top));
 }

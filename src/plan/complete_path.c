@@ -16,6 +16,7 @@
 
 #include "catalog/pg_type.h"
 #include "executor/nodeHash.h"
+#include "expr/equality.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -27,7 +28,6 @@
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
-#include "utils/typcache.h"
 
 #include "aggregate/kind.h"
 #include "plan/complete_path.h"
@@ -56,7 +56,7 @@
 
 /* For each row: writing it to a file and reading it again, and sorting a value on disk. */
 #define SPILL_COST (16 * cpu_operator_cost)
-#define SORT_COST (60 * cpu_operator_cost)
+#define SORT_COST (30 * cpu_operator_cost)
 
 /* A custom_private.  A path has its HAVING clause and its outputs after these. */
 typedef enum PrivateSlot
@@ -77,6 +77,8 @@ typedef struct Design
 	RelOptInfo *input;
 	RelOptInfo *output;
 	List *tables;
+	List *clauses; /* of GROUP BY, or else of DISTINCT */
+	PathTarget *target;
 	List *having;
 	CompletePlan plan; /* with the groups of its largest set */
 	PathTarget *columns;
@@ -95,22 +97,9 @@ complete_path_init(const CustomScanMethods *methods)
 	scan_methods = methods;
 }
 
-/* We tell values apart by their stored form, and know only the floats' two zeros to be equal
- * besides. */
-static bool
-can_tell_equals(Expr *expr, Oid equality)
-{
-	Oid type = exprType((Node *) expr);
-
-	return type == FLOAT8OID || type == FLOAT4OID
-			   ? equality == lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr
-			   : has_one_form_per_value(expr, equality);
-}
-
 static bool
 can_compute(Aggref *aggref)
 {
-	Expr *first = aggref->args != NIL ? linitial_node(TargetEntry, aggref->args)->expr : NULL;
 	ListCell *cell;
 
 	if (aggregate_kind(aggref) == NULL)
@@ -120,10 +109,7 @@ can_compute(Aggref *aggref)
 							  InvalidOid)
 				->form == FORM_TEXT)
 			return false;
-	if (aggref->aggdistinct == NIL)
-		return true;
-	return list_length(aggref->args) == 1 &&
-		   can_tell_equals(first, linitial_node(SortGroupClause, aggref->aggdistinct)->eqop);
+	return true;
 }
 
 /* Adds an expression's aggregates to the outputs.  Returns true if it needs what we cannot give. */
@@ -155,7 +141,7 @@ collect_keys(Design *design, List *tlist)
 	List *seen = NIL;
 	ListCell *cell;
 
-	foreach(cell, design->root->parse->groupClause)
+	foreach(cell, design->clauses)
 	{
 		SortGroupClause *clause = lfirst(cell);
 		Expr *key = (Expr *) get_sortgroupclause_expr(clause, tlist);
@@ -280,12 +266,23 @@ static double
 count_held(const Design *design, const Aggref *aggref, double rows)
 {
 	PathTarget *pairs = create_empty_pathtarget();
+	double held;
 
-	if (aggref->aggdistinct == NIL)
+	if (aggregate_kind(aggref)->holds_values)
 		return rows;
-	pairs->exprs = lappend(list_copy_head(design->plan.outputs, list_length(design->plan.key_refs)),
-						   linitial_node(TargetEntry, aggref->args)->expr);
-	return count_groups(design->root, design->input, pairs);
+	pairs->exprs =
+		list_concat(list_copy_head(design->plan.outputs, list_length(design->plan.key_refs)),
+					get_tlist_exprs(aggref->args, true));
+	held = count_groups(design->root, design->input, pairs);
+
+	/* Sorted rows are merged only within a batch. */
+	if (aggregate_kind(aggref)->sorts_rows)
+		held =
+			rows * Min(held / BATCH_ROWS, 1) *
+			(aggref->aggfilter != NULL
+				 ? clause_selectivity(design->root, (Node *) aggref->aggfilter, 0, JOIN_INNER, NULL)
+				 : 1);
+	return held;
 }
 
 /* For the largest set, which is taken to stand for all. */
@@ -303,7 +300,8 @@ cost_task(const Design *design, const Path *scan, int shares)
 	{
 		double held = count_held(design, lfirst(cell), scan->rows) / shares;
 
-		if (held * HELD_BYTES * list_length(design->holders) > memory)
+		if (aggregate_kind(lfirst(cell))->sorts_rows ||
+			held * HELD_BYTES * list_length(design->holders) > memory)
 			cost += held * SORT_COST;
 	}
 	if (design->plan.groups / shares * list_length(design->plan.outputs) * GROUP_BYTES > memory)
@@ -355,7 +353,7 @@ make_path(const Design *design, int workers)
 		return NULL;
 	path->pathtype = T_CustomScan;
 	path->parent = design->output;
-	path->pathtarget = design->output->reltarget;
+	path->pathtarget = design->target;
 	path->parallel_aware = workers > 0;
 	path->parallel_safe = design->output->consider_parallel && scan->parallel_safe;
 	path->parallel_workers = workers;
@@ -397,11 +395,12 @@ find_limit(Design *design)
 	ListCell *cell;
 	ListCell *output;
 
-	/* Whatever else is computed from a group might raise an error, even if the group is not wanted.
+	/*
+	 * Whatever else is computed from a group might raise an error, even if the group is not wanted.
 	 */
 	if (count <= 0 || offset < 0 || query->hasWindowFuncs || query->hasTargetSRFs ||
-		query->distinctClause != NIL ||
-		list_difference(design->output->reltarget->exprs, design->plan.outputs) != NIL)
+		(query->distinctClause != NIL && query->distinctClause != design->clauses) ||
+		list_difference(design->target->exprs, design->plan.outputs) != NIL)
 		return;
 	foreach(cell, query->sortClause)
 	{
@@ -427,8 +426,7 @@ make_design(Design *design, List *tlist)
 	Node *outputs;
 	ListCell *cell;
 
-	if (!collect_keys(design, tlist) ||
-		collect_outputs((Node *) design->output->reltarget->exprs, design) ||
+	if (!collect_keys(design, tlist) || collect_outputs((Node *) design->target->exprs, design) ||
 		collect_outputs((Node *) design->having, design))
 		return false;
 	outputs = (Node *) design->plan.outputs;
@@ -448,26 +446,24 @@ make_design(Design *design, List *tlist)
 }
 
 void
-add_complete_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, List *tables,
-				   const GroupPathExtraData *extra)
+add_complete_paths(const Pushdown *pushdown, List *clauses, List *tlist)
 {
-	Design design = {root,
-					 input,
-					 output,
-					 tables,
-					 (List *) extra->havingQual,
-					 .columns = create_empty_pathtarget()};
+	RelOptInfo *output = pushdown->output;
+	Design design = {pushdown->root,   pushdown->input,
+					 output,		   pushdown->tables,
+					 clauses,		   pushdown->final_target,
+					 pushdown->having, .columns = create_empty_pathtarget()};
 	int workers = 0;
 	Path *path;
 	ListCell *cell;
 
-	if (!make_design(&design, extra->targetList))
+	if (!make_design(&design, tlist))
 		return;
 	path = make_path(&design, 0);
 	if (path != NULL)
 		add_path(output, path);
 
-	foreach(cell, tables)
+	foreach(cell, design.tables)
 		if (estimate_of(lfirst(cell)) != NULL)
 			workers = Max(workers, workers_for(lfirst(cell)));
 	path = workers > 0 && output->consider_parallel ? make_path(&design, workers) : NULL;
@@ -476,7 +472,7 @@ add_complete_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, Lis
 
 	/* As a partial path too, so that each process can sort its own groups for a LIMIT. */
 	add_partial_path(output, make_path(&design, workers));
-	add_path(output, (Path *) create_gather_path(root, output, path, path->pathtarget, NULL,
+	add_path(output, (Path *) create_gather_path(design.root, output, path, path->pathtarget, NULL,
 												 &(double){path->rows * (workers + 1)}));
 }
 

@@ -59,17 +59,6 @@ bucket_length(const FuncExpr *call)
 	return 0;
 }
 
-static double
-constant_number(const Const *constant)
-{
-	if (!IsA(constant, Const) || constant->constisnull)
-		return 0;
-	if (constant->consttype == NUMERICOID)
-		return DatumGetFloat8(
-			DirectFunctionCall1(numeric_float8_no_overflow, constant->constvalue));
-	return constant->consttype == FLOAT8OID ? DatumGetFloat8(constant->constvalue) : 0;
-}
-
 /* The DTK_ code of the field that a call extracts, or -1. */
 static int
 extracted_field(Call call)

@@ -3,16 +3,16 @@
  *	  Join paths in which a zoned scan looks for the other side's keys.
  *
  * A hash join makes a tuple of each row of a large table, only to find that most have no partner.
- *If the scan knows the small side's keys, it can prune by them and drop those rows while they are
- *still vectors.  So we put a node on the small side that collects its keys, and give the large
- *side's scans the qual "column = ANY (those keys)":
+ * If the scan knows the small side's keys, it can prune by them and drop those rows while they are
+ * still vectors.  So we put a node on the small side that collects its keys, and give the large
+ * side's scans the qual "column = ANY (those keys)":
  *
  *	any join -> Append -> a scan of each table, with that qual
  *	         -> Zoned Join Keys -> Materialize -> the small side
  *
  * The join still checks its own conditions.  The two paths are of use only together, so we put each
- *in a stand-in for its relation, and have PostgreSQL join the stand-ins in all the ways that it
- *knows.
+ * in a stand-in for its relation, and have PostgreSQL join the stand-ins in all the ways that it
+ * knows.
  */
 #include "postgres.h"
 
@@ -249,7 +249,8 @@ make_keys_path(const Design *design, RelOptInfo *stand_in, Path *input)
 	return &custom->path;
 }
 
-/* It has no partial path, so each process of a parallel join collects the keys for its own scans.
+/*
+ * It has no partial path, so each process of a parallel join collects the keys for its own scans.
  */
 static RelOptInfo *
 stand_in_for_small(const Design *design)

@@ -22,15 +22,15 @@ add_grouping_paths(Pushdown *pushdown, const GroupPathExtraData *extra)
 	PlannerInfo *root = pushdown->root;
 	bool is_zoned = has_zoned_table(pushdown->tables);
 
+	pushdown->having = (List *) extra->havingQual;
+	pushdown->final_target = pushdown->output->reltarget;
 	if (is_zoned && zoned_enable_complete_aggregate && !IS_OTHER_REL(pushdown->input))
-		add_complete_paths(root, pushdown->input, pushdown->output, pushdown->tables, extra);
+		add_complete_paths(pushdown, root->parse->groupClause, extra->targetList);
 	if (root->parse->groupingSets != NIL)
 		return;
 
 	pushdown->clauses = group_clauses(root);
 	pushdown->pathkeys = root->group_pathkeys;
-	pushdown->having = (List *) extra->havingQual;
-	pushdown->final_target = pushdown->output->reltarget;
 	if (is_zoned)
 		push_down(pushdown, root->parse->groupClause, extra->targetList);
 	else if (pushdown->input->reloptkind == RELOPT_JOINREL && zoned_enable_aggregate_below_join)
@@ -45,10 +45,15 @@ add_distinct_paths(Pushdown *pushdown)
 	pushdown->clauses = distinct_clauses(root);
 	pushdown->pathkeys = root->distinct_pathkeys;
 	pushdown->final_target = pushdown->input->cheapest_total_path->pathtarget;
-	if (!root->parse->hasDistinctOn)
-		push_down(pushdown, root->parse->distinctClause, root->processed_tlist);
-	else if (zoned_enable_first_rows)
-		add_first_rows_path(pushdown);
+	if (root->parse->hasDistinctOn)
+	{
+		if (zoned_enable_first_rows)
+			add_first_rows_path(pushdown);
+		return;
+	}
+	push_down(pushdown, root->parse->distinctClause, root->processed_tlist);
+	if (zoned_enable_complete_aggregate)
+		add_complete_paths(pushdown, root->parse->distinctClause, root->processed_tlist);
 }
 
 static void

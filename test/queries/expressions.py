@@ -56,6 +56,7 @@ def computed(draw: Draw, scope: Scope) -> Value:
         same_type += [f"CASE WHEN {column(draw, scope, 'bool').sql} THEN {other} ELSE {x} END"]
     if base.type in ("numeric", "float8"):
         same_type += [f"floor({x} / 7)", f"round({x})"]
+        same_type += [f"round({x}::numeric, {draw.pick(-1, 0, 1)})::{base.type}"]
     if base.type in INTEGERS:
         same_type += [f"({x} {draw.pick('+', '-')} {column(draw, scope, *INTEGERS).sql})"]
         choices += [
@@ -190,6 +191,7 @@ def holistic_aggregate(draw: Draw, subject: Value) -> str:
         calls += [f"sum(DISTINCT {x})", f"percentile_disc{order}", f"percentile_cont{order}"]
         # No kind of ours knows it, and its result does not depend on the order of the rows.
         calls += [f"odd_bits({x})"]
+        calls += [f"mode() WITHIN GROUP (ORDER BY {x})", f"array_agg(DISTINCT {x})"]
     return draw.choice(calls)
 
 
