@@ -131,6 +131,14 @@ FROM ask('SELECT u, sum(price) FROM log GROUP BY 1 HAVING count(*) > 1 ORDER BY 
          'SELECT u, count(*) FROM log GROUP BY ROLLUP (1) ORDER BY 2 DESC, -u LIMIT 3') a,
      explain_json(a.query) plan;
 
+-- A Julian day is a quotient, so its scale varies.
+SELECT answer FROM ask($$SELECT count(DISTINCT extract(julian FROM day + 1 + g * interval '6 h') - extract(julian FROM day + g * interval '6 h')) FROM log$$);
+
+-- An unknown aggregate's states outgrow memory only after all groups have come up.
+SET work_mem = '1MB';
+SELECT answer, jsonb_path_exists(explain_json(query), '$.**."Rows Spilled"')
+FROM ask($$SELECT sum(length(s)) FROM (SELECT string_agg(repeat(t, 30), '') AS s FROM log GROUP BY ROLLUP (id % 50)) groups$$);
+
 -- A bad fraction is PostgreSQL's error.
 SELECT outcome FROM on_both('log', 'SELECT percentile_cont(2) WITHIN GROUP (ORDER BY f) FROM log');
 

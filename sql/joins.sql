@@ -44,6 +44,9 @@ SELECT e.* FROM queries, early(VARIADIC list) e;
 SELECT * FROM explain_text('SELECT region, sum(price) FROM sales_1 JOIN shops USING (shop) GROUP BY 1', 'COSTS OFF') line WHERE line ~ 'Partial';
 SELECT * FROM explain_text('SELECT region FROM shops LEFT JOIN sales USING (shop) GROUP BY 1 HAVING count(id) = 0', 'VERBOSE') line WHERE line ~ 'Filter';
 
+-- The table is within a join that is known to be empty.
+SELECT answer FROM ask('SELECT sum(id + 1::int8), avg(id * 2.0) FROM shops h LEFT JOIN (items JOIN sales s ON false) ON h.shop = s.shop');
+
 -- With each method of joining, and in parallel.
 SET enable_hashjoin = off;
 SELECT count(*) FILTER (WHERE is_early) FROM queries, early(VARIADIC list);

@@ -52,6 +52,11 @@ cmp_ok(growth('EXPLAIN SELECT * FROM files a JOIN files b USING (v)'),
 	'<', 3 * growth('EXPLAIN SELECT * FROM heaps a JOIN heaps b USING (v)'),
 	'EXPLAIN of a join of 1,000 partitions grows as it does on heaps');
 
+my $star = join ' ', map { "JOIN generate_series(1, 3) d$_ ON d$_ = v" } 1 .. 6;
+cmp_ok(growth("EXPLAIN SELECT * FROM files $star"),
+	'<', 2 * growth("SET zoned_fdw.enable_join_keys = off; EXPLAIN SELECT * FROM files $star"),
+	'nor do join keys add much, for each set of the other tables');
+
 # A table of 1,600 columns.  A false n_distinct promises few groups, so the planner groups in the
 # scan.
 my @columns = map { "c$_" } 1 .. 1600;

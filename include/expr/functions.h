@@ -67,6 +67,9 @@ typedef struct Call
 /* The call that an operator or a function is.  All zeros for any other expression. */
 extern Call call_in(Expr *expr);
 
+/* The DTK_ code of the field that a call extracts, or -1. */
+extern int extracted_field(Call call);
+
 /* The value of a constant float8 or numeric.  Zero for any other expression. */
 extern double constant_number(const Const *constant);
 

@@ -59,7 +59,6 @@ struct Complete
 	EvalContext *context;
 	List *all_keys;		/* of VectorExpr */
 	List *accumulators; /* by output; NULL for a GroupingFunc, and for most keys */
-	bool has_unknown;
 	pg_atomic_uint32 own_next_task;
 	pg_atomic_uint32 *next_task;
 	List *waiting; /* of Task, for spilled rows */
@@ -132,7 +131,6 @@ static void
 add_batch(Complete *complete)
 {
 	uint32 count = complete->context->input->count;
-	uint32 groups_before = grouper_limit(complete->grouper);
 	Grouping grouping = grouper_assign(complete->grouper, count);
 	uint32 groups = grouper_limit(complete->grouper);
 	ListCell *cell;
@@ -143,13 +141,7 @@ add_batch(Complete *complete)
 			accumulator_grow(lfirst(cell), groups);
 			accumulator_add_batch(lfirst(cell), count, grouping);
 		}
-
-	/*
-	 * An unknown aggregate's state may grow with its rows.  No spill can help that, here or in an
-	 * Agg node.
-	 */
-	complete->is_full = groups > (complete->has_unknown ? Max(groups_before, 2) : 2) &&
-						complete->task.depth < MAX_DEPTH &&
+	complete->is_full = groups > 2 && complete->task.depth < MAX_DEPTH &&
 						grouper_outgrows(complete->grouper, most_group_bytes());
 }
 
@@ -200,7 +192,6 @@ compile_aggregate(Complete *complete, Aggref *aggref, List *holders)
 	ListCell *output;
 	ListCell *earlier;
 
-	complete->has_unknown |= accumulator->kind == &unknown_aggregate;
 	forboth(output, complete->plan.outputs, earlier, complete->accumulators)
 		if (list_member_ptr(holders, lfirst(output)) &&
 			aggregates_share_values(lfirst(output), aggref))

@@ -78,7 +78,7 @@ aggregate_needs_count(const Aggref *aggref)
 	return function != NULL && function->needs_count;
 }
 
-/* The planner gives one number to the aggregates that could have one state between them. */
+/* Aggregates have the same aggtransno if their arguments, order and FILTER are the same. */
 bool
 aggregates_share_values(const Aggref *a, const Aggref *b)
 {

@@ -11,6 +11,7 @@
 
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/datetime.h"
 #include "utils/fmgroids.h"
 #include "utils/typcache.h"
 
@@ -18,7 +19,8 @@
 #include "expr/functions.h"
 #include "types/order.h"
 
-/* Do all values of a numeric have as many digits after the point?  A quotient's do not. */
+/* Do all values of a numeric have as many digits after the point?  A quotient's do not, nor a
+ * Julian day's. */
 static bool
 has_fixed_scale(Expr *expr)
 {
@@ -28,7 +30,7 @@ has_fixed_scale(Expr *expr)
 	if (exprTypmod((Node *) expr) >= 0 || IsA(expr, Const) || call.known.kernel == &rounding_kernel)
 		return true;
 	if (call.known.kernel == &time_field_kernel)
-		return IsA(linitial(call.arguments), Const);
+		return extracted_field(call) >= 0 && extracted_field(call) != DTK_JULIAN;
 	if (call.known.kernel == &rescaling_kernel)
 		return IsA(lsecond(call.arguments), Const);
 	if (call.known.oid == F_NUMERIC_ADD || call.known.oid == F_NUMERIC_SUB ||

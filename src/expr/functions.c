@@ -18,6 +18,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "expr/clock.h"
 #include "expr/functions.h"
 
 /* clang-format off */
@@ -243,4 +244,14 @@ constant_number(const Const *constant)
 		return DatumGetFloat8(
 			DirectFunctionCall1(numeric_float8_no_overflow, constant->constvalue));
 	return constant->consttype == FLOAT8OID ? DatumGetFloat8(constant->constvalue) : 0;
+}
+
+int
+extracted_field(Call call)
+{
+	const Const *unit = call.known.kernel == &time_field_kernel ? linitial(call.arguments) : NULL;
+
+	return unit != NULL && IsA(unit, Const) && !unit->constisnull
+			   ? unit_named(unit->constvalue, true)
+			   : -1;
 }

@@ -102,8 +102,10 @@ round_to_shape(KernelCall *call, const Vector *input, const uint64 *skip, Shape 
 }
 
 /*
- * Rounds the numeric that a positive float would become, to a count of units of "up / down".
- * Returns -1 if the float is too large, or so near a turning point that its last digits matter.
+ * Rounds a positive float as if it had been cast to numeric first.  The result counts units of "up
+ * / down", such as 1 / 100 for a scale of two.  "turn" is the nearest number of units at which the
+ * result changes.  Returns -1 if the float is too large, or so near that turn that its last digits
+ * matter.
  */
 static inline int64
 round_as_numeric(double value, double up, double down, Rounding rounding)
@@ -113,6 +115,8 @@ round_as_numeric(double value, double up, double down, Rounding rounding)
 
 	if (!(units < FLOAT_CAST_LIMIT))
 		return -1;
+
+	/* It is the float nearest to that short decimal, so the cast gives exactly the decimal. */
 	if (turn * up / down == value)
 		return (int64) ceil(turn);
 	if (fabs(units - turn) <= units * FLOAT_CAST_ERROR)

@@ -109,6 +109,8 @@ can_be_facts(PlannerInfo *root, const RelOptInfo *rel, List *aggregates)
 	return true;
 }
 
+/* With no aggregates to vouch for, only a table that is on the right of no join can be the facts.
+ */
 static bool
 is_nullable(PlannerInfo *root, const RelOptInfo *rel)
 {
@@ -226,8 +228,9 @@ add_join_keys(Facts *facts)
 }
 
 /*
- * Above an outer join, the aggregates' columns are marked as nullable, and the keys' are not.  The
- * planner cannot give an Agg node one column in both ways, nor mark a UNION ALL's expressions.
+ * From PostgreSQL 16, the columns in the aggregates are marked as nulled by the outer join, while
+ * our keys are not.  The Agg node that a heap partition gets cannot take one column in both ways.
+ * Nor can the expressions in the arms of a UNION ALL be marked.
  */
 static bool
 can_mark_nullable(const Facts *facts, List *aggregates)
@@ -342,8 +345,12 @@ search_again(PlannerInfo *root, RelOptInfo *stand_in, List *extras)
 	{
 		RelOptInfo *rel = lfirst(cell);
 
-		if (bms_overlap(rel->relids, stand_in->relids))
-			add_new_columns_to_pathtarget(rel->reltarget, extras);
+		if (!bms_overlap(rel->relids, stand_in->relids))
+			continue;
+
+		/* An empty join becomes a node without a child, which cannot return an aggregate. */
+		top = IS_DUMMY_REL(rel) ? NULL : top;
+		add_new_columns_to_pathtarget(rel->reltarget, extras);
 	}
 	root->join_rel_list = before.join_rel_list;
 	root->join_rel_hash = before.join_rel_hash;
@@ -401,7 +408,7 @@ push_below_join(Pushdown *above, List *tlist)
 		return;
 	stand_in = stand_in_for_facts(&facts);
 	top = stand_in != NULL ? search_again(root, stand_in, facts.extras) : NULL;
-	if (top == NULL || IS_DUMMY_REL(top))
+	if (top == NULL)
 		return;
 	above->groups = estimate_num_groups(root, keys, top->rows, NULL, NULL);
 	add_final_paths(above, return_partial_target(above, &facts, top));

@@ -84,9 +84,9 @@ typedef struct Design
 	PathTarget *columns;
 	double all_groups;
 	int aggregates;
-	List *holders;	   /* those among them that hold on to values */
-	bool needs_final;  /* some aggregate has no partial state that we can make */
-	Cost unknown_cost; /* for each row, of the aggregates that we do not know */
+	List *holders;	  /* those among them that hold on to values */
+	bool needs_final; /* some aggregate has no partial state that we can make */
+	List *unknown;	  /* the aggregates whose own functions we call */
 } Design;
 
 static const CustomScanMethods *scan_methods;
@@ -126,7 +126,7 @@ collect_outputs(Node *node, Design *design)
 		design->aggregates++;
 		design->needs_final |= !aggregate_has_partial_kind((Aggref *) node);
 		if (aggregate_kind((Aggref *) node) == &unknown_aggregate)
-			design->unknown_cost += CALL_COST;
+			design->unknown = lappend(design->unknown, node);
 		return !can_compute((Aggref *) node);
 	}
 	return IsA(node, Var) || expression_tree_walker(node, collect_outputs, design);
@@ -261,6 +261,14 @@ scan_tables(const Design *design, bool in_parallel)
 	return path;
 }
 
+static double
+share_taken(const Design *design, const Aggref *aggref)
+{
+	return aggref->aggfilter != NULL
+			   ? clause_selectivity(design->root, (Node *) aggref->aggfilter, 0, JOIN_INNER, NULL)
+			   : 1;
+}
+
 /* How many values an aggregate holds on to, among all shares. */
 static double
 count_held(const Design *design, const Aggref *aggref, double rows)
@@ -277,11 +285,7 @@ count_held(const Design *design, const Aggref *aggref, double rows)
 
 	/* Sorted rows are merged only within a batch. */
 	if (aggregate_kind(aggref)->sorts_rows)
-		held =
-			rows * Min(held / BATCH_ROWS, 1) *
-			(aggref->aggfilter != NULL
-				 ? clause_selectivity(design->root, (Node *) aggref->aggfilter, 0, JOIN_INNER, NULL)
-				 : 1);
+		held = rows * Min(held / BATCH_ROWS, 1) * share_taken(design, aggref);
 	return held;
 }
 
@@ -292,10 +296,16 @@ cost_task(const Design *design, const Path *scan, int shares)
 	int keys = list_length(design->plan.key_refs);
 	double memory = (double) get_hash_memory_limit() / 2;
 	Cost per_row = cost_accumulating(keys, design->aggregates, design->plan.groups) +
-				   list_length(design->holders) * HOLD_COST + design->unknown_cost;
+				   list_length(design->holders) * HOLD_COST +
+				   list_length(design->unknown) * CALL_COST;
 	Cost cost = scan->total_cost + (shares > 1 ? scan->rows * keys * HASH_COST : 0);
+	double bytes = design->plan.groups * list_length(design->plan.outputs) * GROUP_BYTES;
 	ListCell *cell;
 
+	/* A private state, such as that of array_agg(), most likely grows with the rows. */
+	foreach(cell, design->unknown)
+		if (keys > 0 && lfirst_node(Aggref, cell)->aggtranstype == INTERNALOID)
+			bytes += scan->rows * share_taken(design, lfirst(cell)) * HELD_BYTES;
 	foreach(cell, design->holders)
 	{
 		double held = count_held(design, lfirst(cell), scan->rows) / shares;
@@ -304,7 +314,7 @@ cost_task(const Design *design, const Path *scan, int shares)
 			held * HELD_BYTES * list_length(design->holders) > memory)
 			cost += held * SORT_COST;
 	}
-	if (design->plan.groups / shares * list_length(design->plan.outputs) * GROUP_BYTES > memory)
+	if (bytes / shares > memory)
 		per_row += SPILL_COST;
 	return cost + scan->rows / shares * per_row;
 }
@@ -328,7 +338,7 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, Lis
 	node->scan.plan.qual = list_nth(path->custom_private, SLOT_HAVING);
 	node->custom_plans = children;
 
-	/* Only there does the planner look for the parameters that they depend on. */
+	/* The planner looks for parameters in custom_exprs, but not in custom_scan_tlist. */
 	node->custom_exprs = copyObject(outputs);
 	node->custom_private = list_copy_head(path->custom_private, SLOT_HAVING);
 	node->methods = scan_methods;
@@ -395,12 +405,12 @@ find_limit(Design *design)
 	ListCell *cell;
 	ListCell *output;
 
-	/*
-	 * Whatever else is computed from a group might raise an error, even if the group is not wanted.
-	 */
 	if (count <= 0 || offset < 0 || query->hasWindowFuncs || query->hasTargetSRFs ||
-		(query->distinctClause != NIL && query->distinctClause != design->clauses) ||
-		list_difference(design->target->exprs, design->plan.outputs) != NIL)
+		(query->distinctClause != NIL && query->distinctClause != design->clauses))
+		return;
+
+	/* An expression over the outputs might raise an error, even for a group that is not wanted. */
+	if (list_difference(design->target->exprs, design->plan.outputs) != NIL)
 		return;
 	foreach(cell, query->sortClause)
 	{

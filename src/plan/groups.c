@@ -59,17 +59,6 @@ bucket_length(const FuncExpr *call)
 	return 0;
 }
 
-/* The DTK_ code of the field that a call extracts, or -1. */
-static int
-extracted_field(Call call)
-{
-	const Const *unit = call.known.kernel == &time_field_kernel ? linitial(call.arguments) : NULL;
-
-	return unit != NULL && IsA(unit, Const) && !unit->constisnull
-			   ? unit_named(unit->constvalue, true)
-			   : -1;
-}
-
 /* How many values a field that recurs can have, or zero for any other. */
 static double
 count_field_values(int field)

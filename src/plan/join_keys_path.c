@@ -41,6 +41,13 @@
 /* The keys are not worth collecting if they would keep more of the rows than this. */
 #define MOST_KEPT 0.5
 
+/*
+ * We make a path for each partition and each set of tables that could be the small side.  So that
+ * side may be a join only of a few tables, and only if the partitions are few.
+ */
+#define MOST_SMALL_TABLES 3
+#define FEW_PARTITIONS 8
+
 typedef struct Design
 {
 	PlannerInfo *root;
@@ -185,7 +192,10 @@ make_keyed_scan(const Design *design, RelOptInfo *table)
 	}
 	run += cost_reading(table, estimate->scanned, rows) + cost_returning(table, rows);
 
-	/* In pricing its output, the join will take these rows to be as unlikely to match as any. */
+	/*
+	 * The join will expect as small a share of these rows to match as of the whole table, and so
+	 * charge too little for its output.  We add what it will leave out.
+	 */
 	run += rows * (1 - design->kept) * cpu_tuple_cost;
 	return (Path *) make_scan_path(design->root, table, NULL, rows, startup, startup + run, NIL,
 								   NULL, join_keys_private(design->source, quals, table->relid));
@@ -303,7 +313,7 @@ make_design(Design *design, const RelOptInfo *join, const JoinPathExtraData *ext
 	RelOptInfo *large = design->large;
 	ListCell *cell;
 
-	/* The second test also keeps us from going on with our own stand-ins. */
+	/* We are also called for the join of our stand-ins, which find_base_rel() does not know. */
 	if (large->reloptkind != RELOPT_BASEREL ||
 		large != find_base_rel(design->root, (int) large->relid) ||
 		!bms_is_empty(large->lateral_relids) || !drops_unmatched_rows(extra->sjinfo, large))
@@ -311,7 +321,10 @@ make_design(Design *design, const RelOptInfo *join, const JoinPathExtraData *ext
 	design->tables = leaf_tables(design->root, large);
 	foreach(cell, design->tables)
 		design->readers += estimate_of(lfirst(cell)) != NULL;
-	if (design->readers == 0 || !can_collect_keys(design->small))
+	if (design->readers == 0 ||
+		bms_num_members(design->small->relids) >
+			(list_length(design->tables) <= FEW_PARTITIONS ? MOST_SMALL_TABLES : 1) ||
+		!can_collect_keys(design->small))
 		return false;
 	choose_clauses(design, join, extra);
 	if (design->clauses == NIL ||
