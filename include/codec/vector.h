@@ -80,15 +80,15 @@ typedef struct Vector
 	uint32_t count;
 	Lane lane;
 	int scale;
+	bool contiguous;	   /* the strings lie back to back in row order, followed by BUFFER_SLACK */
+	bool uses_every_entry; /* coded, and known to use every entry of its dictionary */
 	const uint64_t *nulls; /* a set bit is a null; may be NULL if there are none */
 	const int64_t *ints;
 	const Bytes *bytes;
 	const uint8_t *row_scales; /* of computed decimals, if some display fewer digits than "scale" */
 	const uint32_t *codes;
 	const struct Vector *dictionary;
-	bool contiguous;	   /* the strings lie back to back in row order, followed by BUFFER_SLACK */
-	bool uses_every_entry; /* coded, and known to use every entry of its dictionary */
-	Source *source;		   /* the file to name if a value is invalid; the codecs do not set it */
+	Source *source; /* the file to name if a value is invalid; the codecs do not set it */
 } Vector;
 
 static inline bool
