@@ -37,7 +37,7 @@ def zoned_scans(
     for child in node.get("Plans", []):
         looped = node["Node Type"] == "Nested Loop" and child is children["Inner"]
         beside = outer | aliases(children["Outer"]) if looped else outer
-        kind = node.get("Custom Plan Provider", node["Node Type"])
+        kind: str = node.get("Custom Plan Provider") or node["Node Type"]
         yield from zoned_scans(child, beside, (kind, *above))
 
 
