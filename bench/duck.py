@@ -22,7 +22,7 @@ def load(dataset: Dataset, storage: Path, parquet: Path) -> None:
     with connect(dataset.name, "heap") as heap, duckdb.connect(partial) as duck:
         for table, columns in {dataset.table: dataset.columns, **dataset.side_tables}.items():
             heap.execute(f"COPY {table} TO %s (FORMAT csv, HEADER)", [str(csv)])
-            duck.execute(f"CREATE TABLE {table} ({columns})")
+            duck.execute(f"CREATE TABLE {table} ({columns.replace('jsonb', 'json')})")
             duck.execute(f"COPY {table} FROM '{csv}' (FORMAT csv, HEADER)")
         duck.execute(f"COPY {dataset.table} TO '{parquet}' ({PARQUET_OPTIONS})")
     csv.unlink()

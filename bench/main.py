@@ -44,7 +44,7 @@ def compare_all(arguments: argparse.Namespace) -> list[Results]:
     datasets = [
         workload.events(arguments.rows, arguments.seed),
         *workload.dashboards(arguments.rows, arguments.seed),
-        workload.documents(arguments.rows // 10, arguments.seed),
+        workload.documents(arguments.rows * 3 // 10, arguments.seed),
     ]
     if arguments.flights:
         datasets.append(workload.flights(arguments.flights))

@@ -50,9 +50,9 @@ def query_target(results: Results, query: str, systems: tuple[str, str], least: 
     return ratio_targets(results, query, [query], systems, each=(">=", least))[0]
 
 
-def size_target(results: Results, name: str) -> Target:
+def size_target(results: Results, name: str, most: float = 1) -> Target:
     sizes = results.sizes
-    return Target(f"size: {name} / parquet", "<=", 1, lambda: sizes[name] / sizes["parquet"])
+    return Target(f"size: {name} / parquet", "<=", most, lambda: sizes[name] / sizes["parquet"])
 
 
 def write_targets(results: Results, name: str, most: float = 1.5) -> list[Target]:
@@ -136,7 +136,13 @@ def default_dashboards_targets(r: Results) -> list[Target]:
 
 
 def documents_targets(r: Results) -> list[Target]:
-    return [query_target(r, "jsonb/field", ("heap", "zoned"), 1)]
+    aggregates, duck = ["json/by_kind", "json/filter_sum", "json/daily"], ("duckdb", "zoned")
+    return [
+        *ratio_targets(r, "json aggregates", aggregates, duck, (">=", 10)),
+        query_target(r, "json/needle", duck, 100),
+        size_target(r, "zoned", 0.7),
+        Target("writing: zoned, MB of memory", "<=", 256, lambda: r.writes["zoned"].peak_bytes / MB),
+    ]
 
 
 def flights_targets(r: Results) -> list[Target]:

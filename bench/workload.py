@@ -12,6 +12,7 @@ from database import Connection, value
 
 SQL = Path(__file__).parent / "sql"
 REFERENCE_ROWS = 10_000_000
+REFERENCE_DOCUMENTS = 3_000_000
 
 Map = dict[str, object]
 Maps = list[Map] | None  # None leaves the choice to the writer
@@ -169,20 +170,30 @@ def dashboards(rows: int, seed: int) -> list[Dataset]:
 def documents(rows: int, seed: int) -> Dataset:
     def load(connection: Connection) -> None:
         create_generator(connection)
+        connection.execute("SET LOCAL search_path = public")
+        connection.execute((SQL / "documents.sql").read_text())
+        connection.execute("RESET search_path")
         connection.execute(
-            "CREATE TABLE documents AS SELECT id, ts, to_jsonb(e) - 'id' - 'ts' AS attributes"
-            f" FROM make_events({rows}, {seed}) e"
+            f"CREATE TABLE documents AS SELECT * FROM make_documents({rows}, {seed})"
         )
 
+    def fit(heap: Connection, queries: dict[str, str]) -> dict[str, str]:
+        """Look for a request that this data holds."""
+        if (rows, seed) == (REFERENCE_DOCUMENTS, 0):
+            return queries
+        request = value(heap, "SELECT doc ->> 'request_id' FROM documents WHERE id = %s", rows // 2)
+        return queries | {"json/needle": re.sub(r"[0-9a-f-]{36}", request, queries["json/needle"])}
+
     return Dataset(
-        name=f"documents_{rows}_{seed}",
-        title=f"Events as jsonb, {rows:,} rows, no maps argument",
+        name=f"audit_{rows}_{seed}",
+        title=f"Documents, {rows:,} rows, no maps argument",
         table="documents",
-        columns="id bigint, ts timestamptz, attributes jsonb",
-        queries=read_queries("documents.sql"),
+        columns="id bigint, ts timestamptz, doc jsonb",
+        queries=read_queries("json.sql"),
         load=load,
         maps={"zoned": None},
-        peers=["heap"],
+        peers=["duckdb", "parquet", "heap"],
+        fit=fit,
     )
 
 

@@ -32,6 +32,12 @@ AS 'MODULE_PATHNAME', 'zoned_qualify' LANGUAGE C STRICT;
 CREATE FUNCTION _zoned_order_by(text, regclass) RETURNS text
 AS 'MODULE_PATHNAME', 'zoned_order_by' LANGUAGE C STRICT;
 
+CREATE FUNCTION _zoned_index_maps(heap regclass) RETURNS jsonb
+AS 'MODULE_PATHNAME', 'zoned_index_maps' LANGUAGE C STRICT;
+
+CREATE FUNCTION _zoned_advise(heap regclass, archive regclass) RETURNS void
+AS 'MODULE_PATHNAME', 'zoned_advise' LANGUAGE C STRICT;
+
 CREATE FUNCTION _zoned_unique_keys(regclass) RETURNS TABLE (columns text, not_null boolean)
 AS 'MODULE_PATHNAME', 'zoned_unique_keys' LANGUAGE C STRICT ROWS 1;
 
@@ -448,6 +454,14 @@ BEGIN
         END;
     END IF;
 
+    -- A target that has maps of its own keeps them.
+    IF maps IS NULL AND how <> 'heap' AND NOT EXISTS (
+        SELECT FROM pg_foreign_table, pg_options_to_table(ftoptions)
+        WHERE ftrelid = CASE how WHEN 'target' THEN to_regclass(place) END AND option_name = 'maps')
+    THEN
+        maps := @extschema@._zoned_index_maps(old);
+    END IF;
+
     IF how = 'target' THEN
         new := @extschema@._zoned_prepare_target(old, place, maps, order_by);
     ELSE
@@ -483,6 +497,9 @@ BEGIN
     SET LOCAL search_path = pg_catalog, pg_temp;
     IF how <> 'target' THEN
         PERFORM @extschema@._zoned_copy_constraints(old, new, false);
+    END IF;
+    IF how <> 'heap' AND path IS NOT NULL THEN
+        PERFORM @extschema@._zoned_advise(old, new);
     END IF;
 END
 $$;

@@ -1,12 +1,15 @@
 -- However a file is damaged, a query either gives the right answer or reports the damage.
+-- This one has all that version 2 adds: a field, an address and an array.
 CREATE TABLE fragile AS
 SELECT k,
        (ARRAY['red', 'green', NULL])[1 + k % 3] AS colour,
        k * 1.5 AS n,
-       jsonb_build_object('k', k / 9) AS doc
+       jsonb_build_object('k', k / 9) AS doc,
+       inet '10.0.0.0' + k AS host,
+       ARRAY[k % 2] AS list
 FROM generate_series(1, 24) k;
-CALL twin('fragile', '[{"zone_len": 10, "aggregates": ["min", "max", "sum"], "columns": ["k"]},
-                       {"aggregates": ["bloom", "set", "tokens"], "columns": ["doc"]}]',
+CALL twin('fragile', $$[{"zone_len": 10, "aggregates": ["min", "max", "sum"], "columns": ["k", "doc->>'k'"]},
+                        {"aggregates": ["bloom", "set", "tokens"], "columns": ["doc"]}]$$,
           chunk_by => 'k > 9');
 
 -- The bytes of the sound file.

@@ -6,6 +6,7 @@
 \cd :fixtures
 \set ECHO none
 \i rows.sql
+\i old_forms.sql
 \set ECHO all
 
 -- Copy the files in through the client, since the server may be unable to reach the sources.
@@ -22,7 +23,8 @@ $$;
 \lo_import wrong_filter.zoned \\ SELECT copy_in(:LASTOID, 'wrong_filter');
 \lo_import wrong_bound.zoned \\ SELECT copy_in(:LASTOID, 'wrong_bound');
 \lo_import wrong_text.zoned \\ SELECT copy_in(:LASTOID, 'wrong_text');
-\lo_import version_2.zoned \\ SELECT copy_in(:LASTOID, 'version_2');
+\lo_import old_forms.zoned \\ SELECT copy_in(:LASTOID, 'old_forms');
+\lo_import version_3.zoned \\ SELECT copy_in(:LASTOID, 'version_3');
 \o
 \set ECHO all
 
@@ -82,8 +84,25 @@ SELECT attempt($$SELECT zoned_verify('wrong_filter.zoned')$$);
 SELECT attempt($$SELECT zoned_verify('wrong_bound.zoned')$$);
 SELECT attempt($$SELECT zoned_verify('wrong_text.zoned')$$);
 
+-- Version 1 has addresses and arrays as text, and documents whole.  Its maps of those still prune,
+-- alone and in one table with a file of version 2.
+SELECT zoned_verify('old_forms.zoned');
+SELECT rows FROM zoned_write('old_forms_again.zoned', 'TABLE old_forms',
+                             (SELECT jsonb_agg(spec ORDER BY position) FROM zoned_maps('old_forms.zoned')));
+SELECT line ~ 'format 2' FROM unnest('{old_forms,old_forms_again}'::text[]) name, zoned_layout(name || '.zoned') line
+WHERE line LIKE 'zoned:%';
+CREATE TABLE both_forms AS TABLE old_forms UNION ALL TABLE old_forms;
+CALL declare_twin('old_forms', 'old_forms.zoned');
+CALL declare_twin('both_forms', 'old_forms*.zoned');
+SELECT c.*
+FROM unnest('{old_forms,both_forms}'::text[]) name,
+     count_where(name, $$host = '10.0.25.0'$$, $$host << '10.0.25.0/24'$$, $$net = '2001:db8::100/120'$$, $$tags @> '{t3}'$$,
+                 $$grid && '{-5}'$$, $$doc @> '{"kind": "k3"}'$$, $$doc -> 'actor' ->> 'user' = '5'$$) c;
+SELECT answer FROM ask('SELECT net, tags, count(*), max(host) FROM both_forms GROUP BY 1, 2');
+SELECT min, max FROM zoned_zones('old_forms.zoned', 'map1', 'host') WHERE zone = 0;
+
 -- A file of a later format version is refused.
-SELECT attempt($$SELECT zoned_verify('version_2.zoned')$$);
+SELECT attempt($$SELECT zoned_verify('version_3.zoned')$$);
 
 -- A scan refuses invalid text too, both as the key of a group and as a plain value.
 CREATE FOREIGN TABLE wrong_text (dictionary text) SERVER zoned OPTIONS (file 'wrong_text.zoned');

@@ -84,6 +84,9 @@ extern BoolExpr *spell_out_list(Expr *expr);
 /* A call of a Boolean operator. */
 extern Expr *make_operator_call(Oid opno, void *left, void *right, Oid collation);
 
+/* "left operator ANY (list)". */
+extern Expr *make_list_test(Oid opno, void *left, void *list, Oid collation);
+
 /* Is it the same for every row of one scan? */
 extern bool is_argument(const Scope *scope, Node *expr);
 

@@ -22,7 +22,9 @@ typedef struct EvalContext
 	uint64 *executor_calls; /* counts the values that no kernel computes; may be NULL */
 
 	/* Made on first need. */
-	ExprContext *executor; /* with a row slot as its scan tuple */
+	ExprContext *executor;
+	TupleTableSlot *row_slot; /* these two are for its scan tuple */
+	TupleTableSlot *path_slot;
 	MemoryContext per_scan;
 } EvalContext;
 

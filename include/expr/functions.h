@@ -70,6 +70,9 @@ extern Call call_in(Expr *expr);
 /* The DTK_ code of the field that a call extracts, or -1. */
 extern int extracted_field(Call call);
 
+/* The text that it casts to a number or a Boolean, or NULL if it is no such cast. */
+extern Expr *text_cast_to_number(Expr *expr);
+
 /* The value of a constant float8 or numeric.  Zero for any other expression. */
 extern double constant_number(const Const *constant);
 

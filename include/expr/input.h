@@ -42,6 +42,9 @@ extern ColumnSet *column_set_create(const Schema *schema, const Bitmapset *attri
 /* Makes a slot that holds a row of nulls, which input_fill_slot() then changes in place. */
 extern TupleTableSlot *make_row_slot(const Schema *schema);
 
+/* The same, with room for the path columns that the schema has by now. */
+extern TupleTableSlot *make_slot_with_paths(const Schema *schema);
+
 /* Sets some columns of such a slot to those of the i'th row, allocating in the current context. */
 extern void input_fill_slot(VectorInput *input, ColumnSet *set, uint32 i, TupleTableSlot *slot);
 

@@ -94,6 +94,22 @@ extern const Kernel rescaling_kernel;	 /* to the scale in the second argument */
 extern const Kernel numeric_cast_kernel; /* to the precision and scale there */
 extern const Kernel quotient_kernel;	 /* the quotient of two numerics, to a whole number */
 
+/* casts.c */
+typedef enum CastSource
+{
+	CAST_FROM_TEXT,
+	CAST_FROM_JSONB
+} CastSource;
+
+extern const Kernel cast_kernel;
+
+/* networks.c.  A variant has those of these for which the operator is true. */
+#define NETWORK_WITHIN 1
+#define NETWORK_SAME 2
+#define NETWORK_AROUND 4
+
+extern const Kernel network_kernel;
+
 /* bucket.c and time_fields.c */
 typedef enum Clock
 {

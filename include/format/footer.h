@@ -8,7 +8,8 @@
 #include "footer.pb-c.h"
 #include "format/segment.h"
 
-#define FORMAT_VERSION 1
+/* The newest that we read.  A file gets the oldest version that can describe it. */
+#define FORMAT_VERSION 2
 
 /* The high bit and the line ending show up a transfer that was not binary. */
 #define MAGIC "\x89ZONED\r\n"
@@ -22,6 +23,7 @@
 /* Of a statistic.  The format calls those aggregates, as the argument "maps" does. */
 typedef Zoned__AggregateDescriptor Descriptor;
 typedef Zoned__Column StoredColumn;
+typedef Zoned__Field StoredField;
 typedef Zoned__ZoneMapMetadata MapMetadata;
 
 /* In a Footer that was read, every index and count is consistent, and maps are in the list. */
@@ -56,6 +58,18 @@ extern uint64_t footer_offset(Source *source);
 
 /* Appends the footer and the trailer, which will lie at the given offset.  Returns the stamp. */
 extern uint64_t footer_write(ByteBuffer *out, const Footer *footer, uint64_t offset);
+
+extern uint32_t footer_version(const Footer *footer);
+
+/* The columns that were written, without those of their fields. */
+static inline size_t
+own_columns(const Footer *footer)
+{
+	return footer->n_fields > 0 ? footer->fields[0]->texts : footer->n_columns;
+}
+
+/* The field that a column belongs to, or NULL for one of the file's own. */
+extern const StoredField *field_of_column(const Footer *footer, size_t column);
 
 static inline Extent
 extent_from(const Zoned__Extent *message)

@@ -10,7 +10,10 @@
 
 #include <stdint.h>
 
-#define MAX_COLUMNS 1664 /* as in a SELECT list */
+#define MAX_COLUMNS 1664	/* as in a SELECT list */
+#define MAX_FIELDS 256		/* of all jsonb columns together */
+#define MAX_PATH_BYTES 1024 /* of a field: its keys, and one more for each */
+#define MAX_FIELD_SCALE 18
 #define MAX_MAPS 64
 #define MAX_MAP_STATISTICS 32
 #define MAX_STATISTICS 32768 /* in all maps together; only the writer checks this */

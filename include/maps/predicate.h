@@ -34,12 +34,14 @@ typedef struct Predicate
 	Leaf *leaf;
 	List *args;
 	TruthTable table;
+	bool is_repeat; /* of what others beside it say, so that an estimate must not count it again */
 } Predicate;
 
 /* All that a scan's rows must satisfy. */
 typedef struct Quals
 {
-	List *exprs;	  /* in the order in which PostgreSQL would apply them */
+	List *written;	  /* in the order in which PostgreSQL would apply them */
+	List *exprs;	  /* the same, with columns in place of jsonb paths */
 	List *predicates; /* one for each */
 	List *leaves;	  /* of all of those */
 	Index varno;	  /* of the table, in the expressions */

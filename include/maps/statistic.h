@@ -175,6 +175,9 @@ collector_add_hash(Collector *collector, uint64 hash)
 /* Estimates the chance that two zones' ranges overlap, given a min or a max.  1 if unknown. */
 extern double bounds_overlap(Statistic *bound, Order *order);
 
+/* Is it the name of a GIN operator class that tokens can be made with? */
+extern bool is_token_class(const char *name);
+
 static inline bool
 bound_is_exact(const Vector *bounds, uint32 row)
 {

@@ -10,6 +10,7 @@
 #include "nodes/pathnodes.h"
 
 #include "catalog/table.h"
+#include "expr/paths.h"
 
 typedef struct ColumnEstimate
 {
@@ -31,6 +32,12 @@ extern void column_estimate_add(ColumnEstimate *sum, const ColumnEstimate *more)
 /* The number of distinct values, capped by how many integers lie in the column's range. */
 extern double column_distinct(const ColumnEstimate *column);
 
+typedef struct PathEstimate
+{
+	PathColumn path;
+	double distinct;
+} PathEstimate;
+
 /* A zoned relation's fdw_private. */
 typedef struct Estimate
 {
@@ -39,6 +46,7 @@ typedef struct Estimate
 	bool is_unreadable;		 /* some file is missing or damaged, or does not fit the table */
 	int ncolumns;
 	ColumnEstimate *columns;
+	List *paths; /* of PathEstimate, for the jsonb paths that the query may group by */
 	int files;
 	double all_files; /* files in all partitions, assuming that each has as many as this */
 	int live_files;	  /* those that their footers do not rule out */

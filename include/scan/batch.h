@@ -20,6 +20,10 @@ typedef struct Batch
 	uint16 *offsets[2];	 /* the selection's rows, and room for the next selection's */
 	uint64 *bits;		 /* room for the selection's bitmap */
 	struct BatchColumn *columns;
+
+	/* Made on first need. */
+	struct BatchColumn *paths;
+	struct DocumentReader *documents;
 } Batch;
 
 extern Batch *batch_create(const Schema *schema);

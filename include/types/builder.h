@@ -41,6 +41,12 @@ builder_add_int(Builder *builder, int64 value)
 	builder->vector.count++;
 }
 
+/* Makes a value of the bytes that the caller has appended to the heap, from "start" on. */
+extern void builder_end_bytes(Builder *builder, size_t start);
+
+/* Adds one of its own rows again.  "start" is how long the heap was before that row. */
+extern void builder_repeat(Builder *builder, uint32 row, size_t start);
+
 /* Copies a row, null or not, of a vector of the same type. */
 extern void builder_add_row(Builder *builder, const Vector *vector, uint32 row);
 

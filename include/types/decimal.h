@@ -23,6 +23,24 @@ extern bool numeric_to_decimal(Bytes numeric, int scale, int64 *result);
 /* Returns value / 10^scale, as a numeric with that display scale. */
 extern Datum decimal_to_numeric(int128 value, int scale);
 
+/* Enough for a sign, 19 digits and a point. */
+#define DECIMAL_TEXT_BYTES 24
+
+/* As numeric_out() would write it.  The result lies in "room". */
+extern Bytes decimal_to_text(int64 value, int scale, char room[DECIMAL_TEXT_BYTES]);
+
+/* Returns false unless it is up to 18 plain digits, perhaps with a minus and a point between two.
+ */
+extern bool text_to_decimal(Bytes text, int64 *value, int *scale);
+
+/* Drops the zeros at the end of the fraction. */
+static inline void
+trim_decimal(int64 *value, int *scale)
+{
+	for (; *scale > 0 && *value % 10 == 0; --*scale)
+		*value /= 10;
+}
+
 /* One row of a vector with row_scales, as a vector of its own scale.  That points at *room. */
 static inline Vector
 decimal_alone(const Vector *values, uint32 row, int64 *room)

@@ -16,9 +16,20 @@ typedef struct ChunkReader
 	Decoder *decoder;
 	Vector values;
 	Vector dictionary;
+
+	/* For a column that the file has as text, though its type has a binary form now. */
+	bool converts;
+	const ValueType *as_text;
+	Builder *converted_values;
+	Builder *converted_entries;
+	bool has_converted_entries; /* those of the present chunk */
 } ChunkReader;
 
 extern ChunkReader *reader_create(const ValueType *type);
+
+/* Says which of a file's columns the next chunks have the values of, and with which type. */
+extern void reader_set_column(ChunkReader *reader, const ValueType *type,
+							  const StoredColumn *stored);
 
 /* With "whole", the chunk is fetched in one read rather than as its parts are needed. */
 extern void reader_open(ChunkReader *reader, Source *source, Extent extent, uint32 count,

@@ -36,11 +36,16 @@ typedef struct TableColumn
 	const char *missing_value;	 /* what it is in a file that lacks it, as text */
 	bool missing_null;			 /* it is null there; with neither, such a file is an error */
 
+	const struct PathColumn *path; /* NULL for one of the table's own */
+
 	/* Made on first need. */
 	const Vector *missing; /* the one value of a file that lacks the column */
 	List *conversions;
 	uint64 listed_key; /* see listed_column_key() */
 } TableColumn;
+
+/* Any further path is found in whole documents. */
+#define MAX_PATH_COLUMNS 64
 
 /* Columns are numbered from zero, as in the table's tuple descriptor. */
 typedef struct Schema
@@ -50,6 +55,10 @@ typedef struct Schema
 	TupleDesc descriptor;
 	int count;
 	TableColumn *columns;
+
+	/* After those, a scan adds a column for each jsonb path that it uses: see expr/paths.c. */
+	int npaths;
+	int most_paths;
 
 	bool is_stored;
 	int columns_added; /* the table option */

@@ -14,11 +14,22 @@
 /* The share of the file's size that all chosen maps together should stay within. */
 #define MAPS_SHARE 0.097
 
-/*
- * Returns a list of MapSpec.  The arguments list each column's name, its ValueType and a Vector of
- * its first rows.  stored_bytes is what those rows take in the file.
- */
-extern List *choose_maps(List *names, List *types, List *samples, uint64 stored_bytes);
+typedef struct ColumnSample
+{
+	int column;
+	char *name;
+	const ValueType *type;
+	const Vector *values; /* of its first rows */
+	bool is_looked_up;	  /* so it needs a filter at any price, if nothing cheaper will do */
+	bool has_filter;	  /* in a map that the user has specified */
+	bool only_bounds; /* another column has the same values in a form that suits sets and filters */
+} ColumnSample;
+
+/* Returns a list of MapSpec.  stored_bytes is what the sampled rows take in the file. */
+extern List *choose_maps(List *samples, uint64 stored_bytes);
+
+/* Renames each chosen map whose name the user has given to another. */
+extern void avoid_names_of(List *chosen, List *specified);
 
 /* The statistics that the footer keeps of the whole file, or NULL if no column has any. */
 extern MapSpec *choose_summary(List *names, List *types);

@@ -20,8 +20,18 @@ typedef struct MapSpec
 	const char *name;
 	uint64 zone_len;  /* zero for a zone per chunk */
 	List *columns;	  /* of names; NIL for all that suit */
-	List *statistics; /* of StatisticSpec */
+	List *statistics; /* of StatisticSpec; NIL for "auto" */
+	bool is_chosen;	  /* by the writer alone, so that it counts towards MAPS_SHARE */
 } MapSpec;
+
+#define MAX_CHOSEN_MAPS 4
+
+/* It is no map, but has the writer choose some, and make sure that its columns can be looked up. */
+static inline bool
+is_auto(const MapSpec *map)
+{
+	return map->statistics == NIL;
+}
 
 /* Checks all that can be checked without knowing the columns. */
 extern List *parse_maps(Jsonb *jsonb);
@@ -29,6 +39,8 @@ extern List *parse_maps_text(const char *maps);
 
 /* The reverse: JSON text that parses to the same maps. */
 extern char *maps_to_text(List *maps);
+
+extern bool map_has_kind(const MapSpec *map, const StatisticKind *kind);
 
 /* A spec with the kind's default options. */
 extern StatisticSpec *statistic_spec(const StatisticKind *kind);

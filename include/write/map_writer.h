@@ -29,7 +29,11 @@ extern bool map_suits_type(const MapSpec *spec, const ValueType *type);
 /* How many statistics the map has, over all its columns. */
 extern int map_writer_statistics(const MapWriter *map);
 
-/* Makes the map omit any run that would take all maps together past this share of the file. */
+/* Fails if a file cannot have so many. */
+extern void check_count_of_statistics(int count);
+
+/* Makes the map omit any run that would take all chosen maps together past this share of the file.
+ */
 extern void map_writer_set_budget(MapWriter *map, double share);
 
 /* Adds one column of a chunk.  Each column's chunks must come in row order. */

@@ -18,7 +18,8 @@ typedef struct Output
 	uint64 written;		  /* bytes already passed to the store */
 	ByteBuffer unwritten; /* the bytes that follow those */
 	uint64 map_bytes;
-	MemoryContext memory; /* of the buffers and the encoder */
+	uint64 chosen_map_bytes; /* of those, in maps that nobody has asked for */
+	MemoryContext memory;	 /* of the buffers and the encoder */
 	Encoder *encoder;
 	ByteBuffer encoded;
 } Output;
@@ -51,6 +52,10 @@ typedef struct Spool
 } Spool;
 
 extern void spool_append(Spool *spool, const void *data, size_t len);
+
+/* Takes it as records of one length, and adds so many zeros to each. */
+extern void spool_widen(Spool *spool, size_t record, size_t more);
+
 extern Extent output_spool(Output *output, Spool *spool);
 extern void spool_discard(Spool *spool);
 

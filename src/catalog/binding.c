@@ -24,6 +24,7 @@
 
 #include "catalog/binding.h"
 #include "catalog/declaration.h"
+#include "catalog/path_binding.h"
 #include "expr/column_function.h"
 #include "types/builder.h"
 #include "types/reader.h"
@@ -148,6 +149,8 @@ fit_column(const TableColumn *column, const StoredColumn *stored)
 	if (column->is_managed && type->oid >= FirstNormalObjectId)
 		same |= !OidIsValid(native_type_named(stored->type));
 
+	same &= was_stored_as_text(type) || !stored->is_binary;
+
 	fit = same ? FIT_AS_STORED : fit_widening(native_type_named(stored->type), type->oid);
 	if (fit == FIT_NEVER || type->typmod < 0 || (same && type->typmod == stored->typmod))
 		return fit;
@@ -218,7 +221,7 @@ report_missing(const TableColumn *column, const Footer *footer, const char *path
 {
 	const char *near = NULL;
 
-	for (size_t i = 0; i < footer->n_columns; i++)
+	for (size_t i = 0; i < own_columns(footer); i++)
 		if (pg_strcasecmp(footer->columns[i]->name, column->stored_name) == 0)
 			near = name_from_file(footer->columns[i]->name);
 
@@ -256,9 +259,9 @@ make_missing_value(Schema *schema, TableColumn *column)
 static int
 find_stored(const Footer *footer, const char *name, size_t *next)
 {
-	for (size_t tried = 0; tried < footer->n_columns; tried++)
+	for (size_t tried = 0; tried < own_columns(footer); tried++)
 	{
-		size_t i = (*next + tried) % footer->n_columns;
+		size_t i = (*next + tried) % own_columns(footer);
 
 		if (strcmp(footer->columns[i]->name, name) == 0)
 		{
@@ -347,11 +350,11 @@ Binding *
 schema_bind(Schema *schema, const Footer *footer, Source *source)
 {
 	const char *path = source->path;
-	Binding *bindings = palloc(schema->count * sizeof(Binding));
+	Binding *bindings = palloc((schema->count + schema->most_paths) * sizeof(Binding));
 	size_t next = 0;
 
 	check_file_encoding(footer, path);
-	for (size_t i = 0; schema->is_stored && i < footer->n_columns; i++)
+	for (size_t i = 0; schema->is_stored && i < own_columns(footer); i++)
 		if (stored_name_number(footer->columns[i]->name) > schema->columns_added)
 			report_other_history(path);
 
@@ -384,5 +387,6 @@ schema_bind(Schema *schema, const Footer *footer, Source *source)
 				make_missing_value(schema, column);
 		}
 	}
+	bind_paths(schema, footer, bindings);
 	return bindings;
 }

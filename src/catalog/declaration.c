@@ -19,7 +19,9 @@
 #include "access/htup_details.h"
 #include "access/sysattr.h"
 #include "access/table.h"
+#include "access/transam.h"
 #include "catalog/pg_foreign_table.h"
+#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "fmgr.h"
 #include "foreign/fdwapi.h"
@@ -234,17 +236,32 @@ yield_reused_names(Schema *schema)
 	}
 }
 
+static bool
+has_documents(TupleDesc descriptor)
+{
+	for (int i = 0; i < descriptor->natts; i++)
+	{
+		Oid type = TupleDescAttr(descriptor, i)->atttypid;
+
+		if (type == JSONBOID || (type >= FirstNormalObjectId && getBaseType(type) == JSONBOID))
+			return true;
+	}
+	return false;
+}
+
 Schema *
 schema_from_descriptor(Oid relation, TupleDesc descriptor)
 {
 	TableOptions table = table_options(relation);
 	Schema *schema = palloc(sizeof(Schema));
+	int most_paths = has_documents(descriptor) ? MAX_PATH_COLUMNS : 0;
 
 	*schema = (Schema){.memory = CurrentMemoryContext,
 					   .relation = relation,
 					   .descriptor = descriptor,
 					   .count = descriptor->natts,
-					   .columns = palloc0(descriptor->natts * sizeof(TableColumn)),
+					   .columns = palloc0((descriptor->natts + most_paths) * sizeof(TableColumn)),
+					   .most_paths = most_paths,
 					   .is_stored = table.file == NULL,
 					   .columns_added = table.columns_added};
 

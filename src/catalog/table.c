@@ -148,7 +148,7 @@ kinds_from_list(const Leaf *leaf, void *arg)
 		return ANY_ROW_KIND;
 	column = &listed->schema->columns[leaf->condition->column];
 
-	if (!is_always_stored_name(column))
+	if (column->path != NULL || !is_always_stored_name(column))
 		return ANY_ROW_KIND;
 	if (column->listed_key == 0)
 		column->listed_key = listed_column_key(column->stored_name, column->type->name);

@@ -115,7 +115,7 @@ key_search_create(Relation relation, const KeySet *keys, bool of_others)
 		*list = (ParamExternData){0};
 		attributes =
 			bms_add_member(attributes, column->number - FirstLowInvalidHeapAttributeNumber);
-		if (table->schema->columns[column->number - 1].type->form != FORM_TEXT ||
+		if (table->schema->columns[column->number - 1].type->form < FORM_ARRAY ||
 			list_length(keys->values) <= SHORT_LIST)
 			qual = make_qual(table->schema, column, i + 1, &list->ptype);
 		if (qual != NULL)

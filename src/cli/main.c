@@ -105,6 +105,7 @@ print_json(Source *source, const Footer *footer, bool verified)
 	json_object *list;
 
 	set_text(file, "file", source->path);
+	set_number(file, "format", footer_version(footer));
 	set_number(file, "rows", footer->rows);
 	set_number(file, "bytes", source->size);
 	set_number(file, "footer_bytes", source->size - footer_offset(source));
@@ -114,7 +115,14 @@ print_json(Source *source, const Footer *footer, bool verified)
 
 	list = set_child(file, "columns", json_object_new_array());
 	for (size_t i = 0; i < footer->n_columns; i++)
-		describe_column(append_object(list), footer->columns[i], &encodings[i]);
+	{
+		json_object *column = append_object(list);
+
+		describe_column(column, footer->columns[i], &encodings[i]);
+		if (i >= own_columns(footer))
+			set_text(column, "field_of",
+					 footer->columns[field_of_column(footer, i)->document]->name);
+	}
 	list = set_child(file, "maps", json_object_new_array());
 	for (size_t i = 0; i < footer->layout->n_maps; i++)
 		describe_map(append_object(list), footer, i);

@@ -65,7 +65,12 @@ layout_encodings(Source *source, const Footer *footer, Arena *arena)
 
 		for (uint32_t column = 0; column < footer->n_columns; column++)
 		{
-			segment_open(&segment, source, chunk_extent(&directory, chunk, column));
+			Extent extent = chunk_extent(&directory, chunk, column);
+
+			/* A chunk may lack a field. */
+			if (extent.length == 0 && column >= own_columns(footer))
+				continue;
+			segment_open(&segment, source, extent);
 			decoder_open(decoder, &segment, rows.end - rows.start);
 			count_encoding(&uses[column], decoder);
 		}
@@ -181,8 +186,9 @@ layout_print(Source *source, const Footer *footer, Arena *arena,
 	Printer printer = {BUFFER_IN(arena), print, arg};
 	const ByteBuffer *encodings = layout_encodings(source, footer, arena);
 
-	append_text(&printer, "zoned: %" PRIu64 " rows, %" PRIu64 " bytes, encoding %s%s", footer->rows,
-				source->size, footer->encoding,
+	append_text(&printer, "zoned: %" PRIu64 " rows, %" PRIu64 " bytes, encoding %s%s%s",
+				footer->rows, source->size, footer->encoding,
+				footer_version(footer) == 2 ? ", format 2" : "",
 				footer->layout->zone_len > 0 ? ", single-map shape" : "");
 	end_line(&printer);
 	print_data(&printer, footer, encodings);

@@ -57,7 +57,7 @@ has_outdated_columns(Table *table, int index)
 
 	for (int i = 0; i < table->schema->count; i++)
 		usable += file->bindings[i].stored != NOT_STORED && file->bindings[i].conversion == NULL;
-	result = usable < file->footer->n_columns;
+	result = usable < own_columns(file->footer);
 	table_close_file(table, file);
 	return result;
 }

@@ -22,6 +22,7 @@
 #include "catalog/declaration.h"
 #include "catalog/table.h"
 #include "commands/sql.h"
+#include "document/path_name.h"
 #include "store/database.h"
 #include "store/location.h"
 
@@ -111,6 +112,14 @@ with_present_names(const Footer *stored, const Schema *schema)
 
 		*column = *stored->columns[i];
 		column->name = DROPPED_COLUMN;
+		if (i >= own_columns(stored))
+		{
+			const char *document = footer->columns[field_of_column(stored, i)->document]->name;
+
+			if (strcmp(document, DROPPED_COLUMN) != 0)
+				column->name = name_to_file(field_column_name(stored, i, name_from_file(document)));
+			continue;
+		}
 		for (int k = 0; k < schema->count; k++)
 			if (schema->columns[k].name != NULL &&
 				strcmp(schema->columns[k].stored_name, stored->columns[i]->name) == 0)

@@ -23,6 +23,7 @@
 #include "change/unique.h"
 #include "codec/layout.h"
 #include "commands/sql.h"
+#include "document/document_reader.h"
 #include "maps/zone_map.h"
 #include "types/declared.h"
 #include "write/profile.h"
@@ -175,6 +176,19 @@ check_values(ColumnCheck *column, const Vector *values, uint64 first_row)
 	MemoryContextSwitchTo(caller);
 }
 
+/* Statistics describe whole documents and the whole text of a field, however those are stored. */
+static bool
+is_read_by_path(const Footer *footer, int position, PathRequest *request)
+{
+	const StoredField *field = field_of_column(footer, position);
+
+	*request = field != NULL
+				   ? (PathRequest){(int) field->document, NULL, key_path_of_field(field), AS_TEXT}
+				   : (PathRequest){position, .form = AS_VALUE};
+	return field != NULL ? field->has_numbers && (int) field->texts == position
+						 : is_split(footer, position);
+}
+
 static void
 verify_column(ZonedFile *file, int position)
 {
@@ -188,9 +202,14 @@ verify_column(ZonedFile *file, int position)
 						  .scratch = AllocSetContextCreate(CurrentMemoryContext, "zoned slice",
 														   ALLOCSET_DEFAULT_SIZES)};
 	ChunkReader *reader = reader_create(declared.type);
+	DocumentReader *documents = document_reader_create();
+	Builder *built = builder_create(declared.type);
+	PathRequest request;
+	bool by_path = is_read_by_path(footer, position, &request);
 	ChunkDirectory directory;
 	ListCell *cell;
 
+	document_reader_set_file(documents, &file->source, footer);
 	for (int map = SUMMARY_MAP; map < (int) footer->layout->n_maps; map++)
 		foreach(cell,
 				zone_map_statistics(zone_map_open(&file->source, footer, map), &column.binding))
@@ -205,12 +224,19 @@ verify_column(ZonedFile *file, int position)
 		/* One column's chunks lie far apart, so the system would not read ahead by itself. */
 		if (chunk + 1 < directory.chunks.count)
 			file_prefetch(file, chunk_extent(&directory, chunk + 1, position));
-		reader_open(reader, &file->source, chunk_extent(&directory, chunk, position), count, true);
+		if (!by_path)
+			reader_open(reader, &file->source, chunk_extent(&directory, chunk, position), count,
+						true);
 		for (uint32 start = 0; start < count; start += BATCH_ROWS)
-			check_values(
-				&column,
-				reader_read(reader, &(Selection){start, Min(count - start, BATCH_ROWS)}, false),
-				rows.start + start);
+		{
+			Selection selection = {start, Min(count - start, BATCH_ROWS)};
+			ChunkRows part = {&directory, chunk, chunk + 1, &selection, rows.start + start + 1};
+
+			check_values(&column,
+						 by_path ? document_read(documents, part, request, built)
+								 : reader_read(reader, &selection, false),
+						 rows.start + start);
+		}
 	}
 
 	/* A type that is unknown here has been measured as text. */
@@ -234,8 +260,13 @@ verify_file(ZonedFile *file)
 	check_file_encoding(file->footer, file->source.path);
 	for (size_t i = 0; i < file->footer->n_columns; i++)
 	{
+		const StoredField *field = field_of_column(file->footer, i);
+
+		/* A partial field has no statistics that count, and its values are checked in the
+		 * documents. */
 		MemoryContextReset(per_column);
-		verify_column(file, (int) i);
+		if (field == NULL || !field->is_partial)
+			verify_column(file, (int) i);
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(per_column);

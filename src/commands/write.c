@@ -24,6 +24,7 @@
 #include "ddl/checks.h"
 #include "ddl/new_file.h"
 #include "ddl/recording.h"
+#include "document/path_name.h"
 #include "store/identity.h"
 #include "store/location.h"
 #include "write/former_maps.h"
@@ -89,7 +90,7 @@ take_former_maps(void *arg)
 	const Footer *footer = file_open(store_for(location)->find(location), OPEN_NOW)->footer;
 	const char **names = palloc(footer->n_columns * sizeof(char *));
 
-	for (size_t i = 0; i < footer->n_columns; i++)
+	for (size_t i = 0; i < own_columns(footer); i++)
 		names[i] = name_from_file(footer->columns[i]->name);
 	for (int i = 0; replaced->schema != NULL && i < replaced->schema->count; i++)
 	{
@@ -100,6 +101,8 @@ take_former_maps(void *arg)
 		if (position != NOT_STORED)
 			names[position] = name_from_file(column->stored_name);
 	}
+	for (size_t i = own_columns(footer); i < footer->n_columns; i++)
+		names[i] = field_column_name(footer, i, names[field_of_column(footer, i)->document]);
 	replaced->options->former_maps = maps_of_file(footer, names);
 }
 

@@ -47,7 +47,7 @@ match_columns(NewFile *file)
 	size_t next = 0;
 
 	file->positions = palloc(file->schema->count * sizeof(int));
-	file->readers = palloc0(file->footer->n_columns * sizeof(int));
+	file->readers = palloc0(own_columns(file->footer) * sizeof(int));
 	for (int i = 0; i < file->schema->count; i++)
 	{
 		const TableColumn *column = &file->schema->columns[i];
@@ -62,7 +62,7 @@ match_columns(NewFile *file)
 static bool
 has_unread_column(const NewFile *file)
 {
-	for (size_t i = 0; i < file->footer->n_columns; i++)
+	for (size_t i = 0; i < own_columns(file->footer); i++)
 		if (file->readers[i] == 0)
 			return true;
 	return false;

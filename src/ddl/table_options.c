@@ -32,6 +32,7 @@
 #include "change/key_set.h"
 #include "ddl/table_options.h"
 #include "write/key_spec.h"
+#include "write/map_paths.h"
 #include "write/map_writer.h"
 
 static bool
@@ -200,6 +201,24 @@ follow_column(Renaming *renaming, const char *name)
 	return now->attisdropped ? NULL : now;
 }
 
+/* What a map is now to call a column or a path.  NULL if it has gone, or suits the map no more. */
+static char *
+follow_mapped(Renaming *renaming, const MapSpec *map, char *name)
+{
+	NamedPath named = {name};
+	bool is_path = parse_path_name(name, renaming->old_names, &named);
+	Form_pg_attribute column = follow_column(renaming, named.column);
+	const ValueType *type = column != NULL ? value_type_create(column->atttypid, column->atttypmod,
+															   column->attcollation)
+										   : NULL;
+
+	if (type == NULL || !(is_path ? type->form == FORM_JSONB : map_suits_type(map, type)))
+		return NULL;
+	if (!list_member(renaming->kept_names, makeString(unconstify(char *, named.column))))
+		named.column = NameStr(column->attname);
+	return is_path ? path_name(named) : pstrdup(named.column);
+}
+
 /* Each follow_ function returns an option's new value, or NULL if nothing is left of it. */
 static char *
 follow_maps(Renaming *renaming, const char *text)
@@ -216,17 +235,11 @@ follow_maps(Renaming *renaming, const char *text)
 		map->columns = NIL;
 		foreach(name, names)
 		{
-			Form_pg_attribute column = follow_column(renaming, lfirst(name));
+			char *now = follow_mapped(renaming, map, lfirst(name));
 
-			if (column != NULL &&
-				map_suits_type(map, value_type_create(column->atttypid, column->atttypmod,
-													  column->attcollation)))
-				map->columns = lappend(map->columns,
-									   list_member(renaming->kept_names, makeString(lfirst(name)))
-										   ? lfirst(name)
-										   : NameStr(column->attname));
-			else
-				renaming->has_changed = true;
+			renaming->has_changed |= now == NULL;
+			if (now != NULL)
+				map->columns = lappend(map->columns, now);
 		}
 		if (names == NIL || map->columns != NIL)
 			kept = lappend(kept, map);
@@ -322,8 +335,8 @@ check_options_against_columns(Relation relation)
 			names = lappend(names, unconstify(char *, schema->columns[i].name));
 			types = lappend(types, schema->columns[i].type);
 		}
-	foreach(cell, options.maps != NULL ? parse_maps_text(options.maps) : NIL)
-		(void) map_writer_create(lfirst(cell), names, types);
+	if (options.maps != NULL)
+		check_maps(parse_maps_text(options.maps), names, types);
 	if (options.order_by != NULL)
 		tuplesort_end(begin_sort(parse_order_by(options.order_by), schema->descriptor, work_mem));
 	foreach(cell, options.unique_key != NULL ? parse_unique_keys(options.unique_key) : NIL)

@@ -29,6 +29,7 @@ typedef struct RowEvaluator
 {
 	ExprState *state;
 	ColumnSet *columns;
+	TupleTableSlot *slot;
 	bool is_by_entry;
 
 	/* A uint32 for each entry of the dictionary, and one more for null. */
@@ -42,19 +43,32 @@ typedef struct RowEvaluator
 	Vector coded;
 } RowEvaluator;
 
+/* Nodes share their slots, since a table may be wide.  One with paths is replaced as more are
+ * added. */
+static TupleTableSlot *
+slot_for(EvalContext *context, const ColumnSet *set)
+{
+	const Schema *schema = context->scope.schema;
+	int last = set->count > 0 ? set->columns[set->count - 1] : -1;
+	TupleTableSlot **slot = last < schema->count ? &context->row_slot : &context->path_slot;
+
+	if (*slot == NULL || last >= (*slot)->tts_nvalid)
+		*slot = last < schema->count ? make_row_slot(schema) : make_slot_with_paths(schema);
+	return *slot;
+}
+
 void
 by_row_prepare(VectorExpr *node)
 {
 	EvalContext *context = node->context;
-	ExprContext *executor = eval_context_executor(context);
 	MemoryContext caller = MemoryContextSwitchTo(context->memory);
 	RowEvaluator *by_row = palloc0(sizeof(RowEvaluator));
 	Bitmapset *attributes = NULL;
 
-	if (executor->ecxt_scantuple == NULL)
-		executor->ecxt_scantuple = make_row_slot(context->scope.schema);
 	pull_varattnos((Node *) node->expr, context->scope.varno, &attributes);
 	by_row->columns = column_set_create(context->scope.schema, attributes);
+	by_row->slot = slot_for(context, by_row->columns);
+	(void) eval_context_executor(context);
 	by_row->state = ExecInitExpr(node->expr, context->parent);
 	by_row->is_by_entry = by_row->columns->count == 1 && zoned_enable_vector_filter &&
 						  !contain_volatile_functions((Node *) node->expr) &&
@@ -101,6 +115,7 @@ evaluate_row(const VectorExpr *node, uint32 i, bool *isnull)
 
 	if (node->context->executor_calls != NULL)
 		(*node->context->executor_calls)++;
+	executor->ecxt_scantuple = node->by_row->slot;
 	input_fill_slot(node->context->input, node->by_row->columns, i, executor->ecxt_scantuple);
 	return ExecEvalExpr(node->by_row->state, executor, isnull);
 }

@@ -30,7 +30,9 @@
 
 #include "expr/functions.h"
 #include "expr/node.h"
+#include "expr/paths.h"
 
+static VectorExpr *compile_node(EvalContext *context, Expr *expr);
 static VectorExpr *try_boolean(EvalContext *context, Expr *expr, SharedMatchers *shared);
 
 static VectorExpr *
@@ -46,7 +48,7 @@ static bool
 is_flag(Expr *expr)
 {
 	return IsA(expr, CaseExpr) || IsA(expr, CoalesceExpr) || IsA(expr, NullIfExpr) ||
-		   IsA(expr, MinMaxExpr) || call_in(expr).known.kernel != NULL;
+		   IsA(expr, MinMaxExpr) || kernel_call_in(expr).known.kernel != NULL;
 }
 
 /* Each try_ function returns NULL if the expression is not of its kind, or has no kernel. */
@@ -59,7 +61,8 @@ try_column(EvalContext *context, Expr *expr, const ValueType *type)
 
 	/* Relabelling may change a value's meaning, as from int4 to oid. */
 	if (stored == NULL ||
-		(stored->oid != type->oid && (stored->form != FORM_STRING || type->form != FORM_STRING)))
+		(stored->oid != type->oid &&
+		 (stored->form != type->form || (type->form != FORM_STRING && type->form != FORM_ADDRESS))))
 		return NULL;
 	return make_column_node(context, expr, column);
 }
@@ -73,7 +76,7 @@ try_relabelling(EvalContext *context, Expr *expr, const ValueType *type)
 	if (inner == NULL || type->form != FORM_STRING ||
 		value_type_create(exprType((Node *) inner), -1, InvalidOid)->form != FORM_STRING)
 		return NULL;
-	return compile_value(context, inner);
+	return compile_node(context, inner);
 }
 
 static VectorExpr *
@@ -94,7 +97,7 @@ try_call(EvalContext *context, Expr *expr)
 	foreach(cell, call.arguments)
 		if (kernel->varying_argument == EVERY_ARGUMENT ||
 			kernel->varying_argument == foreach_current_index(cell))
-			inputs = lappend(inputs, compile_value(context, lfirst(cell)));
+			inputs = lappend(inputs, compile_node(context, lfirst(cell)));
 	return make_call_node(context, expr, call, inputs);
 }
 
@@ -105,7 +108,7 @@ compile_each(EvalContext *context, List *exprs)
 	ListCell *cell;
 
 	foreach(cell, exprs)
-		nodes = lappend(nodes, compile_value(context, lfirst(cell)));
+		nodes = lappend(nodes, compile_node(context, lfirst(cell)));
 	return nodes;
 }
 
@@ -166,7 +169,7 @@ try_choice(EvalContext *context, Expr *expr, const ValueType *type)
 	ChoiceKind kind = CHOICE_CASE;
 	List *parts = NIL;
 
-	if (type->form == FORM_TEXT)
+	if (!is_native(type))
 		return NULL;
 	if (IsA(expr, CaseExpr))
 		parts = parts_of_case((CaseExpr *) expr);
@@ -186,8 +189,8 @@ try_choice(EvalContext *context, Expr *expr, const ValueType *type)
 						: NULL;
 }
 
-VectorExpr *
-compile_value(EvalContext *context, Expr *expr)
+static VectorExpr *
+compile_node(EvalContext *context, Expr *expr)
 {
 	const ValueType *type =
 		value_type_create(exprType((Node *) expr), -1, exprCollation((Node *) expr));
@@ -208,6 +211,12 @@ compile_value(EvalContext *context, Expr *expr)
 		node = make_executor_node(context, expr);
 	node->type = type;
 	return node;
+}
+
+VectorExpr *
+compile_value(EvalContext *context, Expr *expr)
+{
+	return compile_node(context, use_path_columns(&context->scope, expr));
 }
 
 static Matcher *
@@ -249,7 +258,7 @@ try_condition(EvalContext *context, Expr *expr, SharedMatchers *shared)
 	if (!may_have_kernel(condition))
 	{
 		condition = condition_on_operand(&context->scope, expr);
-		operand = condition != NULL ? compile_value(context, condition->operand) : NULL;
+		operand = condition != NULL ? compile_node(context, condition->operand) : NULL;
 		if (operand == NULL || !operand->is_safe)
 			return NULL;
 	}
@@ -278,7 +287,7 @@ try_connective(EvalContext *context, Expr *expr, const BoolExpr *connective, Sha
 static VectorExpr *
 try_flag(EvalContext *context, Expr *expr)
 {
-	VectorExpr *operand = is_flag(expr) ? compile_value(context, expr) : NULL;
+	VectorExpr *operand = is_flag(expr) ? compile_node(context, expr) : NULL;
 
 	return operand != NULL && operand->is_safe ? make_flag_node(context, operand) : NULL;
 }

@@ -401,6 +401,19 @@ make_operator_call(Oid opno, void *left, void *right, Oid collation)
 	return call;
 }
 
+Expr *
+make_list_test(Oid opno, void *left, void *list, Oid collation)
+{
+	ScalarArrayOpExpr *test = makeNode(ScalarArrayOpExpr);
+
+	test->opno = opno;
+	test->opfuncid = get_opcode(opno);
+	test->useOr = true;
+	test->inputcollid = collation;
+	test->args = list_make2(left, list);
+	return (Expr *) test;
+}
+
 BoolExpr *
 spell_out_list(Expr *expr)
 {

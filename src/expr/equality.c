@@ -47,7 +47,7 @@ has_one_form_per_value(Expr *expr, Oid equality)
 	const ValueType *type = value_type_create(exprType((Node *) expr), -1, InvalidOid);
 	Oid collation = exprCollation((Node *) expr);
 
-	if (type->form == FORM_TEXT || type->oid == BPCHAROID ||
+	if (!is_native(type) || type->oid == BPCHAROID ||
 		equality != lookup_type_cache(type->oid, TYPECACHE_EQ_OPR)->eq_opr)
 		return false;
 	if (type->form == FORM_INT)

@@ -35,6 +35,7 @@
 #define ROUNDING(function, how) {function, &rounding_kernel, how}
 #define TOTAL_KERNEL(function, kernel, variant) {function, &(kernel), variant, NEVER_FAILS}
 #define CASELESS(function, variant, how) {function, &letter_case_kernel, variant, FAILS_FOR_PATTERN, .syntax = (how)}
+#define OF_JSONB(function) {function, &cast_kernel, CAST_FROM_JSONB}
 #define TOTAL(function) {function, .failure = NEVER_FAILS}
 
 /* One operation for every pair of integer widths, and for the floats that give a float8. */
@@ -114,10 +115,19 @@ static const KnownFunction functions[] = {
 	ROUNDING(F_INT2_NUMERIC, ROUND_NEAREST), ROUNDING(F_INT4_NUMERIC, ROUND_NEAREST),
 	ROUNDING(F_INT8_NUMERIC, ROUND_NEAREST),
 	TOTAL(F_NUMERIC_FLOAT8),
+	OF_JSONB(F_INT2_JSONB), OF_JSONB(F_INT4_JSONB), OF_JSONB(F_INT8_JSONB),
+	OF_JSONB(F_NUMERIC_JSONB), OF_JSONB(F_FLOAT8_JSONB), OF_JSONB(F_BOOL_JSONB),
 	{F_NUMERIC_NUMERIC_INT4, &numeric_cast_kernel, ROUND_NEAREST},
 	{F_TEXT_BPCHAR, .failure = NEVER_FAILS, .ordering = KEEPS_ORDER},
 	TOTAL(F_TEXTIN), TOTAL(F_INT2OUT), TOTAL(F_INT4OUT), TOTAL(F_INT8OUT),
 	TOTAL(F_UUID_OUT), TOTAL(F_ENUM_OUT),
+
+	/* Networks. */
+	TOTAL_KERNEL(F_NETWORK_SUB, network_kernel, NETWORK_WITHIN),
+	TOTAL_KERNEL(F_NETWORK_SUBEQ, network_kernel, NETWORK_WITHIN | NETWORK_SAME),
+	TOTAL_KERNEL(F_NETWORK_SUP, network_kernel, NETWORK_AROUND),
+	TOTAL_KERNEL(F_NETWORK_SUPEQ, network_kernel, NETWORK_AROUND | NETWORK_SAME),
+	TOTAL_KERNEL(F_NETWORK_OVERLAP, network_kernel, NETWORK_WITHIN | NETWORK_SAME | NETWORK_AROUND),
 
 	/* Times.  Near a clock change a cast to date can run backwards, which intset.c allows for. */
 	{F_DATE_TIMESTAMP, &date_cast_kernel, CLOCK_WITHOUT_ZONE, .ordering = KEEPS_ORDER},
@@ -204,6 +214,20 @@ call_in(Expr *expr)
 	return (Call){0};
 }
 
+Expr *
+text_cast_to_number(Expr *expr)
+{
+	const CoerceViaIO *cast = (CoerceViaIO *) expr;
+	Oid type = IsA(expr, CoerceViaIO) ? cast->resulttype : InvalidOid;
+
+	if (type != INT2OID && type != INT4OID && type != INT8OID && type != NUMERICOID &&
+		type != FLOAT8OID && type != BOOLOID)
+		return NULL;
+	return exprType((Node *) cast->arg) == TEXTOID || exprType((Node *) cast->arg) == VARCHAROID
+			   ? cast->arg
+			   : NULL;
+}
+
 static bool
 rounds_to_whole_numeric(Call call)
 {
@@ -224,6 +248,9 @@ kernel_call_in(Expr *expr)
 	Call call = call_in(expr);
 	Call inner;
 
+	if (text_cast_to_number(expr) != NULL)
+		return (Call){{InvalidOid, &cast_kernel, CAST_FROM_TEXT},
+					  list_make1(text_cast_to_number(expr))};
 	if (exprType((Node *) expr) != NUMERICOID || call.arguments == NIL)
 		return call;
 	inner = call_in(linitial(call.arguments));

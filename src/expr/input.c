@@ -20,7 +20,7 @@ column_set_create(const Schema *schema, const Bitmapset *attributes)
 
 	set->columns = palloc(most * sizeof(int));
 	set->vectors = palloc(most * sizeof(Vector *));
-	for (int i = 0; i < schema->count; i++)
+	for (int i = 0; i < schema->count + (whole_row ? 0 : schema->npaths); i++)
 		if (schema->columns[i].name != NULL &&
 			(whole_row || bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, attributes)))
 			set->columns[set->count++] = i;
@@ -36,6 +36,22 @@ make_row_slot(const Schema *schema)
 	ExecStoreAllNullTuple(slot);
 	slot->tts_tableOid = schema->relation;
 	return slot;
+}
+
+TupleTableSlot *
+make_slot_with_paths(const Schema *schema)
+{
+	TupleDesc descriptor = CreateTemplateTupleDesc(schema->count + schema->npaths);
+	Schema wider = *schema;
+
+	for (int i = 1; i <= descriptor->natts; i++)
+		if (i <= schema->count)
+			TupleDescCopyEntry(descriptor, (AttrNumber) i, schema->descriptor, (AttrNumber) i);
+		else
+			TupleDescInitEntry(descriptor, (AttrNumber) i, NULL, schema->columns[i - 1].type->oid,
+							   -1, 0);
+	wider.descriptor = descriptor;
+	return make_row_slot(&wider);
 }
 
 static void

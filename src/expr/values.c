@@ -141,7 +141,7 @@ apply_to_entries(CallNode *node, const Vector *coded)
 		node->vectors[i] = &node->shortened[i];
 	}
 	results = node->kernel->apply(&node->call, node->vectors, NULL);
-	if (results == NULL)
+	if (results == NULL || results->row_scales != NULL)
 		return NULL;
 
 	node->coded = *coded;

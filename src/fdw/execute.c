@@ -21,6 +21,7 @@
 #include "aggregate/aggregate_scan.h"
 #include "aggregate/first_rows.h"
 #include "change/modification.h"
+#include "expr/paths.h"
 #include "fdw/callbacks.h"
 #include "fdw/execute.h"
 #include "fdw/explain.h"
@@ -196,7 +197,8 @@ divert_scan(PlanState *node, Feed *feed)
 	execution->fed_columns = palloc(list_length(node->plan->targetlist) * sizeof(int));
 	foreach(cell, node->plan->targetlist)
 	{
-		const Var *var = (Var *) lfirst_node(TargetEntry, cell)->expr;
+		const Var *var = (Var *) use_path_columns(&execution->scan->context->scope,
+												  lfirst_node(TargetEntry, cell)->expr);
 
 		if (!IsA(var, Var) || var->varattno <= 0 ||
 			execution->scan->table->schema->columns[var->varattno - 1].domain_checks != NULL)

@@ -144,9 +144,9 @@ show_quals_by_use(const Explanation *explanation, const ScanPlan *plan, const Bi
 	ListCell *qual;
 	ListCell *tree;
 
-	forboth(qual, quals->exprs, tree, quals->predicates)
+	forboth(qual, quals->written, tree, quals->predicates)
 	{
-		if (list_cell_number(quals->exprs, qual) >= list_length(quals->exprs) - plan->key_quals)
+		if (list_cell_number(quals->written, qual) >= list_length(quals->written) - plan->key_quals)
 			join_keys = lappend(join_keys,
 								deparse(explanation, linitial(pull_var_clause(lfirst(qual), 0))));
 		else if (zoned_enable_pruning && tree_is_helped(lfirst(tree), helped))

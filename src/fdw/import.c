@@ -83,7 +83,7 @@ collect_columns(List *files)
 
 		CHECK_FOR_INTERRUPTS();
 		check_file_encoding(file->footer, file->source.path);
-		for (size_t i = 0; i < file->footer->n_columns; i++)
+		for (size_t i = 0; i < own_columns(file->footer); i++)
 			merge_column(&columns, file->footer->columns[i], file->source.path);
 		MemoryContextReset(per_file);
 	}

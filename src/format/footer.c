@@ -115,6 +115,35 @@ check_descriptors(Source *source, const Footer *footer, Descriptor **descriptors
 			corrupt(source, "A statistic belongs to a column that the file lacks.");
 }
 
+static bool
+column_has_type(const Footer *footer, size_t column, const char *type)
+{
+	return column < footer->n_columns && strcmp(footer->columns[column]->type, type) == 0;
+}
+
+static void
+check_fields(Source *source, const Footer *footer)
+{
+	size_t next = own_columns(footer);
+
+	for (size_t i = 0; i < footer->n_fields; i++)
+	{
+		const StoredField *field = footer->fields[i];
+		size_t path_bytes = field->n_keys;
+
+		for (size_t k = 0; k < field->n_keys; k++)
+			path_bytes += field->keys[k].len;
+		if (path_bytes == 0 || path_bytes > MAX_PATH_BYTES || field->scale > MAX_FIELD_SCALE ||
+			field->document >= own_columns(footer) ||
+			!column_has_type(footer, field->document, "jsonb") || field->texts != next ||
+			!column_has_type(footer, next++, "text") ||
+			(field->has_numbers && !column_has_type(footer, next++, "numeric")))
+			corrupt(source, "Its field %zu is impossible.", i + 1);
+	}
+	if (next != footer->n_columns)
+		corrupt(source, "It has columns after those of its fields.");
+}
+
 static void
 check_footer(Source *source, Footer *footer, Arena *arena)
 {
@@ -124,8 +153,10 @@ check_footer(Source *source, Footer *footer, Arena *arena)
 
 	if (layout == NULL || layout->data == NULL)
 		corrupt(source, "Its footer lacks the layout.");
-	if (footer->rows > MAX_ROWS || footer->n_columns > MAX_COLUMNS || layout->n_maps > MAX_MAPS)
+	if (footer->rows > MAX_ROWS || own_columns(footer) > MAX_COLUMNS ||
+		footer->n_fields > MAX_FIELDS || layout->n_maps > MAX_MAPS)
 		corrupt(source, "Its footer claims more rows, columns or maps than a file can have.");
+	check_fields(source, footer);
 
 	for (size_t i = 0; i < footer->n_columns; i++)
 		if (footer->columns[i]->null_count > footer->rows ||
@@ -155,6 +186,24 @@ check_footer(Source *source, Footer *footer, Arena *arena)
 	check_descriptors(source, footer, footer->summary, footer->n_summary, footer->n_summary_runs);
 }
 
+uint32_t
+footer_version(const Footer *footer)
+{
+	for (size_t i = 0; i < footer->n_columns; i++)
+		if (footer->columns[i]->is_binary)
+			return 2;
+	return footer->n_fields > 0 ? 2 : 1;
+}
+
+const StoredField *
+field_of_column(const Footer *footer, size_t column)
+{
+	for (size_t i = footer->n_fields; i-- > 0;)
+		if (footer->fields[i]->texts <= column)
+			return footer->fields[i];
+	return NULL;
+}
+
 Footer *
 footer_parse(Source *source, const StoredFooter *stored, Arena *arena)
 {
@@ -174,11 +223,11 @@ footer_parse(Source *source, const StoredFooter *stored, Arena *arena)
 	}
 	if (stored->version > FORMAT_VERSION)
 		host_fail(source, FAULT_NEWER_VERSION,
-				  "It has format version %" PRIu32 ", and this release reads version %d.",
+				  "It has format version %" PRIu32 ", and this release reads up to version %d.",
 				  stored->version, FORMAT_VERSION);
 
 	footer = zoned__footer__unpack(&allocator, stored->length, stored->bytes);
-	if (footer == NULL || stored->version == 0)
+	if (footer == NULL || stored->version < footer_version(footer))
 		corrupt(source, "Its footer cannot be parsed.");
 
 	check_footer(source, footer, arena);
@@ -191,7 +240,7 @@ footer_write(ByteBuffer *out, const Footer *footer, uint64_t offset)
 {
 	Footer message = *footer;
 	Zoned__ZonedLayout layout = *footer->layout;
-	uint32_t version = FORMAT_VERSION;
+	uint32_t version = footer_version(footer);
 	uint32_t length;
 	uint8_t *bytes;
 	uint64_t sum;

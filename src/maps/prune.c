@@ -186,7 +186,9 @@ kinds_from_footer(Pruner *pruner, Leaf *leaf)
 		return ANY_ROW_KIND;
 	binding = &pruner->bindings[leaf->condition->column];
 	if (binding->stored == NOT_STORED)
-		return kinds_of_missing_column(leaf, binding->column->missing);
+		return binding->column->path != NULL
+				   ? ANY_ROW_KIND
+				   : kinds_of_missing_column(leaf, binding->column->missing);
 
 	nulls = pruner->footer->columns[binding->stored]->null_count;
 	if (nulls == pruner->footer->rows)

@@ -40,6 +40,7 @@ load_values(Statistic *statistic, Run *run)
 	ChunkReader *reader = reader_create(statistic->kind->value_type(statistic->column_type));
 	Selection all = {.count = run->zones.end - run->zones.start};
 
+	reader_set_column(reader, reader->type, statistic->column);
 	if (map->position == SUMMARY_MAP)
 		reader_open_memory(reader, map->source, map->footer->summary_runs[statistic->position], 1);
 	else

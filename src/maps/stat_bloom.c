@@ -81,7 +81,7 @@ hash_keys(Leaf *leaf)
 		if (matcher->ints != NULL)
 			keys->hashes[i] =
 				hash_stored_int(leaf->condition->hasher, interner_ints(matcher->ints->points)[i]);
-		else if (matcher->key_bytes != NULL)
+		else if (matcher->key_bytes != NULL && leaf->condition->hasher->order != NULL)
 			keys->hashes[i] = hash_stored_bytes(matcher->key_bytes[i]);
 		else
 			keys->hashes[i] = hash_datum(leaf->condition->hasher, matcher->keys[i]);

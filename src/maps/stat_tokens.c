@@ -157,6 +157,15 @@ open_class(const char *name, const ValueType *type, Oid collation)
 	return opclass;
 }
 
+bool
+is_token_class(const char *name)
+{
+	for (size_t i = 0; i < lengthof(allowed_classes); i++)
+		if (strcmp(name, allowed_classes[i]) == 0)
+			return true;
+	return false;
+}
+
 static const char *
 check_class_name(const char *name)
 {

@@ -53,6 +53,22 @@ find_in(List *statistics, const StatisticKind *kind, const char *basis)
 	return NULL;
 }
 
+/*
+ * Where a file has as text what we read in a binary form, hashes are still the same, and bounds are
+ * converted as they are read.  The members of a set are not, and an array's bound may be cut short.
+ */
+static bool
+can_be_read(const StatisticKind *kind, const Binding *binding, const StoredColumn *stored)
+{
+	const ValueType *type = binding->column->type;
+
+	if (binding->conversion != NULL)
+		return kind->ignores_values;
+	if (!was_stored_as_text(type) || stored->is_binary || kind->ignores_values)
+		return true;
+	return kind->value_type == NULL || (type->form == FORM_ADDRESS && kind != &set_kind);
+}
+
 static List *
 list_statistics(ZoneMap *map, const Binding *binding)
 {
@@ -68,7 +84,7 @@ list_statistics(ZoneMap *map, const Binding *binding)
 		if ((int) descriptor->column != binding->stored)
 			continue;
 		kind = statistic_kind_named(descriptor->id);
-		if (kind == NULL || (binding->conversion != NULL && !kind->ignores_values))
+		if (kind == NULL || !can_be_read(kind, binding, map->footer->columns[binding->stored]))
 			continue;
 
 		statistic = palloc(sizeof(Statistic));

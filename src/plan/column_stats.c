@@ -32,7 +32,8 @@ sum_column_estimates(PlannerInfo *root, Index relid, AttrNumber attribute, Colum
 	ListCell *cell;
 
 	check_stack_depth();
-	if (estimate_of(rel) != NULL && rel->tuples > 0)
+	/* A greater number is that of a jsonb path. */
+	if (estimate_of(rel) != NULL && rel->tuples > 0 && attribute <= estimate_of(rel)->ncolumns)
 	{
 		column_estimate_add(sum, &estimate_of(rel)->columns[attribute - 1]);
 		return rel->tuples;

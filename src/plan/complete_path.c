@@ -30,6 +30,7 @@
 #include "rewrite/rewriteManip.h"
 
 #include "aggregate/kind.h"
+#include "expr/paths.h"
 #include "plan/complete_path.h"
 #include "plan/cost.h"
 #include "plan/groups.h"
@@ -105,9 +106,8 @@ can_compute(Aggref *aggref)
 	if (aggregate_kind(aggref) == NULL)
 		return false;
 	foreach(cell, aggref->args)
-		if (value_type_create(exprType((Node *) lfirst_node(TargetEntry, cell)->expr), -1,
-							  InvalidOid)
-				->form == FORM_TEXT)
+		if (!is_native(value_type_create(exprType((Node *) lfirst_node(TargetEntry, cell)->expr),
+										 -1, InvalidOid)))
 			return false;
 	return true;
 }
@@ -185,12 +185,20 @@ collect_columns(Node *node, Design *design)
 
 	if (node == NULL)
 		return false;
+
+	/* A zoned scan can give a path of a jsonb column without its documents. */
+	if (recognize_path(design->input->relid, (Expr *) node, &(PathColumn){0}))
+	{
+		add_new_column_to_pathtarget(design->columns,
+									 (Expr *) without_grouping_nulls(design->root, node));
+		return false;
+	}
 	if (!IsA(node, Var))
 		return IsA(node, PlaceHolderVar) || expression_tree_walker(node, collect_columns, design);
 	add_new_column_to_pathtarget(design->columns,
 								 (Expr *) makeVar(var->varno, var->varattno, var->vartype,
 												  var->vartypmod, var->varcollid, 0));
-	return var->varattno <= 0 || value_type_create(var->vartype, -1, InvalidOid)->form == FORM_TEXT;
+	return var->varattno <= 0 || !is_native(value_type_create(var->vartype, -1, InvalidOid));
 }
 
 /* It is read once for each task, and must give the same rows each time. */
@@ -486,19 +494,35 @@ add_complete_paths(const Pushdown *pushdown, List *clauses, List *tlist)
 												 &(double){path->rows * (workers + 1)}));
 }
 
+/* Not equal(), since a key's columns may be marked as nulled by the grouping. */
+static bool
+is_same_input(Node *node, Node *column)
+{
+	Index varno = linitial_node(Var, pull_var_clause(column, 0))->varno;
+	PathColumn a;
+	PathColumn b;
+
+	if (IsA(column, Var))
+		return IsA(node, Var) && ((Var *) node)->varattno == ((Var *) column)->varattno;
+	return recognize_path(varno, (Expr *) node, &a) && recognize_path(varno, (Expr *) column, &b) &&
+		   path_columns_equal(&a, &b);
+}
+
 static Node *
 refer_to_input(Node *node, List *columns)
 {
-	const Var *var = (Var *) node;
 	ListCell *cell;
 
-	if (node == NULL || !IsA(node, Var))
-		return expression_tree_mutator(node, refer_to_input, columns);
+	if (node == NULL)
+		return NULL;
 	foreach(cell, columns)
-		if (lfirst_node(Var, cell)->varattno == var->varattno)
+		if (is_same_input(node, lfirst(cell)))
 			return (Node *) makeVar(INPUT_VARNO, (AttrNumber) (foreach_current_index(cell) + 1),
-									var->vartype, var->vartypmod, var->varcollid, 0);
-	elog(ERROR, "column %d is not among the inputs of a zoned aggregate", var->varattno);
+									exprType(node), exprTypmod(node), exprCollation(node), 0);
+	if (IsA(node, Var))
+		elog(ERROR, "column %d is not among the inputs of a zoned aggregate",
+			 ((Var *) node)->varattno);
+	return expression_tree_mutator(node, refer_to_input, columns);
 }
 
 CompletePlan

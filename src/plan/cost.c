@@ -127,6 +127,10 @@ cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Quals *quals)
 	for (int i = 0; i < estimate_of(rel)->ncolumns; i++)
 		if (bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, attributes))
 			cost += page_cost_per_row(rel, i) + value_cost(rel, i);
+	for (int i = 0; i < table->schema->npaths; i++)
+		if (bms_is_member(table->schema->count + i + 1 - FirstLowInvalidHeapAttributeNumber,
+						  attributes))
+			cost += STRING_COST;
 	return cost + by_row * (has_kernels ? LEFT_BY_KERNELS : 1);
 }
 

@@ -19,10 +19,12 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "foreign/fdwapi.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/plancat.h"
 #include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -31,6 +33,7 @@
 #include "catalog/outside_files.h"
 #include "expr/condition.h"
 #include "plan/estimate.h"
+#include "plan/members.h"
 #include "plan/quals.h"
 #include "plan/selectivity.h"
 #include "settings.h"
@@ -174,6 +177,47 @@ read_value_range(ColumnEstimate *column, ZoneMap *summary, const Binding *bindin
 	column->greatest = (double) greatest;
 }
 
+static uint64
+bytes_of_fields(const Footer *footer, int document)
+{
+	uint64 bytes = 0;
+
+	for (size_t i = 0; i < footer->n_fields; i++)
+		for (int k = 0;
+			 (int) footer->fields[i]->document == document && k <= footer->fields[i]->has_numbers;
+			 k++)
+			bytes += footer->columns[footer->fields[i]->texts + k]->stored_bytes;
+	return bytes;
+}
+
+/* The files are closed before groups are estimated, so we look at the query's paths now. */
+static bool
+count_path_values(Node *node, Estimate *estimate)
+{
+	const TableFile *file = estimate->file;
+	PathEstimate found;
+	const StoredField *field;
+	MemoryContext caller;
+
+	if (node == NULL)
+		return false;
+	if (!recognize_path(estimate->table->quals->varno, (Expr *) node, &found.path))
+		return expression_tree_walker(node, count_path_values, estimate);
+	field = find_field(file->footer, file->bindings[found.path.document].stored, found.path.keys);
+	if (field == NULL)
+		return false;
+
+	caller = MemoryContextSwitchTo(GetMemoryChunkContext(estimate));
+	found.path.keys = key_path_copy(found.path.keys);
+	found.distinct = (double) file->footer->columns[field->texts]->distinct + 1;
+	if (is_id_like(file->footer, file->footer->columns[field->texts]))
+		found.distinct *= estimate->files;
+	estimate->paths =
+		lappend(estimate->paths, memcpy(palloc(sizeof(found)), &found, sizeof(found)));
+	MemoryContextSwitchTo(caller);
+	return false;
+}
+
 /*
  * Adds a file's column counts to the estimate.  It reads a temporary copy of the summary map,
  * because each partition keeps a file open until all are sized, and loaded runs would add up.
@@ -200,7 +244,8 @@ add_columns(const Survey *survey, TableFile *file)
 		column.is_local = bms_is_member(binding->stored, local) || is_id_like(file->footer, stored);
 		column.nulls = (double) stored->null_count;
 		column.value_bytes = (double) stored->value_bytes;
-		column.stored_bytes = (double) stored->stored_bytes;
+		column.stored_bytes =
+			(double) (stored->stored_bytes + bytes_of_fields(file->footer, binding->stored));
 		if (survey->wants_ranges && file->footer->rows > 0 &&
 			bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, estimate->attributes))
 			read_value_range(&column, summary, binding);
@@ -323,6 +368,23 @@ count_partitions(PlannerInfo *root, const RelOptInfo *rel)
 	return Max(bms_num_members(rel->all_partrels), 1);
 }
 
+/* The query's outputs, in terms of a table that may be one of a parent's. */
+static List *
+outputs_for(PlannerInfo *root, RelOptInfo *rel)
+{
+	List *outputs = get_tlist_exprs(root->processed_tlist, true);
+	List *keys = NIL;
+	ListCell *cell;
+
+	if (!IS_OTHER_REL(rel))
+		return outputs;
+	foreach(cell, outputs)
+		if (bms_equal(pull_varnos(root, lfirst(cell)), rel->top_parent_relids))
+			keys = lappend(keys, lfirst(cell));
+	return exprs_for_member(root, keys, rel,
+							find_base_rel(root, bms_singleton_member(rel->top_parent_relids)));
+}
+
 static void
 survey_files(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -349,6 +411,8 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 	extrapolate(&survey, rel);
 
 	estimate->file = survey.most_rows > 0 ? table_open_file(table, survey.largest) : NULL;
+	if (estimate->file != NULL && estimate->file->footer->n_fields > 0 && survey.wants_ranges)
+		(void) count_path_values((Node *) outputs_for(root, rel), estimate);
 	survey.passing *= share_passing_others(survey.guesses);
 	rel->rows = clamp_row_est(survey.passing);
 	estimate->scanned = zoned_enable_pruning ? Max(estimate->scanned, survey.passing) : rel->tuples;

@@ -134,6 +134,22 @@ count_buckets(RelOptInfo *rel, Expr *key)
 	return span >= 0 ? 1 + span / length * estimate->scanned / Max(rel->tuples, 1) : 0;
 }
 
+/* The distinct values of a jsonb path, by the footer of a file that has it as a field.  Else zero.
+ */
+static double
+count_at_path(RelOptInfo *rel, Expr *key)
+{
+	PathColumn path;
+	ListCell *cell;
+
+	if (!recognize_path(rel->relid, key, &path))
+		return 0;
+	foreach(cell, estimate_of(rel) != NULL ? estimate_of(rel)->paths : NIL)
+		if (path_columns_equal(&((PathEstimate *) lfirst(cell))->path, &path))
+			return ((PathEstimate *) lfirst(cell))->distinct;
+	return 0;
+}
+
 double
 count_groups(PlannerInfo *root, RelOptInfo *rel, PathTarget *target)
 {
@@ -144,7 +160,7 @@ count_groups(PlannerInfo *root, RelOptInfo *rel, PathTarget *target)
 
 	foreach(cell, target->exprs)
 	{
-		double buckets = count_buckets(rel, lfirst(cell));
+		double buckets = Max(count_buckets(rel, lfirst(cell)), count_at_path(rel, lfirst(cell)));
 
 		if (buckets > 0)
 			groups *= buckets;

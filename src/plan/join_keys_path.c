@@ -151,7 +151,6 @@ make_key_qual(const OpExpr *clause, int parameter)
 {
 	Param *keys = makeNode(Param);
 	NullTest *is_null = makeNode(NullTest);
-	ScalarArrayOpExpr *is_listed = makeNode(ScalarArrayOpExpr);
 
 	keys->paramkind = PARAM_EXEC;
 	keys->paramid = parameter;
@@ -160,12 +159,8 @@ make_key_qual(const OpExpr *clause, int parameter)
 	keys->paramcollid = exprCollation(lsecond(clause->args));
 	is_null->arg = (Expr *) keys;
 	is_null->nulltesttype = IS_NULL;
-	is_listed->opno = clause->opno;
-	is_listed->opfuncid = get_opcode(clause->opno);
-	is_listed->useOr = true;
-	is_listed->inputcollid = clause->inputcollid;
-	is_listed->args = list_make2(linitial(clause->args), keys);
-	return make_orclause(list_make2(is_null, is_listed));
+	return make_orclause(list_make2(
+		is_null, make_list_test(clause->opno, linitial(clause->args), keys, clause->inputcollid)));
 }
 
 /* We do not count on the maps to prune by the keys: for a few, a nested loop can do that. */

@@ -48,7 +48,7 @@ static bool
 is_computable(Node *expr)
 {
 	return (IsA(expr, Var) && ((Var *) expr)->varattno > 0) ||
-		   value_type_create(exprType(expr), -1, InvalidOid)->form != FORM_TEXT;
+		   is_native(value_type_create(exprType(expr), -1, InvalidOid));
 }
 
 bool

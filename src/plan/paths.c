@@ -20,6 +20,7 @@
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 
+#include "catalog/path_binding.h"
 #include "plan/cost.h"
 #include "plan/interpolate.h"
 #include "plan/ordered_path.h"
@@ -133,6 +134,7 @@ add_parameterized_path(PlannerInfo *root, RelOptInfo *rel, Relids outer)
 	/* PostgreSQL expects each partition to have rows for each key, though few may have any. */
 	if (estimate->file != NULL && zoned_enable_pruning)
 	{
+		bind_paths(estimate->table->schema, estimate->file->footer, estimate->file->bindings);
 		share = share_read(estimate->file, quals, estimate->all_files);
 		rows *= fraction(share, share_read(estimate->file, quals, estimate->files));
 	}

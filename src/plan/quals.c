@@ -11,15 +11,23 @@
 #include "compat.h"
 
 #include "access/stratnum.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_operator.h"
+#include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "expr/functions.h"
+#include "expr/paths.h"
 #include "plan/quals.h"
+#include "types/decimal.h"
 
 typedef struct Translation
 {
@@ -120,6 +128,124 @@ translate_row_comparison(Translation *translation, RowCompareExpr *expr)
 		list_make2(first_field, add_leaf(translation, condition_opaque((Expr *) expr))));
 }
 
+static Predicate *
+as_repeat(Predicate *predicate)
+{
+	predicate->is_repeat = true;
+	return predicate;
+}
+
+/* Where every row's text is that of an integer, equal numbers have equal texts.  NULL if no key
+ * can. */
+static Expr *
+digits_of_key(const Condition *comparison)
+{
+	const Const *key = (Const *) comparison->argument;
+	CoerceViaIO *cast = makeNode(CoerceViaIO);
+	int64 whole;
+
+	cast->arg = comparison->argument;
+	cast->resulttype = comparison->is_list ? TEXTARRAYOID : TEXTOID;
+	cast->resultcollid = DEFAULT_COLLATION_OID;
+	if (comparison->right_type != NUMERICOID)
+		return (Expr *) cast;
+	if (comparison->is_list || !IsA(key, Const) || key->constisnull ||
+		!numeric_to_decimal(datum_to_bytes(comparison->type, key->constvalue), 0, &whole))
+		return NULL;
+	cast->arg = (Expr *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(whole),
+								   false, true);
+	return (Expr *) cast;
+}
+
+/* Compares a column with a key, or with any of a list, as another comparison does. */
+static Predicate *
+compare_likewise(Translation *translation, const Condition *comparison, Var *column, Node *key)
+{
+	Oid family = lookup_type_cache(column->vartype, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+	Oid opno =
+		get_opfamily_member(family, column->vartype, column->vartype, (int16) comparison->strategy);
+
+	key = eval_const_expressions(NULL, key);
+	return translate(translation, (comparison->is_list ? make_list_test : make_operator_call)(
+									  opno, column, key, column->varcollid));
+}
+
+/*
+ * "(doc ->> 'n')::int = 5" can be tested by the bounds of the path's numbers, and by a filter of
+ * its texts.  Two columns stand for those, in the files where the cast cannot fail.
+ */
+static Predicate *
+translate_cast_of_path(Translation *translation, Expr *expr)
+{
+	const Scope *scope = &translation->scope;
+	const Condition *comparison = condition_on_operand(scope, expr);
+	bool is_plain =
+		comparison != NULL && comparison->kind == CONDITION_COMPARE && !comparison->is_negated;
+	Expr *text = is_plain ? text_cast_to_number(comparison->operand) : NULL;
+	int column = text != NULL ? plain_column(scope, (Node *) text) : NO_COLUMN;
+	PathColumn path;
+	List *tests;
+	Var *stand_in;
+
+	if (column < scope->schema->count || scope->schema->columns[column].path->form != AS_TEXT ||
+		comparison->type->oid == FLOAT8OID || comparison->type->oid == BOOLOID)
+		return NULL;
+	path = *scope->schema->columns[column].path;
+	path.cast = comparison->type->oid;
+	path.form = AS_NUMBER;
+	if ((stand_in = path_variable(scope, path)) == NULL)
+		return NULL;
+	tests = list_make2(
+		as_repeat(add_leaf(translation, condition_opaque(expr))),
+		compare_likewise(translation, comparison, stand_in,
+						 coerce_to_target_type(NULL, (Node *) comparison->argument,
+											   exprType((Node *) comparison->argument),
+											   comparison->is_list ? NUMERICARRAYOID : NUMERICOID,
+											   -1, COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1)));
+
+	path.form = AS_DIGITS;
+	if (comparison->strategy == BTEqualStrategyNumber && digits_of_key(comparison) != NULL &&
+		(stand_in = path_variable(scope, path)) != NULL)
+		tests = lappend(tests, as_repeat(compare_likewise(translation, comparison, stand_in,
+														  (Node *) digits_of_key(comparison))));
+	return make_predicate(PREDICATE_AND, tests);
+}
+
+static Node *
+address_call(Oid function, List *arguments)
+{
+	return eval_const_expressions(NULL,
+								  (Node *) makeFuncExpr(function, INETOID, arguments, InvalidOid,
+														InvalidOid, COERCE_EXPLICIT_CALL));
+}
+
+/* The addresses within a network sort between the network itself and its last host. */
+static Predicate *
+translate_within_network(Translation *translation, const Condition *condition)
+{
+	Node *address =
+		(Node *) makeVar((int) translation->scope.varno, (AttrNumber) (condition->column + 1),
+						 INETOID, -1, InvalidOid, 0);
+	Node *whole_mask =
+		(Node *) makeConst(INT4OID, -1, InvalidOid, sizeof(int32), Int32GetDatum(-1), false, true);
+	Node *ends[] = {
+		address_call(F_NETWORK, list_make1(condition->argument)),
+		address_call(
+			F_SET_MASKLEN_INET_INT4,
+			list_make2(address_call(F_BROADCAST, list_make1(condition->argument)), whole_mask))};
+	int16 strategies[] = {BTGreaterEqualStrategyNumber, BTLessEqualStrategyNumber};
+	List *tests = list_make1(add_leaf(translation, condition));
+
+	for (size_t i = 0; i < lengthof(ends); i++)
+		tests = lappend(
+			tests,
+			as_repeat(translate(
+				translation, make_operator_call(get_opfamily_member(NETWORK_BTREE_FAM_OID, INETOID,
+																	INETOID, strategies[i]),
+												address, ends[i], InvalidOid))));
+	return make_predicate(PREDICATE_AND, tests);
+}
+
 /* Rewrites a condition that no statistic can test into some that one can.  May return NULL. */
 static Predicate *
 translate_implied(Translation *translation, const Condition *condition)
@@ -128,8 +254,13 @@ translate_implied(Translation *translation, const Condition *condition)
 	const Condition *rising = condition->kind == CONDITION_OTHER
 								  ? condition_on_rising(&translation->scope, condition)
 								  : NULL;
+	Predicate *of_cast = condition->column >= translation->scope.schema->count
+							 ? translate_cast_of_path(translation, expr)
+							 : NULL;
 	BoolExpr *spelled_out;
 
+	if (of_cast != NULL)
+		return of_cast;
 	if (rising != NULL)
 	{
 		Predicate *wider = add_leaf(translation, rising);
@@ -139,6 +270,9 @@ translate_implied(Translation *translation, const Condition *condition)
 																	   ? condition
 																	   : condition_opaque(expr))));
 	}
+	if (condition->argument != NULL &&
+		(condition->opno == OID_INET_SUB_OP || condition->opno == OID_INET_SUBEQ_OP))
+		return translate_within_network(translation, condition);
 	if (IsA(expr, RowCompareExpr))
 		return translate_row_comparison(translation, (RowCompareExpr *) expr);
 	if (!IsA(expr, ScalarArrayOpExpr) || condition->kind != CONDITION_OTHER)
@@ -176,7 +310,7 @@ quals_create(List *exprs, Scope scope, const Bitmapset *untrusted)
 	Translation translation = {scope};
 	ListCell *cell;
 
-	*quals = (Quals){.exprs = exprs, .varno = scope.varno, .untrusted = untrusted};
+	*quals = (Quals){.written = exprs, .varno = scope.varno, .untrusted = untrusted};
 
 	/*
 	 * Maps and dictionaries hold the values of rows that a security barrier hides.  If an
@@ -184,10 +318,20 @@ quals_create(List *exprs, Scope scope, const Bitmapset *untrusted)
 	 * estimates would tell whether a hidden value satisfies it.
 	 */
 	foreach(cell, exprs)
-		quals->predicates =
-			lappend(quals->predicates, bms_is_member(foreach_current_index(cell), untrusted)
-										   ? add_leaf(&translation, condition_opaque(lfirst(cell)))
-										   : translate(&translation, lfirst(cell)));
+	{
+		bool is_trusted = !bms_is_member(foreach_current_index(cell), untrusted);
+		bool hides_operator;
+		Expr *expr = use_path_columns_in_qual(&scope, lfirst(cell), &hides_operator);
+		Predicate *predicate = is_trusted ? translate(&translation, expr)
+										  : add_leaf(&translation, condition_opaque(expr));
+
+		if (is_trusted && hides_operator)
+			predicate = make_predicate(
+				PREDICATE_AND,
+				list_make2(predicate, as_repeat(translate(&translation, lfirst(cell)))));
+		quals->exprs = lappend(quals->exprs, expr);
+		quals->predicates = lappend(quals->predicates, predicate);
+	}
 	quals->leaves = translation.leaves;
 	return quals;
 }

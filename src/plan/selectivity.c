@@ -22,6 +22,7 @@
 #include "utils/selfuncs.h"
 #include "utils/syscache.h"
 
+#include "expr/paths.h"
 #include "plan/interpolate.h"
 #include "plan/selectivity.h"
 
@@ -205,6 +206,17 @@ share_matching(PrunedFile *pruned, Leaf *leaf, const StoredColumn *stored, const
 	return rows / pruned->live;
 }
 
+/* "@>" tests the type at a path beside its value, and nearly every row with that value passes. */
+static bool
+is_test_of_type(const TableFile *file, const Leaf *leaf)
+{
+	const PathColumn *path = leaf->condition->kind == CONDITION_COMPARE
+								 ? file->bindings[leaf->condition->column].column->path
+								 : NULL;
+
+	return path != NULL && path->form == AS_TYPE && !leaf->condition->is_negated;
+}
+
 /* The share of the live rows for which a leaf is true. */
 static double
 leaf_share(PrunedFile *pruned, Leaf *leaf)
@@ -219,6 +231,8 @@ leaf_share(PrunedFile *pruned, Leaf *leaf)
 
 	if (!matcher->is_usable)
 		return postgres_selectivity(pruned->guesses, leaf);
+	if (is_test_of_type(pruned->file, leaf))
+		return 1;
 
 	buffer_append(&live_kinds, kinds->data, kinds->len);
 	spans_merge(&live_kinds, &pruned->file->pruner->live, keep_live);
@@ -293,7 +307,7 @@ conjunction_share(PrunedFile *pruned, List *trees)
 	{
 		const Predicate *tree = lfirst(cell);
 
-		if (limit_side(tree) == 0 || !tree->leaf->matcher->is_usable)
+		if (limit_side(tree) == 0 || tree->is_repeat || !tree->leaf->matcher->is_usable)
 			share *= tree_share(pruned, tree);
 		else
 			add_limit(&limits, tree, tree_share(pruned, tree));
@@ -315,6 +329,8 @@ tree_share(PrunedFile *pruned, const Predicate *tree)
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
+	if (tree->is_repeat)
+		return 1;
 	switch (tree->kind)
 	{
 		case PREDICATE_LEAF:

@@ -11,6 +11,8 @@
 
 #include "compat.h"
 
+#include "expr/paths.h"
+
 #include "codec/kernels.h"
 #include "expr/column_function.h"
 #include "scan/batch.h"
@@ -33,6 +35,7 @@ typedef struct BatchColumn
 	Vector converted;
 	OwnedVector repeated;
 	OwnedVector flattened;
+	Builder *assembled; /* for documents and their paths */
 } BatchColumn;
 
 /* NULL for a column that the file lacks. */
@@ -54,14 +57,64 @@ open_column(Batch *batch, int index, bool for_values)
 	}
 	if (column->chunk_serial != batch->input.dictionary_serial)
 	{
-		column->reader->type =
-			binding->conversion ? binding->conversion->from : binding->column->type;
+		reader_set_column(column->reader,
+						  binding->conversion ? binding->conversion->from : binding->column->type,
+						  batch->file->footer->columns[binding->stored]);
 		reader_open(column->reader, &batch->file->file->source,
 					chunk_extent(&batch->file->directory, batch->chunk, binding->stored), rows,
 					for_values && batch->selection.count > rows / 8);
 		column->chunk_serial = batch->input.dictionary_serial;
 	}
 	return column->reader;
+}
+
+static BatchColumn *
+column_state(Batch *batch, int index)
+{
+	const Schema *schema = batch->input.schema;
+
+	Assert(index >= 0 && index < schema->count + schema->npaths);
+	if (index < schema->count)
+		return &batch->columns[index];
+	if (batch->paths == NULL)
+		batch->paths =
+			MemoryContextAllocZero(batch->memory, schema->most_paths * sizeof(BatchColumn));
+	return &batch->paths[index - schema->count];
+}
+
+/* Is it a path, or a jsonb column that this file has split?  If so, says how to ask for it. */
+static bool
+is_assembled(Batch *batch, int index, PathRequest *request)
+{
+	const TableColumn *column = &batch->input.schema->columns[index];
+	const PathColumn *path = column->path;
+	const Binding *document = &batch->file->bindings[path != NULL ? path->document : index];
+	MemoryContext caller;
+
+	if (path == NULL &&
+		(column->type->form != FORM_JSONB || !is_split(batch->file->footer, document->stored)))
+		return false;
+	*request = (PathRequest){
+		document->stored, document->stored == NOT_STORED ? document->column->missing : NULL,
+		path != NULL ? path->keys : (KeyPath){0}, path != NULL ? path->form : AS_VALUE};
+
+	caller = MemoryContextSwitchTo(batch->memory);
+	if (batch->documents == NULL)
+	{
+		batch->documents = document_reader_create();
+		document_reader_set_file(batch->documents, &batch->file->file->source, batch->file->footer);
+	}
+	if (column_state(batch, index)->assembled == NULL)
+		column_state(batch, index)->assembled = builder_create(column->type);
+	MemoryContextSwitchTo(caller);
+	return true;
+}
+
+static ChunkRows
+selected_rows(Batch *batch)
+{
+	return (ChunkRows){&batch->file->directory, batch->chunk, batch->input.dictionary_serial,
+					   &batch->selection, batch->input.serial};
 }
 
 /* For a few rows, it is less work to fetch their entries than to go through all. */
@@ -98,12 +151,16 @@ static const Vector *
 get_column(VectorInput *input, int index, bool may_be_coded)
 {
 	Batch *batch = (Batch *) input;
-	BatchColumn *column = &batch->columns[index];
+	BatchColumn *column = column_state(batch, index);
+	PathRequest request;
 
-	Assert(input->count > 0 && index >= 0 && index < input->schema->count);
+	Assert(input->count > 0);
 	if (column->serial != input->serial)
 	{
-		column->vector = read_column(batch, index, may_be_coded);
+		column->vector =
+			is_assembled(batch, index, &request)
+				? document_read(batch->documents, selected_rows(batch), request, column->assembled)
+				: read_column(batch, index, may_be_coded);
 		column->flat = column->vector->codes ? NULL : column->vector;
 		column->serial = input->serial;
 	}
@@ -115,18 +172,24 @@ get_column(VectorInput *input, int index, bool may_be_coded)
 static const Vector *
 get_dictionary(VectorInput *input, int index)
 {
-	ChunkReader *reader = open_column((Batch *) input, index, false);
+	Batch *batch = (Batch *) input;
+	PathRequest request;
 
-	if (reader == NULL)
+	if (is_assembled(batch, index, &request))
+		return document_dictionary(batch->documents, selected_rows(batch), request);
+	if (open_column(batch, index, false) == NULL)
 		return input->schema->columns[index].missing;
-	return dictionary_pays((Batch *) input, index) ? reader_dictionary(reader) : NULL;
+	return dictionary_pays(batch, index) ? reader_dictionary(batch->columns[index].reader) : NULL;
 }
 
 static bool
 may_have_nulls(VectorInput *input, int index)
 {
-	ChunkReader *reader = open_column((Batch *) input, index, false);
+	ChunkReader *reader;
 
+	if (index >= input->schema->count)
+		return true;
+	reader = open_column((Batch *) input, index, false);
 	return reader ? decoder_null_count(reader->decoder) > 0
 				  : vector_is_null(input->schema->columns[index].missing, 0);
 }
@@ -182,6 +245,8 @@ batch_set_file(Batch *batch, TableFile *file)
 	if (batch->bits == NULL)
 		batch->bits = MemoryContextAlloc(batch->memory, BATCH_WORDS * sizeof(uint64));
 
+	if (batch->documents != NULL && file != NULL)
+		document_reader_set_file(batch->documents, &file->file->source, file->footer);
 	batch->file = file;
 	batch->chunk_rows = (Range){0, 0};
 	batch_clear(batch);

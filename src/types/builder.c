@@ -87,6 +87,33 @@ builder_add_bytes(Builder *builder, Bytes value)
 }
 
 void
+builder_end_bytes(Builder *builder, size_t start)
+{
+	Assert(builder->vector.lane == LANE_BYTES);
+	buffer_push(&builder->bytes, Bytes, ((Bytes){NULL, builder->heap.len - start}));
+	builder->vector.count++;
+}
+
+void
+builder_repeat(Builder *builder, uint32 row, size_t start)
+{
+	size_t len = builder->vector.lane == LANE_BYTES ? ((Bytes *) builder->bytes.data)[row].len : 0;
+	size_t end = builder->heap.len;
+
+	if (row / 64 < buffer_count(&builder->nulls, uint64) &&
+		bit_test((uint64 *) builder->nulls.data, row))
+		builder_add_null(builder);
+	else if (builder->vector.lane != LANE_BYTES)
+		builder_add_int(builder, ((int64 *) builder->ints.data)[row]);
+	else
+	{
+		(void) buffer_extend(&builder->heap, len);
+		memcpy(builder->heap.data + end, builder->heap.data + start, len);
+		builder_end_bytes(builder, end);
+	}
+}
+
+void
 builder_add_null(Builder *builder)
 {
 	extend_nulls(builder, builder->vector.count + 1);

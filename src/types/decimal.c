@@ -204,3 +204,46 @@ decimal_to_numeric(int128 value, int scale)
 	memcpy(VARDATA(result), digits + first, size);
 	return PointerGetDatum(result);
 }
+
+Bytes
+decimal_to_text(int64 value, int scale, char room[DECIMAL_TEXT_BYTES])
+{
+	uint64 rest = value < 0 ? -(uint64) value : (uint64) value;
+	char *end = room + DECIMAL_TEXT_BYTES;
+	char *start = end;
+
+	for (int digits = 0; rest > 0 || digits <= scale; digits++, rest /= 10)
+	{
+		if (digits == scale && scale > 0)
+			*--start = '.';
+		*--start = (char) ('0' + rest % 10);
+	}
+	if (value < 0)
+		*--start = '-';
+	return (Bytes){start, end - start};
+}
+
+bool
+text_to_decimal(Bytes text, int64 *value, int *scale)
+{
+	size_t first = text.len > 0 && text.data[0] == '-';
+	size_t point = 0;
+	int64 sum = 0;
+
+	if (text.len == first || text.len - first > MAX_DECIMAL_SCALE)
+		return false;
+	for (size_t i = first; i < text.len; i++)
+	{
+		unsigned digit = (uint8) text.data[i] - '0';
+
+		if (digit < 10)
+			sum = sum * 10 + digit;
+		else if (text.data[i] == '.' && point == 0 && i > first && i + 1 < text.len)
+			point = i;
+		else
+			return false;
+	}
+	*value = first > 0 ? -sum : sum;
+	*scale = point > 0 ? (int) (text.len - point - 1) : 0;
+	return true;
+}

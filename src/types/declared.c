@@ -64,8 +64,11 @@ ValueType *
 stored_column_type(const StoredColumn *stored)
 {
 	Declared declared = find_declared(stored);
+	ValueType *type;
 
-	return OidIsValid(declared.type)
-			   ? value_type_create(declared.type, declared.typmod, declared.collation)
-			   : value_type_create(TEXTOID, -1, C_COLLATION_OID);
+	if (!OidIsValid(declared.type))
+		return value_type_create(stored->is_binary ? BYTEAOID : TEXTOID, -1,
+								 stored->is_binary ? InvalidOid : C_COLLATION_OID);
+	type = value_type_create(declared.type, declared.typmod, declared.collation);
+	return was_stored_as_text(type) && !stored->is_binary ? value_type_as_text(type) : type;
 }

@@ -60,6 +60,11 @@ order_create(const ValueType *type, Oid collation)
 		(type->form == FORM_STRING && collation_is_bytewise(collation)))
 		return byte_order(type);
 
+	/* With its class's basis, since that is its order, and files that have it as text say so too.
+	 */
+	if (type->form == FORM_ADDRESS)
+		return make_order(type, ORDER_BYTES, type_signature(type->oid, collation));
+
 	compare = lookup_type_cache(class_type(type), TYPECACHE_CMP_PROC)->cmp_proc;
 	if (!OidIsValid(compare) || (!OidIsValid(collation) && type_is_collatable(type->oid)))
 		return make_order(type, ORDER_NONE, NULL);
@@ -175,7 +180,9 @@ hasher_create(const ValueType *type, Oid collation)
 
 	hasher->type = type;
 	hasher->collation = collation;
-	if (order->kind == ORDER_INTS || order->kind == ORDER_BYTES)
+
+	/* An address's hash must not depend on whether its file has it as text. */
+	if (order->kind == ORDER_INTS || (order->kind == ORDER_BYTES && type->form != FORM_ADDRESS))
 	{
 		hasher->order = order;
 		hasher->basis = psprintf("xxh3 %s", order->basis);

@@ -3,11 +3,15 @@
  *	  Reads stored chunks as vectors of a given type.
  *
  * The decoder knows nothing of PostgreSQL's types.  A reader adds the check that a chunk suits its
- * column's type, and marks each vector with its file, so that errors can name the file.
+ * column's type, and marks each vector with its file, so that errors can name the file.  Where an
+ * older file has a type as text, it also converts the values to the form that the type has now.
  */
 #include "postgres.h"
 
 #include "compat.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "types/reader.h"
 
@@ -25,9 +29,47 @@ reader_create(const ValueType *type)
 	return reader;
 }
 
+void
+reader_set_column(ChunkReader *reader, const ValueType *type, const StoredColumn *stored)
+{
+	reader->type = type;
+	reader->converts = was_stored_as_text(type) && !stored->is_binary;
+	if (reader->converts && reader->as_text == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(reader));
+
+		reader->as_text = value_type_as_text(type);
+		reader->converted_values = builder_create(type);
+		reader->converted_entries = builder_create(type);
+		MemoryContextSwitchTo(caller);
+	}
+}
+
+static Vector
+convert_texts(const ChunkReader *reader, const Vector *texts, Builder *converted)
+{
+	MemoryContext caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "zoned conversion", ALLOCSET_DEFAULT_SIZES));
+
+	builder_reset(converted);
+	for (uint32 row = 0; row < texts->count; row++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (vector_is_null(texts, row))
+			builder_add_null(converted);
+		else
+			builder_add(converted,
+						bytes_to_datum(reader->as_text, texts->bytes[row], reader->segment.source));
+		MemoryContextReset(CurrentMemoryContext);
+	}
+	MemoryContextDelete(MemoryContextSwitchTo(caller));
+	return *builder_finish(converted);
+}
+
 static void
 open_decoder(ChunkReader *reader, uint32 count)
 {
+	reader->has_converted_entries = false;
 	decoder_open(reader->decoder, &reader->segment, count);
 	if (!value_type_has_lane(reader->type, decoder_lane(reader->decoder)))
 		corrupt(reader->segment.source, "A chunk does not hold values of its column's type.");
@@ -58,7 +100,12 @@ reader_dictionary_size(const ChunkReader *reader)
 const Vector *
 reader_dictionary(ChunkReader *reader)
 {
-	reader->dictionary = *decoder_dictionary(reader->decoder);
+	if (!reader->converts)
+		reader->dictionary = *decoder_dictionary(reader->decoder);
+	else if (!reader->has_converted_entries)
+		reader->dictionary =
+			convert_texts(reader, decoder_dictionary(reader->decoder), reader->converted_entries);
+	reader->has_converted_entries = reader->converts;
 	reader->dictionary.source = reader->segment.source;
 	return &reader->dictionary;
 }
@@ -67,6 +114,8 @@ const Vector *
 reader_read(ChunkReader *reader, const Selection *selection, bool coded)
 {
 	reader->values = *decoder_read(reader->decoder, selection, coded);
+	if (reader->converts && reader->values.codes == NULL)
+		reader->values = convert_texts(reader, &reader->values, reader->converted_values);
 	reader->values.source = reader->segment.source;
 	if (reader->values.codes != NULL)
 		reader->values.dictionary = reader_dictionary(reader);
@@ -78,6 +127,7 @@ read_counted_values(const ValueType *type, Source *source, const StoredColumn *s
 {
 	ChunkReader *reader = reader_create(type);
 
+	reader_set_column(reader, type, stored);
 	reader_open_memory(reader, source, stored->values, stored->n_value_rows);
 	return reader_read(reader, &(Selection){.count = stored->n_value_rows}, false);
 }

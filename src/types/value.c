@@ -17,6 +17,8 @@
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
+#include "types/address.h"
+#include "types/array_form.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -117,6 +119,26 @@ find_native(Oid type)
 	return NULL;
 }
 
+static bool
+is_address(Oid type)
+{
+	return type == INETOID || type == CIDROID;
+}
+
+/* NULL unless it is a true array of a native type.  int2vector, for one, is not. */
+static const ValueType *
+native_element(Oid type, Oid collation)
+{
+	Oid element = get_element_type(type);
+	ValueType *result;
+
+	if ((find_native(element) == NULL && !is_address(element)) || get_array_type(element) != type)
+		return NULL;
+	result = value_type_create(element, -1, collation);
+	get_typlenbyvalalign(element, &result->len, &result->byval, &result->align);
+	return result;
+}
+
 ValueType *
 value_type_create(Oid type, int32 typmod, Oid collation)
 {
@@ -142,10 +164,25 @@ value_type_create(Oid type, int32 typmod, Oid collation)
 	else
 	{
 		result->name = name_to_file(text_form_name(type));
-		result->form = FORM_TEXT;
-		result->text_form = text_form_create(type, -1);
+		result->element = native_element(type, collation);
+		result->form = result->element != NULL ? FORM_ARRAY
+					   : is_address(type)	   ? FORM_ADDRESS
+											   : FORM_TEXT;
+		result->is_enum = type_is_enum(type);
+		if (result->form == FORM_TEXT)
+			result->text_form = text_form_create(type, -1);
 		get_typlenbyval(type, &result->len, &result->byval);
 	}
+	return result;
+}
+
+ValueType *
+value_type_as_text(const ValueType *type)
+{
+	ValueType *result = memcpy(palloc(sizeof(ValueType)), type, sizeof(ValueType));
+
+	result->form = FORM_TEXT;
+	result->text_form = text_form_create(type->oid, -1);
 	return result;
 }
 
@@ -221,8 +258,8 @@ make_varlena(Bytes bytes)
 	return PointerGetDatum(result);
 }
 
-static bool
-bytes_are_valid(const ValueType *type, Bytes bytes)
+bool
+stored_bytes_are_valid(const ValueType *type, Bytes bytes)
 {
 	if (bytes.len > MAX_VALUE_BYTES)
 		return false;
@@ -232,6 +269,10 @@ bytes_are_valid(const ValueType *type, Bytes bytes)
 			return numeric_is_valid(bytes);
 		case FORM_FIXED:
 			return bytes.len == (size_t) type->len;
+		case FORM_ADDRESS:
+			return address_is_valid(bytes, type->oid == CIDROID);
+		case FORM_ARRAY:
+			return array_is_valid(type->element, bytes);
 		case FORM_JSONB:
 			return jsonb_is_valid(bytes);
 		case FORM_BYTEA:
@@ -244,7 +285,7 @@ bytes_are_valid(const ValueType *type, Bytes bytes)
 void
 check_stored_bytes(const ValueType *type, Bytes bytes, Source *source)
 {
-	if (likely(bytes_are_valid(type, bytes)))
+	if (likely(stored_bytes_are_valid(type, bytes)))
 		return;
 	if (source != NULL)
 		corrupt(source, "It holds an invalid value of type %s.", name_from_file(type->name));
@@ -256,6 +297,16 @@ Datum
 bytes_to_datum(const ValueType *type, Bytes bytes, Source *source)
 {
 	check_stored_bytes(type, bytes, source);
+	return checked_bytes_to_datum(type, bytes);
+}
+
+Datum
+checked_bytes_to_datum(const ValueType *type, Bytes bytes)
+{
+	if (type->form == FORM_ADDRESS)
+		return address_to_datum(bytes);
+	if (type->form == FORM_ARRAY)
+		return array_to_datum(type->element, bytes);
 	if (type->form == FORM_FIXED)
 		return PointerGetDatum(memcpy(palloc(bytes.len), bytes.data, bytes.len));
 	if (type->form == FORM_TEXT)
@@ -287,6 +338,10 @@ datum_to_bytes(const ValueType *type, Datum value)
 		return (Bytes){DatumGetPointer(value), type->len};
 	if (type->form == FORM_TEXT)
 		return text_form_write(type->text_form, value);
+	if (type->form == FORM_ADDRESS)
+		return address_to_bytes(value);
+	if (type->form == FORM_ARRAY)
+		return array_to_bytes(type->element, value);
 
 	plain = (struct varlena *) DatumGetPointer(value);
 	if (VARATT_IS_COMPRESSED(plain) || VARATT_IS_EXTERNAL(plain))

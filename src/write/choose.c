@@ -6,6 +6,9 @@
  * counts and sums.  These cost next to nothing, so every scalar column gets them.  "sets" is for
  * columns with few distinct values.  "ids" has Bloom filters, which are large.  They go only to
  * columns that look like ids, where bounds are of no use, and only as far as a budget allows.
+ *
+ * The user may say that some columns are looked up, as an index does.  If neither bounds nor a set
+ * will serve one of those, it gets a filter in a fourth map, "lookups", whatever that costs.
  */
 #include "postgres.h"
 
@@ -143,7 +146,7 @@ looks_like_id(const ValueType *type, const Vector *values, const SampleStats *st
 static bool
 is_scalar(const ValueType *type)
 {
-	return type->form != FORM_JSONB &&
+	return type->form != FORM_JSONB && type->form != FORM_ARRAY &&
 		   (type->form != FORM_TEXT ||
 			(!type_is_array(type->oid) && !type_is_rowtype(type->oid) && type->oid != TSVECTOROID));
 }
@@ -153,7 +156,7 @@ make_map(const char *name, uint64 zone_len, List *columns, List *statistics)
 {
 	MapSpec *map = palloc(sizeof(MapSpec));
 
-	*map = (MapSpec){name, zone_len, columns, statistics};
+	*map = (MapSpec){name, zone_len, columns, statistics, .is_chosen = true};
 	return map;
 }
 
@@ -235,51 +238,85 @@ make_candidate(char *name, const ValueType *type, const SampleStats *stats)
 	Candidate *candidate = palloc(sizeof(Candidate));
 	size_t len = strlen(name);
 
-	*candidate =
-		(Candidate){name,
-					type->oid == UUIDOID || (len >= 2 && pg_strcasecmp(name + len - 2, "id") == 0),
-					{stats->halves[0], stats->halves[1]}};
+	/* The name of a path ends in a quote. */
+	len -= len > 0 && name[len - 1] == '\'';
+	*candidate = (Candidate){name,
+							 type->oid == UUIDOID ||
+								 (len >= 2 && pg_strncasecmp(name + len - 2, "id", 2) == 0),
+							 {stats->halves[0], stats->halves[1]}};
 	return candidate;
 }
 
+static bool
+can_have_filter(const ColumnSample *sample)
+{
+	return !sample->has_filter && sample->values->count >= MIN_ROWS_FOR_FILTER &&
+		   hasher_create(sample->type, sample->type->collation)->basis != NULL;
+}
+
+static MapSpec *
+make_lookups(List *columns)
+{
+	StatisticSpec *bloom = statistic_spec(&bloom_kind);
+	MapSpec *map = make_map("lookups", COARSE_ZONE, columns, list_make1(bloom));
+
+	bloom->options[0].number = fpp_choices[0];
+	map->is_chosen = false;
+	return map;
+}
+
 List *
-choose_maps(List *names, List *types, List *samples, uint64 stored_bytes)
+choose_maps(List *samples, uint64 stored_bytes)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned choice", ALLOCSET_DEFAULT_SIZES);
 	List *bounded = NIL;
 	List *few = NIL;
 	List *candidates = NIL;
+	List *looked_up = NIL;
 	List *maps = NIL;
 	MapSpec *filters;
-	ListCell *name;
-	ListCell *type;
-	ListCell *sample;
+	ListCell *cell;
 
-	forthree(name, names, type, types, sample, samples)
+	foreach(cell, samples)
 	{
+		const ColumnSample *sample = lfirst(cell);
 		MemoryContext caller;
 		SampleStats stats;
 		bool is_id;
+		bool is_few;
+		bool needs_filter;
 
 		CHECK_FOR_INTERRUPTS();
-		if (!is_scalar(lfirst(type)))
+		if (is_scalar(sample->type))
+			bounded = lappend(bounded, sample->name);
+		if (sample->only_bounds)
 			continue;
-		bounded = lappend(bounded, lfirst(name));
+		if (!is_scalar(sample->type))
+		{
+			looked_up = sample->is_looked_up && can_have_filter(sample)
+							? lappend(looked_up, sample->name)
+							: looked_up;
+			continue;
+		}
 
 		caller = MemoryContextSwitchTo(scratch);
-		stats = measure_sample(lfirst(type), lfirst(sample));
-		is_id = stats.longest <= SHORT_VALUE && stats.distinct > FEW_VALUES &&
-				looks_like_id(lfirst(type), lfirst(sample), &stats);
+		stats = measure_sample(sample->type, sample->values);
+		is_few = stats.longest <= SHORT_VALUE && stats.distinct <= FEW_VALUES;
+		needs_filter = sample->is_looked_up && !is_few && can_have_filter(sample) &&
+					   (stats.longest > SHORT_VALUE || is_scattered(sample->type, sample->values));
+		is_id = !needs_filter && !is_few && !sample->has_filter && stats.longest <= SHORT_VALUE &&
+				looks_like_id(sample->type, sample->values, &stats);
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(scratch);
 
-		if (is_id)
-			candidates = lappend(candidates, make_candidate(lfirst(name), lfirst(type), &stats));
-		else if (stats.longest <= SHORT_VALUE && stats.distinct <= FEW_VALUES &&
-				 stats.distinct <= ((Vector *) lfirst(sample))->count / 2 &&
-				 ((ValueType *) lfirst(type))->oid != BOOLOID)
-			few = lappend(few, lfirst(name));
+		if (needs_filter)
+			looked_up = lappend(looked_up, sample->name);
+		else if (is_id)
+			candidates = lappend(candidates, make_candidate(sample->name, sample->type, &stats));
+		else if (is_few && stats.distinct <= sample->values->count / 2 &&
+				 sample->type->oid != BOOLOID)
+			few = lappend(few, sample->name);
 	}
 	MemoryContextDelete(scratch);
 
@@ -289,7 +326,29 @@ choose_maps(List *names, List *types, List *samples, uint64 stored_bytes)
 		maps =
 			lappend(maps, make_map("sets", FINE_ZONE, few, list_make1(statistic_spec(&set_kind))));
 	filters = choose_filters(candidates, stored_bytes);
-	return filters ? lappend(maps, filters) : maps;
+	maps = filters != NULL ? lappend(maps, filters) : maps;
+	return looked_up != NIL ? lappend(maps, make_lookups(looked_up)) : maps;
+}
+
+static bool
+has_map_named(List *maps, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, maps)
+		if (!is_auto(lfirst(cell)) && strcmp(((MapSpec *) lfirst(cell))->name, name) == 0)
+			return true;
+	return false;
+}
+
+void
+avoid_names_of(List *chosen, List *specified)
+{
+	ListCell *cell;
+
+	foreach(cell, chosen)
+		for (MapSpec *map = lfirst(cell); has_map_named(specified, map->name);)
+			map->name = psprintf("%s_", map->name);
 }
 
 MapSpec *

@@ -8,6 +8,8 @@
 
 #include "compat.h"
 
+#include "utils/builtins.h"
+
 #include "codec/layout.h"
 #include "write/former_maps.h"
 #include "write/map_writer.h"
@@ -53,8 +55,14 @@ suits_column(const MapSpec *map, const char *column, List *names, List *types)
 	ListCell *type;
 
 	forboth(name, names, type, types)
+	{
+		const char *path_start = psprintf("%s->", quote_identifier(lfirst(name)));
+
 		if (strcmp(lfirst(name), column) == 0)
 			return map_suits_type(map, lfirst(type));
+		if (strncmp(column + (column[0] == '('), path_start, strlen(path_start)) == 0)
+			return ((ValueType *) lfirst(type))->form == FORM_JSONB;
+	}
 	return false;
 }
 

@@ -52,10 +52,10 @@ void
 read_listed_bounds(StoredFile *listed, ZonedFile *file)
 {
 	ZoneMap *summary = zone_map_open(&file->source, file->footer, SUMMARY_MAP);
-	Envelope *envelopes = palloc(file->footer->n_columns * sizeof(Envelope));
+	Envelope *envelopes = palloc(own_columns(file->footer) * sizeof(Envelope));
 	List *columns = NIL;
 
-	for (size_t i = 0; file->footer->rows > 0 && i < file->footer->n_columns; i++)
+	for (size_t i = 0; file->footer->rows > 0 && i < own_columns(file->footer); i++)
 	{
 		TableColumn *column =
 			palloc0(sizeof(TableColumn)); /* the map tells them by their address */

@@ -24,6 +24,8 @@
 
 #define MAP_EXAMPLE "{\"zone_len\": 8192, \"aggregates\": [\"min\", \"max\"]}"
 
+#define AUTO "auto"
+
 /* The most names that a hint lists. */
 #define HINTED_COLUMNS 20
 
@@ -193,6 +195,17 @@ parse_options(StatisticSpec *statistic, List *members)
 				errhint("Valid keys are: %s.", valid->data));
 }
 
+bool
+map_has_kind(const MapSpec *map, const StatisticKind *kind)
+{
+	ListCell *cell;
+
+	foreach(cell, map->statistics)
+		if (((StatisticSpec *) lfirst(cell))->kind == kind)
+			return true;
+	return false;
+}
+
 StatisticSpec *
 statistic_spec(const StatisticKind *kind)
 {
@@ -217,6 +230,9 @@ parse_statistic(JsonbValue *value)
 		invalid(errmsg("aggregate %s in maps has no key \"fn\"", show_value(value)),
 				errhint("Write it like {\"fn\": \"bloom\", \"fpp\": 0.001}."));
 	name = parse_word(function, "aggregate");
+	if (pg_strcasecmp(name, AUTO) == 0)
+		invalid(errmsg("aggregate \"%s\" in maps must stand alone", AUTO),
+				errhint("Write it like {\"aggregates\": \"auto\"}, beside any other maps."));
 
 	for (const StatisticKind *const *kind = statistic_kinds; *kind != NULL; kind++)
 	{
@@ -263,6 +279,15 @@ parse_zone_len(JsonbValue *value, const char *map)
 	return (uint64) Min(number, (double) MAX_ROWS);
 }
 
+static bool
+says_auto(JsonbValue *statistics)
+{
+	List *elements = statistics != NULL ? elements_of(statistics) : NIL;
+
+	return list_length(elements) == 1 && ((JsonbValue *) linitial(elements))->type == jbvString &&
+		   pg_strcasecmp(parse_word(linitial(elements), "aggregate"), AUTO) == 0;
+}
+
 static MapSpec *
 parse_map(JsonbValue *value, int number)
 {
@@ -293,7 +318,9 @@ parse_map(JsonbValue *value, int number)
 				errhint("Valid keys are: name, zone_len, columns, aggregates."));
 
 	map->zone_len = parse_zone_len(zone_len, map->name);
-	map->statistics = parse_statistics(statistics, map->name);
+	map->statistics = says_auto(statistics) ? NIL : parse_statistics(statistics, map->name);
+	if (is_auto(map) && zone_len != NULL)
+		invalid(errmsg("map \"%s\" cannot have both a zone_len and \"%s\"", map->name, AUTO));
 	if (columns == NULL)
 		return map;
 
@@ -315,6 +342,14 @@ root_value(Jsonb *jsonb)
 	return value;
 }
 
+static void
+check_count_of_maps(int count)
+{
+	if (count > MAX_MAPS)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a zoned file can have at most %d maps", MAX_MAPS));
+}
+
 List *
 parse_maps(Jsonb *jsonb)
 {
@@ -323,9 +358,7 @@ parse_maps(Jsonb *jsonb)
 	ListCell *cell;
 	ListCell *other;
 
-	if (list_length(elements) > MAX_MAPS)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("a zoned file can have at most %d maps", MAX_MAPS));
+	check_count_of_maps(list_length(elements));
 
 	foreach(cell, elements)
 	{
@@ -336,6 +369,8 @@ parse_maps(Jsonb *jsonb)
 				invalid(errmsg("two maps are named \"%s\"", map->name),
 						errhint("Give each map a name of its own."));
 		maps = lappend(maps, map);
+		if (is_auto(map))
+			check_count_of_maps(list_length(elements) - 1 + MAX_CHOSEN_MAPS);
 	}
 	return maps;
 }
@@ -399,7 +434,8 @@ map_to_text(const MapSpec *map)
 		append_item(members, psprintf("\"zone_len\": " UINT64_FORMAT, map->zone_len));
 	if (map->columns != NIL)
 		append_item(members, psprintf("\"columns\": [%s]", columns->data));
-	return psprintf("{%s, \"aggregates\": [%s]}", members->data, statistics->data);
+	return psprintf("{%s, \"aggregates\": [%s]}", members->data,
+					is_auto(map) ? json_string(AUTO) : statistics->data);
 }
 
 char *

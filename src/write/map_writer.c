@@ -62,6 +62,7 @@ struct MapWriter
 {
 	const MapSpec *spec;
 	List *statistics;
+	int ncolumns;
 	List **by_column;
 	double budget; /* a share of the file, or zero for no limit */
 	uint64 stored_bytes;
@@ -124,6 +125,7 @@ map_writer_create(const MapSpec *spec, List *names, List *types)
 	ListCell *cell;
 
 	map->spec = spec;
+	map->ncolumns = list_length(types);
 	map->by_column = palloc0(list_length(types) * sizeof(List *));
 	map->scratch = AllocSetContextCreate(CurrentMemoryContext, "zoned map", ALLOCSET_DEFAULT_SIZES);
 
@@ -159,7 +161,7 @@ map_suits_type(const MapSpec *spec, const ValueType *type)
 		if (wanted->kind->make_collectors(type, wanted->options) != NIL)
 			return true;
 	}
-	return false;
+	return is_auto(spec);
 }
 
 void
@@ -173,6 +175,8 @@ write_segment(MapWriter *map, Output *output, const ByteBuffer *bytes)
 {
 	map->stored_bytes += segment_stored_size(bytes->len);
 	output->map_bytes += segment_stored_size(bytes->len);
+	if (map->spec->is_chosen)
+		output->chosen_map_bytes += segment_stored_size(bytes->len);
 	return output_segment(output, bytes->data, bytes->len);
 }
 
@@ -182,7 +186,8 @@ within_budget(const MapWriter *map, const Output *output, size_t len)
 	uint64 size = output_size(output) + len;
 
 	return map->budget == 0 || size < SMALL_FILE_BYTES ||
-		   (double) (output->map_bytes + segment_stored_size(len)) <= map->budget * (double) size;
+		   (double) (output->chosen_map_bytes + segment_stored_size(len)) <=
+			   map->budget * (double) size;
 }
 
 static void
@@ -288,6 +293,13 @@ finish_zone(MapWriter *map, Output *output, StatisticWriter *statistic)
 		write_run(map, output, statistic);
 }
 
+/* A file may have gained columns since the map was made. */
+static List *
+statistics_of(const MapWriter *map, int column)
+{
+	return column < map->ncolumns ? map->by_column[column] : NIL;
+}
+
 void
 map_writer_add(MapWriter *map, Output *output, const ChunkColumn *chunk)
 {
@@ -296,7 +308,7 @@ map_writer_add(MapWriter *map, Output *output, const ChunkColumn *chunk)
 	MemoryContext caller = CurrentMemoryContext;
 	ListCell *cell;
 
-	for (uint32 start = 0, count; start < rows && map->by_column[chunk->column]; start += count)
+	for (uint32 start = 0, count; start < rows && statistics_of(map, chunk->column); start += count)
 	{
 		uint64 left_in_zone =
 			zone_len > 0 ? zone_len - (chunk->first_row + start) % zone_len : rows;
@@ -311,7 +323,7 @@ map_writer_add(MapWriter *map, Output *output, const ChunkColumn *chunk)
 			MemoryContextSwitchTo(map->scratch);
 			slice = slice_create(chunk->flat, chunk->coded, start, count);
 		}
-		foreach(cell, map->by_column[chunk->column])
+		foreach(cell, statistics_of(map, chunk->column))
 		{
 			StatisticWriter *statistic = lfirst(cell);
 
@@ -331,6 +343,15 @@ map_writer_statistics(const MapWriter *map)
 	return list_length(map->statistics);
 }
 
+void
+check_count_of_statistics(int count)
+{
+	if (count > MAX_STATISTICS)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a zoned file can have at most %d statistics", MAX_STATISTICS),
+				errhint("Each aggregate of each column counts. Name fewer columns in the maps."));
+}
+
 static void
 release_buffers(MapWriter *map, StatisticWriter *statistic)
 {
@@ -348,11 +369,11 @@ map_writer_shrink(MapWriter *map, Output *output, int column)
 	ListCell *cell;
 
 	/* A column's runs of values end together, since a scan needs min and max to line up. */
-	foreach(cell, map->by_column[column])
+	foreach(cell, statistics_of(map, column))
 		has_long_run |= ((StatisticWriter *) lfirst(cell))->values != NULL &&
 						buffered_bytes(lfirst(cell)) > SHORT_RUN_BYTES;
 
-	foreach(cell, map->by_column[column])
+	foreach(cell, statistics_of(map, column))
 		if (((StatisticWriter *) lfirst(cell))->values == NULL || has_long_run)
 		{
 			write_run(map, output, lfirst(cell));

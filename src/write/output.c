@@ -114,6 +114,37 @@ spool_append(Spool *spool, const void *data, size_t len)
 	spool->tail.len = 0;
 }
 
+/* Makes its file hold all of it, and ready to be read. */
+static void
+rewind_spool(Spool *spool)
+{
+	BufFileWrite(spool->file, spool->tail.data, spool->tail.len);
+	if (BufFileSeek(spool->file, 0, 0, SEEK_SET) != 0)
+		ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind temporary file"));
+}
+
+void
+spool_widen(Spool *spool, size_t record, size_t more)
+{
+	Spool wider = {BUFFER_IN(spool->tail.arena)};
+	char *copy = palloc0(record + more);
+
+	if (spool->file != NULL)
+	{
+		rewind_spool(spool);
+		while (BufFileRead(spool->file, copy, record) == record)
+		{
+			CHECK_FOR_INTERRUPTS();
+			spool_append(&wider, copy, record + more);
+		}
+	}
+	for (size_t at = 0; spool->file == NULL && at < spool->tail.len; at += record)
+		spool_append(&wider, memcpy(copy, spool->tail.data + at, record), record + more);
+	spool_discard(spool);
+	buffer_free(&spool->tail);
+	*spool = wider;
+}
+
 Extent
 output_spool(Output *output, Spool *spool)
 {
@@ -123,9 +154,7 @@ output_spool(Output *output, Spool *spool)
 	if (spool->file == NULL)
 		return output_segment(output, spool->tail.data, spool->tail.len);
 
-	BufFileWrite(spool->file, spool->tail.data, spool->tail.len);
-	if (BufFileSeek(spool->file, 0, 0, SEEK_SET) != 0)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind temporary file"));
+	rewind_spool(spool);
 	while ((len = BufFileRead(spool->file, buffer_scratch(&spool->tail, PIECE_BYTES), PIECE_BYTES)))
 		extent.length += output_segment(output, spool->tail.data, len).length;
 	spool_discard(spool);

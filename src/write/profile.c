@@ -69,6 +69,7 @@ profile_create(const ColumnSpec *spec, const ValueType *type)
 		spec->stored_name != NULL ? pstrdup(spec->stored_name) : name_to_file(spec->name);
 	stored->type = unconstify(char *, type->name);
 	stored->typmod = type->typmod;
+	stored->is_binary = was_stored_as_text(type);
 	stored->min_scale = PG_UINT32_MAX;
 	stored->declaration = type_declaration(spec->type, spec->typmod);
 	stored->base_declaration = type_declaration(type->oid, type->typmod);

@@ -19,6 +19,7 @@
 #include "catalog/known_as.h"
 #include "catalog/outside_files.h"
 #include "catalog/table.h"
+#include "document/path_name.h"
 #include "store/database.h"
 #include "store/file_list.h"
 #include "store/identity.h"
@@ -83,22 +84,33 @@ table_writer_create(Relation relation, const TableOptions *options, CommandId co
 static void
 name_columns_as_files_do(const TableWriter *writer, List *maps)
 {
+	const Schema *schema = writer->schema;
+	List *names = NIL;
 	ListCell *map;
 	ListCell *name;
 
+	for (const TableColumn *column = schema->columns; column < schema->columns + schema->count;
+		 column++)
+		if (column->name != NULL)
+			names =
+				lappend(lappend(names, pstrdup(column->name)), name_from_file(column->stored_name));
 	foreach(map, maps)
 		foreach(name, ((MapSpec *) lfirst(map))->columns)
 		{
+			NamedPath named = {lfirst(name)};
+			bool is_path = parse_path_name(lfirst(name), names, &named);
 			const TableColumn *meant = NULL;
 
-			for (const TableColumn *column = writer->schema->columns;
-				 column < writer->schema->columns + writer->schema->count; column++)
+			for (const TableColumn *column = schema->columns;
+				 column < schema->columns + schema->count; column++)
 				if (column->name != NULL &&
-					(strcmp(name_from_file(column->stored_name), lfirst(name)) == 0 ||
-					 (meant == NULL && strcmp(column->name, lfirst(name)) == 0)))
+					(strcmp(name_from_file(column->stored_name), named.column) == 0 ||
+					 (meant == NULL && strcmp(column->name, named.column) == 0)))
 					meant = column;
-			if (meant != NULL)
-				lfirst(name) = name_from_file(meant->stored_name);
+			if (meant == NULL)
+				continue;
+			named.column = name_from_file(meant->stored_name);
+			lfirst(name) = is_path ? path_name(named) : pstrdup(named.column);
 		}
 }
 

@@ -8,22 +8,29 @@
  *
  * If the user has specified no maps, we keep a copy of the first rows as a sample.  choose.c picks
  * maps from that, and the sample is then passed to them so that they miss no rows.
+ *
+ * A jsonb column is split when its chunk is complete, and its fields are then written as further
+ * columns.  The first chunk decides which there are, so the maps are set up only then.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
+#include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
 #include "commands/progress.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
-#include "write/former_maps.h"
 
 #include "format/limits.h"
 #include "types/traits.h"
 #include "write/choose.h"
+#include "write/former_maps.h"
+#include "write/map_paths.h"
+#include "write/splitter.h"
 #include "write/writer.h"
 
 /* Once the maps' memory has grown by this much, they are made to write out or spill it. */
@@ -37,6 +44,11 @@ typedef struct ColumnWriter
 	Builder *sample; /* the first rows, while maps are yet to be chosen */
 	EncoderMemo *memo;
 	Profile *profile;
+	Splitter *splitter;		/* of a jsonb column */
+	const Vector *outlines; /* of its present chunk, or NULL if it has no fields */
+	bool is_looked_up;
+	bool has_filter;
+	FieldWriter *field; /* if it is one of a field's columns, whose builders that has */
 } ColumnWriter;
 
 struct Writer
@@ -44,7 +56,10 @@ struct Writer
 	MemoryContext memory;
 	MemoryContext scratch;
 	Output *output;
-	int ncolumns;
+	int ninputs;	  /* the columns that are passed in */
+	int ncolumns;	  /* with those of the fields */
+	List *fields;	  /* of StoredField */
+	int spare_fields; /* how many more may be chosen */
 	ColumnWriter *columns;
 	List *names;
 	List *types;
@@ -52,8 +67,12 @@ struct Writer
 	uint64 written_at;
 	uint64 origin;
 
+	bool is_bare;
+	bool chooses_maps;
+	List *map_specs;
 	MapWriter *summary;
 	List *maps;
+	int statistics;
 	MemoryContext map_memory;
 	Size map_allowance;			 /* the limit on map_memory */
 	bool has_chunk_zones;		 /* some map has a zone for each chunk */
@@ -88,47 +107,116 @@ check_column(Writer *writer, const ColumnSpec *spec)
 			errhint("Cast the column to text or to a named type."));
 }
 
-static void
+static ColumnWriter *
 add_column(Writer *writer, const ColumnSpec *spec)
 {
 	ColumnWriter *column = &writer->columns[writer->ncolumns++];
-	ValueType *type;
+	ValueType *type = value_type_create(spec->type, spec->typmod, spec->collation);
 
-	check_column(writer, spec);
-	type = value_type_create(spec->type, spec->typmod, spec->collation);
 	*column = (ColumnWriter){.spec = spec,
 							 .type = type,
-							 .chunk = builder_create(type),
 							 .memo = encoder_memo_create(writer->memory),
 							 .profile = profile_create(spec, type)};
 	writer->names = lappend(writer->names, pstrdup(spec->name));
 	writer->types = lappend(writer->types, type);
+	return column;
+}
+
+/* The digits of numbers are not worth sorting by a collation. */
+static void
+add_field_column(Writer *writer, FieldWriter *field, bool of_numbers)
+{
+	const ColumnSpec *document = writer->columns[field->stored.document].spec;
+	const char *in_file =
+		document->stored_name != NULL ? name_from_file(document->stored_name) : document->name;
+	ColumnSpec *spec = palloc(sizeof(ColumnSpec));
+	ColumnWriter *column;
+
+	*spec = (ColumnSpec){
+		.name = path_name((NamedPath){document->name, field->path, of_numbers}),
+		.type = of_numbers ? NUMERICOID : TEXTOID,
+		.typmod = -1,
+		.collation = of_numbers					 ? InvalidOid
+					 : field->stored.has_numbers ? C_COLLATION_OID
+												 : DEFAULT_COLLATION_OID,
+		.stored_name = name_to_file(path_name((NamedPath){in_file, field->path, of_numbers}))};
+	column = add_column(writer, spec);
+	column->field = field;
+	column->chunk = of_numbers ? field->numbers : field->texts;
 }
 
 static void
-add_maps(Writer *writer, List *specs)
+add_splitters(Writer *writer)
 {
-	MemoryContext caller;
-	int statistics = 0;
+	List *paths = paths_in_maps(writer->map_specs, writer->names, writer->types);
 	ListCell *cell;
 
-	writer->map_memory =
-		AllocSetContextCreate(writer->memory, "zoned maps", ALLOCSET_DEFAULT_SIZES);
-	caller = MemoryContextSwitchTo(writer->map_memory);
+	writer->spare_fields = MAX_FIELDS - list_length(paths);
+	for (int i = 0; i < writer->ninputs; i++)
+	{
+		List *named = NIL;
+
+		foreach(cell, paths)
+			if (((NamedPath *) lfirst(cell))->column == list_nth(writer->names, i))
+				named = lappend(named, &((NamedPath *) lfirst(cell))->path);
+		if (writer->columns[i].type->form == FORM_JSONB)
+			writer->columns[i].splitter = splitter_create(i, named);
+	}
+}
+
+/* The earlier chunks lack the new columns, which the directory says by an empty extent. */
+static void
+find_fields(Writer *writer, const ColumnWriter *document)
+{
+	List *fields = splitter_find_fields(document->splitter, builder_finish(document->chunk),
+										&writer->spare_fields);
+	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
+	int before = writer->ncolumns;
+	ListCell *cell;
+
+	foreach(cell, fields)
+	{
+		FieldWriter *field = lfirst(cell);
+
+		field->stored.texts = writer->ncolumns;
+		writer->fields = lappend(writer->fields, &field->stored);
+		add_field_column(writer, field, false);
+		if (field->stored.has_numbers)
+			add_field_column(writer, field, true);
+	}
+	MemoryContextSwitchTo(caller);
+	if (fields != NIL)
+		spool_widen(&writer->directory, before * sizeof(Extent),
+					(writer->ncolumns - before) * sizeof(Extent));
+}
+
+/* Returns the new ones, which come before any others. */
+static List *
+add_maps(Writer *writer, List *specs)
+{
+	MemoryContext caller = MemoryContextSwitchTo(writer->map_memory);
+	Size before = MemoryContextMemAllocated(writer->map_memory, false);
+	List *maps = NIL;
+	ListCell *cell;
+
 	foreach(cell, specs)
 	{
-		writer->maps =
-			lappend(writer->maps, map_writer_create(lfirst(cell), writer->names, writer->types));
-		writer->has_chunk_zones |= ((MapSpec *) lfirst(cell))->zone_len == 0;
-		statistics += map_writer_statistics(llast(writer->maps));
-		if (statistics > MAX_STATISTICS)
-			ereport(
-				ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("a zoned file can have at most %d statistics", MAX_STATISTICS),
-				errhint("Each aggregate of each column counts. Name fewer columns in the maps."));
+		const MapSpec *spec = lfirst(cell);
+
+		/* A map that names no columns is for the file's own. */
+		maps =
+			lappend(maps, map_writer_create(spec, writer->names,
+											spec->columns != NIL
+												? writer->types
+												: list_copy_head(writer->types, writer->ninputs)));
+		writer->has_chunk_zones |= spec->zone_len == 0;
+		writer->statistics += map_writer_statistics(llast(maps));
+		check_count_of_statistics(writer->statistics);
 	}
-	writer->map_allowance = MemoryContextMemAllocated(writer->map_memory, false) + MAPS_HELD_BYTES;
+	writer->maps = list_concat_copy(maps, writer->maps);
+	writer->map_allowance += MemoryContextMemAllocated(writer->map_memory, false) - before;
 	MemoryContextSwitchTo(caller);
+	return maps;
 }
 
 static void
@@ -140,8 +228,85 @@ start_sample(Writer *writer)
 		AllocSetContextCreate(writer->memory, "zoned sample", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(writer->sample_memory);
 	for (int i = 0; i < writer->ncolumns; i++)
-		writer->columns[i].sample = builder_create(writer->columns[i].type);
+		if (writer->columns[i].type->form != FORM_JSONB || writer->columns[i].is_looked_up)
+			writer->columns[i].sample = builder_create(writer->columns[i].type);
 	MemoryContextSwitchTo(caller);
+}
+
+/* What the user's maps say about those that we may have to choose. */
+static void
+note_wishes(Writer *writer, const MapSpec *spec)
+{
+	ListCell *cell;
+
+	foreach(cell, spec->columns)
+	{
+		ColumnWriter *column =
+			&writer->columns[find_name("column", lfirst(cell), writer->names, spec)];
+
+		column->is_looked_up |= is_auto(spec);
+		column->has_filter |= map_has_kind(spec, &bloom_kind);
+	}
+}
+
+/* Call this once the first chunk's fields are known. */
+static void
+start_maps(Writer *writer)
+{
+	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
+	MapSpec *summary = writer->is_bare ? NULL : choose_summary(writer->names, writer->types);
+	List *own_names = list_copy_head(writer->names, writer->ninputs);
+	List *specs = NIL;
+	ListCell *cell;
+
+	if (summary != NULL)
+		writer->summary = map_writer_create(summary, writer->names, writer->types);
+	foreach(cell, writer->map_specs)
+	{
+		MapSpec *spec = map_of_fields(lfirst(cell), own_names, writer->names);
+
+		if (spec == NULL)
+			continue;
+		note_wishes(writer, spec);
+		writer->chooses_maps |= is_auto(spec);
+		specs = is_auto(spec) ? specs : lappend(specs, spec);
+	}
+	(void) add_maps(writer, specs);
+	if (writer->chooses_maps)
+		start_sample(writer);
+	MemoryContextSwitchTo(caller);
+}
+
+/* Splits the documents of the chunk that has been gathered, which may be the first or have no rows.
+ */
+static void
+prepare_chunk(Writer *writer)
+{
+	MemoryContext caller = MemoryContextSwitchTo(writer->scratch);
+
+	for (ColumnWriter *column = writer->columns; column < writer->columns + writer->ninputs;
+		 column++)
+		if (column->splitter != NULL)
+		{
+			find_fields(writer, column);
+			column->outlines = writer->chunk_rows > 0
+								   ? splitter_split(column->splitter, builder_finish(column->chunk))
+								   : NULL;
+			MemoryContextReset(writer->scratch);
+		}
+	MemoryContextSwitchTo(caller);
+	if (writer->chunks == 0)
+		start_maps(writer);
+}
+
+static void
+check_maps_early(const Writer *writer)
+{
+	MemoryContext caller = MemoryContextSwitchTo(writer->scratch);
+
+	check_maps(writer->map_specs, writer->names, writer->types);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(writer->scratch);
 }
 
 /* A backend has one progress slot, and a COPY that feeds us is already reporting in it. */
@@ -164,30 +329,38 @@ writer_begin(const WriteOptions *options, List *columns)
 		AllocSetContextCreate(CurrentMemoryContext, "zoned writer", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 	Writer *writer = palloc0(sizeof(Writer));
-	MapSpec *summary;
-	List *maps;
 	ListCell *cell;
 
 	writer->memory = memory;
 	writer->written_at = options->written_at;
 	writer->origin = options->origin;
 	writer->scratch = AllocSetContextCreate(memory, "zoned chunk", ALLOCSET_DEFAULT_SIZES);
+	writer->map_memory = AllocSetContextCreate(memory, "zoned maps", ALLOCSET_DEFAULT_SIZES);
+	writer->map_allowance = MAPS_HELD_BYTES;
 	writer->chunk_limit =
 		options->chunk_rows ? Min(options->chunk_rows, MAX_CHUNK_ROWS) : BATCH_ROWS;
 	writer->directory.tail = writer->row_ends.tail = BUFFER_IN(memory);
-	writer->columns = palloc(list_length(columns) * sizeof(ColumnWriter));
+	writer->columns = palloc((list_length(columns) + 2 * MAX_FIELDS) * sizeof(ColumnWriter));
 	foreach(cell, columns)
-		add_column(writer, lfirst(cell));
+	{
+		ColumnWriter *column;
 
-	summary = options->is_bare ? NULL : choose_summary(writer->names, writer->types);
-	if (summary != NULL)
-		writer->summary = map_writer_create(summary, writer->names, writer->types);
-	maps = options->choose_maps ? fit_maps(options->former_maps, writer->names, writer->types)
+		check_column(writer, lfirst(cell));
+		column = add_column(writer, lfirst(cell));
+		column->chunk = builder_create(column->type);
+	}
+	writer->ninputs = writer->ncolumns;
+
+	writer->is_bare = options->is_bare;
+	if (!writer->is_bare)
+	{
+		writer->map_specs = options->choose_maps
+								? fit_maps(options->former_maps, writer->names, writer->types)
 								: options->maps;
-	if (options->choose_maps && maps == NIL && !options->is_bare)
-		start_sample(writer);
-	else
-		add_maps(writer, options->is_bare ? NIL : maps);
+		writer->chooses_maps = options->choose_maps && writer->map_specs == NIL;
+		check_maps_early(writer);
+		add_splitters(writer);
+	}
 
 	writer->output =
 		output_create(options->file != NULL
@@ -199,11 +372,11 @@ writer_begin(const WriteOptions *options, List *columns)
 }
 
 static void
-add_to_maps(Writer *writer, const ChunkColumn *chunk)
+add_to_maps(Writer *writer, List *maps, const ChunkColumn *chunk)
 {
 	ListCell *cell;
 
-	foreach(cell, writer->maps)
+	foreach(cell, maps)
 	{
 		map_writer_add(lfirst(cell), writer->output, chunk);
 		if (MemoryContextMemAllocated(writer->map_memory, false) > writer->map_allowance)
@@ -220,24 +393,46 @@ choose_from_sample(Writer *writer)
 {
 	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
 	List *samples = NIL;
+	List *specs;
+	List *maps;
 	ListCell *cell;
 
 	for (int i = 0; i < writer->ncolumns; i++)
-		samples = lappend(samples, unconstify(Vector *, builder_finish(writer->columns[i].sample)));
-	add_maps(writer,
-			 choose_maps(writer->names, writer->types, samples, output_size(writer->output)));
+	{
+		const ColumnWriter *column = &writer->columns[i];
+		ColumnSample *sample;
+
+		/* A field that came after the first chunk has no sample, and can have no map. */
+		if (column->sample == NULL)
+			continue;
+		sample = palloc(sizeof(ColumnSample));
+		*sample = (ColumnSample){i,
+								 list_nth(writer->names, i),
+								 column->type,
+								 builder_finish(column->sample),
+								 column->is_looked_up,
+								 column->has_filter,
+								 column->field != NULL && column->chunk == column->field->numbers};
+		samples = lappend(samples, sample);
+	}
+	specs = choose_maps(samples, output_size(writer->output) - writer->output->map_bytes);
+	avoid_names_of(specs, writer->map_specs);
+	maps = add_maps(writer, specs);
 
 	/* The first map holds the bounds, which are cheap and always worth keeping. */
-	for_each_from(cell, writer->maps, 1)
-		map_writer_set_budget(lfirst(cell), MAPS_SHARE);
+	for (int i = 1; i < list_length(maps); i++)
+		if (((MapSpec *) list_nth(specs, i))->is_chosen)
+			map_writer_set_budget(list_nth(maps, i), MAPS_SHARE);
 
 	MemoryContextSwitchTo(writer->scratch);
 	foreach(cell, samples)
 	{
-		const Vector *flat = lfirst(cell);
+		const ColumnSample *sample = lfirst(cell);
+		const Vector *flat = sample->values;
 
-		add_to_maps(writer, &(ChunkColumn){foreach_current_index(cell), 0, flat, NULL,
-										   slice_create(flat, NULL, 0, flat->count)});
+		add_to_maps(writer, maps,
+					&(ChunkColumn){sample->column, 0, flat, NULL,
+								   slice_create(flat, NULL, 0, flat->count)});
 		MemoryContextReset(writer->scratch);
 	}
 	MemoryContextSwitchTo(caller);
@@ -265,17 +460,38 @@ try_reading_back(const ValueType *type, const Vector *values)
 		(void) vector_datum(type, values, row);
 }
 
+/* What the file is to hold of a column's chunk.  Statistics describe "values" in any case. */
+static const Vector *
+values_to_store(const ColumnWriter *column, const Vector *values)
+{
+	const FieldWriter *field = column->field;
+
+	if (field == NULL)
+		return column->outlines != NULL ? column->outlines : values;
+	if (!field->is_in_chunk)
+		return NULL;
+	return field->numbers != NULL && column->chunk == field->texts
+			   ? builder_finish(field->other_texts)
+			   : values;
+}
+
 static void
 write_column(Writer *writer, ColumnWriter *column)
 {
 	Output *output = writer->output;
 	ChunkColumn chunk = {(int) (column - writer->columns), writer->rows,
 						 builder_finish(column->chunk)};
-	Extent extent;
+	const Vector *stored = values_to_store(column, chunk.flat);
+	Extent extent = {0};
 
 	output->encoded.len = 0;
-	chunk.coded = encode_chunk(output->encoder, column->memo, chunk.flat, &output->encoded);
-	extent = output_segment(output, output->encoded.data, output->encoded.len);
+	if (stored != NULL)
+	{
+		chunk.coded = encode_chunk(output->encoder, column->memo, stored, &output->encoded);
+		extent = output_segment(output, output->encoded.data, output->encoded.len);
+	}
+	if (stored != chunk.flat)
+		chunk.coded = chunk.flat;
 	spool_append(&writer->directory, &extent, sizeof(extent));
 
 	chunk.whole = slice_create(chunk.flat, chunk.coded, 0, chunk.flat->count);
@@ -285,8 +501,9 @@ write_column(Writer *writer, ColumnWriter *column)
 	profile_add(column->profile, &chunk, segment_stored_size(extent.length));
 	if (writer->summary != NULL)
 		map_writer_add(writer->summary, output, &chunk);
-	add_to_maps(writer, &chunk);
-	for (uint32 row = 0; writer->sample_memory != NULL && row < chunk.flat->count; row++)
+	add_to_maps(writer, writer->maps, &chunk);
+	for (uint32 row = 0;
+		 writer->sample_memory != NULL && column->sample != NULL && row < chunk.flat->count; row++)
 		builder_add_row(column->sample, chunk.flat, row);
 }
 
@@ -325,6 +542,7 @@ writer_end_chunk(Writer *writer)
 	if (writer->chunk_rows == 0)
 		return;
 
+	prepare_chunk(writer);
 	caller = MemoryContextSwitchTo(writer->scratch);
 	for (int i = 0; i < writer->ncolumns; i++)
 	{
@@ -371,7 +589,7 @@ end_row(Writer *writer)
 {
 	if (!writer->scratch->isReset)
 		MemoryContextReset(writer->scratch);
-	writer->chunk_bytes += writer->ncolumns * sizeof(int64);
+	writer->chunk_bytes += writer->ninputs * sizeof(int64);
 	if (++writer->chunk_rows == writer->chunk_limit || writer->chunk_bytes >= CHUNK_BYTES)
 		writer_end_chunk(writer);
 }
@@ -383,7 +601,7 @@ writer_add_row(Writer *writer, TupleTableSlot *slot)
 
 	Assert(!TupIsNull(slot));
 	slot_getallattrs(slot);
-	for (int i = 0; i < writer->ncolumns; i++)
+	for (int i = 0; i < writer->ninputs; i++)
 	{
 		ColumnWriter *column = &writer->columns[i];
 		Datum value = slot->tts_values[column->spec->attribute];
@@ -412,7 +630,7 @@ writer_add_vectors(Writer *writer, const Vector *const *vectors, uint32 count)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(writer->scratch);
 
-		for (int i = 0; i < writer->ncolumns; i++)
+		for (int i = 0; i < writer->ninputs; i++)
 		{
 			ColumnWriter *column = &writer->columns[i];
 			size_t before = column->chunk->heap.len;
@@ -446,6 +664,8 @@ writer_shrink(Writer *writer)
 	for (int i = 0; i < writer->ncolumns; i++)
 	{
 		builder_release(writer->columns[i].chunk);
+		if (writer->columns[i].splitter != NULL)
+			splitter_shrink(writer->columns[i].splitter);
 		foreach(cell, writer->maps)
 			map_writer_shrink(lfirst(cell), writer->output, i);
 	}
@@ -481,11 +701,13 @@ writer_finish(Writer *writer)
 	Output *output = writer->output;
 	Footer footer = ZONED__FOOTER__INIT;
 	Zoned__ZonedLayout layout = ZONED__ZONED_LAYOUT__INIT;
-	WriteResult result = {.bounds = palloc(writer->ncolumns * sizeof(Envelope))};
+	WriteResult result = {.bounds = palloc(writer->ninputs * sizeof(Envelope))};
 	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
 	ListCell *cell;
 
 	writer_end_chunk(writer);
+	if (writer->chunks == 0)
+		prepare_chunk(writer);
 	if (writer->sample_memory != NULL)
 		choose_from_sample(writer);
 
@@ -496,10 +718,12 @@ writer_finish(Writer *writer)
 	footer.encoding = unconstify(char *, GetDatabaseEncodingName());
 	footer.columns = palloc(writer->ncolumns * sizeof(StoredColumn *));
 	for (int i = 0; i < writer->ncolumns; i++)
-	{
 		footer.columns[footer.n_columns++] = profile_finish(writer->columns[i].profile, output);
+	for (int i = 0; i < writer->ninputs; i++)
 		result.bounds[i] = profile_bounds(writer->columns[i].profile);
-	}
+	footer.fields = palloc(list_length(writer->fields) * sizeof(StoredField *));
+	foreach(cell, writer->fields)
+		footer.fields[footer.n_fields++] = lfirst(cell);
 	if (writer->summary != NULL)
 		map_writer_finish_summary(writer->summary, output, &footer);
 

@@ -14,7 +14,7 @@ SECONDS = 60
 CC = clang
 CFLAGS = -std=gnu11 -O1 -g -Wall -fno-strict-aliasing -fwrapv -I$(ROOT)/include -I../unit \
 	-I$(BUILD) -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBS = -lxxhash -lprotobuf-c -lzstd -lm
+LIBS = -Wl,--gc-sections -lxxhash -lprotobuf-c -lzstd -lm
 
 # A vector can rightly take a little over 1 GB.
 LIMITS = -timeout=25 -malloc_limit_mb=1600 -rss_limit_mb=4096
@@ -22,7 +22,7 @@ LIMITS = -timeout=25 -malloc_limit_mb=1600 -rss_limit_mb=4096
 PROTO = $(BUILD)/footer.pb-c
 SOURCES = $(filter-out %.pb-c.c,$(wildcard $(ROOT)/src/format/*.c $(ROOT)/src/codec/*.c))
 OBJS = $(patsubst %.c,$(BUILD)/%.o,$(notdir $(SOURCES)) host.c) $(PROTO).o
-vpath %.c $(ROOT)/src/format $(ROOT)/src/codec $(ROOT)/src/types ../unit
+vpath %.c $(ROOT)/src/format $(ROOT)/src/codec $(ROOT)/src/types $(ROOT)/src/document ../unit
 
 COMPILE = $(CC) $(CFLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
@@ -39,9 +39,10 @@ run-%: $(BUILD)/fuzz_%
 $(TARGETS:%=$(BUILD)/fuzz_%): %: %.o $(OBJS)
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
-VALUE_OBJS = $(BUILD)/decimal.o $(BUILD)/jsonb_check.o
+# The linker drops the functions that no target calls, and with them their need for the server.
+VALUE_OBJS = $(patsubst %,$(BUILD)/%.o,address array_form decimal json_value jsonb_check splice)
 $(BUILD)/fuzz_values: $(VALUE_OBJS)
-$(BUILD)/fuzz_values.o $(VALUE_OBJS): CFLAGS += -D_GNU_SOURCE -isystem $(shell pg_config --includedir-server)
+$(BUILD)/fuzz_values.o $(VALUE_OBJS): CFLAGS += -ffunction-sections -D_GNU_SOURCE -isystem $(shell pg_config --includedir-server)
 
 $(BUILD)/%.o: %.c | $(PROTO).h
 	@$(COMPILE)

@@ -63,8 +63,11 @@ decode_chunks(Source *source, Arena *arena, const Footer *footer)
 		for (uint32_t column = 0; column < footer->n_columns; column++)
 		{
 			Range rows = chunk_rows(&directory, chunk);
+			Extent extent = chunk_extent(&directory, chunk, column);
 
-			segment_open(&segment, source, chunk_extent(&directory, chunk, column));
+			if (extent.length == 0 && column >= own_columns(footer))
+				continue;
+			segment_open(&segment, source, extent);
 			decoder_open(decoder, &segment, rows.end - rows.start);
 			(void) decoder_read(decoder, &(Selection){rows.end - rows.start - 1, 1}, false);
 		}

@@ -1,8 +1,8 @@
 /*
  * fuzz_values.c
- *	  The checks of jsonb and numeric stay within their input, and so can whoever trusts them.
+ *	  The checks of stored values stay within their input, and so can whoever trusts them.
  *
- * These two files need the server's headers, but only the few functions below.
+ * Their files need the server's headers, but only the few functions below.
  */
 #include "postgres.h"
 
@@ -10,6 +10,9 @@
 #include "miscadmin.h"
 #include "utils/jsonb.h"
 
+#include "document/splice.h"
+#include "types/address.h"
+#include "types/array_form.h"
 #include "types/decimal.h"
 #include "types/jsonb_check.h"
 
@@ -33,6 +36,12 @@ bool
 pg_verifymbstr(const char *mbstr, int len, bool noError)
 {
 	return memchr(mbstr, '\0', len) == NULL;
+}
+
+bool
+stored_bytes_are_valid(const ValueType *type, Bytes bytes)
+{
+	return address_is_valid(bytes, false);
 }
 
 /* Finds each child as PostgreSQL does, and touches both of its ends. */
@@ -75,13 +84,40 @@ round_trip(Bytes numeric)
 	free(made);
 }
 
+static JsonValue
+keep_value(void *arg, int field, JsonValue value)
+{
+	sink = (char) (json_has_key(value, (Bytes){"a", 1}) + *json_type_name(value));
+	return value;
+}
+
+/* A document must still be valid when its objects have been laid out again, at any depth. */
+static void
+splice_again(Bytes document)
+{
+	static ByteBuffer out;
+	PathTree tree = {{"a", 1}, .field = 0};
+	ListCell cell = {&tree};
+
+	tree.children = &(List){T_List, 1, 1, &cell};
+	out.len = 0;
+	splice_document(&out, json_root(document), &tree, keep_value, NULL);
+	if (!jsonb_is_valid((Bytes){out.data, out.len}))
+		abort();
+}
+
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	Bytes input = {(const char *) data, size};
 
 	if (jsonb_is_valid(input))
+	{
 		walk(input.data);
+		splice_again(input);
+	}
+	sink = (char) (address_is_valid(input, true) + array_is_valid(&(ValueType){0}, input) +
+				   array_is_valid(&(ValueType){.byval = true}, input));
 	if (numeric_is_valid(input))
 		round_trip(input);
 	return 0;

@@ -19,6 +19,18 @@ NUMBERS = (*INTEGERS, "float8", "numeric")
 WORDS = ("", "apple", "Apple", "banana", "Mango", "mango pie", "éclair", "Zebra", "zoo", "_x")
 MOODS = ("sad", "calm", "glad")
 
+DOCUMENTS = (
+    '{"kind": "apple"}',
+    '{"kind": "zoo", "actor": {}}',
+    '{"actor": {"user": 7}}',
+    '{"actor": {"user": "nobody"}}',
+    '{"actor": {"user": null}}',
+    '{"pay": {"price": 0.5}}',
+    '{"shape": {"late": 2}, "list": [1]}',
+    '["kind"]',
+    "{}",
+)
+
 PRELUDE = [
     f"CREATE TYPE mood AS ENUM {MOODS}",
     # Not every build has ICU.
@@ -32,8 +44,23 @@ END $$""",
 RETURN (hashint8extended(n, salt) & 2147483647) % bound""",
     f"""CREATE FUNCTION word(n int) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN (ARRAY{list(WORDS)})[n % {len(WORDS)} + 1]""",
-    # A condition that has to run row by row, and that the planner takes to be expensive.
+    # Keys come and go, "user" has any type, and "shape" changes half-way through the table.
+    f"""CREATE FUNCTION document(n int, salt bigint) RETURNS jsonb LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN noise(n, salt + 30, 25) = 0
+THEN (ARRAY[NULL, 'null', '3', '"x3"', '["kind"]', '{{}}']::jsonb[])[noise(n, salt + 31, 6) + 1]
+ELSE jsonb_build_object(
+    'kind', word(n / 300 + noise(n, salt + 32, 2)),
+    'seq', n,
+    'actor', jsonb_build_object('user', coalesce(
+        (ARRAY['"nobody"', 'null', 'true', '[7]', '"7"']::jsonb[])[noise(n, salt + 33, 30)],
+        to_jsonb(noise(n, salt + 34, 40)))),
+    'pay', jsonb_build_object('price', (noise(n, salt + 35, 50) / 4.0)::numeric(6, 2)),
+    'shape', CASE WHEN n < {ROWS // 2} THEN to_jsonb(n % 3) ELSE jsonb_build_object('late', n % 5) END,
+    'list', jsonb_build_array(n % 2, 'a'),
+    'x' || noise(n, salt + 36, 40), n)
+    - (ARRAY['kind', 'actor', 'pay', 'pay', '', '', '', ''])[noise(n, salt + 37, 8) + 1] END""",
     "CREATE AGGREGATE odd_bits(bigint) (sfunc = int8xor, stype = bigint)",
+    # A condition that has to run row by row, and that the planner takes to be expensive.
     """CREATE FUNCTION costly(n bigint, divisor int) RETURNS bool LANGUAGE plpgsql
 IMMUTABLE PARALLEL SAFE COST 5000 AS 'BEGIN RETURN n % divisor = 0; END'""",
 ]
@@ -157,6 +184,28 @@ COLUMNS = [
         "(ARRAY[noise(n, salt + 21, 4), n / 500])[1 : noise(n, salt + 22, 3)]",
         one_of("{}", "{1}", "{2}", "{0,1}", "{3,3}"),
     ),
+    Column(
+        "host",
+        "inet",
+        """CASE noise(n, salt + 23, 12) WHEN 0 THEN NULL WHEN 1 THEN inet '::1' + n / 100
+        ELSE set_masklen(inet '10.0.0.0' + n + noise(n, salt + 24, 9),
+                         32 - noise(n, salt + 25, 6) / 5 * 7) END""",
+        lambda rng: f"10.0.{rng.randrange(8)}.{rng.randrange(256)}{rng.choice(['', '/25', '/23'])}",
+        clustered=True,
+    ),
+    Column("doc", "jsonb", "document(n, salt)", one_of(*DOCUMENTS)),
+]
+
+# What may be read from "doc", which stands for the braces, without an error.
+PATHS = [
+    Column("kind", "text", "({} ->> 'kind')", one_of(*WORDS), clustered=True),
+    Column("seq", "int4", "({} ->> 'seq')::int4", between(0, ROWS), clustered=True),
+    Column("user", "text", "({} #>> '{{actor,user}}')", one_of(*range(40), "nobody", "true")),
+    Column("price", "numeric", "({}['pay']['price'] #>> '{{}}')::numeric", one_of("0.50", "7.25")),
+    Column("late", "text", "({} -> 'shape' ->> 'late')", between(0, 5)),
+    Column("shape", "jsonb", "({} -> 'shape')", one_of(1, '"1"', '{"late": 2}', "null")),
+    Column("type", "text", "jsonb_typeof({} -> 'actor' -> 'user')", one_of("number", "null")),
+    Column("rare", "bool", "({} ? 'x3')", one_of(True, False)),
 ]
 
 NAMES = [column.name for column in COLUMNS]

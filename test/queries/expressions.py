@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from .columns import COLUMNS, INTEGERS, NUMBERS, ROWS, between, one_of
+from .columns import COLUMNS, INTEGERS, NUMBERS, PATHS, ROWS, between, one_of
 from .draw import Draw, Sampler, literal
 
 MEASURES = ("length", "octet_length")
@@ -27,8 +27,16 @@ def relation(alias: str) -> Relation:
     return {c.name: Value(f"{alias}.{c.name}", c.type, c.sample, c.clustered) for c in COLUMNS}
 
 
+def paths(of: Relation) -> list[Value]:
+    documents = [v.sql for name, v in of.items() if name == "doc"]
+    return [Value(p.formula.format(d), p.type, p.sample) for d in documents for p in PATHS]
+
+
 def column(draw: Draw, scope: Scope, *types: str) -> Value:
-    return draw.choice([v for v in draw.choice(scope).values() if not types or v.type in types])
+    """A column, or now and then a path of a document."""
+    of = draw.choice(scope)
+    choices = [*of.values(), *(paths(of) if draw.chance(0.6) else [])]
+    return draw.choice([v for v in choices if not types or v.type in types])
 
 
 def clustered_column(draw: Draw, scope: Scope) -> Value:
@@ -109,6 +117,7 @@ def group_key(draw: Draw, scope: Scope) -> str:
         f"sign({r['amount']})",
         f"({r['ratio']} > 0)",
         f"coalesce({r['holes']}, -1)",
+        f"({r['doc']} ->> '{draw.pick('kind', 'shape')}')",
     )
 
 
@@ -132,6 +141,8 @@ def impossible(draw: Draw, scope: Scope) -> str:
 def simple_condition(draw: Draw, scope: Scope) -> str:
     subject = computed(draw, scope) if draw.chance(0.15) else column(draw, scope)
     x = subject.sql
+    if subject.type == "jsonb" and draw.chance(0.7):
+        return f"{x} @> {argument(draw, subject)}"
     kind = draw.weighted({"compare": 10, "list": 2, "null": 2, "typed": 3, "pair": 1, "slow": 1})
     if kind == "list":
         items = ", ".join(argument(draw, subject) for _ in range(draw.randint(1, 5)))
@@ -148,6 +159,8 @@ def simple_condition(draw: Draw, scope: Scope) -> str:
         return f"{x} {draw.pick('LIKE', 'NOT LIKE', 'ILIKE')} {pattern}"
     if kind == "typed" and subject.type == "int4[]":
         return f"{x} {draw.pick('@>', '&&', '<@')} {argument(draw, subject)}"
+    if subject.type == "inet" and draw.chance(0.5):
+        return f"{x} {draw.pick('<<', '<<=', '>>', '>>=', '&&')} {argument(draw, subject)}"
     if kind == "typed" and subject.type == "bool":
         return x
     return f"{x} {draw.choice(OPERATORS)} {argument(draw, subject)}"
@@ -206,7 +219,7 @@ def aggregate(draw: Draw, scope: Scope, filter_by: str | None = None) -> str:
         calls += [f"var_pop({x})", f"regr_count({x}, {column(draw, scope, *NUMBERS).sql})"]
     if subject.type == "bool":
         calls += [f"bool_and({x})", f"bool_or({x})"]
-    elif subject.type != "uuid":
+    elif subject.type not in ("uuid", "jsonb"):
         calls += [f"min({x})", f"max({x})"]
     call = holistic_aggregate(draw, subject) if draw.chance(0.12) else draw.choice(calls)
     if filter_by is None and draw.chance(0.2):

@@ -1,0 +1,329 @@
+/*
+ * index_maps.c
+ *	  Chooses maps from the indexes that an archive replaces.
+ *
+ * A table's indexes say what people look up, which no sample of its rows can.  So zoned_archive()
+ *turns them into a value for "maps", unless it is given one.  The columns and paths of B-tree and
+ *hash indexes are listed under "auto", and the writer gives each what suits its values.  A GIN
+ *index becomes tokens.
+ *
+ * Afterwards it tells the user what the maps cannot do that an index did.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_opclass.h"
+#include "catalog/pg_type.h"
+#include "parser/parse_coerce.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "catalog/table.h"
+#include "commands/sql.h"
+#include "expr/functions.h"
+#include "expr/paths.h"
+#include "expr/rising.h"
+#include "format/limits.h"
+#include "maps/zone_map.h"
+#include "write/map_paths.h"
+#include "write/map_writer.h"
+
+SQL_FUNCTION(zoned_index_maps);
+SQL_FUNCTION(zoned_advise);
+
+/* Bounds are of little use if more of the pairs of zones overlap than this. */
+#define MOST_OVERLAP 0.5
+
+/* A filter is of little use if an average value is in more zones than this, and than this share. */
+#define MOST_HITS 1.5
+#define MOST_HIT_RATE 0.5
+
+typedef enum StandIn
+{
+	NO_STAND_IN,
+	BY_BOUNDS, /* which every column of a scalar type has anyway */
+	BY_LOOKUP,
+	BY_TOKENS
+} StandIn;
+
+/* One key of an index. */
+typedef struct IndexKey
+{
+	StandIn stand_in;
+	char *name;		   /* of the column or the path, as "maps" takes it */
+	AttrNumber column; /* zero unless the key is just a column */
+	const char *token_class;
+} IndexKey;
+
+static char *
+class_name(Relation index, int key)
+{
+	bool isnull;
+	const oidvector *classes = (oidvector *) DatumGetPointer(
+		SysCacheGetAttr(INDEXRELID, index->rd_indextuple, Anum_pg_index_indclass, &isnull));
+	HeapTuple tuple = SearchSysCache1(CLAOID, ObjectIdGetDatum(classes->values[key]));
+	char *name;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for operator class %u", classes->values[key]);
+	name = pstrdup(NameStr(((Form_pg_opclass) GETSTRUCT(tuple))->opcname));
+	ReleaseSysCache(tuple);
+	return name;
+}
+
+static MapSpec *
+make_tokens_map(const char *opclass)
+{
+	MapSpec *map = palloc(sizeof(MapSpec));
+	StatisticSpec *tokens = statistic_spec(&tokens_kind);
+
+	tokens->options[0].name = opclass;
+	*map = (MapSpec){opclass, BATCH_ROWS, NIL, list_make1(tokens)};
+	return map;
+}
+
+/* What an index of this kind is used for, if its key is one that maps can cover. */
+static void
+choose_stand_in(IndexKey *key, Relation index, int position, const ValueType *type)
+{
+	const char *opclass = class_name(index, position);
+	Oid method = index->rd_rel->relam;
+
+	/* A GiST index for trigrams or words answers the same questions as one of GIN. */
+	opclass = strcmp(opclass, "gist_trgm_ops") == 0 ? "gin_trgm_ops" : opclass;
+	if ((method == GIN_AM_OID || method == GIST_AM_OID) && is_token_class(opclass))
+	{
+		key->token_class = opclass;
+		key->stand_in = map_suits_type(make_tokens_map(opclass), type) ? BY_TOKENS : NO_STAND_IN;
+	}
+	else if (method == BRIN_AM_OID && strstr(opclass, "minmax") != NULL)
+		key->stand_in = BY_BOUNDS;
+
+	/* The last are the classes that btree_gin and btree_gist have for scalars. */
+	else if (method == BTREE_AM_OID || method == HASH_AM_OID || strstr(opclass, "bloom") != NULL ||
+			 type->form < FORM_JSONB || type->is_enum)
+		key->stand_in = order_for_equality(type, type->collation)->basis != NULL ||
+								hasher_create(type, type->collation)->basis != NULL
+							? BY_LOOKUP
+							: NO_STAND_IN;
+}
+
+static IndexKey
+describe_key(Relation heap, Relation index, int position, Expr *expr)
+{
+	IndexKey key = {.column = index->rd_index->indkey.values[position]};
+	Expr *cast = expr != NULL ? text_cast_to_number(expr) : NULL;
+	PathColumn path;
+
+	while (expr != NULL && IsA(expr, RelabelType))
+		expr = ((RelabelType *) expr)->arg;
+	if (expr != NULL && IsA(expr, Var))
+		key.column = ((Var *) expr)->varattno;
+	if (key.column > 0)
+	{
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(heap), key.column - 1);
+
+		key.name = pstrdup(NameStr(column->attname));
+		choose_stand_in(&key, index, position,
+						value_type_create(column->atttypid, -1, column->attcollation));
+	}
+	else if (recognize_path(1, cast != NULL ? cast : expr, &path) && path.form <= AS_TEXT &&
+			 key_path_bytes(path.keys) <= MAX_PATH_BYTES)
+	{
+		/* A field has the path's text, and so no tokens of the jsonb there. */
+		key.name = path_name((NamedPath){
+			get_attname(RelationGetRelid(heap), (AttrNumber) (path.document + 1), false),
+			path.keys});
+		if (path.form == AS_TEXT || index->rd_rel->relam == BTREE_AM_OID ||
+			index->rd_rel->relam == HASH_AM_OID)
+			choose_stand_in(&key, index, position,
+							value_type_create(TEXTOID, -1, DEFAULT_COLLATION_OID));
+	}
+	else if (index->rd_rel->relam == BTREE_AM_OID && is_rising_function(expr))
+		key.stand_in = BY_BOUNDS;
+	return key;
+}
+
+/* Returns an IndexKey for each. */
+static IndexKey *
+describe_keys(Relation heap, Relation index)
+{
+	IndexKey *keys = palloc(IndexRelationGetNumberOfKeyAttributes(index) * sizeof(IndexKey));
+	List *exprs = RelationGetIndexExpressions(index);
+	int next = 0;
+
+	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
+		keys[i] =
+			describe_key(heap, index, i,
+						 index->rd_index->indkey.values[i] == 0 ? list_nth(exprs, next++) : NULL);
+	return keys;
+}
+
+static List *
+open_valid_indexes(Relation heap)
+{
+	List *indexes = NIL;
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(heap))
+		if (get_index_isvalid(lfirst_oid(cell)))
+			indexes = lappend(indexes, index_open(lfirst_oid(cell), AccessShareLock));
+	return indexes;
+}
+
+static void
+close_all(Relation heap, List *indexes)
+{
+	ListCell *cell;
+
+	foreach(cell, indexes)
+		index_close(lfirst(cell), NoLock);
+	table_close(heap, NoLock);
+}
+
+static void
+add_to_map(MapSpec *map, char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, map->columns)
+		if (strcmp(lfirst(cell), name) == 0)
+			return;
+	map->columns = lappend(map->columns, name);
+}
+
+/* Each class of tokens has a map, which is named after it. */
+static MapSpec *
+tokens_map_in(List **maps, const char *opclass)
+{
+	ListCell *cell;
+
+	foreach(cell, *maps)
+		if (strcmp(((MapSpec *) lfirst(cell))->name, opclass) == 0)
+			return lfirst(cell);
+	*maps = lappend(*maps, make_tokens_map(opclass));
+	return llast(*maps);
+}
+
+/* _zoned_index_maps(heap) returns a value for "maps", or null if the indexes call for nothing. */
+Datum
+zoned_index_maps(PG_FUNCTION_ARGS)
+{
+	Relation heap = open_own_heap(PG_GETARG_OID(0), AccessShareLock);
+	List *indexes = open_valid_indexes(heap);
+	MapSpec chosen = {"indexed"};
+	List *maps = list_make1(&chosen);
+	ListCell *cell;
+
+	foreach(cell, indexes)
+	{
+		const IndexKey *keys = describe_keys(heap, lfirst(cell));
+
+		for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes((Relation) lfirst(cell)); i++)
+			if (keys[i].stand_in == BY_TOKENS)
+				add_to_map(tokens_map_in(&maps, keys[i].token_class), keys[i].name);
+			else if (keys[i].stand_in == BY_LOOKUP)
+				add_to_map(&chosen, keys[i].name);
+	}
+	close_all(heap, indexes);
+	if (chosen.columns == NIL && list_length(maps) == 1)
+		PG_RETURN_NULL();
+	return DirectFunctionCall1(jsonb_in, CStringGetDatum(maps_to_text(maps)));
+}
+
+static bool
+is_used_for_ranges(const ValueType *type)
+{
+	return type->form == FORM_FLOAT || type->form == FORM_NUMERIC ||
+		   TypeCategory(type->oid) == TYPCATEGORY_DATETIME;
+}
+
+/* Do the file's maps serve a column less well than they would if the rows were in its order? */
+static bool
+would_gain_from_order(TableFile *file, const Binding *binding)
+{
+	const ValueType *type = binding->column->type;
+	Order *order = order_for_equality(type, type->collation);
+	bool is_scattered = false;
+	bool has_good_filter = false;
+
+	for (int i = 0; i < file->maps.count; i++)
+	{
+		ZoneMap *map = file->maps.stored[i];
+		Statistic *min = zone_map_find(map, binding, &min_kind, order->basis);
+		Statistic *bloom =
+			zone_map_find(map, binding, &bloom_kind, hasher_create(type, type->collation)->basis);
+
+		is_scattered |=
+			min != NULL && map->zones.count > 2 && bounds_overlap(min, order) > MOST_OVERLAP;
+		has_good_filter |=
+			bloom != NULL && (double) bloom->descriptor->keys <=
+								 Max(MOST_HIT_RATE * (double) map->zones.count, MOST_HITS) *
+									 (double) bloom->column->distinct;
+	}
+	return is_scattered && (!has_good_filter || is_used_for_ranges(type));
+}
+
+static void
+advise_order(Relation index, const IndexKey *keys, Table *table, TableFile *file)
+{
+	AttrNumber column = keys[0].column > 0 ? get_attnum(table->schema->relation, keys[0].name) : 0;
+	StringInfo order = makeStringInfo();
+
+	if (column <= 0 || keys[0].stand_in == BY_TOKENS ||
+		!would_gain_from_order(file, &file->bindings[column - 1]))
+		return;
+	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index) && keys[i].column > 0; i++)
+		appendStringInfo(order, "%s%s", i > 0 ? ", " : "", quote_identifier(keys[i].name));
+	ereport(
+		NOTICE,
+		errmsg("maps can do little in place of index \"%s\"", RelationGetRelationName(index)),
+		errdetail("The values of column \"%s\" are scattered over the whole table.", keys[0].name),
+		errhint("order_by => %s would bring them together.", quote_literal_cstr(order->data)));
+}
+
+/* _zoned_advise(heap, archive), once the archive has the heap's rows. */
+Datum
+zoned_advise(PG_FUNCTION_ARGS)
+{
+	Relation heap = open_own_heap(PG_GETARG_OID(0), AccessShareLock);
+	Relation archive = open_own_zoned_table(PG_GETARG_OID(1), AccessShareLock);
+	List *indexes = open_valid_indexes(heap);
+	Table *table = table_create(archive, NULL);
+	int files = indexes != NIL ? table_list_files(table) : 0;
+	TableFile *latest = files > 0 ? table_open_file(table, files - 1) : NULL;
+	ListCell *cell;
+
+	foreach(cell, indexes)
+	{
+		Relation index = lfirst(cell);
+		const IndexKey *keys = describe_keys(heap, index);
+
+		if (keys[0].stand_in == NO_STAND_IN)
+			ereport(
+				NOTICE,
+				errmsg("no map can stand in for index \"%s\"", RelationGetRelationName(index)),
+				errdetail(
+					"Queries that have used it will read every row that their other conditions leave."),
+				keys[0].name == NULL
+					? errhint(
+						  "Maps cover columns and jsonb paths. Store its expression in a generated column, and query that.")
+					: 0);
+		else if (latest != NULL)
+			advise_order(index, keys, table, latest);
+	}
+	if (latest != NULL)
+		table_close_file(table, latest);
+	table_end(table);
+	table_close(archive, NoLock);
+	close_all(heap, indexes);
+	PG_RETURN_VOID();
+}
