@@ -57,12 +57,12 @@ def growth(sizes: list[int], seed: int, directory: Path) -> str:
     steps = [measure(rows, seed, directory) for rows in sizes]
     first, last = steps[0], steps[-1]
     ratios = {
-        "writer's memory": last.writer_mb / first.writer_mb,
         "reader's memory": last.reader_mb / first.reader_mb,
         "write time per row": last.write_seconds / first.write_seconds * first.rows / last.rows,
     }
     minute = max((b.minute_ms / a.minute_ms for a, b in pairwise(steps)), default=1)
     targets = [
+        Target("writer's memory, MB", "<=", 256, lambda: max(step.writer_mb for step in steps)),
         *(
             Target(f"{k}: last / first", "<=", TOLERANCE, partial(float, v))
             for k, v in ratios.items()

@@ -99,8 +99,10 @@ def events_targets(r: Results) -> list[Target]:
     needles.remove("needle/substring")
     row_ranges = ["range/minute", "range/latest"]
     duck, auto = ("duckdb", "zoned"), ("zoned_auto", "zoned")
+    b_tree = ("indexed", "zoned_auto")
     return [
-        *ratio_targets(r, "needles but substring", needles, duck, (">=", 50), (">=", 10)),
+        *ratio_targets(r, "needles but substring", needles, b_tree, (">=", 0.55), (">=", 0.33)),
+        Target("size: zoned_auto, MB", "<=", 240, lambda: r.sizes["zoned_auto"] / MB),
         query_target(r, "needle/substring", ("duckdb", "zoned_text"), 20),
         *ratio_targets(r, "range/minute and latest", row_ranges, duck, (">=", 2), (">", 1)),
         *ratio_targets(r, "ranges", ranges, duck, (">=", 2), (">=", 1)),
@@ -141,7 +143,7 @@ def documents_targets(r: Results) -> list[Target]:
         *ratio_targets(r, "json aggregates", aggregates, duck, (">=", 10)),
         query_target(r, "json/needle", duck, 100),
         size_target(r, "zoned", 0.7),
-        Target("writing: zoned, MB of memory", "<=", 256, lambda: r.writes["zoned"].peak_bytes / MB),
+        *write_targets(r, "zoned"),
     ]
 
 

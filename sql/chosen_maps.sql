@@ -15,13 +15,20 @@ CALL twin('auto');
 -- ids.
 SELECT position, name, zone_len, columns, aggregates FROM zoned_maps('auto.zoned');
 
--- Each lookup reads one zone of the 300,000 rows: 8,192 rows by bounds or sets, and 65,536 by a
--- filter.
+-- Each lookup reads one chunk of the 300,000 rows.  For an id, the coarse filter leaves 65,536 rows,
+-- and the fine one 8,192 of those.
 SELECT * FROM count_where('auto',
     $$ts = '2026-01-02'$$,
     $$trace_id = md5('7')::uuid$$,
     'user_id = hashint4(7)',
     $$level = 'FATAL'$$);
+
+-- The bounds are not even read for an id that lies within those of every zone.  For one that is
+-- near the end of the range they are, and they prune.
+SELECT id, (map ->> 'Bytes Read')::int > 0 AS read, map -> 'Zones Pruned' AS pruned
+FROM unnest('{80000000-0000-0000-0000-000000000000,00100000-0000-0000-0000-000000000000}'::uuid[]) id,
+     scans(format('SELECT id FROM auto WHERE trace_id = %L', id)) scan,
+     jsonb_extract_path(scan, 'Zone Maps', '0') map;
 
 -- What zoned_maps() shows can be passed back as "maps", either its column "spec" or its other
 -- columns.  The UNION has one row because the two forms are equal.

@@ -103,6 +103,15 @@ my $firsts = 'EXPLAIN ANALYZE SELECT DISTINCT ON (t) k FROM long_keys ORDER BY t
 like(sql($firsts), qr/First[ ]Rows[ ]Of/x, 'the scan looks for the first row of each long key');
 cmp_ok(growth($firsts), '<', 120, 'and gives up before it holds them all');
 
+# A long default, which the file's rows do not hold.
+sql(<<'SQL');
+CREATE FOREIGN TABLE defaulted (id int) SERVER zoned;
+INSERT INTO defaulted SELECT generate_series(1, 8192);
+SELECT format('ALTER TABLE defaulted ADD doc jsonb DEFAULT %L', jsonb_build_object('b', repeat('x', 20000))) \gexec
+SQL
+cmp_ok(growth(q{SELECT sum(length(doc ->> 'b')) FROM defaulted}), '<', 25,
+	"a path of a column's default is not copied for each row");
+
 # The bounds of this map come to 80 MB.
 declare('mapped', 's text', 'SELECT repeat(md5(k::text), 3) AS s FROM generate_series(1, 400000) k',
 	'[{"zone_len": 1, "aggregates": ["min", "max"]}]');

@@ -6,7 +6,7 @@ use IPC::Run qw(run);
 use Test::More;
 
 # A folder may use only those before it.  settings.c is there for all that run in the server.
-my @folders = qw(format codec settings store types expr maps catalog write scan aggregate plan
+my @folders = qw(format codec settings store types document expr maps catalog write scan aggregate plan
   change fdw ddl commands);
 my %level = map { $folders[$_] => $_ } 0 .. $#folders;
 

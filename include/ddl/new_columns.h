@@ -1,7 +1,6 @@
 /*
  * new_columns.h
- *	  The columns to which a command has given other values, and whether a file can still be read as
- *them.
+ *	  The columns whose values a command has changed, and whether a file still reads as them.
  */
 #ifndef ZONED_NEW_COLUMNS_H
 #define ZONED_NEW_COLUMNS_H

@@ -40,14 +40,14 @@ extern void document_reader_set_file(DocumentReader *reader, Source *source, con
 typedef struct PathRequest
 {
 	int document;		   /* the file's column */
-	const Vector *missing; /* or if it has none, the one document of every row */
+	const Vector *missing; /* or if it has none, its default; then ask for one row */
 	KeyPath path;
 	PathForm form;
 } PathRequest;
 
 /*
  * The result holds until the rows change.  It may be made in the builder, which has the form's
- * type. It is coded if and only if document_dictionary() gives a dictionary.
+ * type.  It is coded if and only if document_dictionary() gives a dictionary.
  */
 extern const Vector *document_read(DocumentReader *reader, ChunkRows rows, PathRequest request,
 								   Builder *results);

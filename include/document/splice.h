@@ -8,8 +8,8 @@
 #include "document/json_value.h"
 #include "document/key_path.h"
 
-/* Is shown the value at a field's path, and returns the one that is to stand there. */
-typedef JsonValue (*Substitute)(void *arg, int field, JsonValue value);
+/* Is shown the value at a field's path, and changes it to the one that is to stand there. */
+typedef void (*Substitute)(void *arg, int field, JsonValue *value);
 
 /*
  * Appends a value as a document of its own, without a varlena header.  "tree" has the fields at and

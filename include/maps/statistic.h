@@ -60,6 +60,8 @@ typedef struct Collector
 	/* For a kind that stores Bloom filters.  The caller empties it after each zone. */
 	Interner *hashes;
 	double fpp;
+
+	uint64 innermost; /* for the descriptor, of the zones finished so far */
 } Collector;
 
 /* Up to MAX_RUN_ZONES consecutive zones of a statistic, which are stored and read together. */
@@ -130,6 +132,9 @@ struct StatisticKind
 	 * without reading the run, and sets *zones to the run's.  If it returns any, test() is skipped.
 	 */
 	RowKinds (*test_run)(Statistic *statistic, uint64 zone, Leaf *leaf, Range *zones);
+
+	/* Optional: does the footer alone show that it would rule out nothing, in any zone? */
+	bool (*is_futile)(Statistic *statistic, Leaf *leaf);
 
 	/* Optional, for the planner: the share of zones that a search for one value must read. */
 	double (*hit_rate)(Statistic *statistic, Leaf *leaf);

@@ -29,7 +29,8 @@ extern Datum decimal_to_numeric(int128 value, int scale);
 /* As numeric_out() would write it.  The result lies in "room". */
 extern Bytes decimal_to_text(int64 value, int scale, char room[DECIMAL_TEXT_BYTES]);
 
-/* Returns false unless it is up to 18 plain digits, perhaps with a minus and a point between two.
+/*
+ * Returns false unless it is up to 18 plain digits, perhaps with a minus and a point between two.
  */
 extern bool text_to_decimal(Bytes text, int64 *value, int *scale);
 

@@ -32,7 +32,8 @@ extern int map_writer_statistics(const MapWriter *map);
 /* Fails if a file cannot have so many. */
 extern void check_count_of_statistics(int count);
 
-/* Makes the map omit any run that would take all chosen maps together past this share of the file.
+/*
+ * Makes the map omit any run that would take all chosen maps together past this share of the file.
  */
 extern void map_writer_set_budget(MapWriter *map, double share);
 

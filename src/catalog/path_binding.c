@@ -3,7 +3,7 @@
  *	  Finds the fields of a file that describe a scan's paths.
  *
  * Any path can be read from any file.  But only where the file has a field for it do the footer and
- *the maps say anything about it.  Elsewhere its binding is NOT_STORED, and nothing is pruned.
+ * the maps say anything about it.  Elsewhere its binding is NOT_STORED, and nothing is pruned.
  */
 #include "postgres.h"
 
@@ -14,8 +14,10 @@
 #include "catalog/path_binding.h"
 #include "expr/paths.h"
 
-/* Is it certain that no row's text would make the cast fail?  Otherwise pruning could hide the
- * error. */
+/*
+ * Is it certain that no row's text would make the cast fail?  Otherwise pruning could hide the
+ * error.
+ */
 static bool
 is_all_numbers(const Footer *footer, const StoredField *field, Oid cast)
 {

@@ -3,9 +3,9 @@
  *	  Chooses maps from the indexes that an archive replaces.
  *
  * A table's indexes say what people look up, which no sample of its rows can.  So zoned_archive()
- *turns them into a value for "maps", unless it is given one.  The columns and paths of B-tree and
- *hash indexes are listed under "auto", and the writer gives each what suits its values.  A GIN
- *index becomes tokens.
+ * turns them into a value for "maps", unless it is given one.  The columns and paths of B-tree and
+ * hash indexes are listed under "auto", and the writer gives each what suits its values.  A GIN
+ * index becomes tokens.
  *
  * Afterwards it tells the user what the maps cannot do that an index did.
  */

@@ -262,8 +262,10 @@ verify_file(ZonedFile *file)
 	{
 		const StoredField *field = field_of_column(file->footer, i);
 
-		/* A partial field has no statistics that count, and its values are checked in the
-		 * documents. */
+		/*
+		 * A partial field has no statistics that count, and its values are checked in the
+		 * documents.
+		 */
 		MemoryContextReset(per_column);
 		if (field == NULL || !field->is_partial)
 			verify_column(file, (int) i);

@@ -1,7 +1,6 @@
 /*
  * new_columns.c
- *	  The columns to which a command has given other values, and whether a file can still be read as
- *them.
+ *	  The columns whose values a command has changed, and whether a file still reads as them.
  *
  * Most commands need no file to change, since catalog/binding.c reads a file that lacks a column or
  * has a narrower type.

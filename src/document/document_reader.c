@@ -3,7 +3,7 @@
  *	  Reads the documents of a jsonb column, or one path of them.
  *
  * splice.c says how documents are split into outlines and fields.  A path is read in the cheapest
- *of three ways:
+ * of three ways:
  *
  * 1. The text of a field is in its own columns, and needs nothing else.
  * 2. What no field has a part in is found in the outlines, once for each entry of their dictionary.
@@ -269,7 +269,7 @@ read_fields(DocumentReader *reader, const PathTree *tree, bool below_too)
 	return any;
 }
 
-static JsonValue
+static Bytes
 number_from(const FieldValues *field, uint32 row)
 {
 	Bytes text = vector_bytes(field->texts, row);
@@ -281,32 +281,30 @@ number_from(const FieldValues *field, uint32 row)
 			: DirectFunctionCall3(numeric_in, CStringGetDatum(pnstrdup(text.data, text.len)),
 								  ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
 
-	return (JsonValue){JENTRY_ISNUMERIC,
-					   {DatumGetPointer(number), VARSIZE(DatumGetPointer(number))}};
+	return (Bytes){DatumGetPointer(number), VARSIZE(DatumGetPointer(number))};
 }
 
 /* A Substitute: the blank in the outline says what type the value had. */
-static JsonValue
-put_back(void *arg, int index, JsonValue value)
+static void
+put_back(void *arg, int index, JsonValue *value)
 {
 	DocumentReader *reader = arg;
 	const FieldValues *field = &reader->fields[index];
 
-	if (field->texts == NULL)
-		return value;
-	if (value.type == JENTRY_ISNUMERIC)
-		value = number_from(field, reader->row);
-	else if (value.type == JENTRY_ISSTRING)
-		value.bytes = vector_bytes(field->texts, reader->row);
-	else if (json_is_bool(value) &&
+	if (field->texts == NULL || value->type == JENTRY_ISCONTAINER)
+		return;
+	if (value->type == JENTRY_ISNUMERIC)
+		value->bytes = number_from(field, reader->row);
+	else if (value->type == JENTRY_ISSTRING)
+		value->bytes = vector_bytes(field->texts, reader->row);
+	else if (json_is_bool(*value) &&
 			 bytes_start_with(vector_bytes(field->texts, reader->row), (Bytes){"t", 1}))
-		value.type = JENTRY_ISBOOL_TRUE;
+		value->type = JENTRY_ISBOOL_TRUE;
 
 	/* A dictionary lets a forged file stand for far more than any chunk could have held. */
-	reader->bytes_put_back += value.type != JENTRY_ISCONTAINER ? value.bytes.len : 0;
+	reader->bytes_put_back += value->bytes.len;
 	if (reader->bytes_put_back > MAX_VECTOR_BYTES)
 		corrupt(reader->source, "A chunk's documents are larger than any can be.");
-	return value;
 }
 
 /* Returns the value that the request's form is about, as the outline has it. */
@@ -347,9 +345,11 @@ add_result(DocumentReader *reader, const PathRequest *request, JsonValue value,
 		builder_add_bytes(results, (Bytes){name, strlen(name)});
 	}
 	else if (request->form == AS_HAS_KEY)
-		builder_add_int(results,
-						json_has_key(tree != NULL ? put_back(reader, tree->field, value) : value,
-									 request->path.keys[request->path.depth - 1]));
+	{
+		if (tree != NULL && tree->field != NO_FIELD)
+			put_back(reader, tree->field, &value);
+		builder_add_int(results, json_has_key(value, request->path.keys[request->path.depth - 1]));
+	}
 	else if (tree == NULL)
 		builder_add_bytes(results, json_text(value));
 	else
@@ -399,11 +399,9 @@ read_by_outlines(DocumentReader *reader, const PathRequest *request, Builder *re
 {
 	KeyPath path = {request->path.depth - (request->form == AS_HAS_KEY), request->path.keys};
 	uint32 count = reader->rows.selection->count;
-	OwnedVector repeated = {0};
-	const Vector *outlines =
-		request->missing != NULL
-			? vector_repeat(&repeated, reader->scratch, request->missing, count)
-			: read_column(reader, request->document, reader->outline_type);
+	const Vector *outlines = request->missing != NULL
+								 ? request->missing
+								 : read_column(reader, request->document, reader->outline_type);
 	uint32 entries = outlines->codes != NULL ? outlines->dictionary->count : count;
 	bool *is_checked = checked_entries(reader, request, entries);
 	Memo *memos = palloc0(entries * sizeof(Memo));
@@ -457,7 +455,7 @@ document_read(DocumentReader *reader, ChunkRows rows, PathRequest request, Build
 	const StoredField *field;
 	const Vector *values;
 
-	Assert(request.form < AS_NUMBER);
+	Assert(request.form < AS_NUMBER && (request.missing == NULL || rows.selection->count == 1));
 	reader->rows = rows;
 	field = field_for_texts(reader, &request);
 	builder_reset(results);

@@ -3,8 +3,8 @@
  *	  Reads jsonb in place, where it may not be aligned.
  *
  * A vector's strings lie end to end, so PostgreSQL's own functions could read a document only from
- *a copy.  They would also make a JsonbValue of each member, which costs more than all that we do
- *with it.
+ * a copy.  They would also make a JsonbValue of each member, which costs more than all that we do
+ * with it.
  */
 #include "postgres.h"
 

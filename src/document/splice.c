@@ -3,15 +3,15 @@
  *	  Copies a document, with other values at some of its paths.
  *
  * The documents of one jsonb column mostly have the same keys, with values of the same kinds.
- *Stored whole, each repeats those keys, and must be decoded whole for the sake of any one value.
+ * Stored whole, each repeats those keys, and must be decoded whole for the sake of any one value.
  *
  * So the writer takes the values at the common paths out into "fields", which are columns like any
  * other.  In the place of each it leaves a blank of the same type: "", 0 or false.  What remains is
- *the document's "outline".  It is still a jsonb, and has all keys, nulls, arrays and rare values.
- *Most rows have one of a few outlines, so a dictionary stores them in a few bits each.
+ * the document's "outline".  It is still a jsonb, and has all keys, nulls, arrays and rare values.
+ * Most rows have one of a few outlines, so a dictionary stores them in a few bits each.
  *
  * The reader puts the values back.  Both ways are the same walk, which is here.  It lays out
- *objects just as PostgreSQL does, so a document comes back with the very bytes that it had.
+ * objects just as PostgreSQL does, so a document comes back with the very bytes that it had.
  */
 #include "postgres.h"
 
@@ -31,25 +31,30 @@ typedef struct Splice
 
 static void append_object(const Splice *splice, JsonValue object, const PathTree *tree);
 
-static inline JsonValue
-substituted(const Splice *splice, JsonValue value, const PathTree *tree)
+static inline void
+substitute_at(const Splice *splice, JsonValue *value, const PathTree *tree)
 {
-	return tree != NULL && tree->field != NO_FIELD
-			   ? splice->substitute(splice->arg, tree->field, value)
-			   : value;
+	if (tree != NULL && tree->field != NO_FIELD)
+		splice->substitute(splice->arg, tree->field, value);
 }
 
-static inline void
-append_value(const Splice *splice, JsonValue value, const PathTree *tree)
+static pg_attribute_always_inline void
+append_value(const Splice *splice, const JsonValue *value, const PathTree *tree)
 {
-	size_t offset = splice->out->len - splice->start;
+	ByteBuffer *out = splice->out;
 
-	if (value.type == JENTRY_ISNUMERIC || value.type == JENTRY_ISCONTAINER)
-		memset(buffer_extend(splice->out, INTALIGN(offset) - offset), 0, INTALIGN(offset) - offset);
-	if (tree != NULL && tree->children != NIL && json_is_object(value))
-		append_object(splice, value, tree);
-	else if (value.bytes.len > 0)
-		buffer_append(splice->out, value.bytes.data, value.bytes.len);
+	/* It is quicker to write more zeros than the padding needs, and then take some back. */
+	if (value->type == JENTRY_ISNUMERIC || value->type == JENTRY_ISCONTAINER)
+	{
+		size_t aligned = splice->start + INTALIGN(out->len - splice->start);
+
+		memset(buffer_extend(out, sizeof(int32)), 0, sizeof(int32));
+		out->len = aligned;
+	}
+	if (tree != NULL && tree->children != NIL && json_is_object(*value))
+		append_object(splice, *value, tree);
+	else if (value->bytes.len > 0)
+		buffer_append(out, value->bytes.data, value->bytes.len);
 }
 
 /* Most entries have their value's length, but some have the offset at which it ends. */
@@ -98,8 +103,8 @@ append_object(const Splice *splice, JsonValue object, const PathTree *tree)
 		const PathTree *child = child_for(tree, key, &next_child);
 		size_t before = out->len;
 
-		value = substituted(splice, value, child);
-		append_value(splice, value, child);
+		substitute_at(splice, &value, child);
+		append_value(splice, &value, child);
 		set_entry(splice, container, members.count + members.next - 1, value.type,
 				  out->len - before, out->len - data);
 	}
@@ -113,11 +118,11 @@ splice_document(ByteBuffer *out, JsonValue value, const PathTree *tree, Substitu
 	Splice splice = {out, out->len, substitute, arg};
 	uint32 head[] = {JB_FARRAY | JB_FSCALAR | 1, 0};
 
-	value = substituted(&splice, value, tree);
+	substitute_at(&splice, &value, tree);
 	if (value.type != JENTRY_ISCONTAINER)
 	{
 		buffer_append(out, head, sizeof(head));
 		set_entry(&splice, splice.start, 0, value.type, value.bytes.len, value.bytes.len);
 	}
-	append_value(&splice, value, tree);
+	append_value(&splice, &value, tree);
 }

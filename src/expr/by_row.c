@@ -43,8 +43,10 @@ typedef struct RowEvaluator
 	Vector coded;
 } RowEvaluator;
 
-/* Nodes share their slots, since a table may be wide.  One with paths is replaced as more are
- * added. */
+/*
+ * Nodes share their slots, since a table may be wide.  One with paths is replaced as more are
+ * added.
+ */
 static TupleTableSlot *
 slot_for(EvalContext *context, const ColumnSet *set)
 {

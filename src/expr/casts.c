@@ -3,7 +3,7 @@
  *	  The kernels that cast text, or a jsonb scalar, to a number or a Boolean.
  *
  * Values from documents nearly always need such a cast.  We read only the plainest spellings, and
- *give up on any other, as on any that is an error.
+ * give up on any other, as on any that is an error.
  */
 #include "postgres.h"
 

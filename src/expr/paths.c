@@ -3,10 +3,10 @@
  *	  Makes the jsonb paths in an expression into columns of the scan.
  *
  * To evaluate "doc ->> 'kind' = 'login'" as it is written, we would have to put each document
- *together. So we add a column to the scan's schema that stands for "doc ->> 'kind'", and put a Var
- *for it in the expression.  From then on it is a text column like any other, to kernels and maps
- *and the executor alike.  Only the batch knows that it is not, and asks document/document_reader.c
- *for its values.
+ * together.  So we add a column to the scan's schema that stands for "doc ->> 'kind'", and put a
+ * Var for it in the expression.  From then on it is a text column like any other, to kernels and
+ * maps and the executor alike.  Only the batch knows that it is not, and asks
+ * document/document_reader.c for its values.
  *
  * "@>" is taken apart into a test of each path that its constant has.
  */
@@ -327,7 +327,8 @@ count_ends(JsonValue value)
 	return count;
 }
 
-/* Adds the tests that a path has all that a wanted value has.  The type guards the cast to numeric.
+/*
+ * Adds the tests that a path has all that a wanted value has.  The type guards the cast to numeric.
  */
 static List *
 add_containment(List *tests, const Scope *scope, PathColumn path, JsonValue wanted)
@@ -416,7 +417,8 @@ take_apart_equality(const Scope *scope, List *arguments)
 		add_containment(NIL, scope, path, value_of(list_nth(arguments, 1 - side))));
 }
 
-/* Returns NULL unless it is "=", "@>", "<@", "?|" or "?&" with a constant that can be taken apart.
+/*
+ * Returns NULL unless it is "=", "@>", "<@", "?|" or "?&" with a constant that can be taken apart.
  */
 static Expr *
 take_apart(Rewriting *rewriting, Expr *expr, bool null_is_false)

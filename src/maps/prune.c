@@ -148,6 +148,8 @@ test_zones(Pruner *pruner, List *statistics, Range zones, Leaf *leaf, RowKinds *
 		if (pruner->cheap_only && statistic->kind->value_type == NULL)
 			continue;
 		asked = true;
+		if (statistic->kind->is_futile != NULL && statistic->kind->is_futile(statistic, leaf))
+			continue;
 		for (uint64 zone = zones.start; zone < zones.end;)
 			zone = test_one_run(statistic, (Range){zone, zones.end}, leaf,
 								row_kinds + (zone - zones.start));

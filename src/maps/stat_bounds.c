@@ -59,6 +59,8 @@ collectors_for_bound(const StatisticKind *kind, const ValueType *column)
 				collector_create(kind, sizeof(BoundCollector), orders[i]->basis);
 
 			collector->order = orders[i];
+			if (kind == &max_kind && orders[i]->kind == ORDER_BYTES)
+				collector->base.innermost = PG_UINT64_MAX;
 			collector->best = builder_create(column);
 			collectors = lappend(collectors, collector);
 		}
@@ -110,12 +112,26 @@ add_to_bound(Collector *base, Slice *slice)
 		builder_add_row(best, found, 0);
 }
 
+/*
+ * A zone of nulls can be ruled out for any key, so it leaves no room between the innermost bounds.
+ */
+static void
+note_innermost(Collector *collector, const Vector *bound)
+{
+	uint64 lead = bound->count > 0 ? leading_bytes(bound->bytes[0]) : 0;
+
+	collector->innermost = collector->kind == &min_kind ? Max(collector->innermost, lead)
+														: Min(collector->innermost, lead);
+}
+
 static void
 finish_bound(Collector *base, Builder *out)
 {
 	Builder *best = ((BoundCollector *) base)->best;
 	const Vector *value = builder_finish(best);
 
+	if (((BoundCollector *) base)->order->kind == ORDER_BYTES)
+		note_innermost(base, value);
 	if (value->count == 0)
 		builder_add_null(out);
 	else if (!bound_is_exact(value, 0))
@@ -267,17 +283,38 @@ surely_within(Bounds bounds, uint32 zone_in_run, uint64 lead)
 		   lead < leading_bytes(bounds.max->bytes[zone_in_run]);
 }
 
+static bool
+is_bytes_equality(const Leaf *leaf)
+{
+	return leaf->matcher->key_bytes != NULL && leaf->condition->strategy == BTEqualStrategyNumber;
+}
+
+/*
+ * One key within a zone's bounds is enough to keep the zone, and the middle one is the likeliest.
+ */
+static uint64
+lead_of_middle_key(const Leaf *leaf)
+{
+	return leading_bytes(leaf->matcher->key_bytes[leaf->matcher->nkeys / 2]);
+}
+
+/* Nearly every random id lies within the bounds of all zones, which then need not be read. */
+static bool
+within_every_zone(Statistic *statistic, Leaf *leaf)
+{
+	return statistic->partner != NULL && (leaf->matcher->possible & MAY_MATCH) &&
+		   is_bytes_equality(leaf) && statistic->descriptor->innermost < lead_of_middle_key(leaf) &&
+		   lead_of_middle_key(leaf) < statistic->partner->descriptor->innermost;
+}
+
 static void
 test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds *kinds)
 {
 	Bounds bounds = bounds_of(statistic, run);
 	const Vector *values = run->values;
 	const IntSet *set = NULL;
-	bool is_bytes_equality = leaf->matcher->key_bytes != NULL &&
-							 leaf->condition->strategy == BTEqualStrategyNumber &&
-							 bounds.min != NULL && bounds.max != NULL;
-	uint64 lead =
-		is_bytes_equality ? leading_bytes(leaf->matcher->key_bytes[leaf->matcher->nkeys / 2]) : 0;
+	bool has_lead = is_bytes_equality(leaf) && bounds.min != NULL && bounds.max != NULL;
+	uint64 lead = has_lead ? lead_of_middle_key(leaf) : 0;
 
 	if (!(leaf->matcher->possible & MAY_MATCH))
 		return;
@@ -305,7 +342,7 @@ test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKi
 								  bounds.max ? bounds.max->ints[zone_in_run] : PG_INT64_MAX);
 		else if (leaf->matcher->pattern != NULL)
 			*kinds++ &= ~rule_out_by_prefix(leaf, bounds, zone_in_run);
-		else if (is_bytes_equality && surely_within(bounds, zone_in_run, lead))
+		else if (has_lead && surely_within(bounds, zone_in_run, lead))
 			kinds++;
 		else
 			*kinds++ &= ~rule_out_by_keys(leaf, bounds, zone_in_run);
@@ -412,6 +449,7 @@ const StatisticKind min_kind = {
 	.applies = bound_applies,
 	.test = test_bounds,
 	.test_run = test_envelopes,
+	.is_futile = within_every_zone,
 	.hit_rate = bounds_hit_rate,
 	.show = show_bound,
 };

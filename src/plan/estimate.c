@@ -20,6 +20,7 @@
 #include "access/xact.h"
 #include "foreign/fdwapi.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/appendinfo.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/plancat.h"
@@ -33,7 +34,6 @@
 #include "catalog/outside_files.h"
 #include "expr/condition.h"
 #include "plan/estimate.h"
-#include "plan/members.h"
 #include "plan/quals.h"
 #include "plan/selectivity.h"
 #include "settings.h"
@@ -381,8 +381,8 @@ outputs_for(PlannerInfo *root, RelOptInfo *rel)
 	foreach(cell, outputs)
 		if (bms_equal(pull_varnos(root, lfirst(cell)), rel->top_parent_relids))
 			keys = lappend(keys, lfirst(cell));
-	return exprs_for_member(root, keys, rel,
-							find_base_rel(root, bms_singleton_member(rel->top_parent_relids)));
+	return (List *) translate_to_child(
+		root, keys, rel, find_base_rel(root, bms_singleton_member(rel->top_parent_relids)));
 }
 
 static void

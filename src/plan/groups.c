@@ -134,7 +134,8 @@ count_buckets(RelOptInfo *rel, Expr *key)
 	return span >= 0 ? 1 + span / length * estimate->scanned / Max(rel->tuples, 1) : 0;
 }
 
-/* The distinct values of a jsonb path, by the footer of a file that has it as a field.  Else zero.
+/*
+ * The distinct values of a jsonb path, by the footer of a file that has it as a field.  Else zero.
  */
 static double
 count_at_path(RelOptInfo *rel, Expr *key)

@@ -135,8 +135,10 @@ as_repeat(Predicate *predicate)
 	return predicate;
 }
 
-/* Where every row's text is that of an integer, equal numbers have equal texts.  NULL if no key
- * can. */
+/*
+ * Where every row's text is that of an integer, equal numbers have equal texts.  NULL if no key
+ * can.
+ */
 static Expr *
 digits_of_key(const Condition *comparison)
 {

@@ -11,10 +11,9 @@
 
 #include "compat.h"
 
-#include "expr/paths.h"
-
 #include "codec/kernels.h"
 #include "expr/column_function.h"
+#include "expr/paths.h"
 #include "scan/batch.h"
 #include "types/owned.h"
 #include "types/reader.h"
@@ -147,6 +146,20 @@ read_column(Batch *batch, int index, bool may_be_coded)
 	return &column->converted;
 }
 
+/* A column's default may be long, so we do not let each row have a copy of it. */
+static const Vector *
+read_assembled(Batch *batch, BatchColumn *column, PathRequest request)
+{
+	ChunkRows rows = selected_rows(batch);
+
+	if (request.missing == NULL)
+		return document_read(batch->documents, rows, request, column->assembled);
+	rows.selection = &(Selection){.count = 1};
+	return vector_repeat(&column->repeated, batch->memory,
+						 document_read(batch->documents, rows, request, column->assembled),
+						 batch->selection.count);
+}
+
 static const Vector *
 get_column(VectorInput *input, int index, bool may_be_coded)
 {
@@ -157,10 +170,9 @@ get_column(VectorInput *input, int index, bool may_be_coded)
 	Assert(input->count > 0);
 	if (column->serial != input->serial)
 	{
-		column->vector =
-			is_assembled(batch, index, &request)
-				? document_read(batch->documents, selected_rows(batch), request, column->assembled)
-				: read_column(batch, index, may_be_coded);
+		column->vector = is_assembled(batch, index, &request)
+							 ? read_assembled(batch, column, request)
+							 : read_column(batch, index, may_be_coded);
 		column->flat = column->vector->codes ? NULL : column->vector;
 		column->serial = input->serial;
 	}

@@ -3,8 +3,8 @@
  *	  The stored form of inet and cidr.
  *
  * PostgreSQL sorts addresses by family, then by network, then by the length of the netmask, and
- *last by the whole address.  We store just those parts in that order, so that the bytes sort as the
- *values do and the kernels for strings serve for addresses too:
+ * last by the whole address.  We store just those parts in that order, so that the bytes sort as
+ * the values do and the kernels for strings serve for addresses too:
  *
  *	4 or 6 | the network | the bits of the netmask | the address, unless it is the network itself
  *

@@ -3,8 +3,8 @@
  *	  The stored form of an array of a native type.
  *
  * PostgreSQL's own form has a header of twenty bytes or more, and pads its elements.  Its text is
- *slow to read.  Ours is a series of varints, with each element in the form that a column of its
- *type has:
+ * slow to read.  Ours is a series of varints, with each element in the form that a column of its
+ * type has:
  *
  *	the dimensions | the length and the lower bound of each | for each element: its bytes + 1, or
  *	zero for a null, and then those bytes
@@ -86,7 +86,7 @@ take_element(ArrayCursor *cursor, Bytes *element)
 }
 
 bool
-array_is_valid(const ValueType *element, Bytes array)
+array_is_valid(const ElementForm *form, const ValueType *element, Bytes array)
 {
 	ArrayCursor cursor;
 	Bytes bytes;
@@ -95,8 +95,8 @@ array_is_valid(const ValueType *element, Bytes array)
 		return false;
 	for (size_t i = 0; i < cursor.count; i++)
 		if (!take_element(&cursor, &bytes) ||
-			(bytes.data != NULL && !(element->byval ? bytes.len <= sizeof(int64)
-													: stored_bytes_are_valid(element, bytes))))
+			(bytes.data != NULL &&
+			 !(element->byval ? bytes.len <= sizeof(int64) : form->is_valid(element, bytes))))
 			return false;
 	return cursor.next == cursor.end;
 }
@@ -111,7 +111,7 @@ int_from(Bytes bytes)
 }
 
 Bytes
-array_to_bytes(const ValueType *element, Datum value)
+array_to_bytes(const ElementForm *form, const ValueType *element, Datum value)
 {
 	ArrayType *array = DatumGetArrayTypeP(value);
 	ArrayIterator iterator = array_create_iterator(array, 0, NULL);
@@ -127,9 +127,9 @@ array_to_bytes(const ValueType *element, Datum value)
 	}
 	while (array_iterate(iterator, &value, &isnull))
 	{
-		int64 number = !isnull && element->byval ? datum_to_int(element->oid, value) : 0;
+		int64 number = !isnull && element->byval ? form->to_int(element->oid, value) : 0;
 		Bytes bytes = isnull || element->byval ? (Bytes){(char *) &number, 0}
-											   : datum_to_bytes(element, value);
+											   : form->to_bytes(element, value);
 
 		CHECK_FOR_INTERRUPTS();
 		while (element->byval && int_from(bytes) != number)
@@ -141,7 +141,7 @@ array_to_bytes(const ValueType *element, Datum value)
 }
 
 Datum
-array_to_datum(const ValueType *element, Bytes array)
+array_to_datum(const ElementForm *form, const ValueType *element, Bytes array)
 {
 	ArrayCursor cursor;
 	Datum *values;
@@ -156,8 +156,8 @@ array_to_datum(const ValueType *element, Bytes array)
 		(void) take_element(&cursor, &bytes);
 		nulls[i] = bytes.data == NULL;
 		values[i] = nulls[i]		 ? 0
-					: element->byval ? int_to_datum(element->oid, int_from(bytes))
-									 : checked_bytes_to_datum(element, bytes);
+					: element->byval ? form->from_int(element->oid, int_from(bytes))
+									 : form->from_bytes(element, bytes);
 	}
 	return PointerGetDatum(construct_md_array(values, nulls, cursor.ndims, cursor.lengths,
 											  cursor.lower_bounds, element->oid, element->len,

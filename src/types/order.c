@@ -60,7 +60,8 @@ order_create(const ValueType *type, Oid collation)
 		(type->form == FORM_STRING && collation_is_bytewise(collation)))
 		return byte_order(type);
 
-	/* With its class's basis, since that is its order, and files that have it as text say so too.
+	/*
+	 * With its class's basis, since that is its order, and files that have it as text say so too.
 	 */
 	if (type->form == FORM_ADDRESS)
 		return make_order(type, ORDER_BYTES, type_signature(type->oid, collation));

@@ -258,6 +258,10 @@ make_varlena(Bytes bytes)
 	return PointerGetDatum(result);
 }
 
+/* An array's elements are stored as the values of a column are. */
+static const ElementForm element_form = {datum_to_int, int_to_datum, datum_to_bytes,
+										 checked_bytes_to_datum, stored_bytes_are_valid};
+
 bool
 stored_bytes_are_valid(const ValueType *type, Bytes bytes)
 {
@@ -272,7 +276,7 @@ stored_bytes_are_valid(const ValueType *type, Bytes bytes)
 		case FORM_ADDRESS:
 			return address_is_valid(bytes, type->oid == CIDROID);
 		case FORM_ARRAY:
-			return array_is_valid(type->element, bytes);
+			return array_is_valid(&element_form, type->element, bytes);
 		case FORM_JSONB:
 			return jsonb_is_valid(bytes);
 		case FORM_BYTEA:
@@ -306,7 +310,7 @@ checked_bytes_to_datum(const ValueType *type, Bytes bytes)
 	if (type->form == FORM_ADDRESS)
 		return address_to_datum(bytes);
 	if (type->form == FORM_ARRAY)
-		return array_to_datum(type->element, bytes);
+		return array_to_datum(&element_form, type->element, bytes);
 	if (type->form == FORM_FIXED)
 		return PointerGetDatum(memcpy(palloc(bytes.len), bytes.data, bytes.len));
 	if (type->form == FORM_TEXT)
@@ -341,7 +345,7 @@ datum_to_bytes(const ValueType *type, Datum value)
 	if (type->form == FORM_ADDRESS)
 		return address_to_bytes(value);
 	if (type->form == FORM_ARRAY)
-		return array_to_bytes(type->element, value);
+		return array_to_bytes(&element_form, type->element, value);
 
 	plain = (struct varlena *) DatumGetPointer(value);
 	if (VARATT_IS_COMPRESSED(plain) || VARATT_IS_EXTERNAL(plain))

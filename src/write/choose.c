@@ -2,13 +2,17 @@
  * choose.c
  *	  Chooses maps for a file when the user has specified none.
  *
- * We look at a sample, the file's first rows, and make up to three maps.  "fine" has bounds, null
+ * We look at a sample, the file's first rows, and make up to five maps.  "fine" has bounds, null
  * counts and sums.  These cost next to nothing, so every scalar column gets them.  "sets" is for
  * columns with few distinct values.  "ids" has Bloom filters, which are large.  They go only to
  * columns that look like ids, where bounds are of no use, and only as far as a budget allows.
  *
  * The user may say that some columns are looked up, as an index does.  If neither bounds nor a set
  * will serve one of those, it gets a filter in a fourth map, "lookups", whatever that costs.
+ *
+ * Those filters have coarse zones, so that a search reads few of them.  But each hit then costs a
+ * whole zone of ids.  So a last map, "fine_ids", has a small filter for each chunk.  It is read
+ * only under a hit, and can therefore afford more false positives.
  */
 #include "postgres.h"
 
@@ -44,12 +48,16 @@
 /* False positive rates, tried in turn until the filters fit. */
 static const double fpp_choices[] = {0.001, 0.01, 0.05};
 
+/* Of the fine filters.  Each key of an IN list has this chance in each chunk under a hit. */
+#define FINE_FPP 0.004
+
 /* A column that would gain from a Bloom filter. */
 typedef struct Candidate
 {
 	char *name;
 	bool named_as_id;
 	uint32 distinct[2]; /* in each half of the sample */
+	uint32 fine_keys;
 } Candidate;
 
 typedef struct SampleStats
@@ -57,6 +65,7 @@ typedef struct SampleStats
 	uint32 distinct;
 	uint32 halves[2]; /* distinct values in each half of the sample */
 	uint32 in_both;	  /* distinct values that occur in both halves */
+	uint32 fine_keys; /* distinct values, summed over fine zones */
 	size_t longest;
 	bool has_prose; /* spaces or slashes: a message or a path, not an id */
 } SampleStats;
@@ -66,6 +75,7 @@ measure_sample(const ValueType *type, const Vector *values)
 {
 	Interner *seen = interner_create(CurrentMemoryContext);
 	uint8 *halves = palloc0(values->count);
+	uint32 *zone_end = palloc0(values->count * sizeof(uint32)); /* where each id was last seen */
 	SampleStats stats = {0};
 
 	for (uint32 row = 0; row < values->count && stats.longest <= SHORT_VALUE; row++)
@@ -87,6 +97,8 @@ measure_sample(const ValueType *type, const Vector *values)
 		else
 			id = intern_int(seen, values->ints[row]);
 
+		stats.fine_keys += row >= zone_end[id];
+		zone_end[id] = (row / FINE_ZONE + 1) * FINE_ZONE;
 		if (!(halves[id] & (1 << half)))
 		{
 			stats.halves[half]++;
@@ -181,36 +193,62 @@ compare_candidates(const ListCell *a, const ListCell *b)
 	return strcmp(x->name, y->name);
 }
 
-static List *
-candidates_that_fit(List *candidates, double fpp, double budget)
+static double
+coarse_bytes(const Candidate *candidate, double fpp)
 {
-	List *names = NIL;
+	return (double) BLOOM_BLOCK_BYTES * (bloom_blocks_for(candidate->distinct[0], fpp) +
+										 bloom_blocks_for(candidate->distinct[1], fpp));
+}
+
+static double
+fine_bytes(const Candidate *candidate, double fpp)
+{
+	return (double) BLOOM_BLOCK_BYTES * bloom_blocks_for(candidate->fine_keys, fpp);
+}
+
+/* Takes their size from the budget. */
+static List *
+candidates_that_fit(List *candidates, double (*bytes)(const Candidate *, double), double fpp,
+					double *budget)
+{
+	List *fitting = NIL;
 	ListCell *cell;
 
 	foreach(cell, candidates)
 	{
-		Candidate *candidate = lfirst(cell);
-		double size = (double) BLOOM_BLOCK_BYTES * (bloom_blocks_for(candidate->distinct[0], fpp) +
-													bloom_blocks_for(candidate->distinct[1], fpp));
+		double size = bytes(lfirst(cell), fpp);
 
-		if (size <= budget)
+		if (size <= *budget)
 		{
-			budget -= size;
-			names = lappend(names, candidate->name);
+			*budget -= size;
+			fitting = lappend(fitting, lfirst(cell));
 		}
 	}
-	return names;
+	return fitting;
+}
+
+/* Adds a map of Bloom filters to a list, if there are any columns for it. */
+static List *
+append_filters(List *maps, const char *name, uint64 zone_len, List *candidates, double fpp)
+{
+	StatisticSpec *bloom = statistic_spec(&bloom_kind);
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach(cell, candidates)
+		names = lappend(names, ((Candidate *) lfirst(cell))->name);
+	bloom->options[0].number = fpp;
+	return names != NIL ? lappend(maps, make_map(name, zone_len, names, list_make1(bloom))) : maps;
 }
 
 /*
  * Picks the lowest false positive rate at which the budget covers as many columns as are named like
- * ids, and at least one.  Failing that, picks the rate that covers most.  May return NULL.
+ * ids, and at least one.  Failing that, picks the rate that covers most.  Returns the columns.
  */
-static MapSpec *
-choose_filters(List *candidates, uint64 stored_bytes)
+static List *
+choose_filters(List *candidates, double *budget, double *fpp)
 {
-	double budget = FILTERS_SHARE * (double) stored_bytes;
-	StatisticSpec *bloom = statistic_spec(&bloom_kind);
+	double whole = *budget;
 	List *best = NIL;
 	int wanted = 0;
 	ListCell *cell;
@@ -221,15 +259,54 @@ choose_filters(List *candidates, uint64 stored_bytes)
 
 	for (size_t i = 0; i < lengthof(fpp_choices) && list_length(best) < Max(wanted, 1); i++)
 	{
-		List *names = candidates_that_fit(candidates, fpp_choices[i], budget);
+		double left = whole;
+		List *fitting = candidates_that_fit(candidates, coarse_bytes, fpp_choices[i], &left);
 
-		if (list_length(names) > list_length(best))
+		if (list_length(fitting) > list_length(best))
 		{
-			best = names;
-			bloom->options[0].number = fpp_choices[i];
+			best = fitting;
+			*budget = left;
+			*fpp = fpp_choices[i];
 		}
 	}
-	return best ? make_map("ids", COARSE_ZONE, best, list_make1(bloom)) : NULL;
+	return best;
+}
+
+/* Those whose values each lie in few of a coarse zone's chunks, as far as the budget goes. */
+static List *
+choose_fine_filters(List *filtered, double budget)
+{
+	List *gaining = NIL;
+	ListCell *cell;
+
+	foreach(cell, filtered)
+	{
+		Candidate *candidate = lfirst(cell);
+		uint32 coarse_keys = candidate->distinct[0] + candidate->distinct[1];
+
+		if (candidate->fine_keys <= coarse_keys * (COARSE_ZONE / FINE_ZONE / 2))
+			gaining = lappend(gaining, candidate);
+	}
+	return candidates_that_fit(gaining, fine_bytes, FINE_FPP, &budget);
+}
+
+static List *
+append_all_filters(List *maps, List *ids, List *looked_up, uint32 rows, uint64 stored_bytes)
+{
+	double budget = FILTERS_SHARE * (double) stored_bytes;
+	double fpp = 0;
+
+	ids = choose_filters(ids, &budget, &fpp);
+	maps = append_filters(maps, "ids", COARSE_ZONE, ids, fpp);
+	maps = append_filters(maps, "lookups", COARSE_ZONE, looked_up, fpp_choices[0]);
+	if (looked_up != NIL)
+		((MapSpec *) llast(maps))->is_chosen = false;
+
+	/* In a file of less than one coarse zone, a hit costs little anyway. */
+	if (rows < COARSE_ZONE)
+		return maps;
+	return append_filters(maps, "fine_ids", FINE_ZONE,
+						  choose_fine_filters(list_concat(looked_up, ids), budget), FINE_FPP);
 }
 
 static Candidate *
@@ -243,7 +320,8 @@ make_candidate(char *name, const ValueType *type, const SampleStats *stats)
 	*candidate = (Candidate){name,
 							 type->oid == UUIDOID ||
 								 (len >= 2 && pg_strncasecmp(name + len - 2, "id", 2) == 0),
-							 {stats->halves[0], stats->halves[1]}};
+							 {stats->halves[0], stats->halves[1]},
+							 stats->fine_keys};
 	return candidate;
 }
 
@@ -252,17 +330,6 @@ can_have_filter(const ColumnSample *sample)
 {
 	return !sample->has_filter && sample->values->count >= MIN_ROWS_FOR_FILTER &&
 		   hasher_create(sample->type, sample->type->collation)->basis != NULL;
-}
-
-static MapSpec *
-make_lookups(List *columns)
-{
-	StatisticSpec *bloom = statistic_spec(&bloom_kind);
-	MapSpec *map = make_map("lookups", COARSE_ZONE, columns, list_make1(bloom));
-
-	bloom->options[0].number = fpp_choices[0];
-	map->is_chosen = false;
-	return map;
 }
 
 List *
@@ -275,7 +342,7 @@ choose_maps(List *samples, uint64 stored_bytes)
 	List *candidates = NIL;
 	List *looked_up = NIL;
 	List *maps = NIL;
-	MapSpec *filters;
+	uint32 rows = 0;
 	ListCell *cell;
 
 	foreach(cell, samples)
@@ -288,15 +355,17 @@ choose_maps(List *samples, uint64 stored_bytes)
 		bool needs_filter;
 
 		CHECK_FOR_INTERRUPTS();
+		rows = sample->values->count;
 		if (is_scalar(sample->type))
 			bounded = lappend(bounded, sample->name);
 		if (sample->only_bounds)
 			continue;
 		if (!is_scalar(sample->type))
 		{
-			looked_up = sample->is_looked_up && can_have_filter(sample)
-							? lappend(looked_up, sample->name)
-							: looked_up;
+			/* We do not measure such values, and take them all to differ. */
+			stats = (SampleStats){.halves = {rows / 2, rows / 2}, .fine_keys = rows};
+			if (sample->is_looked_up && can_have_filter(sample))
+				looked_up = lappend(looked_up, make_candidate(sample->name, sample->type, &stats));
 			continue;
 		}
 
@@ -311,7 +380,7 @@ choose_maps(List *samples, uint64 stored_bytes)
 		MemoryContextReset(scratch);
 
 		if (needs_filter)
-			looked_up = lappend(looked_up, sample->name);
+			looked_up = lappend(looked_up, make_candidate(sample->name, sample->type, &stats));
 		else if (is_id)
 			candidates = lappend(candidates, make_candidate(sample->name, sample->type, &stats));
 		else if (is_few && stats.distinct <= sample->values->count / 2 &&
@@ -325,9 +394,7 @@ choose_maps(List *samples, uint64 stored_bytes)
 	if (few != NIL)
 		maps =
 			lappend(maps, make_map("sets", FINE_ZONE, few, list_make1(statistic_spec(&set_kind))));
-	filters = choose_filters(candidates, stored_bytes);
-	maps = filters != NULL ? lappend(maps, filters) : maps;
-	return looked_up != NIL ? lappend(maps, make_lookups(looked_up)) : maps;
+	return append_all_filters(maps, candidates, looked_up, rows, stored_bytes);
 }
 
 static bool

@@ -3,7 +3,7 @@
  *	  The paths of jsonb columns that maps name.
  *
  * Such a path is always made a field, however rare it is, and the map then covers that field's
- *columns.
+ * columns.
  */
 #include "postgres.h"
 

@@ -278,6 +278,7 @@ finish_zone(MapWriter *map, Output *output, StatisticWriter *statistic)
 
 	if (collector->kind->finish != NULL)
 		collector->kind->finish(collector, statistic->values);
+	statistic->descriptor.innermost = collector->innermost;
 	if (statistic->values != NULL)
 		statistic->run_zones++;
 	else

@@ -3,9 +3,9 @@
  *	  Splits a chunk's documents into outlines and fields.
  *
  * document/splice.c has the idea.  The fields are chosen from the first chunk.  Documents may
- *change their shape later, so we look at a few of each further chunk too.  A field that is found
- *then is "partial": the chunks before it have its values in their outlines, and it can have no
- *maps.
+ * change their shape later, so we look at a few of each further chunk too.  A field that is found
+ * then is "partial": the chunks before it have its values in their outlines, and it can have no
+ * maps.
  */
 #include "postgres.h"
 
@@ -44,7 +44,7 @@ struct Splitter
 	List *fields;
 	PathTree *tree;
 	Builder *outlines;
-	JsonValue zero;
+	Bytes zero;
 
 	/* While it splits. */
 	uint32 row;
@@ -62,7 +62,7 @@ splitter_create(int column, List *named)
 						   named,
 						   .tree = path_tree_create(),
 						   .outlines = builder_create(value_type_create(JSONBOID, -1, InvalidOid)),
-						   .zero = {JENTRY_ISNUMERIC, {zero, VARSIZE(zero)}}};
+						   .zero = {zero, VARSIZE(zero)}};
 	return splitter;
 }
 
@@ -176,10 +176,11 @@ add_number(FieldWriter *field, uint32 row, int64 value, int scale)
 	return true;
 }
 
-/* A Substitute.  An object or an array stays in the outline, and the field has a copy of its text.
+/*
+ * A Substitute.  An object or an array stays in the outline, and the field has a copy of its text.
  */
-static JsonValue
-take_out(void *arg, int index, JsonValue value)
+static void
+take_out(void *arg, int index, JsonValue *value)
 {
 	Splitter *splitter = arg;
 	FieldWriter *field = list_nth(splitter->fields, index);
@@ -189,10 +190,10 @@ take_out(void *arg, int index, JsonValue value)
 	bool is_decimal;
 	Bytes text;
 
-	if (!field->is_in_chunk || value.type == JENTRY_ISNULL)
-		return value;
-	is_decimal = value.type == JENTRY_ISNUMERIC && json_decimal(value, &decimal, &scale);
-	text = is_decimal ? decimal_to_text(decimal, scale, room) : json_text(value);
+	if (!field->is_in_chunk || value->type == JENTRY_ISNULL)
+		return;
+	is_decimal = value->type == JENTRY_ISNUMERIC && json_decimal(*value, &decimal, &scale);
+	text = is_decimal ? decimal_to_text(decimal, scale, room) : json_text(*value);
 	pad_with_nulls(field->texts, splitter->row);
 	builder_add_bytes(field->texts, text);
 	splitter->text_bytes += text.len;
@@ -202,11 +203,12 @@ take_out(void *arg, int index, JsonValue value)
 		builder_add_bytes(field->other_texts, text);
 	}
 
-	if (value.type == JENTRY_ISNUMERIC)
-		return splitter->zero;
-	if (value.type == JENTRY_ISCONTAINER)
-		return value;
-	return (JsonValue){value.type == JENTRY_ISSTRING ? JENTRY_ISSTRING : JENTRY_ISBOOL_FALSE};
+	if (value->type == JENTRY_ISNUMERIC)
+		value->bytes = splitter->zero;
+	else if (value->type == JENTRY_ISSTRING)
+		value->bytes.len = 0;
+	else if (value->type == JENTRY_ISBOOL_TRUE)
+		value->type = JENTRY_ISBOOL_FALSE;
 }
 
 static void

@@ -6,9 +6,6 @@
  * column until there are enough for a chunk.  Each column is then encoded, written and passed to
  * the maps while it is still in the CPU's cache.  The directory of chunks and the footer come last.
  *
- * If the user has specified no maps, we keep a copy of the first rows as a sample.  choose.c picks
- * maps from that, and the sample is then passed to them so that they miss no rows.
- *
  * A jsonb column is split when its chunk is complete, and its fields are then written as further
  * columns.  The first chunk decides which there are, so the maps are set up only then.
  */
@@ -24,69 +21,13 @@
 #include "pgstat.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
+#include "write/writer_state.h"
 
 #include "format/limits.h"
 #include "types/traits.h"
 #include "write/choose.h"
-#include "write/former_maps.h"
 #include "write/map_paths.h"
 #include "write/splitter.h"
-#include "write/writer.h"
-
-/* Once the maps' memory has grown by this much, they are made to write out or spill it. */
-#define MAPS_HELD_BYTES (64 << 20)
-
-typedef struct ColumnWriter
-{
-	const ColumnSpec *spec;
-	const ValueType *type;
-	Builder *chunk;
-	Builder *sample; /* the first rows, while maps are yet to be chosen */
-	EncoderMemo *memo;
-	Profile *profile;
-	Splitter *splitter;		/* of a jsonb column */
-	const Vector *outlines; /* of its present chunk, or NULL if it has no fields */
-	bool is_looked_up;
-	bool has_filter;
-	FieldWriter *field; /* if it is one of a field's columns, whose builders that has */
-} ColumnWriter;
-
-struct Writer
-{
-	MemoryContext memory;
-	MemoryContext scratch;
-	Output *output;
-	int ninputs;	  /* the columns that are passed in */
-	int ncolumns;	  /* with those of the fields */
-	List *fields;	  /* of StoredField */
-	int spare_fields; /* how many more may be chosen */
-	ColumnWriter *columns;
-	List *names;
-	List *types;
-	bool reports_progress;
-	uint64 written_at;
-	uint64 origin;
-
-	bool is_bare;
-	bool chooses_maps;
-	List *map_specs;
-	MapWriter *summary;
-	List *maps;
-	int statistics;
-	MemoryContext map_memory;
-	Size map_allowance;			 /* the limit on map_memory */
-	bool has_chunk_zones;		 /* some map has a zone for each chunk */
-	MemoryContext sample_memory; /* NULL once there are maps */
-
-	uint32 chunk_limit;
-	uint32 chunk_rows; /* gathered so far */
-	size_t chunk_bytes;
-	uint64 rows; /* in finished chunks */
-	uint64 chunks;
-	uint64 even_length; /* rows in each chunk (the last may be short); zero if they vary */
-	Spool directory;
-	Spool row_ends;
-};
 
 static void
 check_column(Writer *writer, const ColumnSpec *spec)
@@ -190,95 +131,7 @@ find_fields(Writer *writer, const ColumnWriter *document)
 					(writer->ncolumns - before) * sizeof(Extent));
 }
 
-/* Returns the new ones, which come before any others. */
-static List *
-add_maps(Writer *writer, List *specs)
-{
-	MemoryContext caller = MemoryContextSwitchTo(writer->map_memory);
-	Size before = MemoryContextMemAllocated(writer->map_memory, false);
-	List *maps = NIL;
-	ListCell *cell;
-
-	foreach(cell, specs)
-	{
-		const MapSpec *spec = lfirst(cell);
-
-		/* A map that names no columns is for the file's own. */
-		maps =
-			lappend(maps, map_writer_create(spec, writer->names,
-											spec->columns != NIL
-												? writer->types
-												: list_copy_head(writer->types, writer->ninputs)));
-		writer->has_chunk_zones |= spec->zone_len == 0;
-		writer->statistics += map_writer_statistics(llast(maps));
-		check_count_of_statistics(writer->statistics);
-	}
-	writer->maps = list_concat_copy(maps, writer->maps);
-	writer->map_allowance += MemoryContextMemAllocated(writer->map_memory, false) - before;
-	MemoryContextSwitchTo(caller);
-	return maps;
-}
-
-static void
-start_sample(Writer *writer)
-{
-	MemoryContext caller;
-
-	writer->sample_memory =
-		AllocSetContextCreate(writer->memory, "zoned sample", ALLOCSET_DEFAULT_SIZES);
-	caller = MemoryContextSwitchTo(writer->sample_memory);
-	for (int i = 0; i < writer->ncolumns; i++)
-		if (writer->columns[i].type->form != FORM_JSONB || writer->columns[i].is_looked_up)
-			writer->columns[i].sample = builder_create(writer->columns[i].type);
-	MemoryContextSwitchTo(caller);
-}
-
-/* What the user's maps say about those that we may have to choose. */
-static void
-note_wishes(Writer *writer, const MapSpec *spec)
-{
-	ListCell *cell;
-
-	foreach(cell, spec->columns)
-	{
-		ColumnWriter *column =
-			&writer->columns[find_name("column", lfirst(cell), writer->names, spec)];
-
-		column->is_looked_up |= is_auto(spec);
-		column->has_filter |= map_has_kind(spec, &bloom_kind);
-	}
-}
-
-/* Call this once the first chunk's fields are known. */
-static void
-start_maps(Writer *writer)
-{
-	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
-	MapSpec *summary = writer->is_bare ? NULL : choose_summary(writer->names, writer->types);
-	List *own_names = list_copy_head(writer->names, writer->ninputs);
-	List *specs = NIL;
-	ListCell *cell;
-
-	if (summary != NULL)
-		writer->summary = map_writer_create(summary, writer->names, writer->types);
-	foreach(cell, writer->map_specs)
-	{
-		MapSpec *spec = map_of_fields(lfirst(cell), own_names, writer->names);
-
-		if (spec == NULL)
-			continue;
-		note_wishes(writer, spec);
-		writer->chooses_maps |= is_auto(spec);
-		specs = is_auto(spec) ? specs : lappend(specs, spec);
-	}
-	(void) add_maps(writer, specs);
-	if (writer->chooses_maps)
-		start_sample(writer);
-	MemoryContextSwitchTo(caller);
-}
-
-/* Splits the documents of the chunk that has been gathered, which may be the first or have no rows.
- */
+/* Splits the documents of the gathered chunk, which may be the first or have no rows. */
 static void
 prepare_chunk(Writer *writer)
 {
@@ -296,17 +149,7 @@ prepare_chunk(Writer *writer)
 		}
 	MemoryContextSwitchTo(caller);
 	if (writer->chunks == 0)
-		start_maps(writer);
-}
-
-static void
-check_maps_early(const Writer *writer)
-{
-	MemoryContext caller = MemoryContextSwitchTo(writer->scratch);
-
-	check_maps(writer->map_specs, writer->names, writer->types);
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(writer->scratch);
+		writer_start_maps(writer);
 }
 
 /* A backend has one progress slot, and a COPY that feeds us is already reporting in it. */
@@ -335,8 +178,6 @@ writer_begin(const WriteOptions *options, List *columns)
 	writer->written_at = options->written_at;
 	writer->origin = options->origin;
 	writer->scratch = AllocSetContextCreate(memory, "zoned chunk", ALLOCSET_DEFAULT_SIZES);
-	writer->map_memory = AllocSetContextCreate(memory, "zoned maps", ALLOCSET_DEFAULT_SIZES);
-	writer->map_allowance = MAPS_HELD_BYTES;
 	writer->chunk_limit =
 		options->chunk_rows ? Min(options->chunk_rows, MAX_CHUNK_ROWS) : BATCH_ROWS;
 	writer->directory.tail = writer->row_ends.tail = BUFFER_IN(memory);
@@ -352,15 +193,9 @@ writer_begin(const WriteOptions *options, List *columns)
 	writer->ninputs = writer->ncolumns;
 
 	writer->is_bare = options->is_bare;
+	writer_plan_maps(writer, options);
 	if (!writer->is_bare)
-	{
-		writer->map_specs = options->choose_maps
-								? fit_maps(options->former_maps, writer->names, writer->types)
-								: options->maps;
-		writer->chooses_maps = options->choose_maps && writer->map_specs == NIL;
-		check_maps_early(writer);
 		add_splitters(writer);
-	}
 
 	writer->output =
 		output_create(options->file != NULL
@@ -369,75 +204,6 @@ writer_begin(const WriteOptions *options, List *columns)
 	start_progress(writer, options->relation);
 	MemoryContextSwitchTo(caller);
 	return writer;
-}
-
-static void
-add_to_maps(Writer *writer, List *maps, const ChunkColumn *chunk)
-{
-	ListCell *cell;
-
-	foreach(cell, maps)
-	{
-		map_writer_add(lfirst(cell), writer->output, chunk);
-		if (MemoryContextMemAllocated(writer->map_memory, false) > writer->map_allowance)
-			map_writer_shrink(lfirst(cell), writer->output, chunk->column);
-	}
-}
-
-/*
- * Chooses the maps, and passes them the rows written so far.  Chosen maps have zones of a fixed
- * length, so they can take the sample as one long chunk.
- */
-static void
-choose_from_sample(Writer *writer)
-{
-	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
-	List *samples = NIL;
-	List *specs;
-	List *maps;
-	ListCell *cell;
-
-	for (int i = 0; i < writer->ncolumns; i++)
-	{
-		const ColumnWriter *column = &writer->columns[i];
-		ColumnSample *sample;
-
-		/* A field that came after the first chunk has no sample, and can have no map. */
-		if (column->sample == NULL)
-			continue;
-		sample = palloc(sizeof(ColumnSample));
-		*sample = (ColumnSample){i,
-								 list_nth(writer->names, i),
-								 column->type,
-								 builder_finish(column->sample),
-								 column->is_looked_up,
-								 column->has_filter,
-								 column->field != NULL && column->chunk == column->field->numbers};
-		samples = lappend(samples, sample);
-	}
-	specs = choose_maps(samples, output_size(writer->output) - writer->output->map_bytes);
-	avoid_names_of(specs, writer->map_specs);
-	maps = add_maps(writer, specs);
-
-	/* The first map holds the bounds, which are cheap and always worth keeping. */
-	for (int i = 1; i < list_length(maps); i++)
-		if (((MapSpec *) list_nth(specs, i))->is_chosen)
-			map_writer_set_budget(list_nth(maps, i), MAPS_SHARE);
-
-	MemoryContextSwitchTo(writer->scratch);
-	foreach(cell, samples)
-	{
-		const ColumnSample *sample = lfirst(cell);
-		const Vector *flat = sample->values;
-
-		add_to_maps(writer, maps,
-					&(ChunkColumn){sample->column, 0, flat, NULL,
-								   slice_create(flat, NULL, 0, flat->count)});
-		MemoryContextReset(writer->scratch);
-	}
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(writer->sample_memory);
-	writer->sample_memory = NULL;
 }
 
 static void
@@ -499,12 +265,7 @@ write_column(Writer *writer, ColumnWriter *column)
 		try_reading_back(column->type, slice_distinct(chunk.whole));
 
 	profile_add(column->profile, &chunk, segment_stored_size(extent.length));
-	if (writer->summary != NULL)
-		map_writer_add(writer->summary, output, &chunk);
-	add_to_maps(writer, writer->maps, &chunk);
-	for (uint32 row = 0;
-		 writer->sample_memory != NULL && column->sample != NULL && row < chunk.flat->count; row++)
-		builder_add_row(column->sample, chunk.flat, row);
+	writer_add_to_maps(writer, &chunk);
 }
 
 static void
@@ -567,7 +328,7 @@ writer_end_chunk(Writer *writer)
 	if (writer->sample_memory != NULL &&
 		(writer->rows >= SAMPLE_ROWS ||
 		 MemoryContextMemAllocated(writer->sample_memory, false) >= SAMPLE_BYTES))
-		choose_from_sample(writer);
+		writer_choose_maps(writer);
 }
 
 /* Adds the bytes of a column's latest value to the chunk's size, and checks the limits. */
@@ -658,7 +419,7 @@ writer_shrink(Writer *writer)
 
 	writer_end_chunk(writer);
 	if (writer->sample_memory != NULL)
-		choose_from_sample(writer);
+		writer_choose_maps(writer);
 
 	caller = MemoryContextSwitchTo(writer->scratch);
 	for (int i = 0; i < writer->ncolumns; i++)
@@ -709,7 +470,7 @@ writer_finish(Writer *writer)
 	if (writer->chunks == 0)
 		prepare_chunk(writer);
 	if (writer->sample_memory != NULL)
-		choose_from_sample(writer);
+		writer_choose_maps(writer);
 
 	footer.file_id = output->file_id;
 	footer.rows = writer->rows;

@@ -14,7 +14,7 @@ SECONDS = 60
 CC = clang
 CFLAGS = -std=gnu11 -O1 -g -Wall -fno-strict-aliasing -fwrapv -I$(ROOT)/include -I../unit \
 	-I$(BUILD) -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBS = -Wl,--gc-sections -lxxhash -lprotobuf-c -lzstd -lm
+LIBS = -lxxhash -lprotobuf-c -lzstd -lm
 
 # A vector can rightly take a little over 1 GB.
 LIMITS = -timeout=25 -malloc_limit_mb=1600 -rss_limit_mb=4096
@@ -39,10 +39,11 @@ run-%: $(BUILD)/fuzz_%
 $(TARGETS:%=$(BUILD)/fuzz_%): %: %.o $(OBJS)
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
-# The linker drops the functions that no target calls, and with them their need for the server.
+# Some of their functions need the server.  The target calls none of those.
 VALUE_OBJS = $(patsubst %,$(BUILD)/%.o,address array_form decimal json_value jsonb_check splice)
 $(BUILD)/fuzz_values: $(VALUE_OBJS)
-$(BUILD)/fuzz_values.o $(VALUE_OBJS): CFLAGS += -ffunction-sections -D_GNU_SOURCE -isystem $(shell pg_config --includedir-server)
+$(BUILD)/fuzz_values: LIBS += -no-pie -Wl,--unresolved-symbols=ignore-in-object-files
+$(BUILD)/fuzz_values.o $(VALUE_OBJS): CFLAGS += -D_GNU_SOURCE -isystem $(shell pg_config --includedir-server)
 
 $(BUILD)/%.o: %.c | $(PROTO).h
 	@$(COMPILE)

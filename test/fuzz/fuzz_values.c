@@ -11,6 +11,7 @@
 #include "utils/jsonb.h"
 
 #include "document/splice.h"
+#include "host.h"
 #include "types/address.h"
 #include "types/array_form.h"
 #include "types/decimal.h"
@@ -38,8 +39,8 @@ pg_verifymbstr(const char *mbstr, int len, bool noError)
 	return memchr(mbstr, '\0', len) == NULL;
 }
 
-bool
-stored_bytes_are_valid(const ValueType *type, Bytes bytes)
+static bool
+element_is_valid(const ValueType *type, Bytes bytes)
 {
 	return address_is_valid(bytes, false);
 }
@@ -84,26 +85,25 @@ round_trip(Bytes numeric)
 	free(made);
 }
 
-static JsonValue
-keep_value(void *arg, int field, JsonValue value)
+static void
+keep_value(void *arg, int field, JsonValue *value)
 {
-	sink = (char) (json_has_key(value, (Bytes){"a", 1}) + *json_type_name(value));
-	return value;
+	sink = (char) (json_has_key(*value, (Bytes){"a", 1}) + *json_type_name(*value));
 }
 
 /* A document must still be valid when its objects have been laid out again, at any depth. */
 static void
 splice_again(Bytes document)
 {
-	static ByteBuffer out;
+	ByteBuffer out = BUFFER_IN(arena_create());
 	PathTree tree = {{"a", 1}, .field = 0};
 	ListCell cell = {&tree};
 
 	tree.children = &(List){T_List, 1, 1, &cell};
-	out.len = 0;
 	splice_document(&out, json_root(document), &tree, keep_value, NULL);
 	if (!jsonb_is_valid((Bytes){out.data, out.len}))
 		abort();
+	arena_destroy(out.arena);
 }
 
 int
@@ -116,8 +116,10 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		walk(input.data);
 		splice_again(input);
 	}
-	sink = (char) (address_is_valid(input, true) + array_is_valid(&(ValueType){0}, input) +
-				   array_is_valid(&(ValueType){.byval = true}, input));
+	sink = (char) (address_is_valid(input, true) +
+				   array_is_valid(&(ElementForm){.is_valid = element_is_valid}, &(ValueType){0},
+								  input) +
+				   array_is_valid(NULL, &(ValueType){.byval = true}, input));
 	if (numeric_is_valid(input))
 		round_trip(input);
 	return 0;

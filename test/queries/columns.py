@@ -55,7 +55,8 @@ ELSE jsonb_build_object(
         (ARRAY['"nobody"', 'null', 'true', '[7]', '"7"']::jsonb[])[noise(n, salt + 33, 30)],
         to_jsonb(noise(n, salt + 34, 40)))),
     'pay', jsonb_build_object('price', (noise(n, salt + 35, 50) / 4.0)::numeric(6, 2)),
-    'shape', CASE WHEN n < {ROWS // 2} THEN to_jsonb(n % 3) ELSE jsonb_build_object('late', n % 5) END,
+    'shape', CASE WHEN n < {ROWS // 2} THEN to_jsonb(n % 3)
+                  ELSE jsonb_build_object('late', n % 5) END,
     'list', jsonb_build_array(n % 2, 'a'),
     'x' || noise(n, salt + 36, 40), n)
     - (ARRAY['kind', 'actor', 'pay', 'pay', '', '', '', ''])[noise(n, salt + 37, 8) + 1] END""",
