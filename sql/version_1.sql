@@ -97,7 +97,10 @@ CALL declare_twin('both_forms', 'old_forms*.zoned');
 SELECT c.*
 FROM unnest('{old_forms,both_forms}'::text[]) name,
      count_where(name, $$host = '10.0.25.0'$$, $$host << '10.0.25.0/24'$$, $$net = '2001:db8::100/120'$$, $$tags @> '{t3}'$$,
-                 $$grid && '{-5}'$$, $$doc @> '{"kind": "k3"}'$$, $$doc -> 'actor' ->> 'user' = '5'$$) c;
+                 $$grid && '{-5}'$$, $$doc -> 'actor' ->> 'user' = '5'$$) c;
+
+-- Tokens of jsonb prune only on the major that wrote them, so this has just the count.
+SELECT count FROM count_where('both_forms', $$doc @> '{"kind": "k3"}'$$);
 SELECT answer FROM ask('SELECT net, tags, count(*), max(host) FROM both_forms GROUP BY 1, 2');
 SELECT min, max FROM zoned_zones('old_forms.zoned', 'map1', 'host') WHERE zone = 0;
 
