@@ -45,7 +45,8 @@ def same_value(a: Any, b: Any) -> bool:
 def same_answer(sql: str, actual: list[Row], expected: list[Row]) -> bool:
     def canonical(rows: list[Row]) -> list[Row]:
         rows = [tuple(str(v) if isinstance(v, UUID) else v for v in row) for row in rows]
-        if "ORDER BY" not in sql:
+        # The order within a percentile says nothing of the order of the rows.
+        if "ORDER BY" not in sql.replace("WITHIN GROUP (ORDER BY", ""):
             rows.sort(key=lambda row: [(v is None, v) for v in row])
         return rows
 
