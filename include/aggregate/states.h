@@ -66,6 +66,9 @@ extern bool states_accept_scale(GroupStates *states, const Vector *values);
 extern SlowState *states_find_slow(const GroupStates *states, uint32 group);
 extern SlowState *states_need_slow(GroupStates *states, uint32 group);
 
+/* The setup of a kind that needs nothing but states_add_slowly(). */
+extern void states_prepare_slow_way(GroupStates *states, const Aggref *aggref);
+
 /* Passes each value to PostgreSQL's transition function, and counts none. */
 extern void states_add_slowly(GroupStates *states, const Vector *values, Grouping grouping);
 

@@ -21,12 +21,6 @@
 /* The bits of minus zero.  Sums start there, since a sum of minus zeros must be minus zero. */
 #define MINUS_ZERO_BITS PG_INT64_MIN
 
-static void
-float_sum_setup(GroupStates *states, const Aggref *aggref)
-{
-	states->transition = transition_create(aggref);
-}
-
 static bool
 is_safe_to_add(const Vector *values)
 {
@@ -86,7 +80,7 @@ const AggregateKind float_sum_aggregate = {
 			{F_SUM_FLOAT8}, {F_AVG_FLOAT4, true}, {F_AVG_FLOAT8, true}, {InvalidOid}},
 	.value_words = 1,
 	.initial_word = MINUS_ZERO_BITS,
-	.setup = float_sum_setup,
+	.setup = states_prepare_slow_way,
 	.add = float_sum_add,
 	.result = float_sum_result,
 };

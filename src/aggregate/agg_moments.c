@@ -35,12 +35,6 @@ typedef struct JointMoments
 	double products;
 } JointMoments;
 
-static void
-moments_setup(GroupStates *states, const Aggref *aggref)
-{
-	states->transition = transition_create(aggref);
-}
-
 static bool
 is_safe_to_square(const Vector *values)
 {
@@ -152,7 +146,7 @@ const AggregateKind variance_aggregate = {
 		(const AggregateFunction[]){OF_VARIANCE(FLOAT4), OF_VARIANCE(FLOAT8), {InvalidOid}},
 	.value_words = sizeof(Moments) / sizeof(int64),
 	.keeps_more = true,
-	.setup = moments_setup,
+	.setup = states_prepare_slow_way,
 	.add = variance_add,
 	.result = variance_result,
 };
@@ -171,7 +165,7 @@ const AggregateKind regression_aggregate = {
 											 {F_REGR_SYY},
 											 {InvalidOid}},
 	.value_words = sizeof(JointMoments) / sizeof(int64),
-	.setup = moments_setup,
+	.setup = states_prepare_slow_way,
 	.add = regression_add,
 	.result = regression_result,
 };

@@ -102,6 +102,12 @@ states_need_slow(GroupStates *states, uint32 group)
 }
 
 void
+states_prepare_slow_way(GroupStates *states, const Aggref *aggref)
+{
+	states->transition = transition_create(aggref);
+}
+
+void
 states_add_slowly(GroupStates *states, const Vector *values, Grouping grouping)
 {
 	for (uint32 row = 0; row < values->count; row++)

@@ -88,7 +88,6 @@ is_assembled(Batch *batch, int index, PathRequest *request)
 	const TableColumn *column = &batch->input.schema->columns[index];
 	const PathColumn *path = column->path;
 	const Binding *document = &batch->file->bindings[path != NULL ? path->document : index];
-	MemoryContext caller;
 
 	if (path == NULL &&
 		(column->type->form != FORM_JSONB || !is_split(batch->file->footer, document->stored)))
@@ -97,16 +96,21 @@ is_assembled(Batch *batch, int index, PathRequest *request)
 		document->stored, document->stored == NOT_STORED ? document->column->missing : NULL,
 		path != NULL ? path->keys : (KeyPath){0}, path != NULL ? path->form : AS_VALUE};
 
-	caller = MemoryContextSwitchTo(batch->memory);
+	return true;
+}
+
+static DocumentReader *
+documents_of(Batch *batch)
+{
 	if (batch->documents == NULL)
 	{
+		MemoryContext caller = MemoryContextSwitchTo(batch->memory);
+
 		batch->documents = document_reader_create();
 		document_reader_set_file(batch->documents, &batch->file->file->source, batch->file->footer);
+		MemoryContextSwitchTo(caller);
 	}
-	if (column_state(batch, index)->assembled == NULL)
-		column_state(batch, index)->assembled = builder_create(column->type);
-	MemoryContextSwitchTo(caller);
-	return true;
+	return batch->documents;
 }
 
 static ChunkRows
@@ -148,15 +152,23 @@ read_column(Batch *batch, int index, bool may_be_coded)
 
 /* A column's default may be long, so we do not let each row have a copy of it. */
 static const Vector *
-read_assembled(Batch *batch, BatchColumn *column, PathRequest request)
+read_assembled(Batch *batch, int index, PathRequest request)
 {
+	BatchColumn *column = column_state(batch, index);
 	ChunkRows rows = selected_rows(batch);
 
+	if (column->assembled == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(batch->memory);
+
+		column->assembled = builder_create(batch->input.schema->columns[index].type);
+		MemoryContextSwitchTo(caller);
+	}
 	if (request.missing == NULL)
-		return document_read(batch->documents, rows, request, column->assembled);
+		return document_read(documents_of(batch), rows, request, column->assembled);
 	rows.selection = &(Selection){.count = 1};
 	return vector_repeat(&column->repeated, batch->memory,
-						 document_read(batch->documents, rows, request, column->assembled),
+						 document_read(documents_of(batch), rows, request, column->assembled),
 						 batch->selection.count);
 }
 
@@ -171,7 +183,7 @@ get_column(VectorInput *input, int index, bool may_be_coded)
 	if (column->serial != input->serial)
 	{
 		column->vector = is_assembled(batch, index, &request)
-							 ? read_assembled(batch, column, request)
+							 ? read_assembled(batch, index, request)
 							 : read_column(batch, index, may_be_coded);
 		column->flat = column->vector->codes ? NULL : column->vector;
 		column->serial = input->serial;
@@ -188,7 +200,7 @@ get_dictionary(VectorInput *input, int index)
 	PathRequest request;
 
 	if (is_assembled(batch, index, &request))
-		return document_dictionary(batch->documents, selected_rows(batch), request);
+		return document_dictionary(documents_of(batch), selected_rows(batch), request);
 	if (open_column(batch, index, false) == NULL)
 		return input->schema->columns[index].missing;
 	return dictionary_pays(batch, index) ? reader_dictionary(batch->columns[index].reader) : NULL;

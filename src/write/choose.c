@@ -299,6 +299,8 @@ append_all_filters(List *maps, List *ids, List *looked_up, uint32 rows, uint64 s
 	ids = choose_filters(ids, &budget, &fpp);
 	maps = append_filters(maps, "ids", COARSE_ZONE, ids, fpp);
 	maps = append_filters(maps, "lookups", COARSE_ZONE, looked_up, fpp_choices[0]);
+
+	/* Someone has asked for those by making an index, so the writer does not limit their size. */
 	if (looked_up != NIL)
 		((MapSpec *) llast(maps))->is_chosen = false;
 
@@ -342,7 +344,7 @@ choose_maps(List *samples, uint64 stored_bytes)
 	List *candidates = NIL;
 	List *looked_up = NIL;
 	List *maps = NIL;
-	uint32 rows = 0;
+	uint32 rows = samples != NIL ? ((ColumnSample *) linitial(samples))->values->count : 0;
 	ListCell *cell;
 
 	foreach(cell, samples)
@@ -355,7 +357,6 @@ choose_maps(List *samples, uint64 stored_bytes)
 		bool needs_filter;
 
 		CHECK_FOR_INTERRUPTS();
-		rows = sample->values->count;
 		if (is_scalar(sample->type))
 			bounded = lappend(bounded, sample->name);
 		if (sample->only_bounds)
