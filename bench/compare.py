@@ -8,10 +8,11 @@ import zoned
 from changes import Changes, measure_changes
 from database import progress
 from heap import Postgres, open_heap
-from system import System, median_ms, same_answer
+from system import System, median_ms, medians_in_turn, same_answer
 from workload import Dataset
 
 CORES = 2
+SHORT_MS = 5.0  # what is quicker is timed again, with the systems taking turns
 
 
 @dataclass
@@ -90,6 +91,8 @@ def compare(
             else:
                 results.wrong.append((query, name))
                 progress(f"{query}: the answer of {name} differs from the heap's")
+        quick = {name: systems[name].run for name, ms in times.items() if ms < SHORT_MS}
+        times.update(medians_in_turn(quick, sql))
         summary = ", ".join(f"{name} {ms:.3f}" for name, ms in times.items())
         progress(f"{query} ({len(expected)} rows), ms: {summary}")
 

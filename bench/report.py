@@ -9,12 +9,12 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from changes import SINGLE_INSERTS, Changes
-from compare import CORES, Results
+from compare import CORES, SHORT_MS, Results
 from database import MB, connect, value
 from system import MAX_RUNS, MIN_RUNS
 
 METHOD = f"""\
-Times are warm medians of {MIN_RUNS} to {MAX_RUNS} runs on {CORES} cores.
+Times are warm medians of {MIN_RUNS} to {MAX_RUNS} runs on {CORES} cores; below {SHORT_MS:g} ms, the systems take turns.
 Each goes from sending a query's text to holding its whole result: parsing, planning and execution,
 with no conversion to Python values. PostgreSQL's include the round trip over a Unix socket and the
 rows as text in libpq; DuckDB runs in process and returns an Arrow table. Nothing is subtracted:

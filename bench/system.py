@@ -12,6 +12,7 @@ from database import Row
 MIN_RUNS = 3
 MAX_RUNS = 501
 BUDGET_SECONDS = 1.0
+TURNS = 25
 
 
 class System(Protocol):
@@ -25,14 +26,29 @@ class System(Protocol):
         """Plan and execute, and receive the whole result without making Python values of it."""
 
 
-def median_ms(action: Callable[[str], object], sql: str) -> float:
+def time_runs(
+    action: Callable[[str], object], sql: str, least: int, most: int, seconds: float
+) -> list[float]:
     times: list[float] = []
-    deadline = time.perf_counter() + BUDGET_SECONDS
-    while len(times) < MIN_RUNS or (len(times) < MAX_RUNS and time.perf_counter() < deadline):
+    deadline = time.perf_counter() + seconds
+    while len(times) < least or (len(times) < most and time.perf_counter() < deadline):
         start = time.perf_counter()
         action(sql)
         times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1000
+    return times
+
+
+def median_ms(action: Callable[[str], object], sql: str) -> float:
+    return statistics.median(time_runs(action, sql, MIN_RUNS, MAX_RUNS, BUDGET_SECONDS)) * 1000
+
+
+def medians_in_turn(actions: dict[str, Callable[[str], object]], sql: str) -> dict[str, float]:
+    """A machine's speed drifts from second to second, which must not favour one of them."""
+    times: dict[str, list[float]] = {name: [] for name in actions}
+    for _ in range(TURNS):
+        for name, action in actions.items():
+            times[name] += time_runs(action, sql, 1, MAX_RUNS // TURNS, BUDGET_SECONDS / TURNS)
+    return {name: statistics.median(runs) * 1000 for name, runs in times.items()}
 
 
 def same_value(a: Any, b: Any) -> bool:
