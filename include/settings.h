@@ -15,6 +15,7 @@ extern bool zoned_enable_first_rows;
 extern bool zoned_enable_join_keys;
 extern bool zoned_enable_ordered_scan;
 extern bool zoned_enable_merge;
+extern bool zoned_enable_page_cache;
 extern bool zoned_restore_rows;
 extern int zoned_footer_cache_kb;
 

@@ -23,6 +23,7 @@ bool zoned_enable_first_rows;
 bool zoned_enable_join_keys;
 bool zoned_enable_ordered_scan;
 bool zoned_enable_merge;
+bool zoned_enable_page_cache;
 bool zoned_restore_rows;
 int zoned_footer_cache_kb;
 static int widest_kernels;
@@ -77,6 +78,8 @@ settings_init(void)
 				  "Lets the planner have scans return rows in order.", &zoned_enable_ordered_scan);
 	define_switch("zoned_fdw.enable_merge", "Lets inserts merge a stored table's small files.",
 				  &zoned_enable_merge);
+	define_switch("zoned_fdw.enable_page_cache",
+				  "Lets a session keep the pages that its lookups read.", &zoned_enable_page_cache);
 	DefineCustomBoolVariable("zoned_fdw.restore_rows",
 							 "Lets a dump that is being restored insert into stored tables.", NULL,
 							 &zoned_restore_rows, false, PGC_USERSET, 0, NULL, NULL, NULL);

@@ -38,6 +38,7 @@ typedef struct Table
 	const Quals *quals;
 	Snapshot snapshot; /* NULL until the files are listed, if the latest is to be used */
 	bool owns_snapshot;
+	bool is_for_planning; /* nothing depends on keeping hold of a version of a file */
 	bool listed;
 	List *files; /* of FileEntry, once listed */
 	TableFile **kept;

@@ -319,13 +319,39 @@ keep_items(char *items, size_t size, const uint64_t *bits, uint32_t count)
 		memmove(out, items + i * size, size);
 }
 
+KERNEL void
+compare_bounds(const int64_t *min, const int64_t *max, size_t count, int64_t low, int64_t high,
+			   uint8_t if_outside, uint8_t if_inside, uint8_t *restrict flags)
+{
+	for (size_t i = 0; i < count; i++)
+		flags[i] &= ~(((min[i] > high) | (max[i] < low)) * if_outside |
+					  ((min[i] >= low) & (max[i] <= high)) * if_inside);
+}
+
+/* The only entry whose bit is set, or -1.  A lookup has one, and comparing beats a gather. */
+static inline int64_t
+sole_entry(const uint64_t *entry_bits, uint32_t entries)
+{
+	int64_t sole = -1;
+
+	for (size_t i = 0; i < BITMAP_WORDS(entries); i++)
+	{
+		if (entry_bits[i] == 0)
+			continue;
+		if (sole >= 0 || (entry_bits[i] & (entry_bits[i] - 1)) != 0)
+			return -1;
+		sole = i * 64 + __builtin_ctzll(entry_bits[i]);
+	}
+	return sole;
+}
+
 #define KERNEL_MEMBERS                                                                             \
-	.match_range = match_range, .match_any = match_any, .match_codes = match_codes, .find = find,  \
-	.bits_to_rows = bits_to_rows, .count_bits = count_bits, .min_max = min_max, .sum = sum,        \
-	.sum_floats = sum_floats, .unpack = unpack, .unpack_codes = unpack_codes, .narrow = narrow,    \
-	.look_up = look_up, .apply_frame = apply_frame, .divide = divide, .spread = spread,            \
-	.spread_codes = spread_codes, .rank_rows = rank_rows, .expand_symbols = expand_symbols,        \
-	.count_repeats = count_repeats, .keep = keep, .keep_codes = keep_codes,                        \
-	.keep_in_word = keep_in_word
+	.match_range = match_range, .compare_bounds = compare_bounds, .match_any = match_any,          \
+	.match_codes = match_codes, .find = find, .bits_to_rows = bits_to_rows,                        \
+	.count_bits = count_bits, .min_max = min_max, .sum = sum, .sum_floats = sum_floats,            \
+	.unpack = unpack, .unpack_codes = unpack_codes, .narrow = narrow, .look_up = look_up,          \
+	.apply_frame = apply_frame, .divide = divide, .spread = spread, .spread_codes = spread_codes,  \
+	.rank_rows = rank_rows, .expand_symbols = expand_symbols, .count_repeats = count_repeats,      \
+	.keep = keep, .keep_codes = keep_codes, .keep_in_word = keep_in_word
 
 #endif

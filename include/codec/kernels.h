@@ -50,6 +50,13 @@ typedef struct Kernels
 	void (*match_range)(const int64_t *values, uint32_t count, int64_t low, int64_t high,
 						uint64_t *bits);
 
+	/*
+	 * Compares each range from min to max with the one from low to high.  Clears some of its flags
+	 * if it lies outside that, and others if it lies inside.
+	 */
+	void (*compare_bounds)(const int64_t *min, const int64_t *max, size_t count, int64_t low,
+						   int64_t high, uint8_t if_outside, uint8_t if_inside, uint8_t *flags);
+
 	/* Sets the bit of each value that equals one of the keys.  Meant for short IN lists. */
 	void (*match_any)(const int64_t *values, uint32_t count, const int64_t *keys, uint32_t nkeys,
 					  uint64_t *bits);

@@ -38,6 +38,11 @@ typedef struct Source
 	/* Fills every request, or fails.  A slow store can fetch several at once. */
 	void (*read)(struct Source *source, const ReadRequest *requests, int count);
 
+	/* Optional: where pages are kept, the file's number there, and how many more may be added. */
+	struct PageCache *pages;
+	uint64_t serial;
+	uint64_t cacheable_pages;
+
 	/* Optional: may report a better cause for what looks like damage. */
 	void (*before_failing)(struct Source *source);
 } Source;

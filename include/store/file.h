@@ -36,9 +36,9 @@ extern ZonedFile *file_open(FileEntry *entry, OpenMode mode);
 
 /* False for a file that was opened lazily, and of which nothing has been read. */
 static inline bool
-file_is_open(const ZonedFile *file)
+file_has_been_read(const ZonedFile *file)
 {
-	return file->opened != NULL;
+	return file->opened != NULL || file->source.bytes_read > 0;
 }
 
 /* Says that a segment will be read soon. */

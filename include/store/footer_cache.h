@@ -16,6 +16,8 @@ typedef struct CachedFooter
 	uint64 stamp;		   /* see FileEntry */
 	FileIdentity identity; /* of the file, when its stamp was last seen to be this */
 
+	uint64 serial; /* names its pages in the page cache; zero until it has any */
+
 	/* Private to footer_cache.c. */
 	dlist_node node;
 	MemoryContext memory;

@@ -109,8 +109,9 @@ merge_with_record(List *found, List *recorded, const char *directory, uint64 tag
 List *
 list_outside_files(Relation relation, Snapshot snapshot)
 {
-	char *location = resolve_location(table_options(RelationGetRelid(relation)).file);
-	Storage *storage = table_record(relation, snapshot);
+	TableOptions options = table_options(RelationGetRelid(relation));
+	char *location = resolve_location(options.file);
+	Storage *storage = options.storage != NULL ? table_record(relation, snapshot) : NULL;
 	List *recorded = storage != NULL ? read_record(storage) : NIL;
 	List *found = list_files(location);
 	bool is_whole =

@@ -82,11 +82,15 @@ static List *
 list_files_of_file_table(const Table *table)
 {
 	Relation relation = table->relation;
-	TableOptions options = table_options(RelationGetRelid(relation));
 	List *files = list_outside_files(relation, table->snapshot);
+	TableOptions options;
+
+	if (files != NIL)
+		return files;
 
 	/* An empty directory may be a mount that has been lost. */
-	if (files == NIL && !options.writable)
+	options = table_options(RelationGetRelid(relation));
+	if (!options.writable)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_FILE),
 			errmsg("foreign table \"%s\" has no zoned files in \"%s\"",
@@ -119,6 +123,12 @@ table_of_file(const Table *table, int index)
 					table->snapshot};
 	table_set_files(part, list_make1(list_nth(table->files, index)));
 	return part;
+}
+
+static bool
+has_few_files(const Table *table)
+{
+	return list_length(table->files) <= MAX_KEPT_FILES;
 }
 
 typedef struct ListedFile
@@ -175,8 +185,7 @@ table_rules_out_file(Table *table, int index)
 	 * But one that lies outside may be missing, which should matter only if we need it.
 	 */
 	if (listed.file == NULL || !zoned_enable_pruning ||
-		(entry->stored != NULL && list_length(table->files) <= MAX_KEPT_FILES &&
-		 entry->rows >= LEAST_MAPPED_ROWS))
+		(entry->stored != NULL && has_few_files(table) && entry->rows >= LEAST_MAPPED_ROWS))
 		return false;
 	foreach(cell, table->quals->predicates)
 		if (!(predicate_outcomes_of_all(lfirst(cell), kinds_from_list, &listed) & CAN_BE_TRUE))
@@ -263,8 +272,9 @@ table_open_file(Table *table, int index)
 	file = palloc0(sizeof(TableFile));
 	file->memory = CurrentMemoryContext;
 	file->index = index;
-	file->file = file_open(list_nth(table->files, index),
-						   list_length(table->files) <= MAX_KEPT_FILES ? OPEN_NOW : OPEN_LAZILY);
+	file->file =
+		file_open(list_nth(table->files, index),
+				  has_few_files(table) && !table->is_for_planning ? OPEN_NOW : OPEN_LAZILY);
 	file->footer = file->file->footer;
 	file->bindings = schema_bind(table->schema, file->footer, &file->file->source);
 	file->maps = file_maps_open(&file->file->source, file->footer);
@@ -299,7 +309,8 @@ table_release_file(Table *table, TableFile *file)
 	file->kept_bytes = file_maps_loaded_bytes(&file->maps);
 
 	/* One that the footer ruled out has loaded nothing worth keeping. */
-	if (!file_is_open(file->file) || table->nkept == MAX_KEPT_FILES ||
+	if ((!has_few_files(table) && !file_has_been_read(file->file)) ||
+		table->nkept == MAX_KEPT_FILES ||
 		(table->nkept > 0 && table->kept_bytes + file->kept_bytes > (Size) work_mem * 1024))
 	{
 		table_close_file(table, file);

@@ -22,6 +22,9 @@
 #define FETCH_COST 6
 #define SEARCH_COST 128
 
+/* So many codes stay in the nearest cache while they are unpacked and narrowed. */
+#define CODES_AT_ONCE 1024
+
 static uint64_t
 parse_signed(Decoder *decoder)
 {
@@ -381,6 +384,19 @@ read_codes(Decoder *decoder, Positions positions, uint32_t *codes)
 
 		greatest = kernels->unpack_codes(body + bit / 8, bit % 8, stream->frame.width,
 										 positions.count, codes);
+	}
+	else if (positions.list == NULL && stream->kind <= STREAM_LINE)
+	{
+		int64_t *values = aligned_scratch(&decoder->wide_codes, CODES_AT_ONCE * sizeof(int64_t));
+
+		(void) load_fields(decoder, stream, positions.first, positions.count);
+		for (uint32_t done = 0; done < positions.count; done += CODES_AT_ONCE)
+		{
+			uint32_t count = min_u64(positions.count - done, CODES_AT_ONCE);
+
+			frame_range(decoder, stream, positions.first + done, count, values);
+			greatest = max_u64(greatest, kernels->narrow(values, count, codes + done));
+		}
 	}
 	else
 	{

@@ -84,11 +84,15 @@ match_codes(const uint32_t *codes, uint32_t count, const uint64_t *entry_bits, u
 			uint64_t *bits)
 {
 	uint64_t few[4] = {0};
+	int64_t sole = sole_entry(entry_bits, entries);
 	size_t i = 0;
 
 	/* With up to 256 entries, entry_bits fits in a register and needs no gather from memory. */
 	memcpy(few, entry_bits, min_u64(BITMAP_WORDS(entries), 4) * sizeof(uint64_t));
 	memset(bits, 0, BITMAP_WORDS(count) * sizeof(uint64_t));
+	for (; sole >= 0 && i + 8 <= count; i += 8)
+		((uint8_t *) bits)[i / 8] = _mm256_movemask_ps(
+			_mm256_castsi256_ps(_mm256_cmpeq_epi32(load(codes + i), _mm256_set1_epi32(sole))));
 	for (__m256i table = load(few); i + 8 <= count; i += 8)
 	{
 		__m256i code = load(codes + i);

@@ -79,9 +79,13 @@ match_codes(const uint32_t *codes, uint32_t count, const uint64_t *entry_bits, u
 	uint32_t words = _bzhi_u32(0xffff, min_u64(BITMAP_WORDS(entries), 16));
 	__m512i low = _mm512_maskz_loadu_epi64(words, entry_bits);
 	__m512i high = entries > 512 ? _mm512_maskz_loadu_epi64(words >> 8, entry_bits + 8) : low;
+	int64_t sole = sole_entry(entry_bits, entries);
 
 	clear_last_word(bits, count);
-	for (size_t i = 0; i < count; i += 16)
+	for (size_t i = 0; sole >= 0 && i < count; i += 16)
+		((Mask16 *) bits)[i / 16] = _mm512_mask_cmpeq_epi32_mask(
+			_bzhi_u32(0xffff, min_u64(count - i, 16)), load(codes + i), _mm512_set1_epi32(sole));
+	for (size_t i = 0; sole < 0 && i < count; i += 16)
 	{
 		__mmask16 rows = _bzhi_u32(0xffff, min_u64(count - i, 16));
 		__m512i code = load(codes + i);
@@ -133,6 +137,9 @@ bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 
 	assert(count <= BATCH_ROWS);
 
+	/* Then most words are empty, as in a lookup. */
+	if (count_bits(bits, count) < count / 256)
+		return list_bits(bits, count, rows);
 	for (size_t i = 0; i < count; i += 32)
 	{
 		uint32_t set = _bzhi_u32(load_u32((const char *) bits + i / 8), min_u64(count - i, 32));

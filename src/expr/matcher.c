@@ -423,14 +423,14 @@ static void
 match_one_id(Bytes key, const Vector *values, uint64 *bits)
 {
 	uint64 lead = load_u64(key.data);
+	const Bytes *bytes = values->bytes;
+	size_t count = values->count;
 
-	for (uint32 row = 0; row < values->count; row++)
-	{
-		Bytes value = values->bytes[row];
-
-		if (value.len == key.len && load_u64(value.data) == lead && bytes_equal(value, key))
+#pragma GCC unroll 4
+	for (size_t row = 0; row < count; row++)
+		if (bytes[row].len == key.len && unlikely(load_u64(bytes[row].data) == lead) &&
+			bytes_equal(bytes[row], key))
 			bit_set(bits, row);
-	}
 }
 
 static inline uint32

@@ -10,6 +10,7 @@
 #include <xxhash.h>
 #endif
 
+#include "format/page_cache.h"
 #include "format/segment.h"
 
 /* Pages per read: a column of a default chunk usually fits, and so does the L2 cache. */
@@ -35,13 +36,50 @@ segment_frame(ByteBuffer *out, const void *data, size_t len, uint64_t file_id, u
 	}
 }
 
+/* GCC would put slower code of its own in place of a memcpy() that it knows to be this short. */
+static inline void
+copy_page(char *dest, const char *page, size_t size)
+{
+	memmove(dest, page, size);
+}
+
+/* Copies pages from the first on, for as long as they are cached.  Returns the first that is not.
+ */
+static uint64_t
+copy_cached_pages(Source *source, Extent extent, uint64_t first, uint64_t end, char *dest)
+{
+	for (; source->cacheable_pages > 0 && first < end; first++, dest += PAGE_BYTES)
+	{
+		size_t size = min_u64(extent.length - first * PAGE_BYTES, PAGE_BYTES);
+		const char *page = page_cache_find(source->pages, source->serial,
+										   extent.offset + first * PAGE_STRIDE, size);
+
+		if (page == NULL)
+			break;
+		copy_page(dest, page, size);
+		source->bytes_read += segment_stored_size(size);
+	}
+	return first;
+}
+
+static void
+cache_page(Source *source, uint64_t offset, const char *page, size_t size)
+{
+	if (source->cacheable_pages == 0)
+		return;
+	source->cacheable_pages--;
+	page_cache_add(source->pages, source->serial, offset, page, size);
+}
+
 /* Reads and checks pages [first, end) of a segment, and puts their bytes at dest. */
 static void
 read_pages(Source *source, Extent extent, uint64_t first, uint64_t end, char *dest)
 {
 	static char stored[READ_PAGES * PAGE_STRIDE];
+	uint64_t uncached = copy_cached_pages(source, extent, first, end, dest);
 
-	for (; first < end; first += READ_PAGES)
+	dest += (uncached - first) * PAGE_BYTES;
+	for (first = uncached; first < end; first += READ_PAGES)
 	{
 		uint64_t offset = extent.offset + first * PAGE_STRIDE;
 		uint64_t len = min_u64(min_u64(end, first + READ_PAGES) * PAGE_BYTES, extent.length) -
@@ -56,7 +94,8 @@ read_pages(Source *source, Extent extent, uint64_t first, uint64_t end, char *de
 
 			if (checksum(page, size, source->file_id + offset) != load_u64(page + size))
 				corrupt(source, "The page at offset %" PRIu64 " fails its checksum.", offset);
-			memcpy(dest, page, size);
+			cache_page(source, offset, page, size);
+			copy_page(dest, page, size);
 			dest += size;
 			len -= size;
 		}

@@ -24,6 +24,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "codec/kernels.h"
 #include "maps/zone_map.h"
 
 /* Pairs of zones compared to judge how well a column is clustered. */
@@ -163,16 +164,6 @@ bounds_of(Statistic *statistic, const Run *run)
 		other->zones.end == run->zones.end)
 		return (Bounds){run->values, other->values};
 	return (Bounds){run->values, NULL};
-}
-
-/* A branch-free loop for the commonest case: one interval of integers, against many zones. */
-static void
-test_interval(Interval64 wanted, const int64 *min, const int64 *max, size_t count,
-			  RowKinds *restrict kinds)
-{
-	for (size_t i = 0; i < count; i++)
-		kinds[i] &= ~(((min[i] > wanted.high) | (max[i] < wanted.low)) * MAY_MATCH |
-					  ((min[i] >= wanted.low) & (max[i] <= wanted.high)) * MAY_MISS);
 }
 
 /* Each rule_out_ function returns the RowKinds that a zone with these bounds cannot hold. */
@@ -322,12 +313,14 @@ test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKi
 															  bounds.max->scale == values->scale)))
 		set = matcher_intset(leaf->matcher, values);
 
+	/* The commonest case: one interval of integers, against many zones. */
 	if (set != NULL && set->count == 1 && set->slack == 0 && values->nulls == NULL &&
 		bounds.min != NULL && bounds.max != NULL)
 	{
-		test_interval(set->intervals[0], bounds.min->ints + (zones.start - run->zones.start),
-					  bounds.max->ints + (zones.start - run->zones.start), zones.end - zones.start,
-					  kinds);
+		kernels->compare_bounds(bounds.min->ints + (zones.start - run->zones.start),
+								bounds.max->ints + (zones.start - run->zones.start),
+								zones.end - zones.start, set->intervals[0].low,
+								set->intervals[0].high, MAY_MATCH, MAY_MISS, kinds);
 		return;
 	}
 

@@ -168,20 +168,27 @@ test_set(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds
 {
 	Interner *sets = interner_create(CurrentMemoryContext);
 	RowKinds *kinds_by_set = palloc(zones.end - zones.start);
+	Bytes previous = {0};
+	uint32 id = 0;
 
-	/* Most zones share a set with another, so each set is tried once. */
+	/*
+	 * Most zones share a set with another, so each set is tried once.  Often it is the very same
+	 * entry of a dictionary as the zone before has, which needs no hashing.
+	 */
 	for (uint32 row = zones.start - run->zones.start; row < zones.end - run->zones.start;
 		 row++, kinds++)
 	{
 		uint32 known = interner_count(sets);
-		uint32 id;
+		Bytes set = run->values->bytes[row];
 
 		CHECK_FOR_INTERRUPTS();
 		if (vector_is_null(run->values, row))
 			continue;
-		id = intern_bytes(sets, run->values->bytes[row]);
+		if (set.data != previous.data || set.len != previous.len)
+			id = intern_bytes(sets, set);
+		previous = set;
 		if (id == known)
-			kinds_by_set[id] = test_members(statistic, run->values->bytes[row], leaf);
+			kinds_by_set[id] = test_members(statistic, set, leaf);
 		*kinds &= kinds_by_set[id];
 	}
 }

@@ -508,6 +508,7 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 
 	/* Not the statement's snapshot, which is too old if it has waited for an archive to commit. */
 	estimate->table = table_create(relation, NULL);
+	estimate->table->is_for_planning = true;
 	reset_columns(estimate);
 	estimate->table->quals = planner_quals(root, rel, rel->baserestrictinfo);
 	estimate_try(root, rel, survey_files);

@@ -16,9 +16,14 @@
 #include "storage/procarray.h"
 #include "utils/memutils.h"
 
+#include "format/page_cache.h"
+#include "settings.h"
 #include "store/file.h"
 #include "store/file_record.h"
 #include "store/footer_cache.h"
+
+/* Room for the directories and maps of some 20 million rows, or the pages of a few hundred rows. */
+#define PAGE_CACHE_BYTES (8 << 20)
 
 static void
 close_file(void *arg)
@@ -118,9 +123,12 @@ find_footer(ZonedFile *file, OpenMode mode)
 
 	identity = open_in_store(file);
 	cached = mode == OPEN_UNCACHED ? NULL : footer_cache_find(&identity.key);
+	if (cached != NULL && is_surely_unchanged(&cached->identity, &identity))
+		return cached;
 	if (cached != NULL && cached->identity.size == identity.size &&
 		cached->stamp == present_stamp(file))
 	{
+		cached->serial = 0;
 		cached->identity = identity;
 		return cached;
 	}
@@ -171,6 +179,23 @@ open_old_version(const FileEntry *entry)
 	report_file_changed(entry, false);
 }
 
+/* Once a file has added half as many pages as fit, it is being scanned, and leaves the rest alone.
+ */
+static void
+use_page_cache(ZonedFile *file)
+{
+	static PageCache *pages;
+	static uint64 last_serial;
+
+	if (pages == NULL)
+		pages = page_cache_create(TopMemoryContext, PAGE_CACHE_BYTES);
+	if (file->cached->serial == 0)
+		file->cached->serial = ++last_serial;
+	file->source.pages = pages;
+	file->source.serial = file->cached->serial;
+	file->source.cacheable_pages = page_cache_capacity(pages) / 2;
+}
+
 ZonedFile *
 file_open(FileEntry *entry, OpenMode mode)
 {
@@ -187,6 +212,8 @@ file_open(FileEntry *entry, OpenMode mode)
 	file->footer = file->cached->footer;
 	file->source.size = file->cached->identity.size;
 	file->source.file_id = file->footer->file_id;
+	if (zoned_enable_page_cache && mode != OPEN_UNCACHED)
+		use_page_cache(file);
 	entry->stamp = file->entry.stamp = file->cached->stamp;
 	entry->rows = file->entry.rows = file->footer->rows;
 	entry->bytes = file->entry.bytes = file->source.size;

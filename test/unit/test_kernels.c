@@ -85,15 +85,42 @@ check_match_codes(void)
 {
 	uint32_t entries = (1 << random_below(13)) + random_below(2);
 	uint32_t *codes = (uint32_t *) values;
+	uint64_t one_entry[BITMAP_WORDS(1 << 13)] = {0};
+	const uint64_t *entry_bits = random_below(2) ? bitmap : one_entry;
 
+	bit_set(one_entry, random_below(entries));
 	for (size_t i = 0; i < count; i++)
 	{
 		codes[i] = random_below(entries);
-		if (bit_test(bitmap, codes[i]))
+		if (bit_test(entry_bits, codes[i]))
 			bit_set((uint64_t *) want, i);
 	}
-	kernels->match_codes(codes, count, bitmap, entries, (uint64_t *) got);
+	kernels->match_codes(codes, count, entry_bits, entries, (uint64_t *) got);
 	return same_bitmap();
+}
+
+static bool
+check_compare_bounds(void)
+{
+	int64_t low = (int64_t) random_below(8) - 4;
+	int64_t high = low + (int64_t) random_below(4);
+	size_t ranges = count / 2;
+	uint8_t *flags = (uint8_t *) got;
+	bool is_right = true;
+
+	for (size_t i = 0; i < ranges; i++)
+	{
+		values[i] = (int64_t) random_below(12) - 6;
+		values[ranges + i] = values[i] + (int64_t) random_below(3);
+		flags[i] = 7;
+	}
+	kernels->compare_bounds(values, values + ranges, ranges, low, high, 1, 2, flags);
+	for (size_t i = 0; i < ranges; i++)
+		if (values[i] > high || values[ranges + i] < low)
+			is_right &= flags[i] == 6;
+		else
+			is_right &= flags[i] == (values[i] >= low && values[ranges + i] <= high ? 5 : 7);
+	return is_right;
 }
 
 static bool
@@ -252,6 +279,7 @@ static const struct
 } checks[] = {{"match_range", check_match_range},
 			  {"match_any", check_match_any},
 			  {"match_codes", check_match_codes},
+			  {"compare_bounds", check_compare_bounds},
 			  {"find", check_find},
 			  {"count_bits and bits_to_rows", check_bits},
 			  {"min_max, sum and count_repeats", check_aggregates},

@@ -70,6 +70,7 @@ extern void test_damage(void);
 extern void test_format(void);
 extern void test_intern(void);
 extern void test_kernels(void);
+extern void test_page_cache(void);
 extern void test_reads(void);
 
 #endif
