@@ -13,6 +13,10 @@ CALL twin('limited', many_maps(64));
 SELECT count, pruned FROM count_where('limited', 'k = 5');
 SELECT zoned_write('limited.zoned', 'TABLE limited', many_maps(65), overwrite => true);
 \echo :SQLSTATE
+
+-- "auto" counts as the five maps that it may become.
+SELECT rows FROM zoned_write('limited.zoned', 'TABLE limited', many_maps(59) || '{"aggregates": "auto"}', overwrite => true);
+SELECT rows FROM zoned_write('limited.zoned', 'TABLE limited', many_maps(60) || '{"aggregates": "auto"}', overwrite => true);
 SELECT zoned_write('limited.zoned', 'TABLE limited',
                    one_map(1, VARIADIC array_fill('min'::text, '{33}')), overwrite => true);
 \echo :SQLSTATE

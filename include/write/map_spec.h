@@ -24,7 +24,7 @@ typedef struct MapSpec
 	bool is_chosen;	  /* by the writer alone, so that it counts towards MAPS_SHARE */
 } MapSpec;
 
-#define MAX_CHOSEN_MAPS 4
+#define MAX_CHOSEN_MAPS 5
 
 /* It is no map, but has the writer choose some, and make sure that its columns can be looked up. */
 static inline bool
