@@ -8,7 +8,7 @@ PGFILEDESC = "zoned_fdw - columnar files with several zone maps"
 # The format and the codecs build without the server.
 PROTO = src/format/footer.pb-c
 CORE_OBJS = $(sort $(PROTO).o $(patsubst %.c,%.o,$(wildcard src/format/*.c src/codec/*.c)))
-SERVER_DIRS = store types document expr maps catalog write scan aggregate plan change fdw ddl commands
+SERVER_DIRS = s3 store types document expr maps catalog write scan aggregate plan change fdw ddl commands
 OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/*.c $(SERVER_DIRS:%=src/%/*.c)))
 
 CLI_OBJS = $(patsubst %.c,%.o,$(wildcard src/cli/*.c))
@@ -17,7 +17,7 @@ CORE_LIBS = -lxxhash -lprotobuf-c -lzstd -lm
 # CHECKS=1 turns our assertions on, and clobbers memory that we free.
 PG_CPPFLAGS = -Iinclude -Isrc/format $(if $(CHECKS),-DZONED_CHECKS,-DNDEBUG)
 PG_CFLAGS = -O3 -std=gnu11 -fvisibility=hidden -MMD -MP
-SHLIB_LINK = $(CORE_LIBS)
+SHLIB_LINK = $(CORE_LIBS) -lcurl -lexpat
 EXTRA_CLEAN = $(PROTO).c $(PROTO).h $(CLI_OBJS) $(OBJS:.o=.d) $(CLI_OBJS:.o=.d)
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))

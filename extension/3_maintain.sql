@@ -156,7 +156,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET DateStyle = ISO AS
 $$;
 
 -- The tables that zoned_maintain() has to look at in one of its phases, as things are now.
-CREATE FUNCTION _zoned_due(phase text, parent regclass, archive_after interval, drop_after interval, target text)
+CREATE FUNCTION _zoned_due(phase text, parent regclass, archive_after interval, offload_after interval, drop_after interval, target text)
 RETURNS SETOF regclass
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -177,13 +177,22 @@ BEGIN
         RETURN QUERY
         SELECT member FROM (SELECT @extschema@._zoned_tables_below(parent) UNION ALL SELECT to_regclass(target)) m(member)
         WHERE @extschema@._zoned_kind(member) = 'stored';
+    WHEN 'offload' THEN
+        RETURN QUERY
+        SELECT member
+        FROM (SELECT relid FROM @extschema@._zoned_partitions_older(parent, offload_after) old, pg_partition_tree(old)
+              WHERE old NOT IN (SELECT @extschema@._zoned_partitions_older(parent, drop_after))
+              UNION ALL
+              SELECT to_regclass(target) WHERE offload_after IS NOT NULL) m(member)
+        WHERE @extschema@._zoned_kind(member) = 'stored';
     END CASE;
 END
 $$;
 
 -- Takes one step, unless it is a dry run.  Returns what to report, or null if there was nothing to do.
 CREATE FUNCTION _zoned_step(
-    phase text, parent regclass, member regclass, drop_after interval, target text, maps jsonb, order_by text, dry_run boolean)
+    phase text, parent regclass, member regclass, offload_after interval, drop_after interval, target text, location text,
+    maps jsonb, order_by text, dry_run boolean)
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     name text := member;
@@ -194,6 +203,12 @@ DECLARE
 BEGIN
     IF phase = 'compact' THEN
         is_needed := @extschema@._zoned_needs_compaction(member);
+    ELSIF phase = 'offload' THEN
+        -- A target has rows of all ages, so each of its files is judged by itself.
+        SELECT * INTO done FROM @extschema@._zoned_offload_older(
+            member, location, CASE WHEN member = pg_catalog.to_regclass(target) THEN @extschema@._zoned_time_column(parent) END,
+            now() - offload_after, dry_run);
+        is_needed := done.files > 0;
     ELSIF phase = 'expire' THEN
         EXECUTE format('SELECT EXISTS (SELECT %s)', old_rows) INTO is_needed USING now() - drop_after;
     END IF;
@@ -219,31 +234,38 @@ BEGIN
         SELECT * INTO done FROM @extschema@._zoned_compact(member);
         RETURN format('compacted %s: %s files to %s, without %s deleted rows', name, done.files_before, done.files_after,
                       done.rows_removed);
+    WHEN 'offload' THEN
+        RETURN format('offloaded %s: %s files, %s bytes', name, done.files, done.bytes);
     END CASE;
 END
 $$;
 
-CREATE FUNCTION _zoned_check_maintenance(parent regclass, archive_after interval, drop_after interval, target text)
+CREATE FUNCTION _zoned_check_maintenance(
+    parent regclass, archive_after interval, offload_after interval, drop_after interval, target text, location text)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF parent IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'parent must not be null';
     END IF;
-    IF archive_after < '0' OR drop_after < '0' THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'archive_after and drop_after must not be negative',
+    IF least(archive_after, offload_after, drop_after) < '0' THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'archive_after, offload_after and drop_after must not be negative',
             HINT = 'Write an age without "ago", such as ''3 months''.';
     END IF;
-    IF @extschema@._zoned_time_column(parent) IS NULL AND target IS NOT NULL AND drop_after IS NOT NULL THEN
+    IF num_nulls(offload_after, location) = 1 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'offload_after and location must be given together';
+    END IF;
+    IF @extschema@._zoned_time_column(parent) IS NULL AND target IS NOT NULL AND coalesce(drop_after, offload_after) IS NOT NULL THEN
         RAISE feature_not_supported USING
             MESSAGE = format('cannot tell the age of a target''s rows, since %s is partitioned by an expression', parent),
-            HINT = 'Leave out drop_after, and use DELETE.';
+            HINT = 'Leave out drop_after and offload_after, and use DELETE and zoned_offload().';
     END IF;
 END
 $$;
 
 CREATE PROCEDURE zoned_maintain(
     parent regclass, archive_after interval DEFAULT NULL, drop_after interval DEFAULT NULL, target text DEFAULT NULL,
-    maps jsonb DEFAULT NULL, order_by text DEFAULT NULL, dry_run boolean DEFAULT false)
+    maps jsonb DEFAULT NULL, order_by text DEFAULT NULL, dry_run boolean DEFAULT false,
+    offload_after interval DEFAULT NULL, location text DEFAULT NULL)
 LANGUAGE plpgsql AS $$
 DECLARE
     phase text;
@@ -254,10 +276,10 @@ DECLARE
 BEGIN
     target := @extschema@._zoned_qualify(target);
     dry_run := dry_run IS NOT FALSE;
-    PERFORM @extschema@._zoned_check_maintenance(parent, archive_after, drop_after, target);
+    PERFORM @extschema@._zoned_check_maintenance(parent, archive_after, offload_after, drop_after, target, location);
 
-    FOREACH phase IN ARRAY ARRAY['drop', 'archive', 'expire', 'compact'] LOOP
-        FOREACH member IN ARRAY ARRAY(SELECT @extschema@._zoned_due(phase, parent, archive_after, drop_after, target)) LOOP
+    FOREACH phase IN ARRAY ARRAY['drop', 'archive', 'expire', 'compact', 'offload'] LOOP
+        FOREACH member IN ARRAY ARRAY(SELECT @extschema@._zoned_due(phase, parent, archive_after, offload_after, drop_after, target)) LOOP
             IF NOT dry_run THEN
                 COMMIT;
                 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -266,8 +288,9 @@ BEGIN
                 PERFORM pg_advisory_xact_lock(hashtext('zoned_maintain'), parent::oid::int);
             END IF;
             BEGIN
-                CONTINUE WHEN member NOT IN (SELECT @extschema@._zoned_due(phase, parent, archive_after, drop_after, target));
-                report := @extschema@._zoned_step(phase, parent, member, drop_after, target, maps, order_by, dry_run);
+                CONTINUE WHEN member NOT IN (SELECT @extschema@._zoned_due(phase, parent, archive_after, offload_after, drop_after, target));
+                report := @extschema@._zoned_step(phase, parent, member, offload_after, drop_after, target, location, maps, order_by,
+                                                  dry_run);
                 IF report IS NOT NULL THEN
                     RAISE NOTICE '%', report;
                 END IF;

@@ -4,14 +4,13 @@
 CREATE FUNCTION zoned_forget(zoned_table regclass, file text) RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
--- Of a parent's partitions, it takes those that have a record or are writable.
+-- Of a parent's partitions, it takes those that have a storage or are writable.
 CREATE FUNCTION zoned_claim(zoned_table regclass) RETURNS void
 LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM @extschema@._zoned_claim(member)
     FROM @extschema@._zoned_tables_below(zoned_table) member JOIN pg_foreign_table ON ftrelid = member
-    WHERE @extschema@._zoned_kind(member) = 'file'
-      AND EXISTS (SELECT FROM pg_options_to_table(ftoptions) WHERE option_name = 'storage'
+    WHERE EXISTS (SELECT FROM pg_options_to_table(ftoptions) WHERE option_name = 'storage'
                   OR CASE option_name WHEN 'writable' THEN option_value::boolean END);
 END
 $$;

@@ -16,8 +16,16 @@ extern bool zoned_enable_join_keys;
 extern bool zoned_enable_ordered_scan;
 extern bool zoned_enable_merge;
 extern bool zoned_enable_page_cache;
+extern bool zoned_enable_read_ahead;
 extern bool zoned_restore_rows;
 extern int zoned_footer_cache_kb;
+
+/* Of object storage. */
+extern char *zoned_cache_directory;
+extern int zoned_cache_kb;
+extern int zoned_request_timeout_ms;
+extern int zoned_retry_time_ms;
+extern double zoned_request_cost;
 
 extern void settings_init(void);
 

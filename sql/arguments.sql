@@ -115,7 +115,9 @@ CREATE FOREIGN TABLE f (k int OPTIONS (missing_null 'on', missing_value '1'))
     SERVER zoned OPTIONS (file 'a');
 \echo :SQLSTATE
 
--- The server takes no options.
+-- The extension's own server takes no options, since a dump would lose them.
+ALTER SERVER zoned OPTIONS (scope 's3://bucket', endpoint 'http://localhost');
+\echo :SQLSTATE
 ALTER SERVER zoned OPTIONS (directory '/');
 \echo :SQLSTATE
 

@@ -192,10 +192,11 @@ FROM explain_whole($$
 $$) plan;
 RESET jit;
 
--- The writer's memory does not grow with rows either.  The samples are written to the file.
+-- Once it holds a full group of chunks, the writer's memory does not grow with rows either.
+-- The samples are written to the file.
 SELECT rows FROM zoned_write('memory.zoned', $$
     SELECT k,
-           repeat(md5(k::text), 8) AS wide,
+           repeat(md5(k::text) || md5((-k)::text) || md5((k + 0.5)::text), 3) AS wide,
            CASE WHEN k % 50000 = 0 AND k > 150000 THEN memory_used() END AS used
     FROM generate_series(1, 500000) k
 $$);

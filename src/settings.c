@@ -6,6 +6,9 @@
 
 #include "compat.h"
 
+#include <float.h>
+#include <limits.h>
+
 #include <limits.h>
 
 #include "utils/guc.h"
@@ -24,8 +27,14 @@ bool zoned_enable_join_keys;
 bool zoned_enable_ordered_scan;
 bool zoned_enable_merge;
 bool zoned_enable_page_cache;
+bool zoned_enable_read_ahead;
 bool zoned_restore_rows;
 int zoned_footer_cache_kb;
+char *zoned_cache_directory;
+int zoned_cache_kb;
+int zoned_request_timeout_ms;
+int zoned_retry_time_ms;
+double zoned_request_cost;
 static int widest_kernels;
 
 static const struct config_enum_entry kernel_sets[] = {
@@ -50,6 +59,30 @@ static void
 define_switch(const char *name, const char *description, bool *variable)
 {
 	DefineCustomBoolVariable(name, description, NULL, variable, true, PGC_USERSET, GUC_EXPLAIN,
+							 NULL, NULL, NULL);
+}
+
+static void
+define_bucket_settings(void)
+{
+	DefineCustomIntVariable("zoned_fdw.cache_size",
+							"Sets the disk space for bytes that have been fetched from buckets.",
+							NULL, &zoned_cache_kb, 1024 * 1024, 0, INT_MAX, PGC_SUSET, GUC_UNIT_KB,
+							NULL, NULL, NULL);
+	DefineCustomStringVariable("zoned_fdw.cache_directory",
+							   "Sets where those bytes are kept, if not in the data directory.",
+							   NULL, &zoned_cache_directory, "", PGC_SUSET, 0, check_directory,
+							   NULL, NULL);
+	DefineCustomIntVariable("zoned_fdw.request_timeout",
+							"Sets how long a request to a bucket may go without progress.", NULL,
+							&zoned_request_timeout_ms, 10000, 1, 3600000, PGC_USERSET, GUC_UNIT_MS,
+							NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"zoned_fdw.retry_time", "Sets for how long a request that has failed is tried again.", NULL,
+		&zoned_retry_time_ms, 30000, 0, 3600000, PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
+	DefineCustomRealVariable("zoned_fdw.request_cost",
+							 "Sets the planner's estimate of the cost of a round trip to a bucket.",
+							 NULL, &zoned_request_cost, 4000, 0, DBL_MAX, PGC_USERSET, GUC_EXPLAIN,
 							 NULL, NULL, NULL);
 }
 
@@ -80,6 +113,8 @@ settings_init(void)
 				  &zoned_enable_merge);
 	define_switch("zoned_fdw.enable_page_cache",
 				  "Lets a session keep the pages that its lookups read.", &zoned_enable_page_cache);
+	define_switch("zoned_fdw.enable_read_ahead", "Lets scans ask for bytes before they need them.",
+				  &zoned_enable_read_ahead);
 	DefineCustomBoolVariable("zoned_fdw.restore_rows",
 							 "Lets a dump that is being restored insert into stored tables.", NULL,
 							 &zoned_restore_rows, false, PGC_USERSET, 0, NULL, NULL, NULL);
@@ -91,5 +126,6 @@ settings_init(void)
 							 "Sets the widest instructions to use, where the processor has them.",
 							 NULL, &widest_kernels, KERNELS_AVX512, kernel_sets, PGC_USERSET,
 							 GUC_EXPLAIN, NULL, assign_kernels, NULL);
+	define_bucket_settings();
 	MarkGUCPrefixReserved("zoned_fdw");
 }

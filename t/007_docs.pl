@@ -22,7 +22,8 @@ for my $page (glob "$FindBin::RealBin/../README.md $FindBin::RealBin/../docs/*.m
 	my $files = tempdir(TMPDIR => 1, CLEANUP => 1);
 	my $sql = join q{}, $text =~ /^```sql\n(.*?)^```/gmsx;
 
-	next if $sql eq q{};
+	# t/018_bucket_files.pl runs the page that needs a bucket.
+	next if $sql eq q{} || $sql =~ /endpoint/x;
 	$sql =~ s{/srv/archive|/tmp}{$files}gx;
 	make_directory("$files/$_") for $text =~ m{^sudo[ ]install.*/srv/archive/(\w+)$}gmx;
 	$sql = "CREATE EXTENSION zoned_fdw; $sql" if $sql !~ /CREATE[ ]EXTENSION[ ]zoned_fdw/x;

@@ -6,7 +6,7 @@ use IPC::Run qw(run);
 use Test::More;
 
 # A folder may use only those before it.  settings.c is there for all that run in the server.
-my @folders = qw(format codec settings store types document expr maps catalog write scan aggregate plan
+my @folders = qw(format codec settings s3 store types document expr maps catalog write scan aggregate plan
   change fdw ddl commands);
 my %level = map { $folders[$_] => $_ } 0 .. $#folders;
 
@@ -53,7 +53,7 @@ is($loops, '', 'no files depend on each other');
 
 my @calls = grep { $_->[1] =~ $file_system_call } @uses;
 ok(scalar(grep { $_->[0] =~ m{^src/store/} } @calls), 'src/store calls the file system');
-is(join("\n", map { "$_->[0] calls $_->[1]" } grep { $_->[0] !~ m{^src/store/} } @calls),
-	'', 'nothing else does');
+is(join("\n", map { "$_->[0] calls $_->[1]" } grep { $_->[0] !~ m{^src/(?:store|s3)/} } @calls),
+	'', 'nothing else does, but for the cache and the credentials of buckets');
 
 done_testing();

@@ -17,6 +17,12 @@ extern Storage *table_record(Relation relation, Snapshot snapshot);
 /* A list of FileEntry, which may be empty.  Without a snapshot, it is the latest. */
 extern List *list_outside_files(Relation relation, Snapshot snapshot);
 
+/* Is it a partition that even to list would take a request?  It gets none unless it is scanned. */
+extern bool is_remote_partition(Relation relation);
+
+/* The rows of the files in its record, which takes no look at them. */
+extern uint64 count_recorded_rows(Relation relation);
+
 /* Fails if the location is a file or a glob. */
 extern void check_may_be_writable(Relation relation, const char *location);
 

@@ -88,6 +88,9 @@ extern int table_find_row(Table *table, uint64 row);
 extern TableFile *table_open_file(Table *table, int index);
 extern void table_release_file(Table *table, TableFile *file);
 
+/* Opens a file that is not in use, and keeps it open until it has been used and released. */
+extern TableFile *table_hold_file(Table *table, int index);
+
 /* In place of the release, for a file that will not be needed again. */
 extern void table_close_file(Table *table, TableFile *file);
 

@@ -24,6 +24,7 @@
 extern ZonedFile *open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode);
 
 /* Opens a table, which the caller must own, and which must be of the kind asked for. */
+extern Relation open_own_table(Oid table, LOCKMODE mode);
 extern Relation open_own_zoned_table(Oid table, LOCKMODE mode);
 extern Relation open_own_stored_table(Oid table, LOCKMODE mode);
 extern Relation open_own_heap(Oid table, LOCKMODE mode);

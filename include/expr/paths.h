@@ -7,6 +7,7 @@
 
 #include "document/document_reader.h"
 #include "expr/condition.h"
+#include "expr/input.h"
 
 typedef struct PathColumn
 {
@@ -23,6 +24,9 @@ extern bool path_columns_equal(const PathColumn *a, const PathColumn *b);
 
 /* The column for a path, which this adds to the scope's schema.  NULL if there is no room. */
 extern Var *path_variable(const Scope *scope, PathColumn path);
+
+/* The columns, and the paths, that some expressions are computed from. */
+extern ColumnSet *columns_read_by(const Scope *scope, List *exprs);
 
 /* Returns an expression with the same values, or the very same one if the table has no jsonb. */
 extern Expr *use_path_columns(const Scope *scope, Expr *expr);

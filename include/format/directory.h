@@ -18,6 +18,14 @@ typedef struct Range
 	uint64_t end;
 } Range;
 
+/* For qsort(). */
+static inline int
+compare_range_starts(const void *a, const void *b)
+{
+	return (((const Range *) a)->start > ((const Range *) b)->start) -
+		   (((const Range *) a)->start < ((const Range *) b)->start);
+}
+
 /* How a file's rows are cut into zones, or into chunks.  The functions say "zone" for both. */
 typedef struct Partitioning
 {

@@ -38,10 +38,14 @@ typedef struct Source
 	/* Fills every request, or fails.  A slow store can fetch several at once. */
 	void (*read)(struct Source *source, const ReadRequest *requests, int count);
 
+	/* Only for a slow store: says that some bytes will be read soon. */
+	void (*prefetch)(struct Source *source, uint64_t offset, uint64_t len);
+
 	/* Optional: where pages are kept, the file's number there, and how many more may be added. */
 	struct PageCache *pages;
 	uint64_t serial;
 	uint64_t cacheable_pages;
+	uint64_t cached_reads; /* that it has served whole */
 
 	/* Optional: may report a better cause for what looks like damage. */
 	void (*before_failing)(struct Source *source);

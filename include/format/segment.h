@@ -28,11 +28,21 @@ segment_stored_size(uint64_t length)
 	return length + (length + PAGE_BYTES - 1) / PAGE_BYTES * sizeof(uint64_t);
 }
 
+/* GCC would put slower code of its own in place of a memcpy() that it knows to be this short. */
+static inline void
+copy_page(char *dest, const char *page, size_t size)
+{
+	memmove(dest, page, size);
+}
+
 extern uint64_t checksum(const void *data, size_t len, uint64_t seed);
 
 /* Appends to out the stored form of data, which will lie at the given file offset. */
 extern void segment_frame(ByteBuffer *out, const void *data, size_t len, uint64_t file_id,
 						  uint64_t offset);
+
+/* Tells a slow source that some of a segment's bytes will be read soon. */
+extern void segment_prefetch(Source *source, Extent extent, uint64_t start, uint64_t len);
 
 /*
  * A segment with room for all of its bytes, which are read on first use.

@@ -41,6 +41,7 @@ typedef struct Pruner
 	/* After pruner_run(): the Outcomes of each qual, and of all together. */
 	Spans *qual_outcomes;
 	Spans live;
+	bool has_probed; /* a Bloom filter has been asked, so few of the live rows are likely to pass */
 	Spans *row_kinds; /* by leaf: the RowKinds that the maps have not ruled out */
 
 	/* Private. */
@@ -57,6 +58,13 @@ extern bool pruner_start(Pruner *pruner);
  * report for their union.  The observer may be NULL.
  */
 extern void pruner_run(Pruner *pruner, Range rows, MapObserver observe, void *arg);
+
+/*
+ * Runs the maps of several whole files, one map of each at a time, so that they share their round
+ * trips.  Each must have been started, and have live rows.  A later pass then reads nothing.  The
+ * list is used up.
+ */
+extern void pruners_run_together(List *pruners);
 
 /* Reports the maps as unused, for a pass that does not prune.  The live rows are given as NULL. */
 extern void pruner_report_idle(Pruner *pruner, Range rows, MapObserver observe, void *arg);

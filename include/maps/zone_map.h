@@ -23,6 +23,7 @@ typedef struct ZoneMap
 	List *columns;			 /* a cache for zone_map_statistics() */
 	Size run_bytes;			 /* the memory of the loaded runs */
 	uint64 unreported_bytes; /* read for something other than pruning */
+	bool only_hints;		 /* a probe then says what it would read, and finds nothing */
 } ZoneMap;
 
 /* Reads nothing. */
@@ -42,6 +43,9 @@ extern const Run *statistic_run(Statistic *statistic, uint64 zone);
 
 /* The zones and the envelope of that run, without reading it. */
 extern Envelope statistic_envelope(Statistic *statistic, uint64 zone, Range *zones);
+
+/* Hints that that run will be loaded, and gives its zones. */
+extern Range statistic_prefetch_run(Statistic *statistic, uint64 zone);
 
 /* The least and greatest of some integers or floats.  OPEN_ENVELOPE for other values, or none. */
 extern Envelope envelope_of(const Vector *values);

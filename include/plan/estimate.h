@@ -43,13 +43,14 @@ typedef struct Estimate
 {
 	Bitmapset *attributes;	 /* that the plan above needs, as pull_varattnos() gives them */
 	bool has_system_columns; /* among those, or in a qual */
-	bool is_unreadable;		 /* some file is missing or damaged, or does not fit the table */
+	bool is_unreadable;		 /* some file is missing, damaged or unfit, or we may not look at it */
 	int ncolumns;
 	ColumnEstimate *columns;
 	List *paths; /* of PathEstimate, for the jsonb paths that the query may group by */
 	int files;
 	double all_files; /* files in all partitions, assuming that each has as many as this */
 	int live_files;	  /* those that their footers do not rule out */
+	int remote_files; /* of those, in a bucket */
 	double live_rows; /* all rows of those files */
 	double scanned;	  /* rows that the maps will leave */
 	double certain;	  /* of those, known to pass */

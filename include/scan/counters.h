@@ -7,6 +7,8 @@
 #ifndef ZONED_COUNTERS_H
 #define ZONED_COUNTERS_H
 
+#include "s3/usage.h"
+
 #include "maps/prune.h"
 
 typedef struct MapCounters
@@ -24,6 +26,7 @@ typedef struct Counters
 	uint64 rows_removed;
 	uint64 evaluated_singly;
 	uint64 bytes_read;
+	BucketUsage bucket;
 	uint64 zones_answered;
 	uint64 zones_skipped;			 /* by an ordered scan, which had better rows */
 	uint64 passed_over[STRIP_CELLS]; /* rows that a pass began with, by cell */

@@ -9,6 +9,7 @@
 
 #include "scan/counters.h"
 #include "scan/filter.h"
+#include "scan/read_ahead.h"
 
 typedef struct ZonedScan
 {
@@ -17,12 +18,14 @@ typedef struct ZonedScan
 	EvalContext *context; /* of all expressions that are evaluated for the batch */
 	Filter *filter;
 	MemoryContext scratch;
+	ReadAhead *ahead;
 	struct SharedScan *shared; /* in a parallel scan */
 
 	Counters *counters; /* NULL except under EXPLAIN ANALYZE */
 
 	TableFile *file;
 	int next_file;
+	int prepared_files;	  /* see prepare_remote_files() */
 	Range piece;		  /* of the file: what was pruned last, less what has been handed out */
 	const Pruner *pruner; /* knows its live rows; NULL if pruning is off */
 	Range rows;			  /* handed out, and not yet in a batch */
@@ -75,6 +78,9 @@ extern uint64 scan_row_number(ZonedScan *scan, uint32 i);
 
 /* Narrows the batch to the rows that pass. */
 extern void scan_finish_filter(ZonedScan *scan);
+
+/* Adds to the counters, if there are any, what has been asked of buckets since some time. */
+extern void scan_count_requests(ZonedScan *scan, const BucketUsage *before);
 
 /* Brings the count of bytes up to date. */
 extern void scan_count_bytes(ZonedScan *scan);

@@ -12,7 +12,7 @@ typedef enum OpenMode
 {
 	OPEN_NOW,	   /* holds on to this version, as far as the store can */
 	OPEN_LAZILY,   /* if the footer is cached, waits for the first read to open the file */
-	OPEN_UNCACHED, /* reads the footer afresh */
+	OPEN_UNCACHED, /* reads everything afresh */
 } OpenMode;
 
 typedef struct ZonedFile
@@ -23,6 +23,7 @@ typedef struct ZonedFile
 
 	/* Private to file.c. */
 	const Store *store;
+	OpenMode mode;
 	StoreFile *opened; /* NULL until the store has opened it */
 	struct CachedFooter *cached;
 	MemoryContextCallback cleanup;
@@ -41,7 +42,9 @@ file_has_been_read(const ZonedFile *file)
 	return file->opened != NULL || file->source.bytes_read > 0;
 }
 
-/* Says that a segment will be read soon. */
-extern void file_prefetch(ZonedFile *file, Extent extent);
+extern bool file_takes_hints(const ZonedFile *file);
+
+/* Says that some bytes will be read soon. */
+extern void file_prefetch(ZonedFile *file, Range bytes);
 
 #endif

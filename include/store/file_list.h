@@ -32,6 +32,15 @@ extern bool file_list_is_current(const Storage *storage, Snapshot snapshot);
 /* Adds a finished file to the list.  Of the entry, it needs all but the names. */
 extern void file_list_add(StorageWriter *writer, const FileEntry *entry);
 
+/* Deletes all that is left of a file whose entry has been deleted. */
+extern void file_list_purge(const Storage *storage, int64 file, CommandId command);
+
+/*
+ * Forgets where a file has been offloaded to, if it has.  What lies there is left for
+ * zoned_cleanup().
+ */
+extern void file_list_give_up_copy(const Storage *storage, int64 file, CommandId command);
+
 /* The "column" of a ListedBounds, from the names that a footer has for a column and its type. */
 extern uint64 listed_column_key(const char *name, const char *type);
 

@@ -14,4 +14,10 @@ extern uint64 database_identity(void);
 /* It is the same after a failover, but not in another database.  It is never zero. */
 extern uint64 database_lineage(void);
 
+/* As database_identity(), but it also differs on another host. */
+extern uint64 object_owner_identity(void);
+
+/* For a name that no other server will make up. */
+extern uint64 random_number(void);
+
 #endif

@@ -11,6 +11,7 @@ extern void require_write_role(const char *action);
 
 /* Makes a location as a user gave it whole: a relative path starts at zoned_fdw.directory. */
 extern char *resolve_location(const char *location);
+extern bool can_resolve_location(const char *location);
 
 /* Splits a whole location at its last slash. */
 extern void split_path(const char *path, char **directory, char **name);

@@ -23,6 +23,7 @@ typedef enum ItemKind
 	ITEM_CLAIM = 'C',	/* which database may write a file table's files: see file_record.c */
 	ITEM_VERSION = 'V', /* its number is STORAGE_VERSION */
 
+	ITEM_COPY = 'c',	 /* says where a file has been offloaded to: see offload_item.c */
 	ITEM_DELETION = 'd', /* a mark on some of a file's rows: see marks.c */
 	ITEM_ENTRY = 'e',	 /* puts a file in the table's list: see file_list.c */
 	ITEM_FOOTER = 'f', /* the end of a file, from the start of its footer; or all of a short one */
@@ -57,6 +58,7 @@ typedef struct Storage
 	Oid oid;
 	const char *table; /* the stored table's name, with its schema and quoted */
 	Snapshot snapshot; /* by which its files are read */
+	Oid owner;
 } Storage;
 
 /* Looks for a table's storage by its name, and fails unless that table may use it. */
@@ -140,6 +142,9 @@ extern void storage_check_snapshot(const Storage *storage);
 
 /* The transaction that put up the barrier.  Invalid if there is none, or if that is long past. */
 extern TransactionId storage_barrier_xid(const Storage *storage);
+
+/* Has it not even a page? */
+extern bool storage_is_empty(const Storage *storage);
 
 /* Could rows be added to it?  Not while it is being restored, and lacks its primary key. */
 extern bool storage_has_key(Relation heap);

@@ -30,8 +30,8 @@ extern bool storage_delete(const Storage *storage, ItemPointer item, CommandId c
 extern bool storage_delete_items(const Storage *storage, ItemKind kind, int64 file,
 								 CommandId command, bool wait);
 
-/* Deletes all that is left of a file whose entry has been deleted. */
-extern void storage_purge_file(const Storage *storage, int64 file, CommandId command);
+/* Inserts an item that every snapshot sees.  The storage must be new in this subtransaction. */
+extern void storage_insert_frozen(const Storage *storage, const StorageItem *item);
 
 /* Empties the storage, as TRUNCATE does a heap. */
 extern void storage_truncate(const Storage *storage);

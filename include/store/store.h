@@ -2,11 +2,11 @@
  * store.h
  *	  The interface behind which each place for a file's bytes lives.
  *
- * A store is a kind of place: the file system, or the database.  It reads ranges of a file and
- * writes new files, and knows nothing of what is in them.  A store outside the database is picked
- * by a file's location, and also says which files a location stands for.
+ * A store is a kind of place: the file system, a bucket, or the database.  It reads ranges of a
+ * file and writes new files, and knows nothing of what is in them.  A store outside the database is
+ * picked by a file's location, and also says which files a location stands for.
  *
- * No code outside src/store makes a file-system call.  A new store is a file that fills
+ * No code outside src/store and src/s3 makes a file-system call.  A new store is a file that fills
  * in a Store, and a line in store.c.
  */
 #ifndef ZONED_STORE_H
@@ -14,6 +14,7 @@
 
 #include "nodes/pg_list.h"
 
+#include "format/directory.h"
 #include "format/host.h"
 
 #define ZONED_SUFFIX ".zoned"
@@ -28,6 +29,14 @@ typedef struct ListedBounds
 	int64 greatest;
 } ListedBounds;
 
+/* Where a stored table's file has gone, and which of its parts have stayed in the storage too. */
+typedef struct Offloaded
+{
+	const char *location; /* as it was given */
+	int nkept;
+	const Range *kept; /* of the parts' numbers; sorted, and apart from each other */
+} Offloaded;
+
 /* What a table's storage says of a file, besides what a FileEntry has. */
 typedef struct StoredFile
 {
@@ -39,6 +48,7 @@ typedef struct StoredFile
 	bool has_marks;		  /* some of its rows may be deleted */
 	int nbounds;
 	const ListedBounds *bounds;
+	const Offloaded *offloaded; /* NULL if all of it is in the storage */
 } StoredFile;
 
 /* A file of a table.  Its first opening fixes the version that a scan will read. */
@@ -51,6 +61,8 @@ typedef struct FileEntry
 	uint64 bytes;
 	const StoredFile *stored;	/* NULL unless it is a stored table's */
 	const StoredFile *recorded; /* NULL unless it lies outside, and is in its table's record */
+	Oid role;					/* whose user mapping reaches it, if it is in a bucket */
+	struct KnownObject *object; /* what the bucket has said of it so far; may be NULL */
 } FileEntry;
 
 /* Which file something is, whatever its name.  Only its store knows what the numbers mean. */
@@ -68,6 +80,13 @@ typedef struct FileIdentity
 	uint64 version[2];
 	bool is_settled; /* any later change to the file is sure to change the version */
 } FileIdentity;
+
+static inline bool
+is_surely_unchanged(const FileIdentity *then, const FileIdentity *now)
+{
+	return then->is_settled && then->size == now->size &&
+		   memcmp(then->version, now->version, sizeof(now->version)) == 0;
+}
 
 /* A store begins its own structs for an open file and for a new one with this. */
 typedef struct StoreFile
@@ -87,7 +106,8 @@ typedef enum PublishMode
 {
 	PUBLISH_NEW, /* the name must be free */
 	PUBLISH_OVERWRITE,
-	PUBLISH_UNIQUE /* the name was made up for the occasion, so no one else can want it */
+	PUBLISH_UNIQUE, /* the name was made up for the occasion, so no one else can want it */
+	PUBLISH_UNSEEN	/* and no one looks for it before commit, so it may appear at once, and stay */
 } PublishMode;
 
 /* What to do with the version that an interrupted overwrite has put aside. */
@@ -114,57 +134,72 @@ struct Store
 
 	/*
 	 * Only for a store that has locations: the files that this transaction sees, with those that it
-	 * has written.  None is opened.
+	 * has written.  None is opened.  The role is the one whose credentials a bucket gets.
 	 */
 	bool (*serves)(const char *location);
-	LocationKind (*kind_of)(const char *location);
-	List *(*list)(const char *location);			 /* of FileEntry, by name; may be empty */
-	FileEntry *(*find)(const char *location);		 /* the file need not exist */
-	List *(*list_directories)(const char *location); /* the names of those in a directory */
+	LocationKind (*kind_of)(const char *location, Oid role);
+	List *(*list)(const char *location, Oid role);		/* of FileEntry, by name; may be empty */
+	FileEntry *(*find)(const char *location, Oid role); /* the file need not exist */
+	List *(*list_directories)(const char *location,
+							  Oid role); /* the names of those in a directory */
 
 	/* The same text for all ways to name one place.  Its last part need not exist. */
 	char *(*canonical)(const char *location);
 
 	/* The locations of versions that an overwrite has put aside, because it has not committed. */
-	List *(*old_versions)(const char *location);
+	List *(*old_versions)(const char *location, Oid role);
 
 	/* Reading.  The entry must last as long as the open file. */
 	FileIdentity (*identify)(const FileEntry *entry);
-	StoreFile *(*open)(const FileEntry *entry, FileIdentity *identity);
+	StoreFile *(*open)(const FileEntry *entry, bool uses_cache, FileIdentity *identity);
 	void (*close)(StoreFile *file);
 
 	/* Fills every request, and returns false if the file ends before one does. */
 	bool (*read)(StoreFile *file, const ReadRequest *requests, int count);
 
-	/* Says that a range will be read soon.  This is only a hint, and may be NULL. */
+	/* These may be NULL.  The first two say that a range, or a file's footer, will be read soon. */
 	void (*prefetch)(StoreFile *file, uint64 offset, uint64 len);
+	void (*prefetch_footer)(const FileEntry *entry);
+	void (*forget)(StoreFile *file); /* drops copies of its bytes, since those seem damaged */
 
 	/*
 	 * Writing.  The transaction owns a new file: it can read it once that is finished, others
 	 * can from its commit, and a rollback removes it.
 	 */
-	StoreFile *(*create)(const char *location, PublishMode mode);
+	StoreFile *(*create)(const char *location, PublishMode mode, Oid role);
 	void (*append)(StoreFile *file, const void *data, size_t len);
 	void (*finish)(StoreFile *file, const void *footer, size_t len); /* with the trailer */
 
 	/* Removes what writers that crashed have left in a directory. */
-	void (*clean_up)(const char *location, Cleanup *cleanup);
+	void (*clean_up)(const char *location, Oid role, Cleanup *cleanup);
+
+	/* Removes a file at once, whatever becomes of the transaction.  It need not exist. */
+	void (*remove)(const char *location, Oid role);
 };
 
 /* Takes a location that resolve_location() has made whole. */
 extern const Store *store_for(const char *location);
 extern const Store *store_of(const FileEntry *entry);
 
+/* Do some of its bytes lie in a bucket, where each read takes a round trip? */
+extern bool is_remote(const FileEntry *entry);
+
 static inline List *
-list_files(const char *location)
+list_files(const char *location, Oid role)
 {
-	return store_for(location)->list(location);
+	return store_for(location)->list(location, role);
 }
 
-static inline bool
-is_directory(const char *location)
+static inline FileEntry *
+find_file(const char *location, Oid role)
 {
-	return store_for(location)->kind_of(location) == LOCATION_DIRECTORY;
+	return store_for(location)->find(location, role);
+}
+
+static inline LocationKind
+location_kind(const char *location, Oid role)
+{
+	return store_for(location)->kind_of(location, role);
 }
 
 static inline char *

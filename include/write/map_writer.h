@@ -43,6 +43,9 @@ extern void map_writer_add(MapWriter *map, Output *output, const ChunkColumn *ch
 /* Frees memory that a column's statistics hold, by ending runs early and spilling hashes. */
 extern void map_writer_shrink(MapWriter *map, Output *output, int column);
 
+/* Writes what is left of its runs.  This comes before map_writer_finish(). */
+extern void map_writer_end_runs(MapWriter *map, Output *output);
+
 /* Writes what is left, and adds the map to the footer, whose data layout must be complete. */
 extern void map_writer_finish(MapWriter *map, Output *output, Footer *footer);
 

@@ -17,6 +17,7 @@ typedef struct Output
 	uint64 file_id;
 	uint64 written;		  /* bytes already passed to the store */
 	ByteBuffer unwritten; /* the bytes that follow those */
+	uint64 held;		  /* bytes of chunks that have yet to be given a place */
 	uint64 map_bytes;
 	uint64 chosen_map_bytes; /* of those, in maps that nobody has asked for */
 	MemoryContext memory;	 /* of the buffers and the encoder */
@@ -30,6 +31,13 @@ static inline uint64
 output_size(const Output *output)
 {
 	return output->written + output->unwritten.len;
+}
+
+/* What the file would take if it ended now, without its footer. */
+static inline uint64
+output_total(const Output *output)
+{
+	return output_size(output) + output->held;
 }
 
 /* Appends bytes as a segment, with checksums, and returns where they are. */

@@ -27,8 +27,10 @@ typedef struct TableWriter
 	Tuplesortstate *sort;
 	List *first_rows; /* of MinimalTuple, until there are enough for maps */
 	int64 file_id;	  /* zero until it has been chosen */
-	uint64 tag;		  /* for the names of a file table's files */
-	char *name;		  /* of the present one */
+	char *offload_to; /* where that file goes, if not into the storage */
+	struct Offloading *offloading;
+	uint64 tag; /* for the names of a file table's files */
+	char *name; /* of the present one */
 } TableWriter;
 
 typedef struct WrittenFile
@@ -53,8 +55,11 @@ extern void table_writer_add(TableWriter *writer, TupleTableSlot *slot);
 extern void table_writer_add_vectors(TableWriter *writer, const Vector *const *vectors,
 									 uint32 count, uint64 total);
 
-/* Gives the next file the place in the list of one that it replaces. */
-extern void table_writer_follow(TableWriter *writer, int64 replaced);
+/*
+ * Takes the FileEntry of each file that the next one replaces.  It gets the first's place in the
+ * list, and is offloaded if any of them was.
+ */
+extern void table_writer_follow(TableWriter *writer, List *replaced);
 
 /* Makes a file of the rows since the last one, unless there are none.  More may be added. */
 extern WrittenFile table_writer_end_file(TableWriter *writer);

@@ -5,6 +5,7 @@
 #ifndef ZONED_WRITER_STATE_H
 #define ZONED_WRITER_STATE_H
 
+#include "write/chunk_group.h"
 #include "write/map_writer.h"
 #include "write/profile.h"
 #include "write/splitter.h"
@@ -58,6 +59,7 @@ struct Writer
 	uint64 rows; /* in finished chunks */
 	uint64 chunks;
 	uint64 even_length; /* rows in each chunk (the last may be short); zero if they vary */
+	ChunkGroup group;
 	Spool directory;
 	Spool row_ends;
 };

@@ -33,7 +33,8 @@ need_postgres() {
 need_build_tools() {
 	PG_CONFIG=${PG_CONFIG:-pg_config}
 	need_packages gcc libc6-dev make rsync locales \
-		libxxhash-dev libprotobuf-c-dev protobuf-c-compiler libzstd-dev libjson-c-dev
+		libxxhash-dev libprotobuf-c-dev protobuf-c-compiler libzstd-dev libjson-c-dev \
+		libcurl4-openssl-dev libexpat1-dev
 	need_postgres "$PG_CONFIG"
 	major=$(major_of "$PG_CONFIG")
 	((major >= 15)) || die "PostgreSQL $major is too old; point PG_CONFIG at 15 or later"
@@ -45,15 +46,19 @@ major_of() { "$1" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
 need_conda() {
 	local prefix=$cache/conda/$1
 	shift
-	[[ ! -e $prefix/.complete ]] || return 0
+	[[ $(cat "$prefix/.complete" 2>/dev/null) != "$*" ]] || return 0
 	command -v micromamba >/dev/null || die "micromamba is needed to install $*"
 	say "installing $* from conda-forge"
 	rm -rf "$prefix"
 	micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2
-	touch "$prefix/.complete"
+	echo "$*" >"$prefix/.complete"
 }
 
 # The benchmark's Python and its linters, in $cache/conda/python.
 need_conda_python() {
-	need_conda python python=3.12 python-duckdb=1.5.1 pyarrow psycopg ruff=0.16 mypy
+	need_conda python python=3.12 python-duckdb=1.5.1 duckdb-extension-httpfs=1.5.1 \
+		pyarrow psycopg ruff=0.16 mypy
 }
+
+# An object store for the tests and the benchmark, in $cache/conda/minio.
+need_minio() { need_conda minio minio-server=2025.01.20.14.49.07; }

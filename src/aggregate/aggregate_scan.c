@@ -21,6 +21,7 @@
 
 #include "aggregate/aggregate_scan.h"
 #include "aggregate/from_statistics.h"
+#include "expr/paths.h"
 
 /* While an array grows, its old and new copies are both there; a sort may need a share too. */
 #define GROWTH_HEADROOM 3
@@ -123,6 +124,7 @@ aggregate_create(ZonedScan *scan, ScanState *parent, List *outputs, List *filter
 	aggregate->sources = palloc(list_length(outputs) * sizeof(int));
 	for (int i = 0; i < list_length(outputs); i++)
 		add_output(aggregate, i, list_nth(filters, i));
+	read_ahead_expect(scan->ahead, columns_read_by(&scan->context->scope, outputs));
 	aggregate->key_values = palloc(list_length(aggregate->keys) * sizeof(NullableDatum));
 
 	/* We compare the groups with work_mem only between batches. */
@@ -194,6 +196,7 @@ fill_one_group(AggregateScan *aggregate)
 	Range rows;
 	bool certain;
 
+	read_ahead_skip_certain(aggregate->scan->ahead);
 	while (scan_next_piece(aggregate->scan))
 		while (scan_next_live(aggregate->scan, &rows, &certain))
 			(certain ? add_certain_rows : add_rows)(aggregate, rows);

@@ -13,6 +13,7 @@
 #include <fnmatch.h>
 
 #include "access/xact.h"
+#include "foreign/foreign.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -20,7 +21,7 @@
 #include "utils/snapmgr.h"
 
 #include "catalog/outside_files.h"
-#include "settings.h"
+#include "s3/url.h"
 #include "store/location.h"
 
 /*
@@ -50,10 +51,33 @@ read_record(Storage *storage)
 	return entries;
 }
 
+bool
+is_remote_partition(Relation relation)
+{
+	const char *file =
+		RelationGetForm(relation)->relispartition
+			? option_value(GetForeignTable(RelationGetRelid(relation))->options, "file")
+			: NULL;
+
+	return file != NULL && is_s3_url(file);
+}
+
+uint64
+count_recorded_rows(Relation relation)
+{
+	Storage *storage = table_record(relation, NULL);
+	uint64 rows = 0;
+	ListCell *cell;
+
+	foreach(cell, storage != NULL ? read_record(storage) : NIL)
+		rows += ((FileEntry *) lfirst(cell))->rows;
+	return rows;
+}
+
 void
 check_may_be_writable(Relation relation, const char *location)
 {
-	LocationKind kind = store_for(location)->kind_of(location);
+	LocationKind kind = location_kind(location, RelationGetForm(relation)->relowner);
 
 	if (kind == LOCATION_FILE || kind == LOCATION_GLOB)
 		ereport(
@@ -74,6 +98,7 @@ with_record(FileEntry *found, FileEntry *recorded, const char *directory)
 		return found;
 	recorded->name = found != NULL ? found->name : join_path(directory, recorded->name);
 	recorded->location = found != NULL ? found->location : recorded->name;
+	recorded->object = found != NULL ? found->object : NULL;
 	return recorded;
 }
 
@@ -113,7 +138,7 @@ list_outside_files(Relation relation, Snapshot snapshot)
 	char *location = resolve_location(options.file);
 	Storage *storage = options.storage != NULL ? table_record(relation, snapshot) : NULL;
 	List *recorded = storage != NULL ? read_record(storage) : NIL;
-	List *found = list_files(location);
+	List *found = list_files(location, RelationGetForm(relation)->relowner);
 	bool is_whole =
 		list_length(found) == 1 && strcmp(((FileEntry *) linitial(found))->name, location) == 0;
 
@@ -147,7 +172,7 @@ table_would_read(Oid table, const char *location, bool is_directory)
 {
 	const char *option = is_zoned_table(table) ? table_options(table).file : NULL;
 
-	return option != NULL && (is_absolute_path(option) || zoned_directory[0] != '\0') &&
+	return option != NULL && can_resolve_location(option) &&
 		   would_read(option, location, is_directory);
 }
 

@@ -24,6 +24,8 @@
 #include "store/file_list.h"
 #include "store/location.h"
 
+#define FOOTERS_AHEAD 64
+
 Table *
 table_create(Relation relation, Snapshot snapshot)
 {
@@ -193,6 +195,23 @@ table_rules_out_file(Table *table, int index)
 	return false;
 }
 
+/* A file in a bucket is opened with those that follow it, since one round trip serves them all. */
+static void
+prefetch_footers(Table *table, int first, bool only_unexamined)
+{
+	const Store *store = store_of(list_nth(table->files, first));
+
+	if (store->prefetch_footer == NULL || !zoned_enable_read_ahead)
+		return;
+	for (int i = first; i < Min(first + FOOTERS_AHEAD, list_length(table->files)); i++)
+	{
+		const FileEntry *entry = list_nth(table->files, i);
+
+		if (only_unexamined ? entry->stamp == 0 : !table_rules_out_file(table, i))
+			store->prefetch_footer(entry);
+	}
+}
+
 FileEntry *
 table_examine_file(Table *table, int index)
 {
@@ -205,6 +224,7 @@ table_examine_file(Table *table, int index)
 		MemoryContext caller = MemoryContextSwitchTo(memory);
 
 		CHECK_FOR_INTERRUPTS();
+		prefetch_footers(table, index, true);
 		(void) file_open(entry, OPEN_LAZILY);
 		MemoryContextSwitchTo(caller);
 		MemoryContextDelete(memory);
@@ -269,6 +289,7 @@ table_open_file(Table *table, int index)
 	CHECK_FOR_INTERRUPTS();
 	caller = MemoryContextSwitchTo(
 		AllocSetContextCreate(table->memory, "zoned file", ALLOCSET_DEFAULT_SIZES));
+	prefetch_footers(table, index, false);
 	file = palloc0(sizeof(TableFile));
 	file->memory = CurrentMemoryContext;
 	file->index = index;
@@ -283,6 +304,17 @@ table_open_file(Table *table, int index)
 	chunk_directory_open(&file->directory, file->memory, &file->file->source, file->footer);
 	MemoryContextSwitchTo(caller);
 	return file;
+}
+
+TableFile *
+table_hold_file(Table *table, int index)
+{
+	if (table->kept[index] == NULL)
+	{
+		table->kept[index] = table_open_file(table, index);
+		table->nkept++;
+	}
+	return table->kept[index];
 }
 
 static void
@@ -310,7 +342,7 @@ table_release_file(Table *table, TableFile *file)
 
 	/* One that the footer ruled out has loaded nothing worth keeping. */
 	if ((!has_few_files(table) && !file_has_been_read(file->file)) ||
-		table->nkept == MAX_KEPT_FILES ||
+		table->nkept >= MAX_KEPT_FILES ||
 		(table->nkept > 0 && table->kept_bytes + file->kept_bytes > (Size) work_mem * 1024))
 	{
 		table_close_file(table, file);

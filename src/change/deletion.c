@@ -22,6 +22,7 @@
 #include "change/conflicts.h"
 #include "change/deletion.h"
 #include "codec/vector.h"
+#include "store/file_list.h"
 #include "store/storage_writer.h"
 
 /* A stretch that has this many marks gets one in their place, so that reading it stays quick. */
@@ -222,7 +223,7 @@ remove_file(const Deletion *deletion, const FileEntry *entry, bool has_own_marks
 
 	(void) storage_delete_items(file->storage, ITEM_ENTRY, file->id, deletion->command, true);
 	if (entry->bytes <= PURGED_AT_ONCE_BYTES && !has_own_marks)
-		storage_purge_file(file->storage, file->id, deletion->command);
+		file_list_purge(file->storage, file->id, deletion->command);
 }
 
 static void

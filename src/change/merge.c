@@ -75,6 +75,7 @@ copy_vectors(Table *table, TableWriter *writer)
 	MemoryContext caller = MemoryContextSwitchTo(per_batch);
 	uint64 total = table_count_rows(table);
 
+	read_ahead_expect(scan->ahead, all);
 	batch_limit_rows(scan->batch, all->count * sizeof(Bytes));
 	while (scan_next_batch(scan))
 	{
@@ -96,7 +97,7 @@ merge_files(Table *table)
 	WrittenFile written;
 	ListCell *cell;
 
-	table_writer_follow(writer, table_examine_file(table, 0)->stored->id);
+	table_writer_follow(writer, table->files);
 	if (options.order_by != NULL)
 		copy_sorted(table, writer);
 	else
@@ -107,7 +108,7 @@ merge_files(Table *table)
 	{
 		const StoredFile *file = ((FileEntry *) lfirst(cell))->stored;
 
-		storage_purge_file(file->storage, file->id, command);
+		file_list_purge(file->storage, file->id, command);
 	}
 	CommandCounterIncrement();
 	return written;
@@ -128,7 +129,9 @@ compare_rows(const ListCell *a, const ListCell *b)
 	return (first > second) - (first < second);
 }
 
-/* Returns them in the list's order, or NIL if they are too few. */
+/*
+ * Returns them in the list's order, or NIL if they are too few.  An insert must not need a bucket.
+ */
 static List *
 choose_files(List *files, bool only_own)
 {
@@ -142,7 +145,7 @@ choose_files(List *files, bool only_own)
 	{
 		FileEntry *file = lfirst(cell);
 
-		if (is_small(file->rows, file->bytes) &&
+		if (is_small(file->rows, file->bytes) && file->stored->offloaded == NULL &&
 			(!only_own || TransactionIdIsCurrentTransactionId(file->stored->xmin)))
 			small = lappend(small, file);
 	}

@@ -1,11 +1,11 @@
 /*
  * cleanup.c
- *	  zoned_cleanup(): what crashes and dropped tables have left in a directory.
+ *	  zoned_cleanup(): what crashes and dropped tables have left in a directory or a bucket.
  *
  * The store removes the temporary files of dead writers.  We tell it which version of a file is the
- * right one, if an overwrite was interrupted.  And we report the whole files that this database has
- * written for a table and that none uses now.  Those are never removed, since a backup may need
- * them.
+ * right one, if an overwrite was interrupted.  objects.c sees to offloaded files.  And we report
+ * the files that this database has written for a file table and that none uses now.  Those are
+ * never removed, since others may read them.
  */
 #include "postgres.h"
 
@@ -14,17 +14,25 @@
 #include "access/table.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 #include "catalog/outside_files.h"
 #include "change/guards.h"
+#include "commands/objects.h"
 #include "commands/sql.h"
+#include "s3/url.h"
 #include "store/file.h"
 #include "store/identity.h"
 #include "store/location.h"
+#include "store/offload_item.h"
 
 SQL_FUNCTION(zoned_cleanup);
+
+/* As long as the backups that some clouds keep at most. */
+#define DEFAULT_KEEP_DAYS 35
 
 typedef struct Report
 {
@@ -68,7 +76,7 @@ origin_of(FileEntry *entry)
 static uint64
 stamp_of(const char *location)
 {
-	FileEntry entry = {pstrdup(location), pstrdup(location)};
+	FileEntry entry = {pstrdup(location), pstrdup(location), .role = GetUserId()};
 
 	(void) origin_of(&entry);
 	return entry.stamp;
@@ -141,25 +149,46 @@ files_in_use(const char *directory, List *busy)
 	return used;
 }
 
+/* The function of release 1.0 has no such argument. */
+static Interval *
+keep_argument(FunctionCallInfo fcinfo)
+{
+	Interval *keep = palloc0(sizeof(Interval));
+
+	if (PG_NARGS() < 2)
+		keep->day = DEFAULT_KEEP_DAYS;
+	else if (DatumGetBool(
+				 DirectFunctionCall2(interval_ge, PG_GETARG_DATUM(1), IntervalPGetDatum(keep))))
+		keep = PG_GETARG_INTERVAL_P(1);
+	else
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("keep must not be negative"),
+				errhint("Write an age without \"ago\", such as '35 days'."));
+	return keep;
+}
+
 /* A file that was there at first is later still being published, or else in its table if ever. */
 Datum
 zoned_cleanup(PG_FUNCTION_ARGS)
 {
 	Report report = {{report_file, judge_old_version}, fcinfo};
 	char *directory;
+	Interval *keep = keep_argument(fcinfo);
 	List *present;
+	List *offloaded = NIL;
 	List *used;
 	ListCell *cell;
 
-	require_write_role("clean up zoned files");
+	if (!is_s3_url(text_argument(fcinfo, 0)))
+		require_write_role("clean up zoned files");
 
 	/* This also refuses a standby, which cannot see which of the primary's writers are alive. */
 	PreventCommandIfReadOnly("zoned_cleanup()");
 	InitMaterializedSRF(fcinfo, 0);
 
 	directory = resolve_location(text_argument(fcinfo, 0));
-	present = list_files(join_path(directory, "*"));
-	store_for(directory)->clean_up(directory, &report.cleanup);
+	present = list_files(join_path(directory, "*"), GetUserId());
+	store_for(directory)->clean_up(directory, GetUserId(), &report.cleanup);
 	used = files_in_use(directory, report.cleanup.busy);
 
 	foreach(cell, present)
@@ -167,11 +196,14 @@ zoned_cleanup(PG_FUNCTION_ARGS)
 		FileEntry *file = lfirst(cell);
 		ListCell key = {canonical_location(file->name)};
 
-		if ((used == NIL || bsearch(&key, used->elements, list_length(used), sizeof(ListCell),
-									compare_strings) == NULL) &&
-			origin_of(file) == database_lineage())
+		if (parse_object_name(last_part(file->name), &(uint64){0}, &(TimestampTz){0}))
+			offloaded = lappend(offloaded, file);
+		else if ((used == NIL || bsearch(&key, used->elements, list_length(used), sizeof(ListCell),
+										 compare_strings) == NULL) &&
+				 origin_of(file) == database_lineage())
 			report_file(&report.cleanup, file->name,
 						"kept: no table of this database uses it any more");
 	}
+	clean_up_objects(offloaded, keep, &report.cleanup);
 	PG_RETURN_VOID();
 }

@@ -144,7 +144,7 @@ purge_leftovers(const Table *table)
 	{
 		const StoredFile *file = lfirst(cell);
 
-		storage_purge_file(file->storage, file->id, GetCurrentCommandId(true));
+		file_list_purge(file->storage, file->id, GetCurrentCommandId(true));
 	}
 }
 

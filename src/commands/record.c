@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 
 #include "catalog/outside_files.h"
+#include "commands/objects.h"
 #include "commands/sql.h"
 #include "ddl/recording.h"
 #include "store/location.h"
@@ -39,8 +40,15 @@ zoned_claim_table(PG_FUNCTION_ARGS)
 	bool was_creating = creating_extension;
 	Relation relation;
 
-	require_write_role("claim the files of a zoned table");
 	PreventCommandIfReadOnly("zoned_claim()");
+	if (is_stored_table(PG_GETARG_OID(0)))
+	{
+		relation = open_own_stored_table(PG_GETARG_OID(0), ShareUpdateExclusiveLock);
+		claim_objects(relation);
+		table_close(relation, NoLock);
+		PG_RETURN_VOID();
+	}
+	require_write_role("claim the files of a zoned table");
 	relation = open_own_file_table(PG_GETARG_OID(0), ShareRowExclusiveLock);
 
 	creating_extension = false;
@@ -93,7 +101,7 @@ find_kind(void *arg)
 	Located *located = arg;
 	char *location = resolve_location(located->option);
 
-	located->kind = store_for(location)->kind_of(location);
+	located->kind = location_kind(location, GetUserId());
 }
 
 /* For the upgrade script: is a file table's option "file" the name of a file that is there? */

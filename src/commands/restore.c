@@ -208,6 +208,7 @@ copy_file(Unloading *unloading, Table *table)
 	MemoryContext caller = MemoryContextSwitchTo(reader->row_memory);
 	uint64 count = 0;
 
+	read_ahead_expect(reader->scan->ahead, all);
 	while (row_reader_next(reader))
 	{
 		uint64 row = row_reader_row(reader);

@@ -23,6 +23,7 @@
 #include "catalog/declaration.h"
 #include "catalog/table.h"
 #include "commands/sql.h"
+#include "store/offload_item.h"
 
 SQL_FUNCTION(zoned_files);
 SQL_FUNCTION(zoned_table_kind);
@@ -119,7 +120,10 @@ zoned_table_size(PG_FUNCTION_ARGS)
 		const FileEntry *file = table_examine_file(table, i);
 
 		deleted += count_deleted_rows(file);
-		*(file->stored != NULL ? &inside : &outside) += file->bytes;
+		if (file->stored == NULL || file->stored->offloaded != NULL)
+			outside += file->bytes;
+		if (file->stored != NULL)
+			inside += file->stored->offloaded != NULL ? kept_bytes(file) : file->bytes;
 	}
 	table_close(relation, NoLock);
 	return make_result(fcinfo, (Datum[]){UInt64GetDatum(rows - deleted), UInt64GetDatum(deleted),

@@ -23,6 +23,7 @@
 #include "catalog/table.h"
 #include "commands/sql.h"
 #include "document/path_name.h"
+#include "s3/url.h"
 #include "store/database.h"
 #include "store/location.h"
 
@@ -44,7 +45,7 @@ open_existing_table(Oid table, LOCKMODE mode)
 }
 
 /* The check comes first, so that no one can lock another's table through us. */
-static Relation
+Relation
 open_own_table(Oid table, LOCKMODE mode)
 {
 	if (!owns_relation(table))
@@ -171,9 +172,10 @@ open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode)
 
 	if (strncmp(location, STORED_PREFIX, strlen(STORED_PREFIX)) == 0)
 		return open_stored_file(location, mode);
-	require_read_role("inspect a zoned file");
+	if (!is_s3_url(location))
+		require_read_role("inspect a zoned file");
 	location = resolve_location(location);
-	return file_open(store_for(location)->find(location), mode);
+	return file_open(find_file(location, GetUserId()), mode);
 }
 
 Datum

@@ -31,6 +31,8 @@
 SQL_FUNCTION(zoned_verify);
 SQL_FUNCTION(zoned_verify_keys);
 
+#define CHUNKS_AHEAD 128
+
 /* One stored statistic, and its recomputation. */
 typedef struct StatisticCheck
 {
@@ -189,6 +191,19 @@ is_read_by_path(const Footer *footer, int position, PathRequest *request)
 						 : is_split(footer, position);
 }
 
+/* One column's chunks lie apart, so no store would read ahead by itself. */
+static void
+prefetch_chunks(ZonedFile *file, ChunkDirectory *directory, int column, uint64 first)
+{
+	for (uint64 chunk = first; chunk < Min(first + CHUNKS_AHEAD, directory->chunks.count); chunk++)
+	{
+		Extent extent = chunk_extent(directory, chunk, column);
+
+		file_prefetch(file,
+					  (Range){extent.offset, extent.offset + segment_stored_size(extent.length)});
+	}
+}
+
 static void
 verify_column(ZonedFile *file, int position)
 {
@@ -221,9 +236,8 @@ verify_column(ZonedFile *file, int position)
 		Range rows = chunk_rows(&directory, chunk);
 		uint32 count = rows.end - rows.start;
 
-		/* One column's chunks lie far apart, so the system would not read ahead by itself. */
-		if (chunk + 1 < directory.chunks.count)
-			file_prefetch(file, chunk_extent(&directory, chunk + 1, position));
+		if (!by_path && chunk % CHUNKS_AHEAD == 0)
+			prefetch_chunks(file, &directory, position, chunk);
 		if (!by_path)
 			reader_open(reader, &file->source, chunk_extent(&directory, chunk, position), count,
 						true);

@@ -25,6 +25,7 @@
 #include "ddl/new_file.h"
 #include "ddl/recording.h"
 #include "document/path_name.h"
+#include "s3/url.h"
 #include "store/identity.h"
 #include "store/location.h"
 #include "write/former_maps.h"
@@ -87,7 +88,7 @@ take_former_maps(void *arg)
 {
 	const Replaced *replaced = arg;
 	const char *location = replaced->options->location;
-	const Footer *footer = file_open(store_for(location)->find(location), OPEN_NOW)->footer;
+	const Footer *footer = file_open(find_file(location, GetUserId()), OPEN_NOW)->footer;
 	const char **names = palloc(footer->n_columns * sizeof(char *));
 
 	for (size_t i = 0; i < own_columns(footer); i++)
@@ -135,7 +136,7 @@ prepare_readers(WriteOptions *options)
 static void
 finish_reader(const Reader *reader, const char *location)
 {
-	FileEntry *file = store_for(location)->find(location);
+	FileEntry *file = find_file(location, GetUserId());
 	Caller caller = become_owner(reader->relation);
 
 	check_columns_of_new_file(reader->relation, file);
@@ -151,12 +152,14 @@ zoned_write(PG_FUNCTION_ARGS)
 {
 	bool overwrite = !PG_ARGISNULL(ARG_OVERWRITE) && PG_GETARG_BOOL(ARG_OVERWRITE);
 	WriteOptions options = {.mode = overwrite ? PUBLISH_OVERWRITE : PUBLISH_NEW,
+							.role = GetUserId(),
 							.choose_maps = PG_ARGISNULL(ARG_MAPS)};
 	WriteResult result;
 	List *readers;
 	ListCell *cell;
 
-	require_write_role("write a zoned file");
+	if (PG_ARGISNULL(ARG_FILE) || !is_s3_url(text_argument(fcinfo, ARG_FILE)))
+		require_write_role("write a zoned file");
 	if (PG_ARGISNULL(ARG_FILE) || PG_ARGISNULL(ARG_QUERY))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("%s must not be null", PG_ARGISNULL(ARG_FILE) ? "file" : "query"));

@@ -15,11 +15,16 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_foreign_server.h"
+#include "catalog/pg_proc.h"
 #include "commands/event_trigger.h"
 #include "commands/tablecmds.h"
 #include "commands/trigger.h"
+#include "executor/spi.h"
+#include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -41,12 +46,13 @@
 #include "ddl/storage_table.h"
 #include "ddl/table_options.h"
 #include "ddl/type_users.h"
-#include "settings.h"
+#include "store/ledger.h"
 #include "store/location.h"
 #include "write/key_spec.h"
 
 SQL_FUNCTION(zoned_ddl_start);
 SQL_FUNCTION(zoned_ddl_end);
+SQL_FUNCTION(zoned_sql_drop);
 SQL_FUNCTION(zoned_guard_storage);
 
 static Node *
@@ -193,7 +199,7 @@ follow_file_options(Relation relation, const TableChange *change, Oid own_functi
 
 	if (options.writable && (change->is_created || change->has_new_options))
 	{
-		if (!is_restoring_dump() && (is_absolute_path(options.file) || zoned_directory[0] != '\0'))
+		if (!is_restoring_dump() && can_resolve_location(options.file))
 			check_may_be_writable(relation, resolve_location(options.file));
 		if (options.storage == NULL)
 			start_record(relation, own_function);
@@ -310,6 +316,20 @@ follow_changes(Changes *changes)
 	}
 }
 
+/* The validator is not told which server it is asked about. */
+static void
+keep_own_server_plain(const char *name, Oid own_function)
+{
+	ForeignServer *server = GetForeignServerByName(name, false);
+
+	if (server->options != NIL && getExtensionOfObject(ForeignServerRelationId, server->serverid) ==
+									  getExtensionOfObject(ProcedureRelationId, own_function))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("server \"%s\" cannot have options", name),
+				errdetail("It belongs to the extension, so a dump would not keep them."),
+				errhint("Create another server of the wrapper zoned_fdw."));
+}
+
 Datum
 zoned_ddl_end(PG_FUNCTION_ARGS)
 {
@@ -325,12 +345,40 @@ zoned_ddl_end(PG_FUNCTION_ARGS)
 		MemoryContextSwitchTo(caller);
 		changes_discard(changes);
 	}
+	if (IsA(statement, AlterForeignServerStmt))
+		keep_own_server_plain(((AlterForeignServerStmt *) statement)->servername,
+							  fcinfo->flinfo->fn_oid);
 	if (IsA(statement, GrantStmt))
 		keep_storage_private((GrantStmt *) statement);
 
 	/* pg_upgrade makes event triggers after all tables, and then adds them to the extension. */
 	if (IsA(statement, AlterExtensionContentsStmt) && IsBinaryUpgrade)
 		adopt_all_storage();
+	PG_RETURN_VOID();
+}
+
+/* A dropped storage's offloaded files stay, but from now on no one needs them. */
+Datum
+zoned_sql_drop(PG_FUNCTION_ARGS)
+{
+	(void) statement_of(fcinfo);
+	if (ledger_is_empty())
+		PG_RETURN_VOID();
+	SPI_connect();
+	if (SPI_execute(
+			"SELECT classid, objid, objsubid FROM pg_catalog.pg_event_trigger_dropped_objects()",
+			true, 0) != SPI_OK_SELECT)
+		elog(ERROR, "could not list the dropped objects");
+	for (uint64 i = 0; i < SPI_processed; i++)
+	{
+		Datum values[3];
+		bool nulls[3];
+
+		heap_deform_tuple(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, values, nulls);
+		if (DatumGetObjectId(values[0]) == RelationRelationId && DatumGetInt32(values[2]) == 0)
+			release_all_objects(DatumGetObjectId(values[1]));
+	}
+	SPI_finish();
 	PG_RETURN_VOID();
 }
 

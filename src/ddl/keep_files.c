@@ -38,6 +38,7 @@ has_old_label(const Migration *migration, FileEntry *entry, int index)
 	ZonedScan *scan =
 		scan_create(part_of_file(migration, migration->old->schema, entry, index), NULL);
 
+	read_ahead_expect(scan->ahead, column_set_create(scan->table->schema, ALL_COLUMNS));
 	while (scan_next_batch(scan))
 	{
 		const Vector *labels = batch_column(scan->batch, index, false);

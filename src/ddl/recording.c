@@ -70,9 +70,10 @@ list_present_files(void *arg)
 {
 	Listing *listing = arg;
 	char *location = location_of(listing->relation);
+	Oid owner = RelationGetForm(listing->relation)->relowner;
 
-	if (store_for(location)->kind_of(location) != LOCATION_GLOB)
-		listing->files = list_files(location);
+	if (location_kind(location, owner) != LOCATION_GLOB)
+		listing->files = list_files(location, owner);
 }
 
 static void
@@ -97,7 +98,7 @@ record_present_files(Relation relation, bool made_too)
 		if ((strcmp(listing.file->name, location_of(relation)) == 0 ||
 			 (made_too && file_name_is_made(last_part(listing.file->name)))) &&
 			!try_reading(record_listed_file, &listing) &&
-			store_for(listing.file->name)->kind_of(listing.file->name) != LOCATION_ABSENT)
+			location_kind(listing.file->name, listing.file->role) != LOCATION_ABSENT)
 			ereport(WARNING, errmsg("could not read zoned file \"%s\", so it is not recorded",
 									listing.file->name));
 	}

@@ -148,10 +148,10 @@ rewrite_files(Migration *migration)
 		{
 			if (!any)
 				check_snapshot_is_current(stored->storage);
-			table_writer_follow(writer, stored->id);
+			table_writer_follow(writer, file->files);
 			rewrite_file(migration, file, writer);
 			(void) storage_delete_items(stored->storage, ITEM_ENTRY, stored->id, command, true);
-			storage_purge_file(stored->storage, stored->id, command);
+			file_list_purge(stored->storage, stored->id, command);
 			any = true;
 		}
 		MemoryContextReset(memory);

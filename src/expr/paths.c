@@ -526,3 +526,12 @@ use_path_columns_in_qual(const Scope *scope, Expr *qual, bool *hides_operator)
 	*hides_operator = rewriting.hides_operator;
 	return qual;
 }
+
+ColumnSet *
+columns_read_by(const Scope *scope, List *exprs)
+{
+	Bitmapset *attributes = NULL;
+
+	pull_varattnos((Node *) use_path_columns(scope, (Expr *) exprs), scope->varno, &attributes);
+	return column_set_create(scope->schema, attributes);
+}

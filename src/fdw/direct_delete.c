@@ -76,6 +76,7 @@ delete_rows(ForeignScanState *node)
 {
 	DirectDelete *state = node->fdw_state;
 	ZonedScan *scan = state->scan;
+	BucketUsage before = bucket_usage;
 	uint64 count = 0;
 
 	while (scan_next_batch(scan))
@@ -87,6 +88,7 @@ delete_rows(ForeignScanState *node)
 		ResetExprContext(node->ss.ps.ps_ExprContext);
 	}
 
+	scan_count_requests(scan, &before);
 	if (boolVal(lsecond(((ForeignScan *) node->ss.ps.plan)->fdw_private)))
 		node->ss.ps.state->es_processed += count;
 	if (node->ss.ps.instrument != NULL)

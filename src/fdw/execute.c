@@ -16,6 +16,7 @@
 #include "access/htup_details.h"
 #include "access/parallel.h"
 #include "executor/executor.h"
+#include "optimizer/tlist.h"
 #include "utils/rel.h"
 
 #include "aggregate/aggregate_scan.h"
@@ -69,6 +70,7 @@ begin_scan(ForeignScanState *node, int flags)
 	}
 
 	execution->output = column_set_create(table->schema, execution->plan.attributes);
+	read_ahead_expect(execution->scan->ahead, execution->output);
 	batch_limit_rows(execution->scan->batch, execution->output->count * sizeof(Bytes));
 	if (execution->plan.first_of != NIL)
 		execution->first_rows =
@@ -165,11 +167,14 @@ static TupleTableSlot *
 iterate_scan(ForeignScanState *node)
 {
 	Execution *execution = node->fdw_state;
+	BucketUsage before = bucket_usage;
 	TupleTableSlot *slot = execution->aggregate ? aggregate_next(execution->aggregate)
 						   : execution->ordered ? next_ordered_row(node, execution)
 						   : execution->feed	? feed_rows(node, execution)
 												: next_row(node, execution);
 
+	if (unlikely(execution->scan->counters != NULL))
+		scan_count_requests(execution->scan, &before);
 	return slot ? slot : ExecClearTuple(node->ss.ss_ScanTupleSlot);
 }
 
@@ -205,6 +210,9 @@ divert_scan(PlanState *node, Feed *feed)
 			return;
 		execution->fed_columns[foreach_current_index(cell)] = var->varattno - 1;
 	}
+	read_ahead_expect(execution->scan->ahead,
+					  columns_read_by(&execution->scan->context->scope,
+									  get_tlist_exprs(node->plan->targetlist, true)));
 	execution->feed = feed;
 }
 
@@ -245,7 +253,11 @@ scan_of(ForeignScanState *node)
 static Size
 estimate_shared(ForeignScanState *node, ParallelContext *context)
 {
-	return shared_size(scan_of(node)->table);
+	BucketUsage before = bucket_usage;
+	Size size = shared_size(scan_of(node)->table);
+
+	scan_count_requests(scan_of(node), &before);
+	return size;
 }
 
 /*

@@ -104,13 +104,18 @@ examine_file(void *arg)
 		table_close_file(scan->table, file);
 }
 
-/* A file that cannot be read is passed over, since the scan may not need it. */
+/*
+ * A file that cannot be read is passed over, since the scan may not need it.  So is one that would
+ * take a request.
+ */
 static Bitmapset *
 examine_files(ZonedScan *scan, Counters *counters)
 {
 	Examination examination = {scan, counters};
-	int nfiles =
-		try_reading(list_files_to_examine, &examination) ? table_list_files(scan->table) : 0;
+	int nfiles = (scan->table->listed || !is_remote_partition(scan->table->relation)) &&
+						 try_reading(list_files_to_examine, &examination)
+					 ? table_list_files(scan->table)
+					 : 0;
 
 	for (; examination.index < nfiles; examination.index++)
 		if (examination.index < EXAMINED_FILES || examination.index >= nfiles - EXAMINED_FILES)
@@ -322,6 +327,21 @@ show_totals(const Explanation *explanation, const ScanPlan *plan, const Counters
 	show_count(explanation, "Bytes Read", counters->bytes_read);
 }
 
+static void
+show_requests(const Explanation *explanation, const Table *table, const BucketUsage *usage)
+{
+	bool has_remote_file = false;
+	ListCell *cell;
+
+	foreach(cell, table->files)
+		has_remote_file |= is_remote(lfirst(cell));
+	if (!has_remote_file)
+		return;
+	show_count(explanation, "Requests", usage->requests);
+	show_count(explanation, "Bytes Fetched", usage->bytes_fetched);
+	show_count(explanation, "Cache Hits", usage->cache_hits);
+}
+
 void
 explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, ExplainState *es)
 {
@@ -347,6 +367,7 @@ explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, Expl
 	}
 
 	show_totals(&explanation, plan, counters);
+	show_requests(&explanation, scan->table, &counters->bucket);
 	if (!plan_node->parallel_aware && node->ss.ps.worker_instrument != NULL)
 		ExplainPropertyText("Counted In", "leader only", es);
 }

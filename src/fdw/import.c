@@ -149,14 +149,20 @@ directory_of(const ImportForeignSchemaStmt *statement)
 	return directory;
 }
 
+static bool
+is_directory(const char *path)
+{
+	return location_kind(path, GetUserId()) == LOCATION_DIRECTORY;
+}
+
 /* The names of the directory's subdirectories, and then of its files. */
 static List *
 list_candidates(const char *path)
 {
-	List *names = store_for(path)->list_directories(path);
+	List *names = store_for(path)->list_directories(path, GetUserId());
 	ListCell *cell;
 
-	foreach(cell, list_files(path))
+	foreach(cell, list_files(path, GetUserId()))
 		if (!is_directory(((FileEntry *) lfirst(cell))->name))
 			names = lappend(names, strrchr(((FileEntry *) lfirst(cell))->name, '/') + 1);
 	return names;
@@ -171,8 +177,9 @@ table_name(const char *path, const char *name)
 
 	if (suffix != NULL && strcmp(suffix, ZONED_SUFFIX) == 0)
 		*suffix = '\0';
-	return is_directory(join_path(path, stem)) && list_files(join_path(path, stem)) ? pstrdup(name)
-																					: stem;
+	return is_directory(join_path(path, stem)) && list_files(join_path(path, stem), GetUserId())
+			   ? pstrdup(name)
+			   : stem;
 }
 
 List *
@@ -190,7 +197,7 @@ import_schema(ImportForeignSchemaStmt *statement, Oid server)
 		char *item = join_path(path, lfirst(cell));
 		char *name = is_directory(item) ? lfirst(cell) : table_name(path, lfirst(cell));
 		bool wanted = IsImportableForeignTable(name, statement);
-		List *files = wanted ? list_files(item) : NIL;
+		List *files = wanted ? list_files(item, GetUserId()) : NIL;
 
 		found |= !wanted || files != NIL;
 		if (files != NIL && pg_verifymbstr(lfirst(cell), (int) strlen(lfirst(cell)), false))

@@ -27,6 +27,7 @@
 #include "change/modification.h"
 #include "fdw/callbacks.h"
 #include "fdw/row_id.h"
+#include "store/ledger.h"
 
 /* When rows are routed to many partitions, their writers may together grow by this much. */
 #define ROUTED_BYTES (128 << 20)
@@ -86,6 +87,7 @@ truncate_tables(List *relations, DropBehavior behavior, bool restart_sequences)
 			refuse_change("truncate", RelationGetRelid(relation));
 		check_not_published(relation, &options, CMD_UTILITY);
 		storage_truncate(table_storage(relation, NULL));
+		release_all_objects(table_storage(relation, NULL)->oid);
 	}
 }
 

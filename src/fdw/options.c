@@ -1,6 +1,6 @@
 /*
  * options.c
- *	  Checks the options of tables and columns.
+ *	  Checks the options of servers, user mappings, tables and columns.
  *
  * This also runs when a dump is restored, perhaps before the files are, so it
  * never touches the disk.
@@ -11,12 +11,17 @@
 
 #include "access/reloptions.h"
 #include "catalog/pg_attribute.h"
+#include "catalog/pg_foreign_server.h"
 #include "catalog/pg_foreign_table.h"
+#include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 
 #include "catalog/declaration.h"
 #include "catalog/known_as.h"
+#include "s3/place.h"
+#include "s3/url.h"
 #include "store/location.h"
 #include "types/traits.h"
 #include "write/key_spec.h"
@@ -31,6 +36,18 @@ check_file(DefElem *option)
 	if (defGetString(option)[0] == '\0')
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
 				errmsg("option \"file\" must not be empty"));
+	if (is_s3_url(defGetString(option)))
+		(void) normalize_url(defGetString(option));
+}
+
+/* These choose where the server connects to, or what it reads on its own account. */
+static void
+check_superuser(DefElem *option)
+{
+	if (!superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to set option \"%s\"", option->defname),
+				errdetail("Only superusers may set it, or change the options beside it."));
 }
 
 /* The validator sees all options whenever one changes, so this guards every change to them. */
@@ -79,13 +96,12 @@ check_known_as(DefElem *option)
 
 typedef enum OptionUse
 {
-	ANY_TABLE,
+	ANY_USE,
 	FILE_TABLES,
 	STORED_TABLES,
 	SET_BY_US /* users write these only by way of a dump */
 } OptionUse;
 
-/* A server takes none, since pg_dump would not keep them for the extension's own. */
 static const struct
 {
 	const char *name;
@@ -95,19 +111,28 @@ static const struct
 } valid_options[] = {
 	{"file", ForeignTableRelationId, FILE_TABLES, check_file},
 	{"writable", ForeignTableRelationId, FILE_TABLES, check_writable},
-	{"maps", ForeignTableRelationId, ANY_TABLE, check_maps},
+	{"maps", ForeignTableRelationId, ANY_USE, check_maps},
 	{"order_by", ForeignTableRelationId, STORED_TABLES, check_order_by},
 	{"unique_key", ForeignTableRelationId, STORED_TABLES, check_unique_key},
 	{"tablespace", ForeignTableRelationId, STORED_TABLES},
-	{"replicate", ForeignTableRelationId, ANY_TABLE, check_boolean},
+	{"replicate", ForeignTableRelationId, ANY_USE, check_boolean},
 	{"storage", ForeignTableRelationId, SET_BY_US},
 	{"columns_added", ForeignTableRelationId, SET_BY_US, check_integer},
-	{"column_name", AttributeRelationId, ANY_TABLE},
-	{"missing_value", AttributeRelationId, ANY_TABLE},
-	{"missing_null", AttributeRelationId, ANY_TABLE, check_boolean},
+	{"column_name", AttributeRelationId, ANY_USE},
+	{"missing_value", AttributeRelationId, ANY_USE},
+	{"missing_null", AttributeRelationId, ANY_USE, check_boolean},
 	{"stored_as", AttributeRelationId, SET_BY_US},
 	{"known_as", AttributeRelationId, SET_BY_US, check_known_as},
 	{"backfill", AttributeRelationId, SET_BY_US},
+	{"scope", ForeignServerRelationId, ANY_USE, check_superuser},
+	{"endpoint", ForeignServerRelationId, ANY_USE, check_superuser},
+	{"region", ForeignServerRelationId, ANY_USE},
+	{"url_style", ForeignServerRelationId, ANY_USE},
+	{"ca_file", ForeignServerRelationId, ANY_USE, check_superuser},
+	{"access_key_id", UserMappingRelationId, ANY_USE},
+	{"secret_access_key", UserMappingRelationId, ANY_USE},
+	{"session_token", UserMappingRelationId, ANY_USE},
+	{"credentials_file", UserMappingRelationId, ANY_USE, check_superuser},
 };
 
 static void
@@ -170,6 +195,11 @@ zoned_fdw_validator(PG_FUNCTION_ARGS)
 
 	foreach(cell, options)
 		check_option(lfirst(cell), catalog, has_file);
+
+	if (catalog == ForeignServerRelationId)
+		check_server_options(options);
+	if (catalog == UserMappingRelationId)
+		check_mapping_options(options);
 
 	/* Version 1.0 lacks the event triggers on which stored tables depend. */
 	if (catalog == ForeignTableRelationId && !has_file &&

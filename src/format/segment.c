@@ -36,14 +36,8 @@ segment_frame(ByteBuffer *out, const void *data, size_t len, uint64_t file_id, u
 	}
 }
 
-/* GCC would put slower code of its own in place of a memcpy() that it knows to be this short. */
-static inline void
-copy_page(char *dest, const char *page, size_t size)
-{
-	memmove(dest, page, size);
-}
-
-/* Copies pages from the first on, for as long as they are cached.  Returns the first that is not.
+/*
+ * Copies pages from the first on, for as long as they are cached.  Returns the first that is not.
  */
 static uint64_t
 copy_cached_pages(Source *source, Extent extent, uint64_t first, uint64_t end, char *dest)
@@ -78,6 +72,7 @@ read_pages(Source *source, Extent extent, uint64_t first, uint64_t end, char *de
 	static char stored[READ_PAGES * PAGE_STRIDE];
 	uint64_t uncached = copy_cached_pages(source, extent, first, end, dest);
 
+	source->cached_reads += uncached == end;
 	dest += (uncached - first) * PAGE_BYTES;
 	for (first = uncached; first < end; first += READ_PAGES)
 	{
@@ -122,6 +117,17 @@ static uint64_t
 pages_for(uint64_t length)
 {
 	return (length + PAGE_BYTES - 1) / PAGE_BYTES;
+}
+
+void
+segment_prefetch(Source *source, Extent extent, uint64_t start, uint64_t len)
+{
+	uint64_t first = start / PAGE_BYTES;
+	uint64_t end = min_u64(pages_for(start + len) * PAGE_BYTES, extent.length);
+
+	if (source->prefetch != NULL && len > 0 && start < end)
+		source->prefetch(source, extent.offset + first * PAGE_STRIDE,
+						 segment_stored_size(end - first * PAGE_BYTES));
 }
 
 void

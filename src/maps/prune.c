@@ -133,6 +133,13 @@ test_one_run(Statistic *statistic, Range zones, Leaf *leaf, RowKinds *row_kinds)
 	return zones.end;
 }
 
+static bool
+is_worth_asking(const Pruner *pruner, Statistic *statistic, Leaf *leaf)
+{
+	return !(pruner->cheap_only && statistic->kind->value_type == NULL) &&
+		   !(statistic->kind->is_futile != NULL && statistic->kind->is_futile(statistic, leaf));
+}
+
 /* Fills in the kinds of at most MAX_RUN_ZONES zones.  Returns whether any statistic was asked. */
 static bool
 test_zones(Pruner *pruner, List *statistics, Range zones, Leaf *leaf, RowKinds *row_kinds)
@@ -145,11 +152,10 @@ test_zones(Pruner *pruner, List *statistics, Range zones, Leaf *leaf, RowKinds *
 	{
 		Statistic *statistic = lfirst(cell);
 
-		if (pruner->cheap_only && statistic->kind->value_type == NULL)
+		asked |= !pruner->cheap_only || statistic->kind->value_type != NULL;
+		if (!is_worth_asking(pruner, statistic, leaf))
 			continue;
-		asked = true;
-		if (statistic->kind->is_futile != NULL && statistic->kind->is_futile(statistic, leaf))
-			continue;
+		pruner->has_probed |= statistic->kind->value_type == NULL;
 		for (uint64 zone = zones.start; zone < zones.end;)
 			zone = test_one_run(statistic, (Range){zone, zones.end}, leaf,
 								row_kinds + (zone - zones.start));
@@ -269,13 +275,11 @@ test_rows(Pruner *pruner, ZoneMap *map, LeafResult *result, Leaf *leaf, Range ro
 	return asked;
 }
 
-/* Brings a result up to date for the live rows.  Returns whether any statistic was asked. */
-static bool
-test_leaf(Pruner *pruner, ZoneMap *map, LeafResult *result, Leaf *leaf, bool whole_file)
+/* Marks the live rows that a result says nothing of yet. */
+static Spans
+find_untested_rows(Pruner *pruner, LeafResult *result, Leaf *leaf, bool whole_file)
 {
 	Spans wanted = BUFFER_IN(CurrentMemoryContext);
-	Spans fresh = BUFFER_IN(CurrentMemoryContext);
-	bool asked = false;
 
 	/*
 	 * Start afresh for a new argument, and for each piece of a parallel scan: they never overlap.
@@ -286,6 +290,78 @@ test_leaf(Pruner *pruner, ZoneMap *map, LeafResult *result, Leaf *leaf, bool who
 
 	buffer_append(&wanted, pruner->live.data, pruner->live.len);
 	spans_merge(&wanted, &result->row_kinds, live_and_untested);
+	return wanted;
+}
+
+/*
+ * Hints at what test_one_run() would read.  Only a filter's own test knows which blocks it wants.
+ */
+static uint64
+prefetch_one_run(Statistic *statistic, Range zones, Leaf *leaf)
+{
+	const StatisticKind *kind = statistic->kind;
+	RowKinds ignored[MAX_RUN_ZONES] = {0};
+	Range whole;
+
+	if (kind->value_type == NULL)
+	{
+		statistic->map->only_hints = true;
+		whole.end = test_one_run(statistic, zones, leaf, ignored);
+		statistic->map->only_hints = false;
+	}
+	else if (kind->test_run == NULL || kind->test_run(statistic, zones.start, leaf, &whole) == 0)
+	{
+		whole = statistic_prefetch_run(statistic, zones.start);
+		if (statistic->partner != NULL)
+			(void) statistic_prefetch_run(statistic->partner, zones.start);
+	}
+	return whole.end;
+}
+
+static void
+prefetch_statistic(Statistic *statistic, const Spans *wanted, Leaf *leaf)
+{
+	for (size_t i = 0; i < spans_count(wanted); i++)
+		for (Range zones = spans_at(wanted, i).mark
+							   ? partitioning_cover(&statistic->map->zones, spans_rows(wanted, i))
+							   : (Range){0};
+			 zones.start < zones.end;)
+			zones.start = prefetch_one_run(statistic, zones, leaf);
+}
+
+/*
+ * Each map says exactly which bytes the next one needs, so a slow store takes a round trip for
+ * each.
+ */
+static void
+prefetch_map(Pruner *pruner, int position, bool whole_file)
+{
+	ListCell *leaf;
+	ListCell *statistic;
+
+	foreach(leaf, pruner->quals->leaves)
+	{
+		LeafResult *result = result_for(pruner, position, lfirst(leaf));
+		Spans wanted;
+
+		if (!is_testable(lfirst(leaf)) || result->statistics == NIL)
+			continue;
+		wanted = find_untested_rows(pruner, result, lfirst(leaf), whole_file);
+		foreach(statistic, result->statistics)
+			if (is_worth_asking(pruner, lfirst(statistic), lfirst(leaf)))
+				prefetch_statistic(lfirst(statistic), &wanted, lfirst(leaf));
+		buffer_free(&wanted);
+	}
+}
+
+/* Brings a result up to date for the live rows.  Returns whether any statistic was asked. */
+static bool
+test_leaf(Pruner *pruner, ZoneMap *map, LeafResult *result, Leaf *leaf, bool whole_file)
+{
+	Spans wanted = find_untested_rows(pruner, result, leaf, whole_file);
+	Spans fresh = BUFFER_IN(CurrentMemoryContext);
+	bool asked = false;
+
 	for (size_t i = 0; i < spans_count(&wanted); i++)
 		if (spans_at(&wanted, i).mark)
 			asked |= test_rows(pruner, map, result, leaf, spans_rows(&wanted, i), &fresh);
@@ -357,6 +433,8 @@ run_map(Pruner *pruner, int position, Range rows, Range considered, MapReport *r
 	if (!report->applies || report->was_not_needed)
 		return;
 
+	if (map->source->prefetch != NULL)
+		prefetch_map(pruner, position, whole_file);
 	live_before = count_live_zones(&pruner->live, map, own);
 	foreach(cell, pruner->quals->leaves)
 	{
@@ -400,6 +478,30 @@ pruner_run(Pruner *pruner, Range rows, MapObserver observe, void *arg)
 		run_map(pruner, i, rows, considered, &report);
 		if (observe != NULL)
 			observe(arg, pruner->maps->stored[i], &report, &pruner->live);
+	}
+}
+
+void
+pruners_run_together(List *pruners)
+{
+	ListCell *cell;
+
+	for (int position = 0; pruners != NIL; position++)
+	{
+		foreach(cell, pruners)
+			if (position < ((Pruner *) lfirst(cell))->maps->count)
+				prefetch_map(lfirst(cell), position, true);
+			else
+				pruners = foreach_delete_current(pruners, cell);
+		foreach(cell, pruners)
+		{
+			Pruner *pruner = lfirst(cell);
+			Range all = {0, pruner->footer->rows};
+			MapReport report;
+
+			run_map(pruner, position, all, all, &report);
+			pruner->maps->stored[position]->unreported_bytes += report.bytes_read;
+		}
 	}
 }
 

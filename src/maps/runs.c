@@ -154,6 +154,17 @@ statistic_run(Statistic *statistic, uint64 zone)
 	return statistic->runs[index];
 }
 
+Range
+statistic_prefetch_run(Statistic *statistic, uint64 zone)
+{
+	uint64 index = find_run(statistic, zone);
+	Extent extent = run_entry(&statistic->directory, index).extent;
+
+	if (statistic->runs[index] == NULL)
+		segment_prefetch(statistic->map->source, extent, 0, extent.length);
+	return run_zones(&statistic->directory, index);
+}
+
 Envelope
 statistic_envelope(Statistic *statistic, uint64 zone, Range *zones)
 {
@@ -177,18 +188,23 @@ statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash, 
 {
 	uint64 stripe =
 		(uint64) bloom_block_of(hash, run->blocks) * (run->zones.end - run->zones.start);
+	uint64 start = (stripe + zones.start - run->zones.start) * BLOOM_BLOCK_BYTES;
 	uint32 count = zones.end - zones.start;
 
 	Assert(run->present && statistic->kind->value_type == NULL);
 	Assert(zones.start >= run->zones.start && zones.end <= run->zones.end);
 	CHECK_FOR_INTERRUPTS();
+	if (statistic->map->only_hints)
+	{
+		segment_prefetch(statistic->map->source, run->extent, start,
+						 (uint64) count * BLOOM_BLOCK_BYTES);
+		return;
+	}
 	if (statistic->blooms.extent.offset != run->extent.offset ||
 		statistic->blooms.extent.length != run->extent.length)
 		window_open(&statistic->blooms, statistic->map->source, run->extent);
-	bloom_probe(window_bytes(&statistic->blooms,
-							 (stripe + zones.start - run->zones.start) * BLOOM_BLOCK_BYTES,
-							 (uint64) count * BLOOM_BLOCK_BYTES),
-				count, hash, found);
+	bloom_probe(window_bytes(&statistic->blooms, start, (uint64) count * BLOOM_BLOCK_BYTES), count,
+				hash, found);
 }
 
 static int

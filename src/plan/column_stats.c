@@ -33,7 +33,8 @@ sum_column_estimates(PlannerInfo *root, Index relid, AttrNumber attribute, Colum
 
 	check_stack_depth();
 	/* A greater number is that of a jsonb path. */
-	if (estimate_of(rel) != NULL && rel->tuples > 0 && attribute <= estimate_of(rel)->ncolumns)
+	if (estimate_of(rel) != NULL && !estimate_of(rel)->is_unreadable && rel->tuples > 0 &&
+		attribute <= estimate_of(rel)->ncolumns)
 	{
 		column_estimate_add(sum, &estimate_of(rel)->columns[attribute - 1]);
 		return rel->tuples;

@@ -68,6 +68,15 @@
 /* About this many groups fit the CPU's cache. */
 #define CACHED_GROUPS 100000
 
+/*
+ * A scan of a bucket takes one for its maps and one for its first chunks, for many files at once.
+ */
+#define OPENING_ROUND_TRIPS 2
+#define FILES_PER_ROUND_TRIP 32
+
+/* Once it is under way, about this much arrives in the time of one. */
+#define BYTES_PER_ROUND_TRIP (4 << 20)
+
 Cost
 cost_opening(const RelOptInfo *rel, double loops)
 {
@@ -77,14 +86,20 @@ cost_opening(const RelOptInfo *rel, double loops)
 	Cost later = first - kept * (FOOTER_COST + MAPS_COST - RESCAN_COST);
 
 	Assert(estimate != NULL);
-	return (first + (loops - 1) * later) / loops + estimate->live_rows / BATCH_ROWS * ZONE_COST;
+	return zoned_request_cost * OPENING_ROUND_TRIPS *
+			   ceil((double) estimate->remote_files / FILES_PER_ROUND_TRIP) +
+		   (first + (loops - 1) * later) / loops + estimate->live_rows / BATCH_ROWS * ZONE_COST;
 }
 
 static Cost
 page_cost_per_row(const RelOptInfo *rel, int column)
 {
-	return seq_page_cost * estimate_of(rel)->columns[column].stored_bytes / Max(rel->tuples, 1) /
-		   BLCKSZ;
+	const Estimate *estimate = estimate_of(rel);
+	Cost per_byte = seq_page_cost / BLCKSZ + zoned_request_cost / BYTES_PER_ROUND_TRIP *
+												 estimate->remote_files /
+												 Max(estimate->live_files, 1);
+
+	return per_byte * estimate->columns[column].stored_bytes / Max(rel->tuples, 1);
 }
 
 static Cost

@@ -53,6 +53,9 @@
 /* For a table whose files cannot be read. */
 #define GUESSED_ROWS 1000
 
+/* For one that we do not look at.  No one would put a small table in a bucket. */
+#define GUESSED_REMOTE_ROWS 1000000
+
 /* Running totals over the files of one table. */
 typedef struct Survey
 {
@@ -275,6 +278,7 @@ survey_file(Survey *survey, TableFile *file)
 
 	live = (double) spans_count_rows(&pruner->live, all, CAN_BE_TRUE);
 	estimate->live_files++;
+	estimate->remote_files += is_remote(&file->file->entry);
 	estimate->live_rows += (double) all.end;
 	estimate->scanned += live * survey->share_read;
 	estimate->certain +=
@@ -475,6 +479,22 @@ guess_size(RelOptInfo *rel)
 	estimate->certain = rel->tuples = 0;
 }
 
+/* The executor may yet prune it, so we ask its bucket nothing.  ANALYZE gives us more to go by. */
+static void
+guess_remote_size(PlannerInfo *root, RelOptInfo *rel, Relation relation)
+{
+	Estimate *estimate = rel->fdw_private;
+	double rows = Max(RelationGetForm(relation)->reltuples, (double) count_recorded_rows(relation));
+
+	estimate->is_unreadable = true;
+	guess_size(rel);
+	rel->tuples = estimate->live_rows = estimate->scanned = rows > 0 ? rows : GUESSED_REMOTE_ROWS;
+	rel->rows = clamp_row_est(
+		rel->tuples * clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL));
+	estimate->scanned = Min(rel->tuples, rel->rows * BATCH_ROWS);
+	estimate->remote_files = 1;
+}
+
 /* PostgreSQL refuses the clause on a foreign table, but ignores it on a foreign partition. */
 static void
 refuse_sampling(PlannerInfo *root, RelOptInfo *rel, Relation relation)
@@ -511,9 +531,14 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 	estimate->table->is_for_planning = true;
 	reset_columns(estimate);
 	estimate->table->quals = planner_quals(root, rel, rel->baserestrictinfo);
-	estimate_try(root, rel, survey_files);
-	if (estimate->is_unreadable)
-		guess_size(rel);
+	if (IS_OTHER_REL(rel) && is_remote_partition(relation))
+		guess_remote_size(root, rel, relation);
+	else
+	{
+		estimate_try(root, rel, survey_files);
+		if (estimate->is_unreadable)
+			guess_size(rel);
+	}
 	MemoryContextSwitchTo(caller);
 	table_close(relation, NoLock);
 }

@@ -163,13 +163,25 @@ make_key_qual(const OpExpr *clause, int parameter)
 		is_null, make_list_test(clause->opno, linitial(clause->args), keys, clause->inputcollid)));
 }
 
-/* We do not count on the maps to prune by the keys: for a few, a nested loop can do that. */
+/*
+ * Locally we do not count on the maps to prune by the keys: for a few, a nested loop can do that.
+ * But in a bucket each of its loops takes round trips, where one scan for all keys shares them.
+ */
+static double
+rows_to_scan(const Design *design, const Estimate *estimate, int column)
+{
+	if (estimate->remote_files == 0 || !estimate->columns[column].is_local)
+		return estimate->scanned;
+	return Min(estimate->scanned, design->small->rows * BATCH_ROWS);
+}
+
 static Path *
 make_keyed_scan(const Design *design, RelOptInfo *table)
 {
 	const Estimate *estimate = estimate_of(table);
 	Cost startup = cost_opening(table, 1) + table->baserestrictcost.startup;
-	Cost run = estimate->scanned * estimate->filter_cost;
+	Cost run = 0;
+	double scanned = estimate->scanned;
 	double rows = clamp_row_est(table->rows * design->kept);
 	List *quals = NIL;
 	ListCell *cell;
@@ -183,9 +195,11 @@ make_keyed_scan(const Design *design, RelOptInfo *table)
 		quals = lappend(
 			quals, make_key_qual(lfirst(cell), design->source + 1 + foreach_current_index(cell)));
 		startup += cost_join_keys(table, column, design->small->rows, 0);
-		run += cost_join_keys(table, column, 0, table->rows);
+		scanned = Min(scanned, rows_to_scan(design, estimate, column));
+		run += cost_join_keys(table, column, 0, Min(table->rows, scanned));
 	}
-	run += cost_reading(table, estimate->scanned, rows) + cost_returning(table, rows);
+	run += scanned * estimate->filter_cost + cost_reading(table, scanned, rows) +
+		   cost_returning(table, rows);
 
 	/*
 	 * The join will expect as small a share of these rows to match as of the whole table, and so

@@ -66,6 +66,9 @@ counters_add(Counters *sum, const Counters *more)
 	sum->rows_removed += more->rows_removed;
 	sum->evaluated_singly += more->evaluated_singly;
 	sum->bytes_read += more->bytes_read;
+	sum->bucket.requests += more->bucket.requests;
+	sum->bucket.bytes_fetched += more->bucket.bytes_fetched;
+	sum->bucket.cache_hits += more->bucket.cache_hits;
 	sum->zones_answered += more->zones_answered;
 	sum->zones_skipped += more->zones_skipped;
 	add_cells(sum->passed_over, more->passed_over);

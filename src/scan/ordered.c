@@ -137,6 +137,7 @@ sort_the_rest(OrderedScan *ordered)
 	Range rows;
 
 	ranking_release(ordered->ranking);
+	read_ahead_expect(ordered->scan->ahead, ordered->packer->columns);
 	revisit_stop_learning(ordered->revisit);
 	ordered->rest = begin_sort(ordered);
 	ordered->phase = PHASE_SORTED;

@@ -11,6 +11,7 @@
 
 #include "port/atomics.h"
 #include "storage/lwlock.h"
+#include "utils/rel.h"
 
 #include "catalog/outside_files.h"
 #include "scan/parallel.h"
@@ -18,10 +19,15 @@
 /* Well under a millisecond of a simple scan, and a whole number of the usual chunks and zones. */
 #define PIECE_ROWS (16 * BATCH_ROWS)
 
+/* Each piece of a remote file begins with a round trip, so it has fewer and longer ones. */
+#define REMOTE_PIECES 16
+#define MOST_PIECE_ROWS (16 * PIECE_ROWS)
+
 typedef struct SharedFile
 {
 	uint64 stamp;
 	uint64 rows;
+	uint64 piece_rows;
 	uint64 pieces_end; /* this file's, and those of the files before it */
 	Size names;		   /* where its name and then its location are, from the start */
 } SharedFile;
@@ -67,6 +73,14 @@ put_string(SharedScan *shared, Size offset, const char *string)
 	return offset + size;
 }
 
+static uint64
+rows_per_piece(const FileEntry *entry)
+{
+	if (!is_remote(entry))
+		return PIECE_ROWS;
+	return Min((entry->rows / REMOTE_PIECES / PIECE_ROWS + 1) * PIECE_ROWS, MOST_PIECE_ROWS);
+}
+
 SharedScan *
 shared_create(const Table *table, void *memory)
 {
@@ -81,9 +95,11 @@ shared_create(const Table *table, void *memory)
 	foreach(cell, table->files)
 	{
 		const FileEntry *entry = lfirst(cell);
+		uint64 piece_rows = rows_per_piece(entry);
 
-		pieces += Max((entry->rows + PIECE_ROWS - 1) / PIECE_ROWS, 1);
-		shared->files[shared->nfiles++] = (SharedFile){entry->stamp, entry->rows, pieces, offset};
+		pieces += Max((entry->rows + piece_rows - 1) / piece_rows, 1);
+		shared->files[shared->nfiles++] =
+			(SharedFile){entry->stamp, entry->rows, piece_rows, pieces, offset};
 		offset = put_string(shared, put_string(shared, offset, entry->name), entry->location);
 	}
 	return shared;
@@ -140,8 +156,8 @@ shared_attach(Table *table, void *memory)
 		const char *name = (char *) shared + file->names;
 		FileEntry *entry = palloc(sizeof(FileEntry));
 
-		*entry =
-			(FileEntry){pstrdup(name), pstrdup(name + strlen(name) + 1), file->stamp, file->rows};
+		*entry = (FileEntry){pstrdup(name), pstrdup(name + strlen(name) + 1), file->stamp,
+							 file->rows, .role = RelationGetForm(table->relation)->relowner};
 		files = lappend(files, find_recorded(own, &next, entry));
 	}
 	table_set_files(table, files);
@@ -184,7 +200,8 @@ shared_claim_piece(SharedScan *shared, int *file, Range *rows)
 		return false;
 
 	*file = low;
-	rows->start = (piece - (low > 0 ? shared->files[low - 1].pieces_end : 0)) * PIECE_ROWS;
-	rows->end = Min(rows->start + PIECE_ROWS, shared->files[low].rows);
+	rows->start =
+		(piece - (low > 0 ? shared->files[low - 1].pieces_end : 0)) * shared->files[low].piece_rows;
+	rows->end = Min(rows->start + shared->files[low].piece_rows, shared->files[low].rows);
 	return true;
 }

@@ -362,12 +362,29 @@ ranking_begin(Ranking *ranking, uint64 wanted)
 
 	Assert(wanted > 0 && wanted <= ranking_capacity(ranking));
 	ranking_release(ranking);
+	read_ahead_expect(ranking->scan->ahead, ranking->key_columns);
 	ranking->wanted = wanted;
 	ranking->entries = MemoryContextAlloc(ranking->round_memory, wanted * sizeof(Entry));
 	ranking->has_leads =
 		form == FORM_INT || form == FORM_FLOAT || form == FORM_NUMERIC || ranking->sorts_as_bytes;
 	ranking->lead_scale = -1;
 	ranking->work = (RankingWork){0};
+}
+
+/* Hints at the chunks of a window of entries in one file, and returns its end. */
+static uint64
+prefetch_tuples(Ranking *ranking, const RowPacker *packer, uint64 first)
+{
+	int file = ranking->entries[first].row->position.file;
+	Prefetching prefetching = {0};
+	uint64 end = first;
+
+	scan_enter_file(ranking->scan, file);
+	while (end < ranking->count && ranking->entries[end].row->position.file == file &&
+		   prefetch_row(&prefetching, ranking->scan->file, packer->columns,
+						ranking->entries[end].row->position.row))
+		end++;
+	return end;
 }
 
 /* Fetches the tuples of as many entries as one batch holds, and returns their number. */
@@ -424,6 +441,7 @@ fetch_tuples(Ranking *ranking, RowPacker *packer)
 {
 	MemoryContext caller = MemoryContextSwitchTo(ranking->tuple_memory);
 	uint64 done = 0;
+	uint64 hinted = 0;
 	Size bytes = 0;
 
 	MemoryContextReset(ranking->tuple_memory);
@@ -431,6 +449,8 @@ fetch_tuples(Ranking *ranking, RowPacker *packer)
 	while (done < ranking->count && bytes <= memory_limit())
 	{
 		CHECK_FOR_INTERRUPTS();
+		if (done >= hinted)
+			hinted = prefetch_tuples(ranking, packer, done);
 		done += fetch_batch(ranking, packer, done, &bytes);
 	}
 	MemoryContextSwitchTo(caller);

@@ -21,6 +21,7 @@ row_reader_create(Table *table, const Bitmapset *attributes)
 															  ALLOCSET_DEFAULT_SIZES),
 						  .scan = scan_create(table, NULL),
 						  .columns = column_set_create(table->schema, attributes)};
+	read_ahead_expect(reader->scan->ahead, reader->columns);
 	batch_limit_rows(reader->scan->batch, reader->columns->count * sizeof(Bytes));
 	return reader;
 }

@@ -90,9 +90,15 @@ sample_rows(Relation relation, int elevel, HeapTuple *rows, int wanted, double *
 			chosen[end] -= file_start;
 		file_start += file_rows;
 
-		while (done < end)
+		for (int hinted = done; done < end;)
 		{
+			Prefetching window = {0};
+
 			scan_enter_file(scan, index);
+			if (done >= hinted)
+				for (hinted = done;
+					 hinted < end && prefetch_row(&window, scan->file, all, chosen[hinted]);)
+					hinted++;
 			done += (int) batch_select_rows(scan->batch, chosen + done, end - done);
 			for (uint32 i = 0; i < batch_count(scan->batch); i++)
 			{

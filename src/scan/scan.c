@@ -25,6 +25,12 @@
 #include "settings.h"
 #include "types/owned.h"
 
+/* The directory of some 20 million rows.  What lies beyond is fetched when it is needed. */
+#define DIRECTORY_BYTES_AHEAD (512 << 10)
+
+/* How many remote files are pruned together. */
+#define FILES_AT_ONCE 32
+
 typedef struct Observation
 {
 	Counters *counters;
@@ -43,6 +49,7 @@ scan_create(Table *table, PlanState *parent)
 	scan->context = eval_context_create((Scope){table->quals->varno, table->schema},
 										&scan->batch->input, parent);
 	scan->filter = filter_create(table->quals, scan->batch, scan->context);
+	scan->ahead = read_ahead_create(table);
 	if (parent != NULL && parent->state->es_instrument)
 	{
 		scan->counters = counters_create();
@@ -73,9 +80,19 @@ void
 scan_restart(ZonedScan *scan)
 {
 	eval_context_restart(scan->context);
-	scan->next_file = 0;
+	scan->next_file = scan->prepared_files = 0;
 	scan->piece = scan->rows = (Range){0, 0};
 	batch_clear(scan->batch);
+}
+
+void
+scan_count_requests(ZonedScan *scan, const BucketUsage *before)
+{
+	if (scan->counters == NULL)
+		return;
+	scan->counters->bucket.requests += bucket_usage.requests - before->requests;
+	scan->counters->bucket.bytes_fetched += bucket_usage.bytes_fetched - before->bytes_fetched;
+	scan->counters->bucket.cache_hits += bucket_usage.cache_hits - before->cache_hits;
 }
 
 void
@@ -84,7 +101,9 @@ scan_count_bytes(ZonedScan *scan)
 	if (scan->file == NULL || scan->counters == NULL)
 		return;
 	scan->counters->bytes_read += scan->file->file->source.bytes_read;
-	scan->file->file->source.bytes_read = 0;
+	if (is_remote(&scan->file->file->entry))
+		scan->counters->bucket.cache_hits += scan->file->file->source.cached_reads;
+	scan->file->file->source.bytes_read = scan->file->file->source.cached_reads = 0;
 
 	for (int i = 0; i < scan->file->maps.count; i++)
 	{
@@ -136,6 +155,13 @@ begin_observation(ZonedScan *scan, int index, Range rows, bool file_is_live)
 	return observation;
 }
 
+/* It comes with the first map that has to be fetched. */
+static void
+prefetch_directory(const TableFile *file)
+{
+	segment_prefetch(&file->file->source, file->directory.extents.extent, 0, DIRECTORY_BYTES_AHEAD);
+}
+
 void
 scan_prune(ZonedScan *scan, Range rows)
 {
@@ -144,6 +170,9 @@ scan_prune(ZonedScan *scan, Range rows)
 	bool pruning = zoned_enable_pruning && rows.start < rows.end;
 	bool is_live = !pruning || pruner_start(pruner);
 
+	read_ahead_restart(scan->ahead);
+	if (is_live)
+		prefetch_directory(scan->file);
 	if (scan->counters != NULL)
 	{
 		Observation observation = begin_observation(scan, scan->file->index, rows, is_live);
@@ -193,6 +222,43 @@ claim_piece(ZonedScan *scan, int *index, Range *rows)
 	return true;
 }
 
+/*
+ * Prunes the remote ones among the next files together, and asks for their first chunks.  A lookup
+ * then takes no more round trips in many files than in one.
+ */
+static void
+prepare_remote_files(ZonedScan *scan, int first)
+{
+	MemoryContext caller = MemoryContextSwitchTo(scan->scratch);
+	Table *table = scan->table;
+	List *files = NIL;
+	List *pruners = NIL;
+	ListCell *cell;
+	int index = first;
+
+	for (int opened = 0; index < list_length(table->files) && opened < FILES_AT_ONCE; index++)
+	{
+		TableFile *file;
+
+		if (!is_remote(list_nth(table->files, index)) || table_rules_out_file(table, index))
+			continue;
+		file = index == first ? scan->file : table_hold_file(table, index);
+		opened++;
+		if (file->footer->rows == 0 || !pruner_start(file->pruner))
+			continue;
+		prefetch_directory(file);
+		files = lappend(files, file);
+		pruners = lappend(pruners, file->pruner);
+	}
+	scan->prepared_files = index;
+	pruners_run_together(pruners);
+	foreach(cell, files)
+		read_ahead_for_file(scan->ahead, lfirst(cell), ((TableFile *) lfirst(cell))->pruner,
+							list_length(files));
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(scan->scratch);
+}
+
 bool
 scan_next_piece(ZonedScan *scan)
 {
@@ -209,6 +275,9 @@ scan_next_piece(ZonedScan *scan)
 	scan_enter_file(scan, index);
 	if (scan->shared == NULL)
 		rows.end = scan->file->footer->rows;
+	if (scan->shared == NULL && scan->file->file->source.prefetch != NULL && zoned_enable_pruning &&
+		index >= scan->prepared_files && scan->next_file < list_length(scan->table->files))
+		prepare_remote_files(scan, index);
 	scan_prune(scan, rows);
 	return true;
 }
@@ -252,14 +321,17 @@ scan_load_batch(ZonedScan *scan, Range *rows)
 {
 	while (rows->start < rows->end)
 	{
+		uint64 first = rows->start;
 		uint32 loaded;
 
 		CHECK_FOR_INTERRUPTS();
+		read_ahead_for_batch(scan->ahead, scan->file, scan->pruner, *rows, scan->piece);
 		rows->start = batch_select_range(scan->batch, *rows);
 		loaded = batch_count(scan->batch);
 		if (loaded == 0)
 			continue;
 		scan->has_row_quals = filter_by_kernels(scan->filter, scan->pruner);
+		read_ahead_after_filter(scan->ahead, scan->file, first, batch_count(scan->batch) > 0);
 		if (scan->counters != NULL)
 			scan->counters->rows_removed += loaded - batch_count(scan->batch);
 		if (batch_count(scan->batch) > 0)

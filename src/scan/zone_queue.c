@@ -30,6 +30,10 @@
 /* How many needless openings of chunks we put up with, in a file that has so many. */
 #define SPARE_OPENINGS(chunks) (32 + (chunks) / 4)
 
+/* Of a remote file, we ask for this many zones at first, and for more each time. */
+#define FIRST_HINTS 8
+#define MOST_HINTS 128
+
 typedef struct KeyBound
 {
 	bool is_known;
@@ -72,6 +76,8 @@ struct ZoneQueue
 	/* Of the current file. */
 	binaryheap *zones; /* NULL between files */
 	bool is_sweeping;
+	int hinted; /* of its next zones */
+	int hints_at_once;
 	uint64 chunk;	 /* where the latest zone starts */
 	double openings; /* of chunks, beyond those that the rows so far would fill */
 };
@@ -311,6 +317,8 @@ enter_file(ZoneQueue *queue, int index)
 	queue->is_sweeping = queue->wants_all;
 	queue->chunk = PG_UINT64_MAX;
 	queue->openings = 0;
+	queue->hinted = 0;
+	queue->hints_at_once = FIRST_HINTS;
 	queue->zones = make_heap(queue, &candidates);
 	queue->work.files++;
 	MemoryContextSwitchTo(caller);
@@ -411,6 +419,30 @@ count_visit(ZoneQueue *queue, Range rows)
 	}
 }
 
+/* A heap shows only its first, so we take the next zones out and put them back. */
+static void
+prefetch_next_zones(ZoneQueue *queue, const RankedRow *worst)
+{
+	Candidate *next[MOST_HINTS];
+	int count = 0;
+
+	if (queue->scan->file->file->source.prefetch == NULL || queue->hinted-- > 0)
+		return;
+	while (count < queue->hints_at_once && !binaryheap_empty(queue->zones))
+		next[count++] = (Candidate *) DatumGetPointer(binaryheap_remove_first(queue->zones));
+	queue->hinted = 0;
+	for (int i = 0; i < count; i++)
+	{
+		binaryheap_add(queue->zones, PointerGetDatum(next[i]));
+		if (is_beaten(queue, next[i], worst))
+			continue;
+		read_ahead_for_rows(queue->scan->ahead, queue->scan->file,
+							(Range){next[i]->start.row, next[i]->end});
+		queue->hinted++;
+	}
+	queue->hints_at_once = Min(4 * queue->hints_at_once, MOST_HINTS);
+}
+
 bool
 zone_queue_next(ZoneQueue *queue, const RankedRow *worst, Range *rows)
 {
@@ -428,6 +460,7 @@ zone_queue_next(ZoneQueue *queue, const RankedRow *worst, Range *rows)
 	}
 
 	*rows = (Range){next->start.row, next->end};
+	prefetch_next_zones(queue, worst);
 	queue->work.rows_visited += rows->end - rows->start;
 	if (!queue->is_sweeping)
 		count_visit(queue, *rows);

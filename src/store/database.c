@@ -74,7 +74,7 @@ database_identify(const FileEntry *entry)
 }
 
 static StoreFile *
-database_open(const FileEntry *entry, FileIdentity *identity)
+database_open(const FileEntry *entry, bool uses_cache, FileIdentity *identity)
 {
 	OpenFile *file = palloc(sizeof(OpenFile));
 

@@ -43,7 +43,7 @@ open_in_store(ZonedFile *file)
 	FileIdentity identity;
 
 	Assert(file->opened == NULL);
-	file->opened = file->store->open(&file->entry, &identity);
+	file->opened = file->store->open(&file->entry, file->mode != OPEN_UNCACHED, &identity);
 	file->source.size = identity.size;
 	MemoryContextSwitchTo(caller);
 	return identity;
@@ -76,12 +76,25 @@ read_file(Source *source, const ReadRequest *requests, int count)
 		corrupt(source, "It has become shorter than its footer says.");
 }
 
-void
-file_prefetch(ZonedFile *file, Extent extent)
+bool
+file_takes_hints(const ZonedFile *file)
 {
+	return zoned_enable_read_ahead && file->store->prefetch != NULL;
+}
+
+void
+file_prefetch(ZonedFile *file, Range bytes)
+{
+	if (!file_takes_hints(file))
+		return;
 	finish_opening(file);
-	if (file->store->prefetch != NULL)
-		file->store->prefetch(file->opened, extent.offset, segment_stored_size(extent.length));
+	file->store->prefetch(file->opened, bytes.start, bytes.end - bytes.start);
+}
+
+static void
+prefetch_for_source(Source *source, uint64_t offset, uint64_t len)
+{
+	file_prefetch((ZonedFile *) source, (Range){offset, offset + len});
 }
 
 /* If the name now has another version, or no sound footer, that is the error to report. */
@@ -91,19 +104,15 @@ check_not_replaced(Source *source)
 	ZonedFile *file = (ZonedFile *) source;
 	FileEntry entry = file->entry;
 
+	if (file->opened != NULL && file->store->forget != NULL)
+		file->store->forget(file->opened);
+
 	/* A check of unique keys reads uncommitted files, which a rollback may take away under it. */
 	if (entry.stored != NULL && !TransactionIdIsInProgress(entry.stored->xmin) &&
 		!TransactionIdDidCommit(entry.stored->xmin))
 		report_file_replaced(&entry);
 	if (entry.stored == NULL && file->cached != NULL)
 		(void) file_open(&entry, OPEN_NOW);
-}
-
-static bool
-is_surely_unchanged(const FileIdentity *then, const FileIdentity *now)
-{
-	return then->is_settled && then->size == now->size &&
-		   memcmp(then->version, now->version, sizeof(now->version)) == 0;
 }
 
 static CachedFooter *
@@ -154,7 +163,10 @@ open_at(const FileEntry *entry, char *location, OpenMode mode)
 		.source = {.path = entry->name, .read = read_file, .before_failing = check_not_replaced},
 		.entry = *entry,
 		.store = store_of(entry),
+		.mode = mode,
 		.cleanup = {close_file, file}};
+	if (location != entry->location)
+		file->entry.object = NULL;
 	file->entry.location = location;
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &file->cleanup);
 
@@ -169,7 +181,8 @@ open_old_version(const FileEntry *entry)
 {
 	ListCell *cell;
 
-	foreach(cell, entry->recorded != NULL ? store_of(entry)->old_versions(entry->name) : NIL)
+	foreach(cell,
+			entry->recorded != NULL ? store_of(entry)->old_versions(entry->name, entry->role) : NIL)
 	{
 		ZonedFile *file = open_at(entry, lfirst(cell), OPEN_NOW);
 
@@ -179,7 +192,8 @@ open_old_version(const FileEntry *entry)
 	report_file_changed(entry, false);
 }
 
-/* Once a file has added half as many pages as fit, it is being scanned, and leaves the rest alone.
+/*
+ * Once a file has added half as many pages as fit, it is being scanned, and leaves the rest alone.
  */
 static void
 use_page_cache(ZonedFile *file)
@@ -212,6 +226,8 @@ file_open(FileEntry *entry, OpenMode mode)
 	file->footer = file->cached->footer;
 	file->source.size = file->cached->identity.size;
 	file->source.file_id = file->footer->file_id;
+	if (zoned_enable_read_ahead && is_remote(entry))
+		file->source.prefetch = prefetch_for_source;
 	if (zoned_enable_page_cache && mode != OPEN_UNCACHED)
 		use_page_cache(file);
 	entry->stamp = file->entry.stamp = file->cached->stamp;

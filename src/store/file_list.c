@@ -19,6 +19,8 @@
 #include "format/segment.h"
 #include "store/database.h"
 #include "store/file_list.h"
+#include "store/ledger.h"
+#include "store/offload_item.h"
 
 /* The data of an ITEM_ENTRY.  It ends after the last bounds that are in use. */
 typedef struct EntryData
@@ -107,7 +109,8 @@ make_entry(const ItemScan *scan, const StringInfoData *prefix)
 								.xmin = HeapTupleHeaderGetXmin(scan->tuple->t_data),
 								.nbounds = nbounds,
 								.bounds = file->bounds};
-	file->entry = (FileEntry){name, name, data.stamp, data.rows, data.bytes, &file->stored};
+	file->entry = (FileEntry){
+		name, name, data.stamp, data.rows, data.bytes, &file->stored, .role = storage->owner};
 	return file;
 }
 
@@ -118,6 +121,32 @@ name_prefix(const Storage *storage)
 
 	appendStringInfo(prefix, STORED_PREFIX "%s/", storage->table);
 	return prefix;
+}
+
+/* Looks up only the files that have such an item, which in most tables are none or all. */
+static List *
+with_locations(const Storage *storage, List *files)
+{
+	int64 offloaded = PG_INT64_MIN;
+	ListCell *cell;
+
+	foreach(cell, files)
+	{
+		StoredFile *file = &((ListedFile *) lfirst(cell))->stored;
+		ItemScan scan;
+
+		if (offloaded < file->id)
+		{
+			items_from_file(&scan, storage, storage->snapshot, ITEM_COPY, file->id);
+			offloaded = items_next(&scan) ? scan.item.file : PG_INT64_MAX;
+			if (offloaded == file->id && IsMVCCSnapshot(storage->snapshot))
+				file->offloaded = offload_item_read(&scan);
+			items_end(&scan);
+		}
+		if (offloaded == file->id && file->offloaded == NULL)
+			file->offloaded = find_offloaded(storage, storage->snapshot, file->id);
+	}
+	return files;
 }
 
 /* Reads one mark of each file that has any. */
@@ -149,14 +178,16 @@ file_list_read(const Storage *storage)
 	List *files = NIL;
 	ItemScan scan;
 	bool found;
-	bool has_marks;
+	bool has_more;
 
-	/* Marks sort just before entries, so one scan is enough for a table without any. */
+	/*
+	 * Locations and marks sort just before entries, so one scan is enough for a table without any.
+	 */
 	storage_check_snapshot(storage);
-	items_of_kinds(&scan, storage, storage->snapshot, ITEM_DELETION, ITEM_ENTRY);
+	items_of_kinds(&scan, storage, storage->snapshot, ITEM_COPY, ITEM_ENTRY);
 	found = items_next(&scan);
-	has_marks = found && scan.item.kind == ITEM_DELETION;
-	if (has_marks)
+	has_more = found && scan.item.kind != ITEM_ENTRY;
+	if (has_more)
 	{
 		items_end(&scan);
 		items_of_kinds(&scan, storage, storage->snapshot, ITEM_ENTRY, ITEM_ENTRY);
@@ -166,8 +197,8 @@ file_list_read(const Storage *storage)
 		files = lappend(files, make_entry(&scan, prefix));
 	items_end(&scan);
 
-	if (has_marks)
-		find_marks(storage, files);
+	if (has_more)
+		find_marks(storage, with_locations(storage, files));
 	return files;
 }
 
@@ -188,7 +219,7 @@ file_list_last(const Storage *storage, int count)
 		files = lcons(file, files);
 	}
 	items_end(&scan);
-	return files;
+	return with_locations(storage, files);
 }
 
 List *
@@ -208,7 +239,7 @@ file_list_history(const Storage *storage)
 		files = lappend(files, file);
 	}
 	items_end(&scan);
-	return files;
+	return with_locations(storage, files);
 }
 
 List *
@@ -256,4 +287,22 @@ file_list_is_current(const Storage *storage, Snapshot snapshot)
 {
 	return sees_all_of(storage, snapshot, SnapshotSelf) &&
 		   sees_all_of(storage, SnapshotSelf, snapshot);
+}
+
+void
+file_list_give_up_copy(const Storage *storage, int64 file, CommandId command)
+{
+	const Offloaded *offloaded = find_offloaded(storage, SnapshotSelf, file);
+
+	if (offloaded != NULL && storage_delete_items(storage, ITEM_COPY, file, command, true))
+		release_object(storage->oid, offloaded->location);
+}
+
+void
+file_list_purge(const Storage *storage, int64 file, CommandId command)
+{
+	file_list_give_up_copy(storage, file, command);
+	(void) storage_delete_items(storage, ITEM_DELETION, file, command, true);
+	(void) storage_delete_items(storage, ITEM_FOOTER, file, command, true);
+	(void) storage_delete_items(storage, ITEM_PART, file, command, true);
 }

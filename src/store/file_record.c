@@ -42,16 +42,6 @@ typedef struct NamedEntry
 /* How a made name begins, with a '0' for any hexadecimal digit.  A tag may follow. */
 #define MADE_NAME "00000000T000000.000000-00000000"
 
-static uint64
-random_number(void)
-{
-	uint64 number;
-
-	if (!pg_strong_random(&number, sizeof(number)))
-		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a file name"));
-	return number;
-}
-
 /* There are two if a dump's rows have been loaded into a table that had a claim already. */
 Claim
 record_claim(const Storage *storage)
@@ -183,7 +173,8 @@ unpack_entry(const Storage *storage, const StorageItem *item)
 	*recorded =
 		(StoredFile){storage, item->file, .nbounds = (int) header.nbounds,
 					 .bounds = memcpy(palloc(bounds_len), item->data + sizeof(header), bounds_len)};
-	*entry = (FileEntry){name, name, header.stamp, header.rows, header.bytes, NULL, recorded};
+	*entry = (FileEntry){name,		   name, header.stamp, header.rows,
+						 header.bytes, NULL, recorded,	   storage->owner};
 	return strchr(name, '/') == NULL && item->file == name_key(name) ? entry : NULL;
 }
 

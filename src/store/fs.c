@@ -18,9 +18,9 @@
 #include <time.h>
 
 #include "storage/fd.h"
-#include "store/file_record.h"
 #include "utils/wait_event.h"
 
+#include "store/file_record.h"
 #include "store/fs.h"
 
 /*
@@ -73,7 +73,7 @@ fs_identify(const FileEntry *entry)
 }
 
 static StoreFile *
-fs_open(const FileEntry *entry, FileIdentity *identity)
+fs_open(const FileEntry *entry, bool uses_cache, FileIdentity *identity)
 {
 	OpenFile *file = palloc(sizeof(OpenFile));
 	struct stat status;
@@ -138,7 +138,7 @@ fs_prefetch(StoreFile *file, uint64 offset, uint64 len)
 }
 
 static StoreFile *
-create_file(const char *path, PublishMode mode)
+create_file(const char *path, PublishMode mode, Oid role)
 {
 	return fs_create(&file_system_store, path, mode);
 }
@@ -160,4 +160,5 @@ const Store file_system_store = {
 	.append = fs_append,
 	.finish = fs_finish,
 	.clean_up = fs_clean_up,
+	.remove = fs_remove,
 };

@@ -2,40 +2,22 @@
  * fs_list.c
  *	  The files that a path, a directory or a glob stands for.
  *
- * A transaction sees the files that it has written, which still have temporary names, in
- * place of any published ones that they will replace.  A directory that cannot be read is
- * an error, never a shorter list.
+ * A directory that cannot be read is an error, never a shorter list.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
-#include <fnmatch.h>
 #include <glob.h>
 #include <sys/stat.h>
 
 #include "miscadmin.h"
 #include "storage/fd.h"
+#include "store/listing.h"
+#include "store/pending.h"
 
 #include "store/fs.h"
 #include "store/location.h"
-
-#define GLOB_CHARACTERS "*?["
-
-static FileEntry *
-make_entry(char *name, char *location)
-{
-	FileEntry *entry = palloc(sizeof(FileEntry));
-
-	*entry = (FileEntry){name, location};
-	return entry;
-}
-
-static bool
-name_matches(const char *pattern, bool is_glob, const char *name)
-{
-	return is_glob ? fnmatch(pattern, name, FNM_PERIOD) == 0 : strcmp(pattern, name) == 0;
-}
 
 static List *
 read_directory(List *entries, const char *path, const char *pattern, bool is_glob)
@@ -45,60 +27,18 @@ read_directory(List *entries, const char *path, const char *pattern, bool is_glo
 
 	while ((item = ReadDir(directory, path)) != NULL)
 	{
-		TemporaryName temporary;
+		FileEntry *entry = entry_if_matching(path, item->d_name, pattern, is_glob);
 
 		CHECK_FOR_INTERRUPTS();
-		if (parse_temporary_name(item->d_name, &temporary))
-		{
-			if (temporary.stage == STAGE_PENDING && is_of_this_transaction(&temporary) &&
-				name_matches(pattern, is_glob, temporary.target))
-				entries = lappend(entries, make_entry(join_path(path, temporary.target),
-													  join_path(path, item->d_name)));
-		}
-		else if (name_matches(pattern, is_glob, item->d_name))
-		{
-			char *name = join_path(path, item->d_name);
-
-			entries = lappend(entries, make_entry(name, name));
-		}
+		if (entry != NULL)
+			entries = lappend(entries, entry);
 	}
 	FreeDir(directory);
 	return entries;
 }
 
-/* Of one name, the published version comes first, and then ours in the order written. */
-static int
-compare_entries(const ListCell *a, const ListCell *b)
-{
-	const FileEntry *x = lfirst(a);
-	const FileEntry *y = lfirst(b);
-	int order = strcmp(x->name, y->name);
-
-	if (order == 0)
-		order = (x->location != x->name) - (y->location != y->name);
-	return order != 0 ? order : strcmp(x->location, y->location);
-}
-
-static List *
-latest_versions(List *entries)
-{
-	List *latest = NIL;
-	ListCell *cell;
-
-	list_sort(entries, compare_entries);
-	foreach(cell, entries)
-	{
-		ListCell *next = lnext(entries, cell);
-
-		if (next == NULL ||
-			strcmp(((FileEntry *) lfirst(cell))->name, ((FileEntry *) lfirst(next))->name) != 0)
-			latest = lappend(latest, lfirst(cell));
-	}
-	return latest;
-}
-
 LocationKind
-fs_kind_of(const char *path)
+fs_kind_of(const char *path, Oid role)
 {
 	struct stat status;
 
@@ -112,11 +52,11 @@ fs_kind_of(const char *path)
 static bool
 has_directory(const char *path)
 {
-	return fs_kind_of(path) == LOCATION_DIRECTORY;
+	return fs_kind_of(path, InvalidOid) == LOCATION_DIRECTORY;
 }
 
 List *
-fs_list_directories(const char *path)
+fs_list_directories(const char *path, Oid role)
 {
 	DIR *directory = AllocateDir(path);
 	List *names = NIL;
@@ -196,7 +136,7 @@ find_own_version(const char *path)
 }
 
 FileEntry *
-fs_find(const char *path)
+fs_find(const char *path, Oid role)
 {
 	List *own = find_own_version(path);
 	char *name = pstrdup(path);
@@ -205,7 +145,7 @@ fs_find(const char *path)
 }
 
 List *
-fs_list(const char *path)
+fs_list(const char *path, Oid role)
 {
 	List *entries = NIL;
 	struct stat status;
@@ -219,7 +159,7 @@ fs_list(const char *path)
 
 	/* A name that really has a bracket in it is no glob. */
 	if (exists || strpbrk(path, GLOB_CHARACTERS) == NULL || find_own_version(path) != NIL)
-		return list_make1(fs_find(path));
+		return list_make1(fs_find(path, role));
 
 	split_path(path, &directories, &name);
 	foreach(cell, matching_directories(directories))

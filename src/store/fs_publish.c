@@ -2,10 +2,8 @@
  * fs_publish.c
  *	  Makes new files appear at commit, and vanish at rollback.
  *
- * Files are published just before the commit record, since nothing may fail after
- * it.  The commit itself can still fail, so each step is one that can be undone:
- * a new name is a link(), which cannot overwrite, and an overwrite keeps the old
- * file under another name until the commit is certain.
+ * Each step of publishing can be undone.  A new name is a link(), which cannot overwrite, and an
+ * overwrite keeps the old file under another name until the commit is certain.
  *
  * Over NFS, a link() or rename() can take effect and yet report a failure.  So after a failure we
  * look at what is there, and we undo a step that may have been taken.
@@ -18,62 +16,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "access/parallel.h"
-#include "access/xact.h"
-#include "lib/ilist.h"
 #include "miscadmin.h"
 #include "storage/fd.h"
-#include "storage/lock.h"
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
 #include "format/footer.h"
 #include "store/fs.h"
 #include "store/location.h"
-
-/* In the last field of an advisory lock's tag, where SQL's own have 1 or 2. */
-#define DIRECTORY_LOCK_CLASS 0x7A64
+#include "store/pending.h"
 
 /* FileWrite() takes an int in some releases. */
 #define MAX_WRITE (64 << 20)
 
-typedef enum Progress
+typedef struct NewFile
 {
-	WRITING,
-	COMPLETE,
-	SUPERSEDED, /* by a later write of this transaction */
-	LINKED,
-	REPLACED
-} Progress;
-
-/* A file that this transaction has created. */
-typedef struct PendingFile
-{
-	StoreFile base;
-	dlist_node node;
-	SubTransactionId owner;
-	PublishMode mode;
-	Progress progress;
+	PendingFile pending; /* "replaced" is a struct stat; of zeroes if nothing had its name */
 	File file;
 	uint64 size;
 	char *directory;
-	char *path;
-	char *names[STAGE_OLD + 1];
-	struct stat directory_status;
-	struct stat own_status;		 /* once it is complete */
-	struct stat replaced_status; /* of what had its name when it was begun; zeroes if nothing had */
-} PendingFile;
-
-/* Newest first. */
-static dlist_head pending_files = DLIST_STATIC_INIT(pending_files);
-static uint32 next_sequence;
-
-bool
-may_have_pending_files(void)
-{
-	return IsParallelWorker() ? TransactionIdIsValid(GetTopTransactionIdIfAny())
-							  : !dlist_is_empty(&pending_files);
-}
+	struct stat own_status; /* once it is complete */
+} NewFile;
 
 /* Returns false, with errno set, on failure.  fsync_fname() would panic. */
 static bool
@@ -87,14 +50,6 @@ sync_directory(const char *directory)
 		close(fd);
 	errno = saved_errno;
 	return synced;
-}
-
-static _Noreturn void
-report_exists(const char *path)
-{
-	ereport(
-		ERROR, errcode(ERRCODE_DUPLICATE_FILE), errmsg("file \"%s\" already exists", path),
-		errhint("Choose another name, or replace it with zoned_write(..., overwrite => true)."));
 }
 
 /* Returns the status of the file to replace, or zeroes if there is none. */
@@ -123,63 +78,10 @@ check_target(const char *path, PublishMode mode)
 					errmsg("could not read file \"%s\": %m", path));
 		CloseTransientFile(fd);
 		if (memcmp(head, MAGIC, MAGIC_BYTES) != 0)
-			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-					errmsg("cannot overwrite \"%s\", which is not a zoned file", path));
+			report_not_zoned(path);
 		return status;
 	}
 	report_exists(path);
-}
-
-/* One directory can have many paths, so we compare inodes. */
-static bool
-same_directory(const PendingFile *a, const PendingFile *b)
-{
-	return a->directory_status.st_dev == b->directory_status.st_dev &&
-		   a->directory_status.st_ino == b->directory_status.st_ino;
-}
-
-/* The latest write of this transaction to the same name, before the given one. */
-static PendingFile *
-find_earlier(PendingFile *pending)
-{
-	dlist_node *node = &pending->node;
-
-	while (pending->mode != PUBLISH_UNIQUE && dlist_has_next(&pending_files, node))
-	{
-		PendingFile *other;
-
-		node = dlist_next_node(&pending_files, node);
-		other = dlist_container(PendingFile, node, node);
-		if (same_directory(other, pending) &&
-			strcmp(strrchr(other->path, '/'), strrchr(pending->path, '/')) == 0)
-			return other;
-	}
-	return NULL;
-}
-
-/*
- * Without this, a commit that fails could put an old file back over one that
- * another transaction has committed meanwhile.  The lock spans databases.
- */
-static void
-lock_directory(const PendingFile *pending)
-{
-	LOCKTAG tag;
-
-	SET_LOCKTAG_ADVISORY(tag, InvalidOid, (uint32) pending->directory_status.st_dev,
-						 (uint32) pending->directory_status.st_ino, DIRECTORY_LOCK_CLASS);
-	(void) LockAcquire(&tag, ExclusiveLock, false, false);
-}
-
-static int
-compare_directories(const ListCell *a, const ListCell *b)
-{
-	const struct stat *x = &((PendingFile *) lfirst(a))->directory_status;
-	const struct stat *y = &((PendingFile *) lfirst(b))->directory_status;
-
-	if (x->st_dev != y->st_dev)
-		return x->st_dev < y->st_dev ? -1 : 1;
-	return (x->st_ino > y->st_ino) - (x->st_ino < y->st_ino);
 }
 
 /* Inodes are reused, so the size and time count too. */
@@ -203,11 +105,12 @@ leads_to(const char *path, const struct stat *file)
 }
 
 static void
-replace(PendingFile *pending)
+replace(NewFile *file)
 {
+	PendingFile *pending = &file->pending;
 	const char *old = pending->names[STAGE_OLD];
 
-	if (link(pending->path, old) != 0 && !leads_to(old, &pending->replaced_status))
+	if (link(pending->path, old) != 0 && !leads_to(old, pending->replaced))
 		ereport(
 			ERROR, errcode_for_file_access(),
 			errmsg("could not replace file \"%s\": %m", pending->path),
@@ -216,79 +119,39 @@ replace(PendingFile *pending)
 
 	/* If the rename does not happen, putting the old file back changes nothing. */
 	pending->progress = REPLACED;
-	if (!sync_directory(pending->directory) ||
+	if (!sync_directory(file->directory) ||
 		(rename(pending->names[STAGE_PENDING], pending->path) != 0 &&
-		 !leads_to(pending->path, &pending->own_status)))
+		 !leads_to(pending->path, &file->own_status)))
 		ereport(ERROR, errcode_for_file_access(),
 				errmsg("could not replace file \"%s\": %m", pending->path));
 }
 
 static void
-publish(PendingFile *pending)
+publish(PendingFile *pending, const PendingFile *next)
 {
+	NewFile *file = (NewFile *) pending;
 	struct stat present;
-
-	if (pending->mode != PUBLISH_UNIQUE)
-		lock_directory(pending);
 
 	/* Its rows may have been read from the version that was there, and would undo the other's. */
 	present = check_target(pending->path, pending->mode);
-	if (!is_same_file(&present, &pending->replaced_status))
+	if (!is_same_file(&present, pending->replaced))
 		report_overwritten(pending->path);
 
 	if (present.st_nlink > 0)
-		replace(pending);
+		replace(file);
 	else if (link(pending->names[STAGE_PENDING], pending->path) == 0 ||
-			 leads_to(pending->path, &pending->own_status))
+			 leads_to(pending->path, &file->own_status))
 		pending->progress = LINKED;
 	else if (errno == EEXIST)
 		report_exists(pending->path);
 	else
 		ereport(ERROR, errcode_for_file_access(),
 				errmsg("could not publish file \"%s\": %m", pending->path));
-}
 
-static void
-publish_all(void)
-{
-	List *ready = NIL;
-	dlist_iter iter;
-	ListCell *cell;
-
-	dlist_foreach(iter, &pending_files)
-	{
-		PendingFile *pending = dlist_container(PendingFile, node, iter.cur);
-		PendingFile *earlier;
-
-		if (pending->progress != COMPLETE)
-			continue;
-
-		/* Only the last version is published, and only the first had to find the name free. */
-		for (PendingFile *later = pending; (earlier = find_earlier(later)) != NULL; later = earlier)
-		{
-			pending->mode = earlier->mode;
-			pending->replaced_status = earlier->replaced_status;
-			earlier->progress = SUPERSEDED;
-		}
-		ready = lappend(ready, pending);
-	}
-
-	/* The files will survive a crash, so the rest of the transaction must too. */
-	ForceSyncCommit();
-
-	/* In one order everywhere, so that the locks cannot deadlock. */
-	list_sort(ready, compare_directories);
-	foreach(cell, ready)
-	{
-		PendingFile *pending = lfirst(cell);
-		ListCell *next = lnext(ready, cell);
-
-		publish(pending);
-		if ((next == NULL || !same_directory(pending, lfirst(next))) &&
-			!sync_directory(pending->directory))
-			ereport(ERROR, errcode_for_file_access(),
-					errmsg("could not fsync directory \"%s\": %m", pending->directory));
-	}
+	if ((next == NULL || strcmp(next->directory_key, pending->directory_key) != 0) &&
+		!sync_directory(file->directory))
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not fsync directory \"%s\": %m", file->directory));
 }
 
 static void
@@ -299,21 +162,20 @@ remove_name(const char *path)
 				errmsg("could not remove file \"%s\": %m", path));
 }
 
-/* Must not fail: the transaction's fate is already sealed. */
 static void
 settle(PendingFile *pending, bool committed)
 {
+	const NewFile *file = (NewFile *) pending;
 	bool undo = !committed && pending->progress >= LINKED;
 	bool keep_old = false;
 
-	dlist_delete(&pending->node);
-	if (pending->file >= 0)
-		FileClose(pending->file);
+	if (file->file >= 0)
+		FileClose(file->file);
 
 	if (undo && pending->progress == LINKED)
 		remove_name(pending->path);
 	else if (undo && rename(pending->names[STAGE_OLD], pending->path) != 0 &&
-			 !leads_to(pending->path, &pending->replaced_status))
+			 !leads_to(pending->path, pending->replaced))
 	{
 		ereport(WARNING, errcode_for_file_access(),
 				errmsg("could not restore file \"%s\" from \"%s\": %m", pending->path,
@@ -326,113 +188,56 @@ settle(PendingFile *pending, bool committed)
 	remove_name(pending->names[STAGE_PENDING]);
 	if (pending->mode == PUBLISH_OVERWRITE && !keep_old)
 		remove_name(pending->names[STAGE_OLD]);
-	if (undo && !sync_directory(pending->directory))
+	if (undo && !sync_directory(file->directory))
 		ereport(WARNING, errcode_for_file_access(),
-				errmsg("could not fsync directory \"%s\": %m", pending->directory));
-}
-
-static void
-at_transaction_event(XactEvent event, void *arg)
-{
-	dlist_mutable_iter iter;
-
-	if (dlist_is_empty(&pending_files))
-		return;
-	if (event == XACT_EVENT_PRE_PREPARE)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot PREPARE a transaction that has written zoned files"));
-	if (event == XACT_EVENT_PRE_COMMIT)
-		publish_all();
-	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT)
-		dlist_foreach_modify(iter, &pending_files)
-			settle(dlist_container(PendingFile, node, iter.cur), event == XACT_EVENT_COMMIT);
-}
-
-/* Subtransaction ids only rise, so whatever was written within one has an id at least its own. */
-static void
-at_subtransaction_event(SubXactEvent event, SubTransactionId id, SubTransactionId parent, void *arg)
-{
-	while (event == SUBXACT_EVENT_ABORT_SUB && !dlist_is_empty(&pending_files))
-	{
-		PendingFile *newest = dlist_head_element(PendingFile, node, &pending_files);
-
-		if (newest->owner < id)
-			break;
-		settle(newest, false);
-	}
-}
-
-static PendingFile *
-register_file(const char *path, PublishMode mode)
-{
-	static bool callbacks_registered;
-	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
-	PendingFile *pending = palloc(sizeof(PendingFile));
-	char *name;
-
-	if (!callbacks_registered)
-	{
-		RegisterXactCallback(at_transaction_event, NULL);
-		RegisterSubXactCallback(at_subtransaction_event, NULL);
-		callbacks_registered = true;
-	}
-
-	*pending = (PendingFile){
-		.owner = GetCurrentSubTransactionId(), .mode = mode, .file = -1, .path = pstrdup(path)};
-	split_path(path, &pending->directory, &name);
-	if (strlen(name) > MAX_FILE_NAME)
-		ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
-				errmsg("file name \"%s\" is longer than %d bytes", name, MAX_FILE_NAME));
-	if (stat(pending->directory, &pending->directory_status) != 0)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not create file \"%s\": %m", path),
-				errhint("The directory must exist, on the machine where the server runs."));
-
-	next_sequence = dlist_is_empty(&pending_files) ? 0 : next_sequence + 1;
-	for (Stage stage = STAGE_WRITING; stage <= STAGE_OLD; stage++)
-		pending->names[stage] =
-			join_path(pending->directory, temporary_name(name, next_sequence, stage));
-	dlist_push_head(&pending_files, &pending->node);
-	MemoryContextSwitchTo(caller);
-	return pending;
+				errmsg("could not fsync directory \"%s\": %m", file->directory));
 }
 
 StoreFile *
 fs_create(const Store *store, const char *path, PublishMode mode)
 {
-	PendingFile *pending;
-	struct stat replaced;
+	static const Publisher publisher = {publish, settle};
+	NewFile *file = pending_create(sizeof(NewFile), path, mode);
+	PendingFile *pending = &file->pending;
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+	struct stat directory;
 
-	PreventCommandIfReadOnly("a write of a zoned file");
-	PreventCommandIfParallelMode("a write of a zoned file");
-	replaced = check_target(path, mode);
+	pending->replaced = palloc(sizeof(struct stat));
+	*(struct stat *) pending->replaced = check_target(path, mode);
+	split_path(path, &file->directory, &(char *){NULL});
+	if (stat(file->directory, &directory) != 0)
+		ereport(ERROR, errcode_for_file_access(), errmsg("could not create file \"%s\": %m", path),
+				errhint("The directory must exist, on the machine where the server runs."));
 
-	pending = register_file(path, mode);
-	pending->base.store = store;
-	pending->replaced_status = replaced;
-	if (mode == PUBLISH_NEW && find_earlier(pending) != NULL)
-		report_exists(path);
+	/* One directory can have many paths. */
+	pending->directory_key = psprintf("%llu:%llu", (unsigned long long) directory.st_dev,
+									  (unsigned long long) directory.st_ino);
+	MemoryContextSwitchTo(caller);
 
-	pending->file =
+	file->file = -1;
+	pending_register(pending, store, &publisher);
+	file->file =
 		PathNameOpenFile(pending->names[STAGE_WRITING], O_WRONLY | O_CREAT | O_EXCL | PG_BINARY);
-	if (pending->file < 0)
+	if (file->file < 0)
 	{
 		/* There is nothing to remove, and trying might only add a warning. */
-		dlist_delete(&pending->node);
+		pending_unregister(pending);
 		ereport(ERROR, errcode_for_file_access(), errmsg("could not create file \"%s\": %m", path));
 	}
 	return &pending->base;
 }
 
 void
-fs_append(StoreFile *file, const void *data, size_t len)
+fs_append(StoreFile *base, const void *data, size_t len)
 {
-	PendingFile *pending = (PendingFile *) file;
-	uint64 offset = pending->size;
+	NewFile *file = (NewFile *) base;
+	PendingFile *pending = &file->pending;
+	uint64 offset = file->size;
 
 	Assert(pending->progress == WRITING);
 	for (size_t done = 0; done < len;)
 	{
-		ssize_t written = FileWrite(pending->file, (char *) data + done, Min(len - done, MAX_WRITE),
+		ssize_t written = FileWrite(file->file, (char *) data + done, Min(len - done, MAX_WRITE),
 									(off_t) (offset + done), PG_WAIT_EXTENSION);
 
 		if (written <= 0)
@@ -440,29 +245,30 @@ fs_append(StoreFile *file, const void *data, size_t len)
 					errmsg("could not write to file \"%s\": %m", pending->path));
 		done += written;
 	}
-	pending->size += len;
+	file->size += len;
 
 	/* Start the disk early, so that the sync at the end is short. */
-	FileWriteback(pending->file, (off_t) offset, (off_t) len, PG_WAIT_EXTENSION);
+	FileWriteback(file->file, (off_t) offset, (off_t) len, PG_WAIT_EXTENSION);
 }
 
 void
-fs_finish(StoreFile *file, const void *footer, size_t len)
+fs_finish(StoreFile *base, const void *footer, size_t len)
 {
-	PendingFile *pending = (PendingFile *) file;
+	NewFile *file = (NewFile *) base;
+	PendingFile *pending = &file->pending;
 
-	fs_append(file, footer, len);
+	fs_append(base, footer, len);
 
 	/* No need to panic: the file is thrown away, so a failed sync is never retried. */
-	if (FileSync(pending->file, PG_WAIT_EXTENSION) != 0)
+	if (FileSync(file->file, PG_WAIT_EXTENSION) != 0)
 		ereport(ERROR, errcode_for_file_access(),
 				errmsg("could not fsync file \"%s\": %m", pending->path));
-	FileClose(pending->file);
-	pending->file = -1;
+	FileClose(file->file);
+	file->file = -1;
 
-	if (lstat(pending->names[STAGE_WRITING], &pending->own_status) != 0 ||
+	if (lstat(pending->names[STAGE_WRITING], &file->own_status) != 0 ||
 		(rename(pending->names[STAGE_WRITING], pending->names[STAGE_PENDING]) != 0 &&
-		 !leads_to(pending->names[STAGE_PENDING], &pending->own_status)))
+		 !leads_to(pending->names[STAGE_PENDING], &file->own_status)))
 		ereport(ERROR, errcode_for_file_access(),
 				errmsg("could not rename file \"%s\": %m", pending->names[STAGE_WRITING]));
 	pending->progress = COMPLETE;

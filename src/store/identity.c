@@ -12,6 +12,7 @@
 #include "compat.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "access/xlog.h"
 #include "miscadmin.h"
@@ -48,4 +49,27 @@ uint64
 database_lineage(void)
 {
 	return checksum(&MyDatabaseId, sizeof(MyDatabaseId), GetSystemIdentifier()) | 1;
+}
+
+/*
+ * A server that is started from a snapshot of the whole disk has even the same inodes.  Deleting an
+ * object cannot be undone, so for that we also want the same host.
+ */
+uint64
+object_owner_identity(void)
+{
+	char host[256] = {0};
+
+	(void) gethostname(host, sizeof(host) - 1);
+	return checksum(host, strlen(host), database_identity());
+}
+
+uint64
+random_number(void)
+{
+	uint64 number;
+
+	if (!pg_strong_random(&number, sizeof(number)))
+		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a file name"));
+	return number;
 }

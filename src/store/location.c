@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 
+#include "s3/url.h"
 #include "settings.h"
 #include "store/location.h"
 
@@ -48,13 +49,26 @@ join_path(const char *directory, const char *name)
 	return path;
 }
 
+bool
+can_resolve_location(const char *location)
+{
+	return is_absolute_path(location) || is_s3_url(location) || zoned_directory[0] != '\0';
+}
+
 char *
 resolve_location(const char *location)
 {
 	if (location[0] == '\0')
 		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("file name must not be empty"));
+	if (is_s3_url(location))
+		return normalize_url(location);
 	if (is_absolute_path(location))
 		return pstrdup(location);
+	if (strncmp(location + strcspn(location, ":/"), "://", strlen("://")) == 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
+				errmsg("URLs that begin with \"%.*s://\" are not supported",
+					   (int) strcspn(location, ":"), location),
+				errhint("Write s3://bucket/key, and give the host as the endpoint of a server."));
 	if (zoned_directory[0] == '\0')
 		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
 				errmsg("path \"%s\" is relative, and zoned_fdw.directory is not set", location),

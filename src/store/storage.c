@@ -85,7 +85,7 @@ storage_find(Relation table, const char *name, Snapshot snapshot)
 	*storage = (Storage){get_relname_relid(name, RelationGetNamespace(table)),
 						 quote_qualified_identifier(get_namespace_name(RelationGetNamespace(table)),
 													RelationGetRelationName(table)),
-						 snapshot};
+						 snapshot, RelationGetForm(table)->relowner};
 	if (!OidIsValid(storage->oid))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("the storage of zoned table %s does not exist", storage->table),
@@ -134,6 +134,16 @@ storage_whole_history(const Storage *storage)
 	InitNonVacuumableSnapshot(*snapshot, GlobalVisTestFor(heap));
 	table_close(heap, NoLock);
 	return snapshot;
+}
+
+bool
+storage_is_empty(const Storage *storage)
+{
+	Relation heap = storage_open(storage, AccessShareLock);
+	bool result = RelationGetNumberOfBlocks(heap) == 0;
+
+	table_close(heap, NoLock);
+	return result;
 }
 
 bool

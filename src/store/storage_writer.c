@@ -48,6 +48,7 @@ struct StorageWriter
 	MemoryContext memory;
 	TransactionId xid;
 	CommandId command;
+	int options;
 	int64 items;		  /* written so far */
 	BulkInsertState bulk; /* keeps a long write from filling shared buffers */
 	List *copies;
@@ -87,7 +88,8 @@ insert_items(StorageWriter *writer, const StorageItem *items, int count)
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
 		fill_slot(slot, &items[i]);
-		table_tuple_insert(heap, slot, writer->command, TABLE_INSERT_NO_LOGICAL, bulk);
+		table_tuple_insert(heap, slot, writer->command, TABLE_INSERT_NO_LOGICAL | writer->options,
+						   bulk);
 		(void) insert_index_entries(target, slot, estate);
 		ResetPerTupleExprContext(estate);
 	}
@@ -104,6 +106,15 @@ void
 storage_insert_now(const Storage *storage, const StorageItem *item, CommandId command)
 {
 	insert_items(&(StorageWriter){.storage = storage, .command = command}, item, 1);
+}
+
+void
+storage_insert_frozen(const Storage *storage, const StorageItem *item)
+{
+	insert_items(&(StorageWriter){.storage = storage,
+								  .command = GetCurrentCommandId(true),
+								  .options = TABLE_INSERT_FROZEN},
+				 item, 1);
 }
 
 static void
@@ -238,14 +249,6 @@ storage_delete_items(const Storage *storage, ItemKind kind, int64 file, CommandI
 	return any;
 }
 
-void
-storage_purge_file(const Storage *storage, int64 file, CommandId command)
-{
-	(void) storage_delete_items(storage, ITEM_DELETION, file, command, true);
-	(void) storage_delete_items(storage, ITEM_FOOTER, file, command, true);
-	(void) storage_delete_items(storage, ITEM_PART, file, command, true);
-}
-
 /* Not by ExecuteTruncateGuts(), which would fire the storage's guard. */
 void
 storage_truncate(const Storage *storage)
@@ -268,21 +271,11 @@ storage_truncate(const Storage *storage)
 	table_close(heap, NoLock);
 }
 
-static bool
-is_empty(const Storage *storage)
-{
-	Relation heap = storage_open(storage, AccessShareLock);
-	bool result = RelationGetNumberOfBlocks(heap) == 0;
-
-	table_close(heap, NoLock);
-	return result;
-}
-
 /* Whoever sees the new barrier sees the old one too, if we do.  So one is enough. */
 void
 storage_raise_barrier(const Storage *storage, bool even_if_new)
 {
-	if (!even_if_new && is_empty(storage))
+	if (!even_if_new && storage_is_empty(storage))
 		return;
 	if (IsolationUsesXactSnapshot())
 		storage_check_snapshot(&(Storage){storage->oid, storage->table, GetTransactionSnapshot()});

@@ -6,11 +6,14 @@
 
 #include "compat.h"
 
+#include "s3/url.h"
 #include "store/database.h"
 
 extern const Store file_system_store;
+extern const Store bucket_store;
+extern const Store offloaded_store;
 
-static const Store *const stores[] = {&file_system_store};
+static const Store *const stores[] = {&file_system_store, &bucket_store};
 
 const Store *
 store_for(const char *location)
@@ -24,5 +27,15 @@ store_for(const char *location)
 const Store *
 store_of(const FileEntry *entry)
 {
-	return entry->stored != NULL ? &database_store : store_for(entry->location);
+	if (entry->stored == NULL)
+		return store_for(entry->location);
+	return entry->stored->offloaded != NULL ? &offloaded_store : &database_store;
+}
+
+bool
+is_remote(const FileEntry *entry)
+{
+	if (entry->stored == NULL)
+		return is_s3_url(entry->location);
+	return entry->stored->offloaded != NULL && is_s3_url(entry->stored->offloaded->location);
 }

@@ -183,7 +183,7 @@ write_segment(MapWriter *map, Output *output, const ByteBuffer *bytes)
 static bool
 within_budget(const MapWriter *map, const Output *output, size_t len)
 {
-	uint64 size = output_size(output) + len;
+	uint64 size = output_total(output) + len;
 
 	return map->budget == 0 || size < SMALL_FILE_BYTES ||
 		   (double) (output->chosen_map_bytes + segment_stored_size(len)) <=
@@ -394,6 +394,22 @@ list_descriptors(MapWriter *map)
 }
 
 void
+map_writer_end_runs(MapWriter *map, Output *output)
+{
+	ListCell *cell;
+
+	foreach(cell, map->statistics)
+	{
+		StatisticWriter *statistic = lfirst(cell);
+
+		if (statistic->zone_open)
+			finish_zone(map, output, statistic);
+		write_run(map, output, statistic);
+		release_buffers(map, statistic);
+	}
+}
+
+void
 map_writer_finish(MapWriter *map, Output *output, Footer *footer)
 {
 	Zoned__ZonedLayout *layout = footer->layout;
@@ -420,10 +436,6 @@ map_writer_finish(MapWriter *map, Output *output, Footer *footer)
 	{
 		StatisticWriter *statistic = lfirst(cell);
 
-		if (statistic->zone_open)
-			finish_zone(map, output, statistic);
-		write_run(map, output, statistic);
-		release_buffers(map, statistic);
 		table->directories[table->n_directories++] =
 			extent_message(write_segment(map, output, &statistic->directory));
 	}

@@ -25,6 +25,7 @@
 #include "store/identity.h"
 #include "store/location.h"
 #include "write/key_spec.h"
+#include "write/offload.h"
 #include "write/table_writer.h"
 
 /* The most that a file's first rows may take, while we wait to see whether there are more. */
@@ -134,6 +135,7 @@ begin_file(TableWriter *writer, uint64 rows)
 	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
 	const char *maps = writer->options.maps;
 	WriteOptions options = {.mode = PUBLISH_UNIQUE,
+							.role = RelationGetForm(writer->relation)->relowner,
 							.is_bare = writer->schema->is_stored && rows < LEAST_MAPPED_ROWS,
 							.choose_maps = maps == NULL,
 							.relation = RelationGetRelid(writer->relation)};
@@ -142,7 +144,13 @@ begin_file(TableWriter *writer, uint64 rows)
 		options.maps = parse_maps_text(maps);
 	if (writer->schema->is_stored && writer->file_id == 0)
 		writer->file_id = new_file_id();
-	if (writer->schema->is_stored)
+	if (writer->offload_to != NULL)
+	{
+		writer->offloading = offloading_begin(table_storage(writer->relation, NULL),
+											  writer->offload_to, options.role);
+		options.file = offloading_file(writer->offloading);
+	}
+	else if (writer->schema->is_stored)
 		options.file = database_create_file(writer->storage, writer->file_id);
 	else
 		prepare_outside_file(writer, &options);
@@ -152,9 +160,16 @@ begin_file(TableWriter *writer, uint64 rows)
 
 /* Ids have room between them, since their low bits are not a time. */
 void
-table_writer_follow(TableWriter *writer, int64 replaced)
+table_writer_follow(TableWriter *writer, List *replaced)
 {
-	writer->file_id = (int64) ((uint64) replaced + 1);
+	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
+	ListCell *cell;
+
+	writer->file_id = (int64) ((uint64) ((FileEntry *) linitial(replaced))->stored->id + 1);
+	foreach(cell, replaced)
+		if (writer->offload_to == NULL)
+			writer->offload_to = offload_directory_of(((FileEntry *) lfirst(cell))->stored);
+	MemoryContextSwitchTo(caller);
 }
 
 /* Begins the file, with the rows that have been sorted or held back. */
@@ -237,6 +252,11 @@ list_file(TableWriter *writer, const WriteResult *result)
 	FileEntry entry = {writer->name,  NULL,	   result->stamp, result->rows,
 					   result->bytes, &listed, &listed};
 
+	if (writer->offloading != NULL)
+	{
+		listed.offloaded = offloading_check(writer->offloading, listed.footer_offset);
+		offloading_keep(writer->offloading, writer->storage, &listed);
+	}
 	choose_listed_bounds(&listed, writer->columns, result->bounds);
 	if (writer->schema->is_stored)
 		file_list_add(writer->storage, &entry);
@@ -267,5 +287,7 @@ table_writer_end_file(TableWriter *writer)
 	MemoryContextReset(writer->memory);
 	writer->rows = 0;
 	writer->file_id = 0;
+	writer->offload_to = NULL;
+	writer->offloading = NULL;
 	return file;
 }

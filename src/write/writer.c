@@ -3,8 +3,8 @@
  *	  Turns a stream of rows into a zoned file.
  *
  * Rows arrive one at a time, but are stored by column.  So we gather them in a builder for each
- * column until there are enough for a chunk.  Each column is then encoded, written and passed to
- * the maps while it is still in the CPU's cache.  The directory of chunks and the footer come last.
+ * column until there are enough for a chunk.  Each column is then encoded, and passed to the maps
+ * while it is still in the CPU's cache.  The directory of chunks and the footer come last.
  *
  * A jsonb column is split when its chunk is complete, and its fields are then written as further
  * columns.  The first chunk decides which there are, so the maps are set up only then.
@@ -126,9 +126,11 @@ find_fields(Writer *writer, const ColumnWriter *document)
 			add_field_column(writer, field, true);
 	}
 	MemoryContextSwitchTo(caller);
-	if (fields != NIL)
-		spool_widen(&writer->directory, before * sizeof(Extent),
-					(writer->ncolumns - before) * sizeof(Extent));
+	if (fields == NIL)
+		return;
+	chunk_group_write(&writer->group, before);
+	spool_widen(&writer->directory, before * sizeof(Extent),
+				(writer->ncolumns - before) * sizeof(Extent));
 }
 
 /* Splits the documents of the gathered chunk, which may be the first or have no rows. */
@@ -197,10 +199,11 @@ writer_begin(const WriteOptions *options, List *columns)
 	if (!writer->is_bare)
 		add_splitters(writer);
 
-	writer->output =
-		output_create(options->file != NULL
-						  ? options->file
-						  : store_for(options->location)->create(options->location, options->mode));
+	writer->output = output_create(
+		options->file != NULL ? options->file
+							  : store_for(options->location)
+									->create(options->location, options->mode, options->role));
+	writer->group = chunk_group_create(writer->output, &writer->directory);
 	start_progress(writer, options->relation);
 	MemoryContextSwitchTo(caller);
 	return writer;
@@ -248,23 +251,19 @@ write_column(Writer *writer, ColumnWriter *column)
 	ChunkColumn chunk = {(int) (column - writer->columns), writer->rows,
 						 builder_finish(column->chunk)};
 	const Vector *stored = values_to_store(column, chunk.flat);
-	Extent extent = {0};
 
 	output->encoded.len = 0;
 	if (stored != NULL)
-	{
 		chunk.coded = encode_chunk(output->encoder, column->memo, stored, &output->encoded);
-		extent = output_segment(output, output->encoded.data, output->encoded.len);
-	}
 	if (stored != chunk.flat)
 		chunk.coded = chunk.flat;
-	spool_append(&writer->directory, &extent, sizeof(extent));
+	chunk_group_add(&writer->group, &output->encoded);
 
 	chunk.whole = slice_create(chunk.flat, chunk.coded, 0, chunk.flat->count);
 	if (column->type->form == FORM_TEXT)
 		try_reading_back(column->type, slice_distinct(chunk.whole));
 
-	profile_add(column->profile, &chunk, segment_stored_size(extent.length));
+	profile_add(column->profile, &chunk, segment_stored_size(output->encoded.len));
 	writer_add_to_maps(writer, &chunk);
 }
 
@@ -290,7 +289,7 @@ count_chunk(Writer *writer)
 	{
 		pgstat_progress_update_param(PROGRESS_COPY_TUPLES_PROCESSED, (int64) writer->rows);
 		pgstat_progress_update_param(PROGRESS_COPY_BYTES_PROCESSED,
-									 (int64) output_size(writer->output));
+									 (int64) output_total(writer->output));
 	}
 }
 
@@ -323,6 +322,8 @@ writer_end_chunk(Writer *writer)
 		MemoryContextReset(writer->scratch);
 	}
 	count_chunk(writer);
+	if (chunk_group_is_full(&writer->group))
+		chunk_group_write(&writer->group, writer->ncolumns);
 	MemoryContextSwitchTo(caller);
 
 	if (writer->sample_memory != NULL &&
@@ -430,6 +431,8 @@ writer_shrink(Writer *writer)
 		foreach(cell, writer->maps)
 			map_writer_shrink(lfirst(cell), writer->output, i);
 	}
+	chunk_group_write(&writer->group, writer->ncolumns);
+	chunk_group_shrink(&writer->group);
 	output_shrink(writer->output);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(writer->scratch);
@@ -488,6 +491,11 @@ writer_finish(Writer *writer)
 	if (writer->summary != NULL)
 		map_writer_finish_summary(writer->summary, output, &footer);
 
+	/* The directories come last, where a reader gets them with the footer. */
+	chunk_group_write(&writer->group, writer->ncolumns);
+	foreach(cell, writer->maps)
+		map_writer_end_runs(lfirst(cell), output);
+	Assert(list_length(writer->maps) <= MAX_MAPS);
 	footer.layout = &layout;
 	layout.data = finish_data(writer);
 	layout.maps = palloc(list_length(writer->maps) * sizeof(MapMetadata *));

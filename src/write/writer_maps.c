@@ -182,7 +182,7 @@ writer_choose_maps(Writer *writer)
 								 column->field != NULL && column->chunk == column->field->numbers};
 		samples = lappend(samples, sample);
 	}
-	specs = choose_maps(samples, output_size(writer->output) - writer->output->map_bytes);
+	specs = choose_maps(samples, output_total(writer->output) - writer->output->map_bytes);
 	avoid_names_of(specs, writer->map_specs);
 	maps = add_maps(writer, specs);
 
