@@ -13,6 +13,7 @@
 #                   QUERY_NUMBER=17                 only this one of them
 #                   QUERY_CLIENTS=2                 the processes that run them
 #                   HISTORY_COUNT=40 HISTORY_SEED=0 how many random histories, and which
+#                   ZONED_MINIO=program             for object storage; default: conda-forge's
 #                   CHECKS=1                        with assertions and clobbered memory
 #                   VALGRIND=1                      the regression suite's server under Valgrind
 #                   WORKSPACE=name                  build incrementally; results in build/name-MAJOR
@@ -21,7 +22,7 @@
 #   bench         compare with the heap and DuckDB
 #                   ROWS=10000000 SEED=0            the events to generate
 #                   SYSTEMS="zoned* duckdb"         of zoned, zoned_text, zoned_auto, stored,
-#                                                   duckdb, parquet, indexed, brin and heap
+#                                                   duckdb, parquet, indexed, brin, heap and bucket
 #                   QUERIES="needle/* scan/like"    see bench/sql/
 #                   FLIGHTS=flights-3m.csv.zst      real data as well
 #                   REWRITE=always or never         the zoned files; default: when the build changed

@@ -1,5 +1,6 @@
 """DuckDB in this process, on its own storage or on a Parquet file."""
 
+import sys
 from pathlib import Path
 
 import duckdb
@@ -50,3 +51,25 @@ class Duck:
 
     def run(self, sql: str) -> object:
         return self.connection.execute(sql).to_arrow_table()
+
+
+class DuckOnBucket(Duck):
+    """DuckDB with httpfs and without its cache, on a Parquet file at a URL."""
+
+    def __init__(self, dataset: Dataset, directory: Path, url: str, secret: str) -> None:
+        # conda-forge builds the extension itself, so it lacks the signature of DuckDB's makers.
+        self.connection = duckdb.connect(
+            config={
+                "extension_directory": f"{sys.prefix}/duckdb/extensions",
+                "allow_unsigned_extensions": True,
+                "autoinstall_known_extensions": False,
+                "enable_external_file_cache": False,
+            }
+        )
+        self.size = 0
+        self.connection.execute(f"LOAD httpfs; SET TimeZone = 'UTC'; CREATE SECRET ({secret})")
+        self.connection.execute(f"CREATE VIEW {dataset.table} AS FROM '{url}'")
+        self.connection.execute(f"ATTACH '{directory / dataset.name}.duckdb' AS own (READ_ONLY)")
+        for table in dataset.side_tables:
+            self.connection.execute(f"CREATE TABLE {table} AS FROM own.{table}")
+        self.connection.execute("DETACH own")

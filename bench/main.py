@@ -3,6 +3,7 @@
 import argparse
 import sys
 from fnmatch import fnmatch
+from importlib.util import find_spec
 from pathlib import Path
 
 import report
@@ -31,6 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--costs", action="store_true", help="calibrate the cost model instead")
     add("--plans", action="store_true", help="measure the choice of plans instead")
     add("--files", action="store_true", help="measure a table of many files instead")
+    add("--minio", type=Path, help='the program, for the system "bucket"')
     add("--markdown", type=Path, help="a page whose tables to replace")
     add("--chart", type=Path, help="an SVG file to write")
     return parser.parse_args()
@@ -62,6 +64,20 @@ def compare_all(arguments: argparse.Namespace) -> list[Results]:
     return results
 
 
+def measure_bucket(arguments: argparse.Namespace) -> dict[str, list[str]]:
+    dataset = workload.events(arguments.rows, arguments.seed)
+    queries = select(list(dataset.queries), arguments.queries)
+    if not select(["bucket"], arguments.systems) or not queries:
+        return {}
+    if not arguments.minio or not find_spec("duckdb"):
+        progress("skipping the bucket: it needs MinIO, and DuckDB with httpfs")
+        return {}
+    from bucket import cold_storage
+
+    text = cold_storage(dataset, queries, arguments.minio, arguments.directory, arguments.rewrite)
+    return {"bucket": [text]}
+
+
 def comparison(results: list[Results]) -> list[str]:
     targets = [target for r in results for target in targets_of(r)]
     return [*map(report.section, results), verdicts(targets)]
@@ -81,7 +97,8 @@ def main() -> None:
         blocks["plans"] = [plan_choice(arguments.queries, arguments.directory)]
     else:
         results = compare_all(arguments)
-        if not results:
+        blocks |= measure_bucket(arguments)
+        if not results and not blocks:
             sys.exit("no system and query match SYSTEMS and QUERIES")
         if others := [r for r in results if not r.dataset.kind]:
             blocks["bench"] = [report.METHOD, *comparison(others)]

@@ -14,7 +14,8 @@ from database import MB, connect, value
 from system import MAX_RUNS, MIN_RUNS
 
 METHOD = f"""\
-Times are warm medians of {MIN_RUNS} to {MAX_RUNS} runs on {CORES} cores; below {SHORT_MS:g} ms, the systems take turns.
+Times are warm medians of {MIN_RUNS} to {MAX_RUNS} runs on {CORES} cores.
+Where they are under {SHORT_MS:g} ms, the systems take turns.
 Each goes from sending a query's text to holding its whole result: parsing, planning and execution,
 with no conversion to Python values. PostgreSQL's include the round trip over a Unix socket and the
 rows as text in libpq; DuckDB runs in process and returns an Arrow table. Nothing is subtracted:

@@ -112,6 +112,10 @@ sql(write_where($url, 'id <= 7', 'true'));
 is(ask($session, 'COMMIT'), '40001', 'of two overwrites, the later commit fails');
 is(sql('SELECT count(*) FROM far') . objects_under('xact'), '7a.zoned', 'and leaves the other');
 
+is( sql(q{BEGIN; PREPARE counted AS SELECT count(*) FROM far; EXECUTE counted;}
+		  . write_where('s3://history/xact/b.zoned', 'id <= 2') . '; EXECUTE counted; ROLLBACK'),
+	"7\n2\n9", 'a plan does not keep its list of files');
+
 # Someone else takes the name between our last look and the request that publishes.
 for my $overwrite (qw(false true))
 {

@@ -110,7 +110,7 @@ cmp_ok($lookup->{round_trips}, '<=', 3, 'in as few round trips as in one');
 sql(q{CREATE FOREIGN TABLE over_many (id int, trace uuid, note text) SERVER zoned OPTIONS (file 's3://history/many')});
 $lookup = cold("SELECT count(note) FROM over_many WHERE $trace", delay => 0.25);
 is($lookup->{output}, 4, 'a file table reads the same objects');
-cmp_ok($lookup->{round_trips}, '<=', 7, 'with a few more, for the listings and the footers');
+cmp_ok($lookup->{round_trips}, '<=', 5, 'with two more, for the listing and the footers');
 
 # With the bucket down.
 set_proxy(rules => [ { fault => 'reset' } ]);

@@ -11,7 +11,7 @@
 typedef struct ZoneAnswers ZoneAnswers;
 
 /* NULL if no map of the file has them all.  Lives in the current context. */
-extern ZoneAnswers *zone_answers_create(TableFile *file, List *accumulators, bool whole_file);
+extern ZoneAnswers *zone_answers_create(TableFile *file, List *accumulators, Range rows);
 
 /*
  * Takes a zone, or what is left of one, from the start of a range in which every row passes.

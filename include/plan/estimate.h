@@ -54,6 +54,7 @@ typedef struct Estimate
 	double live_rows; /* all rows of those files */
 	double scanned;	  /* rows that the maps will leave */
 	double certain;	  /* of those, known to pass */
+	int handover;	  /* see hand_over_files() */
 	Cost filter_cost; /* per row scanned; set by paths_create() */
 
 	/* Valid until estimate_release().  "file" is the largest seen, or NULL if none has rows. */

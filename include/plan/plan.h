@@ -49,6 +49,8 @@ typedef struct ScanPlan
 	 */
 	int key_source;
 	int key_quals;
+
+	int handover; /* see take_over_files() */
 } ScanPlan;
 
 extern ScanPlan plan_read(const ForeignScan *node, const Schema *schema);

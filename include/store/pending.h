@@ -59,8 +59,7 @@ extern void *pending_create(size_t size, const char *path, PublishMode mode);
 extern void pending_register(PendingFile *file, const Store *store, const Publisher *publisher);
 extern void pending_unregister(PendingFile *file);
 
-/* Could this transaction have files that are not published yet?  And is this one of them? */
-extern bool may_have_pending_files(void);
+/* Is it a file of this transaction's that waits for the commit? */
 extern bool is_pending(const TemporaryName *name);
 
 extern _Noreturn void report_exists(const char *path);

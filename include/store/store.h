@@ -181,8 +181,14 @@ struct Store
 extern const Store *store_for(const char *location);
 extern const Store *store_of(const FileEntry *entry);
 
+/* Could this transaction have written files that are not published yet? */
+extern bool may_have_pending_files(void);
+
 /* Do some of its bytes lie in a bucket, where each read takes a round trip? */
 extern bool is_remote(const FileEntry *entry);
+
+/* A copy in the current context, of the entry of a file table that has no record. */
+extern FileEntry *copy_bucket_entry(const FileEntry *entry);
 
 static inline List *
 list_files(const char *location, Oid role)

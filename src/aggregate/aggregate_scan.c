@@ -169,8 +169,7 @@ add_certain_rows(AggregateScan *aggregate, Range rows)
 {
 	ZonedScan *scan = aggregate->scan;
 	MemoryContext caller = MemoryContextSwitchTo(scan->scratch);
-	ZoneAnswers *answers = zone_answers_create(scan->file, aggregate->accumulators,
-											   rows.end - rows.start == scan->file->footer->rows);
+	ZoneAnswers *answers = zone_answers_create(scan->file, aggregate->accumulators, rows);
 	uint64 zones = 0;
 	Range taken;
 

@@ -79,9 +79,32 @@ use_map(ZoneMap *map, void *arg)
 	return true;
 }
 
-ZoneAnswers *
-zone_answers_create(TableFile *file, List *accumulators, bool whole_file)
+static void
+prefetch_runs(Statistic *statistic, Range rows)
 {
+	Range zones = statistic != NULL ? partitioning_cover(&statistic->map->zones, rows) : (Range){0};
+
+	while (zones.start < zones.end)
+		zones.start = statistic_prefetch_run(statistic, zones.start).end;
+}
+
+static ZoneAnswers *
+with_hints(ZoneAnswers *answers, Range rows)
+{
+	if (answers->map->source->prefetch == NULL || answers->map->position == SUMMARY_MAP)
+		return answers;
+	for (int i = 0; i < list_length(answers->accumulators); i++)
+	{
+		prefetch_runs(answers->columns[i].values, rows);
+		prefetch_runs(answers->columns[i].nulls, rows);
+	}
+	return answers;
+}
+
+ZoneAnswers *
+zone_answers_create(TableFile *file, List *accumulators, Range rows)
+{
+	bool whole_file = rows.end - rows.start == file->footer->rows;
 	ZoneAnswers *answers = palloc0(offsetof(ZoneAnswers, columns) +
 								   list_length(accumulators) * sizeof(ColumnStatistics));
 	ZoneMap *finest;
@@ -94,7 +117,7 @@ zone_answers_create(TableFile *file, List *accumulators, bool whole_file)
 
 	/* The finest leaves the fewest rows to be read, in the zones that it cannot answer for. */
 	finest = finest_map(&file->maps, use_map, answers);
-	return finest != NULL && use_map(finest, answers) ? answers : NULL;
+	return finest != NULL && use_map(finest, answers) ? with_hints(answers, rows) : NULL;
 }
 
 /* How many of a zone's rows are not null, or -1 if that is not known. */

@@ -21,6 +21,7 @@
 
 #include "aggregate/aggregate_scan.h"
 #include "aggregate/first_rows.h"
+#include "catalog/handover.h"
 #include "change/modification.h"
 #include "expr/paths.h"
 #include "fdw/callbacks.h"
@@ -60,6 +61,7 @@ begin_scan(ForeignScanState *node, int flags)
 	node->fdw_state = execution;
 	execution->plan = plan_read(plan, table->schema);
 	table->quals = execution->plan.quals;
+	take_over_files(table, execution->plan.handover);
 	execution->scan = scan_create(table, &node->ss.ps);
 
 	if (execution->plan.outputs != NIL)

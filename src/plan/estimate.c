@@ -31,6 +31,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "catalog/handover.h"
 #include "catalog/outside_files.h"
 #include "expr/condition.h"
 #include "plan/estimate.h"
@@ -547,6 +548,8 @@ void
 estimate_release(Estimate *estimate)
 {
 	Assert(estimate->table != NULL);
+	if (!estimate->is_unreadable)
+		estimate->handover = hand_over_files(estimate->table);
 	table_end(estimate->table);
 	MemoryContextDelete(estimate->table->memory);
 	estimate->table = NULL;

@@ -52,7 +52,8 @@ typedef enum PrivateSlot
 	SLOT_UNTRUSTED_FILTERS, /* positions in fdw_scan_tlist */
 	SLOT_FIRST_OF_COUNT,	/* an Integer */
 	SLOT_KEY_SOURCE,		/* these two as in the path */
-	SLOT_KEY_QUALS
+	SLOT_KEY_QUALS,
+	SLOT_HANDOVER /* an Integer */
 } PrivateSlot;
 
 /*
@@ -225,6 +226,7 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 						 untrusted, left_to_plan);
 	private = lappend(private, find_untrusted_filters(root, rel, path->path.pathtarget->exprs));
 	private = list_concat(lappend(private, makeInteger(list_length(first_of))), join_keys);
+	private = lappend(private, makeInteger(estimate_of(rel)->handover));
 	return make_foreignscan(tlist, plan_quals, rel->relid,
 							list_concat(list_concat_copy(own_quals, first_of), limits), private,
 							aggregating ? make_scan_tlist(tlist, own_quals) : NIL,
@@ -293,7 +295,8 @@ plan_read(const ForeignScan *node, const Schema *schema)
 					 .first_of = list_copy_head(list_copy_tail(node->fdw_exprs, nquals), nfirst),
 					 .limits = list_copy_tail(node->fdw_exprs, nquals + nfirst),
 					 .key_source = intVal(list_nth(private, SLOT_KEY_SOURCE)),
-					 .key_quals = list_length(key_quals)};
+					 .key_quals = list_length(key_quals),
+					 .handover = intVal(list_nth(private, SLOT_HANDOVER))};
 
 	if (node->fdw_scan_tlist != NIL)
 		quals = (List *) refer_to_table((Node *) quals, node->fdw_scan_tlist);

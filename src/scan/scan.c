@@ -28,6 +28,9 @@
 /* The directory of some 20 million rows.  What lies beyond is fetched when it is needed. */
 #define DIRECTORY_BYTES_AHEAD (512 << 10)
 
+/* Two coarse zones, or a piece of a parallel scan. */
+#define BULK_ROWS (16 * BATCH_ROWS)
+
 /* How many remote files are pruned together. */
 #define FILES_AT_ONCE 32
 
@@ -319,6 +322,10 @@ scan_next_live(ZonedScan *scan, Range *rows, bool *certain)
 bool
 scan_load_batch(ZonedScan *scan, Range *rows)
 {
+	/* This is no lookup, and would only push out the pages of those. */
+	if (rows->end - rows->start >= BULK_ROWS)
+		scan->file->file->source.cacheable_pages = 0;
+
 	while (rows->start < rows->end)
 	{
 		uint64 first = rows->start;

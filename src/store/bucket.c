@@ -22,8 +22,10 @@
 #include "store/file_record.h"
 #include "store/footer_cache.h"
 
-/* Enough for most footers, and for the directories of maps that lie before them. */
-#define TAIL_BYTES (64 << 10)
+/* The footer and the directories are at the end, and mostly take a thousandth of the file. */
+#define TAIL_SHARE 512
+#define LEAST_TAIL_BYTES (64 << 10)
+#define MOST_TAIL_BYTES (512 << 10)
 
 typedef struct OpenFile
 {
@@ -84,8 +86,10 @@ bucket_identify(const FileEntry *entry)
 static void
 hint_both_ends(RemoteObject *object, uint64 size)
 {
+	uint64 tail = Min(Max(size / TAIL_SHARE, LEAST_TAIL_BYTES), MOST_TAIL_BYTES);
+
 	remote_hint(object, 0, 1);
-	remote_hint(object, size - Min(size, TAIL_BYTES), TAIL_BYTES);
+	remote_hint(object, size - Min(size, tail), tail);
 }
 
 static bool

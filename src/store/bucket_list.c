@@ -62,6 +62,16 @@ with_object(FileEntry *entry, Oid role, const ObjectVersion *version)
 	return entry;
 }
 
+FileEntry *
+copy_bucket_entry(const FileEntry *entry)
+{
+	ObjectVersion version = entry->object->version;
+
+	version.etag = entry->object->is_known ? pstrdup(version.etag) : NULL;
+	return with_object(make_entry(pstrdup(entry->name), pstrdup(entry->location)), entry->role,
+					   entry->object->is_known ? &version : NULL);
+}
+
 /* A key with an empty part is one that no URL of ours can name. */
 static bool
 directory_matches(const char *pattern, bool is_glob, const char *directory)

@@ -12,6 +12,7 @@
 
 #include "compat.h"
 
+#include "access/parallel.h"
 #include "access/transam.h"
 #include "storage/procarray.h"
 #include "utils/memutils.h"
@@ -228,7 +229,7 @@ file_open(FileEntry *entry, OpenMode mode)
 	file->source.file_id = file->footer->file_id;
 	if (zoned_enable_read_ahead && is_remote(entry))
 		file->source.prefetch = prefetch_for_source;
-	if (zoned_enable_page_cache && mode != OPEN_UNCACHED)
+	if (zoned_enable_page_cache && mode != OPEN_UNCACHED && !IsParallelWorker())
 		use_page_cache(file);
 	entry->stamp = file->entry.stamp = file->cached->stamp;
 	entry->rows = file->entry.rows = file->footer->rows;
