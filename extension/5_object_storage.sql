@@ -11,6 +11,9 @@ ALTER TABLE _zoned_objects ENABLE ROW LEVEL SECURITY;
 GRANT SELECT ON _zoned_objects TO PUBLIC;  -- it shows no rows, but pg_dump may need to lock it
 CREATE TRIGGER zoned_guard BEFORE TRUNCATE ON _zoned_objects EXECUTE FUNCTION _zoned_guard_storage();
 
+CREATE FUNCTION _zoned_item_restored() RETURNS trigger
+AS 'MODULE_PATHNAME', 'zoned_item_restored' LANGUAGE C;
+
 CREATE FUNCTION _zoned_sql_drop() RETURNS event_trigger
 AS 'MODULE_PATHNAME', 'zoned_sql_drop' LANGUAGE C;
 

@@ -6,6 +6,7 @@ use utf8;
 use Encode qw(encode_utf8);
 use FindBin;
 use lib $FindBin::RealBin;
+use List::Util qw(max);
 use PostgreSQL::Test::Utils;
 use Test::More;
 use ZonedBucket qw(start_bucket start_proxy declare_server s3 objects_under set_proxy wait_for_fault traffic KEY_ID SECRET);
@@ -212,6 +213,8 @@ unlink "$files/keys";
 append_to_file("$files/keys", "export AWS_ACCESS_KEY_ID=$temporary{AccessKeyId}\nexport AWS_SECRET_ACCESS_KEY=$temporary{SecretAccessKey}\n"
 	  . "export AWS_SESSION_TOKEN=$temporary{SessionToken}\n");
 is(ask($session, $day), 't', 'a session token is sent');
+is(ask($session, "BEGIN; RESET ROLE; SELECT rows FROM zoned_write('beside.zoned', 'SELECT 1 AS id'); SET ROLE clerk; $day; ROLLBACK"),
+	"1\nt", 'reading one object needs no listing, even after a write');
 is(ask($session, $other), '42501', 'the file is read again, and what the session has cached is of no use');
 
 # TLS.
@@ -224,6 +227,40 @@ sql("ALTER SERVER narrow OPTIONS (ca_file '$files/certificate.pem')");
 is(sql($small), $maps, 'one from ca_file is trusted');
 sql("ALTER SERVER narrow OPTIONS (SET endpoint 'https://127.0.0.1:$tls_port')");
 fails_like($node, $small, qr/certificate[ ]of[ ]127[.]0[.]0[.]1/x, 'but only for its own host');
+
+sql('DROP SERVER narrow CASCADE');
+
+# A session may know the footers of files that the cache has lost.
+sql(q{SELECT count(*) FROM generate_series(1, 80) n, zoned_write(format('s3://history/crowd/%s.zoned', n), 'SELECT generate_series(1, 3000) AS id, random() AS x');
+	CREATE FOREIGN TABLE crowd (id int, x float8) SERVER zoned OPTIONS (file 's3://history/crowd/')});
+my $crowd = 'SELECT count(*) FROM crowd WHERE x + id > 0';
+ask($session, "RESET ROLE; SET max_parallel_workers_per_gather = 0; $crowd");
+sql(q{SET zoned_fdw.cache_size = '8MB'; SELECT zoned_drop_cache()});
+ask($session, "SET zoned_fdw.cache_size = '8MB'; $crowd");
+set_proxy(delay => 0.1);
+is(ask($session, "$crowd; RESET ALL"), 240_000, 'many files are read again');
+cmp_ok(max(map { $_->{depth} } @{ set_proxy() }), '<=', 12, 'several at a time');
+
+# Without a cache, scans that take turns must not keep fetching what the others push out.
+sql(q{SELECT count(*) FROM generate_series(1, 4) n, zoned_write(format('s3://history/turns/%s.zoned', n),
+	'SELECT hashint8extended(n, 1) a, hashint8extended(n, 2) b, hashint8extended(n, 3) c, hashint8extended(n, 4) d FROM generate_series(1, 700000) n', maps => '[]');
+	CREATE SCHEMA turns; IMPORT FOREIGN SCHEMA "s3://history/turns" FROM SERVER zoned INTO turns});
+my $turns = traffic($node, join q{;}, 'SET zoned_fdw.cache_size = 0; BEGIN', (map { qq{DECLARE c$_ CURSOR FOR TABLE turns."$_"} } 1 .. 4),
+	(map { 'MOVE 10000 c' . (1 + $_ % 4) } 0 .. 279), 'COMMIT');
+note("$turns->{requests} requests, $turns->{bytes} bytes");
+cmp_ok($turns->{bytes}, '<', 5 * 4 * 700_000 * 32, 'four cursors fetch less than five times their bytes');
+
+sql(q{CREATE DATABASE western ENCODING 'LATIN1' TEMPLATE template0});
+s3('history/mixed/%E6%97%A5.txt', '-X', 'PUT', '-d', 'x');
+is($node->safe_psql('western', qq{CREATE EXTENSION zoned_fdw;
+	CREATE SERVER cold FOREIGN DATA WRAPPER zoned_fdw OPTIONS (scope 's3://', endpoint 'http://127.0.0.1:$port');
+	CREATE USER MAPPING FOR PUBLIC SERVER cold OPTIONS ($keys);
+	SELECT rows FROM zoned_write('s3://history/mixed/' || chr(233) || '.zoned', 'SELECT generate_series(1, 10) AS id');
+	CREATE FOREIGN TABLE mixed (id int) SERVER zoned OPTIONS (file 's3://history/mixed/'); SELECT count(*) FROM mixed}),
+	"10\n10", 'a LATIN1 database writes a key, and passes over one that it cannot spell');
+
+is(sql(q{SELECT bytes > 256 * 1024 * 1024 FROM zoned_write('s3://history/large.zoned',
+	$$SELECT sha512(int4send(n)) || sha512(int4send(-n)) AS noise FROM generate_series(1, 2150000) n$$, maps => '[]')}), 't', 'a large object is published');
 
 # The manual's page runs as written, but for where it leads.
 my $page = join q{}, slurp_file("$FindBin::RealBin/../docs/object-storage.md") =~ /^```sql\n(.*?)^```/gmsx;

@@ -112,6 +112,27 @@ $lookup = cold("SELECT count(note) FROM over_many WHERE $trace", delay => 0.25);
 is($lookup->{output}, 4, 'a file table reads the same objects');
 cmp_ok($lookup->{round_trips}, '<=', 5, 'with two more, for the listing and the footers');
 
+sql(q{CREATE TABLE parted (id int, trace uuid, note text) PARTITION BY RANGE (id)});
+for my $k (0 .. 7)
+{
+	sql("CREATE FOREIGN TABLE parted_$k PARTITION OF parted FOR VALUES FROM ($k * 70000) TO (($k + 1) * 70000) SERVER zoned");
+}
+sql(q{INSERT INTO parted TABLE many; SELECT zoned_offload('parted', 's3://history/parted')});
+for my $query ("SELECT id, note FROM TABLE_NAME WHERE $trace ORDER BY 2", "SELECT count(note) FROM TABLE_NAME WHERE $trace")
+{
+	$lookup = cold($query =~ s/TABLE_NAME/parted/xr, delay => 0.25);
+	is($lookup->{output}, sql($query =~ s/TABLE_NAME/twin/xr), 'an id is found in eight partitions');
+	cmp_ok($lookup->{round_trips}, '<=', 3, 'in as few round trips as in one');
+}
+my $pruned_late = "SELECT count(note) FROM parted WHERE $trace AND id BETWEEN (SELECT 350000) AND (SELECT 419999)";
+is(cold($pruned_late)->{requests}, cold($pruned_late =~ s/parted/parted_5/xr)->{requests}, 'partitions that are pruned as it runs cost none');
+
+sql(q{CREATE FOREIGN TABLE sieve (id int, noise int) SERVER zoned; INSERT INTO sieve SELECT id, hashint4(id) FROM twin;
+	SELECT zoned_offload('sieve', 's3://history/sieve'); DELETE FROM sieve WHERE id % 1000 = 0});
+$lookup = cold('SELECT sum(noise) FROM sieve', delay => 0.1);
+is($lookup->{output}, sql('SELECT sum(hashint4(id)) FROM twin WHERE id % 1000 <> 0'), 'a sum over scattered deletions');
+cmp_ok($lookup->{round_trips}, '<=', 10, 'is read ahead too');
+
 # With the bucket down.
 set_proxy(rules => [ { fault => 'reset' } ]);
 is(sql(q{SELECT zoned_drop_cache(); SELECT count(note) FROM events WHERE ts > '2027-01-01'; SELECT rows FROM zoned_tables WHERE zoned_table = 'events'::regclass}),

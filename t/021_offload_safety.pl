@@ -178,4 +178,45 @@ sql(q{CREATE SCHEMA beside; CREATE FOREIGN TABLE beside.notes (id int, note text
 is(sql("DROP FOREIGN TABLE notes; $cleanup; SET search_path = beside; $digest"), "0\n$expected", 'they stay for it');
 is(sql("DROP SCHEMA beside CASCADE; $cleanup") . leftovers('app'), 2, 'and go after it');
 
+sub offloaded_table
+{
+	my ($name) = @_;
+	return sql("CREATE FOREIGN TABLE $name (id int) SERVER zoned; INSERT INTO $name SELECT hashint4(generate_series(1, 50000));
+		SELECT zoned_offload('$name', 's3://history/$name')");
+}
+
+# A table that is restored in its own database needs its objects again, though it had given them up.
+for my $case ([ replaced => q{}, '--clean', '--table=replaced' ], [ refilled => 'TRUNCATE refilled', '--data-only' ])
+{
+	my ($name, $emptying, $mode, @tables) = @{$case};
+	my $remove = "SELECT count(*) FILTER (WHERE action = 'removed') FROM zoned_cleanup('s3://history/$name', '0')";
+
+	offloaded_table($name);
+	$node->command_ok([ 'pg_dump', '-Fc', "--file=$files/$name", "--table=${name}_zoned", @tables, 'postgres' ], "a table is dumped, to be $name");
+	sql($emptying);
+	$node->command_ok([ 'pg_restore', $mode, '--dbname=postgres', "$files/$name" ], 'and restored');
+	is(sql("BEGIN; DROP FOREIGN TABLE $name; $remove; ROLLBACK"), 0, 'a DROP that may yet roll back frees nothing');
+	is(sql("SET DateStyle = ISO; SELECT now() + '1 day' AS earliest \\gset\nDROP FOREIGN TABLE $name;
+		SELECT substr(action, 13)::timestamptz >= :'earliest' FROM zoned_cleanup('s3://history/$name', '1 day')"), 't', 'the time counts from the last DROP');
+	is(sql($remove), 1, 'after which the object can go');
+}
+
+offloaded_table('moved');
+sql(q{SELECT zoned_offload('moved', 'cold'); DROP FOREIGN TABLE moved}) if mkdir "$files/cold";
+system_or_bail('cp', '-r', "$files/cold", "$files/copied");
+like(sql(q{SELECT action FROM zoned_cleanup('copied', '0')}), qr/^kept:[ ]a[ ]copy[ ]of[ ]/x, 'a copy of an offloaded file is left alone');
+is(sql(q{SELECT action FROM zoned_cleanup('cold/', '0')}), 'removed', 'unlike the file itself');
+
+# This snapshot sees the parts that the offload has deleted, and then those that it has recalled.
+offloaded_table('twice');
+sql(q{SELECT zoned_recall('twice')});
+my $old = open_session($node);
+my $sum = ask($old, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT sum(id % 1000) FROM twice');
+sql(q{SELECT zoned_offload('twice', 's3://history/twice')});
+is(ask($old, q{SELECT files FROM zoned_recall('twice'); SET zoned_fdw.enable_page_cache = off; SELECT sum(id % 1000) FROM twice; COMMIT}),
+	"1\n$sum", 'a recall under an old snapshot can be read at once');
+is(ask($old, q{BEGIN; DECLARE items CURSOR FOR SELECT FROM twice_zoned; SELECT FROM zoned_offload('twice', 'cold'); ROLLBACK}),
+	'55006', 'a cursor on the storage stops an offload');
+$old->quit;
+
 done_testing();

@@ -21,7 +21,11 @@ extern const char *url_key(const char *url);
 extern char *escape_value(const char *text);
 extern char *escape_key(const char *key); /* leaves slashes */
 
-/* The reverse, for a key in a listing.  NULL if it is not UTF-8. */
+/* For a key in a listing.  NULL if it is not UTF-8, or the database's encoding cannot spell it. */
 extern char *unescape_key(const char *escaped);
+extern char *key_from_utf8(const char *key, int len);
+
+/* After a first call within a transaction, this and the escapes work outside of one too. */
+extern char *key_to_utf8(const char *key);
 
 #endif

@@ -20,6 +20,7 @@ typedef struct ZonedScan
 	MemoryContext scratch;
 	ReadAhead *ahead;
 	struct SharedScan *shared; /* in a parallel scan */
+	struct ZonedScan *sibling; /* of a later partition, which may be started early */
 
 	Counters *counters; /* NULL except under EXPLAIN ANALYZE */
 

@@ -44,6 +44,9 @@ extern void ledger_remove(const Storage *ledger, LedgerEntry *entry);
 extern void ledger_update(const Storage *ledger, LedgerEntry *entry);
 extern void ledger_release(const Storage *ledger, LedgerEntry *entry);
 
+/* For a storage that was restored.  It gets no right to delete the file. */
+extern void ledger_note_use(const Storage *ledger, Oid storage, const char *location);
+
 /* For a storage that has given up one file, and one that has been emptied or dropped. */
 extern void release_object(Oid storage, const char *location);
 extern void release_all_objects(Oid storage);

@@ -17,6 +17,9 @@ extern bool parse_object_name(const char *name, uint64 *owner, TimestampTz *made
 /* The item's data is allocated in the current context. */
 extern StorageItem offload_item_create(int64 file, const Offloaded *offloaded);
 
+/* False if the item is invalid. */
+extern bool offload_item_unpack(const StorageItem *item, Offloaded *offloaded);
+
 /* Of the scan's present item. */
 extern Offloaded *offload_item_read(const ItemScan *scan);
 
@@ -25,5 +28,8 @@ extern Offloaded *find_offloaded(const Storage *storage, Snapshot snapshot, int6
 
 /* What the storage has kept of an offloaded file. */
 extern uint64 kept_bytes(const FileEntry *entry);
+
+/* Directly in it.  Either may be given in any way that leads there. */
+extern bool lies_in_directory(const char *location, const char *directory);
 
 #endif

@@ -123,6 +123,10 @@ extern void items_from_file(ItemScan *scan, const Storage *storage, Snapshot sna
 extern bool items_next(ItemScan *scan);
 extern void items_end(ItemScan *scan);
 
+/* For a row that came some other way than by a scan.  False unless it is an item of that kind. */
+extern bool item_from_row(const Storage *storage, Relation heap, HeapTuple row, ItemKind kind,
+						  StorageItem *item);
+
 /* About the present item: does another snapshot see it, and who has deleted it, if anyone? */
 extern bool item_is_visible(const ItemScan *scan, Snapshot snapshot);
 extern TransactionId item_deleter(const ItemScan *scan);

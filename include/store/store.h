@@ -183,6 +183,7 @@ extern const Store *store_of(const FileEntry *entry);
 
 /* Could this transaction have written files that are not published yet? */
 extern bool may_have_pending_files(void);
+extern bool may_have_pending_version(const char *location);
 
 /* Do some of its bytes lie in a bucket, where each read takes a round trip? */
 extern bool is_remote(const FileEntry *entry);

@@ -125,6 +125,8 @@ aggregate_create(ZonedScan *scan, ScanState *parent, List *outputs, List *filter
 	for (int i = 0; i < list_length(outputs); i++)
 		add_output(aggregate, i, list_nth(filters, i));
 	read_ahead_expect(scan->ahead, columns_read_by(&scan->context->scope, outputs));
+	if (aggregate->keys == NIL)
+		read_ahead_skip_certain(scan->ahead);
 	aggregate->key_values = palloc(list_length(aggregate->keys) * sizeof(NullableDatum));
 
 	/* We compare the groups with work_mem only between batches. */
@@ -178,7 +180,12 @@ add_certain_rows(AggregateScan *aggregate, Range rows)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (!zone_answers_add_next(answers, &rows, &taken, &zones))
+		{
+			/* The read-ahead must know that more rows follow. */
+			scan->piece.start = rows.start;
 			add_rows(aggregate, taken);
+			scan->piece.start = rows.end;
+		}
 		MemoryContextReset(aggregate->batch_memory);
 	}
 	add_rows(aggregate, rows);
@@ -195,7 +202,6 @@ fill_one_group(AggregateScan *aggregate)
 	Range rows;
 	bool certain;
 
-	read_ahead_skip_certain(aggregate->scan->ahead);
 	while (scan_next_piece(aggregate->scan))
 		while (scan_next_live(aggregate->scan, &rows, &certain))
 			(certain ? add_certain_rows : add_rows)(aggregate, rows);

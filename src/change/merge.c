@@ -198,8 +198,11 @@ merge_small_files(Relation relation, bool only_own)
 		AllocSetContextCreate(CurrentMemoryContext, "zoned merge", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 	Storage *storage = table_storage(relation, SnapshotSelf);
-	List *files = choose_files(file_list_last(storage, EXAMINED_FILES), only_own);
+	List *files = NIL;
 
+	/* Otherwise an offload is taking the files away. */
+	if (ConditionalLockRelationOid(storage->oid, RowExclusiveLock))
+		files = choose_files(file_list_last(storage, EXAMINED_FILES), only_own);
 	if (files != NIL)
 	{
 		CommandCounterIncrement();

@@ -133,7 +133,7 @@ is_ours(const Object *object, uint64 identity)
 		   maker == identity;
 }
 
-/* So that we shall know from when those tables have not needed it either.  They own nothing. */
+/* Those were restored with triggers off.  We shall want to know when they are done with it. */
 static void
 enter_unknown_users(const Object *object, const Storage *ledger)
 {
@@ -191,6 +191,24 @@ is_released(const Object *object)
 	return true;
 }
 
+/* Someone may have copied a whole directory.  Returns NULL if this is the file that we wrote. */
+static const char *
+original_of(const Object *object)
+{
+	const char *original = NULL;
+	char *directory;
+	ListCell *cell;
+
+	split_path(object->file->name, &directory, &(char *){NULL});
+	foreach(cell, object->entries)
+	{
+		original = ((LedgerEntry *) lfirst(cell))->location;
+		if (lies_in_directory(original, directory))
+			return NULL;
+	}
+	return original;
+}
+
 /* Returns what to report, or NULL. */
 static const char *
 clean_up_object(const Object *object, const Storage *ledger, Interval *keep)
@@ -199,6 +217,8 @@ clean_up_object(const Object *object, const Storage *ledger, Interval *keep)
 
 	if (!is_ours(object, ledger_owner(ledger)))
 		return object->users == NIL ? "kept: offloaded by another database" : NULL;
+	if (original_of(object) != NULL)
+		return psprintf("kept: a copy of %s", original_of(object));
 	if (object->users != NIL)
 	{
 		enter_unknown_users(object, ledger);
@@ -259,8 +279,7 @@ claim_objects(Relation relation)
 	ListCell *cell;
 
 	foreach(cell, locations_in(storage, SnapshotSelf))
-		if (ledger_find(ledger, storage->oid, lfirst(cell)) == NULL)
-			ledger_add(ledger, &(LedgerEntry){storage->oid, lfirst(cell)});
+		ledger_note_use(ledger, storage->oid, lfirst(cell));
 	CommandCounterIncrement();
 	foreach(cell, ledger_read(ledger, InvalidOid))
 	{

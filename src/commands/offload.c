@@ -36,6 +36,7 @@
 #include "store/file_list.h"
 #include "store/ledger.h"
 #include "store/location.h"
+#include "store/offload_item.h"
 #include "store/storage_shrink.h"
 #include "types/value.h"
 #include "write/key_spec.h"
@@ -135,13 +136,8 @@ check_directory(const char *given)
 static bool
 is_in_directory(const FileEntry *file, const char *directory)
 {
-	char *present;
-
-	if (file->stored->offloaded == NULL)
-		return false;
-	split_path(resolve_location(file->stored->offloaded->location), &present, &(char *){NULL});
-	return strcmp(canonical_location(present), canonical_location(resolve_location(directory))) ==
-		   0;
+	return file->stored->offloaded != NULL &&
+		   lies_in_directory(file->stored->offloaded->location, directory);
 }
 
 /* Gives the entry its new place. */

@@ -33,6 +33,7 @@
 #include "commands/tablecmds.h"
 #include "commands/tablespace.h"
 #include "commands/trigger.h"
+#include "ddl/restored_items.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -192,6 +193,8 @@ tie_together(Oid table, Oid storage)
 	recordDependencyOn(&(ObjectAddress){RelationRelationId, storage},
 					   &(ObjectAddress){RelationRelationId, table}, DEPENDENCY_AUTO);
 	CommandCounterIncrement();
+
+	watch_restored_items(storage);
 
 	/* Default privileges may have given it some. */
 	revoke_grants(storage);

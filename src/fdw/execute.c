@@ -16,6 +16,7 @@
 #include "access/htup_details.h"
 #include "access/parallel.h"
 #include "executor/executor.h"
+#include "fdw/siblings.h"
 #include "optimizer/tlist.h"
 #include "utils/rel.h"
 
@@ -63,6 +64,9 @@ begin_scan(ForeignScanState *node, int flags)
 	table->quals = execution->plan.quals;
 	take_over_files(table, execution->plan.handover);
 	execution->scan = scan_create(table, &node->ss.ps);
+	if (execution->plan.key_source == NO_KEY_SOURCE &&
+		(execution->plan.nkeys == 0 || execution->plan.outputs != NIL))
+		link_to_sibling(node, execution->scan);
 
 	if (execution->plan.outputs != NIL)
 	{

@@ -358,7 +358,7 @@ listed_url(const Place *place, const XmlElement *page, const char *key)
 	if (strcmp(xml_text(page, "EncodingType"), "url") == 0)
 		key = unescape_key(key);
 	else
-		key = pg_any_to_server(key, (int) strlen(key), PG_UTF8);
+		key = key_from_utf8(key, (int) strlen(key));
 	if (key == NULL || strncmp(key, url_key(place->url), strlen(url_key(place->url))) != 0)
 		return NULL;
 	return psprintf(S3_SCHEME "%s/%s", url_bucket(place->url), key);

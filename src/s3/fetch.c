@@ -43,6 +43,8 @@
 
 /*
  * What is fetched around a read that no hint foresaw.  It doubles with each, until the next hint.
+ * It halves whenever a fetch leaves the pool unread, or scans that take turns would do little but
+ * push out each other's guesses.
  */
 #define LEAST_GUESS_BYTES (32 << 10)
 #define MOST_GUESS_BYTES (8 << 20)
@@ -78,6 +80,7 @@ typedef struct Fetch
 	CacheKey pass;
 	bool uses_cache;
 	bool is_collected; /* it has come whole, and has been put in the cache */
+	bool was_read;
 } Fetch;
 
 typedef struct Pool
@@ -163,6 +166,13 @@ create_pool(void)
 }
 
 static void
+drop_pool(void)
+{
+	if (pool != NULL)
+		MemoryContextDelete(GetMemoryChunkContext(pool));
+}
+
+static void
 remove_fetch(Fetch *fetch)
 {
 	dlist_delete(&fetch->node);
@@ -240,6 +250,20 @@ collect_fetches(const Fetch *awaited)
 	}
 }
 
+static void
+guess_less(const Fetch *wasted)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &open_objects)
+	{
+		RemoteObject *object = dlist_container(RemoteObject, node, iter.cur);
+
+		if (is_fetch_of(wasted, object))
+			object->guess_bytes = Max(object->guess_bytes / 2, LEAST_GUESS_BYTES);
+	}
+}
+
 /* Only a fetch that is needed now may push out one that has yet to come. */
 static bool
 make_room(uint64 bytes, bool is_needed)
@@ -250,6 +274,8 @@ make_room(uint64 bytes, bool is_needed)
 
 		if (!oldest->is_collected && !is_needed)
 			return false;
+		if (!oldest->was_read)
+			guess_less(oldest);
 		drop_fetch(oldest);
 	}
 	return true;
@@ -405,7 +431,17 @@ wait_for_fetch(RemoteObject *object, Fetch *fetch)
 
 	if (!fetch->is_collected)
 	{
-		request_wait(fetch->request);
+		/* After a cancel, the transaction's next query should not wait for what had stalled. */
+		PG_TRY();
+		{
+			request_wait(fetch->request);
+		}
+		PG_CATCH();
+		{
+			drop_pool();
+			PG_RE_THROW();
+		}
+		PG_END_TRY();
 		collect_fetches(fetch);
 	}
 	if (!fetch->is_collected)
@@ -450,17 +486,11 @@ remote_read(RemoteObject *object, uint64 offset, size_t len, char *dest)
 		result = wait_for_fetch(object, fetch);
 		if (result != REMOTE_READ)
 			return result;
+		fetch->was_read = true;
 		taken = Min(len, fetch->bytes.end - offset);
 		memcpy(dest, fetch->request->reply.body + (offset - fetch->bytes.start), taken);
 	}
 	return REMOTE_READ;
-}
-
-static void
-drop_pool(void)
-{
-	if (pool != NULL)
-		MemoryContextDelete(GetMemoryChunkContext(pool));
 }
 
 void

@@ -13,7 +13,6 @@
 
 #include "compat.h"
 
-#include "mb/pg_wchar.h"
 #include "utils/memutils.h"
 
 #include "format/footer.h"
@@ -28,8 +27,8 @@
 /* Parts that are being sent, besides the one that is being filled. */
 #define SENT_PARTS 2
 
-/* A copied part takes no memory of ours. */
-#define COPIED_PART_BYTES (UINT64CONST(256) << 20)
+/* The most that the store copies as one part. */
+#define MOST_COPIED_BYTES (UINT64CONST(5) << 30)
 
 /* A zoned file's trailer tells it from any other. */
 #define ENDING_BYTES TRAILER_BYTES
@@ -151,6 +150,14 @@ send_part(Upload *upload)
 	begin_part(upload);
 }
 
+static void
+send_last_part(Upload *upload)
+{
+	if (upload->part.len > 0)
+		send_part(upload);
+	wait_for_parts(upload, 0);
+}
+
 void
 upload_append(Upload *upload, const void *data, size_t len)
 {
@@ -231,9 +238,7 @@ upload_finish(Upload *upload)
 			object_request(upload->place, "PUT", "", upload->part.data, upload->part.len), "write");
 	else
 	{
-		if (upload->part.len > 0)
-			send_part(upload);
-		wait_for_parts(upload, 0);
+		send_last_part(upload);
 		(void) complete(upload, NULL, (Bytes){upload->ending, ENDING_BYTES});
 		if (upload->has_twin)
 			abandon_uploads(upload->place);
@@ -259,6 +264,34 @@ copy_request(const Place *from, const Place *to)
 	return with_source(object_request(to, "PUT", "", "", 0), from);
 }
 
+/*
+ * The store could copy a larger object in ranges.  But libcurl before 8.10 signs the two headers
+ * for that in the wrong order.  So the bytes go through us.
+ */
+static void
+relay_parts(Upload *upload, const Copy *copy)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(upload->memory, "zoned relay", ALLOCSET_SMALL_SIZES);
+
+	begin_part(upload);
+	for (uint64 start = 0; start < copy->size; start += FIRST_PART_BYTES)
+	{
+		size_t len = Min(FIRST_PART_BYTES, copy->size - start);
+		Request *request;
+
+		MemoryContextSwitchTo(memory);
+		request = range_request(copy->from, "", start, len);
+		request_wait(request);
+		if (version_fetched(request, start).etag == NULL || request->reply.len != len)
+			report_failure(request, "read");
+		MemoryContextSwitchTo(upload->memory);
+		upload_append(upload, request->reply.body, len);
+		MemoryContextReset(memory);
+	}
+	send_last_part(upload);
+}
+
 bool
 copy_object(const Copy *copy)
 {
@@ -267,17 +300,13 @@ copy_object(const Copy *copy)
 	bool is_done;
 
 	begin_multipart(upload);
-	for (uint64 start = 0; start < copy->size; start += COPIED_PART_BYTES)
+	if (copy->size > MOST_COPIED_BYTES)
+		relay_parts(upload, copy);
+	else
 	{
 		Request *request =
 			with_source(object_request(copy->to, "PUT", part_query(upload), "", 0), copy->from);
 
-		/* S3 refuses a range of a source that has less than 5 MB. */
-		if (copy->size > COPIED_PART_BYTES)
-			request->headers =
-				lappend(request->headers,
-						psprintf("x-amz-copy-source-range: bytes=" UINT64_FORMAT "-" UINT64_FORMAT,
-								 start, Min(start + COPIED_PART_BYTES, copy->size) - 1));
 		add_receipt(upload, upload->parts,
 					xml_text(expect_document(request, "write", "CopyPartResult"), "ETag"));
 	}
@@ -297,8 +326,7 @@ abandon_uploads(const Place *place)
 {
 	Request *request =
 		bucket_request(place, psprintf("prefix=%s&uploads=", escape_value(url_key(place->url))));
-	const char *key =
-		pg_server_to_any(url_key(place->url), (int) strlen(url_key(place->url)), PG_UTF8);
+	const char *key = key_to_utf8(url_key(place->url));
 	ListCell *cell;
 
 	foreach(cell, xml_children(

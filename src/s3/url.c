@@ -11,7 +11,10 @@
 
 #include <curl/curl.h>
 
+#include "catalog/namespace.h"
+#include "fmgr.h"
 #include "mb/pg_wchar.h"
+#include "utils/memutils.h"
 #include "parser/scansup.h"
 
 #include "s3/url.h"
@@ -110,10 +113,50 @@ take_result(char *result, size_t len)
 	return copy;
 }
 
+/*
+ * PostgreSQL's own routines look the conversion up each time, which cannot be done once a
+ * transaction has ended.  Returns NULL if a character has no equivalent, and that is allowed.
+ */
+static char *
+convert(FmgrInfo *conversion, int from, int to, const char *text, bool may_fail)
+{
+	int len = (int) strlen(text);
+	char *converted;
+
+	if (from == to || GetDatabaseEncoding() == PG_SQL_ASCII)
+		return pstrdup(text);
+	if (!OidIsValid(conversion->fn_oid))
+		fmgr_info_cxt(FindDefaultConversionProc(from, to), conversion, TopMemoryContext);
+	converted = palloc((size_t) len * MAX_CONVERSION_GROWTH + 1);
+	return DatumGetInt32(FunctionCall6(conversion, Int32GetDatum(from), Int32GetDatum(to),
+									   CStringGetDatum(text), CStringGetDatum(converted),
+									   Int32GetDatum(len), BoolGetDatum(may_fail))) == len
+			   ? converted
+			   : NULL;
+}
+
+char *
+key_to_utf8(const char *key)
+{
+	static FmgrInfo conversion;
+
+	return convert(&conversion, GetDatabaseEncoding(), PG_UTF8, key, false);
+}
+
+char *
+key_from_utf8(const char *key, int len)
+{
+	static FmgrInfo conversion;
+
+	return pg_verify_mbstr(PG_UTF8, key, len, true)
+			   ? convert(&conversion, PG_UTF8, GetDatabaseEncoding(), key, true)
+			   : NULL;
+}
+
 char *
 escape_value(const char *text)
 {
-	char *escaped = curl_easy_escape(NULL, pg_server_to_any(text, (int) strlen(text), PG_UTF8), 0);
+	char *escaped = curl_easy_escape(NULL, key_to_utf8(text), 0);
 
 	return take_result(escaped, escaped != NULL ? strlen(escaped) : 0);
 }
@@ -140,5 +183,5 @@ unescape_key(const char *escaped)
 		*plus = ' ';
 	decoded = curl_easy_unescape(NULL, key, 0, &len);
 	key = take_result(decoded, len);
-	return pg_verify_mbstr(PG_UTF8, key, len, true) ? pg_any_to_server(key, len, PG_UTF8) : NULL;
+	return key_from_utf8(key, len);
 }

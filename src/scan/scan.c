@@ -225,39 +225,67 @@ claim_piece(ZonedScan *scan, int *index, Range *rows)
 	return true;
 }
 
+/* Remote files that are to be pruned together. */
+typedef struct Preparation
+{
+	int opened;
+	List *files; /* of TableFile: those that their footers do not rule out */
+	List *scans; /* of each */
+} Preparation;
+
+static void
+gather_remote_files(Preparation *preparation, ZonedScan *scan, int index)
+{
+	Table *table = scan->table;
+
+	for (; index < list_length(table->files) && preparation->opened < FILES_AT_ONCE; index++)
+	{
+		TableFile *file = scan->file;
+
+		if (!is_remote(list_nth(table->files, index)) || table_rules_out_file(table, index))
+			continue;
+		if (file == NULL || file->index != index)
+			file = table_hold_file(table, index);
+		preparation->opened++;
+		if (file->footer->rows == 0 || !pruner_start(file->pruner))
+			continue;
+		prefetch_directory(file);
+		preparation->files = lappend(preparation->files, file);
+		preparation->scans = lappend(preparation->scans, scan);
+	}
+	scan->prepared_files = index;
+}
+
 /*
  * Prunes the remote ones among the next files together, and asks for their first chunks.  A lookup
- * then takes no more round trips in many files than in one.
+ * then takes no more round trips in many files than in one.  If there is room, the first files of
+ * the partitions that follow go with them.
  */
 static void
 prepare_remote_files(ZonedScan *scan, int first)
 {
 	MemoryContext caller = MemoryContextSwitchTo(scan->scratch);
-	Table *table = scan->table;
-	List *files = NIL;
+	Preparation preparation = {0};
 	List *pruners = NIL;
 	ListCell *cell;
-	int index = first;
+	ListCell *owner;
 
-	for (int opened = 0; index < list_length(table->files) && opened < FILES_AT_ONCE; index++)
-	{
-		TableFile *file;
+	gather_remote_files(&preparation, scan, first);
+	for (ZonedScan *next = scan->sibling;
+		 next != NULL && preparation.files != NIL && preparation.opened < FILES_AT_ONCE;
+		 next = next->sibling)
+		if (!next->table->listed)
+		{
+			(void) scan_start(next);
+			gather_remote_files(&preparation, next, 0);
+		}
 
-		if (!is_remote(list_nth(table->files, index)) || table_rules_out_file(table, index))
-			continue;
-		file = index == first ? scan->file : table_hold_file(table, index);
-		opened++;
-		if (file->footer->rows == 0 || !pruner_start(file->pruner))
-			continue;
-		prefetch_directory(file);
-		files = lappend(files, file);
-		pruners = lappend(pruners, file->pruner);
-	}
-	scan->prepared_files = index;
+	foreach(cell, preparation.files)
+		pruners = lappend(pruners, ((TableFile *) lfirst(cell))->pruner);
 	pruners_run_together(pruners);
-	foreach(cell, files)
-		read_ahead_for_file(scan->ahead, lfirst(cell), ((TableFile *) lfirst(cell))->pruner,
-							list_length(files));
+	forboth(cell, preparation.files, owner, preparation.scans)
+		read_ahead_for_file(((ZonedScan *) lfirst(owner))->ahead, lfirst(cell),
+							((TableFile *) lfirst(cell))->pruner, list_length(preparation.files));
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(scan->scratch);
 }
@@ -279,7 +307,8 @@ scan_next_piece(ZonedScan *scan)
 	if (scan->shared == NULL)
 		rows.end = scan->file->footer->rows;
 	if (scan->shared == NULL && scan->file->file->source.prefetch != NULL && zoned_enable_pruning &&
-		index >= scan->prepared_files && scan->next_file < list_length(scan->table->files))
+		index >= scan->prepared_files &&
+		(scan->next_file < list_length(scan->table->files) || scan->sibling != NULL))
 		prepare_remote_files(scan, index);
 	scan_prune(scan, rows);
 	return true;

@@ -131,7 +131,7 @@ temporary_objects(const char *url, Oid role)
 static List *
 find_own_version(const char *url, Oid role)
 {
-	return !is_prefix(url) && may_have_pending_files()
+	return !is_prefix(url) && may_have_pending_version(url)
 			   ? file_named(temporary_objects(url, role), url, role)
 			   : NIL;
 }

@@ -176,6 +176,9 @@ bucket_create(const Store *store, const char *url, PublishMode mode, Oid role)
 	if (url_key(url)[0] == '\0' || last_part(url)[0] == '\0')
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE), errmsg("\"%s\" is a prefix", url),
 				errhint("Add the name of a file."));
+
+	/* settle() must not be the first to try this. */
+	(void) key_to_utf8(url);
 	pending->base.store = store;
 	if (mode != PUBLISH_UNSEEN)
 		*replaced = check_target(place, mode);

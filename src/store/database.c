@@ -141,8 +141,14 @@ read_by_key(OpenFile *file, Reading *reading)
 
 	items_of_file(&scan, storage, storage->snapshot, ITEM_PART, reading->file->id,
 				  next_number(reading), (int64) ((reading->end - 1) / PART_BYTES));
-	while (reading->offset < reading->end && items_next(&scan) && copy_part(reading, &scan.item))
+	while (reading->offset < reading->end && items_next(&scan))
 	{
+		/* An old snapshot that has recalled a file also sees the parts that were offloaded. */
+		if (scan.item.number < next_number(reading))
+			continue;
+		if (!copy_part(reading, &scan.item))
+			break;
+
 		/* The last part is short, and may lie wherever there was room. */
 		if (scan.item.len < PART_BYTES)
 			continue;

@@ -60,10 +60,13 @@ present_stamp(ZonedFile *file)
 static void
 finish_opening(ZonedFile *file)
 {
+	FileIdentity identity;
+
 	if (file->opened != NULL)
 		return;
-	(void) open_in_store(file);
-	if (present_stamp(file) != file->entry.stamp)
+	identity = open_in_store(file);
+	if (!is_surely_unchanged(&file->cached->identity, &identity) &&
+		present_stamp(file) != file->entry.stamp)
 		report_file_changed(&file->entry, false);
 }
 

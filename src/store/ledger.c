@@ -199,13 +199,30 @@ ledger_release(const Storage *ledger, LedgerEntry *entry)
 }
 
 void
+ledger_note_use(const Storage *ledger, Oid storage, const char *location)
+{
+	LedgerEntry *entry = ledger_find(ledger, storage, location);
+
+	if (entry == NULL)
+		ledger_add(ledger, &(LedgerEntry){storage, location});
+	else if (entry->released_at != 0)
+	{
+		entry->released_at = 0;
+		entry->is_abandoned = false;
+		ledger_update(ledger, entry);
+	}
+}
+
+void
 release_object(Oid storage, const char *location)
 {
 	Storage *ledger = ledger_open();
 	LedgerEntry *entry = ledger != NULL ? ledger_find(ledger, storage, location) : NULL;
 
-	if (entry != NULL)
-		ledger_release(ledger, entry);
+	if (entry == NULL)
+		return;
+	entry->released_at = 0;
+	ledger_release(ledger, entry);
 }
 
 void

@@ -76,8 +76,8 @@ offload_item_create(int64 file, const Offloaded *offloaded)
 	return (StorageItem){ITEM_COPY, file, 0, data->data, data->len};
 }
 
-static bool
-unpack_item(const StorageItem *item, Offloaded *offloaded)
+bool
+offload_item_unpack(const StorageItem *item, Offloaded *offloaded)
 {
 	ItemHeader header;
 	size_t ranges_len;
@@ -106,7 +106,7 @@ offload_item_read(const ItemScan *scan)
 {
 	Offloaded *offloaded = palloc(sizeof(Offloaded));
 
-	if (!unpack_item(&scan->item, offloaded))
+	if (!offload_item_unpack(&scan->item, offloaded))
 		report_storage_damage(
 			scan->storage,
 			psprintf("The location of file " INT64_FORMAT " is invalid.", scan->item.file));
@@ -143,4 +143,13 @@ kept_bytes(const FileEntry *entry)
 		bytes += Min(parts->end * PART_BYTES, file->footer_offset) -
 				 Min(parts->start * PART_BYTES, file->footer_offset);
 	return bytes;
+}
+
+bool
+lies_in_directory(const char *location, const char *directory)
+{
+	char *own;
+
+	split_path(resolve_location(location), &own, &(char *){NULL});
+	return strcmp(canonical_location(own), canonical_location(resolve_location(directory))) == 0;
 }

@@ -36,6 +36,18 @@ may_have_pending_files(void)
 							  : !dlist_is_empty(&pending_files);
 }
 
+bool
+may_have_pending_version(const char *location)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &pending_files)
+		if (strcmp(last_part(dlist_container(PendingFile, node, iter.cur)->path),
+				   last_part(location)) == 0)
+			return true;
+	return IsParallelWorker() && may_have_pending_files();
+}
+
 /* A parallel worker has only the name to go by. */
 bool
 is_pending(const TemporaryName *name)

@@ -240,6 +240,20 @@ unpack_key(const Storage *storage, Relation heap, HeapTuple tuple, StorageItem *
 	return (struct varlena *) DatumGetPointer(values[ITEM_DATA - 1]);
 }
 
+bool
+item_from_row(const Storage *storage, Relation heap, HeapTuple row, ItemKind kind,
+			  StorageItem *item)
+{
+	struct varlena *data = has_storage_columns(heap) ? unpack_key(storage, heap, row, item) : NULL;
+
+	if (data == NULL || item->kind != kind)
+		return false;
+	data = pg_detoast_datum(data);
+	item->data = VARDATA(data);
+	item->len = VARSIZE_ANY_EXHDR(data);
+	return true;
+}
+
 static bool
 is_toasted(const struct varlena *data)
 {

@@ -20,6 +20,7 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "commands/cluster.h"
+#include "commands/tablecmds.h"
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "storage/lmgr.h"
@@ -137,6 +138,7 @@ rewrite_storage(const Storage *storage, List *offloaded)
 	Relation new = table_open(new_oid, AccessExclusiveLock);
 	Rewriting rewriting = {storage, storage_whole_history(storage), .offloaded = offloaded};
 
+	CheckTableNotInUse(old, "zoned_offload()");
 	if (OidIsValid(form.reltoastrelid))
 		LockRelationOid(form.reltoastrelid, AccessExclusiveLock);
 	TransferPredicateLocksToHeapRelation(old);

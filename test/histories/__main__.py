@@ -23,6 +23,7 @@ LEAST_SHARES = {
     "failed on both sides": 0.1,
     "wrote files": 0.15,
     "left deleted rows": 0.15,
+    "left offloaded files": 0.1,
     "refused by a file table": 0.02,
     "dump": 0.004,
 }
@@ -38,6 +39,7 @@ CONSTRAINTS = """
 STORED = "SELECT relname FROM pg_foreign_table JOIN pg_class ON oid = ftrelid ORDER BY 1"
 FILES = "SELECT file FROM pg_foreign_table, zoned_files(ftrelid)"
 WITH_DELETED_ROWS = "SELECT zoned_table FROM zoned_tables WHERE deleted_rows > 0"
+OFFLOADED = "SELECT zoned_table FROM zoned_tables WHERE bytes_outside > 0"
 
 # What a file table may refuse, though a heap would do it.
 REFUSAL = re.compile(
@@ -52,11 +54,12 @@ class DifferenceError(Exception):
 
 class History:
     def __init__(
-        self, seed: str, programs: Path, directory: str | None, tally: Counter[str]
+        self, seed: str, programs: Path, directory: str, has_files: bool, tally: Counter[str]
     ) -> None:
         self.rng = random.Random(seed)
         self.programs = programs
-        self.directory = directory
+        self.directory = directory if has_files else None
+        self.cold_places = [f"{directory}/cold", f"{directory}/colder"]
         self.tally = tally
         self.script: list[str] = []
         self.database = "history_a"
@@ -64,7 +67,8 @@ class History:
         self.execute("CREATE EXTENSION zoned_fdw; CREATE SCHEMA heap; CREATE SCHEMA zoned")
         for side in SIDES:
             self.execute(f"SET search_path = {side}, public; {'; '.join(SETUP)}")
-        if directory:
+        self.execute(f"COPY (SELECT) TO PROGRAM 'mkdir -p {' '.join(self.cold_places)}'")
+        if has_files:
             self.execute(make_writable(directory))
 
     def create_database(self) -> psycopg.Connection[tuple[object, ...]]:
@@ -100,8 +104,9 @@ class History:
         columns = [Column(n, t, g == "True") for n, t, g in self.ask("heap", COLUMNS, "t")]
         fields = [(n, t) for n, t, _ in self.ask("heap", COLUMNS, "pair")]
         types = Types(self.names(LABELS), fields)
+        constraints, stored = self.names(CONSTRAINTS), self.names(STORED)
         return State(
-            self.rng, columns, types, self.names(CONSTRAINTS), self.names(STORED), self.directory
+            self.rng, columns, types, constraints, stored, self.directory, self.cold_places
         )
 
     def take(self, step: Step) -> None:
@@ -118,6 +123,7 @@ class History:
         self.tally["failed on both sides" if failed else "succeeded"] += 1
         self.tally["wrote files"] += not set(self.names(FILES)) <= set(files)
         self.tally["left deleted rows"] += bool(self.names(WITH_DELETED_ROWS))
+        self.tally["left offloaded files"] += not self.directory and bool(self.names(OFFLOADED))
 
     def dump(self) -> None:
         """Goes on in a new database, restored from a dump of the present one."""
@@ -166,8 +172,8 @@ def main() -> int:
     failures = 0
 
     for number in range(arguments.count):
-        directory = f"{arguments.directory}/{number}" if number % 3 == 2 else None
-        history = History(f"{arguments.seed} {number}", arguments.programs, directory, tally)
+        seed, directory = f"{arguments.seed} {number}", f"{arguments.directory}/{number}"
+        history = History(seed, arguments.programs, directory, number % 3 == 2, tally)
         try:
             history.run()
         except (DifferenceError, psycopg.Error, subprocess.CalledProcessError) as error:

@@ -41,6 +41,7 @@ class State:
     constraints: list[str]
     stored: list[str]  # the partitions that are zoned tables
     directory: str | None  # for those to be file tables
+    cold_places: list[str]  # the directories to offload to
 
     def column(self) -> Column:
         return self.rng.choice(self.columns or [Column("a", "integer", False)])
@@ -116,6 +117,14 @@ def update(state: State) -> Step:
 
 def compact(state: State) -> Step:
     return Step("SELECT count(*) >= 0 FROM zoned_compact('t')")
+
+
+def offload(state: State) -> Step:
+    """Moves files out, back or on, and then deletes all that may be deleted."""
+    place = state.rng.choice(state.cold_places)
+    move = state.rng.choice([f"zoned_offload('t', '{place}')"] * 3 + ["zoned_recall('t')"])
+    cleanup = f"SELECT count(*) FROM zoned_cleanup('{place}', '0')"
+    return Step(f"SELECT count(*) >= 0 FROM {move}; {cleanup}", is_for_both=False)
 
 
 def truncate(state: State) -> Step:
@@ -252,6 +261,7 @@ STEPS: dict[Callable[[State], Step], float] = {
     rename_column: 2,
     alter_type: 4,
     move_partition: 1,
+    offload: 2,
 }
 
 
