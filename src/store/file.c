@@ -19,12 +19,23 @@
 
 #include "format/page_cache.h"
 #include "settings.h"
+#include "store/database.h"
 #include "store/file.h"
 #include "store/file_record.h"
 #include "store/footer_cache.h"
 
 /* Room for the directories and maps of some 20 million rows, or the pages of a few hundred rows. */
 #define PAGE_CACHE_BYTES (8 << 20)
+
+extern const Store offloaded_store;
+
+const Store *
+store_of(const FileEntry *entry)
+{
+	if (entry->stored == NULL)
+		return store_for(entry->location);
+	return entry->stored->offloaded != NULL ? &offloaded_store : &database_store;
+}
 
 static void
 close_file(void *arg)

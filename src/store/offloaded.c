@@ -80,7 +80,8 @@ outside_of(OpenFile *file)
 		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(file));
 		const FileEntry *entry = outside_entry(file->entry);
 
-		file->outside = store_of(entry)->open(entry, file->uses_cache, &(FileIdentity){0});
+		file->outside =
+			store_for(entry->location)->open(entry, file->uses_cache, &(FileIdentity){0});
 		MemoryContextSwitchTo(caller);
 	}
 	return file->outside;

@@ -1,17 +1,16 @@
 /*
  * store.c
- *	  The list of stores, and the choice among them.
+ *	  The stores that a location can lead to, and the choice among them.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
 #include "s3/url.h"
-#include "store/database.h"
+#include "store/store.h"
 
 extern const Store file_system_store;
 extern const Store bucket_store;
-extern const Store offloaded_store;
 
 static const Store *const stores[] = {&file_system_store, &bucket_store};
 
@@ -22,14 +21,6 @@ store_for(const char *location)
 		if (stores[i]->serves(location))
 			return stores[i];
 	elog(ERROR, "no store serves location \"%s\"", location);
-}
-
-const Store *
-store_of(const FileEntry *entry)
-{
-	if (entry->stored == NULL)
-		return store_for(entry->location);
-	return entry->stored->offloaded != NULL ? &offloaded_store : &database_store;
 }
 
 bool
