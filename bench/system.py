@@ -3,7 +3,7 @@
 import math
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 from uuid import UUID
 
@@ -42,7 +42,7 @@ def median_ms(action: Callable[[str], object], sql: str) -> float:
     return statistics.median(time_runs(action, sql, MIN_RUNS, MAX_RUNS, BUDGET_SECONDS)) * 1000
 
 
-def medians_in_turn(actions: dict[str, Callable[[str], object]], sql: str) -> dict[str, float]:
+def medians_in_turn(actions: Mapping[str, Callable[[str], object]], sql: str) -> dict[str, float]:
     """A machine's speed drifts from second to second, which must not favour one of them."""
     times: dict[str, list[float]] = {name: [] for name in actions}
     for _ in range(TURNS):

@@ -9,8 +9,6 @@
 #include <float.h>
 #include <limits.h>
 
-#include <limits.h>
-
 #include "utils/guc.h"
 
 #include "codec/kernels.h"

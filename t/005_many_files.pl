@@ -36,8 +36,8 @@ like(sql('EXPLAIN ANALYZE SELECT * FROM many WHERE k BETWEEN 1500 AND 1509'),
 	qr/rows=10[ ].*Files[ ]Read:[ ]10\s+Files[ ]Pruned:[ ]2990/sx,
 	'footers give the estimate and skip the rest');
 
-# "k * 0" makes the sub-select run again for each sampled row.
-cmp_ok(sql(<<'SQL'), '<', 8 << 20, 'memory stays small');
+# "k * 0" makes the sub-select run again for each sampled row.  The cache of pages has 8 MB.
+cmp_ok(sql(<<'SQL'), '<', 16 << 20, 'memory stays small');
 SELECT max((SELECT sum(total_bytes) + k * 0 FROM pg_backend_memory_contexts))
 FROM many WHERE k % 500 = 0
 SQL

@@ -16,7 +16,9 @@ plan skip_all => 'needs Linux and glibc'
 plan skip_all => 'a preloaded library may replace malloc' if $ENV{LD_PRELOAD};
 
 my $lookups = 200;
-my ($node) = start_node('internals', 'jit = off', 'max_parallel_workers_per_gather = 0');
+
+# The cache of pages has faults of its own until it is full.
+my ($node) = start_node('internals', 'jit = off', 'max_parallel_workers_per_gather = 0', 'zoned_fdw.enable_page_cache = off');
 
 $node->safe_psql('postgres', <<'SQL');
 SELECT zoned_write('events.zoned', $$

@@ -10,6 +10,6 @@
  * empty string for a host that libcurl needs no resolver for.  Unless it "may_wait", it gives only
  * what an earlier call has found.
  */
-extern const char *resolve_host(const char *host, bool may_wait);
+extern const char *resolve_host(const char *name, bool may_wait);
 
 #endif

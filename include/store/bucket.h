@@ -33,8 +33,8 @@ extern List *objects_in_directory(const char *url, Oid role);
 
 /* bucket_publish.c.  The store is only recorded in the file. */
 extern StoreFile *bucket_create(const Store *store, const char *url, PublishMode mode, Oid role);
-extern void bucket_append(StoreFile *file, const void *data, size_t len);
-extern void bucket_finish(StoreFile *file, const void *footer, size_t len);
+extern void bucket_append(StoreFile *base, const void *data, size_t len);
+extern void bucket_finish(StoreFile *base, const void *footer, size_t len);
 
 /* bucket_cleanup.c */
 extern void bucket_clean_up(const char *url, Oid role, Cleanup *cleanup);

@@ -21,7 +21,7 @@ extern char *fs_canonical(const char *path);
 
 /* fs_publish.c.  The store is only recorded in the file. */
 extern StoreFile *fs_create(const Store *store, const char *path, PublishMode mode);
-extern void fs_append(StoreFile *file, const void *data, size_t len);
-extern void fs_finish(StoreFile *file, const void *footer, size_t len);
+extern void fs_append(StoreFile *base, const void *data, size_t len);
+extern void fs_finish(StoreFile *base, const void *footer, size_t len);
 
 #endif
