@@ -36,7 +36,7 @@ def fill(directory: Path) -> None:
             "CREATE INDEX ON source (id); ANALYZE source"
         )
         connection.execute("SET zoned_fdw.enable_merge = off")
-        for schema, options in ("stored", ""), ("directory", "OPTIONS (file %s, writable 'true')"):
+        for schema, options in ("stored", ""), ("writer", "OPTIONS (file %s, writable 'true')"):
             progress(f"writing {FILES} files: {schema}")
             connection.execute(
                 f"CREATE SCHEMA IF NOT EXISTS {schema};"
@@ -48,6 +48,12 @@ def fill(directory: Path) -> None:
                     f"INSERT INTO {schema}.events SELECT * FROM source"
                     f" WHERE id >= {first} AND id < {first + ROWS_IN_FILE}"
                 )
+        # The writer's table has a record with bounds.  This one has only the files to go by.
+        connection.execute(
+            "CREATE SCHEMA IF NOT EXISTS directory;"
+            f"CREATE FOREIGN TABLE directory.events ({columns}) SERVER zoned OPTIONS (file %s)",
+            [str(directory)],
+        )
         connection.execute("VACUUM stored.events_zoned")
 
 

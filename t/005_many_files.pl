@@ -42,6 +42,13 @@ SELECT max((SELECT sum(total_bytes) + k * 0 FROM pg_backend_memory_contexts))
 FROM many WHERE k % 500 = 0
 SQL
 
+sql(<<'SQL');
+SET zoned_fdw.enable_merge = off;
+CREATE FOREIGN TABLE crumbs (k int) SERVER zoned;
+DO 'BEGIN FOR n IN 1 .. 300 LOOP INSERT INTO crumbs SELECT generate_series(10 * n, 10 * n + 9); END LOOP; END';
+SQL
+like(sql('EXPLAIN SELECT * FROM crumbs WHERE k < 0'), qr/[ ]rows=1[ ]/x, "files without maps are estimated by their table's list");
+
 # 600 partitions, with one of those files each.
 sql(<<'SQL');
 CREATE TABLE parent (k int) PARTITION BY LIST (k);

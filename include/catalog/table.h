@@ -66,8 +66,14 @@ extern void table_set_files(Table *table, List *files);
 /* A table of just one of the files, in the current context.  The whole one must outlive it. */
 extern Table *table_of_file(const Table *table, int index);
 
-/* Do the quals exclude a file, by what the list says of it?  If not, its footer still may. */
-extern bool table_rules_out_file(Table *table, int index);
+/* The first qual that no row of a file can pass, by the bounds in the list.  Otherwise -1. */
+extern int table_qual_against_file(Table *table, int index);
+
+static inline bool
+table_rules_out_file(Table *table, int index)
+{
+	return table_qual_against_file(table, index) >= 0;
+}
 
 /* Fixes a file's version, and so its rows and bytes. */
 extern FileEntry *table_examine_file(Table *table, int index);

@@ -175,8 +175,8 @@ kinds_from_list(const Leaf *leaf, void *arg)
 	return ANY_ROW_KIND;
 }
 
-bool
-table_rules_out_file(Table *table, int index)
+int
+table_qual_against_file(Table *table, int index)
 {
 	const FileEntry *entry = list_nth(table->files, index);
 	ListedFile listed = {table->schema, entry->stored != NULL ? entry->stored : entry->recorded};
@@ -188,11 +188,11 @@ table_rules_out_file(Table *table, int index)
 	 */
 	if (listed.file == NULL || !zoned_enable_pruning ||
 		(entry->stored != NULL && has_few_files(table) && entry->rows >= LEAST_MAPPED_ROWS))
-		return false;
+		return -1;
 	foreach(cell, table->quals->predicates)
 		if (!(predicate_outcomes_of_all(lfirst(cell), kinds_from_list, &listed) & CAN_BE_TRUE))
-			return true;
-	return false;
+			return foreach_current_index(cell);
+	return -1;
 }
 
 /* A file in a bucket is opened with those that follow it, since one round trip serves them all. */

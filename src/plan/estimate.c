@@ -266,7 +266,6 @@ survey_file(Survey *survey, TableFile *file)
 	Range all = {0, file->footer->rows};
 	double live;
 
-	add_columns(survey, file);
 	pruner->cheap_only = true;
 	if (!pruner_start(pruner))
 		return;
@@ -298,6 +297,7 @@ visit_file(Survey *survey, int index)
 	TableFile *file;
 	MemoryContext caller;
 	Range all;
+	int against;
 
 	survey->visited++;
 	if (entry->stored != NULL && (double) entry->rows < survey->least_rows)
@@ -316,8 +316,16 @@ visit_file(Survey *survey, int index)
 		survey->most_rows = all.end;
 		survey->largest = index;
 	}
-	survey_file(survey, file);
-	for (int i = 0; all.end > 0 && i < Min(list_length(table->quals->predicates), 64); i++)
+	add_columns(survey, file);
+
+	/* Small files have no maps, and without the list we would open every one of thousands. */
+	against = survey->estimate->files > VISITED_FILES ? table_qual_against_file(table, index) : -1;
+	if (against < 0)
+		survey_file(survey, file);
+	else if (against < 64)
+		ruled_out = UINT64CONST(1) << against;
+	for (int i = 0;
+		 against < 0 && all.end > 0 && i < Min(list_length(table->quals->predicates), 64); i++)
 		if (!(spans_union(&file->pruner->qual_outcomes[i], all) & CAN_BE_TRUE))
 			ruled_out |= UINT64CONST(1) << i;
 
