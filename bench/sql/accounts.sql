@@ -5,6 +5,8 @@ SELECT id::bigint, 'account ' || id AS name, (ARRAY['free', 'team', 'business'])
 FROM generate_series(1, 200000) id;
 ALTER TABLE accounts ADD PRIMARY KEY (id), ADD UNIQUE (name);
 
+-- In place of the one that comes with the generator.
+DROP TABLE tenants;
 CREATE TABLE tenants AS SELECT id, 'tenant ' || id AS name, id % 10 AS region FROM generate_series(1, 1000) id;
 ALTER TABLE tenants ADD PRIMARY KEY (id), ADD UNIQUE (name);
 

@@ -41,6 +41,9 @@
 /* The keys are not worth collecting if they would keep more of the rows than this. */
 #define MOST_KEPT 0.5
 
+/* With room for the values.  Keys that turn out not to fit are dropped, and all rows are joined. */
+#define PLANNED_KEY_BYTES (2 * JOIN_KEY_BYTES)
+
 /*
  * We make a path for each partition and each set of tables that could be the small side.  So that
  * side may be a join only of a few tables, and only if the partitions are few.
@@ -337,7 +340,7 @@ make_design(Design *design, const RelOptInfo *join, const JoinPathExtraData *ext
 		return false;
 	choose_clauses(design, join, extra);
 	if (design->clauses == NIL ||
-		design->small->rows * list_length(design->clauses) * design->readers * JOIN_KEY_BYTES >
+		design->small->rows * list_length(design->clauses) * design->readers * PLANNED_KEY_BYTES >
 			(double) get_hash_memory_limit())
 		return false;
 
