@@ -90,6 +90,10 @@ AS $$ BEGIN RETURN QUERY SELECT generate_series(1, 9000); END $$;
 SELECT * FROM keyed('SELECT count(*) FROM visits JOIN surprise() s ON s = guest');
 SELECT line FROM explain_text('SELECT count(*) FROM visits JOIN surprise() s ON s = guest') line
 WHERE line ~ 'Not Used';
+
+-- The planner must not count on keys that only just fit.
+SELECT count(*) AS in_vain
+FROM explain_text('SELECT count(*) FROM visits JOIN generate_series(1, 950) s ON s = guest') line WHERE line ~ 'Not Used';
 RESET work_mem;
 
 SET zoned_fdw.enable_join_keys = off;
