@@ -67,7 +67,8 @@ class History:
         self.execute("CREATE EXTENSION zoned_fdw; CREATE SCHEMA heap; CREATE SCHEMA zoned")
         for side in SIDES:
             self.execute(f"SET search_path = {side}, public; {'; '.join(SETUP)}")
-        self.execute(f"COPY (SELECT) TO PROGRAM 'mkdir -p {' '.join(self.cold_places)}'")
+        # A row would be written to a pipe that mkdir may have closed.
+        self.execute(f"COPY (SELECT LIMIT 0) TO PROGRAM 'mkdir -p {' '.join(self.cold_places)}'")
         if has_files:
             self.execute(make_writable(directory))
 

@@ -248,7 +248,7 @@ def archive(state: State, partition: str) -> Step:
 
 def make_writable(directory: str) -> str:
     return (
-        f"COPY (SELECT) TO PROGRAM 'mkdir -p {directory}/t_0'; DROP TABLE t_0;"
+        f"COPY (SELECT LIMIT 0) TO PROGRAM 'mkdir -p {directory}/t_0'; DROP TABLE t_0;"
         f" CREATE FOREIGN TABLE t_0 PARTITION OF t FOR VALUES FROM (0) TO ({IDS_IN_PARTITION})"
         f" SERVER zoned OPTIONS (file '{directory}/t_0', writable 'true')"
     )
