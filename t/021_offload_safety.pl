@@ -115,13 +115,24 @@ sub scribble
 }
 
 my $small = q{SET zoned_fdw.cache_size = '32MB';};
-for my $case ([ 'scribbled on', sub { scribble(50_021) } ], [ 'cut short', sub { truncate $cache, 5_000_000 } ])
+
+# Returns whether a scan after the damage is right, whether it makes requests, and how many the next one makes.
+sub read_after
 {
+	my ($damage) = @_;
+
 	sql("$small $digest");
-	$case->[1]->();
-	my $result = traffic($node, "$small $digest");
-	is($result->{output} . q{ } . ($result->{requests} > 0), "$expected 1", "a cache that is $case->[0] only misses");
-	is(traffic($node, "$small $digest")->{requests}, 0, 'and heals');
+	$damage->();
+	my $first = traffic($node, "$small $digest");
+	return join q{ }, 0 + ($first->{output} eq $expected), 0 + ($first->{requests} > 0), traffic($node, "$small $digest")->{requests};
+}
+
+is(read_after(sub { scribble(50_021) }), '1 1 0', 'a cache that is scribbled on only misses, and heals');
+
+# Where an object lies in the cache depends on its random name.  Some of these cuts leave a part of what was cached together.
+for my $length (map { 4_300_000 + $_ * 61_003 } 0 .. 11)
+{
+	is(read_after(sub { truncate $cache, $length }), '1 1 0', "so does one that is cut to $length bytes");
 }
 is(sql("SET zoned_fdw.cache_size = '5MB'; $digest; $digest"), "$expected\n$expected", 'a cache may be too small');
 cmp_ok(-s $cache, '<=', 5 << 20, 'it keeps to its size');

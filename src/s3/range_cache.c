@@ -213,6 +213,13 @@ place_of_block(const Slot *slot, uint64 block)
 }
 
 static bool
+is_sound(const char *data, CacheKey key, uint64 block)
+{
+	return checksum(data, CACHE_BLOCK_BYTES, key.seed + block) ==
+		   load_u64(data + CACHE_BLOCK_BYTES);
+}
+
+static bool
 read_blocks(const Slot *slot, CacheKey key, uint64 offset, size_t len, char *dest)
 {
 	uint64 block = offset / CACHE_BLOCK_BYTES;
@@ -225,8 +232,7 @@ read_blocks(const Slot *slot, CacheKey key, uint64 offset, size_t len, char *des
 		size_t skip = offset % CACHE_BLOCK_BYTES;
 		size_t taken = Min(CACHE_BLOCK_BYTES - skip, len);
 
-		if (checksum(data, CACHE_BLOCK_BYTES, key.seed + block) !=
-			load_u64(data + CACHE_BLOCK_BYTES))
+		if (!is_sound(data, key, block))
 			return false;
 		copy_page(dest, data + skip, taken);
 		dest += taken;
@@ -234,6 +240,22 @@ read_blocks(const Slot *slot, CacheKey key, uint64 offset, size_t len, char *des
 		len -= taken;
 	}
 	return true;
+}
+
+/*
+ * Makes the index say which of a slab's blocks are really there.  If it claimed the others, they
+ * would not be fetched ahead.  If it forgot these, the next reader would fetch them again.
+ */
+static void
+correct_entry(Slot *slot, CacheKey key, uint64 slab)
+{
+	ssize_t size = pread(descriptor, stored, SLAB_STRIDE, slot->slab_offset);
+
+	slot->entry.blocks = 0;
+	for (int i = 0; i < size / (ssize_t) BLOCK_STRIDE; i++)
+		if (is_sound(stored + i * BLOCK_STRIDE, key, slab * SLAB_BLOCKS + i))
+			slot->entry.blocks |= (uint32) 1 << i;
+	(void) write_entry(slot);
 }
 
 bool
@@ -252,10 +274,7 @@ cache_read(CacheKey key, uint64 offset, size_t len, char *dest)
 		return false;
 	if (read_blocks(slot, key, offset, len, dest))
 		return true;
-
-	/* The index is wrong, and would keep the other blocks from being fetched ahead. */
-	slot->entry.blocks = 0;
-	(void) write_entry(slot);
+	correct_entry(slot, key, slab);
 	return false;
 }
 
