@@ -29,7 +29,7 @@ def fill(directory: Path) -> None:
             if value(connection, "SELECT to_regproc('make_events') IS NULL"):
                 create_generator(connection)
         connection.execute(
-            "COPY (SELECT) TO PROGRAM %s", [f"rm -rf {directory}; mkdir {directory}"]
+            "COPY (SELECT LIMIT 0) TO PROGRAM %s", [f"rm -rf {directory}; mkdir {directory}"]
         )
         connection.execute(
             f"CREATE TEMP TABLE source AS SELECT * FROM make_events({FILES * ROWS_IN_FILE}, 0);"

@@ -4,8 +4,8 @@
  *
  * A file is deleted only if the ledger and the tables agree.  The ledger must say that it is ours,
  * and has not been needed for long enough.  And no storage may name it, for any snapshot that is
- * still alive: a dump that is restored beside its original makes a second table that the ledger has
- * never heard of.
+ * still alive: a dump that is restored with triggers off makes a table that the ledger has never
+ * heard of.
  *
  * We look at the files first, then at the ledger, and at the tables last.  An offload goes in the
  * opposite order, so we cannot take a file that is being written for a stray.
@@ -213,12 +213,13 @@ original_of(const Object *object)
 static const char *
 clean_up_object(const Object *object, const Storage *ledger, Interval *keep)
 {
+	const char *original = original_of(object);
 	TimestampTz until;
 
 	if (!is_ours(object, ledger_owner(ledger)))
 		return object->users == NIL ? "kept: offloaded by another database" : NULL;
-	if (original_of(object) != NULL)
-		return psprintf("kept: a copy of %s", original_of(object));
+	if (original != NULL)
+		return psprintf("kept: a copy of %s", original);
 	if (object->users != NIL)
 	{
 		enter_unknown_users(object, ledger);
