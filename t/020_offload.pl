@@ -126,6 +126,11 @@ for my $query ("SELECT id, note FROM TABLE_NAME WHERE $trace ORDER BY 2", "SELEC
 }
 my $pruned_late = "SELECT count(note) FROM parted WHERE $trace AND id BETWEEN (SELECT 350000) AND (SELECT 419999)";
 is(cold($pruned_late)->{requests}, cold($pruned_late =~ s/parted/parted_5/xr)->{requests}, 'partitions that are pruned as it runs cost none');
+for my $query ('SELECT note FROM parted WHERE id % 7 = 3 LIMIT 1', 'SELECT EXISTS (SELECT FROM parted WHERE id % 7 = 3)',
+	'WITH found AS MATERIALIZED (SELECT note FROM parted WHERE id % 7 = 3) SELECT * FROM found LIMIT 1')
+{
+	is(cold($query)->{requests}, cold($query =~ s/parted/parted_0/xr)->{requests}, 'nor do those that a query stops short of');
+}
 
 sql(q{CREATE FOREIGN TABLE sieve (id int, noise int) SERVER zoned; INSERT INTO sieve SELECT id, hashint4(id) FROM twin;
 	SELECT zoned_offload('sieve', 's3://history/sieve'); DELETE FROM sieve WHERE id % 1000 = 0});

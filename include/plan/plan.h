@@ -51,6 +51,9 @@ typedef struct ScanPlan
 	int key_quals;
 
 	int handover; /* see take_over_files() */
+
+	/* The query may have all that it wants before it comes to this scan. */
+	bool may_be_left_out;
 } ScanPlan;
 
 extern ScanPlan plan_read(const ForeignScan *node, const Schema *schema);

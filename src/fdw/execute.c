@@ -64,7 +64,7 @@ begin_scan(ForeignScanState *node, int flags)
 	table->quals = execution->plan.quals;
 	take_over_files(table, execution->plan.handover);
 	execution->scan = scan_create(table, &node->ss.ps);
-	if (execution->plan.key_source == NO_KEY_SOURCE &&
+	if (!execution->plan.may_be_left_out && execution->plan.key_source == NO_KEY_SOURCE &&
 		(execution->plan.nkeys == 0 || execution->plan.outputs != NIL))
 		link_to_sibling(node, execution->scan);
 

@@ -53,7 +53,8 @@ typedef enum PrivateSlot
 	SLOT_FIRST_OF_COUNT,	/* an Integer */
 	SLOT_KEY_SOURCE,		/* these two as in the path */
 	SLOT_KEY_QUALS,
-	SLOT_HANDOVER /* an Integer */
+	SLOT_HANDOVER,		 /* an Integer */
+	SLOT_MAY_BE_LEFT_OUT /* a Boolean */
 } PrivateSlot;
 
 /*
@@ -175,6 +176,23 @@ find_untrusted_filters(PlannerInfo *root, RelOptInfo *rel, List *outputs)
 	return positions;
 }
 
+/* As under a LIMIT, in EXISTS or in a cursor.  An aggregate without groups reads all of its input.
+ */
+static bool
+may_stop_early(const PlannerInfo *root)
+{
+	for (; root != NULL; root = root->parent_root)
+	{
+		if (root->parse->hasAggs && root->parse->groupClause == NIL)
+			return false;
+
+		/* A WITH query is planned before its parent's fraction is known. */
+		if (root->tuple_fraction > 0 || root->parse->limitCount != NULL)
+			return true;
+	}
+	return false;
+}
+
 /* The clauses come in the order that security and cost demand, and keep it. */
 ForeignScan *
 plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, List *tlist,
@@ -227,6 +245,7 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 	private = lappend(private, find_untrusted_filters(root, rel, path->path.pathtarget->exprs));
 	private = list_concat(lappend(private, makeInteger(list_length(first_of))), join_keys);
 	private = lappend(private, makeInteger(estimate_of(rel)->handover));
+	private = lappend(private, makeBoolean(may_stop_early(root)));
 	return make_foreignscan(tlist, plan_quals, rel->relid,
 							list_concat(list_concat_copy(own_quals, first_of), limits), private,
 							aggregating ? make_scan_tlist(tlist, own_quals) : NIL,
@@ -296,7 +315,8 @@ plan_read(const ForeignScan *node, const Schema *schema)
 					 .limits = list_copy_tail(node->fdw_exprs, nquals + nfirst),
 					 .key_source = intVal(list_nth(private, SLOT_KEY_SOURCE)),
 					 .key_quals = list_length(key_quals),
-					 .handover = intVal(list_nth(private, SLOT_HANDOVER))};
+					 .handover = intVal(list_nth(private, SLOT_HANDOVER)),
+					 .may_be_left_out = boolVal(list_nth(private, SLOT_MAY_BE_LEFT_OUT))};
 
 	if (node->fdw_scan_tlist != NIL)
 		quals = (List *) refer_to_table((Node *) quals, node->fdw_scan_tlist);
