@@ -67,6 +67,13 @@ extern const Vector *decoder_dictionary(Decoder *decoder);
  */
 extern const Vector *decoder_read(Decoder *decoder, const Selection *selection, bool coded);
 
+/*
+ * Sets the bits of those selected rows that have one of a few dictionary entries, and clears the
+ * others.  Returns false, and does nothing, unless that is much less work than reading the codes.
+ */
+extern bool decoder_find_entries(Decoder *decoder, const Selection *selection,
+								 const uint64_t *entries, uint64_t *bits);
+
 /* Names the chunk's encodings for people to read, as in "nulls+dictionary(symbols)". */
 extern void decoder_describe(Decoder *decoder, char *text, size_t size);
 

@@ -182,11 +182,21 @@ worth_one_read(uint64_t unwanted_bytes, uint32_t count)
 	return unwanted_bytes <= (uint64_t) (count - 1) * PAGE_BYTES;
 }
 
+extern void load_whole_header(Decoder *decoder);
+
+static inline uint64_t
+header_varint(Decoder *decoder)
+{
+	if (decoder->header.end - decoder->header.next < MAX_VARINT_BYTES)
+		load_whole_header(decoder);
+	return cursor_varint(&decoder->header);
+}
+
 /* Reads a number from the header, and checks its range.  "what" names it in the error. */
 static inline uint64_t
 parse_number(Decoder *decoder, uint64_t least, uint64_t most, const char *what)
 {
-	uint64_t number = cursor_varint(&decoder->header);
+	uint64_t number = header_varint(decoder);
 
 	if (number < least || number > most)
 		corrupt(decoder->source, "The %s in a chunk's header is out of range.", what);

@@ -25,6 +25,10 @@ typedef struct VectorInput
 
 	/* False only if the column has no null, which is known without reading it. */
 	bool (*may_have_nulls)(struct VectorInput *input, int column);
+
+	/* Optional, after dictionary(): as decoder_find_entries(). */
+	bool (*find_entries)(struct VectorInput *input, int column, const uint64 *entries,
+						 uint64 *bits);
 } VectorInput;
 
 /* Columns to be put into slots together. */

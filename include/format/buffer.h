@@ -73,6 +73,8 @@ typedef struct Cursor
 	const char *end;
 } Cursor;
 
+#define MAX_VARINT_BYTES 10
+
 /* Each reports corruption rather than pass the end. */
 extern const char *cursor_take(Cursor *cursor, size_t size);
 extern uint8_t cursor_byte(Cursor *cursor);

@@ -53,7 +53,7 @@ typedef struct Segment
 	Source *source;
 	Extent extent;
 	ByteBuffer bytes;
-	ByteBuffer loaded; /* a flag per page */
+	ByteBuffer loaded; /* what it has of each page */
 } Segment;
 
 extern void segment_init(Segment *segment, Arena *arena);
@@ -64,6 +64,9 @@ extern void segment_open_memory(Segment *segment, Source *source, const void *da
 
 /* Missing pages that adjoin take one read.  BUFFER_SLACK more bytes are addressable. */
 extern const char *segment_bytes(Segment *segment, uint64_t start, uint64_t len);
+
+/* For a segment that has just been opened, and is too short to be worth more than one read. */
+extern void segment_read_unless_cached(Segment *segment);
 
 /* A segment too large to keep: only the pages of the latest request are held. */
 typedef struct Window

@@ -20,6 +20,9 @@
 /* A read of up to this many values decodes only its own entries, not the whole dictionary. */
 #define FEW_ROWS 64
 
+/* A header may fill a page, but nearly all are much shorter than this. */
+#define USUAL_HEADER_BYTES 128
+
 /* Where the strings point if every row is null.  A contiguous vector must have this slack. */
 static const char no_text[BUFFER_SLACK];
 
@@ -40,6 +43,14 @@ decoder_create(Arena *arena)
 	return decoder;
 }
 
+void
+load_whole_header(Decoder *decoder)
+{
+	uint64_t len = min_u64(decoder->segment->extent.length, PAGE_BYTES);
+
+	decoder->header.end = segment_bytes(decoder->segment, 0, len) + len;
+}
+
 static void
 parse_values(Decoder *decoder, uint32_t present)
 {
@@ -58,7 +69,7 @@ parse_values(Decoder *decoder, uint32_t present)
 void
 decoder_open(Decoder *decoder, Segment *segment, uint32_t count)
 {
-	uint64_t len = min_u64(segment->extent.length, PAGE_BYTES);
+	uint64_t len = min_u64(segment->extent.length, USUAL_HEADER_BYTES);
 	const char *start = segment_bytes(segment, 0, len);
 
 	if (count < 1 || count > MAX_CHUNK_ROWS)

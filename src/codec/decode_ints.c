@@ -28,7 +28,7 @@
 static uint64_t
 parse_signed(Decoder *decoder)
 {
-	uint64_t value = cursor_varint(&decoder->header);
+	uint64_t value = header_varint(decoder);
 
 	return (value >> 1) ^ -(value & 1);
 }
@@ -51,7 +51,7 @@ parse_up_to(Decoder *decoder, uint32_t count, StreamKind last_kind)
 		case STREAM_LINE:
 			stream->frame.width = parse_number(decoder, 0, 64, "bit width");
 			stream->frame.base = parse_signed(decoder);
-			stream->frame.step = cursor_varint(&decoder->header);
+			stream->frame.step = header_varint(decoder);
 			if (stream->kind == STREAM_LINE)
 			{
 				stream->frame.slope = parse_signed(decoder);

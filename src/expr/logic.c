@@ -121,6 +121,9 @@ match_column(MatchNode *node, uint64 *bits)
 		match_dictionary(node, dictionary);
 		if (node->entries_matched == 0 || node->entries_matched == dictionary->count)
 			return node->entries_matched == 0 ? MAY_MISS : MAY_MATCH;
+		if (input->find_entries != NULL &&
+			input->find_entries(input, column, (const uint64 *) node->entry_bits.data, bits))
+			return MAY_MATCH | MAY_MISS;
 	}
 
 	values = input->column(input, column, dictionary != NULL);

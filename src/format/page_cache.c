@@ -18,33 +18,36 @@
 
 #define SET_PAGES 8
 
+/* These are small, since a lookup's time goes into fetching them from memory. */
 typedef struct PageName
 {
-	uint64_t file; /* zero if the place is empty */
-	uint64_t offset;
-	uint64_t len;
-	uint64_t last_use;
+	uint64_t file;	/* zero if the place is empty */
+	uint64_t place; /* its offset and its length */
 } PageName;
 
 struct PageCache
 {
 	size_t sets;
 	uint64_t clock;
+	PageName *names;
+	uint64_t *last_uses;
 	char *pages;
-	PageName names[];
 };
 
 PageCache *
 page_cache_create(Arena *arena, size_t bytes)
 {
-	size_t sets = bytes / (SET_PAGES * (sizeof(PageName) + PAGE_BYTES));
+	size_t sets = bytes / (SET_PAGES * (sizeof(PageName) + sizeof(uint64_t) + PAGE_BYTES));
 	size_t count = sets * SET_PAGES;
-	PageCache *cache;
+	PageCache *cache = host_alloc(arena, sizeof(PageCache));
 
 	assert(sets > 0);
-	cache = host_alloc(arena, sizeof(PageCache) + count * (sizeof(PageName) + PAGE_BYTES));
-	*cache = (PageCache){sets, 0, (char *) &cache->names[count]};
+	*cache = (PageCache){.sets = sets,
+						 .names = host_alloc(arena, count * sizeof(PageName)),
+						 .last_uses = host_alloc(arena, count * sizeof(uint64_t)),
+						 .pages = host_alloc(arena, count * PAGE_BYTES)};
 	memset(cache->names, 0, count * sizeof(PageName));
+	memset(cache->last_uses, 0, count * sizeof(uint64_t));
 	return cache;
 }
 
@@ -54,30 +57,30 @@ page_cache_capacity(const PageCache *cache)
 	return cache->sets * SET_PAGES;
 }
 
-/* Neighbouring pages go to neighbouring sets, which spreads a long range evenly. */
-static PageName *
-set_for(PageCache *cache, uint64_t file, uint64_t offset)
+/* No file is so large that this would overflow. */
+static uint64_t
+place_of(uint64_t offset, size_t len)
 {
-	return &cache->names[(file * UINT64_C(0x9e3779b1) + offset / PAGE_STRIDE) % cache->sets *
-						 SET_PAGES];
+	return offset * (PAGE_BYTES + 1) + len;
 }
 
-static char *
-page_of(const PageCache *cache, const PageName *name)
+/* Neighbouring pages go to neighbouring sets, which spreads a long range evenly. */
+static size_t
+first_of_set(const PageCache *cache, uint64_t file, uint64_t offset)
 {
-	return cache->pages + (name - cache->names) * PAGE_BYTES;
+	return (file * UINT64_C(0x9e3779b1) + offset / PAGE_STRIDE) % cache->sets * SET_PAGES;
 }
 
 const char *
 page_cache_find(PageCache *cache, uint64_t file, uint64_t offset, size_t len)
 {
-	PageName *set = set_for(cache, file, offset);
+	size_t first = first_of_set(cache, file, offset);
 
-	for (PageName *name = set; name < set + SET_PAGES; name++)
-		if (name->offset == offset && name->file == file && name->len == len)
+	for (size_t i = first; i < first + SET_PAGES; i++)
+		if (cache->names[i].place == place_of(offset, len) && cache->names[i].file == file)
 		{
-			name->last_use = ++cache->clock;
-			return page_of(cache, name);
+			cache->last_uses[i] = ++cache->clock;
+			return cache->pages + i * PAGE_BYTES;
 		}
 	return NULL;
 }
@@ -85,17 +88,16 @@ page_cache_find(PageCache *cache, uint64_t file, uint64_t offset, size_t len)
 void
 page_cache_add(PageCache *cache, uint64_t file, uint64_t offset, const char *page, size_t len)
 {
-	PageName *set = set_for(cache, file, offset);
-	PageName *oldest = set;
+	size_t first = first_of_set(cache, file, offset);
+	size_t oldest = first;
 
 	assert(file != 0 && len <= PAGE_BYTES);
-	for (PageName *name = set; name < set + SET_PAGES; name++)
-	{
-		if (name->offset == offset && name->file == file && name->len == len)
-			return;
-		if (name->last_use < oldest->last_use)
-			oldest = name;
-	}
-	*oldest = (PageName){file, offset, len, ++cache->clock};
-	memcpy(page_of(cache, oldest), page, len);
+	if (page_cache_find(cache, file, offset, len) != NULL)
+		return;
+	for (size_t i = first; i < first + SET_PAGES; i++)
+		if (cache->last_uses[i] < cache->last_uses[oldest])
+			oldest = i;
+	cache->names[oldest] = (PageName){file, place_of(offset, len)};
+	cache->last_uses[oldest] = ++cache->clock;
+	memcpy(cache->pages + oldest * PAGE_BYTES, page, len);
 }

@@ -1,6 +1,10 @@
 /*
  * segment.c
  *	  Checksummed runs of bytes, any part of which can be read alone.
+ *
+ * From a file we must read whole pages, to check them.  The page cache has checked its pages
+ * already, so from there we copy only the "slices" of a page that are asked for.  A lookup wants a
+ * few bytes from each of hundreds of pages, and would otherwise spend much of its time copying.
  */
 #include <inttypes.h>
 
@@ -15,6 +19,14 @@
 
 /* Pages per read: a column of a default chunk usually fits, and so does the L2 cache. */
 #define READ_PAGES 32
+
+#define SLICE_BYTES (PAGE_BYTES / 8)
+
+/* What a Segment has of one page: a bit for each slice, and one that says it has been counted. */
+typedef uint16_t PageState;
+
+#define PAGE_COUNTED 0x100
+#define PAGE_WHOLE 0xffff
 
 uint64_t
 checksum(const void *data, size_t len, uint64_t seed)
@@ -36,22 +48,32 @@ segment_frame(ByteBuffer *out, const void *data, size_t len, uint64_t file_id, u
 	}
 }
 
+static size_t
+page_size(Extent extent, uint64_t page)
+{
+	return min_u64(extent.length - page * PAGE_BYTES, PAGE_BYTES);
+}
+
+static const char *
+find_cached_page(Source *source, Extent extent, uint64_t page)
+{
+	if (source->cacheable_pages == 0)
+		return NULL;
+	return page_cache_find(source->pages, source->serial, extent.offset + page * PAGE_STRIDE,
+						   page_size(extent, page));
+}
+
 /*
  * Copies pages from the first on, for as long as they are cached.  Returns the first that is not.
  */
 static uint64_t
 copy_cached_pages(Source *source, Extent extent, uint64_t first, uint64_t end, char *dest)
 {
-	for (; source->cacheable_pages > 0 && first < end; first++, dest += PAGE_BYTES)
+	for (const char *page; first < end && (page = find_cached_page(source, extent, first)) != NULL;
+		 first++, dest += PAGE_BYTES)
 	{
-		size_t size = min_u64(extent.length - first * PAGE_BYTES, PAGE_BYTES);
-		const char *page = page_cache_find(source->pages, source->serial,
-										   extent.offset + first * PAGE_STRIDE, size);
-
-		if (page == NULL)
-			break;
-		copy_page(dest, page, size);
-		source->bytes_read += segment_stored_size(size);
+		copy_page(dest, page, page_size(extent, first));
+		source->bytes_read += segment_stored_size(page_size(extent, first));
 	}
 	return first;
 }
@@ -139,12 +161,12 @@ segment_init(Segment *segment, Arena *arena)
 static void
 segment_prepare(Segment *segment, Source *source, Extent extent, bool loaded)
 {
-	uint64_t pages = pages_for(extent.length);
+	size_t size = pages_for(extent.length) * sizeof(PageState);
 
 	segment->source = source;
 	segment->extent = extent;
 	buffer_scratch(&segment->bytes, extent.length);
-	memset(buffer_scratch(&segment->loaded, pages), loaded, pages);
+	memset(buffer_scratch(&segment->loaded, size), loaded ? 0xff : 0, size);
 }
 
 void
@@ -162,10 +184,42 @@ segment_open_memory(Segment *segment, Source *source, const void *data, size_t l
 		memcpy(segment->bytes.data, data, len);
 }
 
+/*
+ * Makes sure that the segment has those of some bytes that lie in one page.  Returns false if that
+ * would take a read.
+ */
+static bool
+load_slices(Segment *segment, uint64_t page, uint64_t start, uint64_t end)
+{
+	PageState *state = (PageState *) segment->loaded.data + page;
+	uint64_t base = page * PAGE_BYTES;
+	size_t first = (max_u64(start, base) - base) / SLICE_BYTES;
+	size_t last = (min_u64(end - base, PAGE_BYTES) - 1) / SLICE_BYTES;
+	PageState wanted = (2 << last) - (1 << first);
+	size_t size = page_size(segment->extent, page);
+	const char *cached;
+
+	if ((*state & wanted) == wanted)
+		return true;
+	cached = find_cached_page(segment->source, segment->extent, page);
+	if (cached == NULL)
+		return false;
+
+	copy_page(segment->bytes.data + base + first * SLICE_BYTES, cached + first * SLICE_BYTES,
+			  min_u64((last + 1) * SLICE_BYTES, size) - first * SLICE_BYTES);
+	if (!(*state & PAGE_COUNTED))
+	{
+		segment->source->bytes_read += segment_stored_size(size);
+		segment->source->cached_reads += start >= base;
+	}
+	*state |= wanted | PAGE_COUNTED;
+	return true;
+}
+
 const char *
 segment_bytes(Segment *segment, uint64_t start, uint64_t len)
 {
-	char *loaded = segment->loaded.data;
+	PageState *states = (PageState *) segment->loaded.data;
 	uint64_t end;
 
 	check_request(segment->source, segment->extent, start, len);
@@ -175,15 +229,32 @@ segment_bytes(Segment *segment, uint64_t start, uint64_t len)
 	{
 		uint64_t first = page;
 
-		if (loaded[page])
+		if (states[page] == PAGE_WHOLE || load_slices(segment, page, start, start + len))
 			continue;
-		while (page + 1 < end && !loaded[page + 1])
+		while (page + 1 < end && states[page + 1] != PAGE_WHOLE)
 			page++;
 		read_pages(segment->source, segment->extent, first, page + 1,
 				   segment->bytes.data + first * PAGE_BYTES);
-		memset(loaded + first, true, page + 1 - first);
+		memset(states + first, 0xff, (page + 1 - first) * sizeof(PageState));
 	}
 	return segment->bytes.data + start;
+}
+
+/* They count as read either way, so that EXPLAIN does not depend on what is cached. */
+void
+segment_read_unless_cached(Segment *segment)
+{
+	Extent extent = segment->extent;
+
+	if (extent.length == 0 || find_cached_page(segment->source, extent, 0) == NULL)
+	{
+		(void) segment_bytes(segment, 0, extent.length);
+		return;
+	}
+	for (uint64_t page = 0; page < pages_for(extent.length); page++)
+		((PageState *) segment->loaded.data)[page] |= PAGE_COUNTED;
+	segment->source->bytes_read += segment_stored_size(extent.length);
+	segment->source->cached_reads++;
 }
 
 void

@@ -176,7 +176,8 @@ find_untrusted_filters(PlannerInfo *root, RelOptInfo *rel, List *outputs)
 	return positions;
 }
 
-/* As under a LIMIT, in EXISTS or in a cursor.  An aggregate without groups reads all of its input.
+/*
+ * As under a LIMIT, in EXISTS or in a cursor.  An aggregate without groups reads all of its input.
  */
 static bool
 may_stop_early(const PlannerInfo *root)

@@ -218,6 +218,17 @@ may_have_nulls(VectorInput *input, int index)
 				  : vector_is_null(input->schema->columns[index].missing, 0);
 }
 
+static bool
+find_entries(VectorInput *input, int index, const uint64 *entries, uint64 *bits)
+{
+	Batch *batch = (Batch *) input;
+	PathRequest request;
+
+	return !is_assembled(batch, index, &request) &&
+		   decoder_find_entries(open_column(batch, index, false)->decoder, &batch->selection,
+								entries, bits);
+}
+
 Batch *
 batch_create(const Schema *schema)
 {
@@ -228,7 +239,8 @@ batch_create(const Schema *schema)
 							   .dictionary_serial = 1,
 							   .column = get_column,
 							   .dictionary = get_dictionary,
-							   .may_have_nulls = may_have_nulls},
+							   .may_have_nulls = may_have_nulls,
+							   .find_entries = find_entries},
 					 .memory = CurrentMemoryContext,
 					 .most_rows = BATCH_ROWS,
 					 .columns = palloc0(schema->count * sizeof(BatchColumn))};

@@ -79,8 +79,10 @@ void
 reader_open(ChunkReader *reader, Source *source, Extent extent, uint32 count, bool whole)
 {
 	segment_open(&reader->segment, source, extent);
-	if (whole || extent.length <= SHORT_CHUNK_BYTES)
+	if (whole)
 		(void) segment_bytes(&reader->segment, 0, extent.length);
+	else if (extent.length <= SHORT_CHUNK_BYTES)
+		segment_read_unless_cached(&reader->segment);
 	open_decoder(reader, count);
 }
 

@@ -81,6 +81,24 @@ check_round_trip(Arena *arena, Source *source, const Vector *values)
 	}
 }
 
+/* A search for the entry of the middle row must find the rows that a read gives it. */
+static void
+check_search(Decoder *decoder, const Selection *selection)
+{
+	uint64_t entries[BITMAP_WORDS(MAX_CHUNK_ROWS)] = {0};
+	uint64_t found[BATCH_WORDS];
+	const uint32_t *codes = decoder_read(decoder, selection, true)->codes;
+
+	if (codes == NULL)
+		return;
+	bit_set(entries, codes[selection->count / 2]);
+	if (!decoder_find_entries(decoder, selection, entries, found))
+		return;
+	for (uint32_t row = 0; row < selection->count; row++)
+		if (bit_test(found, row) != bit_test(entries, codes[row]))
+			abort();
+}
+
 static void
 decode(Arena *arena, const uint8_t *data, size_t size)
 {
@@ -112,6 +130,7 @@ decode(Arena *arena, const uint8_t *data, size_t size)
 	check_vector(decoder_read(decoder, &sparse, true));
 	check_vector(decoder_read(decoder, &dense, true));
 	check_vector(decoder_dictionary(decoder));
+	check_search(decoder, &dense);
 
 	values = decoder_read(decoder, &front, false);
 	if (check_vector(values) <= MAX_ENCODED_TEXT &&

@@ -3,6 +3,7 @@
  *	  Every encoding is chosen where it should be, and gives back what it was given.
  */
 #include "format/limits.h"
+#include "format/page_cache.h"
 #include "unit.h"
 
 /* Takes about one row in so many from a random span. */
@@ -116,6 +117,71 @@ test_sample(const Sample *sample)
 			same &= round_trips(store(encoder, NULL, &values), &values);
 		}
 	ok(same, "%s round-trips at any length, with and without nulls", sample->name);
+}
+
+/* Only slices of cached pages are copied, so a decoder must ask for every byte that it uses. */
+static void
+test_cached(Encoder *encoder, const Sample *sample)
+{
+	Vector values = sample_vector(sample, BATCH_ROWS, 3 * (int) random_below(2));
+	Stored *stored = store(encoder, NULL, &values);
+
+	stored->file.source.pages = page_cache_create(arena, 4 * stored->chunk.len + (64 << 10));
+	stored->file.source.serial = 1;
+	stored->file.source.cacheable_pages = UINT64_MAX;
+	reopen(stored);
+	(void) segment_bytes(&stored->segment, 0, stored->chunk.len);
+	reopen(stored);
+	ok(round_trips(stored, &values) && stored->file.reads == 0, "%s is read from the page cache",
+	   sample->name);
+}
+
+static bool
+finds_entries(Stored *stored, uint32_t wanted, int *searches)
+{
+	uint32_t size = decoder_dictionary_size(stored->decoder);
+	uint64_t entries[BATCH_WORDS] = {0};
+	uint64_t found[BATCH_WORDS];
+	uint64_t expected[BATCH_WORDS] = {0};
+	Selection selection = random_selection(stored->count, 0, NULL);
+	const uint32_t *codes;
+
+	for (uint32_t i = 0; i < wanted; i++)
+		bit_set(entries, random_below(4) > 0 ? random_below(size) : random_below(2) * (size - 1));
+	reopen(stored);
+	if (!decoder_find_entries(stored->decoder, &selection, entries, found))
+		return true;
+	++*searches;
+	codes = decoder_read(stored->decoder, &selection, true)->codes;
+	for (uint32_t row = 0; row < selection.count; row++)
+		if (bit_test(entries, codes[row]))
+			bit_set(expected, row);
+	return memcmp(found, expected, BITMAP_WORDS(selection.count) * sizeof(uint64_t)) == 0;
+}
+
+static void
+test_finding_entries(Encoder *encoder)
+{
+	int64_t *ids = new_array(int64_t, BATCH_ROWS);
+	int64_t *ints = new_array(int64_t, BATCH_ROWS);
+	Vector values = {.count = BATCH_ROWS, .ints = ints};
+	int searches = 0;
+	bool same = true;
+
+	for (size_t i = 0; i < BATCH_ROWS; i++)
+		ids[i] = (int64_t) random_u64();
+	for (int repeats = 3; repeats < 12; repeats++)
+	{
+		Stored *stored;
+
+		for (size_t i = 0; i < BATCH_ROWS; i++)
+			ints[i] = ids[i / repeats + random_below(8 + repeats * repeats)];
+		stored = store(encoder, NULL, &values);
+		for (int i = 0; i < 200; i++)
+			same &= finds_entries(stored, 1 + random_below(1 + i % 20), &searches);
+	}
+	ok(same && searches > 300, "%d searches for ids that come and go find the right rows",
+	   searches);
 }
 
 static void
@@ -232,10 +298,12 @@ test_chunks(void)
 	{
 		arena = arena_create();
 		test_sample(sample);
+		test_cached(encoder_create(arena), sample);
 		arena_destroy(arena);
 	}
 	arena = outer;
 	kernels_choose(KERNELS_AVX512);
+	test_finding_entries(encoder);
 	test_widths(encoder);
 	test_mixtures(encoder);
 	test_memo(encoder);
