@@ -21,6 +21,7 @@ FILES = 400
 LOOPS = 500
 BEST_ROWS = 50_000
 SHORT_ZONE = 16
+NARROW_VALUES = 8
 CPU_OPERATOR_COST = 0.0025
 PAGE_BYTES = 8192
 ROOT = Path(__file__).parent.parent
@@ -132,7 +133,7 @@ def measure_reading(watch: Stopwatch, operator: float) -> dict[str, float]:
     scattered = "FROM bare WHERE a IN (7, 8)"
     fetched = 4 * watch.plan(f"SELECT {scattered}", "ANALYZE")["Actual Rows"]
     fetching = watch.more_ns(f"SELECT b, c, wide, s {scattered}", f"SELECT {scattered}")
-    by_row = watch.more_ns("SELECT FROM bare WHERE a < b - 99999", narrow)
+    by_row = watch.more_ns("SELECT FROM bare WHERE int4larger(a, b) < 0", narrow)
     vector, string = per_value("SELECT FROM bare WHERE k = 7"), per_value(text)
     return {
         "PAGE_COST": page,
@@ -169,13 +170,15 @@ def measure_aggregating(watch: Stopwatch, vector: float) -> dict[str, float]:
     three = "SELECT sum(a), min(a), max(a) FROM bare GROUP BY narrow"
     few = "SELECT count(*) FROM bare GROUP BY narrow"
     many = "SELECT count(*) FROM bare GROUP BY many" + DISCARD
+    glances = "SELECT k FROM fine ORDER BY many, k LIMIT 500"
     ties = "SELECT k FROM fine ORDER BY narrow, k LIMIT 1"
     best = f"SELECT FROM (SELECT k FROM fine ORDER BY k LIMIT {BEST_ROWS}) q" + DISCARD
     return {
         "ACCUMULATE_COST": watch.more_ns(three, one) / ROWS / 2,
         "FEW_GROUPS_COST": watch.ns(few) / ROWS - vector,
         "MANY_GROUPS_COST": watch.ns(many) / ROWS - vector,
-        "RANK_COST": watch.ns(ties) / ROWS - 2 * vector,
+        "RANK_COST": watch.ns(glances) / ROWS - vector,
+        "TIE_COST": watch.more_ns(ties, glances) / (ROWS / NARROW_VALUES),
         "BEST_ROW_COST": watch.ns(best) / BEST_ROWS,
     }
 

@@ -46,7 +46,8 @@ typedef struct Estimate
 	bool is_unreadable;		 /* some file is missing, damaged or unfit, or we may not look at it */
 	int ncolumns;
 	ColumnEstimate *columns;
-	List *paths; /* of PathEstimate, for the jsonb paths that the query may group by */
+	List *paths;	/* of PathEstimate, for the jsonb paths that the query may group by */
+	int partitions; /* unpruned, of the table that the query names; 1 if it has none */
 	int files;
 	double all_files; /* files in all partitions, assuming that each has as many as this */
 	int live_files;	  /* those that their footers do not rule out */

@@ -49,12 +49,19 @@
 #define FEW_GROUPS_COST (0.1 * cpu_operator_cost)
 #define MANY_GROUPS_COST (2 * cpu_operator_cost)
 
-/* In an ordered scan: seeing that a row is not among the best, and keeping one that is. */
-#define RANK_COST (1 * cpu_operator_cost)
+/*
+ * In an ordered scan: seeing from its first key that a row is not among the best, comparing one
+ * whose first key does not tell, and keeping one that is.
+ */
+#define RANK_COST (0.4 * cpu_operator_cost)
+#define TIE_COST (5 * cpu_operator_cost)
 #define BEST_ROW_COST (34 * cpu_operator_cost)
 
 /* Sorting and hashing one of a join's keys, so that a scan can look for it. */
 #define JOIN_KEY_COST (20 * cpu_operator_cost)
+
+/* A parallel worker must load our library, which takes longer than all else that starts it. */
+#define LOADING_COST (1.5 * parallel_setup_cost)
 
 /* The share of rows assumed to pass the vectorized quals, and so to reach the other quals. */
 #define LEFT_BY_KERNELS 0.3
@@ -206,8 +213,10 @@ cost_accumulating(int keys, int aggregates, double groups)
 Cost
 cost_ranking(const RelOptInfo *rel, int key_column, double scanned, double rows, double wanted)
 {
+	double ties = rows / Max(estimate_of(rel)->columns[key_column].distinct, 1);
+
 	wanted = Min(wanted, rows);
-	return cost_column(rel, key_column, scanned, rows) + rows * RANK_COST +
+	return cost_column(rel, key_column, scanned, rows) + rows * RANK_COST + ties * TIE_COST +
 		   wanted * (1 + log(rows / wanted)) * BEST_ROW_COST + cost_reading(rel, scanned, wanted);
 }
 
@@ -240,9 +249,14 @@ share_among_workers(Path *path, int workers)
 	/* As in costsize.c, the leader helps less the more workers it has to read from. */
 	double processes = workers + (parallel_leader_participation ? Max(1 - 0.3 * workers, 0) : 0);
 
+	/* The partitions of a table share their workers. */
+	Cost loading = LOADING_COST / estimate_of(path->parent)->partitions;
+
 	Assert(workers > 0);
 	path->parallel_aware = true;
 	path->parallel_workers = workers;
 	path->rows = clamp_row_est(path->rows / processes);
-	path->total_cost = path->startup_cost + (path->total_cost - path->startup_cost) / processes;
+	path->total_cost =
+		path->startup_cost + (path->total_cost - path->startup_cost) / processes + loading;
+	path->startup_cost += loading;
 }

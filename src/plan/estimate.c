@@ -371,7 +371,6 @@ extrapolate(const Survey *survey, RelOptInfo *rel)
 	}
 }
 
-/* The unpruned partitions of the table that the query names.  1 if it is not partitioned. */
 static int
 count_partitions(PlannerInfo *root, const RelOptInfo *rel)
 {
@@ -411,7 +410,7 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 	int files = estimate->files = table_list_files(table);
 	uint64 first;
 
-	estimate->all_files = (double) files * count_partitions(root, rel);
+	estimate->all_files = (double) files * estimate->partitions;
 
 	if (table->schema->is_stored && files <= VISITED_FILES)
 		survey.least_rows = (double) table_count_rows(table) * NEGLIGIBLE_SHARE;
@@ -528,6 +527,7 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 		has_system_columns((Node *) rel->reltarget->exprs, rel->relid) ||
 		has_system_columns((Node *) extract_actual_clauses(rel->baserestrictinfo, false),
 						   rel->relid);
+	estimate->partitions = count_partitions(root, rel);
 	estimate->ncolumns = RelationGetNumberOfAttributes(relation);
 	estimate->columns = palloc(estimate->ncolumns * sizeof(ColumnEstimate));
 	rel->fdw_private = estimate;

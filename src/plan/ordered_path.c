@@ -151,10 +151,11 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 	 * If the first round reads most of the table, so will a second, and after that the scan sorts
 	 * all rows.  The real cost thus jumps early, but the planner assumes that it rises linearly.
 	 * We make the line steep enough to reach the cost of the sort by the end of the second round.
+	 * The first rounds of many partitions find many times the limit, so a second is less likely.
 	 */
 	if (visited > estimate->scanned / 2 && !stops_at_limit(root, nkeys))
 	{
-		startup *= 2;
+		startup += startup / estimate->partitions;
 		sorting /= SHARE_OF_ROWS_SEEN;
 	}
 
