@@ -57,6 +57,14 @@ SELECT * FROM count_where('docs',
     $$(doc ->> 'seq')::int BETWEEN 9000 AND 9009$$,
     $$(doc ->> 'seq')::numeric IN (5, 6.0, 7.5)$$,
     $$(doc ->> 'price')::numeric > 200$$,
+    $$(doc -> 'seq')::int BETWEEN 9000 AND 9009$$,
+    $$doc['seq']::numeric = 9001$$,
+    $$(doc ->> 'seq')::float8 = 9001$$,
+    $$(doc -> 'seq')::float8 <= 8193::float4$$,
+    $$(doc ->> 'price')::float8 >= 124.75$$,
+    $$(doc ->> 'price')::float8 > 'Infinity'$$,
+    $$(doc ->> 'price')::float8 < 'NaN'$$,
+    $$(doc ->> 'price')::float8 < -1e-300$$,
     $$doc ->> 'late' = 'v3'$$,
     $$doc ->> 'x_707' = '707'$$);
 
@@ -79,6 +87,27 @@ FROM ask($$SELECT doc ->> 'kind', count(*) FROM docs GROUP BY 1$$,
          $$SELECT sum((doc ->> 'price')::numeric), avg((doc -> 'seq')::int8) FROM docs WHERE doc ->> 'kind' = 'login'$$,
          $$SELECT count(*) FILTER (WHERE (doc #>> '{actor,deep,"",it''s}')::bool), max((doc ->> 'price')::float8) FROM docs$$,
          $$SELECT doc ->> 'kind', count(DISTINCT doc ->> 'late') FROM docs GROUP BY ROLLUP (1)$$);
+
+-- So does a select list, unless the plan needs the document, the whole row or a system column.
+SELECT share_read(query), (SELECT answer FROM ask(format('SELECT count(*), sum(hashtext(q::text)) FROM (%s OFFSET 0) q', query)))
+FROM unnest(ARRAY[
+    $$SELECT id, doc ->> 'kind' AS kind, doc -> 'tags' AS tags, doc @> '{"actor": {"user": 7919}}' AS hit FROM docs$$,
+    $$SELECT upper(doc #>> '{n,inner}') FROM docs WHERE random() < id$$,
+    $$SELECT doc ->> 'kind' AS kind FROM docs WHERE random() < length(doc::text)$$,
+    $$SELECT doc ->> 'kind' AS kind, doc FROM docs$$,
+    $$SELECT doc ->> 'kind' AS kind, docs FROM docs$$,
+    $$SELECT doc ->> 'kind' AS kind, tableoid > 0 AS has_oid FROM docs$$,
+    $$SELECT doc ->> 'kind' AS kind FROM docs FOR SHARE$$]) query;
+
+-- Numbers that differ may be one float.  A JSON null is no number, and before PostgreSQL 18 a cast of it fails.
+CREATE TABLE numbers AS
+SELECT id, jsonb_build_object('huge', 9007199254740000 * 100 + id, 'gap', nullif(id, 30000)) AS doc FROM generate_series(1, 40000) id;
+CALL twin('numbers', $$[{"zone_len": 16, "aggregates": ["min", "max"], "columns": ["doc -> 'huge'", "doc -> 'gap'"]}]$$);
+SELECT * FROM count_where('numbers',
+    $$(doc ->> 'huge')::float8 = 900719925474001000$$,
+    $$(doc ->> 'gap')::int < 17$$);
+SELECT (outcome = 'ok') = (current_setting('server_version_num')::int >= 180000)
+FROM on_both('numbers', $$SELECT count(*) FROM numbers WHERE (doc -> 'gap')::int < 17$$);
 
 -- A cast fails just where it does on the heap, though bounds could have pruned those rows.
 SELECT outcome FROM unnest(ARRAY[

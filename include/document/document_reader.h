@@ -17,7 +17,7 @@ typedef enum PathForm
 	AS_TYPE,	/* as jsonb_typeof() names it */
 	AS_HAS_KEY, /* the operator ?, for the path's last key in the value before it */
 
-	/* These two are never read.  They stand for a cast of the text, where maps can test that. */
+	/* These two are never read.  They stand for a cast to a number, where maps can test that. */
 	AS_NUMBER,
 	AS_DIGITS /* the text itself, if it is that of an integer in every row */
 } PathForm;

@@ -73,6 +73,9 @@ extern int extracted_field(Call call);
 /* The text that it casts to a number or a Boolean, or NULL if it is no such cast. */
 extern Expr *text_cast_to_number(Expr *expr);
 
+/* The same for a jsonb. */
+extern Expr *jsonb_cast_to_number(Expr *expr);
+
 /* The value of a constant float8 or numeric.  Zero for any other expression. */
 extern double constant_number(const Const *constant);
 

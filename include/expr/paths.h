@@ -14,7 +14,12 @@ typedef struct PathColumn
 	int document; /* the table's column */
 	KeyPath keys;
 	PathForm form;
-	Oid cast; /* for AS_NUMBER and AS_DIGITS: the type that the text is cast to */
+
+	/*
+	 * For AS_NUMBER and AS_DIGITS: the type that the path is cast to, from its text or its jsonb.
+	 */
+	Oid cast;
+	bool is_cast_from_jsonb;
 } PathColumn;
 
 /* Is the whole expression something that can be read as a path of one of a relation's columns? */

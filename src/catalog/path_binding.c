@@ -15,17 +15,20 @@
 #include "expr/paths.h"
 
 /*
- * Is it certain that no row's text would make the cast fail?  Otherwise pruning could hide the
- * error.
+ * Is it certain that no row would make the cast fail?  Otherwise pruning could hide the error.  A
+ * JSON null has no text to cast, but before PostgreSQL 18 the cast of its jsonb fails.
  */
 static bool
-is_all_numbers(const Footer *footer, const StoredField *field, Oid cast)
+is_all_numbers(const Footer *footer, const StoredField *field, const PathColumn *path)
 {
 	const StoredColumn *numbers = field->has_numbers ? footer->columns[field->texts + 1] : NULL;
-	uint32 safe_digits = cast == INT2OID ? 4 : cast == INT4OID ? 9 : 19;
+	uint32 safe_digits = path->cast == INT2OID ? 4 : path->cast == INT4OID ? 9 : 19;
 
-	return numbers != NULL && numbers->null_count == footer->columns[field->texts]->null_count &&
-		   (cast == NUMERICOID || (field->scale == 0 && numbers->max_length <= safe_digits));
+	if (numbers == NULL || numbers->null_count != footer->columns[field->texts]->null_count ||
+		(path->is_cast_from_jsonb && !field->is_never_null))
+		return false;
+	return path->cast == NUMERICOID || path->cast == FLOAT8OID ||
+		   (field->scale == 0 && numbers->max_length <= safe_digits);
 }
 
 static int
@@ -34,11 +37,10 @@ column_for(const Footer *footer, const StoredField *field, const PathColumn *pat
 	if (field == NULL || field->is_partial)
 		return NOT_STORED;
 	if (path->form == AS_TEXT ||
-		(path->form == AS_DIGITS && field->scale == 0 && is_all_numbers(footer, field, path->cast)))
+		(path->form == AS_DIGITS && field->scale == 0 && is_all_numbers(footer, field, path)))
 		return (int) field->texts;
-	return path->form == AS_NUMBER && is_all_numbers(footer, field, path->cast)
-			   ? (int) field->texts + 1
-			   : NOT_STORED;
+	return path->form == AS_NUMBER && is_all_numbers(footer, field, path) ? (int) field->texts + 1
+																		  : NOT_STORED;
 }
 
 void

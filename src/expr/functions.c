@@ -228,6 +228,14 @@ text_cast_to_number(Expr *expr)
 			   : NULL;
 }
 
+Expr *
+jsonb_cast_to_number(Expr *expr)
+{
+	Call call = call_in(expr);
+
+	return call.known.kernel == &cast_kernel ? linitial(call.arguments) : NULL;
+}
+
 static bool
 rounds_to_whole_numeric(Call call)
 {

@@ -192,7 +192,7 @@ bool
 path_columns_equal(const PathColumn *a, const PathColumn *b)
 {
 	return a->document == b->document && a->form == b->form && a->cast == b->cast &&
-		   key_paths_equal(a->keys, b->keys);
+		   a->is_cast_from_jsonb == b->is_cast_from_jsonb && key_paths_equal(a->keys, b->keys);
 }
 
 static Oid
@@ -230,7 +230,6 @@ path_variable(const Scope *scope, PathColumn path)
 	if (path.document >= schema->count)
 		return NULL;
 	for (; index < schema->count + schema->npaths; index++)
-
 		if (path_columns_equal(schema->columns[index].path, &path))
 			break;
 	if (index == schema->count + schema->most_paths)

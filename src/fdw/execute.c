@@ -17,6 +17,7 @@
 #include "access/parallel.h"
 #include "executor/executor.h"
 #include "fdw/siblings.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "utils/rel.h"
 
@@ -32,6 +33,7 @@
 #include "fdw/row_id.h"
 #include "scan/ordered.h"
 #include "scan/parallel.h"
+#include "settings.h"
 
 typedef struct Execution
 {
@@ -48,6 +50,37 @@ typedef struct Execution
 	Feed *feed;			  /* takes the rows, if they are not to be returned */
 	int *fed_columns;
 } Execution;
+
+/*
+ * If the node's outputs take paths of a jsonb column, we read just those paths.  The projection
+ * that the executor has made would take them from whole documents, so we put our own in its place.
+ */
+static void
+project_from_paths(ForeignScanState *node, Execution *execution)
+{
+	PlanState *state = &node->ss.ps;
+	const Scope *scope = &execution->scan->context->scope;
+	List *outputs = (List *) use_path_columns(scope, (Expr *) state->plan->targetlist);
+
+	if (equal(outputs, state->plan->targetlist))
+		return;
+	execution->plan.attributes = NULL;
+	pull_varattnos((Node *) list_make2(outputs, state->plan->qual), scope->varno,
+				   &execution->plan.attributes);
+	execution->slot = make_slot_with_paths(scope->schema);
+	state->ps_ProjInfo =
+		ExecBuildProjectionInfo(outputs, state->ps_ExprContext, state->ps_ResultTupleSlot, state,
+								execution->slot->tts_tupleDescriptor);
+}
+
+/* The other kinds of row, and those that EvalPlanQual tests, have only the table's own columns. */
+static bool
+may_project_from_paths(const ForeignScanState *node, const Execution *execution)
+{
+	return zoned_enable_vector_filter && execution->plan.nkeys == 0 &&
+		   !((ForeignScan *) node->ss.ps.plan)->fsSystemCol &&
+		   node->ss.ps.state->es_epq_active == NULL;
+}
 
 static void
 begin_scan(ForeignScanState *node, int flags)
@@ -75,6 +108,8 @@ begin_scan(ForeignScanState *node, int flags)
 		return;
 	}
 
+	if (may_project_from_paths(node, execution))
+		project_from_paths(node, execution);
 	execution->output = column_set_create(table->schema, execution->plan.attributes);
 	read_ahead_expect(execution->scan->ahead, execution->output);
 	batch_limit_rows(execution->scan->batch, execution->output->count * sizeof(Bytes));
@@ -84,7 +119,7 @@ begin_scan(ForeignScanState *node, int flags)
 	if (execution->plan.nkeys > 0 && execution->first_rows == NULL)
 		execution->ordered = ordered_create(execution->scan, execution->plan.keys,
 											execution->plan.nkeys, execution->output);
-	else
+	else if (execution->slot == NULL)
 		execution->slot = make_row_slot(table->schema);
 	execution->limits = ExecInitExprList(execution->plan.limits, &node->ss.ps);
 	execution->needs_tuple = plan->fsSystemCol && !execution->ordered;

@@ -11,7 +11,6 @@
 #include "compat.h"
 
 #include "access/stratnum.h"
-#include "catalog/pg_collation.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
@@ -19,7 +18,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "parser/parse_coerce.h"
+#include "plan/path_casts.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
@@ -27,7 +26,6 @@
 #include "expr/functions.h"
 #include "expr/paths.h"
 #include "plan/quals.h"
-#include "types/decimal.h"
 
 typedef struct Translation
 {
@@ -135,81 +133,21 @@ as_repeat(Predicate *predicate)
 	return predicate;
 }
 
-/*
- * Where every row's text is that of an integer, equal numbers have equal texts.  NULL if no key
- * can.
- */
-static Expr *
-digits_of_key(const Condition *comparison)
-{
-	const Const *key = (Const *) comparison->argument;
-	CoerceViaIO *cast = makeNode(CoerceViaIO);
-	int64 whole;
-
-	cast->arg = comparison->argument;
-	cast->resulttype = comparison->is_list ? TEXTARRAYOID : TEXTOID;
-	cast->resultcollid = DEFAULT_COLLATION_OID;
-	if (comparison->right_type != NUMERICOID)
-		return (Expr *) cast;
-	if (comparison->is_list || !IsA(key, Const) || key->constisnull ||
-		!numeric_to_decimal(datum_to_bytes(comparison->type, key->constvalue), 0, &whole))
-		return NULL;
-	cast->arg = (Expr *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(whole),
-								   false, true);
-	return (Expr *) cast;
-}
-
-/* Compares a column with a key, or with any of a list, as another comparison does. */
-static Predicate *
-compare_likewise(Translation *translation, const Condition *comparison, Var *column, Node *key)
-{
-	Oid family = lookup_type_cache(column->vartype, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
-	Oid opno =
-		get_opfamily_member(family, column->vartype, column->vartype, (int16) comparison->strategy);
-
-	key = eval_const_expressions(NULL, key);
-	return translate(translation, (comparison->is_list ? make_list_test : make_operator_call)(
-									  opno, column, key, column->varcollid));
-}
-
-/*
- * "(doc ->> 'n')::int = 5" can be tested by the bounds of the path's numbers, and by a filter of
- * its texts.  Two columns stand for those, in the files where the cast cannot fail.
- */
+/* Returns NULL unless it compares a cast of a jsonb path. */
 static Predicate *
 translate_cast_of_path(Translation *translation, Expr *expr)
 {
-	const Scope *scope = &translation->scope;
-	const Condition *comparison = condition_on_operand(scope, expr);
-	bool is_plain =
-		comparison != NULL && comparison->kind == CONDITION_COMPARE && !comparison->is_negated;
-	Expr *text = is_plain ? text_cast_to_number(comparison->operand) : NULL;
-	int column = text != NULL ? plain_column(scope, (Node *) text) : NO_COLUMN;
-	PathColumn path;
+	CastTests implied = tests_implied_by_cast(&translation->scope, expr);
 	List *tests;
-	Var *stand_in;
+	ListCell *cell;
 
-	if (column < scope->schema->count || scope->schema->columns[column].path->form != AS_TEXT ||
-		comparison->type->oid == FLOAT8OID || comparison->type->oid == BOOLOID)
+	if (implied.of_numbers == NIL)
 		return NULL;
-	path = *scope->schema->columns[column].path;
-	path.cast = comparison->type->oid;
-	path.form = AS_NUMBER;
-	if ((stand_in = path_variable(scope, path)) == NULL)
-		return NULL;
-	tests = list_make2(
-		as_repeat(add_leaf(translation, condition_opaque(expr))),
-		compare_likewise(translation, comparison, stand_in,
-						 coerce_to_target_type(NULL, (Node *) comparison->argument,
-											   exprType((Node *) comparison->argument),
-											   comparison->is_list ? NUMERICARRAYOID : NUMERICOID,
-											   -1, COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1)));
-
-	path.form = AS_DIGITS;
-	if (comparison->strategy == BTEqualStrategyNumber && digits_of_key(comparison) != NULL &&
-		(stand_in = path_variable(scope, path)) != NULL)
-		tests = lappend(tests, as_repeat(compare_likewise(translation, comparison, stand_in,
-														  (Node *) digits_of_key(comparison))));
+	tests = list_make1(as_repeat(add_leaf(translation, condition_opaque(expr))));
+	foreach(cell, implied.of_numbers)
+		tests = lappend(tests, translate(translation, lfirst(cell)));
+	if (implied.of_digits != NULL)
+		tests = lappend(tests, as_repeat(translate(translation, implied.of_digits)));
 	return make_predicate(PREDICATE_AND, tests);
 }
 

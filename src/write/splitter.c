@@ -82,6 +82,7 @@ add_field(Splitter *splitter, const PathCount *found)
 			found->path.keys[i].len,
 			(uint8 *) pnstrdup(found->path.keys[i].data, found->path.keys[i].len)};
 	stored->is_partial = splitter->has_surveyed;
+	stored->is_never_null = true;
 	field->path = key_path_of_field(stored);
 	field->texts = builder_create(text);
 	if (found->has_numbers)
@@ -190,6 +191,7 @@ take_out(void *arg, int index, JsonValue *value)
 	bool is_decimal;
 	Bytes text;
 
+	field->stored.is_never_null &= value->type != JENTRY_ISNULL;
 	if (!field->is_in_chunk || value->type == JENTRY_ISNULL)
 		return;
 	is_decimal = value->type == JENTRY_ISNUMERIC && json_decimal(*value, &decimal, &scale);

@@ -203,6 +203,8 @@ PATHS = [
     Column("seq", "int4", "({} ->> 'seq')::int4", between(0, ROWS), clustered=True),
     Column("user", "text", "({} #>> '{{actor,user}}')", one_of(*range(40), "nobody", "true")),
     Column("price", "numeric", "({}['pay']['price'] #>> '{{}}')::numeric", one_of("0.50", "7.25")),
+    Column("float", "float8", "({} -> 'pay' ->> 'price')::float8", one_of(0, 0.5, 7.25, 12.25)),
+    Column("number", "int8", "({} -> 'seq')::int8", between(0, ROWS), clustered=True),
     Column("late", "text", "({} -> 'shape' ->> 'late')", between(0, 5)),
     Column("shape", "jsonb", "({} -> 'shape')", one_of(1, '"1"', '{"late": 2}', "null")),
     Column("type", "text", "jsonb_typeof({} -> 'actor' -> 'user')", one_of("number", "null")),
