@@ -53,4 +53,18 @@ CALL twin('members');
 SELECT answer, plan LIKE '%Zoned Aggregate%'
 FROM ask('SELECT tier, count(DISTINCT n % 7), count(DISTINCT list) FROM members GROUP BY ROLLUP (1) ORDER BY 1, 2',
          $$SELECT count(DISTINCT CASE WHEN n % 2 = 0 THEN tier ELSE 'free' END), max(tier) FROM members$$) a, plans(a.query);
+
+-- Labels are compared in the type's order, once for each entry of a dictionary.
+SELECT answer, counter('Evaluated Singly', query) < 50
+FROM ask($$SELECT count(*) FROM members WHERE tier > 'free'$$,
+         $$SELECT count(*) FILTER (WHERE tier <= 'paid' OR n = 2) FROM members$$);
+
+-- More labels than a scan remembers, of which some begin alike.
+DO $$ BEGIN
+    EXECUTE format('CREATE TYPE heap.many AS ENUM (%s)',
+                   (SELECT string_agg(quote_literal(repeat('x', n % 60) || n / 60), ', ') || ', ''''' FROM generate_series(1, 500) n));
+END $$;
+CREATE TABLE labelled AS SELECT n, (enum_range(NULL::many))[n % 503] AS label FROM generate_series(1, 5000) n;
+CALL twin('labelled');
+SELECT count(*) FROM heap.labelled h JOIN zoned.labelled z USING (n) WHERE h.label IS NOT DISTINCT FROM z.label;
 CALL drop_twins();

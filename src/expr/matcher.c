@@ -363,7 +363,7 @@ matcher_has_kernel(const Matcher *matcher)
 	if (!matcher_can_match(matcher))
 		return false;
 	return !(matcher->possible & MAY_MATCH) || matcher->condition->order->kind != ORDER_CALL ||
-		   matcher->condition->type->form < FORM_JSONB;
+		   matcher->condition->type->form < FORM_JSONB || matcher->condition->type->is_enum;
 }
 
 int

@@ -9,20 +9,37 @@
  * The user's own expressions run between any two values, and must see the user's settings.  So we
  * pin and unpin for each value.  That is cheap, because a type depends on few settings, and those
  * usually have the pinned value already.
+ *
+ * An enum is stored as its label too, since its OID belongs to one database.  A column has few
+ * labels, so we look each up once and remember it.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
+#include "common/hashfn.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "types/text_form.h"
 #include "types/traits.h"
+
+#define KNOWN_LABELS 128
+
+typedef struct KnownLabel
+{
+	Oid value; /* invalid if the place is free */
+	uint32 len;
+	char text[NAMEDATALEN];
+} KnownLabel;
 
 struct TextForm
 {
 	int parts;
 	TypeIo *io;
+	bool is_enum;
+	KnownLabel *labels; /* by their hashes; NULL until one is read */
 };
 
 static const struct
@@ -73,8 +90,7 @@ text_form_before(Oid type, int32 typmod, const TypeChanges *changes)
 {
 	TextForm *form = palloc(sizeof(TextForm));
 
-	form->parts = type_parts(type);
-	form->io = type_io_create(type, typmod, changes);
+	*form = (TextForm){type_parts(type), type_io_create(type, typmod, changes), type_is_enum(type)};
 	return form;
 }
 
@@ -94,12 +110,36 @@ text_form_write(TextForm *form, Datum value)
 	return (Bytes){text, strlen(text)};
 }
 
-Datum
-text_form_read(TextForm *form, Bytes text)
+static Datum
+read_text(TextForm *form, Bytes text)
 {
 	int level = pin_settings(form);
 	Datum value = type_io_read(form->io, pnstrdup(text.data, text.len));
 
 	unpin_settings(level);
 	return value;
+}
+
+static Datum
+read_label(TextForm *form, Bytes text)
+{
+	KnownLabel *label;
+
+	if (form->labels == NULL)
+		form->labels =
+			MemoryContextAllocZero(GetMemoryChunkContext(form), KNOWN_LABELS * sizeof(KnownLabel));
+	label = &form->labels[hash_bytes((const uint8 *) text.data, (int) text.len) % KNOWN_LABELS];
+	if (!OidIsValid(label->value) || !bytes_equal((Bytes){label->text, label->len}, text))
+	{
+		label->value = DatumGetObjectId(read_text(form, text));
+		label->len = text.len;
+		memcpy(label->text, text.data, text.len);
+	}
+	return ObjectIdGetDatum(label->value);
+}
+
+Datum
+text_form_read(TextForm *form, Bytes text)
+{
+	return form->is_enum && text.len < NAMEDATALEN ? read_label(form, text) : read_text(form, text);
 }
