@@ -138,6 +138,16 @@ $lookup = cold('SELECT sum(noise) FROM sieve', delay => 0.1);
 is($lookup->{output}, sql('SELECT sum(hashint4(id)) FROM twin WHERE id % 1000 <> 0'), 'a sum over scattered deletions');
 cmp_ok($lookup->{round_trips}, '<=', 10, 'is read ahead too');
 
+# A commit would merge small files, but an offload has taken them.  The savepoint has let that get its lock.
+sql(q{CREATE FOREIGN TABLE crumbs (id int) SERVER zoned; SET zoned_fdw.enable_merge = off;
+	DO 'BEGIN FOR k IN 1 .. 9 LOOP INSERT INTO crumbs VALUES (k); END LOOP; END'});
+my $inserter = open_session($node);
+ask($inserter, q{SET lock_timeout = '10s'; BEGIN; SAVEPOINT s; INSERT INTO crumbs VALUES (100); ROLLBACK TO s});
+ask($session, q{BEGIN; SELECT zoned_offload('crumbs', 's3://history/crumbs')});
+is(ask($inserter, 'COMMIT; SELECT 1'), 1, 'a commit does not wait to merge files that are being offloaded');
+is(ask($session, 'COMMIT; SELECT count(*), sum(id) FROM crumbs'), '9|45', 'and each row is there once');
+$inserter->quit;
+
 # With the bucket down.
 set_proxy(rules => [ { fault => 'reset' } ]);
 is(sql(q{SELECT zoned_drop_cache(); SELECT count(note) FROM events WHERE ts > '2027-01-01'; SELECT rows FROM zoned_tables WHERE zoned_table = 'events'::regclass}),

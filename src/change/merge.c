@@ -21,10 +21,12 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/declaration.h"
 #include "change/conflicts.h"
 #include "change/merge.h"
 #include "scan/row_reader.h"
@@ -188,6 +190,19 @@ claim_files(const Storage *storage, List *files)
 }
 
 /*
+ * Fails while an offload is taking the files away.  Even to open the storage would wait for that.
+ */
+static bool
+try_lock_storage(Relation relation)
+{
+	const char *name = table_options(RelationGetRelid(relation)).storage;
+	Oid storage =
+		name != NULL ? get_relname_relid(name, RelationGetNamespace(relation)) : InvalidOid;
+
+	return OidIsValid(storage) && ConditionalLockRelationOid(storage, RowExclusiveLock);
+}
+
+/*
  * SnapshotSelf sees every mark that was committed before we claimed a file.  And unlike a real
  * snapshot, it does not make a serializable transaction count as a reader of the table.
  */
@@ -197,12 +212,10 @@ merge_small_files(Relation relation, bool only_own)
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned merge", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
-	Storage *storage = table_storage(relation, SnapshotSelf);
-	List *files = NIL;
+	Storage *storage = try_lock_storage(relation) ? table_storage(relation, SnapshotSelf) : NULL;
+	List *files =
+		storage != NULL ? choose_files(file_list_last(storage, EXAMINED_FILES), only_own) : NIL;
 
-	/* Otherwise an offload is taking the files away. */
-	if (ConditionalLockRelationOid(storage->oid, RowExclusiveLock))
-		files = choose_files(file_list_last(storage, EXAMINED_FILES), only_own);
 	if (files != NIL)
 	{
 		CommandCounterIncrement();
