@@ -131,8 +131,24 @@ sql(q{SELECT zoned_cleanup('s3://history/cancelled/')});
 is(objects_under('cancelled'), q{}, 'cleanup finds what they have left');
 unlike(s3('history?uploads='), qr/cancelled/x, 'with the parts of their uploads');
 
-# A session goes on after errors, and keeps no more descriptors for them.
+# A write is cancelled within a savepoint, and its transaction goes on to read.
 my $session = open_session($node);
+for my $match ('partNumber', '^POST \S*uploadId')
+{
+	ask($session, 'SELECT pg_advisory_lock(1)');
+	set_proxy(rules => [ { match => $match, fault => '503' } ]);
+	my $query = start_query($node, 'saved', "$patient DO \$\$ BEGIN BEGIN PERFORM FROM ($write) w; EXCEPTION WHEN query_canceled THEN END;"
+		  . " PERFORM pg_advisory_lock(1); END \$\$; $digest far");
+	wait_for_fault();
+	sql(q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = 'saved'});
+	$node->poll_query_until('postgres', q{SELECT count(*) = 1 FROM pg_locks WHERE NOT granted});
+	set_proxy(delay => 0.2);
+	ask($session, 'SELECT pg_advisory_unlock(1)');
+	is(finish_query($query), $expected, 'a transaction reads after a cancelled write');
+	is(scalar(grep { $_->{line} !~ /^(?:GET|HEAD|DELETE)/x } @{ set_proxy() }), 0, 'and does not try that again');
+}
+
+# A session goes on after errors, and keeps no more descriptors for them.
 my $descriptors = q{SELECT count(*) FROM pg_ls_dir('/proc/self/fd')};
 ask($session, "SET zoned_fdw.retry_time = 0; $digest far");
 my $before = ask($session, $descriptors);
