@@ -91,13 +91,32 @@ FROM ask($$SELECT doc ->> 'kind', count(*) FROM docs GROUP BY 1$$,
 -- So does a select list, unless the plan needs the document, the whole row or a system column.
 SELECT share_read(query), (SELECT answer FROM ask(format('SELECT count(*), sum(hashtext(q::text)) FROM (%s OFFSET 0) q', query)))
 FROM unnest(ARRAY[
-    $$SELECT id, doc ->> 'kind' AS kind, doc -> 'tags' AS tags, doc @> '{"actor": {"user": 7919}}' AS hit FROM docs$$,
+    $$SELECT id, doc ->> 'kind' AS kind, doc -> 'tags' AS tags, doc -> 'actor' ? 'user' AS hit FROM docs$$,
     $$SELECT upper(doc #>> '{n,inner}') FROM docs WHERE random() < id$$,
     $$SELECT doc ->> 'kind' AS kind FROM docs WHERE random() < length(doc::text)$$,
     $$SELECT doc ->> 'kind' AS kind, doc FROM docs$$,
     $$SELECT doc ->> 'kind' AS kind, docs FROM docs$$,
+    $$SELECT doc ->> 'kind' AS kind FROM docs WHERE id > 9 OR random() < length(docs::text)$$,
     $$SELECT doc ->> 'kind' AS kind, tableoid > 0 AS has_oid FROM docs$$,
     $$SELECT doc ->> 'kind' AS kind FROM docs FOR SHARE$$]) query;
+
+-- The text of a path can be far longer than its document, so it is made only for the rows that are returned.
+CREATE TABLE swelling AS
+SELECT id, jsonb_build_object('a', jsonb_build_array(CASE WHEN id = 1 THEN 1 ELSE 1e100000 END, id)) AS doc FROM generate_series(1, 500) id;
+CALL twin('swelling', NULL);
+BEGIN;
+DECLARE texts CURSOR FOR SELECT doc ->> 'a' FROM zoned.swelling;
+SELECT memory_used() AS before \gset
+FETCH texts;
+SELECT memory_used() - :before < 5e6;
+COMMIT;
+
+-- A join in a DELETE gives the planner outputs that belong to no table.
+CREATE TABLE parted (id int, doc jsonb) PARTITION BY RANGE (id);
+CREATE FOREIGN TABLE parted_all PARTITION OF parted DEFAULT SERVER zoned;
+INSERT INTO parted SELECT id, '{"a": 1}' FROM generate_series(1, 100) id;
+DELETE FROM parted USING heap.docs WHERE docs.id = parted.id AND docs.id = 7 RETURNING parted.doc ->> 'a';
+DROP TABLE parted;
 
 -- Numbers that differ may be one float.  A JSON null is no number, and before PostgreSQL 18 a cast of it fails.
 CREATE TABLE numbers AS

@@ -37,6 +37,12 @@ extern ColumnSet *columns_read_by(const Scope *scope, List *exprs);
 extern Expr *use_path_columns(const Scope *scope, Expr *expr);
 
 /*
+ * The same for a plan node's outputs, whose rows its quals will see too.  A column is read for a
+ * whole batch, and a text can be far longer than its jsonb, so texts are left to each row.
+ */
+extern List *use_path_columns_in_outputs(const Scope *scope, List *outputs, List *quals);
+
+/*
  * The same for a qual, which may then give null for false.  Sets *hides_operator if an operator on
  * a whole document has gone, which a map of that column might have tested.
  */

@@ -7,7 +7,7 @@
 
 #include "expr/condition.h"
 
-/* Each is true wherever the comparison is, and null wherever that is. */
+/* Each is true wherever the comparison is, and null wherever the comparison is null. */
 typedef struct CastTests
 {
 	List *of_numbers; /* NIL if there are no tests */

@@ -515,6 +515,40 @@ use_path_columns(const Scope *scope, Expr *expr)
 									   : expr;
 }
 
+/* "value #>> '{}'", which is what "->>" makes of a value. */
+static Node *
+text_of_value(Var *value, Oid collation)
+{
+	Const *no_keys = makeConst(TEXTARRAYOID, -1, DEFAULT_COLLATION_OID, -1,
+							   PointerGetDatum(construct_empty_array(TEXTOID)), false, false);
+
+	return (Node *) makeFuncExpr(F_JSONB_EXTRACT_PATH_TEXT, TEXTOID, list_make2(value, no_keys),
+								 collation, collation, COERCE_EXPLICIT_CALL);
+}
+
+/* A domain's constraints can be checked only on whole documents. */
+static Node *
+rewrite_output(Node *node, Scope *scope)
+{
+	PathColumn path;
+	Var *column;
+
+	if (node == NULL || !recognize_path(scope->varno, (Expr *) node, &path) ||
+		scope->schema->columns[path.document].domain_checks != NULL ||
+		(column = variable_in_form(scope, path, path.form == AS_TEXT ? AS_VALUE : path.form)) ==
+			NULL)
+		return expression_tree_mutator(node, rewrite_output, scope);
+	return path.form == AS_TEXT ? text_of_value(column, exprCollation(node)) : (Node *) column;
+}
+
+List *
+use_path_columns_in_outputs(const Scope *scope, List *outputs, List *quals)
+{
+	if (!may_have_paths(scope, (Expr *) list_make2(outputs, quals)))
+		return outputs;
+	return (List *) rewrite_output((Node *) outputs, unconstify(Scope *, scope));
+}
+
 Expr *
 use_path_columns_in_qual(const Scope *scope, Expr *qual, bool *hides_operator)
 {

@@ -60,7 +60,7 @@ project_from_paths(ForeignScanState *node, Execution *execution)
 {
 	PlanState *state = &node->ss.ps;
 	const Scope *scope = &execution->scan->context->scope;
-	List *outputs = (List *) use_path_columns(scope, (Expr *) state->plan->targetlist);
+	List *outputs = use_path_columns_in_outputs(scope, state->plan->targetlist, state->plan->qual);
 
 	if (equal(outputs, state->plan->targetlist))
 		return;
@@ -73,7 +73,10 @@ project_from_paths(ForeignScanState *node, Execution *execution)
 								execution->slot->tts_tupleDescriptor);
 }
 
-/* The other kinds of row, and those that EvalPlanQual tests, have only the table's own columns. */
+/*
+ * A row has only the table's own columns if it is sorted, has system columns, or is being tested by
+ * EvalPlanQual.
+ */
 static bool
 may_project_from_paths(const ForeignScanState *node, const Execution *execution)
 {

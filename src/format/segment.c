@@ -240,7 +240,7 @@ segment_bytes(Segment *segment, uint64_t start, uint64_t len)
 	return segment->bytes.data + start;
 }
 
-/* They count as read either way, so that EXPLAIN does not depend on what is cached. */
+/* Its pages count as read either way, so that EXPLAIN does not depend on what is cached. */
 void
 segment_read_unless_cached(Segment *segment)
 {

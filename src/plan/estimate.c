@@ -380,7 +380,7 @@ count_partitions(PlannerInfo *root, const RelOptInfo *rel)
 	return Max(bms_num_members(rel->all_partrels), 1);
 }
 
-/* The query's outputs, in terms of a table that may be one of a parent's. */
+/* A SELECT's outputs, in terms of a table that may be one of a parent's. */
 static List *
 outputs_for(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -423,7 +423,8 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 	extrapolate(&survey, rel);
 
 	estimate->file = survey.most_rows > 0 ? table_open_file(table, survey.largest) : NULL;
-	if (estimate->file != NULL && estimate->file->footer->n_fields > 0 && survey.wants_ranges)
+	if (estimate->file != NULL && estimate->file->footer->n_fields > 0 && survey.wants_ranges &&
+		root->parse->commandType == CMD_SELECT)
 		(void) count_path_values((Node *) outputs_for(root, rel), estimate);
 	survey.passing *= share_passing_others(survey.guesses);
 	rel->rows = clamp_row_est(survey.passing);

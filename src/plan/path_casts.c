@@ -33,8 +33,8 @@
 #define SLIGHTLY_MORE "1.0000000000001"
 
 /*
- * Where every row's text is that of an integer, equal numbers have equal texts.  NULL if no key
- * can.
+ * Where every row's text is that of an integer, equal numbers have equal texts.  Returns the key as
+ * text, or NULL if it is not known to be a whole number.
  */
 static Expr *
 digits_of_key(const Condition *comparison)

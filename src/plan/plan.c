@@ -177,7 +177,8 @@ find_untrusted_filters(PlannerInfo *root, RelOptInfo *rel, List *outputs)
 }
 
 /*
- * As under a LIMIT, in EXISTS or in a cursor.  An aggregate without groups reads all of its input.
+ * May the query stop before it has read all rows, as under a LIMIT, in EXISTS or in a cursor?  An
+ * aggregate without groups does read all of its input.
  */
 static bool
 may_stop_early(const PlannerInfo *root)
