@@ -11,11 +11,13 @@
 /* Is shown the value at a field's path, and changes it to the one that is to stand there. */
 typedef void (*Substitute)(void *arg, int field, JsonValue *value);
 
-/*
- * Appends a value as a document of its own, without a varlena header.  "tree" has the fields at and
- * below that value, and may be NULL.
- */
-extern void splice_document(ByteBuffer *out, JsonValue value, const PathTree *tree,
-							Substitute substitute, void *arg);
+/* Where the fields lie in a value.  Rows that have one outline can share it. */
+typedef struct Shape Shape;
+
+/* "tree" has the fields at and below the value, and may be NULL.  The value's bytes must last. */
+extern Shape *shape_of(JsonValue value, const PathTree *tree);
+
+/* Appends the value as a document of its own, without a varlena header. */
+extern void splice_document(ByteBuffer *out, const Shape *shape, Substitute substitute, void *arg);
 
 #endif

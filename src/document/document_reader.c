@@ -322,11 +322,38 @@ find_in_outline(const DocumentReader *reader, Bytes outline, KeyPath path, bool 
 	return value;
 }
 
+/* What is remembered of one of the outlines' entries. */
+typedef struct Memo
+{
+	JsonValue value;
+	bool is_known;
+	const Shape *shape; /* kept only once a second row has the entry */
+	uint32 row;			/* the first that has it */
+	size_t start;		/* of that row's result in the builder's heap */
+} Memo;
+
+static const Shape *
+shape_for(const DocumentReader *reader, Memo *memo, const PathTree *tree)
+{
+	MemoryContext caller;
+
+	if (memo->row == reader->row)
+		return shape_of(memo->value, tree);
+	if (memo->shape == NULL)
+	{
+		caller = MemoryContextSwitchTo(reader->scratch);
+		memo->shape = shape_of(memo->value, tree);
+		MemoryContextSwitchTo(caller);
+	}
+	return memo->shape;
+}
+
 /* "tree" has the fields to put back, and is NULL if there are none. */
 static void
-add_result(DocumentReader *reader, const PathRequest *request, JsonValue value,
-		   const PathTree *tree, Builder *results)
+add_result(DocumentReader *reader, const PathRequest *request, Memo *memo, const PathTree *tree,
+		   Builder *results)
 {
+	JsonValue value = memo->value;
 	ByteBuffer whole = BUFFER_IN(CurrentMemoryContext);
 	const char *name;
 
@@ -336,7 +363,7 @@ add_result(DocumentReader *reader, const PathRequest *request, JsonValue value,
 	{
 		size_t start = results->heap.len;
 
-		splice_document(&results->heap, value, tree, put_back, reader);
+		splice_document(&results->heap, shape_for(reader, memo, tree), put_back, reader);
 		builder_end_bytes(results, start);
 	}
 	else if (request->form == AS_TYPE)
@@ -354,7 +381,7 @@ add_result(DocumentReader *reader, const PathRequest *request, JsonValue value,
 		builder_add_bytes(results, json_text(value));
 	else
 	{
-		splice_document(&whole, value, tree, put_back, reader);
+		splice_document(&whole, shape_for(reader, memo, tree), put_back, reader);
 		check_stored_bytes(reader->outline_type, (Bytes){whole.data, whole.len}, reader->source);
 		builder_add_bytes(results, json_text(json_root((Bytes){whole.data, whole.len})));
 	}
@@ -384,15 +411,6 @@ checked_entries(DocumentReader *reader, const PathRequest *request, uint32 entri
 		memset(buffer_extend(flags, entries), false, entries);
 	return (bool *) flags->data;
 }
-
-/* What is remembered of one of the outlines' entries. */
-typedef struct Memo
-{
-	JsonValue value;
-	bool is_known;
-	uint32 row;	  /* the first that has it */
-	size_t start; /* of that row's result in the builder's heap */
-} Memo;
 
 static const Vector *
 read_by_outlines(DocumentReader *reader, const PathRequest *request, Builder *results)
@@ -427,8 +445,8 @@ read_by_outlines(DocumentReader *reader, const PathRequest *request, Builder *re
 			if (!memo->is_known)
 				*memo = (Memo){
 					find_in_outline(reader, vector_bytes(outlines, row), path, &is_checked[entry]),
-					true, row, results->heap.len};
-			add_result(reader, request, memo->value, tree, results);
+					true, NULL, row, results->heap.len};
+			add_result(reader, request, memo, tree, results);
 			if (!row_memory->isReset)
 				MemoryContextReset(row_memory);
 		}

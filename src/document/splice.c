@@ -21,6 +21,18 @@
 
 #include "document/splice.h"
 
+/* A value, and what is to be done with it. */
+struct Shape
+{
+	JsonValue value;
+	int field; /* or NO_FIELD */
+
+	/* Of an object that has fields within.  Its head is all that comes before its values. */
+	Shape *members; /* NULL for any other value */
+	uint32 count;
+	uint32 head_bytes;
+};
+
 typedef struct Splice
 {
 	ByteBuffer *out;
@@ -29,17 +41,20 @@ typedef struct Splice
 	void *arg;
 } Splice;
 
-static void append_object(const Splice *splice, JsonValue object, const PathTree *tree);
+static void append_object(const Splice *splice, const Shape *object);
 
-static inline void
-substitute_at(const Splice *splice, JsonValue *value, const PathTree *tree)
+static inline JsonValue
+substituted(const Splice *splice, const Shape *shape)
 {
-	if (tree != NULL && tree->field != NO_FIELD)
-		splice->substitute(splice->arg, tree->field, value);
+	JsonValue value = shape->value;
+
+	if (shape->field != NO_FIELD)
+		splice->substitute(splice->arg, shape->field, &value);
+	return value;
 }
 
 static pg_attribute_always_inline void
-append_value(const Splice *splice, const JsonValue *value, const PathTree *tree)
+append_value(const Splice *splice, const JsonValue *value, const Shape *shape)
 {
 	ByteBuffer *out = splice->out;
 
@@ -51,8 +66,8 @@ append_value(const Splice *splice, const JsonValue *value, const PathTree *tree)
 		memset(buffer_extend(out, sizeof(int32)), 0, sizeof(int32));
 		out->len = aligned;
 	}
-	if (tree != NULL && tree->children != NIL && json_is_object(*value))
-		append_object(splice, *value, tree);
+	if (shape->members != NULL)
+		append_object(splice, shape);
 	else if (value->bytes.len > 0)
 		buffer_append(out, value->bytes.data, value->bytes.len);
 }
@@ -84,45 +99,68 @@ child_for(const PathTree *tree, Bytes key, int *next)
 }
 
 static void
-append_object(const Splice *splice, JsonValue object, const PathTree *tree)
+find_shape(Shape *shape, JsonValue value, const PathTree *tree)
 {
-	ByteBuffer *out = splice->out;
-	JsonMembers members = json_members(object);
-	size_t container = out->len;
-	size_t data = container + (members.data - object.bytes.data);
+	JsonMembers members;
 	int next_child = 0;
 	Bytes key;
-	JsonValue value;
+
+	*shape = (Shape){value, tree != NULL ? tree->field : NO_FIELD};
+	if (tree == NULL || tree->children == NIL || !json_is_object(value))
+		return;
+
+	check_stack_depth();
+	members = json_members(value);
+	shape->count = members.count;
+	shape->head_bytes = members.data - value.bytes.data + members.value_start;
+	shape->members = palloc_extended(members.count * sizeof(Shape), MCXT_ALLOC_HUGE);
+	for (Shape *member = shape->members; json_next_member(&members, &key, &value); member++)
+		find_shape(member, value, child_for(tree, key, &next_child));
+}
+
+Shape *
+shape_of(JsonValue value, const PathTree *tree)
+{
+	Shape *shape = palloc(sizeof(Shape));
+
+	find_shape(shape, value, tree);
+	return shape;
+}
+
+static void
+append_object(const Splice *splice, const Shape *object)
+{
+	ByteBuffer *out = splice->out;
+	size_t container = out->len;
+	size_t data = container + sizeof(uint32) + (size_t) 2 * object->count * sizeof(JEntry);
 
 	check_stack_depth();
 
-	/* All that comes before the values stays, but for their entries. */
-	buffer_append(out, object.bytes.data, data - container + members.value_start);
-	while (json_next_member(&members, &key, &value))
+	/* The head stays, but for the entries of the values. */
+	buffer_append(out, object->value.bytes.data, object->head_bytes);
+	for (uint32 i = 0; i < object->count; i++)
 	{
-		const PathTree *child = child_for(tree, key, &next_child);
+		JsonValue value = substituted(splice, &object->members[i]);
 		size_t before = out->len;
 
-		substitute_at(splice, &value, child);
-		append_value(splice, &value, child);
-		set_entry(splice, container, members.count + members.next - 1, value.type,
-				  out->len - before, out->len - data);
+		append_value(splice, &value, &object->members[i]);
+		set_entry(splice, container, object->count + i, value.type, out->len - before,
+				  out->len - data);
 	}
 }
 
 /* A scalar at the top is kept as an array of one. */
 void
-splice_document(ByteBuffer *out, JsonValue value, const PathTree *tree, Substitute substitute,
-				void *arg)
+splice_document(ByteBuffer *out, const Shape *shape, Substitute substitute, void *arg)
 {
 	Splice splice = {out, out->len, substitute, arg};
 	uint32 head[] = {JB_FARRAY | JB_FSCALAR | 1, 0};
+	JsonValue value = substituted(&splice, shape);
 
-	substitute_at(&splice, &value, tree);
 	if (value.type != JENTRY_ISCONTAINER)
 	{
 		buffer_append(out, head, sizeof(head));
 		set_entry(&splice, splice.start, 0, value.type, value.bytes.len, value.bytes.len);
 	}
-	append_value(&splice, &value, tree);
+	append_value(&splice, &value, shape);
 }

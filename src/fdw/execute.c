@@ -35,6 +35,9 @@
 #include "scan/parallel.h"
 #include "settings.h"
 
+/* What a row with a whole document is taken to need in its batch. */
+#define DOCUMENT_BYTES 2048
+
 typedef struct Execution
 {
 	ScanPlan plan;
@@ -85,6 +88,18 @@ may_project_from_paths(const ForeignScanState *node, const Execution *execution)
 		   node->ss.ps.state->es_epq_active == NULL;
 }
 
+/* A document is put together from many fields, which had best all stay in the processor's cache. */
+static Size
+bytes_per_row(const Schema *schema, const ColumnSet *output)
+{
+	Size bytes = output->count * sizeof(Bytes);
+
+	for (int i = 0; i < output->count && output->columns[i] < schema->count; i++)
+		if (schema->columns[output->columns[i]].type->form == FORM_JSONB)
+			return Max(bytes, DOCUMENT_BYTES);
+	return bytes;
+}
+
 static void
 begin_scan(ForeignScanState *node, int flags)
 {
@@ -115,7 +130,7 @@ begin_scan(ForeignScanState *node, int flags)
 		project_from_paths(node, execution);
 	execution->output = column_set_create(table->schema, execution->plan.attributes);
 	read_ahead_expect(execution->scan->ahead, execution->output);
-	batch_limit_rows(execution->scan->batch, execution->output->count * sizeof(Bytes));
+	batch_limit_rows(execution->scan->batch, bytes_per_row(table->schema, execution->output));
 	if (execution->plan.first_of != NIL)
 		execution->first_rows =
 			first_rows_create(execution->scan, execution->plan.first_of, execution->plan.keys[0]);

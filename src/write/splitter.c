@@ -255,8 +255,8 @@ try_split(Splitter *splitter, const Vector *documents)
 			builder_add_null(outlines);
 			continue;
 		}
-		splice_document(&outlines->heap, json_root(documents->bytes[row]), splitter->tree, take_out,
-						splitter);
+		splice_document(&outlines->heap, shape_of(json_root(documents->bytes[row]), splitter->tree),
+						take_out, splitter);
 		builder_end_bytes(outlines, start);
 		if (!CurrentMemoryContext->isReset)
 			MemoryContextReset(CurrentMemoryContext);
