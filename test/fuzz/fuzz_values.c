@@ -20,11 +20,18 @@
 extern int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static volatile char sink;
+static Arena *memory; /* of one input */
 
 void *
 palloc(Size size)
 {
-	return malloc(size);
+	return host_alloc(memory, size);
+}
+
+void *
+palloc_extended(Size size, int flags)
+{
+	return host_alloc(memory, size);
 }
 
 void
@@ -82,7 +89,6 @@ round_trip(Bytes numeric)
 	if (!numeric_is_valid(numeric) || !numeric_to_decimal(numeric, (int) scale, &second) ||
 		first != second)
 		abort();
-	free(made);
 }
 
 static void
@@ -95,15 +101,14 @@ keep_value(void *arg, int field, JsonValue *value)
 static void
 splice_again(Bytes document)
 {
-	ByteBuffer out = BUFFER_IN(arena_create());
+	ByteBuffer out = BUFFER_IN(memory);
 	PathTree tree = {{"a", 1}, .field = 0};
 	ListCell cell = {&tree};
 
 	tree.children = &(List){T_List, 1, 1, &cell};
-	splice_document(&out, json_root(document), &tree, keep_value, NULL);
+	splice_document(&out, shape_of(json_root(document), &tree), keep_value, NULL);
 	if (!jsonb_is_valid((Bytes){out.data, out.len}))
 		abort();
-	arena_destroy(out.arena);
 }
 
 int
@@ -111,6 +116,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	Bytes input = {(const char *) data, size};
 
+	memory = arena_create();
 	if (jsonb_is_valid(input))
 	{
 		walk(input.data);
@@ -122,5 +128,6 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				   array_is_valid(NULL, &(ValueType){.byval = true}, input));
 	if (numeric_is_valid(input))
 		round_trip(input);
+	arena_destroy(memory);
 	return 0;
 }

@@ -63,8 +63,10 @@ def computed(draw: Draw, scope: Scope) -> Value:
         same_type += [f"({x} + 1)", f"nullif({x}, {other})", f"greatest({x}, {other})"]
         same_type += [f"CASE WHEN {column(draw, scope, 'bool').sql} THEN {other} ELSE {x} END"]
     if base.type in ("numeric", "float8"):
-        same_type += [f"floor({x} / 7)", f"round({x})"]
-        same_type += [f"round({x}::numeric, {draw.pick(-1, 0, 1)})::{base.type}"]
+        # Minus zero would tie with zero, and a sum of tenths depends on its order as floats.
+        scale = draw.pick(-1, 0, 1 if base.type == "numeric" else 0)
+        same_type += [f"floor({x} / 7)", f"(round({x}) + 0)"]
+        same_type += [f"round({x}::numeric, {scale})::{base.type}"]
     if base.type in INTEGERS:
         same_type += [f"({x} {draw.pick('+', '-')} {column(draw, scope, *INTEGERS).sql})"]
         choices += [
