@@ -182,13 +182,16 @@ worth_one_read(uint64_t unwanted_bytes, uint32_t count)
 	return unwanted_bytes <= (uint64_t) (count - 1) * PAGE_BYTES;
 }
 
-extern void load_whole_header(Decoder *decoder);
-
+/* Only the start of the header is loaded at first, and the rest if we come near its end. */
 static inline uint64_t
 header_varint(Decoder *decoder)
 {
 	if (decoder->header.end - decoder->header.next < MAX_VARINT_BYTES)
-		load_whole_header(decoder);
+	{
+		uint64_t len = min_u64(decoder->segment->extent.length, PAGE_BYTES);
+
+		decoder->header.end = segment_bytes(decoder->segment, 0, len) + len;
+	}
 	return cursor_varint(&decoder->header);
 }
 

@@ -43,14 +43,6 @@ decoder_create(Arena *arena)
 	return decoder;
 }
 
-void
-load_whole_header(Decoder *decoder)
-{
-	uint64_t len = min_u64(decoder->segment->extent.length, PAGE_BYTES);
-
-	decoder->header.end = segment_bytes(decoder->segment, 0, len) + len;
-}
-
 static void
 parse_values(Decoder *decoder, uint32_t present)
 {
