@@ -87,7 +87,7 @@ struct Encoder
  * A chunk with more text than this must hold a huge value.  It gets neither a dictionary nor
  * symbols, since both would need another copy of the text.
  */
-#define HUGE_TEXT_BYTES (32 << 20)
+#define HUGE_TEXT_BYTES THRESHOLD("huge_text_bytes", 32 << 20)
 
 static inline size_t
 draft_size(const Draft *draft)

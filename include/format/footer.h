@@ -11,6 +11,9 @@
 /* The newest that we read.  A file gets the oldest version that can describe it. */
 #define FORMAT_VERSION 2
 
+/* See Footer.writer_revision. */
+#define WRITER_REVISION 1
+
 /* The high bit and the line ending show up a transfer that was not binary. */
 #define MAGIC "\x89ZONED\r\n"
 #define MAGIC_BYTES 8

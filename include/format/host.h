@@ -82,6 +82,18 @@ extern void *host_alloc(Arena *arena, size_t size);
 extern void host_free(Arena *arena, void *pointer);
 extern void host_check_interrupts(void);
 
+/*
+ * Marks a size at which the code changes course, and which only large inputs reach.  A build with
+ * CHECKS=1 lets tests lower it to anything from 1 up, by the setting "zoned_test.<name>".  The
+ * random tests find the names by searching the sources.
+ */
+#ifdef ZONED_CHECKS
+#define THRESHOLD(name, value) host_threshold("zoned_test." name, value)
+extern uint32_t host_threshold(const char *setting, uint32_t value);
+#else
+#define THRESHOLD(name, value) ((uint32_t) (value))
+#endif
+
 /* For when a library's own allocation fails. */
 extern _Noreturn void host_out_of_memory(void);
 

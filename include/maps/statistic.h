@@ -69,10 +69,24 @@ typedef struct Run
 {
 	Range zones;
 	Extent extent;
-	bool present;		  /* if not, nothing is known about these zones */
-	const Vector *values; /* a value per zone */
-	uint32 blocks;		  /* or, for Bloom filters, the blocks in each zone's */
+	bool present;		   /* if not, nothing is known about these zones */
+	const Vector *values;  /* a value per zone */
+	uint32 blocks;		   /* or, for Bloom filters, the blocks in each zone's */
+	const uint64 *doubted; /* a bit for each zone, or NULL: see doubted_zones.c */
 } Run;
+
+static inline bool
+run_doubts(const Run *run, uint64 zone)
+{
+	return run->doubted != NULL && bit_test(run->doubted, zone - run->zones.start);
+}
+
+/* May a query go by what the run has for one of its zones? */
+static inline bool
+run_describes(const Run *run, uint64 zone)
+{
+	return run->present && !run_doubts(run, zone);
+}
 
 /* One stored statistic of one column, open for reading. */
 typedef struct Statistic
@@ -124,7 +138,7 @@ struct StatisticKind
 	/* Can it test this leaf, for some argument?  It must also check that the basis matches. */
 	bool (*applies)(Statistic *statistic, Leaf *leaf);
 
-	/* For some zones of a run that is present, clears the RowKinds that a zone cannot hold. */
+	/* For some zones that a run describes, clears the RowKinds that a zone cannot hold. */
 	void (*test)(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds *kinds);
 
 	/*
@@ -165,7 +179,7 @@ extern void *bloom_collector_create(const StatisticKind *kind, size_t size, cons
 									double fpp);
 
 /* A zone with more hashes than this gets no Bloom filter, to bound the writer's memory. */
-#define MAX_BLOOM_KEYS (4 << 20)
+#define MAX_BLOOM_KEYS THRESHOLD("max_bloom_keys", 4 << 20)
 
 static inline void
 collector_add_hash(Collector *collector, uint64 hash)

@@ -18,6 +18,9 @@ typedef struct OwnedVector
 /* Makes it a flat vector without nulls, and returns the ints or Bytes to be filled in. */
 extern void *owned_start(OwnedVector *owned, MemoryContext memory, Lane lane, uint32 count);
 
+/* Frees its buffers.  It can be started again. */
+extern void owned_release(OwnedVector *owned);
+
 /* Gives it a bitmap of nulls, to be filled in. */
 extern uint64 *owned_nulls(OwnedVector *owned);
 

@@ -8,8 +8,8 @@
 #include "write/map_spec.h"
 
 /* The sample ends at either limit.  It spans two Bloom filter zones, so they can be compared. */
-#define SAMPLE_ROWS (2 * 65536)
-#define SAMPLE_BYTES (48 << 20)
+#define SAMPLE_ROWS THRESHOLD("sample_rows", 2 * 65536)
+#define SAMPLE_BYTES THRESHOLD("sample_bytes", 48 << 20)
 
 /* The share of the file's size that all chosen maps together should stay within. */
 #define MAPS_SHARE 0.097

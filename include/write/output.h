@@ -20,9 +20,13 @@ typedef struct Output
 	uint64 held;		  /* bytes of chunks that have yet to be given a place */
 	uint64 map_bytes;
 	uint64 chosen_map_bytes; /* of those, in maps that nobody has asked for */
-	MemoryContext memory;	 /* of the buffers and the encoder */
-	Encoder *encoder;
-	ByteBuffer encoded;
+	MemoryContext memory;	 /* of the buffers and the encoders */
+
+	/* Private to output.c, which says why there are two. */
+	Encoder *chunk_encoder;
+	Encoder *statistics_encoder;
+
+	ByteBuffer encoded; /* the latest chunk */
 } Output;
 
 extern Output *output_create(StoreFile *file);
@@ -43,7 +47,16 @@ output_total(const Output *output)
 /* Appends bytes as a segment, with checksums, and returns where they are. */
 extern Extent output_segment(Output *output, const void *data, size_t len);
 
-/* Encodes a vector for storing inside the footer.  The result is in the current context. */
+/*
+ * Encodes a column's chunk into output->encoded.  Returns the same values, with dictionary codes if
+ * it has made any.  Those hold until the next chunk is encoded.
+ */
+extern const Vector *output_encode_chunk(Output *output, EncoderMemo *memo, const Vector *values);
+
+/* Encodes the values of a statistic onto the end of a buffer. */
+extern void output_encode_statistic(Output *output, const Vector *values, ByteBuffer *out);
+
+/* The same, for storing inside the footer.  The result is in the current context. */
 extern ProtobufCBinaryData output_inline(Output *output, const Vector *values);
 
 /* Frees its buffers, which will grow again. */

@@ -82,6 +82,14 @@ host_check_interrupts(void)
 	/* A signal simply ends the program. */
 }
 
+#ifdef ZONED_CHECKS
+uint32_t
+host_threshold(const char *setting, uint32_t value)
+{
+	return value;
+}
+#endif
+
 void
 host_fail(Source *source, Fault fault, const char *detail, ...)
 {

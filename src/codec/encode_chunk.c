@@ -15,13 +15,13 @@
 #include "format/limits.h"
 
 /* The fewest values added to a dictionary between checks of whether to give up. */
-#define PROBE_VALUES 256
+#define PROBE_VALUES THRESHOLD("probe_values", 256)
 
 /* While dictionaries keep failing, one chunk in so many gets a full try, the rest a quick one. */
-#define CHUNKS_PER_FULL_TRY 16
+#define CHUNKS_PER_FULL_TRY THRESHOLD("chunks_per_full_try", 16)
 
 /* A dictionary this small speeds up filters and grouping enough to be worth a few more bytes. */
-#define SMALL_DICTIONARY 256
+#define SMALL_DICTIONARY THRESHOLD("small_dictionary", 256)
 
 /* About the best ratio that symbols achieve; used to estimate what duplicates would cost flat. */
 #define TEXT_RATIO 4

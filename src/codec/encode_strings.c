@@ -17,7 +17,7 @@
 #include "codec/encoder.h"
 
 /* Less text than this is stored plain: the overhead of compressing would outweigh the gain. */
-#define MIN_COMPRESSED_TEXT 512
+#define MIN_COMPRESSED_TEXT THRESHOLD("min_compressed_text", 512)
 
 #define ZSTD_LEVEL 3
 
@@ -38,14 +38,14 @@
  * Choose again after so many chunks in any case, since a better encoding may have become
  * possible.
  */
-#define CHUNKS_PER_CHOICE 256
-#define CHUNKS_PER_PLAIN_CHOICE 16
+#define CHUNKS_PER_CHOICE THRESHOLD("chunks_per_choice", 256)
+#define CHUNKS_PER_PLAIN_CHOICE THRESHOLD("chunks_per_plain_choice", 16)
 
 /*
  * If a column's ratio keeps swinging, each new choice is kept for longer, up to this many
  * chunks.  Otherwise it would train a symbol table for every chunk.
  */
-#define MAX_GRACE_CHUNKS 16
+#define MAX_GRACE_CHUNKS THRESHOLD("max_grace_chunks", 16)
 
 /* Writes the strings' lengths, and then the checkpoints if any are needed. */
 static void

@@ -55,7 +55,7 @@ string_in(const Node *node)
 		(A_Const *) (node != NULL && IsA(node, TypeCast) ? ((TypeCast *) node)->arg : node);
 
 	return constant != NULL && IsA(constant, A_Const) && IsA(&constant->val, String)
-			   ? strVal(&constant->val)
+			   ? constant->val.sval.sval
 			   : NULL;
 }
 

@@ -14,7 +14,7 @@
 #include "types/decimal.h"
 
 /* Past this many, new paths are passed over.  A common one will have come up long before. */
-#define MAX_SURVEYED_PATHS 8192
+#define MAX_SURVEYED_PATHS THRESHOLD("max_surveyed_paths", 8192)
 
 /* A prime, so that the documents that we look at follow no pattern of the data's. */
 #define STRIDE 7919

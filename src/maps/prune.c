@@ -114,7 +114,18 @@ pruner_statistics(Pruner *pruner, int map, Leaf *leaf)
 	return applicable_statistics(pruner, pruner->maps->stored[map], leaf);
 }
 
-/* Tests zones up to the end of the first one's run.  Returns the first zone not tested. */
+/* The end of the first few among some of a run's zones that are all doubted, or all not. */
+static uint64
+end_of_like_zones(const Run *run, Range zones)
+{
+	uint64 end = run->doubted != NULL ? zones.start + 1 : zones.end;
+
+	while (end < zones.end && run_doubts(run, end) == run_doubts(run, zones.start))
+		end++;
+	return end;
+}
+
+/* Tests zones, at most to the end of the first one's run.  Returns the first zone not tested. */
 static uint64
 test_one_run(Statistic *statistic, Range zones, Leaf *leaf, RowKinds *row_kinds)
 {
@@ -126,9 +137,13 @@ test_one_run(Statistic *statistic, Range zones, Leaf *leaf, RowKinds *row_kinds)
 	CHECK_FOR_INTERRUPTS();
 	zones.end = Min(zones.end, run ? run->zones.end : whole.end);
 	if (run == NULL)
+	{
 		for (size_t i = 0; i < zones.end - zones.start; i++)
 			row_kinds[i] &= ~ruled_out;
-	else if (run->present)
+		return zones.end;
+	}
+	zones.end = end_of_like_zones(run, zones);
+	if (run_describes(run, zones.start))
 		kind->test(statistic, run, zones, leaf, row_kinds);
 	return zones.end;
 }

@@ -17,6 +17,7 @@
 
 #include "codec/bloom.h"
 #include "format/limits.h"
+#include "maps/doubted_zones.h"
 #include "maps/zone_map.h"
 
 Envelope
@@ -65,6 +66,8 @@ load_run(Statistic *statistic, uint64 index)
 		run->zones = run_zones(&statistic->directory, index);
 		run->extent = run_entry(&statistic->directory, index).extent;
 		run->present = run->extent.length > 0;
+		run->doubted = find_doubted_zones(map->source, map->footer, map->position,
+										  statistic->descriptor, run->zones);
 	}
 
 	if (run->present && statistic->kind->value_type != NULL)

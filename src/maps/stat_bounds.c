@@ -50,8 +50,8 @@ collectors_for_bound(const StatisticKind *kind, const ValueType *column)
 	Order *orders[] = {order_create(column, column->collation), NULL};
 	List *collectors = NIL;
 
-	if (column->form == FORM_STRING && orders[0]->kind != ORDER_BYTES)
-		orders[1] = order_create(column, C_COLLATION_OID);
+	if ((column->form == FORM_STRING || column->is_enum) && orders[0]->kind != ORDER_BYTES)
+		orders[1] = order_for_equality(column, C_COLLATION_OID);
 
 	for (size_t i = 0; i < lengthof(orders); i++)
 		if (orders[i] != NULL && orders[i]->basis != NULL)
@@ -392,8 +392,9 @@ bounds_overlap(Statistic *bound, Order *order)
 		uint32 a = (uint64) sample * zones / OVERLAP_SAMPLES;
 		uint32 b = (a + 1 + (sample * 2654435761U >> 8) % (zones - 1)) % zones;
 
-		if (!is_usable(order, bounds.min, a) || !is_usable(order, bounds.max, a) ||
-			!is_usable(order, bounds.min, b) || !is_usable(order, bounds.max, b))
+		if (run_doubts(run, a) || run_doubts(run, b) || !is_usable(order, bounds.min, a) ||
+			!is_usable(order, bounds.max, a) || !is_usable(order, bounds.min, b) ||
+			!is_usable(order, bounds.max, b))
 			continue;
 		pairs++;
 		overlaps += order_compare(order, bounds.min, a, bounds.max, b) <= 0 &&

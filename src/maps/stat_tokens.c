@@ -48,7 +48,7 @@
 #define NON_ASCII_TOKEN UINT64CONST(0x6e6f6e2d61736369)
 
 /* The memory for remembering a zone's values, so that repeated ones are not split again. */
-#define SEEN_BYTES (1 << 20)
+#define SEEN_BYTES THRESHOLD("seen_bytes", 1 << 20)
 
 /* The share of zones that the planner expects a search to read.  People look for rare things. */
 #define ASSUMED_HIT_RATE 0.02

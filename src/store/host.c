@@ -7,6 +7,7 @@
 #include "compat.h"
 
 #include "miscadmin.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 
 #include "format/host.h"
@@ -34,6 +35,17 @@ host_check_interrupts(void)
 {
 	CHECK_FOR_INTERRUPTS();
 }
+
+#ifdef ZONED_CHECKS
+uint32_t
+host_threshold(const char *setting, uint32_t value)
+{
+	const char *text = GetConfigOption(setting, true, false);
+	unsigned long lowered = text != NULL ? strtoul(text, NULL, 10) : 0;
+
+	return lowered > 0 ? Min(lowered, value) : value;
+}
+#endif
 
 void
 host_fail(Source *source, Fault fault, const char *detail, ...)

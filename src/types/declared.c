@@ -9,10 +9,13 @@
 
 #include "compat.h"
 
+#include "access/htup_details.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
 #include "parser/parse_type.h"
+#include "utils/catcache.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
 #include "utils/syscache.h"
@@ -42,6 +45,31 @@ find_type(const char *declaration, const StoredColumn *stored)
 	return declared;
 }
 
+/*
+ * A file names a collation without its schema if that was on the writer's search path.  Upkeep has
+ * a path of its own, so it looks in the other schemas too.
+ */
+static Oid
+find_collation(const char *stored_name)
+{
+	List *names = parse_qualified_name(name_from_file(stored_name));
+	Oid found = get_collation_oid(names, true);
+	CatCList *namesakes;
+
+	if (OidIsValid(found) || list_length(names) > 1)
+		return found;
+	namesakes = SearchSysCacheList1(COLLNAMEENCNSP, CStringGetDatum(strVal(linitial(names))));
+	for (int i = 0; i < namesakes->n_members; i++)
+	{
+		Form_pg_collation form = (Form_pg_collation) GETSTRUCT(&namesakes->members[i]->tuple);
+
+		if (form->collencoding == -1 || form->collencoding == GetDatabaseEncoding())
+			found = form->oid;
+	}
+	ReleaseSysCacheList(namesakes);
+	return found;
+}
+
 Declared
 find_declared(const StoredColumn *stored)
 {
@@ -53,8 +81,7 @@ find_declared(const StoredColumn *stored)
 		return declared;
 
 	if (stored->collation[0] != '\0')
-		declared.collation =
-			get_collation_oid(parse_qualified_name(name_from_file(stored->collation)), true);
+		declared.collation = find_collation(stored->collation);
 	if (!OidIsValid(declared.collation))
 		declared.collation = get_typcollation(declared.type);
 	return declared;

@@ -26,6 +26,14 @@ owned_start(OwnedVector *owned, MemoryContext memory, Lane lane, uint32 count)
 	return values;
 }
 
+void
+owned_release(OwnedVector *owned)
+{
+	buffer_free(&owned->values);
+	buffer_free(&owned->nulls);
+	*owned = (OwnedVector){0};
+}
+
 uint64 *
 owned_nulls(OwnedVector *owned)
 {

@@ -7,8 +7,8 @@
  * DateStyle, so we pin those to fixed values while we convert.
  *
  * The user's own expressions run between any two values, and must see the user's settings.  So we
- * pin and unpin for each value.  That is cheap, because a type depends on few settings, and those
- * usually have the pinned value already.
+ * pin and unpin for each value.  Going through the settings' names would take many times as long as
+ * the conversion, so we set the variables behind them wherever that is all it takes.
  *
  * An enum is stored as its label too, since its OID belongs to one database.  A column has few
  * labels, so we look each up once and remember it.
@@ -18,9 +18,15 @@
 #include "compat.h"
 
 #include "common/hashfn.h"
+#include "miscadmin.h"
+#include "pgtime.h"
+#include "utils/array.h"
+#include "utils/bytea.h"
+#include "utils/float.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/xml.h"
 
 #include "types/text_form.h"
 #include "types/traits.h"
@@ -42,22 +48,57 @@ struct TextForm
 	KnownLabel *labels; /* by their hashes; NULL until one is read */
 };
 
+typedef struct Variables
+{
+	int date_style;
+	int date_order;
+	int interval_style;
+	pg_tz *time_zone;
+	int float_digits;
+	int bytea_output;
+	int xml_option;
+	bool array_nulls;
+} Variables;
+
+/* These have more state than a variable. */
 static const struct
 {
 	const char *name;
 	const char *value;
 	int parts; /* HAS_* flags of the types that may depend on it */
 } pinned[] = {
-	{"DateStyle", "ISO, MDY", HAS_DATETIME | HAS_FOREIGN_CODE},
-	{"IntervalStyle", "postgres", HAS_DATETIME | HAS_FOREIGN_CODE},
-	{"TimeZone", "UTC", HAS_DATETIME | HAS_FOREIGN_CODE},
-	{"extra_float_digits", "1", HAS_FLOAT | HAS_FOREIGN_CODE},
-	{"bytea_output", "hex", HAS_BYTEA | HAS_FOREIGN_CODE},
 	{"lc_monetary", "C", HAS_MONEY},
-	{"xmloption", "content", HAS_XML},
-	{"array_nulls", "on", HAS_ARRAY},
 	{"search_path", "pg_catalog", HAS_OBJECT_NAME},
 };
+
+/* Returns the values that they had. */
+static Variables
+set_variables(Variables to)
+{
+	Variables before = {DateStyle,			DateOrder,	  IntervalStyle, session_timezone,
+						extra_float_digits, bytea_output, xmloption,	 Array_nulls};
+
+	DateStyle = to.date_style;
+	DateOrder = to.date_order;
+	IntervalStyle = to.interval_style;
+	session_timezone = to.time_zone;
+	extra_float_digits = to.float_digits;
+	bytea_output = to.bytea_output;
+	xmloption = to.xml_option;
+	Array_nulls = to.array_nulls;
+	return before;
+}
+
+static Variables
+pin_variables(void)
+{
+	static pg_tz *utc;
+
+	if (utc == NULL)
+		utc = pg_tzset("UTC");
+	return set_variables((Variables){USE_ISO_DATES, DATEORDER_MDY, INTSTYLE_POSTGRES, utc, 1,
+									 BYTEA_OUTPUT_HEX, XMLOPTION_CONTENT, true});
+}
 
 /* Returns the GUC nest level to restore, or zero if nothing changed.  An abort restores it too. */
 static int
@@ -78,11 +119,27 @@ pin_settings(const TextForm *form)
 	return level;
 }
 
-static void
-unpin_settings(int level)
+/* From a C string to a value if "is_input", and else the other way. */
+static Datum
+convert(TextForm *form, Datum from, bool is_input)
 {
+	int level = pin_settings(form);
+	const Variables users = pin_variables();
+	volatile Datum result = 0;
+
+	PG_TRY();
+	{
+		result = is_input ? type_io_read(form->io, DatumGetCString(from))
+						  : CStringGetDatum(type_io_write(form->io, from));
+	}
+	PG_FINALLY();
+	{
+		(void) set_variables(users);
+	}
+	PG_END_TRY();
 	if (level != 0)
 		AtEOXact_GUC(true, level);
+	return result;
 }
 
 TextForm *
@@ -103,21 +160,15 @@ text_form_create(Oid type, int32 typmod)
 Bytes
 text_form_write(TextForm *form, Datum value)
 {
-	int level = pin_settings(form);
-	char *text = type_io_write(form->io, value);
+	char *text = DatumGetCString(convert(form, value, false));
 
-	unpin_settings(level);
 	return (Bytes){text, strlen(text)};
 }
 
 static Datum
 read_text(TextForm *form, Bytes text)
 {
-	int level = pin_settings(form);
-	Datum value = type_io_read(form->io, pnstrdup(text.data, text.len));
-
-	unpin_settings(level);
-	return value;
+	return convert(form, CStringGetDatum(pnstrdup(text.data, text.len)), true);
 }
 
 static Datum

@@ -27,6 +27,7 @@
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/fmgroids.h"
+#include "utils/inet.h"
 #include "utils/lsyscache.h"
 #include "utils/multirangetypes.h"
 #include "utils/typcache.h"
@@ -43,6 +44,7 @@ typedef enum IoKind
 	IO_TSQUERY,
 	IO_XML,
 	IO_JSONPATH,
+	IO_MACADDR,
 	IO_RENAMED_ENUM,
 	IO_DOMAIN,
 	IO_ARRAY,
@@ -174,6 +176,8 @@ type_io_create(Oid type, int32 typmod, const TypeChanges *changes)
 	if (io->is_lossy || (parts & HAS_DOMAIN) ||
 		(changes != NULL && (parts & (HAS_ENUM | HAS_COMPOSITE))))
 		io->kind = prepare_parts(io);
+	else if (type == MACADDROID)
+		io->kind = IO_MACADDR;
 	return io;
 }
 
@@ -454,6 +458,20 @@ type_io_write(TypeIo *io, Datum value)
 	}
 }
 
+/* macaddr_in() goes through sscanf(), which would take most of the time of a join. */
+static Datum
+read_macaddr(TypeIo *io, char *text)
+{
+	char *bytes = palloc(sizeof(macaddr));
+
+	if (strlen(text) != 3 * sizeof(macaddr) - 1)
+		return call_input_function(io, text);
+	for (size_t i = 0; i < sizeof(macaddr); i++)
+		if (!isxdigit((unsigned char) text[3 * i]) || hex_decode(text + 3 * i, 2, bytes + i) != 1)
+			return call_input_function(io, text);
+	return PointerGetDatum(bytes);
+}
+
 Datum
 type_io_read(TypeIo *io, char *text)
 {
@@ -462,6 +480,8 @@ type_io_read(TypeIo *io, char *text)
 	{
 		case IO_TSQUERY:
 			return tsquery_from_text(text);
+		case IO_MACADDR:
+			return read_macaddr(io, text);
 		case IO_RENAMED_ENUM:
 			return call_input_function(io, strcmp(text, io->changes->old_label) == 0
 											   ? pstrdup(io->changes->new_label)

@@ -27,17 +27,17 @@
 #include "format/limits.h"
 #include "write/choose.h"
 
-#define FINE_ZONE BATCH_ROWS
-#define COARSE_ZONE (SAMPLE_ROWS / 2)
+#define FINE_ZONE THRESHOLD("fine_zone", BATCH_ROWS)
+#define COARSE_ZONE ((SAMPLE_ROWS + 1) / 2)
 
 /* The most distinct values for a set.  It is half a set's capacity, as later rows bring more. */
-#define FEW_VALUES 32
+#define FEW_VALUES THRESHOLD("few_values", 32)
 
 /* A column with a value of more bytes than this gets neither a set nor a filter. */
 #define SHORT_VALUE 64
 
 /* Reading a column this short costs no more than reading its filter. */
-#define MIN_ROWS_FOR_FILTER 1024
+#define MIN_ROWS_FOR_FILTER THRESHOLD("min_rows_for_filter", 1024)
 
 /* The sample is cut in this many pieces, to see whether their bounds overlap. */
 #define PIECES 8

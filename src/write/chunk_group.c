@@ -14,10 +14,10 @@
 #include "write/chunk_group.h"
 
 /* A little under a power of two, so that the last chunk seldom makes the buffer double. */
-#define GROUP_BYTES (7 << 20)
+#define GROUP_BYTES THRESHOLD("group_bytes", 7 << 20)
 
 /* A column this long is a good read by itself, and is not worth a copy. */
-#define LONG_COLUMN_BYTES (512 << 10)
+#define LONG_COLUMN_BYTES THRESHOLD("long_column_bytes", 512 << 10)
 
 typedef struct Piece
 {

@@ -22,23 +22,22 @@
 #include "write/spill.h"
 
 /*
- * A run ends early once it buffers this much.  Hashes get more room, since they all wait until the
- * run's filters can be sized, and longer runs mean fewer reads for each lookup.
+ * A run ends at so many zones, or once it buffers this much.  Hashes get more room, since they all
+ * wait until the run's filters can be sized, and longer runs mean fewer reads for each lookup.
+ * Bounds are too short to end a run early, so the runs of min and max line up.
  */
-#define RUN_HASH_BYTES (8 << 20)
-#define RUN_VALUE_BYTES (1 << 20)
-
-StaticAssertDecl(MAX_RUN_ZONES *(EXACT_BOUND_BYTES + 1 + sizeof(Bytes)) < RUN_VALUE_BYTES,
-				 "a run of min must not end before that of max");
+#define RUN_ZONES THRESHOLD("run_zones", MAX_RUN_ZONES)
+#define RUN_HASH_BYTES THRESHOLD("run_hash_bytes", 8 << 20)
+#define RUN_VALUE_BYTES THRESHOLD("run_value_bytes", 1 << 20)
 
 /* A run that buffers no more than this is not worth ending early to save memory. */
-#define SHORT_RUN_BYTES 1024
+#define SHORT_RUN_BYTES THRESHOLD("short_run_bytes", 1024)
 
 /* A run's filters are all as large as its largest.  It ends before it wastes more blocks. */
 #define ALLOWED_WASTE(needed) ((needed) / 4 + 128)
 
 /* Below this size, a file's maps are not held to a share of it. */
-#define SMALL_FILE_BYTES (256 << 10)
+#define SMALL_FILE_BYTES THRESHOLD("small_file_bytes", 256 << 10)
 
 typedef struct StatisticWriter
 {
@@ -221,7 +220,7 @@ write_run(MapWriter *map, Output *output, StatisticWriter *statistic)
 		const Vector *values = builder_finish(statistic->values);
 
 		entry.envelope = envelope_of(values);
-		(void) encode_chunk(output->encoder, NULL, values, &run);
+		output_encode_statistic(output, values, &run);
 		builder_reset(statistic->values);
 	}
 	else
@@ -289,7 +288,7 @@ finish_zone(MapWriter *map, Output *output, StatisticWriter *statistic)
 	statistic->zones++;
 	statistic->zone_open = false;
 
-	if (statistic->run_zones == MAX_RUN_ZONES ||
+	if (statistic->run_zones == RUN_ZONES ||
 		buffered_bytes(statistic) >= (statistic->values ? RUN_VALUE_BYTES : RUN_HASH_BYTES))
 		write_run(map, output, statistic);
 }

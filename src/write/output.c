@@ -4,6 +4,9 @@
  *
  * A file is written strictly from front to back, and the footer comes last.  This file adds the
  * checksums, and buffers bytes so that the store gets large writes.
+ *
+ * Chunks and statistics each have an encoder of their own.  A chunk's dictionary lies in the memory
+ * of its encoder, and the maps are still reading it when one of them has a run to encode.
  */
 #include "postgres.h"
 
@@ -16,13 +19,14 @@
 #include "write/output.h"
 
 /* How much we buffer.  It is whole pages, so that a segment can be checksummed piece by piece. */
-#define PIECE_BYTES (512 * PAGE_BYTES)
+#define PIECE_BYTES ((size_t) THRESHOLD("buffered_pages", 512) * PAGE_BYTES)
 
 static void
 start_buffers(Output *output)
 {
 	output->unwritten = output->encoded = BUFFER_IN(output->memory);
-	output->encoder = encoder_create(output->memory);
+	output->chunk_encoder = encoder_create(output->memory);
+	output->statistics_encoder = encoder_create(output->memory);
 }
 
 Output *
@@ -64,12 +68,25 @@ output_segment(Output *output, const void *data, size_t len)
 	return extent;
 }
 
+const Vector *
+output_encode_chunk(Output *output, EncoderMemo *memo, const Vector *values)
+{
+	output->encoded.len = 0;
+	return encode_chunk(output->chunk_encoder, memo, values, &output->encoded);
+}
+
+void
+output_encode_statistic(Output *output, const Vector *values, ByteBuffer *out)
+{
+	(void) encode_chunk(output->statistics_encoder, NULL, values, out);
+}
+
 ProtobufCBinaryData
 output_inline(Output *output, const Vector *values)
 {
 	ByteBuffer encoded = BUFFER_IN(CurrentMemoryContext);
 
-	(void) encode_chunk(output->encoder, NULL, values, &encoded);
+	output_encode_statistic(output, values, &encoded);
 	return (ProtobufCBinaryData){encoded.len, (uint8 *) encoded.data};
 }
 

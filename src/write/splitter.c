@@ -24,16 +24,16 @@
 #include "write/splitter.h"
 
 /* A field's columns cost some bytes in every chunk, so a path must be in this many of the first. */
-#define LEAST_DOCUMENTS 32
+#define LEAST_DOCUMENTS THRESHOLD("least_documents", 32)
 #define LEAST_SHARE 0.02
 
 /* Of a later chunk we look at only so many, and want it in so many of those. */
-#define LATER_SURVEYED 256
-#define LATER_LEAST_DOCUMENTS 16
+#define LATER_SURVEYED THRESHOLD("later_surveyed", 256)
+#define LATER_LEAST_DOCUMENTS THRESHOLD("later_least_documents", 16)
 
 /* Text can be far longer than jsonb, as for 1e100000.  A chunk's fields may take this much more. */
-#define TEXT_GROWTH 4
-#define TEXT_ALLOWANCE (1 << 20)
+#define TEXT_GROWTH THRESHOLD("text_growth", 4)
+#define TEXT_ALLOWANCE THRESHOLD("text_allowance", 1 << 20)
 
 struct Splitter
 {

@@ -29,7 +29,7 @@
 #include "write/table_writer.h"
 
 /* The most that a file's first rows may take, while we wait to see whether there are more. */
-#define HELD_BYTES (256 << 10)
+#define HELD_BYTES THRESHOLD("held_bytes", 256 << 10)
 
 /* A stored table's maps use the names of its columns, and a file table's those in its files. */
 static List *

@@ -29,6 +29,8 @@
 #include "write/map_paths.h"
 #include "write/splitter.h"
 
+#define FULL_CHUNK_BYTES THRESHOLD("chunk_bytes", CHUNK_BYTES)
+
 static void
 check_column(Writer *writer, const ColumnSpec *spec)
 {
@@ -92,7 +94,7 @@ add_splitters(Writer *writer)
 	List *paths = paths_in_maps(writer->map_specs, writer->names, writer->types);
 	ListCell *cell;
 
-	writer->spare_fields = MAX_FIELDS - list_length(paths);
+	writer->spare_fields = Max((int) THRESHOLD("fields", MAX_FIELDS) - list_length(paths), 0);
 	for (int i = 0; i < writer->ninputs; i++)
 	{
 		List *named = NIL;
@@ -252,9 +254,10 @@ write_column(Writer *writer, ColumnWriter *column)
 						 builder_finish(column->chunk)};
 	const Vector *stored = values_to_store(column, chunk.flat);
 
-	output->encoded.len = 0;
 	if (stored != NULL)
-		chunk.coded = encode_chunk(output->encoder, column->memo, stored, &output->encoded);
+		chunk.coded = output_encode_chunk(output, column->memo, stored);
+	else
+		output->encoded.len = 0;
 	if (stored != chunk.flat)
 		chunk.coded = chunk.flat;
 	chunk_group_add(&writer->group, &output->encoded);
@@ -352,7 +355,7 @@ end_row(Writer *writer)
 	if (!writer->scratch->isReset)
 		MemoryContextReset(writer->scratch);
 	writer->chunk_bytes += writer->ninputs * sizeof(int64);
-	if (++writer->chunk_rows == writer->chunk_limit || writer->chunk_bytes >= CHUNK_BYTES)
+	if (++writer->chunk_rows == writer->chunk_limit || writer->chunk_bytes >= FULL_CHUNK_BYTES)
 		writer_end_chunk(writer);
 }
 
@@ -476,6 +479,7 @@ writer_finish(Writer *writer)
 		writer_choose_maps(writer);
 
 	footer.file_id = output->file_id;
+	footer.writer_revision = WRITER_REVISION;
 	footer.rows = writer->rows;
 	footer.written_at = writer->written_at;
 	footer.origin = writer->origin;

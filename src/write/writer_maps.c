@@ -17,7 +17,7 @@
 #include "write/writer_state.h"
 
 /* Once the maps' memory has grown by this much, they are made to write out or spill it. */
-#define MAPS_HELD_BYTES (64 << 20)
+#define MAPS_HELD_BYTES THRESHOLD("maps_held_bytes", 64 << 20)
 
 void
 writer_plan_maps(Writer *writer, const WriteOptions *options)
