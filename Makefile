@@ -1,7 +1,7 @@
 EXTENSION = zoned_fdw
 MODULE_big = zoned_fdw
-DATA = zoned_fdw--1.0.sql
-DATA_built = zoned_fdw--1.0--1.1.sql
+DATA = zoned_fdw--1.0.sql zoned_fdw--1.0--1.1.sql
+DATA_built = zoned_fdw--1.2.sql zoned_fdw--1.1--1.2.sql
 SCRIPTS_built = zoned_inspect
 PGFILEDESC = "zoned_fdw - columnar files with several zone maps"
 
@@ -34,7 +34,13 @@ include $(PGXS)
 $(PROTO).c $(PROTO).h &: src/format/footer.proto
 	protoc-c --proto_path=src/format --c_out=src/format $<
 
-zoned_fdw--1.0--1.1.sql: $(sort $(wildcard extension/*.sql))
+# A new database and an update run the same numbered parts, so they end with the same objects.
+SQL_PARTS = $(sort $(wildcard extension/[0-9]*.sql))
+
+zoned_fdw--1.2.sql: extension/start.sql extension/new_database.sql $(SQL_PARTS)
+	cat $^ >$@
+
+zoned_fdw--1.1--1.2.sql: extension/start.sql $(SQL_PARTS) extension/from_1.1.sql
 	cat $^ >$@
 
 zoned_inspect: $(CLI_OBJS) $(CORE_OBJS)

@@ -33,6 +33,8 @@
 #define owns_relation(oid) object_ownercheck(RelationRelationId, oid, GetUserId())
 #define role_may_execute(role, oid)                                                                \
 	(object_aclcheck(ProcedureRelationId, oid, role, ACL_EXECUTE) == ACLCHECK_OK)
+#define role_may_use_schema(role, oid)                                                             \
+	(object_aclcheck(NamespaceRelationId, oid, role, ACL_USAGE) == ACLCHECK_OK)
 #else
 /* We build with hidden symbols, as PGXS itself does from 16. */
 #undef PGDLLEXPORT
@@ -56,6 +58,7 @@
 #define give_new_file(rel) RelationSetNewRelfilenode(rel, (rel)->rd_rel->relpersistence)
 #define owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
 #define role_may_execute(role, oid) (pg_proc_aclcheck(oid, role, ACL_EXECUTE) == ACLCHECK_OK)
+#define role_may_use_schema(role, oid) (pg_namespace_aclcheck(oid, role, ACL_USAGE) == ACLCHECK_OK)
 #endif
 
 /* Packaged servers have assertions off.  A build with CHECKS=1 turns ours on all the same. */

@@ -23,6 +23,7 @@ extern int zoned_footer_cache_kb;
 /* Of object storage. */
 extern char *zoned_cache_directory;
 extern int zoned_cache_kb;
+extern int zoned_cache_recheck_seconds;
 extern int zoned_request_timeout_ms;
 extern int zoned_retry_time_ms;
 extern double zoned_request_cost;

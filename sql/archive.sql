@@ -25,6 +25,8 @@ CREATE TABLE orders_copy AS TABLE orders;
 
 -- Its owner, privileges and comment must carry over.  Default privileges must not be added.
 ALTER TABLE "Orders; 1" OWNER TO regress_zoned_owner;
+SELECT attempt($$SELECT zoned_archive('"Orders; 1"', 'archive/unreachable.zoned')$$);
+GRANT USAGE ON SCHEMA heap TO regress_zoned_owner;
 GRANT SELECT ON "Orders; 1" TO regress_zoned_reader WITH GRANT OPTION;
 GRANT SELECT (note) ON "Orders; 1" TO PUBLIC;
 COMMENT ON TABLE "Orders; 1" IS 'January';

@@ -145,14 +145,6 @@ SELECT (plan -> 'Plan Rows')::float8 < 100 AS few
 FROM explain_json(
     'SELECT * FROM stays WHERE NOT EXISTS (SELECT FROM accounts WHERE id = guest)', 'COSTS') plan;
 
--- TABLESAMPLE is an error, since PostgreSQL would ignore it for a zoned partition and return every
--- row.
-SELECT count(*) FROM mixed TABLESAMPLE BERNOULLI (1);
-\echo :SQLSTATE
-
--- It is allowed if the zoned partition is excluded.
-SELECT attempt($$SELECT count(*) FROM mixed TABLESAMPLE SYSTEM (1) WHERE k > 10$$);
-
 -- Takes a query that returns samples of memory_used(), and says "flat" if they are within 1 MB.
 CREATE FUNCTION growth(query text) RETURNS text
 LANGUAGE plpgsql SET search_path = zoned, heap, public AS $$

@@ -99,3 +99,12 @@ CALL shell(:'command');
 CREATE FOREIGN TABLE filters (k int) SERVER zoned OPTIONS (file 'filters.zoned');
 SELECT left(attempt($$EXPLAIN SELECT * FROM filters WHERE k = 7$$), 50);
 SELECT left(attempt($$SELECT * FROM filters WHERE k = 7$$), 50);
+
+-- Bounds prune the equalities of an enum, and an IN list that is cast to float8.
+CREATE TYPE stage AS ENUM ('new', 'paid', 'sent', 'done');
+CREATE TABLE stages AS SELECT n, (enum_range(NULL::stage))[n / 1000 + 1] AS stage FROM generate_series(0, 3999) n;
+CALL twin('stages', one_map(100, 'min', 'max'));
+ALTER TYPE stage ADD VALUE 'lost' BEFORE 'new';
+SELECT * FROM count_where('stages',
+    $$stage = 'paid'$$, $$stage IN ('new', 'done')$$, $$stage = 'lost'$$, $$stage < 'sent'$$,
+    'n::float8 IN (5, 3000.0, 7.5)', 'n::float8 NOT IN (5, 3000)', $$n::float8 = ANY ('{NaN,Infinity,150}')$$);

@@ -50,6 +50,10 @@ ALTER TABLE zoned.events_01 ALTER note SET STATISTICS 7;
 CREATE FUNCTION is_short(note text) RETURNS bool LANGUAGE sql IMMUTABLE AS 'SELECT length(note) < 99';
 CREATE FUNCTION is_fine(note text) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN is_short(note); END';
 ALTER TABLE zoned.events_01 ADD CONSTRAINT needs_search_path CHECK (is_fine(note));
+
+-- The table's functions do not run along the caller's search_path.
+SELECT attempt($$SELECT zoned_archive('zoned.events_01')$$);
+ALTER FUNCTION is_fine SET search_path = heap;
 GRANT SELECT, UPDATE (note) ON zoned.events_01 TO regress_clerk;
 COMMENT ON TABLE zoned.events_01 IS 'January';
 COMMENT ON COLUMN zoned.events_01.ts IS 'When';
@@ -129,7 +133,7 @@ SELECT attempt('SELECT ' || call) FROM unnest(ARRAY[
     $$zoned_archive(NULL)$$, $$zoned_archive('zoned.events_01', 'a.zoned', target => 'b')$$,
     $$zoned_archive('zoned.events_01', order_by => 'nope')$$, $$zoned_archive('zoned.events_01', target => 'accounts')$$,
     $$zoned_archive('zoned.events_01', target => 'nowhere.history')$$, $$zoned_restore('zoned.events_01')$$,
-    $$zoned_archive('zoned.events_03_zoned', target => 'history')$$, $$_zoned_unload('zoned.events_03', 'accounts')$$]) call;
+    $$zoned_archive('zoned.events_03_zoned', target => 'history')$$, $$_zoned.unload('zoned.events_03', 'accounts')$$]) call;
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 SELECT attempt($$SELECT zoned_archive('zoned.events_01')$$, $$SELECT zoned_restore('zoned.events_03')$$);
 ROLLBACK;

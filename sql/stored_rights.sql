@@ -32,7 +32,7 @@ TABLE pay;
 SELECT attempt($$INSERT INTO pay VALUES ('boss', 0)$$, 'TABLE pay_all', 'TABLE pay_all_zoned',
                $$SELECT zoned_files('pay_all')$$, format($$SELECT zoned_zones(%L, 'fine', 'salary')$$, :'pay_file'),
                format('SELECT zoned_layout(%L)', :'pay_file'), $$SELECT zoned_restore('pay_all')$$,
-               $$SELECT _zoned_raise_barrier('pay_all')$$);
+               $$SELECT _zoned.raise_barrier('pay_all')$$);
 
 -- Nor does a GRANT, whether it names the storage or takes all tables of the schema.
 SET ROLE regress_owner;

@@ -7,6 +7,7 @@
 \set ECHO none
 \i rows.sql
 \i old_forms.sql
+\i shared_encoder.sql
 \set ECHO all
 
 -- Copy the files in through the client, since the server may be unable to reach the sources.
@@ -24,6 +25,7 @@ $$;
 \lo_import wrong_bound.zoned \\ SELECT copy_in(:LASTOID, 'wrong_bound');
 \lo_import wrong_text.zoned \\ SELECT copy_in(:LASTOID, 'wrong_text');
 \lo_import old_forms.zoned \\ SELECT copy_in(:LASTOID, 'old_forms');
+\lo_import shared_encoder.zoned \\ SELECT copy_in(:LASTOID, 'shared_encoder');
 \lo_import version_3.zoned \\ SELECT copy_in(:LASTOID, 'version_3');
 \o
 \set ECHO all
@@ -103,6 +105,22 @@ FROM unnest('{old_forms,both_forms}'::text[]) name,
 SELECT count FROM count_where('both_forms', $$doc @> '{"kind": "k3"}'$$);
 SELECT answer FROM ask('SELECT net, tags, count(*), max(host) FROM both_forms GROUP BY 1, 2');
 SELECT min, max FROM zoned_zones('old_forms.zoned', 'map1', 'host') WHERE zone = 0;
+
+-- Release 1.1 wrote some of this file's sets wrongly, and then did not find v38 to v51.  Zones that
+-- may be affected are not pruned, and the others still are.
+CALL declare_twin('shared_encoder', 'shared_encoder.zoned');
+SELECT name, zone_len, zones, aggregates FROM zoned_maps('shared_encoder.zoned');
+SELECT count(*), min(count), max(count), min(pruned), max(pruned)
+FROM count_where('shared_encoder', VARIADIC ARRAY(SELECT format('s = %L', 'v' || k) FROM generate_series(0, 74) k));
+SELECT answer FROM ask('SELECT count(DISTINCT s), min(s), max(s) FROM shared_encoder WHERE n > 1500');
+SELECT attempt($$SELECT zoned_verify('shared_encoder.zoned')$$);
+
+-- Writing it again, with the same maps, mends it.
+SELECT rows FROM zoned_write('mended.zoned', 'TABLE zoned.shared_encoder',
+                             (SELECT jsonb_agg(spec ORDER BY position) FROM zoned_maps('shared_encoder.zoned')));
+SELECT attempt($$SELECT zoned_verify('mended.zoned')$$);
+CALL declare_twin('shared_encoder', 'mended.zoned');
+SELECT * FROM count_where('shared_encoder', $$s = 'v40'$$);
 
 -- A file of a later format version is refused.
 SELECT attempt($$SELECT zoned_verify('version_3.zoned')$$);

@@ -9,6 +9,7 @@
 #include <float.h>
 #include <limits.h>
 
+#include "datatype/timestamp.h"
 #include "utils/guc.h"
 
 #include "codec/kernels.h"
@@ -30,6 +31,7 @@ bool zoned_restore_rows;
 int zoned_footer_cache_kb;
 char *zoned_cache_directory;
 int zoned_cache_kb;
+int zoned_cache_recheck_seconds;
 int zoned_request_timeout_ms;
 int zoned_retry_time_ms;
 double zoned_request_cost;
@@ -71,6 +73,11 @@ define_bucket_settings(void)
 							   "Sets where those bytes are kept, if not in the data directory.",
 							   NULL, &zoned_cache_directory, "", PGC_SUSET, 0, check_directory,
 							   NULL, NULL);
+	DefineCustomIntVariable(
+		"zoned_fdw.cache_recheck_time",
+		"Sets for how long cached bytes are served before the bucket is asked again.", NULL,
+		&zoned_cache_recheck_seconds, 120, 1, SECS_PER_DAY, PGC_SUSET, GUC_UNIT_S, NULL, NULL,
+		NULL);
 	DefineCustomIntVariable("zoned_fdw.request_timeout",
 							"Sets how long a request to a bucket may go without progress.", NULL,
 							&zoned_request_timeout_ms, 10000, 1, 3600000, PGC_USERSET, GUC_UNIT_MS,

@@ -57,6 +57,31 @@ cmp_ok(growth("EXPLAIN SELECT * FROM files $star"),
 	'<', 2 * growth("SET zoned_fdw.enable_join_keys = off; EXPLAIN SELECT * FROM files $star"),
 	'nor do join keys add much, for each set of the other tables');
 
+# Each of these partitions has enough rows to fill a scan's buffers.
+sql(<<'SQL');
+SELECT zoned_write('full.zoned', 'SELECT n AS a, md5(n::text) AS b, n / 7.0 AS c, now() AS d FROM generate_series(1, 9000) n');
+CREATE TABLE many (k int, a int, b text, c numeric, d timestamptz) PARTITION BY LIST (k);
+SELECT format($$CREATE FOREIGN TABLE many%s PARTITION OF many (k WITH OPTIONS NOT NULL) FOR VALUES IN (%1$s)
+                SERVER zoned OPTIONS (file 'full.zoned')$$, k),
+       format($$ALTER FOREIGN TABLE many%s ALTER k OPTIONS (missing_value '%1$s')$$, k)
+FROM generate_series(1, 1000) k \gexec
+SQL
+my $of_heaps = growth('EXPLAIN ANALYZE TABLE heaps');
+for my $query (
+	'SELECT * FROM many WHERE a % 1000 = 0',
+	'SELECT a % 10, max(b), sum(c) FROM many GROUP BY 1',
+	'SELECT * FROM many ORDER BY a LIMIT 10',
+	'SELECT * FROM generate_series(1, 2) n, LATERAL (SELECT * FROM many WHERE a = n OFFSET 0) m')
+{
+	cmp_ok(growth("EXPLAIN ANALYZE $query"), '<', $of_heaps + 100, "1,000 partitions share a budget in $query");
+}
+
+# Each file replaces the one before, under a name of its own.
+sql('CREATE FOREIGN TABLE churn (id int) SERVER zoned; INSERT INTO churn VALUES (0)');
+my $churn = q{UPDATE churn SET id = id + 1; SELECT FROM zoned_compact('churn'); SELECT FROM churn;} x 200;
+cmp_ok(sql("$churn SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'zoned footer'") =~ s/\s//gxr,
+	'<', 50, 'the footers of files that are gone are not kept');
+
 # A table of 1,600 columns.  A false n_distinct promises few groups, so the planner groups in the
 # scan.
 my @columns = map { "c$_" } 1 .. 1600;

@@ -29,8 +29,8 @@ for my $page (glob "$manual/*.sql")
 is(sql('archiving', 'SELECT region, body, count(*) FROM events GROUP BY 1, 2 ORDER BY 3'),
 	"north|day two|1440\nnorth|hello|43201", 'and leaves the rows that it did');
 
-my $library = $ENV{ZONED_1_0_LIBRARY};
-if (!$library || !-e $library)
+my $library = ($ENV{ZONED_RELEASES} // q{}) . '/1.0/zoned_fdw.so';
+if (!-e $library)
 {
 	pass('a database of release 1.0 # SKIP its library has not been built');
 	done_testing();

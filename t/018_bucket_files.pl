@@ -217,6 +217,17 @@ is(ask($session, "BEGIN; RESET ROLE; SELECT rows FROM zoned_write('beside.zoned'
 	"1\nt", 'reading one object needs no listing, even after a write');
 is(ask($session, $other), '42501', 'the file is read again, and what the session has cached is of no use');
 
+# The bucket has the last word on a key, even about bytes that the cache has.
+my $cached = q{SET zoned_fdw.cache_recheck_time = 1; SELECT count(note) > 0 FROM far};
+digest_at('s3://history/lo?.zoned');
+is(ask($session, "RESET ROLE; $cached"), 't', 'a session has filled the cache');
+set_proxy(rules => [ { match => 'Range:', fault => 'denied' } ]);
+is(sql('SELECT count(note) > 0 FROM far'), 't', 'which serves for a while after the key is revoked');
+is(ask($session, "SELECT FROM pg_sleep(2); $cached"), '42501', 'but not for long');
+fails_like($node, $cached, qr/42501/x, 'nor in a new session');
+set_proxy();
+ask($session, 'RESET zoned_fdw.cache_recheck_time');
+
 # TLS.
 system_or_bail('openssl', 'req', '-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:prime256v1', '-nodes', '-subj', '/CN=localhost',
 	'-addext', 'subjectAltName=DNS:localhost', '-keyout', "$files/key.pem", '-out', "$files/certificate.pem");

@@ -5,6 +5,7 @@
 #ifndef ZONED_ACCUMULATOR_H
 #define ZONED_ACCUMULATOR_H
 
+#include "aggregate/deferral.h"
 #include "aggregate/distinct.h"
 #include "aggregate/kind.h"
 #include "scan/filter.h"
@@ -14,17 +15,21 @@ typedef struct Accumulator
 	const AggregateKind *kind;
 	int nargs;
 	VectorExpr *arguments[MAX_ARGUMENTS];
-	Filter *filter; /* NULL without a FILTER clause */
+	Filter *filter;		   /* NULL without a FILTER clause */
+	VectorExpr *condition; /* the same, where the rows are not a scan's */
 	GroupStates states;
+	Deferral *deferral; /* NULL if errors are raised at once */
 
 	/* Only where we finish the aggregate ourselves. */
-	VectorExpr *condition; /* the FILTER clause, in place of "filter" */
 	bool is_distinct;
 	Distinct *distinct; /* made for the first values */
 	Transition *final;
 } Accumulator;
 
-/* The states keep a count if "needs_count", as they must when an average shares them. */
+/*
+ * The states keep a count if "needs_count", as they must when an average shares them.  The filter
+ * may be NULL even if the aggregate has a FILTER clause, which then prunes nothing.
+ */
 extern Accumulator *accumulator_create(EvalContext *context, const Aggref *aggref, bool needs_count,
 									   Filter *filter);
 
@@ -35,8 +40,12 @@ extern Accumulator *accumulator_create_complete(EvalContext *context, const Aggr
 /* Makes room for group numbers below this one. */
 extern void accumulator_grow(Accumulator *accumulator, uint32 groups);
 
-/* Adds the context's rows.  May leave garbage in the current memory context. */
-extern void accumulator_add_batch(Accumulator *accumulator, uint32 count, Grouping grouping);
+/* Takes all of a query's, among which may be NULLs.  Returns their Deferral, if they have one. */
+extern Deferral *accumulators_share_deferral(List *accumulators);
+
+/* Groups the context's rows, and adds them to each.  May leave garbage in the current context. */
+extern void accumulate_batch(Grouper *grouper, List *accumulators, Deferral *deferral,
+							 uint32 count);
 
 extern void accumulator_prefetch(const Accumulator *accumulator, uint32 group);
 

@@ -27,4 +27,7 @@ extern TupleTableSlot *aggregate_next(AggregateScan *aggregate);
 /* Also frees temporary files. */
 extern void aggregate_restart(AggregateScan *aggregate);
 
+/* The same, and it frees the groups' memory too. */
+extern void aggregate_release(AggregateScan *aggregate);
+
 #endif

@@ -31,4 +31,7 @@ extern void feed_flush(Feed *feed);
 /* For the consumer: keeps only these rows in the input.  It may do so once for each batch. */
 extern void feed_narrow(Feed *feed, const uint16 *rows, uint32 count);
 
+/* Frees its buffers, between two runs. */
+extern void feed_release(Feed *feed);
+
 #endif

@@ -53,6 +53,9 @@ typedef struct AggregateKind
 	 */
 	void (*add)(GroupStates *states, const Vector *values, Grouping grouping);
 
+	/* Could add() overflow for these values?  NULL if it never can. */
+	bool (*add_may_fail)(const Vector *values, int nargs);
+
 	/* A group's state, as PostgreSQL's transition function would have left it. */
 	NullableDatum (*result)(GroupStates *states, uint32 group);
 
@@ -80,6 +83,10 @@ extern const AggregateKind generic_aggregate;
 extern const AggregateKind picking_aggregate;
 extern const AggregateKind sorted_aggregate;
 extern const AggregateKind unknown_aggregate;
+extern const AggregateKind deferred_error_aggregate;
+
+/* The aggtransno by which that last one is known.  It has no state in the Finalize step. */
+#define DEFERRED_ERROR_TRANSNO (-2)
 
 /* The rank, from zero, that percentile_disc() picks among so many values.  Checks the fraction. */
 extern int64 discrete_rank(double fraction, int64 count);
@@ -92,6 +99,16 @@ extern const AggregateKind *aggregate_kind(const Aggref *aggref);
 /* Can we compute it in parts, which PostgreSQL then combines? */
 extern bool aggregate_has_partial_kind(const Aggref *aggref);
 extern bool aggregate_needs_count(const Aggref *aggref);
+
+/* sum(x) and avg(x) have one state in the Finalize step, which may take it from either. */
+typedef struct SharedState
+{
+	Aggref *maker;	  /* the one whose kind can make the state for all */
+	bool needs_count; /* for any of them */
+	int first;		  /* of their positions in the list */
+} SharedState;
+
+extern SharedState state_shared_among(List *outputs, Aggref *aggref);
 
 /* Can one of them hold on to the values for both? */
 extern bool aggregates_share_values(const Aggref *a, const Aggref *b);

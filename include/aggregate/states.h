@@ -62,6 +62,9 @@ extern void states_count_rows(GroupStates *states, uint32 count, Grouping groupi
 /* Are the values integers, or decimals of the arrays' scale?  The first vector sets that scale. */
 extern bool states_accept_scale(GroupStates *states, const Vector *values);
 
+/* Does any of some vectors have a NaN, an infinity, or a float that could make a sum overflow? */
+extern bool has_huge_floats(const Vector *values, int nargs);
+
 /* NULL if the group has none. */
 extern SlowState *states_find_slow(const GroupStates *states, uint32 group);
 extern SlowState *states_need_slow(GroupStates *states, uint32 group);

@@ -41,4 +41,7 @@ extern bool try_reading(void (*step)(void *arg), void *arg);
 /* As list_outside_files(), but NIL if that fails. */
 extern List *try_listing_outside_files(Relation relation);
 
+/* Fails if the table would read what is inserted into one of some others, or they what it gets. */
+extern void check_directory_is_not_shared(Oid table, List *family);
+
 #endif

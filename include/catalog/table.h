@@ -13,7 +13,7 @@
 #include "store/storage.h"
 
 /* Bounds the memory and descriptors of a scan, however many files it has. */
-#define MAX_KEPT_FILES 32
+#define MAX_KEPT_FILES THRESHOLD("max_kept_files", 32)
 
 /* One file, bound to a table's columns and a query's quals. */
 typedef struct TableFile
@@ -39,8 +39,13 @@ typedef struct Table
 	Snapshot snapshot; /* NULL until the files are listed, if the latest is to be used */
 	bool owns_snapshot;
 	bool is_for_planning; /* nothing depends on keeping hold of a version of a file */
+
+	/* If set, it is shown each file that no record vouches for, before a scan may use the file. */
+	void (*vet_file)(Relation relation, ZonedFile *file);
+
 	bool listed;
-	List *files; /* of FileEntry, once listed */
+	bool has_all_files; /* and not just some that it was given */
+	List *files;		/* of FileEntry, once listed */
 	TableFile **kept;
 	int nkept;
 	Size kept_bytes;
@@ -99,5 +104,11 @@ extern TableFile *table_hold_file(Table *table, int index);
 
 /* In place of the release, for a file that will not be needed again. */
 extern void table_close_file(Table *table, TableFile *file);
+
+/* Closes those that have been released or are held. */
+extern void table_close_kept_files(Table *table);
+
+/* Vets all files now, and none later. */
+extern void table_vet_files(Table *table);
 
 #endif

@@ -9,6 +9,7 @@
 #include "storage/lockdefs.h"
 #include "utils/relcache.h"
 
+#include "catalog/owner.h"
 #include "store/file.h"
 
 /* No SQL function of ours returns more columns than this. */
@@ -20,8 +21,14 @@
 /*
  * Opens the file that the first argument names, if the caller may look into it.  The footer of a
  * stored table's file gets the names that the table's columns have now.
+ *
+ * Reading it may run the code of its types.  So until resume_as(), we have a safe search_path, and
+ * for a stored table's file we are the table's owner.
  */
-extern ZonedFile *open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode);
+extern ZonedFile *open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode, Caller *caller);
+
+/* Opens a zoned table on which the caller has SELECT. */
+extern Relation open_readable_table(Oid table);
 
 /* Opens a table, which the caller must own, and which must be of the kind asked for. */
 extern Relation open_own_table(Oid table, LOCKMODE mode);
@@ -40,5 +47,8 @@ extern Datum make_result(FunctionCallInfo fcinfo, Datum *values);
 
 /* Adds a row to the result, after InitMaterializedSRF().  "nulls" may be NULL if none is null. */
 extern void return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
+
+/* become_owner(), to run a command that names the table. */
+extern Caller become_owner_for_sql(Relation relation);
 
 #endif

@@ -46,7 +46,6 @@ typedef struct Changes
 	List *constraints;		/* the OIDs of those that may have become valid */
 	List *not_null_domains; /* the OIDs of those that may have become NOT NULL */
 	TypeChanges types;
-	Oid own_function; /* the event trigger's, by which we find the extension's others */
 
 	/* Private to changes.c. */
 	MemoryContext memory;

@@ -13,10 +13,10 @@
  * Gives the table a storage if it has none, and this database the claim to it.  If no database had
  * the claim, the files that are there are recorded as far as they look like the table's own.
  */
-extern void claim_files(Relation relation, Oid own_function);
+extern void claim_files(Relation relation);
 
 /* For a table that has just become writable.  The files that are there are taken to be others'. */
-extern void start_record(Relation relation, Oid own_function);
+extern void start_record(Relation relation);
 
 /* Records the version that a file has now, under this name, in place of any other. */
 extern void record_file(Relation relation, const char *name, FileEntry *file);

@@ -8,8 +8,7 @@
 #include "nodes/parsenodes.h"
 #include "utils/relcache.h"
 
-/* "own_function" is any function of the extension, by which it finds the others. */
-extern void create_storage(Relation table, Oid own_function);
+extern void create_storage(Relation table);
 
 /* Gives the storage the name, schema and owner that go with its table's. */
 extern void move_storage_with_table(Relation table);

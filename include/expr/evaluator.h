@@ -10,6 +10,13 @@
 #include "expr/input.h"
 #include "expr/matcher.h"
 
+/* Takes over the evaluation of an expression for one row, to see to its errors. */
+typedef struct RowGuard
+{
+	Datum (*evaluate)(struct RowGuard *guard, uint32 row, ExprState *state, ExprContext *executor,
+					  bool *isnull);
+} RowGuard;
+
 /* What all expressions of a scan share. */
 typedef struct EvalContext
 {
@@ -20,8 +27,13 @@ typedef struct EvalContext
 	uint64 scan_number; /* rises with each rescan; never zero */
 
 	uint64 *executor_calls; /* counts the values that no kernel computes; may be NULL */
+	RowGuard *guard;		/* while set, it is given each row for which an expression may fail */
+
+	List *nodes; /* all that have been compiled */
 
 	/* Made on first need. */
+	struct Interner *compiled; /* the addresses of the expressions that "values" are for */
+	List *values;
 	ExprContext *executor;
 	TupleTableSlot *row_slot; /* these two are for its scan tuple */
 	TupleTableSlot *path_slot;
@@ -32,6 +44,9 @@ extern EvalContext *eval_context_create(Scope scope, VectorInput *input, PlanSta
 
 /* Says that parameters and settings may have changed. */
 extern void eval_context_restart(EvalContext *context);
+
+/* Frees the vectors that its expressions have computed.  They can be evaluated again. */
+extern void eval_context_release(EvalContext *context);
 
 /* For what must go through the executor.  Whoever uses its per-tuple memory resets it. */
 extern ExprContext *eval_context_executor(EvalContext *context);

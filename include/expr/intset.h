@@ -39,6 +39,8 @@ typedef struct IntComparison
 /* NULL if the set cannot be found for certain. */
 extern IntSet *intset_create(const IntComparison *comparison);
 
+extern IntSet *intset_copy(const IntSet *original);
+
 /* Sorts the intervals, and joins those that touch. */
 extern void intset_merge(IntSet *set);
 

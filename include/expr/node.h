@@ -21,7 +21,29 @@ typedef struct NodeMethods
 
 	/* Sets the bits of the rows that have one of the wanted outcomes, or returns false. */
 	bool (*select)(VectorExpr *node, Outcomes wanted, uint64 *bits);
+
+	/* Frees the buffers that are as long as a batch. */
+	void (*release)(VectorExpr *node);
 } NodeMethods;
+
+/* The rows and arguments for which something was computed.  All zeros is none. */
+typedef struct BatchStamp
+{
+	uint64 serial;
+	uint64 scan_number;
+} BatchStamp;
+
+static inline BatchStamp
+present_batch(const EvalContext *context)
+{
+	return (BatchStamp){context->input->serial, context->scan_number};
+}
+
+static inline bool
+is_present_batch(const EvalContext *context, BatchStamp stamp)
+{
+	return stamp.serial == context->input->serial && stamp.scan_number == context->scan_number;
+}
 
 /* Each kind of node embeds this in a struct of its own. */
 struct VectorExpr
@@ -38,6 +60,11 @@ struct VectorExpr
 
 	uint64 prepared_for; /* a scan_number */
 	bool is_ready;		 /* what prepare() said then */
+
+	/* What its kernels last gave for all rows, or NULL if they gave up. */
+	const Vector *latest;
+	BatchStamp latest_for;
+
 	OwnedVector flat;
 	Builder *digits;			 /* for decimals with row_scales; made on first need */
 	struct RowEvaluator *by_row; /* made on first need */
@@ -47,6 +74,7 @@ struct VectorExpr
 extern void *node_create(Size size, const NodeMethods *methods, EvalContext *context, Expr *expr,
 						 List *inputs);
 extern bool node_prepare(VectorExpr *node);
+extern void node_release(VectorExpr *node);
 extern MemoryContext per_scan_memory(EvalContext *context);
 
 /*
@@ -77,8 +105,9 @@ extern VectorExpr *make_flag_node(EvalContext *context, VectorExpr *operand);
 
 /* For the nodes that have select(): their values. */
 extern const Vector *evaluate_boolean(VectorExpr *node, const uint64 *skip, bool may_be_coded);
+extern void release_boolean(VectorExpr *node);
 
-/* Every kind of node that uses that begins with this. */
+/* Every kind of node that uses those begins with this. */
 typedef struct BooleanNode
 {
 	VectorExpr base;
@@ -109,6 +138,7 @@ extern VectorExpr *make_choice_node(EvalContext *context, Expr *expr, ChoiceKind
 
 /* by_row.c */
 extern void by_row_prepare(VectorExpr *node);
+extern void by_row_release(VectorExpr *node);
 extern const Vector *by_row_evaluate(VectorExpr *node, const uint64 *skip);
 
 #endif

@@ -18,4 +18,10 @@ extern void add_complete_paths(const Pushdown *pushdown, List *clauses, List *tl
 
 extern CompletePlan complete_plan_read(const CustomScan *node);
 
+/*
+ * One table's partial aggregation, whose target ends in a deferred error.  NULL if it cannot be
+ * made.
+ */
+extern Path *make_deferring_path(const Pushdown *pushdown, RelOptInfo *table, PathTarget *target);
+
 #endif

@@ -23,6 +23,8 @@ typedef struct Pushdown
 	PathTarget *partial_target;
 	PathTarget *final_target;
 	double groups;
+	bool
+		defers_errors; /* the partial target ends in a deferred error, which no Agg node can give */
 } Pushdown;
 
 /* Adds all paths to the output.  The steps below are its parts. */

@@ -38,10 +38,9 @@ extern void cache_write(CacheKey key, uint64 offset, size_t len, const char *dat
 
 extern void cache_forget(CacheKey key, uint64 object_size);
 
-/* A pass says that some credentials have read some object, in the last PASS_SECONDS. */
-#define PASS_SECONDS 3600
-extern void cache_give_pass(CacheKey key);
-extern bool cache_has_pass(CacheKey key);
+/* A pass says when some credentials last read some object.  Without one, that time is zero. */
+extern void cache_give_pass(CacheKey key, uint32 read_at);
+extern uint32 cache_pass_time(CacheKey key);
 
 /* Empties it, and frees its space.  This one does raise errors. */
 extern void cache_drop(void);

@@ -10,9 +10,10 @@
 
 typedef struct Batch
 {
-	VectorInput input; /* how the rows are read; must be first */
-	MemoryContext memory;
+	VectorInput input;	  /* how the rows are read; must be first */
+	MemoryContext memory; /* of its buffers */
 	uint32 most_rows;
+	uint32 next_rows; /* the most for the next range; see batch_start_small() */
 	TableFile *file;
 	uint64 chunk;
 	Range chunk_rows;
@@ -30,6 +31,12 @@ extern Batch *batch_create(const Schema *schema);
 
 /* Makes batches shorter, if a full one would take too much memory. */
 extern void batch_limit_rows(Batch *batch, Size bytes_per_row);
+
+/* Makes the next batch short, and each of the following ones longer until they are full. */
+extern void batch_start_small(Batch *batch);
+
+/* Frees its buffers.  It must have no file. */
+extern void batch_release(Batch *batch);
 
 /* The file may be NULL, and must be before the one in use is released. */
 extern void batch_set_file(Batch *batch, TableFile *file);

@@ -29,4 +29,7 @@ extern TupleTableSlot *ordered_next(OrderedScan *ordered);
 /* Frees temporary files.  The next start is from the first row. */
 extern void ordered_reset(OrderedScan *ordered);
 
+/* Frees what it needs only while it looks for rows. */
+extern void ordered_release(OrderedScan *ordered);
+
 #endif

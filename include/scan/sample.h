@@ -5,15 +5,9 @@
 #ifndef ZONED_SAMPLE_H
 #define ZONED_SAMPLE_H
 
-#include "access/htup.h"
-#include "storage/block.h"
-#include "utils/relcache.h"
+#include "foreign/fdwapi.h"
 
-/* The table's size, by which a parent's sample is shared out. */
-extern BlockNumber sample_pages(Relation relation);
-
-/* An AcquireSampleRowsFunc. */
-extern int sample_rows(Relation relation, int elevel, HeapTuple *rows, int wanted,
-					   double *total_rows, double *dead_rows);
+/* The callback AnalyzeForeignTable. */
+extern bool analyze_table(Relation relation, AcquireSampleRowsFunc *sampler, BlockNumber *pages);
 
 #endif

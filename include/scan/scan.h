@@ -40,6 +40,9 @@ extern ZonedScan *scan_create(Table *table, PlanState *parent);
 extern int scan_start(ZonedScan *scan);
 extern void scan_restart(ZonedScan *scan);
 
+/* Closes its files and frees its buffers.  It can go on with another file, or be restarted. */
+extern void scan_release(ZonedScan *scan);
+
 /* Makes a file the current one, or none (-1). */
 extern void scan_enter_file(ZonedScan *scan, int index);
 

@@ -34,6 +34,9 @@ extern void zone_queue_begin(ZoneQueue *queue, const RankedRow *last, bool wants
  */
 extern bool zone_queue_next(ZoneQueue *queue, const RankedRow *worst, Range *rows);
 
+/* Frees its candidates. */
+extern void zone_queue_end(ZoneQueue *queue);
+
 extern const QueueWork *zone_queue_work(const ZoneQueue *queue);
 
 /* The bound at which a key's order starts, from the finest map that has it.  May be NULL. */

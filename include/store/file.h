@@ -20,12 +20,12 @@ typedef struct ZonedFile
 	Source source; /* must be first */
 	const Footer *footer;
 	FileEntry entry;
+	struct CachedFooter *cached;
 
 	/* Private to file.c. */
 	const Store *store;
 	OpenMode mode;
 	StoreFile *opened; /* NULL until the store has opened it */
-	struct CachedFooter *cached;
 	MemoryContextCallback cleanup;
 } ZonedFile;
 

@@ -16,10 +16,13 @@ typedef struct CachedFooter
 	uint64 stamp;		   /* see FileEntry */
 	FileIdentity identity; /* of the file, when its stamp was last seen to be this */
 
-	uint64 serial; /* names its pages in the page cache; zero until it has any */
+	uint64 serial;	   /* names its pages in the page cache; zero until it has any */
+	uint64 vetted_for; /* a hash of the constraints that its rows were last found to satisfy */
 
 	/* Private to footer_cache.c. */
 	dlist_node node;
+	dlist_node owner_node;
+	struct Owner *owner;
 	MemoryContext memory;
 	size_t size;
 	uint64 uses;
@@ -33,6 +36,9 @@ extern CachedFooter *footer_cache_find(const FileKey *key);
 /* Parses a footer and keeps it, in place of any that has the same key. */
 extern CachedFooter *footer_cache_add(const FileIdentity *identity, Source *source,
 									  const StoredFooter *stored);
+
+/* Says that the file is one of so many that a table has now. */
+extern void footer_cache_assign(CachedFooter *cached, Oid table, int files);
 
 /* A footer that is not pinned may be freed by the next one that is added. */
 extern void footer_cache_pin(CachedFooter *cached);

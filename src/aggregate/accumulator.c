@@ -9,6 +9,7 @@
 
 #include "compat.h"
 
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "aggregate/accumulator.h"
@@ -28,6 +29,8 @@ accumulator_create(EvalContext *context, const Aggref *aggref, bool needs_count,
 	foreach(cell, aggref->args)
 		accumulator->arguments[accumulator->nargs++] =
 			compile_value(context, lfirst_node(TargetEntry, cell)->expr);
+	if (aggref->aggfilter != NULL && filter == NULL)
+		accumulator->condition = compile_value(context, aggref->aggfilter);
 	if (accumulator->nargs > 0)
 		accumulator->states.type = vector_expr_type(accumulator->arguments[0]);
 	if (accumulator->kind->setup != NULL)
@@ -45,12 +48,25 @@ accumulator_create_complete(EvalContext *context, const Aggref *aggref, bool has
 	accumulator->states.has_keys = has_keys;
 	accumulator->states.most_held = most_held;
 	accumulator->is_distinct = aggref->aggdistinct != NIL && !accumulator->kind->sorts_rows;
-	if (aggref->aggfilter != NULL)
-		accumulator->condition = compile_value(context, aggref->aggfilter);
 	if (!accumulator->kind->is_final)
 		accumulator->final = accumulator->states.transition != NULL ? accumulator->states.transition
 																	: transition_create(aggref);
 	return accumulator;
+}
+
+Deferral *
+accumulators_share_deferral(List *accumulators)
+{
+	const Accumulator *last = accumulators != NIL ? llast(accumulators) : NULL;
+	ListCell *cell;
+
+	/* It comes last, so that it has the errors of the others' results too. */
+	if (last == NULL || last->kind != &deferred_error_aggregate)
+		return NULL;
+	foreach(cell, accumulators)
+		if (lfirst(cell) != NULL && lfirst(cell) != last)
+			((Accumulator *) lfirst(cell))->deferral = last->states.own;
+	return last->states.own;
 }
 
 void
@@ -128,17 +144,57 @@ mark_passing(Accumulator *accumulator, uint32 count, uint64 *bits)
 		bits[i] &= ~values->nulls[i];
 }
 
+/* A call of a kind's function for one group, which may fail. */
+typedef struct GroupStep
+{
+	Accumulator *accumulator;
+	uint32 group;
+	Vector values[MAX_ARGUMENTS];
+	NullableDatum result;
+} GroupStep;
+
+static void
+add_for_group(void *arg)
+{
+	GroupStep *step = arg;
+
+	step->accumulator->kind->add(&step->accumulator->states, step->values,
+								 (Grouping){NULL, step->group});
+}
+
+/* So that an overflow is known to be one group's. */
+static void
+add_singly(Accumulator *accumulator, const Vector *values, Grouping grouping)
+{
+	for (uint32 row = 0; row < values->count; row++)
+	{
+		GroupStep step = {accumulator, group_of(grouping, row)};
+
+		CHECK_FOR_INTERRUPTS();
+		for (int i = 0; i < accumulator->nargs; i++)
+			step.values[i] = vector_view(&values[i], row, 1);
+		(void) deferral_attempt(accumulator->deferral, step.group, add_for_group, &step);
+	}
+}
+
 static void
 add_values(Accumulator *accumulator, const Vector *values, uint32 count, Grouping grouping)
 {
-	if (accumulator->kind->add == NULL)
+	const AggregateKind *kind = accumulator->kind;
+
+	if (kind->add == NULL)
 		states_count_rows(&accumulator->states, count, grouping);
-	else if (count > 0)
-		accumulator->kind->add(&accumulator->states, values, grouping);
+	else if (count == 0)
+		return;
+	else if (accumulator->deferral != NULL && kind->add_may_fail != NULL &&
+			 kind->add_may_fail(values, accumulator->nargs))
+		add_singly(accumulator, values, grouping);
+	else
+		kind->add(&accumulator->states, values, grouping);
 }
 
-void
-accumulator_add_batch(Accumulator *accumulator, uint32 count, Grouping grouping)
+static void
+add_batch(Accumulator *accumulator, uint32 count, Grouping grouping)
 {
 	bool only_counts = accumulator->kind->add == NULL && !accumulator->is_distinct;
 	uint64 room[BATCH_WORDS];
@@ -177,6 +233,28 @@ accumulator_add_batch(Accumulator *accumulator, uint32 count, Grouping grouping)
 		count = compact(room, count, &grouping, values, accumulator->kind->add != NULL);
 	}
 	add_values(accumulator, values, count, grouping);
+}
+
+void
+accumulate_batch(Grouper *grouper, List *accumulators, Deferral *deferral, uint32 count)
+{
+	Grouping grouping;
+	ListCell *cell;
+
+	if (deferral != NULL)
+		deferral_begin_batch(deferral);
+	grouping = grouper_assign(grouper, count);
+	foreach(cell, accumulators)
+		if (lfirst(cell) != NULL)
+			accumulator_grow(lfirst(cell), grouper_limit(grouper));
+
+	if (deferral != NULL)
+		deferral_set_groups(deferral, grouping);
+	foreach(cell, accumulators)
+		if (lfirst(cell) != NULL)
+			add_batch(lfirst(cell), count, grouping);
+	if (deferral != NULL)
+		deferral_end_batch(deferral);
 }
 
 void
@@ -225,14 +303,33 @@ accumulator_prefetch(const Accumulator *accumulator, uint32 group)
 						   (size_t) group * accumulator->kind->value_words);
 }
 
+static void
+export_state(void *arg)
+{
+	GroupStep *step = arg;
+	GroupStates *states = &step->accumulator->states;
+
+	transition_set_memory(states->transition, CurrentMemoryContext);
+	step->result =
+		transition_export(states->transition, step->accumulator->kind->result(states, step->group));
+}
+
+/* Joining a group's slow state with its other one can overflow too. */
 NullableDatum
 accumulator_result(Accumulator *accumulator, uint32 group)
 {
 	GroupStates *states = &accumulator->states;
+	GroupStep step;
 
 	Assert(group < states->groups);
 	if (states->transition == NULL)
 		return accumulator->kind->result(states, group);
-	transition_set_memory(states->transition, CurrentMemoryContext);
-	return transition_export(states->transition, accumulator->kind->result(states, group));
+
+	step.accumulator = accumulator;
+	step.group = group;
+	if (accumulator->deferral == NULL || states_find_slow(states, group) == NULL)
+		export_state(&step);
+	else if (!deferral_attempt(accumulator->deferral, group, export_state, &step))
+		return (NullableDatum){0, true};
+	return step.result;
 }

@@ -53,10 +53,10 @@ display_scale(GroupStates *states, uint32 group, int64 count)
 	return (int) short_terms(states)[group].scale;
 }
 
-static void
-exact_sum_setup(GroupStates *states, const Aggref *aggref)
+static bool
+has_long_numerics(const Vector *values, int nargs)
 {
-	states->transition = transition_create(aggref);
+	return values->lane == LANE_BYTES;
 }
 
 /* Adds a number that is the sum of "count" values. */
@@ -156,8 +156,9 @@ const AggregateKind exact_sum_aggregate = {
 			{F_SUM_INT8}, {F_SUM_NUMERIC}, {F_AVG_INT8, true}, {F_AVG_NUMERIC, true}, {InvalidOid}},
 	.value_words = 2,
 	.takes_row_scales = true,
-	.setup = exact_sum_setup,
+	.setup = states_prepare_slow_way,
 	.add = exact_sum_add,
+	.add_may_fail = has_long_numerics,
 	.result = exact_sum_result,
 	.find_statistic = exact_sum_find_statistic,
 	.can_add_zone = exact_sum_can_add_zone,

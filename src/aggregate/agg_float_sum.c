@@ -15,23 +15,18 @@
 #include "aggregate/kind.h"
 #include "codec/kernels.h"
 
-/* No sum of floats up to this, nor the sum of squares that avg() also keeps, can overflow. */
-#define SAFE_FLOAT 1e100
-
 /* The bits of minus zero.  Sums start there, since a sum of minus zeros must be minus zero. */
 #define MINUS_ZERO_BITS PG_INT64_MIN
 
+/* Given nothing but those, the kernel may return plus zero. */
 static bool
-is_safe_to_add(const Vector *values)
+has_only_minus_zeros(const Vector *values)
 {
-	int64 min;
-	int64 max;
+	uint32 count = 0;
 
-	kernels->min_max(values->ints, values->count, &min, &max);
-
-	/* Given nothing but minus zeros, the kernel may return plus zero. */
-	return min >= float_to_key(-SAFE_FLOAT) && max <= float_to_key(SAFE_FLOAT) &&
-		   (min != max || min != float_to_key(-0.0));
+	while (count < values->count && values->ints[count] == float_to_key(-0.0))
+		count++;
+	return count == values->count;
 }
 
 static void
@@ -41,7 +36,7 @@ float_sum_add(GroupStates *states, const Vector *values, Grouping grouping)
 	const int64 *restrict keys = values->ints;
 
 	Assert(values->lane == LANE_FLOAT);
-	if (!is_safe_to_add(values))
+	if (has_huge_floats(values, 1) || has_only_minus_zeros(values))
 	{
 		states_add_slowly(states, values, grouping);
 		return;
@@ -82,5 +77,6 @@ const AggregateKind float_sum_aggregate = {
 	.initial_word = MINUS_ZERO_BITS,
 	.setup = states_prepare_slow_way,
 	.add = float_sum_add,
+	.add_may_fail = has_huge_floats,
 	.result = float_sum_result,
 };

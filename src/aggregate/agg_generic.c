@@ -13,10 +13,10 @@
 
 #include "aggregate/kind.h"
 
-static void
-generic_setup(GroupStates *states, const Aggref *aggref)
+static bool
+generic_may_fail(const Vector *values, int nargs)
 {
-	states->transition = transition_create(aggref);
+	return true;
 }
 
 /* sum(real) is here since it rounds to a real at every step. */
@@ -39,7 +39,8 @@ const AggregateKind generic_aggregate = {
 											 {F_BIT_XOR_INT4},
 											 {F_BIT_XOR_INT8},
 											 {InvalidOid}},
-	.setup = generic_setup,
+	.setup = states_prepare_slow_way,
 	.add = states_add_slowly,
+	.add_may_fail = generic_may_fail,
 	.result = states_slow_result,
 };

@@ -2,9 +2,9 @@
  * agg_moments.c
  *	  The variance of floats, and covariance, correlation and regression.
  *
- * They need sums of squared distances from the mean.  PostgreSQL updates those with a division for
- * each row.  We sum the squared distances from the group's first value instead, and correct for the
- * mean at the end.  That loses little precision, since the first value is itself one of the terms.
+ * They need sums of squared distances from the mean.  We update those by the same steps as
+ * PostgreSQL, with a division for each row, and so round as it does.  That matters where the true
+ * sum is zero, as for a constant: whether corr() is then null depends on the rounding alone.
  */
 #include "postgres.h"
 
@@ -14,16 +14,10 @@
 #include "utils/fmgroids.h"
 
 #include "aggregate/kind.h"
-#include "codec/kernels.h"
-
-/* No sum of the squares of floats up to this can overflow. */
-#define SAFE_FLOAT 1e100
 
 typedef struct Moments
 {
-	double first;
 	double sum;
-	double distances;
 	double squares;
 } Moments;
 
@@ -35,30 +29,14 @@ typedef struct JointMoments
 	double products;
 } JointMoments;
 
-static bool
-is_safe_to_square(const Vector *values)
-{
-	int64 min;
-	int64 max;
-
-	kernels->min_max(values->ints, values->count, &min, &max);
-	return min >= float_to_key(-SAFE_FLOAT) && max <= float_to_key(SAFE_FLOAT);
-}
-
-/* Returns the value's distance from the first. */
+/* Takes the count with the new value.  Returns its distance from the mean, times that count. */
 static inline double
-add_value(Moments *moments, int64 key, bool is_first)
+add_to_sum(Moments *moments, int64 key, double count)
 {
 	double value = key_to_float(key);
-	double distance;
 
-	if (unlikely(is_first))
-		moments->first = value;
-	distance = value - moments->first;
 	moments->sum += value;
-	moments->distances += distance;
-	moments->squares += distance * distance;
-	return distance;
+	return value * count - moments->sum;
 }
 
 static void
@@ -67,14 +45,17 @@ variance_add(GroupStates *states, const Vector *values, Grouping grouping)
 	Moments *all = (Moments *) states->values.data;
 	int64 *counts = states_counts(states);
 
-	if (!is_safe_to_square(values))
+	if (has_huge_floats(values, 1))
 		states_add_slowly(states, values, grouping);
 	else
 		for (uint32 i = 0; i < values->count; i++)
 		{
-			uint32 group = group_of(grouping, i);
+			Moments *moments = &all[group_of(grouping, i)];
+			double count = (double) ++counts[group_of(grouping, i)];
+			double distance = add_to_sum(moments, values->ints[i], count);
 
-			(void) add_value(&all[group], values->ints[i], counts[group]++ == 0);
+			if (count > 1)
+				moments->squares += distance * distance / (count * (count - 1));
 		}
 }
 
@@ -84,7 +65,7 @@ regression_add(GroupStates *states, const Vector *values, Grouping grouping)
 	JointMoments *all = (JointMoments *) states->values.data;
 	int64 *counts = states_counts(states);
 
-	if (!is_safe_to_square(&values[0]) || !is_safe_to_square(&values[1]))
+	if (has_huge_floats(values, 2))
 		for (uint32 i = 0; i < values->count; i++)
 			transition_add_pair(states->transition,
 								&states_need_slow(states, group_of(grouping, i))->state,
@@ -93,26 +74,16 @@ regression_add(GroupStates *states, const Vector *values, Grouping grouping)
 	else
 		for (uint32 i = 0; i < values->count; i++)
 		{
-			uint32 group = group_of(grouping, i);
-			JointMoments *joint = &all[group];
-			bool is_first = counts[group]++ == 0;
+			JointMoments *joint = &all[group_of(grouping, i)];
+			double count = (double) ++counts[group_of(grouping, i)];
+			double y = add_to_sum(&joint->y, values[0].ints[i], count);
+			double x = add_to_sum(&joint->x, values[1].ints[i], count);
+			double weight = count > 1 ? 1.0 / (count * (count - 1)) : 0;
 
-			joint->products += add_value(&joint->y, values[0].ints[i], is_first) *
-							   add_value(&joint->x, values[1].ints[i], is_first);
+			joint->x.squares += x * x * weight;
+			joint->y.squares += y * y * weight;
+			joint->products += x * y * weight;
 		}
-}
-
-/* From a sum of products of distances from the first values, that of distances from the means. */
-static double
-about_means(double products, const Moments *a, const Moments *b, double count)
-{
-	return count > 0 ? products - a->distances * b->distances / count : 0;
-}
-
-static Datum
-spread_of(const Moments *moments, double count)
-{
-	return Float8GetDatum(Max(about_means(moments->squares, moments, moments, count), 0));
 }
 
 static NullableDatum
@@ -121,7 +92,7 @@ variance_result(GroupStates *states, uint32 group)
 	const Moments *moments = (Moments *) states->values.data + group;
 	double count = (double) states_counts(states)[group];
 	Datum state[] = {Float8GetDatum(count), Float8GetDatum(moments->sum),
-					 spread_of(moments, count)};
+					 Float8GetDatum(moments->squares)};
 
 	return states_join_slow(states, group, make_array_state(state, lengthof(state), FLOAT8OID));
 }
@@ -133,10 +104,10 @@ regression_result(GroupStates *states, uint32 group)
 	double count = (double) states_counts(states)[group];
 	Datum state[] = {Float8GetDatum(count),
 					 Float8GetDatum(joint->x.sum),
-					 spread_of(&joint->x, count),
+					 Float8GetDatum(joint->x.squares),
 					 Float8GetDatum(joint->y.sum),
-					 spread_of(&joint->y, count),
-					 Float8GetDatum(about_means(joint->products, &joint->x, &joint->y, count))};
+					 Float8GetDatum(joint->y.squares),
+					 Float8GetDatum(joint->products)};
 
 	return states_join_slow(states, group, make_array_state(state, lengthof(state), FLOAT8OID));
 }
@@ -148,6 +119,7 @@ const AggregateKind variance_aggregate = {
 	.keeps_more = true,
 	.setup = states_prepare_slow_way,
 	.add = variance_add,
+	.add_may_fail = has_huge_floats,
 	.result = variance_result,
 };
 
@@ -167,5 +139,6 @@ const AggregateKind regression_aggregate = {
 	.value_words = sizeof(JointMoments) / sizeof(int64),
 	.setup = states_prepare_slow_way,
 	.add = regression_add,
+	.add_may_fail = has_huge_floats,
 	.result = regression_result,
 };

@@ -37,7 +37,8 @@ struct AggregateScan
 	List *outputs;
 	List *keys;
 	List *accumulators;
-	int *sources; /* by output: the first output with the same state, perhaps itself */
+	Deferral *deferral; /* may be NULL */
+	int *sources;		/* by output: the first output with the same state, perhaps itself */
 	MemoryContext group_memory;
 	MemoryContext batch_memory;
 
@@ -55,37 +56,13 @@ struct AggregateScan
 	TupleTableSlot *sorted_slot;
 };
 
-/*
- * sum(x) and avg(x) have one state in the Finalize step, which may take it from either.  *aggref
- * becomes the one whose kind can make it for all.
- */
-static int
-find_source(List *outputs, Aggref **aggref, bool *needs_count)
-{
-	int source = -1;
-	ListCell *cell;
-
-	*needs_count = false;
-	foreach(cell, outputs)
-		if (IsA(lfirst(cell), Aggref) &&
-			((Aggref *) lfirst(cell))->aggtransno == (*aggref)->aggtransno)
-		{
-			*needs_count |= aggregate_needs_count(lfirst(cell));
-			if (aggregate_kind(lfirst(cell))->keeps_more)
-				*aggref = lfirst(cell);
-			source = source < 0 ? foreach_current_index(cell) : source;
-		}
-	return source;
-}
-
 static void
 add_output(AggregateScan *aggregate, int position, const Quals *quals)
 {
 	ZonedScan *scan = aggregate->scan;
 	Expr *output = list_nth(aggregate->outputs, position);
-	Aggref *aggref = (Aggref *) output;
 	Filter *filter = NULL;
-	bool needs_count;
+	SharedState state;
 
 	if (!IsA(output, Aggref))
 	{
@@ -93,13 +70,15 @@ add_output(AggregateScan *aggregate, int position, const Quals *quals)
 		aggregate->keys = lappend(aggregate->keys, compile_value(scan->context, output));
 		return;
 	}
-	aggregate->sources[position] = find_source(aggregate->outputs, &aggref, &needs_count);
-	if (aggregate->sources[position] != position)
+	state = state_shared_among(aggregate->outputs, (Aggref *) output);
+	aggregate->sources[position] = state.first;
+	if (state.first != position)
 		return;
 	if (quals != NULL)
 		filter = filter_create(quals, scan->batch, scan->context);
-	aggregate->accumulators = lappend(
-		aggregate->accumulators, accumulator_create(scan->context, aggref, needs_count, filter));
+	aggregate->accumulators =
+		lappend(aggregate->accumulators,
+				accumulator_create(scan->context, state.maker, state.needs_count, filter));
 }
 
 AggregateScan *
@@ -118,12 +97,15 @@ aggregate_create(ZonedScan *scan, ScanState *parent, List *outputs, List *filter
 	if (order != NULL)
 		aggregate->sorted_slot =
 			ExecInitExtraTupleSlot(parent->ps.state, descriptor, &TTSOpsMinimalTuple);
-	aggregate->group_memory = AllocSetContextCreate(memory, "zoned groups", ALLOCSET_DEFAULT_SIZES);
-	aggregate->batch_memory = AllocSetContextCreate(memory, "zoned batch", ALLOCSET_DEFAULT_SIZES);
+	aggregate->group_memory =
+		AllocSetContextCreate(memory, "zoned groups", ALLOCSET_START_SMALL_SIZES);
+	aggregate->batch_memory =
+		AllocSetContextCreate(memory, "zoned batch", ALLOCSET_START_SMALL_SIZES);
 
 	aggregate->sources = palloc(list_length(outputs) * sizeof(int));
 	for (int i = 0; i < list_length(outputs); i++)
 		add_output(aggregate, i, list_nth(filters, i));
+	aggregate->deferral = accumulators_share_deferral(aggregate->accumulators);
 	read_ahead_expect(scan->ahead, columns_read_by(&scan->context->scope, outputs));
 	if (aggregate->keys == NIL)
 		read_ahead_skip_certain(scan->ahead);
@@ -140,21 +122,11 @@ add_batch(AggregateScan *aggregate)
 {
 	ZonedScan *scan = aggregate->scan;
 	MemoryContext caller = MemoryContextSwitchTo(aggregate->batch_memory);
-	ListCell *cell;
 
 	scan_finish_filter(scan);
 	if (batch_count(scan->batch) > 0)
-	{
-		Grouping grouping = grouper_assign(aggregate->grouper, batch_count(scan->batch));
-
-		foreach(cell, aggregate->accumulators)
-		{
-			Accumulator *accumulator = lfirst(cell);
-
-			accumulator_grow(accumulator, grouper_limit(aggregate->grouper));
-			accumulator_add_batch(accumulator, batch_count(scan->batch), grouping);
-		}
-	}
+		accumulate_batch(aggregate->grouper, aggregate->accumulators, aggregate->deferral,
+						 batch_count(scan->batch));
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(aggregate->batch_memory);
 }
@@ -360,4 +332,11 @@ aggregate_restart(AggregateScan *aggregate)
 	aggregate->grouper = NULL;
 	aggregate->scanned_all = false;
 	aggregate->next_group = aggregate->group_limit = 0;
+}
+
+void
+aggregate_release(AggregateScan *aggregate)
+{
+	aggregate_restart(aggregate);
+	MemoryContextReset(aggregate->group_memory);
 }

@@ -12,6 +12,9 @@
  *
  * If a task's groups outgrow their memory, it starts again and only deals its rows out to temporary
  * files, by another hash.  Each of those is then a task like the first.
+ *
+ * It can also stop short of the end, and give partial states.  That is for a heap that is
+ * aggregated before a join, since an Agg node could not defer its errors: see deferral.c.
  */
 #include "postgres.h"
 
@@ -59,6 +62,7 @@ struct Complete
 	EvalContext *context;
 	List *all_keys;		/* of VectorExpr */
 	List *accumulators; /* by output; NULL for a GroupingFunc, and for most keys */
+	Deferral *deferral; /* only with partial states */
 	pg_atomic_uint32 own_next_task;
 	pg_atomic_uint32 *next_task;
 	List *waiting; /* of Task, for spilled rows */
@@ -79,8 +83,10 @@ struct Complete
 	TupleTableSlot *written_slot;
 	TupleTableSlot *read_slot;
 	uint64 rows_spilled;
-	uint64 hashes[BATCH_ROWS];
-	uint16 own_rows[BATCH_ROWS];
+
+	/* For a batch.  Made on first need, since a plan may have a node for each partition. */
+	uint64 *hashes;
+	uint16 *own_rows;
 };
 
 /* The other half is for arrays that are growing, and for aggregates that hold on to values. */
@@ -90,23 +96,45 @@ most_group_bytes(void)
 	return get_hash_memory_limit() / 2;
 }
 
+static const uint64 *
+hash_keys(Complete *complete, int seed)
+{
+	if (complete->hashes == NULL)
+		complete->hashes =
+			MemoryContextAlloc(complete->context->memory, BATCH_ROWS * sizeof(uint64));
+
+	/* A key that fails is null here, and fails again when its row is added. */
+	if (complete->deferral != NULL)
+		deferral_begin_batch(complete->deferral);
+	hash_group_keys(complete->keys, complete->context->input->count, seed, complete->hashes);
+	if (complete->deferral != NULL)
+		deferral_end_batch(complete->deferral);
+	return complete->hashes;
+}
+
 /* Returns whether any rows are left. */
 static bool
 keep_own_share(Complete *complete)
 {
 	uint32 count = complete->context->input->count;
 	uint32 kept = 0;
+	const uint64 *hashes;
+	uint16 *own_rows;
 
 	if (complete->plan.shares == 1 || complete->task.depth > 0)
 		return true;
-	hash_group_keys(complete->keys, count, 0, complete->hashes);
+	hashes = hash_keys(complete, 0);
+	if (complete->own_rows == NULL)
+		complete->own_rows =
+			MemoryContextAlloc(complete->context->memory, BATCH_ROWS * sizeof(uint16));
+	own_rows = complete->own_rows;
 	for (uint32 row = 0; row < count; row++)
 	{
-		complete->own_rows[kept] = row;
-		kept += part_of_hash(complete->hashes[row], complete->plan.shares) == complete->task.share;
+		own_rows[kept] = row;
+		kept += part_of_hash(hashes[row], complete->plan.shares) == complete->task.share;
 	}
 	if (kept > 0)
-		feed_narrow(complete->feed, complete->own_rows, kept);
+		feed_narrow(complete->feed, own_rows, kept);
 	return kept > 0;
 }
 
@@ -114,12 +142,12 @@ static void
 spill_batch(Complete *complete)
 {
 	VectorInput *input = complete->context->input;
+	const uint64 *hashes = hash_keys(complete, complete->task.depth + 1);
 
-	hash_group_keys(complete->keys, input->count, complete->task.depth + 1, complete->hashes);
 	for (uint32 row = 0; row < input->count; row++)
 	{
-		Task *spill = list_nth(complete->spills, (int) part_of_hash(complete->hashes[row],
-																	list_length(complete->spills)));
+		Task *spill = list_nth(complete->spills,
+							   (int) part_of_hash(hashes[row], list_length(complete->spills)));
 
 		input_fill_slot(input, complete->all_columns, row, complete->written_slot);
 		tuplestore_puttupleslot(spill->rows, complete->written_slot);
@@ -130,18 +158,9 @@ spill_batch(Complete *complete)
 static void
 add_batch(Complete *complete)
 {
-	uint32 count = complete->context->input->count;
-	Grouping grouping = grouper_assign(complete->grouper, count);
-	uint32 groups = grouper_limit(complete->grouper);
-	ListCell *cell;
-
-	foreach(cell, complete->accumulators)
-		if (lfirst(cell) != NULL)
-		{
-			accumulator_grow(lfirst(cell), groups);
-			accumulator_add_batch(lfirst(cell), count, grouping);
-		}
-	complete->is_full = groups > 2 && complete->task.depth < MAX_DEPTH &&
+	accumulate_batch(complete->grouper, complete->accumulators, complete->deferral,
+					 complete->context->input->count);
+	complete->is_full = grouper_limit(complete->grouper) > 2 && complete->task.depth < MAX_DEPTH &&
 						grouper_outgrows(complete->grouper, most_group_bytes());
 }
 
@@ -199,6 +218,20 @@ compile_aggregate(Complete *complete, Aggref *aggref, List *holders)
 	return accumulator;
 }
 
+static Accumulator *
+compile_partial_aggregate(Complete *complete, Aggref *aggref)
+{
+	SharedState state = state_shared_among(complete->plan.outputs, aggref);
+
+	return accumulator_create(complete->context, state.maker, state.needs_count, NULL);
+}
+
+static bool
+is_partial(const Node *output)
+{
+	return IsA(output, Aggref) && DO_AGGSPLIT_SKIPFINAL(((const Aggref *) output)->aggsplit);
+}
+
 static void
 compile_outputs(Complete *complete)
 {
@@ -212,10 +245,13 @@ compile_outputs(Complete *complete)
 
 		if (foreach_current_index(cell) < nkeys)
 			accumulator = compile_key(complete, lfirst(cell));
+		else if (is_partial(lfirst(cell)))
+			accumulator = compile_partial_aggregate(complete, lfirst(cell));
 		else if (IsA(lfirst(cell), Aggref))
 			accumulator = compile_aggregate(complete, lfirst(cell), holders);
 		complete->accumulators = lappend(complete->accumulators, accumulator);
 	}
+	complete->deferral = accumulators_share_deferral(complete->accumulators);
 	complete->key_values = palloc(nkeys * sizeof(NullableDatum));
 }
 
@@ -438,8 +474,8 @@ complete_output(Complete *complete, int output)
 		return key_output(complete, output);
 	if (IsA(expr, GroupingFunc))
 		return (NullableDatum){grouping_bits(complete, (GroupingFunc *) expr)};
-	return accumulator_final_value(list_nth(complete->accumulators, output),
-								   complete->next_group - 1);
+	return (is_partial(expr) ? accumulator_result : accumulator_final_value)(
+		list_nth(complete->accumulators, output), complete->next_group - 1);
 }
 
 bool
@@ -456,7 +492,11 @@ complete_next(Complete *complete)
 				run_task(complete);
 			MemoryContextSwitchTo(caller);
 			if (!has_task)
+			{
+				feed_release(complete->feed);
+				eval_context_release(complete->context);
 				return false;
+			}
 		}
 	} while (!grouper_has_group(complete->grouper, complete->next_group++));
 

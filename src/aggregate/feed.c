@@ -131,7 +131,7 @@ feed_create(TupleDesc descriptor, Consumer consume, void *arg)
 			   .consume = consume,
 			   .arg = arg,
 			   .garbage = AllocSetContextCreate(CurrentMemoryContext, "zoned batch",
-												ALLOCSET_DEFAULT_SIZES)};
+												ALLOCSET_START_SMALL_SIZES)};
 	for (int i = 0; i < descriptor->natts; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
@@ -156,6 +156,17 @@ empty_builders(Feed *feed)
 	for (int i = 0; i < feed->schema.count; i++)
 		builder_reset(feed->columns[i].builder);
 	feed->tuples = 0;
+}
+
+void
+feed_release(Feed *feed)
+{
+	for (FeedColumn *column = feed->columns; column < feed->columns + feed->schema.count; column++)
+	{
+		builder_release(column->builder);
+		owned_release(&column->kept[false]);
+		owned_release(&column->kept[true]);
+	}
 }
 
 void

@@ -52,9 +52,9 @@ first_rows_create(ZonedScan *scan, List *keys, SortKey order)
 	foreach(cell, keys)
 		first->keys = lappend(first->keys, compile_value(scan->context, lfirst(cell)));
 	first->group_memory =
-		AllocSetContextCreate(CurrentMemoryContext, "zoned groups", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "zoned groups", ALLOCSET_START_SMALL_SIZES);
 	first->batch_memory =
-		AllocSetContextCreate(CurrentMemoryContext, "zoned batch", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "zoned batch", ALLOCSET_START_SMALL_SIZES);
 	return first;
 }
 

@@ -131,7 +131,9 @@ count_values(const ColumnStatistics *statistics, const ZoneMap *map, uint64 zone
 	if (map->zones.count == 1)
 		return (int64) (rows - statistics->column->null_count);
 	run = statistics->nulls ? statistic_run(statistics->nulls, zone) : NULL;
-	return run && run->present ? (int64) rows - run->values->ints[zone - run->zones.start] : -1;
+	return run && run_describes(run, zone)
+			   ? (int64) rows - run->values->ints[zone - run->zones.start]
+			   : -1;
 }
 
 static bool
@@ -146,8 +148,9 @@ can_add_zone(const ColumnStatistics *statistics, const ZoneMap *map, uint64 zone
 	if (count == 0 || statistics->values == NULL)
 		return true;
 	run = statistic_run(statistics->values, zone);
-	return run->present && accumulator->kind->can_add_zone(&accumulator->states, run->values,
-														   zone - run->zones.start);
+	return run_describes(run, zone) &&
+		   accumulator->kind->can_add_zone(&accumulator->states, run->values,
+										   zone - run->zones.start);
 }
 
 static void

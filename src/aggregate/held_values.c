@@ -17,6 +17,7 @@
 
 #include "aggregate/held_values.h"
 #include "aggregate/pair_sorter.h"
+#include "format/directory.h"
 
 /* Its group, itself and its copy when it is dealt out. */
 #define BYTES_PER_VALUE (sizeof(uint32) + 2 * sizeof(int64))
@@ -35,8 +36,11 @@ struct HeldValues
 	/* Afterwards, they are in one of these two. */
 	int64 *dealt;
 	BufFile *sorted;
-	int64 *ends;	  /* of each group's values there */
-	int64 last_found; /* the place in "dealt" that was last settled, or -1 */
+	int64 *ends; /* of each group's values there */
+
+	/* A bit for each place in "dealt", set if none of its group's values sorts across that place.
+	 */
+	uint64 *walls;
 };
 
 HeldValues *
@@ -46,8 +50,7 @@ held_values_create(const GroupStates *states)
 		AllocSetContextCreate(states->memory, "zoned held values", ALLOCSET_DEFAULT_SIZES);
 	HeldValues *held = MemoryContextAlloc(memory, sizeof(HeldValues));
 
-	*held = (HeldValues){states, memory, .groups = BUFFER_IN(memory), .values = BUFFER_IN(memory),
-						 .last_found = -1};
+	*held = (HeldValues){states, memory, .groups = BUFFER_IN(memory), .values = BUFFER_IN(memory)};
 	return held;
 }
 
@@ -112,6 +115,8 @@ end_input(HeldValues *held)
 	if (held->sorter == NULL)
 	{
 		held->dealt = palloc_extended(count * sizeof(int64), MCXT_ALLOC_HUGE);
+		held->walls =
+			palloc_extended((count / 64 + 1) * sizeof(uint64), MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 		for (size_t i = 0; i < count; i++)
 			held->dealt[ends[groups[i]]++] = values[i];
 	}
@@ -123,13 +128,13 @@ end_input(HeldValues *held)
 }
 
 /* Moves the values that are below a bound to the front, without a branch, and counts them. */
-static int64
-move_lesser_forward(int64 *values, int64 count, int128 bound)
+static uint64
+move_lesser_forward(int64 *values, uint64 count, int128 bound)
 {
-	int64 lesser = 0;
+	uint64 lesser = 0;
 
 	CHECK_FOR_INTERRUPTS();
-	for (int64 i = 0; i < count; i++)
+	for (uint64 i = 0; i < count; i++)
 	{
 		int64 value = values[i];
 
@@ -140,27 +145,50 @@ move_lesser_forward(int64 *values, int64 count, int128 bound)
 	return lesser;
 }
 
-/* Quickselect.  Afterwards no value before that place is greater, and none after it is less. */
-static int64
-select_rank(int64 *values, int64 count, int64 rank)
+/* Narrows a group's places to those between the walls that stand nearest to one. */
+static Range
+between_walls(const uint64 *walls, Range group, uint64 place)
 {
-	for (;;)
-	{
-		int64 pivot = values[pg_prng_uint64_range(&pg_global_prng_state, 0, count - 1)];
-		int64 lesser = move_lesser_forward(values, count, pivot);
+	uint64 start = place;
+	uint64 end = place + 1;
 
-		if (rank < lesser)
+	while (start > group.start && !bit_test(walls, start))
+		start -= start % 64 == 63 && walls[start / 64] == 0 && start > 64 ? 64 : 1;
+	while (end < group.end && !bit_test(walls, end))
+		end += end % 64 == 0 && walls[end / 64] == 0 ? 64 : 1;
+	return (Range){Max(start, group.start), Min(end, group.end)};
+}
+
+/*
+ * Quickselect.  Each step leaves a wall, so that the search for the next fraction has less to do.
+ * Any number of fractions then take no longer than a sort.
+ */
+static int64
+select_value(HeldValues *held, Range places, uint64 place)
+{
+	int64 *values = held->dealt;
+
+	while (places.end - places.start > 1)
+	{
+		int64 pivot =
+			values[pg_prng_uint64_range(&pg_global_prng_state, places.start, places.end - 1)];
+		uint64 wall = places.start +
+					  move_lesser_forward(values + places.start, places.end - places.start, pivot);
+
+		bit_set(held->walls, wall);
+		if (place < wall)
 		{
-			count = lesser;
+			places.end = wall;
 			continue;
 		}
-		lesser += move_lesser_forward(values + lesser, count - lesser, (int128) pivot + 1);
-		if (rank < lesser)
-			return pivot;
-		values += lesser;
-		count -= lesser;
-		rank -= lesser;
+		places.start =
+			wall + move_lesser_forward(values + wall, places.end - wall, (int128) pivot + 1);
+		while (wall < places.start)
+			bit_set(held->walls, ++wall);
+		if (place < places.start)
+			break;
 	}
+	return values[place];
 }
 
 static int64
@@ -191,14 +219,8 @@ held_value(HeldValues *held, uint32 group, int64 rank)
 	place = start + rank;
 	if (held->sorted != NULL)
 		return read_sorted(held, place) ^ held->flip;
-
-	/* The last search has left only one side of its place to look at. */
-	if (held->last_found >= start && held->last_found <= place)
-		start = held->last_found;
-	if (held->last_found >= place && held->last_found < end)
-		end = held->last_found + 1;
-	held->last_found = place;
-	return select_rank(held->dealt + start, end - start, place - start) ^ held->flip;
+	return select_value(held, between_walls(held->walls, (Range){start, end}, place), place) ^
+		   held->flip;
 }
 
 void

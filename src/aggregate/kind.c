@@ -53,7 +53,9 @@ known_kind(const Aggref *aggref)
 const AggregateKind *
 aggregate_kind(const Aggref *aggref)
 {
-	const AggregateKind *kind = known_kind(aggref);
+	const AggregateKind *kind = aggref->aggtransno == DEFERRED_ERROR_TRANSNO
+									? &deferred_error_aggregate
+									: known_kind(aggref);
 
 	if (kind != NULL)
 		return kind;
@@ -76,6 +78,25 @@ aggregate_needs_count(const Aggref *aggref)
 	const AggregateFunction *function = find_function(aggregate_kind(aggref), aggref->aggfnoid);
 
 	return function != NULL && function->needs_count;
+}
+
+SharedState
+state_shared_among(List *outputs, Aggref *aggref)
+{
+	SharedState state = {.maker = aggref, .first = -1};
+	ListCell *cell;
+
+	foreach(cell, outputs)
+		if (IsA(lfirst(cell), Aggref) &&
+			lfirst_node(Aggref, cell)->aggtransno == aggref->aggtransno)
+		{
+			state.needs_count |= aggregate_needs_count(lfirst(cell));
+			if (aggregate_kind(lfirst(cell))->keeps_more)
+				state.maker = lfirst(cell);
+			if (state.first < 0)
+				state.first = foreach_current_index(cell);
+		}
+	return state;
 }
 
 /* Aggregates have the same aggtransno if their arguments, order and FILTER are the same. */

@@ -14,6 +14,10 @@
 #include "utils/array.h"
 
 #include "aggregate/states.h"
+#include "codec/kernels.h"
+
+/* No sum of floats up to this can overflow, nor can a sum of their squares. */
+#define SAFE_FLOAT 1e100
 
 void
 states_reset(GroupStates *states, MemoryContext memory)
@@ -76,6 +80,21 @@ states_accept_scale(GroupStates *states, const Vector *values)
 	if (states->scale < 0)
 		states->scale = values->scale;
 	return states->scale == values->scale;
+}
+
+bool
+has_huge_floats(const Vector *values, int nargs)
+{
+	for (int i = 0; i < nargs; i++)
+	{
+		int64 min;
+		int64 max;
+
+		kernels->min_max(values[i].ints, values[i].count, &min, &max);
+		if (min < float_to_key(-SAFE_FLOAT) || max > float_to_key(SAFE_FLOAT))
+			return true;
+	}
+	return false;
 }
 
 SlowState *

@@ -12,15 +12,15 @@
 
 #include <fnmatch.h>
 
-#include "access/xact.h"
+#include "miscadmin.h"
 #include "foreign/foreign.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
 #include "catalog/outside_files.h"
+#include "expr/attempt.h"
 #include "s3/url.h"
 #include "store/location.h"
 
@@ -197,48 +197,40 @@ tables_reading(const char *location, bool is_directory, LOCKMODE mode)
 }
 
 static bool
-is_about_the_server(int code)
+reads_what_is_written(Oid reader, Oid writer)
 {
-	return ERRCODE_TO_CATEGORY(code) == ERRCODE_OPERATOR_INTERVENTION ||
-		   ERRCODE_TO_CATEGORY(code) == ERRCODE_INSUFFICIENT_RESOURCES ||
-		   code == ERRCODE_T_R_DEADLOCK_DETECTED || code == ERRCODE_LOCK_NOT_AVAILABLE;
+	TableOptions options = table_options(writer);
+
+	return options.writable && options.file != NULL && can_resolve_location(options.file) &&
+		   table_would_read(reader, canonical_location(resolve_location(options.file)), true);
+}
+
+void
+check_directory_is_not_shared(Oid table, List *family)
+{
+	ListCell *cell;
+
+	foreach(cell, family)
+	{
+		Oid other = lfirst_oid(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		if (other != table && is_zoned_table(other) &&
+			(reads_what_is_written(table, other) || reads_what_is_written(other, table)))
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("zoned tables \"%s\" and \"%s\" cannot share a writable directory",
+					   get_rel_name(table), get_rel_name(other)),
+				errdetail(
+					"They have a parent in common, which would return each inserted row twice."),
+				errhint("Give each table a directory of its own."));
+	}
 }
 
 bool
 try_reading(void (*step)(void *arg), void *arg)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	/* No subtransaction can begin there. */
-	if (IsInParallelMode())
-	{
-		step(arg);
-		return true;
-	}
-
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(caller);
-	PG_TRY();
-	{
-		step(arg);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = owner;
-
-	if (error != NULL && is_about_the_server(error->sqlerrcode))
-		ReThrowError(error);
-	return error == NULL;
+	return attempt_in_subtransaction(step, arg) == NULL;
 }
 
 typedef struct Listing

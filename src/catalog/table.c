@@ -22,6 +22,7 @@
 #include "catalog/table.h"
 #include "settings.h"
 #include "store/file_list.h"
+#include "store/footer_cache.h"
 #include "store/location.h"
 
 #define FOOTERS_AHEAD 64
@@ -111,6 +112,7 @@ table_list_files(Table *table)
 
 		table_set_files(table, table->schema->is_stored ? list_stored_files(table)
 														: list_files_of_file_table(table));
+		table->has_all_files = true;
 		MemoryContextSwitchTo(caller);
 	}
 	return list_length(table->files);
@@ -121,8 +123,8 @@ table_of_file(const Table *table, int index)
 {
 	Table *part = palloc(sizeof(Table));
 
-	*part = (Table){CurrentMemoryContext, table->relation, table->schema, table->quals,
-					table->snapshot};
+	*part = (Table){CurrentMemoryContext, table->relation, table->schema,
+					table->quals,		  table->snapshot, .vet_file = table->vet_file};
 	table_set_files(part, list_make1(list_nth(table->files, index)));
 	return part;
 }
@@ -212,6 +214,25 @@ prefetch_footers(Table *table, int first, bool only_unexamined)
 	}
 }
 
+static ZonedFile *
+open_listed_file(Table *table, int index, OpenMode mode)
+{
+	ZonedFile *file = file_open(list_nth(table->files, index), mode);
+
+	if (table->has_all_files)
+		footer_cache_assign(file->cached, RelationGetRelid(table->relation),
+							list_length(table->files));
+	return file;
+}
+
+static bool
+needs_vetting(const Table *table, int index)
+{
+	const FileEntry *entry = list_nth(table->files, index);
+
+	return table->vet_file != NULL && entry->stored == NULL && entry->recorded == NULL;
+}
+
 FileEntry *
 table_examine_file(Table *table, int index)
 {
@@ -225,7 +246,7 @@ table_examine_file(Table *table, int index)
 
 		CHECK_FOR_INTERRUPTS();
 		prefetch_footers(table, index, true);
-		(void) file_open(entry, OPEN_LAZILY);
+		(void) open_listed_file(table, index, OPEN_LAZILY);
 		MemoryContextSwitchTo(caller);
 		MemoryContextDelete(memory);
 	}
@@ -293,11 +314,12 @@ table_open_file(Table *table, int index)
 	file = palloc0(sizeof(TableFile));
 	file->memory = CurrentMemoryContext;
 	file->index = index;
-	file->file =
-		file_open(list_nth(table->files, index),
-				  has_few_files(table) && !table->is_for_planning ? OPEN_NOW : OPEN_LAZILY);
+	file->file = open_listed_file(
+		table, index, has_few_files(table) && !table->is_for_planning ? OPEN_NOW : OPEN_LAZILY);
 	file->footer = file->file->footer;
 	file->bindings = schema_bind(table->schema, file->footer, &file->file->source);
+	if (needs_vetting(table, index))
+		table->vet_file(table->relation, file->file);
 	file->maps = file_maps_open(&file->file->source, file->footer);
 	file->pruner = pruner_create(&file->maps, file->bindings, table->quals);
 	file->deleted = deleted_rows_open(list_nth(table->files, index));
@@ -332,6 +354,23 @@ table_close_file(Table *table, TableFile *file)
 {
 	stop_keeping(table, file);
 	MemoryContextDelete(file->memory);
+}
+
+void
+table_close_kept_files(Table *table)
+{
+	for (int i = 0; table->nkept > 0; i++)
+		if (table->kept[i] != NULL)
+			table_close_file(table, table->kept[i]);
+}
+
+void
+table_vet_files(Table *table)
+{
+	for (int i = 0; i < table_list_files(table); i++)
+		if (needs_vetting(table, i) && table->kept[i] == NULL)
+			table_close_file(table, table_open_file(table, i));
+	table->vet_file = NULL;
 }
 
 void

@@ -27,6 +27,7 @@
 #include "utils/snapmgr.h"
 
 #include "catalog/declaration.h"
+#include "catalog/owner.h"
 #include "change/conflicts.h"
 #include "change/merge.h"
 #include "scan/row_reader.h"
@@ -223,10 +224,12 @@ merge_small_files(Relation relation, bool only_own)
 	}
 	if (files != NIL)
 	{
+		Caller user = become_owner(relation);
 		Table *table = table_create(relation, SnapshotSelf);
 
 		table_set_files(table, files);
 		(void) merge_files(table);
+		resume_as(user);
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);

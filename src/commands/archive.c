@@ -2,7 +2,7 @@
  * archive.c
  *	  The steps of zoned_archive() that SQL cannot take.
  *
- * zoned_archive() is in the extension's script, since most of it is DDL.  It calls _zoned_load() to
+ * zoned_archive() is in extension/, since most of it is DDL.  It calls _zoned.load() to
  * copy a heap's rows into a stored table.  The heap is dropped afterwards, so we make sure of the
  * copy: what we wrote is verified, and must read back as the rows that went in.
  */
@@ -238,7 +238,7 @@ check_files(Relation source, const Modification *modification, Digest written)
 }
 
 /*
- * _zoned_load(target, source, maps, order_by, is_unique).  "maps" and "order_by" may be null, for
+ * _zoned.load(target, source, maps, order_by, is_unique).  "maps" and "order_by" may be null, for
  * the target's own.  "is_unique" says that the rows are known to keep to the target's keys.
  */
 Datum
@@ -246,6 +246,7 @@ zoned_load(PG_FUNCTION_ARGS)
 {
 	Relation target = open_own_stored_table(PG_GETARG_OID(0), RowExclusiveLock);
 	Relation source = open_own_heap(PG_GETARG_OID(1), ShareRowExclusiveLock);
+	Caller caller = become_owner(target);
 	EState *estate = CreateExecutorState();
 	Modification *modification =
 		modification_open(target, estate, GetCurrentCommandId(true), maintenance_work_mem);
@@ -265,6 +266,7 @@ zoned_load(PG_FUNCTION_ARGS)
 
 	total = check_files(source, modification, written);
 	FreeExecutorState(estate);
+	resume_as(caller);
 	table_close(source, NoLock);
 	table_close(target, NoLock);
 	return make_result(fcinfo, (Datum[]){UInt64GetDatum(total.rows), UInt64GetDatum(total.bytes),

@@ -4,6 +4,7 @@
  *
  * That is rows which have been deleted, and columns which have been dropped.  The new files are
  * written from the values that are left, so no bound, set or footer keeps a trace of the others.
+ * A file with maps that queries can no longer use is rewritten too.
  *
  * Readers go on with the files that their snapshots see, and inserts add others.  Only those who
  * want to change a row must wait for our commit.
@@ -21,6 +22,7 @@
 
 #include "change/merge.h"
 #include "commands/sql.h"
+#include "maps/doubted_zones.h"
 #include "store/file_list.h"
 
 SQL_FUNCTION(zoned_compact_table);
@@ -49,15 +51,24 @@ typedef struct Outcome
 
 /* Does it have a column that the table has lost, or one whose maps a new type has made useless? */
 static bool
-has_outdated_columns(Table *table, int index)
+has_outdated_columns(const Table *table, const TableFile *file)
 {
-	TableFile *file = table_open_file(table, index);
 	size_t usable = 0;
-	bool result;
 
 	for (int i = 0; i < table->schema->count; i++)
 		usable += file->bindings[i].stored != NOT_STORED && file->bindings[i].conversion == NULL;
-	result = usable < own_columns(file->footer);
+	return usable < own_columns(file->footer);
+}
+
+static bool
+is_outdated(Table *table, int index)
+{
+	TableFile *file = table_open_file(table, index);
+	MemoryContext caller = MemoryContextSwitchTo(file->memory);
+	bool result = has_outdated_columns(table, file) ||
+				  file_has_doubted_zones(&file->file->source, file->footer);
+
+	MemoryContextSwitchTo(caller);
 	table_close_file(table, file);
 	return result;
 }
@@ -87,8 +98,7 @@ plan_groups(Table *table)
 
 		group->files = lappend(group->files, file);
 		group->rows += file->rows;
-		group->is_needed =
-			group->is_needed || file->stored->has_marks || has_outdated_columns(table, i);
+		group->is_needed = group->is_needed || file->stored->has_marks || is_outdated(table, i);
 		if (group == &large || group->rows >= MERGED_ROWS)
 			groups = add_group(groups, group);
 	}
@@ -166,6 +176,7 @@ zoned_compact_table(PG_FUNCTION_ARGS)
 	Relation relation = open_own_stored_table(PG_GETARG_OID(0), ShareUpdateExclusiveLock);
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned compaction", ALLOCSET_DEFAULT_SIZES);
+	Caller user = become_owner(relation);
 	Outcome outcome = {0};
 	Table *table;
 	int files;
@@ -190,6 +201,7 @@ zoned_compact_table(PG_FUNCTION_ARGS)
 	}
 	MemoryContextDelete(memory);
 	table_end(table);
+	resume_as(user);
 	table_close(relation, NoLock);
 	return make_result(
 		fcinfo, (Datum[]){Int64GetDatum(files),
@@ -201,11 +213,13 @@ Datum
 zoned_needs_compaction(PG_FUNCTION_ARGS)
 {
 	Relation relation = open_own_stored_table(PG_GETARG_OID(0), AccessShareLock);
+	Caller user = become_owner(relation);
 	Table *table = table_create(relation, NULL);
 	bool result = plan_groups(table) != NIL ||
 				  file_list_leftovers(table_storage(relation, table->snapshot)) != NIL;
 
 	table_end(table);
+	resume_as(user);
 	table_close(relation, NoLock);
 	PG_RETURN_BOOL(result);
 }

@@ -213,11 +213,12 @@ tokens_map_in(List **maps, const char *opclass)
 	return llast(*maps);
 }
 
-/* _zoned_index_maps(heap) returns a value for "maps", or null if the indexes call for nothing. */
+/* _zoned.index_maps(heap) returns a value for "maps", or null if the indexes call for nothing. */
 Datum
 zoned_index_maps(PG_FUNCTION_ARGS)
 {
 	Relation heap = open_own_heap(PG_GETARG_OID(0), AccessShareLock);
+	Caller caller = become_owner(heap);
 	List *indexes = open_valid_indexes(heap);
 	MapSpec chosen = {"indexed"};
 	List *maps = list_make1(&chosen);
@@ -233,6 +234,7 @@ zoned_index_maps(PG_FUNCTION_ARGS)
 			else if (keys[i].stand_in == BY_LOOKUP)
 				add_to_map(&chosen, keys[i].name);
 	}
+	resume_as(caller);
 	close_all(heap, indexes);
 	if (chosen.columns == NIL && list_length(maps) == 1)
 		PG_RETURN_NULL();
@@ -290,12 +292,13 @@ advise_order(Relation index, const IndexKey *keys, Table *table, TableFile *file
 		errhint("order_by => %s would bring them together.", quote_literal_cstr(order->data)));
 }
 
-/* _zoned_advise(heap, archive), once the archive has the heap's rows. */
+/* _zoned.advise(heap, archive), once the archive has the heap's rows. */
 Datum
 zoned_advise(PG_FUNCTION_ARGS)
 {
 	Relation heap = open_own_heap(PG_GETARG_OID(0), AccessShareLock);
 	Relation archive = open_own_zoned_table(PG_GETARG_OID(1), AccessShareLock);
+	Caller caller = become_owner(heap);
 	List *indexes = open_valid_indexes(heap);
 	Table *table = table_create(archive, NULL);
 	int files = indexes != NIL ? table_list_files(table) : 0;
@@ -324,6 +327,7 @@ zoned_advise(PG_FUNCTION_ARGS)
 		table_close_file(table, latest);
 	table_end(table);
 	table_close(archive, NoLock);
+	resume_as(caller);
 	close_all(heap, indexes);
 	PG_RETURN_VOID();
 }

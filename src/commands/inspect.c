@@ -57,10 +57,12 @@ return_line(void *fcinfo, const char *line)
 Datum
 zoned_layout(PG_FUNCTION_ARGS)
 {
-	ZonedFile *file = open_for_inspection(fcinfo, OPEN_NOW);
+	Caller user;
+	ZonedFile *file = open_for_inspection(fcinfo, OPEN_NOW, &user);
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	layout_print(&file->source, file->footer, CurrentMemoryContext, return_line, fcinfo);
+	resume_as(user);
 	PG_RETURN_VOID();
 }
 
@@ -131,11 +133,13 @@ return_map(FunctionCallInfo fcinfo, const Footer *footer, int position)
 Datum
 zoned_maps(PG_FUNCTION_ARGS)
 {
-	const Footer *footer = open_for_inspection(fcinfo, OPEN_NOW)->footer;
+	Caller user;
+	const Footer *footer = open_for_inspection(fcinfo, OPEN_NOW, &user)->footer;
 
 	InitMaterializedSRF(fcinfo, 0);
 	for (size_t i = 0; i < footer->layout->n_maps; i++)
 		return_map(fcinfo, footer, (int) i);
+	resume_as(user);
 	PG_RETURN_VOID();
 }
 
@@ -176,7 +180,7 @@ show_statistic(Statistic *statistic, uint64 zone)
 	const Run *run = statistic_run(statistic, zone);
 	uint32 row = zone - run->zones.start;
 
-	if (!run->present || (run->values != NULL && vector_is_null(run->values, row)))
+	if (!run_describes(run, zone) || (run->values != NULL && vector_is_null(run->values, row)))
 		return NULL;
 	if (run->values == NULL)
 		return psprintf(UINT64_FORMAT " bytes", (uint64) run->blocks * BLOOM_BLOCK_BYTES);
@@ -210,7 +214,8 @@ return_zone(FunctionCallInfo fcinfo, AttInMetadata *columns, ZoneMap *map, List 
 Datum
 zoned_zones(PG_FUNCTION_ARGS)
 {
-	ZonedFile *file = open_for_inspection(fcinfo, OPEN_NOW);
+	Caller user;
+	ZonedFile *file = open_for_inspection(fcinfo, OPEN_NOW, &user);
 	ZoneMap *map = open_map_named(file, text_to_cstring(PG_GETARG_TEXT_PP(1)));
 	List *statistics =
 		zone_map_statistics(map, bind_column_named(file, text_to_cstring(PG_GETARG_TEXT_PP(2))));
@@ -236,5 +241,6 @@ zoned_zones(PG_FUNCTION_ARGS)
 		MemoryContextReset(per_zone);
 	}
 	MemoryContextSwitchTo(caller);
+	resume_as(user);
 	PG_RETURN_VOID();
 }

@@ -28,6 +28,8 @@
 #include "catalog/declaration.h"
 #include "catalog/table.h"
 #include "commands/objects.h"
+#include "s3/fetch.h"
+#include "s3/url.h"
 #include "store/ledger.h"
 #include "store/location.h"
 #include "store/offload_item.h"
@@ -178,6 +180,10 @@ remove_object(const Object *object, const Storage *ledger)
 		ledger_remove(ledger, lfirst(cell));
 	XLogFlush(XactLastRecEnd);
 	store_of(object->file)->remove(object->file->location, object->file->role);
+
+	/* Its rows may be ones that had to be erased, and the cache cannot erase a part of itself. */
+	if (is_s3_url(object->file->location))
+		remote_drop_cache();
 }
 
 static bool

@@ -286,7 +286,7 @@ lies_before(const StoredFile *file, ListedBounds limit)
 }
 
 /*
- * _zoned_offload_older(table, location, time_column, before, dry_run), for zoned_maintain().  It
+ * _zoned.offload_older(table, location, time_column, before, dry_run), for zoned_maintain().  It
  * takes the files that are in the database, and given a column, only those whose rows are all so
  * old.
  */

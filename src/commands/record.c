@@ -54,7 +54,7 @@ zoned_claim_table(PG_FUNCTION_ARGS)
 	creating_extension = false;
 	PG_TRY();
 	{
-		claim_files(relation, fcinfo->flinfo->fn_oid);
+		claim_files(relation);
 	}
 	PG_FINALLY();
 	{

@@ -37,6 +37,7 @@
 
 #include "catalog/declaration.h"
 #include "catalog/outside_files.h"
+#include "change/row_checks.h"
 #include "commands/sql.h"
 #include "scan/row_reader.h"
 #include "store/file_list.h"
@@ -275,6 +276,8 @@ copy_outside_rows(Unloading *unloading, Relation relation)
 	MemoryContext caller = MemoryContextSwitchTo(reader->row_memory);
 	uint64 rows = 0;
 
+	/* The heap's constraints will be taken to hold. */
+	reader->scan->table->vet_file = vet_file;
 	for (; row_reader_next(reader); rows++)
 		write_row(unloading, reader->slot, FrozenTransactionId, InvalidTransactionId);
 	MemoryContextSwitchTo(caller);
@@ -296,13 +299,14 @@ cancel_standby_snapshots(Relation heap, TransactionId xid)
 													   (XidFromFullTransactionId(next) - xid)));
 }
 
-/* _zoned_unload(zoned table, heap) returns the number of rows. */
+/* _zoned.unload(zoned table, heap) returns the number of rows. */
 Datum
 zoned_unload(PG_FUNCTION_ARGS)
 {
 	Relation table = open_own_zoned_table(PG_GETARG_OID(0), ShareUpdateExclusiveLock);
 	bool is_stored = is_stored_table(RelationGetRelid(table));
 	Unloading unloading = {open_own_heap(PG_GETARG_OID(1), AccessExclusiveLock)};
+	Caller caller = become_owner(table);
 	uint64 rows;
 
 	check_heap(unloading.heap, table);
@@ -327,6 +331,7 @@ zoned_unload(PG_FUNCTION_ARGS)
 	end_heap_rewrite(unloading.rewrite);
 	cancel_standby_snapshots(unloading.heap, unloading.unseen);
 
+	resume_as(caller);
 	table_close(unloading.heap, NoLock);
 	table_close(table, NoLock);
 	PG_RETURN_INT64((int64) rows);

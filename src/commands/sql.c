@@ -11,6 +11,8 @@
 #include "catalog/namespace.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_namespace.h"
+#include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -26,6 +28,8 @@
 #include "s3/url.h"
 #include "store/database.h"
 #include "store/location.h"
+
+SQL_FUNCTION(zoned_as_owner);
 
 char *
 text_argument(FunctionCallInfo fcinfo, int position)
@@ -88,7 +92,7 @@ open_own_heap(Oid table, LOCKMODE mode)
 	return relation;
 }
 
-static Relation
+Relation
 open_readable_table(Oid table)
 {
 	Relation relation = open_existing_table(table, AccessShareLock);
@@ -139,7 +143,7 @@ report_no_such_file(const char *name)
 
 /* A name is "stored://table/id". */
 static ZonedFile *
-open_stored_file(const char *name, OpenMode mode)
+open_stored_file(const char *name, OpenMode mode, Caller *caller)
 {
 	const char *start = name + strlen(STORED_PREFIX);
 	const char *id = strrchr(start, '/');
@@ -151,6 +155,7 @@ open_stored_file(const char *name, OpenMode mode)
 	relation = open_readable_table(RangeVarGetRelid(
 		makeRangeVarFromNameList(parse_qualified_name(pnstrdup(start, id - start))), NoLock,
 		false));
+	*caller = become_owner(relation);
 	table = table_create(relation, GetActiveSnapshot());
 
 	for (int i = 0; table->schema->is_stored && i < table_list_files(table); i++)
@@ -166,15 +171,16 @@ open_stored_file(const char *name, OpenMode mode)
 }
 
 ZonedFile *
-open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode)
+open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode, Caller *caller)
 {
 	char *location = text_argument(fcinfo, 0);
 
 	if (strncmp(location, STORED_PREFIX, strlen(STORED_PREFIX)) == 0)
-		return open_stored_file(location, mode);
+		return open_stored_file(location, mode, caller);
 	if (!is_s3_url(location))
 		require_read_role("inspect a zoned file");
 	location = resolve_location(location);
+	*caller = become_role(GetUserId());
 	return file_open(find_file(location, GetUserId()), mode);
 }
 
@@ -197,4 +203,38 @@ return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls)
 
 	Assert(result->setResult != NULL && result->setDesc->natts <= MAX_RESULT_COLUMNS);
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls ? nulls : none);
+}
+
+Caller
+become_owner_for_sql(Relation relation)
+{
+	Oid schema = RelationGetNamespace(relation);
+	Oid owner = RelationGetForm(relation)->relowner;
+
+	if (!role_may_use_schema(owner, schema))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied for schema %s to the owner of table \"%s\"",
+					   get_namespace_name(schema), RelationGetRelationName(relation)),
+				errdetail("Commands that can run a table's own code are run as its owner."),
+				errhint("Grant USAGE on the schema to %s.", GetUserNameFromId(owner, false)));
+	return become_owner(relation);
+}
+
+Datum
+zoned_as_owner(PG_FUNCTION_ARGS)
+{
+	Relation relation = open_own_table(PG_GETARG_OID(0), AccessShareLock);
+	Caller caller = become_owner_for_sql(relation);
+	uint64 rows;
+	int result;
+
+	/* ALTER TABLE would refuse an open table, and takes a lock of its own. */
+	table_close(relation, AccessShareLock);
+	SPI_connect();
+	if ((result = SPI_execute(text_argument(fcinfo, 1), false, 0)) < 0)
+		elog(ERROR, "SPI_execute failed: %s", SPI_result_code_string(result));
+	rows = SPI_processed;
+	SPI_finish();
+	resume_as(caller);
+	PG_RETURN_INT64((int64) rows);
 }

@@ -20,16 +20,15 @@
 
 #include "catalog/binding.h"
 #include "catalog/declaration.h"
-#include "change/unique.h"
 #include "codec/layout.h"
 #include "commands/sql.h"
 #include "document/document_reader.h"
+#include "maps/doubted_zones.h"
 #include "maps/zone_map.h"
 #include "types/declared.h"
 #include "write/profile.h"
 
 SQL_FUNCTION(zoned_verify);
-SQL_FUNCTION(zoned_verify_keys);
 
 #define CHUNKS_AHEAD 128
 
@@ -116,6 +115,28 @@ bloom_agrees(StatisticCheck *check, const Run *run)
 	return found;
 }
 
+#define REWRITE_HINT "Run zoned_compact() on its stored table, or write the file again."
+
+static _Noreturn void
+report_wrong_zone(const ColumnCheck *column, const StatisticCheck *check, const Run *run)
+{
+	const Statistic *statistic = check->statistic;
+	char *detail = psprintf("In zone " UINT64_FORMAT
+							" of %s, the %s of column \"%s\" disagrees with the data.",
+							check->zone,
+							statistic->map->position == SUMMARY_MAP
+								? "the footer"
+								: psprintf("map \"%s\"", name_from_file(statistic->map->name)),
+							statistic->kind->id, name_from_file(column->stored->name));
+
+	if (!run_doubts(run, check->zone))
+		corrupt(&column->file->source, "%s", detail);
+	ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+			errmsg("zoned file \"%s\" has a wrong map, from a fault of release 1.0 or 1.1",
+				   column->file->source.path),
+			errdetail("%s Queries do not use it there.", detail), errhint(REWRITE_HINT));
+}
+
 static void
 finish_zone(ColumnCheck *column, StatisticCheck *check)
 {
@@ -125,13 +146,7 @@ finish_zone(ColumnCheck *column, StatisticCheck *check)
 	if (statistic->kind->finish != NULL)
 		statistic->kind->finish(check->collector, check->value);
 	if (run->present && !(check->value ? value_agrees(check, run) : bloom_agrees(check, run)))
-		corrupt(&column->file->source,
-				"In zone " UINT64_FORMAT " of %s, the %s of column \"%s\" disagrees with the data.",
-				check->zone,
-				statistic->map->position == SUMMARY_MAP
-					? "the footer"
-					: psprintf("map \"%s\"", name_from_file(statistic->map->name)),
-				statistic->kind->id, name_from_file(column->stored->name));
+		report_wrong_zone(column, check, run);
 
 	if (check->value != NULL)
 		builder_reset(check->value);
@@ -284,6 +299,12 @@ verify_file(ZonedFile *file)
 		if (field == NULL || !field->is_partial)
 			verify_column(file, (int) i);
 	}
+	if (file_has_doubted_zones(&file->source, file->footer))
+		ereport(NOTICE,
+				errmsg("zoned file \"%s\" is sound, but queries cannot prune some of its zones",
+					   file->source.path),
+				errdetail("Release 1.0 or 1.1 wrote it, and may have written those wrongly."),
+				errhint(REWRITE_HINT));
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(per_column);
 }
@@ -291,18 +312,9 @@ verify_file(ZonedFile *file)
 Datum
 zoned_verify(PG_FUNCTION_ARGS)
 {
-	verify_file(open_for_inspection(fcinfo, OPEN_UNCACHED));
-	PG_RETURN_VOID();
-}
+	Caller caller;
 
-/* For zoned_check(): fails if two rows of a stored table share a unique key. */
-Datum
-zoned_verify_keys(PG_FUNCTION_ARGS)
-{
-	Relation relation = open_existing_table(PG_GETARG_OID(0), AccessShareLock);
-
-	if (is_stored_table(RelationGetRelid(relation)))
-		check_unique_keys(relation);
-	table_close(relation, NoLock);
+	verify_file(open_for_inspection(fcinfo, OPEN_UNCACHED, &caller));
+	resume_as(caller);
 	PG_RETURN_VOID();
 }

@@ -10,7 +10,6 @@
 #include "compat.h"
 
 #include "access/table.h"
-#include "ddl/owner.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
@@ -19,6 +18,7 @@
 #include "catalog/binding.h"
 #include "catalog/known_as.h"
 #include "catalog/outside_files.h"
+#include "catalog/owner.h"
 #include "change/guards.h"
 #include "commands/sql.h"
 #include "ddl/checks.h"
@@ -40,7 +40,8 @@ enum
 	ARG_MAPS,
 	ARG_CHUNK_ROWS,
 	ARG_CHUNK_BY,
-	ARG_OVERWRITE
+	ARG_OVERWRITE,
+	ARG_HEAP /* only of _zoned.write_heap() */
 };
 
 /* A table that reads the file. */
@@ -147,6 +148,18 @@ finish_reader(const Reader *reader, const char *location)
 	table_close(reader->relation, NoLock);
 }
 
+static WriteResult
+write_as_owner(WriteOptions *options, char *query, Oid table)
+{
+	Relation heap = open_own_heap(table, AccessShareLock);
+	Caller caller = become_owner_for_sql(heap);
+	WriteResult result = write_query(options, query, NULL);
+
+	resume_as(caller);
+	table_close(heap, NoLock);
+	return result;
+}
+
 Datum
 zoned_write(PG_FUNCTION_ARGS)
 {
@@ -172,8 +185,10 @@ zoned_write(PG_FUNCTION_ARGS)
 	options.maps = options.choose_maps ? NIL : parse_maps(PG_GETARG_JSONB_P(ARG_MAPS));
 	options.chunk_rows = PG_ARGISNULL(ARG_CHUNK_ROWS) ? 0 : PG_GETARG_INT32(ARG_CHUNK_ROWS);
 	readers = prepare_readers(&options);
-	result = write_query(&options, text_argument(fcinfo, ARG_QUERY),
-						 text_argument(fcinfo, ARG_CHUNK_BY));
+	result = PG_NARGS() > ARG_HEAP ? write_as_owner(&options, text_argument(fcinfo, ARG_QUERY),
+													PG_GETARG_OID(ARG_HEAP))
+								   : write_query(&options, text_argument(fcinfo, ARG_QUERY),
+												 text_argument(fcinfo, ARG_CHUNK_BY));
 	foreach(cell, readers)
 		finish_reader(lfirst(cell), options.location);
 

@@ -3,8 +3,8 @@
  *	  Tests a zoned table's rows against the constraints that a command has added.
  *
  * PostgreSQL accepts CHECK, NOT NULL, a domain's constraint and a partition's bound for a foreign
- * table without looking at its rows, and then relies on them to skip the table.  So we look.  Each
- * test is a scan for a row that breaks the constraint, which the maps can often answer alone.
+ * table without looking at its rows.  This file finds what a command has added, and has
+ * change/row_checks.c look.
  *
  * A file table may be declared before its files are there, or before its columns fit them.  So we
  * pass over a file that cannot be read, except in a migration of a table that was in use before.
@@ -23,7 +23,6 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -33,73 +32,20 @@
 
 #include "catalog/declaration.h"
 #include "catalog/outside_files.h"
+#include "change/row_checks.h"
 #include "ddl/checks.h"
 #include "ddl/type_users.h"
-#include "plan/quals.h"
-#include "scan/row_reader.h"
-
-typedef struct RowCheck
-{
-	Node *expr; /* must not be false; its Vars have the number 1 */
-	int code;
-	char *message;
-	char *constraint; /* may be NULL */
-} RowCheck;
 
 static void
-add_check(TableChange *change, void *expr, int code, char *message, char *constraint)
+add_check(TableChange *change, RowCheck *check)
 {
-	RowCheck *check = palloc(sizeof(RowCheck));
-
-	*check = (RowCheck){expr, code, message, constraint};
 	change->checks = lappend(change->checks, check);
-}
-
-static void
-add_constraint_check(TableChange *change, Node *expr, char *name)
-{
-	add_check(change, expr, ERRCODE_CHECK_VIOLATION,
-			  psprintf("check constraint \"%s\" of relation \"%s\" is violated by some row", name,
-					   get_rel_name(change->relation)),
-			  name);
-}
-
-static void
-add_bound_check(TableChange *change, List *bound, bool is_default)
-{
-	add_check(
-		change, make_ands_explicit(bound), ERRCODE_CHECK_VIOLATION,
-		psprintf(
-			is_default
-				? "updated partition constraint for default partition \"%s\" would be violated by some row"
-				: "partition constraint of relation \"%s\" is violated by some row",
-			get_rel_name(change->relation)),
-		NULL);
-}
-
-static Var *
-column_var(Oid table, AttrNumber column)
-{
-	Oid type;
-	int32 typmod;
-	Oid collation;
-
-	get_atttypetypmodcoll(table, column, &type, &typmod, &collation);
-	return makeVar(1, column, type, typmod, collation, 0);
 }
 
 void
 note_not_null_check(TableChange *change, AttrNumber column)
 {
-	NullTest *test = makeNode(NullTest);
-
-	test->arg = (Expr *) column_var(change->relation, column);
-	test->nulltesttype = IS_NOT_NULL;
-	add_check(change, test, ERRCODE_NOT_NULL_VIOLATION,
-			  psprintf("column \"%s\" of relation \"%s\" contains null values",
-					   get_attname(change->relation, column, false),
-					   get_rel_name(change->relation)),
-			  NULL);
+	add_check(change, not_null_check(change->relation, column));
 }
 
 /* Puts a column in the place of a domain constraint's VALUE. */
@@ -131,12 +77,13 @@ note_domain_checks(Changes *changes, Oid domain, Node *expr)
 			note_not_null_check(change, use->column);
 		else
 			add_check(
-				change, replace_value(expr, column_var(use->table, use->column)),
-				ERRCODE_CHECK_VIOLATION,
-				psprintf(
-					"column \"%s\" of table \"%s\" contains values that violate the new constraint",
-					get_attname(use->table, use->column, false), get_rel_name(use->table)),
-				NULL);
+				change,
+				make_row_check(
+					replace_value(expr, column_var(use->table, use->column)),
+					ERRCODE_CHECK_VIOLATION,
+					psprintf(
+						"column \"%s\" of table \"%s\" contains values that violate the new constraint",
+						get_attname(use->table, use->column, false), get_rel_name(use->table))));
 	}
 }
 
@@ -159,7 +106,7 @@ note_constraint_checks(Changes *changes, HeapTuple tuple)
 	if (OidIsValid(constraint->contypid))
 		note_domain_checks(changes, constraint->contypid, expr);
 	else if (is_zoned_table(table) && expr != NULL)
-		add_constraint_check(change_of_table(changes, table), expr, name);
+		add_check(change_of_table(changes, table), constraint_check(table, expr, name));
 	else if (is_zoned_table(table) && !change_of_table(changes, table)->is_created)
 		note_not_null_check(change_of_table(changes, table), not_null_constraint_column(tuple));
 }
@@ -184,7 +131,8 @@ note_bound_checks(Changes *changes, Oid partition, bool is_default)
 			NULL, (Node *) map_partition_varattnos(RelationGetPartitionQual(top), 1, leaf, top));
 
 		if (bound != NIL && !PartConstraintImpliedByRelConstraint(leaf, bound))
-			add_bound_check(change_of_table(changes, lfirst_oid(cell)), bound, is_default);
+			add_check(change_of_table(changes, lfirst_oid(cell)),
+					  bound_check(lfirst_oid(cell), bound, is_default));
 		table_close(leaf, NoLock);
 		table_close(top, NoLock);
 	}
@@ -287,30 +235,12 @@ readable_files(Table *table, List *files)
 static bool
 is_broken(Relation relation, const RowCheck *check, List *files, bool is_strict)
 {
-	Table *table = table_create(relation, NULL);
-	BooleanTest *test = makeNode(BooleanTest);
-	Bitmapset *attributes = NULL;
-	bool found;
-
-	/* These may be what is being tested, so the scan must not raise errors of its own for them. */
-	for (int i = 0; i < table->schema->count; i++)
-	{
-		table->schema->columns[i].domain_checks = NULL;
-		table->schema->columns[i].not_null = false;
-	}
-	test->arg = (Expr *) expand_virtual_columns(check->expr, relation);
-	test->booltesttype = IS_FALSE;
-	pull_varattnos((Node *) test, 1, &attributes);
-	schema_keep_only(table->schema, attributes);
-	table->quals = quals_create(list_make1(expression_planner((Expr *) test)),
-								(Scope){1, table->schema}, NULL);
+	Table *table = table_of_breaking_rows(relation, check, NULL);
 
 	if (!table->schema->is_stored)
 		table_set_files(table, is_strict ? list_outside_files(relation, NULL)
 										 : readable_files(table, files));
-	found = row_reader_next(row_reader_create(table, NULL));
-	table_end(table);
-	return found;
+	return has_any_row(table);
 }
 
 static void
@@ -347,15 +277,5 @@ run_checks(Relation relation, const TableChange *change)
 void
 check_new_files(Relation relation, List *files)
 {
-	const TupleConstr *constraints = RelationGetDescr(relation)->constr;
-	List *bound = RelationGetPartitionQual(relation);
-	TableChange change = {RelationGetRelid(relation)};
-
-	if (bound != NIL)
-		add_bound_check(&change, bound, false);
-	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
-		if (constraints->check[i].ccvalid)
-			add_constraint_check(&change, stringToNode(constraints->check[i].ccbin),
-								 pstrdup(constraints->check[i].ccname));
-	run_each(relation, change.checks, files, false);
+	run_each(relation, checks_of_table(relation), files, false);
 }

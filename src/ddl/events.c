@@ -13,14 +13,18 @@
 
 #include "compat.h"
 
+#include "access/genam.h"
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_foreign_server.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
 #include "commands/event_trigger.h"
+#include "commands/extension.h"
 #include "commands/tablecmds.h"
 #include "commands/trigger.h"
 #include "executor/spi.h"
@@ -28,12 +32,14 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "catalog/declaration.h"
 #include "catalog/outside_files.h"
+#include "catalog/owner.h"
 #include "change/guards.h"
 #include "change/unique.h"
 #include "ddl/checks.h"
@@ -41,7 +47,6 @@
 #include "ddl/file_columns.h"
 #include "ddl/migration.h"
 #include "ddl/new_file.h"
-#include "ddl/owner.h"
 #include "ddl/recording.h"
 #include "ddl/storage_table.h"
 #include "ddl/table_options.h"
@@ -98,7 +103,7 @@ zoned_ddl_start(PG_FUNCTION_ARGS)
 }
 
 static void
-set_up_stored_table(Oid table, Oid own_function)
+set_up_stored_table(Oid table)
 {
 	Relation relation = table_open(table, NoLock);
 
@@ -108,7 +113,7 @@ set_up_stored_table(Oid table, Oid own_function)
 	{
 		name_first_columns(relation);
 		check_options_against_columns(relation);
-		create_storage(relation, own_function);
+		create_storage(relation);
 	}
 	table_close(relation, NoLock);
 }
@@ -192,7 +197,7 @@ migrate_stored_table(Relation relation, TableChange *change, const Changes *chan
 
 /* While a dump is restored, the files may not be there yet. */
 static void
-follow_file_options(Relation relation, const TableChange *change, Oid own_function)
+follow_file_options(Relation relation, const TableChange *change)
 {
 	TableOptions options = table_options(change->relation);
 	bool has_moved = has_new_option(change, "file");
@@ -202,7 +207,7 @@ follow_file_options(Relation relation, const TableChange *change, Oid own_functi
 		if (!is_restoring_dump() && can_resolve_location(options.file))
 			check_may_be_writable(relation, resolve_location(options.file));
 		if (options.storage == NULL)
-			start_record(relation, own_function);
+			start_record(relation);
 	}
 	if (has_moved && options.storage != NULL && table_record(relation, NULL) != NULL)
 		follow_new_location(relation);
@@ -220,7 +225,7 @@ migrate_file_table(Relation relation, TableChange *change, const Changes *change
 		adopt_storage(change->relation);
 	else if (change->is_altered && table_options(change->relation).storage != NULL)
 		move_storage_with_table(relation);
-	follow_file_options(relation, change, changes->own_function);
+	follow_file_options(relation, change);
 
 	if (change->is_created)
 		for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
@@ -289,6 +294,39 @@ keep_kind_of_table(const TableChange *change)
 				errhint("Create a table of the other kind, and copy the rows to it."));
 }
 
+/* Each ancestor's tree is within a root's, but with multiple inheritance there are several. */
+static List *
+family_of(Oid table)
+{
+	Relation catalog = table_open(InheritsRelationId, AccessShareLock);
+	List *family = NIL;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	check_stack_depth();
+	ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(table));
+	scan = systable_beginscan(catalog, InheritsRelidSeqnoIndexId, true, NULL, 1, &key);
+	while ((tuple = systable_getnext(scan)) != NULL)
+		family = list_concat(family, family_of(((Form_pg_inherits) GETSTRUCT(tuple))->inhparent));
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return family != NIL ? family : find_all_inheritors(table, NoLock, NULL);
+}
+
+static void
+keep_directories_apart(const TableChange *change)
+{
+	ListCell *cell;
+
+	if (is_restoring_dump() || !(change->has_new_parent || change->has_new_options))
+		return;
+	foreach(cell, find_all_inheritors(change->relation, NoLock, NULL))
+		if (is_zoned_table(lfirst_oid(cell)) && !is_stored_table(lfirst_oid(cell)))
+			check_directory_is_not_shared(lfirst_oid(cell), family_of(lfirst_oid(cell)));
+}
+
 static void
 follow_changes(Changes *changes)
 {
@@ -306,10 +344,11 @@ follow_changes(Changes *changes)
 
 		CHECK_FOR_INTERRUPTS();
 		keep_kind_of_table(change);
+		keep_directories_apart(change);
 		if (get_rel_relkind(change->relation) == RELKIND_RELATION)
 			check_possible_storage(change->relation);
 		else if (is_stored_table(change->relation) && change->is_created)
-			set_up_stored_table(change->relation, changes->own_function);
+			set_up_stored_table(change->relation);
 		else if (is_zoned_table(change->relation))
 			follow_table(change, changes);
 		MemoryContextReset(memory);
@@ -318,12 +357,12 @@ follow_changes(Changes *changes)
 
 /* The validator is not told which server it is asked about. */
 static void
-keep_own_server_plain(const char *name, Oid own_function)
+keep_own_server_plain(const char *name)
 {
 	ForeignServer *server = GetForeignServerByName(name, false);
 
 	if (server->options != NIL && getExtensionOfObject(ForeignServerRelationId, server->serverid) ==
-									  getExtensionOfObject(ProcedureRelationId, own_function))
+									  get_extension_oid("zoned_fdw", false))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("server \"%s\" cannot have options", name),
 				errdetail("It belongs to the extension, so a dump would not keep them."),
@@ -340,14 +379,12 @@ zoned_ddl_end(PG_FUNCTION_ARGS)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(changes->memory);
 
-		changes->own_function = fcinfo->flinfo->fn_oid;
 		follow_changes(changes);
 		MemoryContextSwitchTo(caller);
 		changes_discard(changes);
 	}
 	if (IsA(statement, AlterForeignServerStmt))
-		keep_own_server_plain(((AlterForeignServerStmt *) statement)->servername,
-							  fcinfo->flinfo->fn_oid);
+		keep_own_server_plain(((AlterForeignServerStmt *) statement)->servername);
 	if (IsA(statement, GrantStmt))
 		keep_storage_private((GrantStmt *) statement);
 

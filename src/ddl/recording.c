@@ -16,6 +16,7 @@
 
 #include "catalog/outside_files.h"
 #include "change/guards.h"
+#include "change/row_checks.h"
 #include "ddl/recording.h"
 #include "ddl/storage_table.h"
 #include "store/location.h"
@@ -80,7 +81,12 @@ static void
 record_listed_file(void *arg)
 {
 	Listing *listing = arg;
+	MemoryContext caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "zoned file", ALLOCSET_DEFAULT_SIZES));
 
+	/* Scans trust a recorded file. */
+	vet_file(listing->relation, file_open(listing->file, OPEN_NOW));
+	MemoryContextDelete(MemoryContextSwitchTo(caller));
 	record_file(listing->relation, last_part(listing->file->name), listing->file);
 }
 
@@ -99,18 +105,21 @@ record_present_files(Relation relation, bool made_too)
 			 (made_too && file_name_is_made(last_part(listing.file->name)))) &&
 			!try_reading(record_listed_file, &listing) &&
 			location_kind(listing.file->name, listing.file->role) != LOCATION_ABSENT)
-			ereport(WARNING, errmsg("could not read zoned file \"%s\", so it is not recorded",
-									listing.file->name));
+			ereport(
+				WARNING,
+				errmsg(
+					"zoned file \"%s\" is unreadable or does not fit its table, so it is not recorded",
+					listing.file->name));
 	}
 }
 
 void
-claim_files(Relation relation, Oid own_function)
+claim_files(Relation relation)
 {
 	Claim claim;
 
 	if (table_record(relation, NULL) == NULL)
-		create_storage(relation, own_function);
+		create_storage(relation);
 	claim = record_claim(table_record(relation, NULL));
 	if (!claim.is_ours)
 		record_set_claim(table_record(relation, NULL), claim.tag);
@@ -120,9 +129,9 @@ claim_files(Relation relation, Oid own_function)
 
 /* A dump of release 1.0 declares its writable tables as a user would, but it makes a copy. */
 void
-start_record(Relation relation, Oid own_function)
+start_record(Relation relation)
 {
-	create_storage(relation, own_function);
+	create_storage(relation);
 	if (!is_restoring_dump())
 		record_set_claim(table_record(relation, NULL), 0);
 }

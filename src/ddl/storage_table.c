@@ -49,6 +49,7 @@
 #include "catalog/declaration.h"
 #include "ddl/storage_table.h"
 #include "ddl/table_options.h"
+#include "store/ledger.h"
 #include "store/storage.h"
 
 static void
@@ -232,12 +233,11 @@ choose_name(Relation table, const char *suffix, Oid relation, Oid other_schema)
 
 /* Not by SQL, which would need the right to use the extension's schema. */
 static void
-create_guard(Oid storage, Oid own_function)
+create_guard(Oid storage)
 {
-	Oid function =
-		GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("_zoned_guard_storage"),
-						PointerGetDatum(buildoidvector(NULL, 0)),
-						ObjectIdGetDatum(get_func_namespace(own_function)));
+	Oid function = GetSysCacheOid3(
+		PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("_zoned_guard_storage"),
+		PointerGetDatum(buildoidvector(NULL, 0)), ObjectIdGetDatum(extension_schema()));
 	CreateTrigStmt *statement = makeNode(CreateTrigStmt);
 
 	statement->trigname = "zoned_guard";
@@ -248,7 +248,7 @@ create_guard(Oid storage, Oid own_function)
 }
 
 void
-create_storage(Relation table, Oid own_function)
+create_storage(Relation table)
 {
 	Oid schema = RelationGetNamespace(table);
 	char *name = choose_name(table, "zoned", InvalidOid, schema);
@@ -272,7 +272,7 @@ create_storage(Relation table, Oid own_function)
 	/* Another event trigger may have given it an owner. */
 	ATExecChangeOwner(storage, owner_of(RelationGetRelid(table)), true, AccessExclusiveLock);
 	CommandCounterIncrement();
-	create_guard(storage, own_function);
+	create_guard(storage);
 	set_table_option(RelationGetRelid(table), "storage", name);
 	tie_together(RelationGetRelid(table), storage);
 	if (table_options(RelationGetRelid(table)).tablespace != NULL)

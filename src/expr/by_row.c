@@ -17,6 +17,7 @@
 #include "optimizer/optimizer.h"
 
 #include "expr/node.h"
+#include "expr/safety.h"
 #include "settings.h"
 #include "types/builder.h"
 
@@ -31,6 +32,7 @@ typedef struct RowEvaluator
 	ColumnSet *columns;
 	TupleTableSlot *slot;
 	bool is_by_entry;
+	bool can_fail;
 
 	/* A uint32 for each entry of the dictionary, and one more for null. */
 	ByteBuffer memos;
@@ -75,11 +77,31 @@ by_row_prepare(VectorExpr *node)
 	by_row->is_by_entry = by_row->columns->count == 1 && zoned_enable_vector_filter &&
 						  !contain_volatile_functions((Node *) node->expr) &&
 						  !contain_subplans((Node *) node->expr);
+	by_row->can_fail = !expr_cannot_fail((Node *) node->expr);
 	by_row->memos = by_row->codes = by_row->nulls = BUFFER_IN(context->memory);
 	if (node->type != NULL)
 		by_row->results = builder_create(node->type);
 	node->by_row = by_row;
 	MemoryContextSwitchTo(caller);
+}
+
+void
+by_row_release(VectorExpr *node)
+{
+	RowEvaluator *by_row = node->by_row;
+
+	buffer_free(&by_row->memos);
+	buffer_free(&by_row->codes);
+	buffer_free(&by_row->nulls);
+	by_row->memos_dictionary = 0;
+	if (by_row->results != NULL)
+		builder_release(by_row->results);
+}
+
+static inline RowGuard *
+guard_of(const VectorExpr *node)
+{
+	return node->by_row->can_fail ? node->context->guard : NULL;
 }
 
 /* The one column's values if they are coded and worth remembering results for, else NULL. */
@@ -89,7 +111,7 @@ coded_column(const VectorExpr *node)
 	VectorInput *input = node->context->input;
 	const Vector *values;
 
-	if (!node->by_row->is_by_entry)
+	if (!node->by_row->is_by_entry || guard_of(node) != NULL)
 		return NULL;
 	values = input->column(input, node->by_row->columns->columns[0], true);
 	return values->codes != NULL ? values : NULL;
@@ -114,11 +136,14 @@ static inline Datum
 evaluate_row(const VectorExpr *node, uint32 i, bool *isnull)
 {
 	ExprContext *executor = node->context->executor;
+	RowGuard *guard = guard_of(node);
 
 	if (node->context->executor_calls != NULL)
 		(*node->context->executor_calls)++;
 	executor->ecxt_scantuple = node->by_row->slot;
 	input_fill_slot(node->context->input, node->by_row->columns, i, executor->ecxt_scantuple);
+	if (guard != NULL)
+		return guard->evaluate(guard, i, node->by_row->state, executor, isnull);
 	return ExecEvalExpr(node->by_row->state, executor, isnull);
 }
 

@@ -216,10 +216,17 @@ evaluate_choice(VectorExpr *base, const uint64 *skip, bool may_be_coded)
 	return result;
 }
 
+static void
+release_choice(VectorExpr *base)
+{
+	owned_release(&((ChoiceNode *) base)->result);
+	buffer_free(&((ChoiceNode *) base)->row_scales);
+}
+
 VectorExpr *
 make_choice_node(EvalContext *context, Expr *expr, ChoiceKind kind, List *inputs)
 {
-	static const NodeMethods methods = {.evaluate = evaluate_choice};
+	static const NodeMethods methods = {.evaluate = evaluate_choice, .release = release_choice};
 	ChoiceNode *node = node_create(sizeof(ChoiceNode), &methods, context, expr, inputs);
 
 	node->kind = kind;

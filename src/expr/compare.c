@@ -151,7 +151,7 @@ select_comparison(VectorExpr *node, Outcomes wanted, uint64 *bits)
 VectorExpr *
 make_comparison_node(EvalContext *context, OpExpr *call, List *inputs)
 {
-	static const NodeMethods methods = {NULL, evaluate_boolean, select_comparison};
+	static const NodeMethods methods = {NULL, evaluate_boolean, select_comparison, release_boolean};
 	ComparisonNode *node =
 		node_create(sizeof(ComparisonNode), &methods, context, (Expr *) call, inputs);
 

@@ -28,6 +28,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
+#include "codec/intern.h"
 #include "expr/functions.h"
 #include "expr/node.h"
 #include "expr/paths.h"
@@ -162,12 +163,30 @@ parts_of_nullif(const NullIfExpr *call)
 					  makeNullConst(call->opresulttype, -1, call->opcollid), first);
 }
 
+/*
+ * The tests of a simple CASE or a NULLIF each have a copy of its operand.  Kernels compute that
+ * once, but the executor would do so for each test.  It is then better given the whole.
+ */
+static bool
+repeats_work_by_row(const Expr *expr, List *inputs)
+{
+	const Node *operand = IsA(expr, CaseExpr)	  ? (Node *) ((CaseExpr *) expr)->arg
+						  : IsA(expr, NullIfExpr) ? linitial(((NullIfExpr *) expr)->args)
+												  : NULL;
+
+	for (int i = 0; operand != NULL && i + 1 < list_length(inputs); i += 2)
+		if (!vector_expr_is_safe(list_nth(inputs, i)) && !IsA(operand, Var))
+			return true;
+	return false;
+}
+
 static VectorExpr *
 try_choice(EvalContext *context, Expr *expr, const ValueType *type)
 {
 	const MinMaxExpr *extreme = (MinMaxExpr *) expr;
 	ChoiceKind kind = CHOICE_CASE;
 	List *parts = NIL;
+	List *inputs;
 
 	if (!is_native(type))
 		return NULL;
@@ -185,12 +204,14 @@ try_choice(EvalContext *context, Expr *expr, const ValueType *type)
 		kind = extreme->op == IS_GREATEST ? CHOICE_GREATEST : CHOICE_LEAST;
 		parts = extreme->args;
 	}
-	return parts != NIL ? make_choice_node(context, expr, kind, compile_each(context, parts))
-						: NULL;
+	if (parts == NIL)
+		return NULL;
+	inputs = compile_each(context, parts);
+	return repeats_work_by_row(expr, inputs) ? NULL : make_choice_node(context, expr, kind, inputs);
 }
 
 static VectorExpr *
-compile_node(EvalContext *context, Expr *expr)
+compile_anew(EvalContext *context, Expr *expr)
 {
 	const ValueType *type =
 		value_type_create(exprType((Node *) expr), -1, exprCollation((Node *) expr));
@@ -213,9 +234,34 @@ compile_node(EvalContext *context, Expr *expr)
 	return node;
 }
 
+/* An expression that stands in several places, as the operand of a CASE does, gets one node. */
+static VectorExpr *
+compile_node(EvalContext *context, Expr *expr)
+{
+	VectorExpr *node;
+	int id;
+
+	if (IsA(expr, Var) || IsA(expr, Const))
+		return compile_anew(context, expr);
+	if (context->compiled == NULL)
+		context->compiled = interner_create(context->memory);
+	id = (int) intern_int(context->compiled, (int64) (uintptr_t) expr);
+	if (id < list_length(context->values))
+		return list_nth(context->values, id);
+
+	context->values = lappend(context->values, NULL);
+	node = compile_anew(context, expr);
+	lfirst(list_nth_cell(context->values, id)) = node;
+	return node;
+}
+
 VectorExpr *
 compile_value(EvalContext *context, Expr *expr)
 {
+	/* Its caller holds on to its vectors, so it shares no node with the caller's other values. */
+	if (context->compiled != NULL)
+		interner_reset(context->compiled);
+	context->values = NIL;
 	return compile_node(context, use_path_columns(&context->scope, expr));
 }
 

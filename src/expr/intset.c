@@ -4,7 +4,7 @@
  *
  * Integers, floats, dates, times and scaled numerics all sort as int64, so any
  * comparison with any type comes down to intervals.  Where the edge is not
- * obvious, a binary search asks PostgreSQL's own comparison function for it.
+ * obvious, edge_search.c asks PostgreSQL's own comparison function for it.
  */
 #include "postgres.h"
 
@@ -18,22 +18,16 @@
 
 #include "codec/kernels.h"
 #include "expr/clock.h"
-#include "expr/intset.h"
+#include "expr/edge_search.h"
 #include "types/decimal.h"
 #include "types/value.h"
 
 /* Past this many keys, a hash table beats comparing with each. */
 #define SHORT_LIST 12
 
-/* Wide enough that one past either end of int64 can be said. */
-typedef struct Edges
-{
-	int128 first; /* the least value that is not below the key */
-	int128 past;  /* the least that is above it */
-} Edges;
-
 typedef struct Search
 {
+	EdgeSearch base;
 	const IntComparison *comparison;
 	FmgrInfo cast;
 	FmgrInfo compare;
@@ -41,8 +35,9 @@ typedef struct Search
 } Search;
 
 static int
-compare_with_key(Search *search, int64 value, Datum key)
+compare_with_key(EdgeSearch *base, int64 value, Datum key)
 {
+	Search *search = (Search *) base;
 	const IntComparison *comparison = search->comparison;
 	Datum datum = comparison->column_type == NUMERICOID
 					  ? decimal_to_numeric(value, comparison->scale)
@@ -53,36 +48,16 @@ compare_with_key(Search *search, int64 value, Datum key)
 	return DatumGetInt32(FunctionCall2(&search->compare, datum, key));
 }
 
-/* The least value in [low, past) that compares as at least "sign" with the key, or past. */
-static int128
-search_edge(Search *search, int128 low, int128 past, Datum key, int sign)
-{
-	while (low < past)
-	{
-		int128 middle = low + (past - low) / 2;
-
-		if (compare_with_key(search, (int64) middle, key) >= sign)
-			past = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
 static Edges
-search_edges(Search *search, int64 low, int64 high, Datum key)
+search_between(Search *search, int64 low, int64 high, Datum key)
 {
-	Edges edges;
-
 	if (!OidIsValid(search->compare.fn_oid))
 	{
 		fmgr_info(search->comparison->compare, &search->compare);
 		if (OidIsValid(search->comparison->cast))
 			fmgr_info(search->comparison->cast, &search->cast);
 	}
-	edges.first = search_edge(search, low, (int128) high + 1, key, 0);
-	edges.past = search_edge(search, edges.first, (int128) high + 1, key, 1);
-	return edges;
+	return search_edges(&search->base, (Interval64){low, high}, key);
 }
 
 /* Among date, timestamp and timestamptz, where the time zone has a say. */
@@ -115,7 +90,8 @@ datetime_edges(Search *search, Datum key, Edges *edges)
 		clock_changes_near(session_timezone, day * USECS_PER_DAY))
 		search->slack = DAYS_IN_DOUBT * USECS_PER_DAY;
 
-	*edges = search_edges(search, (day - DAYS_IN_DOUBT) * unit, (day + DAYS_IN_DOUBT) * unit, key);
+	*edges =
+		search_between(search, (day - DAYS_IN_DOUBT) * unit, (day + DAYS_IN_DOUBT) * unit, key);
 	return true;
 }
 
@@ -136,7 +112,7 @@ find_edges(Search *search, Datum key, Edges *edges)
 		else if (comparison->strategy == BTEqualStrategyNumber)
 			*edges = (Edges){0, 0};
 		else
-			*edges = search_edges(search, PG_INT64_MIN, PG_INT64_MAX, key);
+			*edges = search_between(search, PG_INT64_MIN, PG_INT64_MAX, key);
 	}
 	else if ((type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID) &&
 			 (comparison->key_type != type || OidIsValid(comparison->cast)))
@@ -145,7 +121,7 @@ find_edges(Search *search, Datum key, Edges *edges)
 	{
 		int64 most = type == INT2OID ? PG_INT16_MAX : type == INT4OID ? PG_INT32_MAX : PG_INT64_MAX;
 
-		*edges = search_edges(search, -most - 1, most, key);
+		*edges = search_between(search, -most - 1, most, key);
 	}
 	else
 	{
@@ -221,7 +197,7 @@ IntSet *
 intset_create(const IntComparison *comparison)
 {
 	IntSet *set = palloc0(sizeof(IntSet));
-	Search search = {.comparison = comparison};
+	Search search = {{compare_with_key, comparison->key_type}, comparison};
 
 	set->intervals = palloc_extended(comparison->nkeys * sizeof(Interval64), MCXT_ALLOC_HUGE);
 	for (int i = 0; i < comparison->nkeys; i++)
@@ -237,6 +213,18 @@ intset_create(const IntComparison *comparison)
 	intset_merge(set);
 	if (comparison->strategy == BTEqualStrategyNumber)
 		list_points(set, comparison->nkeys);
+	return set;
+}
+
+IntSet *
+intset_copy(const IntSet *original)
+{
+	IntSet *set = memcpy(palloc(sizeof(IntSet)), original, sizeof(IntSet));
+	size_t size = set->count * sizeof(Interval64);
+
+	set->intervals = memcpy(palloc_extended(size, MCXT_ALLOC_HUGE), original->intervals, size);
+	if (set->points != NULL)
+		list_points(set, (int) interner_count(original->points));
 	return set;
 }
 

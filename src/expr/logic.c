@@ -36,6 +36,10 @@ typedef struct ConnectiveNode
 {
 	BooleanNode boolean;
 	bool is_and;
+
+	/* Once it has been asked for nulls: the rows that are false, and then those that are true. */
+	uint64 (*known)[BATCH_WORDS];
+	BatchStamp known_for;
 } ConnectiveNode;
 
 typedef struct TruthTestNode
@@ -68,6 +72,12 @@ evaluate_boolean(VectorExpr *node, const uint64 *skip, bool may_be_coded)
 	if (kernels->count_bits(owned->vector.nulls, count) == 0)
 		owned->vector.nulls = NULL;
 	return &owned->vector;
+}
+
+void
+release_boolean(VectorExpr *node)
+{
+	owned_release(&((BooleanNode *) node)->values);
 }
 
 static bool
@@ -202,7 +212,8 @@ select_match(VectorExpr *base, Outcomes wanted, uint64 *bits)
 VectorExpr *
 make_match_node(EvalContext *context, Matcher *matcher, bool is_shared, VectorExpr *operand)
 {
-	static const NodeMethods methods = {prepare_match, evaluate_boolean, select_match};
+	static const NodeMethods methods = {prepare_match, evaluate_boolean, select_match,
+										release_boolean};
 	MatchNode *node = node_create(sizeof(MatchNode), &methods, context, matcher->condition->expr,
 								  operand != NULL ? list_make1(operand) : NIL);
 
@@ -231,26 +242,37 @@ select_true_or_false(VectorExpr *node, Outcomes wanted, uint64 *bits)
 	return true;
 }
 
-/* The rows for which it is null are found as those for which it is neither true nor false. */
+/*
+ * The rows for which it is null are found as those for which it is neither true nor false.  That
+ * asks each input twice, so we keep the answers, or nested tests for nulls would double the work at
+ * every level.
+ */
 static bool
-select_connective(VectorExpr *node, Outcomes wanted, uint64 *bits)
+select_connective(VectorExpr *base, Outcomes wanted, uint64 *bits)
 {
-	uint32 count = node->context->input->count;
-	Outcomes marked = wanted & CAN_BE_NULL ? wanted ^ ANY_OUTCOME : wanted;
-	uint64 false_bits[BATCH_WORDS];
+	ConnectiveNode *node = (ConnectiveNode *) base;
+	uint32 count = base->context->input->count;
+	bool wants_null = (wanted & CAN_BE_NULL) != 0;
+	Outcomes marked = wants_null ? wanted ^ ANY_OUTCOME : wanted;
 
-	if (!(marked & CAN_BE_TRUE))
-		bitmap_fill(bits, count, false);
-	else if (!select_true_or_false(node, CAN_BE_TRUE, bits))
-		return false;
-
-	if (marked & CAN_BE_FALSE)
+	if (marked != CAN_BE_TRUE && marked != CAN_BE_FALSE &&
+		!is_present_batch(base->context, node->known_for))
 	{
-		if (!select_true_or_false(node, CAN_BE_FALSE, false_bits))
+		if (node->known == NULL)
+			node->known = MemoryContextAlloc(base->context->memory, 2 * sizeof(*node->known));
+		if (!select_true_or_false(base, CAN_BE_FALSE, node->known[false]) ||
+			!select_true_or_false(base, CAN_BE_TRUE, node->known[true]))
 			return false;
-		(void) bitmap_union(bits, false_bits, count, bits);
+		node->known_for = present_batch(base->context);
 	}
-	if (wanted & CAN_BE_NULL)
+
+	if (is_present_batch(base->context, node->known_for))
+		for (size_t i = 0; i < BITMAP_WORDS(count); i++)
+			bits[i] = (marked & CAN_BE_TRUE ? node->known[true][i] : 0) |
+					  (marked & CAN_BE_FALSE ? node->known[false][i] : 0);
+	else if (!select_true_or_false(base, marked, bits))
+		return false;
+	if (wants_null)
 		bitmap_invert(bits, count);
 	return true;
 }
@@ -258,7 +280,7 @@ select_connective(VectorExpr *node, Outcomes wanted, uint64 *bits)
 VectorExpr *
 make_connective_node(EvalContext *context, Expr *expr, bool is_and, List *inputs)
 {
-	static const NodeMethods methods = {NULL, evaluate_boolean, select_connective};
+	static const NodeMethods methods = {NULL, evaluate_boolean, select_connective, release_boolean};
 	ConnectiveNode *node = node_create(sizeof(ConnectiveNode), &methods, context, expr, inputs);
 
 	Assert(node->boolean.base.is_safe);
@@ -276,7 +298,7 @@ select_truth_test(VectorExpr *node, Outcomes wanted, uint64 *bits)
 VectorExpr *
 make_truth_test_node(EvalContext *context, Expr *expr, TruthTable table, VectorExpr *input)
 {
-	static const NodeMethods methods = {NULL, evaluate_boolean, select_truth_test};
+	static const NodeMethods methods = {NULL, evaluate_boolean, select_truth_test, release_boolean};
 	TruthTestNode *node =
 		node_create(sizeof(TruthTestNode), &methods, context, expr, list_make1(input));
 
@@ -315,7 +337,7 @@ select_flag(VectorExpr *node, Outcomes wanted, uint64 *bits)
 VectorExpr *
 make_flag_node(EvalContext *context, VectorExpr *operand)
 {
-	static const NodeMethods methods = {NULL, evaluate_boolean, select_flag};
+	static const NodeMethods methods = {NULL, evaluate_boolean, select_flag, release_boolean};
 
 	Assert(operand->is_safe);
 	return node_create(sizeof(BooleanNode), &methods, context, operand->expr, list_make1(operand));

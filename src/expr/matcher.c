@@ -21,8 +21,8 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "expr/known_sets.h"
 #include "expr/matcher.h"
-#include "expr/rising.h"
 #include "types/builder.h"
 
 /*
@@ -166,9 +166,7 @@ make_intset(Matcher *matcher, int scale)
 		.keys = matcher->keys,
 		.nkeys = matcher->nkeys};
 
-	if (matcher->condition->rising != NULL)
-		return rising_intset(matcher->condition->rising, &comparison);
-	return intset_create(&comparison);
+	return intset_of_keys(matcher->condition->rising, &comparison, matcher->value);
 }
 
 /* Returns whether the list has a null. */

@@ -28,7 +28,21 @@ node_create(Size size, const NodeMethods *methods, EvalContext *context, Expr *e
 		node->inputs[i] = list_nth(inputs, i);
 		node->is_safe &= node->inputs[i]->is_safe;
 	}
+	context->nodes = lappend(context->nodes, node);
 	return node;
+}
+
+void
+node_release(VectorExpr *node)
+{
+	node->latest_for = (BatchStamp){0};
+	owned_release(&node->flat);
+	if (node->digits != NULL)
+		builder_release(node->digits);
+	if (node->by_row != NULL)
+		by_row_release(node);
+	if (node->methods->release != NULL)
+		node->methods->release(node);
 }
 
 /* Parameters and the time zone may differ from one scan to the next. */
@@ -62,15 +76,31 @@ flatten(VectorExpr *node, const Vector *values)
 	return vector_flatten(&node->flat, node->context->memory, values);
 }
 
+/*
+ * Several nodes may share an input, as the tests of "CASE x WHEN" share x, and one node may ask for
+ * its input twice.  If each asked anew, every level of nesting would multiply the work.
+ */
+static const Vector *
+run_kernels(VectorExpr *node, const uint64 *skip, bool may_be_coded)
+{
+	bool is_reusable = node->is_safe && node->ninputs > 0;
+
+	if (is_reusable && is_present_batch(node->context, node->latest_for) &&
+		(node->latest != NULL || skip == NULL))
+		return node->latest;
+	node->latest = node_prepare(node) ? node->methods->evaluate(node, skip, may_be_coded) : NULL;
+	node->latest_for = skip == NULL ? present_batch(node->context) : (BatchStamp){0};
+	return node->latest;
+}
+
 static const Vector *
 compute(VectorExpr *node, const uint64 *skip, bool may_be_coded, bool may_give_up)
 {
-	const Vector *values = NULL;
+	const Vector *values;
 
 	Assert(node->type != NULL && node->context->input->count > 0);
 	check_stack_depth();
-	if (node_prepare(node))
-		values = node->methods->evaluate(node, skip, may_be_coded);
+	values = run_kernels(node, skip, may_be_coded);
 	if (values == NULL && may_give_up)
 		return NULL;
 	if (values == NULL)
@@ -153,4 +183,13 @@ int
 vector_expr_column(const VectorExpr *expr)
 {
 	return expr->column;
+}
+
+void
+eval_context_release(EvalContext *context)
+{
+	ListCell *cell;
+
+	foreach(cell, context->nodes)
+		node_release(lfirst(cell));
 }

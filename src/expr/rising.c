@@ -3,7 +3,7 @@
  *	  Which values of a column can satisfy a comparison of a function that keeps their order.
  *
  * Bounds say nothing of "date_trunc('day', ts) = '2026-01-17'" as it stands.  But the function
- * never falls, so the times that satisfy it form one interval, and a binary search finds its ends.
+ * never falls, so the times that satisfy it form one interval, and a search finds its ends.
  * The search calls PostgreSQL's own functions, so it needs no knowledge of units or calendars.
  *
  * It keeps to a "domain" of values for which no function can raise an error.  All others count as
@@ -24,6 +24,7 @@
 #include "utils/timestamp.h"
 
 #include "expr/clock.h"
+#include "expr/edge_search.h"
 #include "expr/functions.h"
 #include "expr/rising.h"
 #include "types/value.h"
@@ -53,6 +54,7 @@ typedef struct Step
 
 typedef struct Chain
 {
+	EdgeSearch search;
 	int count;
 	Step steps[MAX_STEPS]; /* the outermost first */
 	Oid column_type;
@@ -73,22 +75,12 @@ size_of(const Const *constant)
 {
 	const Interval *interval;
 
-	switch (constant->consttype)
-	{
-		case INTERVALOID:
-			interval = DatumGetIntervalP(constant->constvalue);
-			return interval->month != 0 ? NAN
-										: fabs((double) interval->day) +
-											  fabs((double) interval->time / USECS_PER_DAY);
-		case NUMERICOID:
-			return DatumGetFloat8(
-				DirectFunctionCall1(numeric_float8_no_overflow, constant->constvalue));
-		case FLOAT4OID:
-		case FLOAT8OID:
-			return key_to_float(datum_to_int(constant->consttype, constant->constvalue));
-		default:
-			return (double) datum_to_int(constant->consttype, constant->constvalue);
-	}
+	if (constant->consttype != INTERVALOID)
+		return approximate_value(constant->consttype, constant->constvalue);
+	interval = DatumGetIntervalP(constant->constvalue);
+	if (interval->month != 0)
+		return NAN;
+	return fabs((double) interval->day) + fabs((double) interval->time / USECS_PER_DAY);
 }
 
 static bool
@@ -192,7 +184,7 @@ read_chain(Chain *chain, Expr *expr)
 {
 	Oid type;
 
-	*chain = (Chain){0};
+	*chain = (Chain){.count = 0};
 	while (!IsA(expr, Var))
 	{
 		Step *step = &chain->steps[chain->count];
@@ -235,6 +227,24 @@ domain_of(const Chain *chain)
 	return (Interval64){-most, most};
 }
 
+/*
+ * Does a step that starts from this time meet a change of clocks?  An interval's days are added in
+ * local time, and its hours only afterwards.  So what counts is also where the days alone lead.
+ */
+static bool
+meets_clock_change(const Step *step, TimestampTz from)
+{
+	int64 days = 0;
+
+	if (step->call.known.ordering == RISES_BY_SUM ||
+		step->call.known.ordering == RISES_BY_DIFFERENCE)
+		days = DatumGetIntervalP(constant_at(step, 1)->constvalue)->day;
+	if (step->call.known.ordering == RISES_BY_DIFFERENCE)
+		days = -days;
+	return clock_changes_near(step->zone, from) ||
+		   (days != 0 && clock_changes_near(step->zone, from + days * USECS_PER_DAY));
+}
+
 /* Also notes whether the value comes near a clock change on its way, if that is asked. */
 static Datum
 apply_chain(Chain *chain, int64 value, bool *is_in_doubt)
@@ -246,44 +256,24 @@ apply_chain(Chain *chain, int64 value, bool *is_in_doubt)
 	{
 		Step *step = &chain->steps[k];
 		int nargs = list_length(step->call.arguments);
-		bool looks = is_in_doubt != NULL && step->zone != NULL;
 
 		InitFunctionCallInfoData(*fcinfo, &step->function, nargs, InvalidOid, NULL, NULL);
 		for (int i = 0; i < nargs; i++)
 			fcinfo->args[i] =
 				(NullableDatum){i == step->varying ? datum : constant_at(step, i)->constvalue};
-		if (looks)
-			*is_in_doubt |= clock_changes_near(step->zone, DatumGetTimestampTz(datum));
+		if (is_in_doubt != NULL && step->zone != NULL)
+			*is_in_doubt |= meets_clock_change(step, DatumGetTimestampTz(datum));
 		datum = FunctionCallInvoke(fcinfo);
-
-		/* Days are added in local time, so what counts is also where they lead. */
-		if (looks && step->call.known.kernel == NULL)
-			*is_in_doubt |= clock_changes_near(step->zone, DatumGetTimestampTz(datum));
 	}
 	return datum;
 }
 
-/*
- * Finds the least value whose result is at least the key (if "sign" is 0), or is above it (if 1).
- * Returns one past the domain if there is none.
- */
-static int128
-search_edge(Chain *chain, Interval64 domain, Datum key, int sign)
+static int
+compare_result(EdgeSearch *search, int64 value, Datum key)
 {
-	int128 low = domain.low;
-	int128 past = (int128) domain.high + 1;
+	Chain *chain = (Chain *) search;
 
-	while (low < past)
-	{
-		int128 middle = low + (past - low) / 2;
-		Datum result = apply_chain(chain, (int64) middle, NULL);
-
-		if (DatumGetInt32(FunctionCall2(&chain->compare, result, key)) >= sign)
-			past = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return DatumGetInt32(FunctionCall2(&chain->compare, apply_chain(chain, value, NULL), key));
 }
 
 /* How far from an edge the true one may be. */
@@ -303,15 +293,16 @@ add_key(IntSet *set, Chain *chain, Interval64 domain, int strategy, Datum key)
 {
 	int128 low = domain.low;
 	int128 past = (int128) domain.high + 1;
+	Edges edges = search_edges(&chain->search, domain, key);
 
 	if (strategy >= BTEqualStrategyNumber)
 	{
-		low = search_edge(chain, domain, key, strategy == BTGreaterStrategyNumber);
+		low = strategy == BTGreaterStrategyNumber ? edges.past : edges.first;
 		low -= slack_at(chain, domain, low);
 	}
 	if (strategy <= BTEqualStrategyNumber)
 	{
-		past = search_edge(chain, domain, key, strategy != BTLessStrategyNumber);
+		past = strategy == BTLessStrategyNumber ? edges.first : edges.past;
 		past += slack_at(chain, domain, past);
 	}
 	if (low < past)
@@ -331,6 +322,7 @@ rising_intset(Expr *function, const IntComparison *comparison)
 	if (!read_chain(&chain, function))
 		return NULL;
 	domain = domain_of(&chain);
+	chain.search = (EdgeSearch){compare_result, comparison->key_type};
 	fmgr_info(comparison->compare, &chain.compare);
 	for (int k = 0; k < chain.count; k++)
 		fmgr_info(chain.steps[k].call.known.oid, &chain.steps[k].function);

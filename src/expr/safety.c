@@ -10,6 +10,7 @@
 
 #include "compat.h"
 
+#include "access/transam.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -90,7 +91,7 @@ can_fail(Node *node, bool *ignores_extremes)
 	if (node == NULL)
 		return false;
 	if (*ignores_extremes && (IsA(node, OpExpr) || IsA(node, FuncExpr)) &&
-		fails_only_at_extremes((Expr *) node))
+		fails_only_at_extremes((Expr *) node) && contain_var_clause(node))
 		return expression_tree_walker(node, can_fail, ignores_extremes);
 	switch (nodeTag(node))
 	{
@@ -133,6 +134,33 @@ bool
 expr_fails_only_at_extremes(Node *expr)
 {
 	return !can_fail(expr, &(bool){true});
+}
+
+static bool
+is_not_built_in(Oid function, void *unused)
+{
+	return function >= FirstGenbkiObjectId || func_volatile(function) == PROVOLATILE_VOLATILE;
+}
+
+/* The built-in functions that run queries or look up objects take or give types such as xml. */
+static bool
+does_more_than_compute(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, SubPlan) || IsA(node, CoerceToDomain))
+		return true;
+	if (!IsA(node, List) && !IsA(node, CaseWhen) &&
+		value_type_create(exprType(node), -1, InvalidOid)->form == FORM_TEXT)
+		return true;
+	return check_functions_in_node(node, is_not_built_in, NULL) ||
+		   expression_tree_walker(node, does_more_than_compute, NULL);
+}
+
+bool
+expr_only_computes(Node *expr)
+{
+	return !does_more_than_compute(expr, NULL);
 }
 
 /* Not contain_nonstrict_functions(), which overlooks that NULL = ALL ('{}') is true. */

@@ -91,10 +91,18 @@ evaluate_fixed_node(VectorExpr *base, const uint64 *skip, bool may_be_coded)
 	return &node->flat.vector;
 }
 
+static void
+release_fixed(VectorExpr *base)
+{
+	owned_release(&((FixedNode *) base)->repeated);
+	owned_release(&((FixedNode *) base)->flat);
+}
+
 VectorExpr *
 make_fixed_node(EvalContext *context, Expr *expr)
 {
-	static const NodeMethods methods = {.prepare = prepare_fixed, .evaluate = evaluate_fixed_node};
+	static const NodeMethods methods = {
+		.prepare = prepare_fixed, .evaluate = evaluate_fixed_node, .release = release_fixed};
 	VectorExpr *node = node_create(sizeof(FixedNode), &methods, context, expr, NIL);
 
 	node->is_fixed = true;
@@ -183,6 +191,16 @@ evaluate_call(VectorExpr *base, const uint64 *skip, bool may_be_coded)
 	return node->kernel->apply(&node->call, node->vectors, nulls);
 }
 
+static void
+release_call(VectorExpr *base)
+{
+	CallNode *node = (CallNode *) base;
+
+	owned_release(&node->call.result);
+	buffer_free(&node->call.scratch);
+	owned_release(&node->entries);
+}
+
 static int
 find_lone_input(const VectorExpr *node)
 {
@@ -202,7 +220,8 @@ find_lone_input(const VectorExpr *node)
 VectorExpr *
 make_call_node(EvalContext *context, Expr *expr, Call call, List *inputs)
 {
-	static const NodeMethods methods = {.prepare = prepare_call, .evaluate = evaluate_call};
+	static const NodeMethods methods = {
+		.prepare = prepare_call, .evaluate = evaluate_call, .release = release_call};
 	CallNode *node = node_create(sizeof(CallNode), &methods, context, expr, inputs);
 	int varying = call.known.kernel->varying_argument;
 	ListCell *cell;

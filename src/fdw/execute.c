@@ -16,21 +16,24 @@
 #include "access/htup_details.h"
 #include "access/parallel.h"
 #include "executor/executor.h"
-#include "fdw/siblings.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "aggregate/aggregate_scan.h"
 #include "aggregate/first_rows.h"
 #include "catalog/handover.h"
 #include "change/modification.h"
+#include "change/row_checks.h"
 #include "expr/paths.h"
 #include "fdw/callbacks.h"
 #include "fdw/execute.h"
 #include "fdw/explain.h"
+#include "fdw/idle_scans.h"
 #include "fdw/join_keys_node.h"
 #include "fdw/row_id.h"
+#include "fdw/siblings.h"
 #include "scan/ordered.h"
 #include "scan/parallel.h"
 #include "settings.h"
@@ -38,8 +41,18 @@
 /* What a row with a whole document is taken to need in its batch. */
 #define DOCUMENT_BYTES 2048
 
+typedef enum RunState
+{
+	RUN_NEW,
+	RUN_FETCHING, /* within a fetch, whose quals may run other scans */
+	RUN_PAUSED,
+	RUN_FINISHED
+} RunState;
+
 typedef struct Execution
 {
+	RunState state;
+	BufferHolder holder;
 	ScanPlan plan;
 	ZonedScan *scan;
 	AggregateScan *aggregate;
@@ -101,18 +114,17 @@ bytes_per_row(const Schema *schema, const ColumnSet *output)
 }
 
 static void
-begin_scan(ForeignScanState *node, int flags)
+set_up_scan(ForeignScanState *node, Execution *execution)
 {
 	ForeignScan *plan = (ForeignScan *) node->ss.ps.plan;
-	Execution *execution = palloc0(sizeof(Execution));
 	Table *table = table_create(node->ss.ss_currentRelation, node->ss.ps.state->es_snapshot);
 	const ExecRowMark *mark = ExecFindRowMark(node->ss.ps.state, plan->scan.scanrelid, true);
 
 	if (mark != NULL && mark->markType == ROW_MARK_EXCLUSIVE)
 		keep_files_in_place(table->relation, node->ss.ps.state);
-	node->fdw_state = execution;
 	execution->plan = plan_read(plan, table->schema);
 	table->quals = execution->plan.quals;
+	table->vet_file = vet_file;
 	take_over_files(table, execution->plan.handover);
 	execution->scan = scan_create(table, &node->ss.ps);
 	if (!execution->plan.may_be_left_out && execution->plan.key_source == NO_KEY_SOURCE &&
@@ -141,6 +153,44 @@ begin_scan(ForeignScanState *node, int flags)
 		execution->slot = make_row_slot(table->schema);
 	execution->limits = ExecInitExprList(execution->plan.limits, &node->ss.ps);
 	execution->needs_tuple = plan->fsSystemCol && !execution->ordered;
+}
+
+/*
+ * A scan whose parameters have changed will be restarted before it is asked for a row.  An ordered
+ * scan has copies of its rows, so it needs no buffers between two fetches either.
+ */
+static bool
+release_if_idle(void *arg)
+{
+	ForeignScanState *node = arg;
+	Execution *execution = node->fdw_state;
+
+	if (execution->state == RUN_FETCHING ||
+		(execution->state == RUN_PAUSED && node->ss.ps.chgParam == NULL &&
+		 execution->ordered == NULL))
+		return false;
+	if (execution->aggregate != NULL)
+		aggregate_release(execution->aggregate);
+	if (execution->first_rows != NULL)
+		first_rows_restart(execution->first_rows);
+	if (execution->ordered != NULL)
+		ordered_release(execution->ordered);
+	scan_release(execution->scan);
+	return true;
+}
+
+static void
+begin_scan(ForeignScanState *node, int flags)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "zoned scan", ALLOCSET_SMALL_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	Execution *execution = node->fdw_state = palloc0(sizeof(Execution));
+
+	execution->holder = (BufferHolder){memory, release_if_idle, node};
+	holder_join_query(&execution->holder, node->ss.ps.state);
+	set_up_scan(node, execution);
+	MemoryContextSwitchTo(caller);
 }
 
 /* Makes a heap tuple with invented system columns: it is frozen, and its ctid is its row number. */
@@ -227,11 +277,23 @@ iterate_scan(ForeignScanState *node)
 {
 	Execution *execution = node->fdw_state;
 	BucketUsage before = bucket_usage;
-	TupleTableSlot *slot = execution->aggregate ? aggregate_next(execution->aggregate)
-						   : execution->ordered ? next_ordered_row(node, execution)
-						   : execution->feed	? feed_rows(node, execution)
-												: next_row(node, execution);
+	TupleTableSlot *slot;
 
+	if (unlikely(execution->state == RUN_FINISHED))
+		return ExecClearTuple(node->ss.ss_ScanTupleSlot);
+	if (unlikely(execution->state == RUN_NEW))
+		holder_start_run(&execution->holder);
+
+	execution->state = RUN_FETCHING;
+	slot = execution->aggregate ? aggregate_next(execution->aggregate)
+		   : execution->ordered ? next_ordered_row(node, execution)
+		   : execution->feed	? feed_rows(node, execution)
+								: next_row(node, execution);
+	execution->state = slot != NULL ? RUN_PAUSED : RUN_FINISHED;
+
+	/* An ordered scan that was made to free its buffers has gone to look for more rows. */
+	if (unlikely(!execution->holder.has_buffers) && execution->scan->file != NULL)
+		holder_start_run(&execution->holder);
 	if (unlikely(execution->scan->counters != NULL))
 		scan_count_requests(execution->scan, &before);
 	return slot ? slot : ExecClearTuple(node->ss.ss_ScanTupleSlot);
@@ -280,6 +342,10 @@ rescan(ForeignScanState *node)
 {
 	Execution *execution = node->fdw_state;
 
+	/* If the last run was cut short, as by EXISTS or LIMIT, this one may want few rows too. */
+	if (execution->state == RUN_PAUSED && !execution->aggregate && execution->plan.nkeys == 0)
+		batch_start_small(execution->scan->batch);
+	execution->state = RUN_NEW;
 	scan_restart(execution->scan);
 	if (execution->aggregate != NULL)
 		aggregate_restart(execution->aggregate);
@@ -315,6 +381,7 @@ estimate_shared(ForeignScanState *node, ParallelContext *context)
 	BucketUsage before = bucket_usage;
 	Size size = shared_size(scan_of(node)->table);
 
+	table_vet_files(scan_of(node)->table);
 	scan_count_requests(scan_of(node), &before);
 	return size;
 }
@@ -354,6 +421,7 @@ reinitialize_shared(ForeignScanState *node, ParallelContext *context, void *memo
 static void
 initialize_worker(ForeignScanState *node, shm_toc *contents, void *memory)
 {
+	scan_of(node)->table->vet_file = NULL; /* the leader has seen to that */
 	scan_of(node)->shared = shared_attach(scan_of(node)->table, memory);
 }
 

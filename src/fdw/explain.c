@@ -16,6 +16,7 @@
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 
+#include "aggregate/kind.h"
 #include "catalog/outside_files.h"
 #include "fdw/ancestors.h"
 #include "fdw/explain.h"
@@ -175,7 +176,8 @@ show_outputs(const Explanation *explanation, const char *label, List *outputs, b
 	{
 		Node *output = copyObject((Node *) lfirst(cell));
 
-		if (IsA(output, Aggref) != aggregates)
+		if (IsA(output, Aggref) != aggregates ||
+			(aggregates && ((Aggref *) output)->aggtransno == DEFERRED_ERROR_TRANSNO))
 			continue;
 		if (aggregates)
 			((Aggref *) output)->aggsplit = AGGSPLIT_SIMPLE; /* the label says PARTIAL once */

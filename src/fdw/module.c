@@ -49,14 +49,6 @@ _PG_init(void)
 	modification_init();
 }
 
-static bool
-analyze_table(Relation relation, AcquireSampleRowsFunc *sampler, BlockNumber *pages)
-{
-	*sampler = sample_rows;
-	*pages = sample_pages(relation);
-	return true;
-}
-
 Datum
 zoned_fdw_handler(PG_FUNCTION_ARGS)
 {

@@ -204,9 +204,11 @@ zoned_fdw_validator(PG_FUNCTION_ARGS)
 	/* Version 1.0 lacks the event triggers on which stored tables depend. */
 	if (catalog == ForeignTableRelationId && !has_file &&
 		strcmp(function_extension_version(fcinfo->flinfo->fn_oid), "1.0") == 0)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("a zoned table without the option \"file\" needs version 1.1 of zoned_fdw"),
-				errhint("Run \"ALTER EXTENSION zoned_fdw UPDATE\"."));
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg(
+				"a zoned table without the option \"file\" needs version 1.1 or later of zoned_fdw"),
+			errhint("Run \"ALTER EXTENSION zoned_fdw UPDATE\"."));
 	if (missing_null != NULL && option_is_on(missing_null) && find_option(options, "missing_value"))
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("options \"missing_value\" and \"missing_null\" cannot be used together"));

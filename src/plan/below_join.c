@@ -12,12 +12,18 @@
  * The best join order for a few groups is not that for many rows.  So we have PostgreSQL search
  * again, with a stand-in for the facts that has only our path.  Its search knows only of columns,
  * so we add the partial states to what each join returns afterwards.
+ *
+ * The scan also sees rows that the joins will drop.  Where those could overflow, each group carries
+ * its error through the joins: see aggregate/deferral.c.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
@@ -31,6 +37,7 @@
 #include "utils/selfuncs.h"
 
 #include "aggregate/kind.h"
+#include "catalog/private_functions.h"
 #include "expr/equality.h"
 #include "expr/functions.h"
 #include "expr/rising.h"
@@ -48,8 +55,9 @@
 typedef struct Facts
 {
 	Pushdown pushdown;
-	List *columns; /* the keys that are Vars */
-	List *extras;  /* the other keys, and the partial aggregates as the joins return them */
+	List *columns;		/* the keys that are Vars */
+	List *extras;		/* the other keys, and the partial aggregates as the joins return them */
+	Oid raise_deferred; /* where errors are deferred, the function for the last of the extras */
 } Facts;
 
 /*
@@ -109,8 +117,7 @@ can_be_facts(PlannerInfo *root, const RelOptInfo *rel, List *aggregates)
 	return true;
 }
 
-/* With no aggregates to vouch for, only a table that is on the right of no join can be the facts.
- */
+/* With no aggregates to vouch for, a table on the right of a join cannot be the facts. */
 static bool
 is_nullable(PlannerInfo *root, const RelOptInfo *rel)
 {
@@ -135,10 +142,7 @@ find_facts(PlannerInfo *root, List *aggregates)
 	return best;
 }
 
-/*
- * The scan also sees rows that the joins would have dropped, so nothing there may fail for ordinary
- * values.  The sums themselves could overflow for extreme ones anyway.
- */
+/* Deferring an error is slow, so nothing that the scan computes may fail for ordinary values. */
 static bool
 can_aggregate_early(const Aggref *aggref)
 {
@@ -253,6 +257,56 @@ can_mark_nullable(const Facts *facts, List *aggregates)
 	return true;
 }
 
+/* Sums of integers, and of numerics with a precision, are kept in types that they cannot fill. */
+static bool
+can_overflow(const Aggref *aggref)
+{
+	ListCell *cell;
+
+	foreach(cell, aggref->args)
+	{
+		Node *argument = (Node *) lfirst_node(TargetEntry, cell)->expr;
+		Oid type = exprType(argument);
+		bool is_narrow = type == BOOLOID || type == INT2OID || type == INT4OID || type == INT8OID ||
+						 (type == NUMERICOID && exprTypmod(argument) >= 0);
+
+		if (!expr_cannot_fail(argument) ||
+			(aggregate_kind(aggref) != NULL && aggregate_kind(aggref)->add_may_fail && !is_narrow))
+			return true;
+	}
+	return !expr_cannot_fail((Node *) aggref->aggfilter);
+}
+
+static bool
+needs_deferral(const Facts *facts, List *aggregates)
+{
+	ListCell *cell;
+
+	foreach(cell, aggregates)
+		if (can_overflow(lfirst(cell)))
+			return true;
+	return !expr_cannot_fail((Node *) facts->extras);
+}
+
+/* NULL if the extension's SQL objects are too old to have it. */
+static Aggref *
+make_deferred_error(Facts *facts)
+{
+	Aggref *aggref = makeNode(Aggref);
+
+	facts->raise_deferred = find_private_function("raise_deferred");
+	facts->pushdown.defers_errors = true;
+	aggref->aggfnoid = find_private_function("deferred_error");
+	aggref->aggtype = aggref->aggtranstype = TEXTOID;
+	aggref->aggcollid = DEFAULT_COLLATION_OID;
+	aggref->aggstar = true;
+	aggref->aggkind = AGGKIND_NORMAL;
+	aggref->aggsplit = AGGSPLIT_INITIAL_SERIAL;
+	aggref->aggno = aggref->aggtransno = DEFERRED_ERROR_TRANSNO;
+	aggref->location = -1;
+	return OidIsValid(aggref->aggfnoid) && OidIsValid(facts->raise_deferred) ? aggref : NULL;
+}
+
 static bool
 plan_facts(Facts *facts, List *keys, List *aggregates)
 {
@@ -267,6 +321,12 @@ plan_facts(Facts *facts, List *keys, List *aggregates)
 	foreach(cell, keys)
 		if (!add_group_key(facts, lfirst(cell)))
 			return false;
+	if (needs_deferral(facts, aggregates))
+	{
+		aggregates = lappend(list_copy(aggregates), make_deferred_error(facts));
+		if (llast(aggregates) == NULL)
+			return false;
+	}
 
 	pushdown->input_target = copy_pathtarget(pushdown->partial_target);
 	add_new_columns_to_pathtarget(pushdown->input_target,
@@ -362,16 +422,28 @@ search_again(PlannerInfo *root, RelOptInfo *stand_in, List *extras)
 static Path *
 return_partial_target(const Pushdown *above, const Facts *facts, RelOptInfo *top)
 {
-	PathTarget *target = copy_pathtarget(above->partial_target);
+	PathTarget *names = copy_pathtarget(above->partial_target);
+	PathTarget *target;
 	ListCell *cell;
 	ListCell *extra;
 
+	/* No one reads this column, but computing it raises the error of a group that has come through.
+	 */
+	if (facts->pushdown.defers_errors)
+		add_column_to_pathtarget(names,
+								 (Expr *) makeFuncExpr(facts->raise_deferred, TEXTOID,
+													   list_make1(llast(facts->extras)),
+													   DEFAULT_COLLATION_OID, DEFAULT_COLLATION_OID,
+													   COERCE_EXPLICIT_CALL),
+								 0);
+
+	target = copy_pathtarget(names);
 	foreach(extra, facts->extras)
 		foreach(cell, target->exprs)
 			if (IsA(lfirst(extra), PlaceHolderVar) &&
 				equal(lfirst_node(PlaceHolderVar, extra)->phexpr, lfirst(cell)))
 				lfirst(cell) = lfirst(extra);
-	return project_as(above->root, top, top->cheapest_total_path, target, above->partial_target);
+	return project_as(above->root, top, top->cheapest_total_path, target, names);
 }
 
 void

@@ -112,6 +112,20 @@ can_compute(Aggref *aggref)
 	return true;
 }
 
+/*
+ * From PostgreSQL 18, an output can be like a key in all but being nulled by the grouping sets that
+ * lack the key.  An Agg node may take the one for the other, and only it can say when it does.
+ */
+static bool
+resembles_key(Node *node, const Design *design)
+{
+	for (int i = 0; i < list_length(design->plan.key_refs); i++)
+		if (equal(without_grouping_nulls(design->root, node),
+				  without_grouping_nulls(design->root, list_nth(design->plan.outputs, i))))
+			return true;
+	return false;
+}
+
 /* Adds an expression's aggregates to the outputs.  Returns true if it needs what we cannot give. */
 static bool
 collect_outputs(Node *node, Design *design)
@@ -129,7 +143,8 @@ collect_outputs(Node *node, Design *design)
 			design->unknown = lappend(design->unknown, node);
 		return !can_compute((Aggref *) node);
 	}
-	return IsA(node, Var) || expression_tree_walker(node, collect_outputs, design);
+	return IsA(node, Var) || resembles_key(node, design) ||
+		   expression_tree_walker(node, collect_outputs, design);
 }
 
 /*
@@ -437,14 +452,14 @@ find_limit(Design *design)
 	}
 }
 
+/* Finds what to compute beside the keys, and from which columns.  Returns false if we cannot. */
 static bool
-make_design(Design *design, List *tlist)
+collect_work(Design *design)
 {
-	List *sets = design->root->parse->groupingSets;
 	Node *outputs;
 	ListCell *cell;
 
-	if (!collect_keys(design, tlist) || collect_outputs((Node *) design->target->exprs, design) ||
+	if (collect_outputs((Node *) design->target->exprs, design) ||
 		collect_outputs((Node *) design->having, design))
 		return false;
 	outputs = (Node *) design->plan.outputs;
@@ -454,8 +469,18 @@ make_design(Design *design, List *tlist)
 	foreach(cell, design->tables)
 		if (!can_repeat_scan(design->root, lfirst(cell)))
 			return false;
-
 	set_pathtarget_cost_width(design->root, design->columns);
+	return true;
+}
+
+static bool
+make_design(Design *design, List *tlist)
+{
+	List *sets = design->root->parse->groupingSets;
+	ListCell *cell;
+
+	if (!collect_keys(design, tlist) || !collect_work(design))
+		return false;
 	foreach(cell, sets != NIL ? sets : list_make1(design->plan.key_refs))
 		add_set(design, lfirst(cell));
 	design->holders = aggregates_that_hold(design->plan.outputs);
@@ -492,6 +517,23 @@ add_complete_paths(const Pushdown *pushdown, List *clauses, List *tlist)
 	add_partial_path(output, make_path(&design, workers));
 	add_path(output, (Path *) create_gather_path(design.root, output, path, path->pathtarget, NULL,
 												 &(double){path->rows * (workers + 1)}));
+}
+
+Path *
+make_deferring_path(const Pushdown *pushdown, RelOptInfo *table, PathTarget *target)
+{
+	Design design = {pushdown->root,
+					 table,
+					 table,
+					 list_make1(table),
+					 pushdown->clauses,
+					 target,
+					 .columns = create_empty_pathtarget()};
+
+	if (!collect_keys(&design, make_tlist_from_pathtarget(target)) || !collect_work(&design))
+		return NULL;
+	add_set(&design, design.plan.key_refs);
+	return make_path(&design, 0);
 }
 
 /* Not equal(), since a key's columns may be marked as nulled by the grouping. */

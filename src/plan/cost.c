@@ -2,7 +2,7 @@
  * cost.c
  *	  The costs of a scan's parts, in the planner's units.
  *
- * The constants below are measured by "make bench-costs", which prints each beside the
+ * The constants below are measured by "make bench PARTS=costs", which prints each beside the
  * value here.  It takes cpu_operator_cost to be what that stands for in plans on a heap,
  * so the planner can weigh our paths against any other.  Reading, checking and unpacking
  * a page's worth of our bytes takes about as long as seq_page_cost stands for.
@@ -40,6 +40,9 @@
 /* Putting a value in a slot: one that is passed by value, or one that must be copied. */
 #define DATUM_COST (0.5 * cpu_operator_cost)
 #define COPIED_DATUM_COST (2.1 * cpu_operator_cost)
+
+/* Making a datum of a value that is stored in its text form, by the type's input function. */
+#define TEXT_FORM_COST (25 * cpu_operator_cost)
 
 /* Handing a row to a qual that has no kernel, besides the qual's own cost. */
 #define ROW_FILTER_COST (2.1 * cpu_operator_cost)
@@ -117,6 +120,14 @@ value_cost(const RelOptInfo *rel, int index)
 	return column->form >= FORM_STRING && column->distinct > FEW_VALUES ? STRING_COST : VECTOR_COST;
 }
 
+static Cost
+datum_cost(const ColumnEstimate *column)
+{
+	if (column->form == FORM_TEXT)
+		return TEXT_FORM_COST;
+	return column->form <= FORM_FLOAT ? DATUM_COST : COPIED_DATUM_COST;
+}
+
 Cost
 cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Quals *quals)
 {
@@ -148,7 +159,8 @@ cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Quals *quals)
 	pull_varattnos((Node *) quals->exprs, rel->relid, &attributes);
 	for (int i = 0; i < estimate_of(rel)->ncolumns; i++)
 		if (bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, attributes))
-			cost += page_cost_per_row(rel, i) + value_cost(rel, i);
+			cost += page_cost_per_row(rel, i) + value_cost(rel, i) +
+					(estimate_of(rel)->columns[i].form == FORM_TEXT ? TEXT_FORM_COST : 0);
 	for (int i = 0; i < table->schema->npaths; i++)
 		if (bms_is_member(table->schema->count + i + 1 - FirstLowInvalidHeapAttributeNumber,
 						  attributes))
@@ -190,7 +202,7 @@ cost_returning(const RelOptInfo *rel, double rows)
 
 	for (int i = 0; i < estimate->ncolumns; i++)
 		if (is_needed(estimate, i))
-			per_row += estimate->columns[i].form <= FORM_FLOAT ? DATUM_COST : COPIED_DATUM_COST;
+			per_row += datum_cost(&estimate->columns[i]);
 	return rows * per_row;
 }
 

@@ -37,6 +37,7 @@
 #include "plan/estimate.h"
 #include "plan/quals.h"
 #include "plan/selectivity.h"
+#include "plan/table_sample.h"
 #include "settings.h"
 
 /* The most files whose maps are read.  The others are estimated from their footers alone. */
@@ -470,9 +471,12 @@ reset_columns(Estimate *estimate)
 {
 	for (int i = 0; i < estimate->ncolumns; i++)
 	{
+		const TableColumn *column = &estimate->table->schema->columns[i];
+
+		/* An enum's labels are looked up once, so it costs what a string does. */
 		estimate->columns[i] = EMPTY_COLUMN_ESTIMATE;
-		if (estimate->table->schema->columns[i].name != NULL)
-			estimate->columns[i].form = estimate->table->schema->columns[i].type->form;
+		if (column->name != NULL)
+			estimate->columns[i].form = column->type->is_enum ? FORM_STRING : column->type->form;
 	}
 }
 
@@ -504,17 +508,6 @@ guess_remote_size(PlannerInfo *root, RelOptInfo *rel, Relation relation)
 	estimate->remote_files = 1;
 }
 
-/* PostgreSQL refuses the clause on a foreign table, but ignores it on a foreign partition. */
-static void
-refuse_sampling(PlannerInfo *root, RelOptInfo *rel, Relation relation)
-{
-	if (planner_rt_fetch(rel->relid, root)->tablesample != NULL)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot use TABLESAMPLE on zoned table \"%s\"",
-					   RelationGetRelationName(relation)),
-				errhint("Use a condition such as \"random() < 0.01\" instead."));
-}
-
 void
 estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 {
@@ -522,7 +515,7 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 	Estimate *estimate = palloc0(sizeof(Estimate));
 	MemoryContext caller;
 
-	refuse_sampling(root, rel, relation);
+	add_sampling_qual(root, rel);
 	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &estimate->attributes);
 	estimate->has_system_columns =
 		has_system_columns((Node *) rel->reltarget->exprs, rel->relid) ||

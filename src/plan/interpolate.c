@@ -167,7 +167,8 @@ interpolate(Statistic *bounds, Leaf *leaf, Range rows)
 		const Run *min = statistic_run(bounds, zone);
 		const Run *max = statistic_run(bounds->partner, zone);
 
-		sum += min->present && max->present && min->zones.start == max->zones.start
+		sum += run_describes(min, zone) && run_describes(max, zone) &&
+					   min->zones.start == max->zones.start
 				   ? share_of_zone(leaf, min->values, max->values, zone - min->zones.start)
 				   : 0.5;
 	}

@@ -18,6 +18,8 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
+#include "utils/array.h"
+#include "utils/float.h"
 #include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
@@ -31,6 +33,9 @@
 /* A float that is cast to numeric keeps 15 digits, so it moves by less than these factors. */
 #define SLIGHTLY_LESS "0.9999999999999"
 #define SLIGHTLY_MORE "1.0000000000001"
+
+/* In a longer list of floats, neighbours share a range. */
+#define MOST_RANGES 64
 
 /*
  * Where every row's text is that of an integer, equal numbers have equal texts.  Returns the key as
@@ -97,23 +102,64 @@ next_to_float(Expr *key, Oid smaller_or_larger)
 		InvalidOid, COERCE_EXPLICIT_CALL);
 }
 
-/* Many numbers round to one float, so these tests are a little wider than the comparison. */
+/* Many numbers round to one float, so these tests are a little wider.  Either end may be NULL. */
 static List *
-tests_for_float(const Condition *comparison, Var *numbers)
+tests_for_range(Var *numbers, Expr *least, Expr *greatest)
 {
 	List *tests = NIL;
 
-	if (comparison->is_list)
-		return NIL;
-	if (comparison->strategy >= BTEqualStrategyNumber)
-		tests = lappend(
-			tests, compare_column(numbers, BTGreaterEqualStrategyNumber,
-								  next_to_float(comparison->argument, F_NUMERIC_SMALLER), false));
-	if (comparison->strategy <= BTEqualStrategyNumber)
+	if (least != NULL)
+		tests = lappend(tests, compare_column(numbers, BTGreaterEqualStrategyNumber,
+											  next_to_float(least, F_NUMERIC_SMALLER), false));
+	if (greatest != NULL)
 		tests = lappend(tests, compare_column(numbers, BTLessEqualStrategyNumber,
-											  next_to_float(comparison->argument, F_NUMERIC_LARGER),
-											  false));
+											  next_to_float(greatest, F_NUMERIC_LARGER), false));
 	return tests;
+}
+
+static int
+compare_floats(const void *a, const void *b)
+{
+	return float8_cmp_internal(DatumGetFloat8(*(const Datum *) a),
+							   DatumGetFloat8(*(const Datum *) b));
+}
+
+static Expr *
+make_float(Datum value)
+{
+	return (Expr *) makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8), value, false, true);
+}
+
+static List *
+tests_for_float_list(Var *numbers, Expr *argument)
+{
+	const Const *list = (Const *) eval_const_expressions(NULL, cast_to(FLOAT8ARRAYOID, argument));
+	List *ranges = NIL;
+	Datum *keys;
+	int count;
+
+	if (!IsA(list, Const) || list->constisnull ||
+		array_contains_nulls(DatumGetArrayTypeP(list->constvalue)))
+		return NIL;
+	deconstruct_array(DatumGetArrayTypeP(list->constvalue), FLOAT8OID, sizeof(float8), true,
+					  TYPALIGN_DOUBLE, &keys, NULL, &count);
+	qsort(keys, count, sizeof(Datum), compare_floats);
+	for (int i = 0, step = count / MOST_RANGES + 1; i < count; i += step)
+		ranges = lappend(
+			ranges, make_andclause(tests_for_range(numbers, make_float(keys[i]),
+												   make_float(keys[Min(i + step, count) - 1]))));
+	return ranges != NIL ? list_make1(make_orclause(ranges)) : NIL;
+}
+
+static List *
+tests_for_float(const Condition *comparison, Var *numbers)
+{
+	Expr *key = comparison->argument;
+
+	if (comparison->is_list)
+		return tests_for_float_list(numbers, key);
+	return tests_for_range(numbers, comparison->strategy >= BTEqualStrategyNumber ? key : NULL,
+						   comparison->strategy <= BTEqualStrategyNumber ? key : NULL);
 }
 
 /* Is the operand a cast of a path's text, or of its jsonb, to a number? */
@@ -139,6 +185,7 @@ tests_implied_by_cast(const Scope *scope, Expr *expr)
 	CastTests tests = {0};
 	PathColumn path;
 	Var *column;
+	Expr *digits;
 
 	if (comparison == NULL || comparison->kind != CONDITION_COMPARE || comparison->is_negated ||
 		!find_cast_path(scope, comparison, &path))
@@ -155,9 +202,9 @@ tests_implied_by_cast(const Scope *scope, Expr *expr)
 		comparison->is_list));
 
 	path.form = AS_DIGITS;
-	if (comparison->strategy == BTEqualStrategyNumber && digits_of_key(comparison) != NULL &&
-		(column = path_variable(scope, path)) != NULL)
-		tests.of_digits = compare_column(column, BTEqualStrategyNumber,
-										 (Node *) digits_of_key(comparison), comparison->is_list);
+	digits = comparison->strategy == BTEqualStrategyNumber ? digits_of_key(comparison) : NULL;
+	if (digits != NULL && (column = path_variable(scope, path)) != NULL)
+		tests.of_digits =
+			compare_column(column, BTEqualStrategyNumber, (Node *) digits, comparison->is_list);
 	return tests;
 }

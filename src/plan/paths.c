@@ -46,15 +46,20 @@ assumed_loops(PlannerInfo *root, const RelOptInfo *rel)
 	return root->parent_root != NULL && !bms_is_empty(pull_paramids(quals)) ? SUBQUERY_LOOPS : 1;
 }
 
+/*
+ * A scan filters a batch before it returns the first row.  That decides whether EXISTS is better
+ * run for each outer row, or hashed.
+ */
 static Path *
 make_plain_path(PlannerInfo *root, RelOptInfo *rel)
 {
 	const Estimate *estimate = estimate_of(rel);
-	Cost startup = cost_opening(rel, assumed_loops(root, rel)) + rel->baserestrictcost.startup;
+	Cost opening = cost_opening(rel, assumed_loops(root, rel)) + rel->baserestrictcost.startup;
+	Cost first_batch = Min(estimate->scanned, BATCH_ROWS) * estimate->filter_cost;
 
 	return (Path *) make_scan_path(
-		root, rel, NULL, rel->rows, startup,
-		startup + cost_scan(rel, estimate->filter_cost, estimate->scanned, rel->rows), NIL,
+		root, rel, NULL, rel->rows, opening + first_batch,
+		opening + cost_scan(rel, estimate->filter_cost, estimate->scanned, rel->rows), NIL,
 		rel->lateral_relids, NIL);
 }
 

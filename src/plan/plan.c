@@ -195,6 +195,24 @@ may_stop_early(const PlannerInfo *root)
 	return false;
 }
 
+/*
+ * PostgreSQL chooses between running a sub-select for each row and hashing it by the number of rows
+ * that the node returns.  Ours may return one group for a million rows, so we scale the costs.
+ */
+static Node *
+scale_subplan_calls(Node *node, double *factor)
+{
+	AlternativeSubPlan *choice;
+	ListCell *cell;
+
+	if (node == NULL || !IsA(node, AlternativeSubPlan))
+		return expression_tree_mutator(node, scale_subplan_calls, factor);
+	choice = copyObject((AlternativeSubPlan *) node);
+	foreach(cell, choice->subplans)
+		lfirst_node(SubPlan, cell)->per_call_cost *= *factor;
+	return (Node *) choice;
+}
+
 /* The clauses come in the order that security and cost demand, and keep it. */
 ForeignScan *
 plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, List *tlist,
@@ -241,6 +259,9 @@ plan_create(PlannerInfo *root, RelOptInfo *rel, Oid table, ForeignPath *path, Li
 	/* The planner may have passed a physical tlist, but this scan returns groups. */
 	if (aggregating)
 		tlist = make_tlist_from_pathtarget(path->path.pathtarget);
+	if (aggregating && contain_subplans((Node *) own_quals))
+		own_quals = (List *) scale_subplan_calls((Node *) own_quals,
+												 &(double){rel->rows / path->path.rows});
 
 	private = list_make5(keys, makeInteger(list_length(own_quals)), set_to_list(attributes),
 						 untrusted, left_to_plan);

@@ -21,6 +21,7 @@
 #include "optimizer/prep.h"
 #include "optimizer/tlist.h"
 
+#include "plan/complete_path.h"
 #include "plan/cost.h"
 #include "plan/groups.h"
 #include "plan/partial.h"
@@ -113,6 +114,8 @@ aggregate_table(const void *arg, RelOptInfo *table, bool shared)
 				   : make_aggregating_path(pushdown->root, table, target, groups,
 										   shared ? workers_for(table) : 0);
 
+	if (pushdown->defers_errors)
+		return shared ? NULL : make_deferring_path(pushdown, table, target);
 	if (shared)
 		scan = table->partial_pathlist ? linitial(table->partial_pathlist) : NULL;
 	if (scan == NULL || scan->param_info != NULL || unordered_strategy(pushdown) == AGG_MIXED)

@@ -66,7 +66,7 @@ struct RemoteObject
 	const Place *place;
 	CacheKey key;
 	CacheKey pass;
-	bool has_pass;
+	uint32 pass_time;
 };
 
 /* Each has a memory context of its own. */
@@ -78,6 +78,7 @@ typedef struct Fetch
 	ObjectVersion version; /* that was asked for */
 	CacheKey key;
 	CacheKey pass;
+	uint32 sent_at;
 	bool uses_cache;
 	bool is_collected; /* it has come whole, and has been put in the cache */
 	bool was_read;
@@ -141,9 +142,23 @@ locate(RemoteObject *object)
 	object->pass = cache_key(
 		psprintf("pass %d %s %s %s %s", object->uses_cache, or_empty(place->credentials.key_id),
 				 or_empty(place->credentials.secret), or_empty(place->credentials.token), name));
-	object->has_pass = object->uses_cache && cache_attach() != 0 && cache_has_pass(object->pass);
+	if (object->uses_cache && cache_attach() != 0)
+		object->pass_time = cache_pass_time(object->pass);
 	object->place = place;
 	MemoryContextSwitchTo(caller);
+}
+
+/* What the bucket allowed a while ago, it may refuse by now. */
+static bool
+is_recent(uint32 then)
+{
+	return (uint32) time(NULL) - then < (uint32) zoned_cache_recheck_seconds;
+}
+
+static bool
+has_pass(const RemoteObject *object)
+{
+	return object->uses_cache && is_recent(object->pass_time);
 }
 
 static void
@@ -205,7 +220,8 @@ find_fetch(const RemoteObject *object, uint64 offset)
 	{
 		Fetch *fetch = dlist_container(Fetch, node, iter.cur);
 
-		if (fetch->bytes.start <= offset && offset < fetch->bytes.end && is_fetch_of(fetch, object))
+		if (fetch->bytes.start <= offset && offset < fetch->bytes.end &&
+			is_fetch_of(fetch, object) && (!fetch->was_read || is_recent(fetch->sent_at)))
 			return fetch;
 	}
 	return NULL;
@@ -244,7 +260,7 @@ collect_fetches(const Fetch *awaited)
 			cache_write(fetch->key, fetch->bytes.start, fetch->request->reply.len,
 						fetch->request->reply.body);
 			if (fetch->pass.name != latest_pass)
-				cache_give_pass(fetch->pass);
+				cache_give_pass(fetch->pass, fetch->sent_at);
 			latest_pass = fetch->pass.name;
 		}
 	}
@@ -299,6 +315,7 @@ send_fetch(const RemoteObject *object, Range bytes, bool is_needed)
 					 .version = {pstrdup(object->version.etag), object->version.size},
 					 .key = object->key,
 					 .pass = object->pass,
+					 .sent_at = (uint32) time(NULL),
 					 .uses_cache = object->uses_cache};
 	request_send(fetch->request);
 	dlist_push_tail(&pool->fetches, &fetch->node);
@@ -323,7 +340,7 @@ fetch_ranges(const RemoteObject *object, const Range *ranges, size_t count)
 			const Fetch *earlier = find_fetch(object, next);
 
 			CHECK_FOR_INTERRUPTS();
-			if (object->has_pass && next / SLAB_BYTES != slab)
+			if (has_pass(object) && next / SLAB_BYTES != slab)
 				cached = cache_blocks(object->key, slab = next / SLAB_BYTES);
 			if (earlier != NULL)
 				next = TYPEALIGN64(CACHE_BLOCK_BYTES, earlier->bytes.end) - CACHE_BLOCK_BYTES;
@@ -452,7 +469,7 @@ wait_for_fetch(RemoteObject *object, Fetch *fetch)
 		return REMOTE_REPLACED;
 	if (object->version.etag[0] == '\0' && got.etag[0] != '\0')
 		object->version.etag = MemoryContextStrdup(GetMemoryChunkContext(object), got.etag);
-	object->has_pass = object->uses_cache;
+	object->pass_time = Max(object->pass_time, fetch->sent_at);
 	return REMOTE_READ;
 }
 
@@ -471,7 +488,7 @@ remote_read(RemoteObject *object, uint64 offset, size_t len, char *dest)
 		RemoteResult result;
 
 		taken = Min(len, SLAB_BYTES - offset % SLAB_BYTES);
-		if (fetch == NULL && object->has_pass && cache_read(object->key, offset, taken, dest))
+		if (fetch == NULL && has_pass(object) && cache_read(object->key, offset, taken, dest))
 		{
 			bucket_usage.cache_hits++;
 			continue;
@@ -479,7 +496,7 @@ remote_read(RemoteObject *object, uint64 offset, size_t len, char *dest)
 
 		/* The cache may have just its first block. */
 		taken = Min(len, CACHE_BLOCK_BYTES - offset % CACHE_BLOCK_BYTES);
-		if (fetch == NULL && object->has_pass && cache_read(object->key, offset, taken, dest))
+		if (fetch == NULL && has_pass(object) && cache_read(object->key, offset, taken, dest))
 			continue;
 		if (fetch == NULL)
 			fetch = fetch_missed(object, offset, len);
@@ -511,7 +528,8 @@ remote_drop_cache(void)
 uint64
 remote_epoch(void)
 {
-	uint64 parts[] = {cache_attach(), places_version(), (uint64) time(NULL) / PASS_SECONDS};
+	uint64 parts[] = {cache_attach(), places_version(),
+					  (uint64) time(NULL) / zoned_cache_recheck_seconds};
 
 	return parts[0] != 0 ? checksum(parts, sizeof(parts), 0) | 1 : 0;
 }

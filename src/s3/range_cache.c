@@ -332,21 +332,21 @@ cache_forget(CacheKey key, uint64 object_size)
 }
 
 void
-cache_give_pass(CacheKey key)
+cache_give_pass(CacheKey key, uint32 read_at)
 {
 	Slot slot;
 
 	if (descriptor < 0)
 		return;
 	(void) look_up(key, 0, &slot);
-	slot.entry.blocks = (uint32) time(NULL);
+	slot.entry.blocks = read_at;
 	(void) write_entry(&slot);
 }
 
-bool
-cache_has_pass(CacheKey key)
+uint32
+cache_pass_time(CacheKey key)
 {
-	return (uint32) time(NULL) - cache_blocks(key, 0) < PASS_SECONDS;
+	return cache_blocks(key, 0);
 }
 
 /* Other sessions hold it open, so removing its name would not be enough to free its space. */

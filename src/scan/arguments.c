@@ -3,23 +3,32 @@
  *	  Gives the leaves of a scan's predicates the present values of their arguments.
  *
  * In "ts > now() - $1", the argument is known only when the scan starts, and may be another at
- * each rescan.  As an index scan does, we evaluate it before reading any row.  We stop where
- * the executor would, though: in "$1 = 0 OR x > 1 / $1" the division may never be meant to run.
+ * each rescan.  The maps need it before any row is read, whereas the executor would evaluate it
+ * only for a row that gets that far.  So if it fails we go on without it, and without those that
+ * follow.  Their quals then run row by row and in order, and fail if and when a heap's would.
+ *
+ * We also stop where the executor surely would, as in "$1 = 0 OR x > (SELECT ...)".
  */
 #include "postgres.h"
 
 #include "compat.h"
 
 #include "executor/executor.h"
+#include "executor/nodeSubplan.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 
+#include "expr/attempt.h"
 #include "expr/column_function.h"
+#include "expr/safety.h"
 #include "scan/arguments.h"
 
 typedef struct LeafState
 {
 	ExprState *argument;
+	ErrorData *(*attempt)(AttemptStep step, void *arg); /* NULL if it is evaluated outright */
+	Bitmapset *subselects; /* the parameters by which it may get the results of such */
 	bool argument_was_null;
 	bool is_set;	 /* the matcher has an argument, perhaps an earlier scan's */
 	bool is_reached; /* by the present evaluation */
@@ -33,17 +42,54 @@ struct Arguments
 {
 	EvalContext *context;
 	const Quals *quals;
+	bool has_failed; /* in the present evaluation */
 	LeafState leaves[FLEXIBLE_ARRAY_MEMBER];
 };
+
+typedef struct Evaluation
+{
+	EvalContext *context;
+	LeafState *state;
+	Expr *argument;
+	NullableDatum result;
+} Evaluation;
+
+/* Not pull_paramids(), which in some releases takes the client's parameters too. */
+static bool
+collect_executor_params(Node *node, Bitmapset **params)
+{
+	if (node != NULL && IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC)
+		*params = bms_add_member(*params, ((Param *) node)->paramid);
+	return expression_tree_walker(node, collect_executor_params, params);
+}
+
+/*
+ * No plan can go on after an error, so a sub-select is run outside the attempt.  If the argument
+ * might do without it, as a CASE can, that would be too eager, and we make no attempt.
+ */
+static void
+choose_attempt(LeafState *state, Expr *argument)
+{
+	if (argument == NULL || expr_cannot_fail((Node *) argument))
+		return;
+	(void) collect_executor_params((Node *) argument, &state->subselects);
+	if (bms_is_empty(state->subselects) || !contain_nonstrict_functions((Node *) argument))
+		state->attempt =
+			expr_only_computes((Node *) argument) ? attempt_computation : attempt_in_subtransaction;
+}
 
 Arguments *
 arguments_create(EvalContext *context, const Quals *quals)
 {
 	Arguments *arguments =
 		palloc0(offsetof(Arguments, leaves) + list_length(quals->leaves) * sizeof(LeafState));
+	ListCell *cell;
 
 	arguments->context = context;
 	arguments->quals = quals;
+	foreach(cell, quals->leaves)
+		choose_attempt(&arguments->leaves[foreach_current_index(cell)],
+					   ((Leaf *) lfirst(cell))->condition->argument);
 	return arguments;
 }
 
@@ -83,6 +129,29 @@ prepare_trial(const EvalContext *context, const Leaf *leaf, LeafState *state)
 	MemoryContextSwitchTo(caller);
 }
 
+static void
+evaluate_argument(void *arg)
+{
+	Evaluation *evaluation = arg;
+
+	evaluation->result.value = evaluate_fixed(evaluation->context, &evaluation->state->argument,
+											  evaluation->argument, &evaluation->result.isnull);
+}
+
+static bool
+try_evaluating(Evaluation *evaluation)
+{
+	LeafState *state = evaluation->state;
+
+	if (state->attempt == NULL)
+	{
+		evaluate_argument(evaluation);
+		return true;
+	}
+	ExecSetParamPlanMulti(state->subselects, eval_context_executor(evaluation->context));
+	return state->attempt(evaluate_argument, evaluation) == NULL;
+}
+
 /*
  * The node's chgParam cannot tell us which arguments to keep, because the recheck of a locked
  * row changes parameters without setting it.  So we evaluate each again, and compare.  If the
@@ -93,10 +162,10 @@ set_argument(Arguments *arguments, const Leaf *leaf)
 {
 	LeafState *state = &arguments->leaves[leaf->id];
 	Expr *argument = leaf->condition->argument;
+	Evaluation evaluation = {arguments->context, state, argument};
+	const NullableDatum *result = &evaluation.result;
 	ExprContext *executor = NULL;
 	MemoryContext caller = CurrentMemoryContext;
-	Datum value = 0;
-	bool isnull = false;
 	bool is_same;
 
 	if (leaf->condition->cannot_fail)
@@ -108,19 +177,18 @@ set_argument(Arguments *arguments, const Leaf *leaf)
 		executor = eval_context_executor(arguments->context);
 		MemoryContextSwitchTo(executor->ecxt_per_tuple_memory);
 	}
-	if (argument != NULL)
-		value = evaluate_fixed(arguments->context, &state->argument, argument, &isnull);
-	if (executor != NULL)
-		is_same = is_same && isnull == state->argument_was_null &&
-				  (isnull || matcher_has_argument(leaf->matcher, value));
+	state->is_reached = argument == NULL || try_evaluating(&evaluation);
+	if (executor != NULL && state->is_reached)
+		is_same = is_same && result->isnull == state->argument_was_null &&
+				  (result->isnull || matcher_has_argument(leaf->matcher, result->value));
 	MemoryContextSwitchTo(caller);
 
-	if (!is_same)
-		matcher_set_argument(leaf->matcher, value, isnull);
+	if (!is_same && state->is_reached)
+		matcher_set_argument(leaf->matcher, result->value, result->isnull);
 	if (executor != NULL)
 		ResetExprContext(executor);
-	state->argument_was_null = isnull;
-	state->is_reached = true;
+	state->argument_was_null = result->isnull;
+	arguments->has_failed = !state->is_reached;
 }
 
 /* Returns the outcomes that the predicate can have with these arguments, whatever the row. */
@@ -135,8 +203,10 @@ set_arguments(Arguments *arguments, const Predicate *predicate)
 	check_stack_depth();
 	if (predicate->kind == PREDICATE_LEAF)
 	{
-		set_argument(arguments, predicate->leaf);
-		return matcher_outcomes(predicate->leaf->matcher, ANY_ROW_KIND);
+		if (!arguments->has_failed)
+			set_argument(arguments, predicate->leaf);
+		return arguments->has_failed ? ANY_OUTCOME
+									 : matcher_outcomes(predicate->leaf->matcher, ANY_ROW_KIND);
 	}
 	if (predicate->kind == PREDICATE_TRUTH_TEST)
 		return truth_table_results(&predicate->table,
@@ -153,6 +223,8 @@ void
 arguments_evaluate(Arguments *arguments)
 {
 	ListCell *cell;
+
+	arguments->has_failed = false;
 
 	/* After a qual that no row can pass, the executor would evaluate no other. */
 	foreach(cell, arguments->quals->predicates)

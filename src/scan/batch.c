@@ -11,6 +11,8 @@
 
 #include "compat.h"
 
+#include "utils/memutils.h"
+
 #include "codec/kernels.h"
 #include "expr/column_function.h"
 #include "expr/paths.h"
@@ -19,10 +21,13 @@
 #include "types/reader.h"
 
 /* What the rows of one batch may take.  It leaves full batches to all but very wide queries. */
-#define BATCH_BYTES (4 << 20)
+#define BATCH_BYTES THRESHOLD("batch_bytes", 4 << 20)
 
 /* With fewer, the work for each batch would outweigh that for its rows. */
 #define LEAST_BATCH_ROWS 64
+
+/* After a short start, each batch is this many times as long as the one before. */
+#define BATCH_GROWTH 8
 
 typedef struct BatchColumn
 {
@@ -241,8 +246,10 @@ batch_create(const Schema *schema)
 							   .dictionary = get_dictionary,
 							   .may_have_nulls = may_have_nulls,
 							   .find_entries = find_entries},
-					 .memory = CurrentMemoryContext,
+					 .memory = AllocSetContextCreate(CurrentMemoryContext, "zoned vectors",
+													 ALLOCSET_START_SMALL_SIZES),
 					 .most_rows = BATCH_ROWS,
+					 .next_rows = BATCH_ROWS,
 					 .columns = palloc0(schema->count * sizeof(BatchColumn))};
 	return batch;
 }
@@ -252,6 +259,25 @@ batch_limit_rows(Batch *batch, Size bytes_per_row)
 {
 	while (batch->most_rows > LEAST_BATCH_ROWS && batch->most_rows * bytes_per_row > BATCH_BYTES)
 		batch->most_rows /= 2;
+}
+
+void
+batch_start_small(Batch *batch)
+{
+	batch->next_rows = LEAST_BATCH_ROWS;
+}
+
+void
+batch_release(Batch *batch)
+{
+	Assert(batch->file == NULL);
+	MemoryContextReset(batch->memory);
+	memset(batch->columns, 0, batch->input.schema->count * sizeof(BatchColumn));
+	batch->paths = NULL;
+	batch->documents = NULL;
+	batch->offsets[0] = batch->offsets[1] = NULL;
+	batch->bits = NULL;
+	batch->input.dictionary_serial++;
 }
 
 /* Every change to the selection ends here.  NULL offsets mean consecutive rows. */
@@ -327,7 +353,9 @@ uint64
 batch_select_range(Batch *batch, Range rows)
 {
 	Assert(rows.start < rows.end);
-	rows.end = min_u64(start_at(batch, rows.start), rows.end);
+	rows.end =
+		min_u64(start_at(batch, rows.start), min_u64(rows.end, rows.start + batch->next_rows));
+	batch->next_rows = Min(batch->next_rows * BATCH_GROWTH, BATCH_ROWS);
 	set_selection(batch, NULL, rows.end - rows.start);
 	hide_deleted_rows(batch, rows);
 	return rows.end;

@@ -107,7 +107,7 @@ try_kernels(Filter *filter, QualState *qual, uint64 *bits)
 
 		if (filter->garbage == NULL)
 			filter->garbage = AllocSetContextCreate(filter->context->memory, "zoned kernels",
-													ALLOCSET_DEFAULT_SIZES);
+													ALLOCSET_START_SMALL_SIZES);
 		caller = MemoryContextSwitchTo(filter->garbage);
 		is_done = vector_expr_select(qual->expr, bits);
 		MemoryContextSwitchTo(caller);

@@ -256,6 +256,12 @@ ordered_next(OrderedScan *ordered)
 }
 
 void
+ordered_release(OrderedScan *ordered)
+{
+	zone_queue_end(ordered->queue);
+}
+
+void
 ordered_reset(OrderedScan *ordered)
 {
 	ExecClearTuple(ordered->packer->packed);

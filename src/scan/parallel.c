@@ -17,7 +17,7 @@
 #include "scan/parallel.h"
 
 /* Well under a millisecond of a simple scan, and a whole number of the usual chunks and zones. */
-#define PIECE_ROWS (16 * BATCH_ROWS)
+#define PIECE_ROWS THRESHOLD("piece_rows", 16 * BATCH_ROWS)
 
 /* Each piece of a remote file begins with a round trip, so it has fewer and longer ones. */
 #define REMOTE_PIECES 16

@@ -86,9 +86,10 @@ ranking_create(ZonedScan *scan, Revisit *revisit, const SortKey *keys, SortSuppo
 		.slot = make_row_slot(scan->table->schema),
 		.row_size = offsetof(RankedRow, keys) + nkeys * sizeof(NullableDatum),
 		.memory = memory,
-		.round_memory = AllocSetContextCreate(memory, "zoned best rows", ALLOCSET_DEFAULT_SIZES),
-		.tuple_memory = AllocSetContextCreate(memory, "zoned tuples", ALLOCSET_DEFAULT_SIZES),
-		.row_memory = AllocSetContextCreate(memory, "zoned row", ALLOCSET_DEFAULT_SIZES)};
+		.round_memory =
+			AllocSetContextCreate(memory, "zoned best rows", ALLOCSET_START_SMALL_SIZES),
+		.tuple_memory = AllocSetContextCreate(memory, "zoned tuples", ALLOCSET_START_SMALL_SIZES),
+		.row_memory = AllocSetContextCreate(memory, "zoned row", ALLOCSET_START_SMALL_SIZES)};
 	ranking->newcomer = palloc0(ranking->row_size);
 
 	for (int i = 0; i < nkeys; i++)

@@ -4,6 +4,9 @@
  *
  * Rows spread evenly would touch every page.  So the table is cut into equal
  * stretches, and each gives its share from one window at a random place in it.
+ *
+ * A file may be missing, or its bucket out of reach.  That must not stop an ANALYZE of the whole
+ * database, so the table is passed over with a warning.
  */
 #include "postgres.h"
 
@@ -19,6 +22,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "expr/attempt.h"
 #include "scan/sample.h"
 #include "scan/scan.h"
 
@@ -51,28 +55,42 @@ choose_rows(uint64 total, int wanted)
 	return rows;
 }
 
-/* As a heap would take: by their true size, zoned partitions would be a tenth as well sampled. */
-BlockNumber
-sample_pages(Relation relation)
+typedef struct Sample
 {
+	Relation relation;
+	BlockNumber pages;
+	HeapTuple *rows;
+	int wanted;
+	int taken;
+	double live_rows;
+	double dead_rows;
+} Sample;
+
+/* As a heap would take: by their true size, zoned partitions would be a tenth as well sampled. */
+static void
+count_pages(void *arg)
+{
+	Sample *sample = arg;
+	Relation relation = sample->relation;
 	double width = get_rel_data_width(relation, NULL) + SizeofHeapTupleHeader + sizeof(ItemIdData);
 	Table *table = table_create(relation, NULL);
 	double rows = (double) table_count_rows(table);
 
 	table_end(table);
-	return (BlockNumber) Min(ceil(rows * width / BLCKSZ), MaxBlockNumber);
+	sample->pages = (BlockNumber) Min(ceil(rows * width / BLCKSZ), MaxBlockNumber);
 }
 
-int
-sample_rows(Relation relation, int elevel, HeapTuple *rows, int wanted, double *total_rows,
-			double *dead_rows)
+static void
+take_rows(void *arg)
 {
+	Sample *sample = arg;
+	Relation relation = sample->relation;
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned analyze", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 	ZonedScan *scan = scan_create(table_create(relation, NULL), NULL);
 	uint64 total = table_count_rows(scan->table);
-	int count = (int) Min((uint64) wanted, total);
+	int count = (int) Min((uint64) sample->wanted, total);
 	uint64 *chosen = choose_rows(total, count);
 	TupleTableSlot *slot = make_row_slot(scan->table->schema);
 	ColumnSet *all = column_set_create(scan->table->schema,
@@ -106,7 +124,7 @@ sample_rows(Relation relation, int elevel, HeapTuple *rows, int wanted, double *
 				MemoryContextSwitchTo(scan->scratch);
 				input_fill_slot(&scan->batch->input, all, i, slot);
 				MemoryContextSwitchTo(caller);
-				rows[sampled++] =
+				sample->rows[sampled++] =
 					heap_form_tuple(RelationGetDescr(relation), slot->tts_values, slot->tts_isnull);
 				MemoryContextReset(scan->scratch);
 			}
@@ -116,9 +134,47 @@ sample_rows(Relation relation, int elevel, HeapTuple *rows, int wanted, double *
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
 
-	*dead_rows = count > 0 ? rint((double) total * (count - sampled) / count) : 0;
-	*total_rows = (double) total - *dead_rows;
-	ereport(elevel, errmsg("\"%s\": files contain %.0f rows; %d rows in sample",
-						   RelationGetRelationName(relation), *total_rows, sampled));
-	return sampled;
+	sample->taken = sampled;
+	sample->dead_rows = count > 0 ? rint((double) total * (count - sampled) / count) : 0;
+	sample->live_rows = (double) total - sample->dead_rows;
+}
+
+static bool
+try_step(AttemptStep step, Sample *sample)
+{
+	ErrorData *error = attempt_in_subtransaction(step, sample);
+
+	if (error != NULL)
+		ereport(WARNING, errcode(error->sqlerrcode),
+				errmsg("could not analyze zoned table \"%s\": %s",
+					   RelationGetRelationName(sample->relation), error->message),
+				error->detail != NULL ? errdetail_internal("%s", error->detail) : 0);
+	return error == NULL;
+}
+
+/* Without a sample, the columns keep their statistics, and the table its number of rows. */
+static int
+sample_rows(Relation relation, int elevel, HeapTuple *rows, int wanted, double *total_rows,
+			double *dead_rows)
+{
+	Sample sample = {relation, .rows = rows, .wanted = wanted,
+					 .live_rows = Max(RelationGetForm(relation)->reltuples, 0)};
+
+	if (try_step(take_rows, &sample))
+		ereport(elevel, errmsg("\"%s\": files contain %.0f rows; %d rows in sample",
+							   RelationGetRelationName(relation), sample.live_rows, sample.taken));
+	*total_rows = sample.live_rows;
+	*dead_rows = sample.dead_rows;
+	return sample.taken;
+}
+
+bool
+analyze_table(Relation relation, AcquireSampleRowsFunc *sampler, BlockNumber *pages)
+{
+	Sample sample = {relation};
+	bool is_readable = try_step(count_pages, &sample);
+
+	*sampler = sample_rows;
+	*pages = sample.pages;
+	return is_readable;
 }

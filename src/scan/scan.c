@@ -75,7 +75,8 @@ scan_start(ZonedScan *scan)
 	/* EXPLAIN's pictures need this.  It reads footers, which is best done before any is counted. */
 	if (scan->counters != NULL)
 		(void) table_file_start(scan->table, 0);
-	filter_start(scan->filter);
+	if (nfiles > 0)
+		filter_start(scan->filter);
 	return nfiles;
 }
 
@@ -86,6 +87,17 @@ scan_restart(ZonedScan *scan)
 	scan->next_file = scan->prepared_files = 0;
 	scan->piece = scan->rows = (Range){0, 0};
 	batch_clear(scan->batch);
+}
+
+void
+scan_release(ZonedScan *scan)
+{
+	scan_enter_file(scan, -1);
+	scan->pruner = NULL;
+	scan->piece = scan->rows = (Range){0, 0};
+	table_close_kept_files(scan->table);
+	batch_release(scan->batch);
+	eval_context_release(scan->context);
 }
 
 void

@@ -102,7 +102,8 @@ zone_queue_create(ZonedScan *scan, const SortKey *key, SortSupport support, bool
 		.basis = key_basis(scan->table->schema->columns[key->column].type, key),
 		.files_memory =
 			AllocSetContextCreate(memory, "zoned file queue", ALLOCSET_START_SMALL_SIZES),
-		.zones_memory = AllocSetContextCreate(memory, "zoned zone queue", ALLOCSET_DEFAULT_SIZES),
+		.zones_memory =
+			AllocSetContextCreate(memory, "zoned zone queue", ALLOCSET_START_SMALL_SIZES),
 		.bound_memory = AllocSetContextCreate(memory, "zoned bound", ALLOCSET_START_SMALL_SIZES)};
 	return queue;
 }
@@ -167,7 +168,7 @@ may_have_nulls(const KeyStatistics *statistics, uint64 zone)
 	if (statistics->nulls == NULL)
 		return true;
 	run = statistic_run(statistics->nulls, zone);
-	return !run->present || run->values->ints[zone - run->zones.start] > 0;
+	return !run_describes(run, zone) || run->values->ints[zone - run->zones.start] > 0;
 }
 
 /* One end of a zone, in the current context. */
@@ -178,7 +179,7 @@ read_bound(const ZoneQueue *queue, const KeyStatistics *statistics, uint64 zone,
 	const Run *run = statistic != NULL ? statistic_run(statistic, zone) : NULL;
 	uint32 row = run != NULL ? zone - run->zones.start : 0;
 
-	if (run == NULL || !run->present || !bound_is_exact(run->values, row))
+	if (run == NULL || !run_describes(run, zone) || !bound_is_exact(run->values, row))
 		return (KeyBound){.is_known = false};
 	if (vector_is_null(run->values, row) ||
 		(queue->key->nulls_first == is_leading && may_have_nulls(statistics, zone)))
@@ -325,6 +326,14 @@ enter_file(ZoneQueue *queue, int index)
 }
 
 void
+zone_queue_end(ZoneQueue *queue)
+{
+	MemoryContextReset(queue->zones_memory);
+	MemoryContextReset(queue->files_memory);
+	queue->zones = queue->files = NULL;
+}
+
+void
 zone_queue_begin(ZoneQueue *queue, const RankedRow *last, bool wants_all)
 {
 	ZonedScan *scan = queue->scan;
@@ -332,12 +341,10 @@ zone_queue_begin(ZoneQueue *queue, const RankedRow *last, bool wants_all)
 	ByteBuffer candidates = BUFFER_IN(queue->files_memory);
 	MemoryContext caller;
 
-	MemoryContextReset(queue->zones_memory);
-	MemoryContextReset(queue->files_memory);
+	zone_queue_end(queue);
 	caller = MemoryContextSwitchTo(queue->files_memory);
 	queue->last = last;
 	queue->wants_all = queue->is_sweeping = wants_all;
-	queue->zones = NULL;
 	queue->work = (QueueWork){.files = nfiles};
 
 	for (int i = 0; i < nfiles; i++)

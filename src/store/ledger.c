@@ -41,7 +41,7 @@ typedef struct EntryHeader
 	uint64 is_abandoned;
 } EntryHeader;
 
-static Oid
+Oid
 extension_schema(void)
 {
 	Relation catalog = table_open(ExtensionRelationId, AccessShareLock);

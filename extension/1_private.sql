@@ -1,0 +1,23 @@
+
+-- What is not for calling directly lies in a schema of our own, where no one can add an overload.
+-- Every function that is not in C has a search_path of its own.
+CREATE SCHEMA _zoned;
+GRANT USAGE ON SCHEMA _zoned TO PUBLIC;
+COMMENT ON SCHEMA _zoned IS 'Private to the extension zoned_fdw';
+
+-- Runs a command as a table's owner, whose rights the caller must have.  Returns its count of rows.
+CREATE FUNCTION _zoned.as_owner(regclass, command text) RETURNS bigint
+AS 'MODULE_PATHNAME', 'zoned_as_owner' LANGUAGE C STRICT;
+
+CREATE FUNCTION _zoned.kind(regclass) RETURNS text
+AS 'MODULE_PATHNAME', 'zoned_table_kind' LANGUAGE C STRICT STABLE;
+
+-- Plans call these: see src/aggregate/deferral.c and src/plan/table_sample.c.
+
+CREATE FUNCTION _zoned.raise_deferred(text) RETURNS text
+AS 'MODULE_PATHNAME', 'zoned_raise_deferred' LANGUAGE C STRICT STABLE PARALLEL SAFE;
+
+CREATE AGGREGATE _zoned.deferred_error(*) (SFUNC = _zoned.raise_deferred, STYPE = text, INITCOND = '', PARALLEL = SAFE);
+
+CREATE FUNCTION _zoned.is_sampled(ctid tid, percent real, is_repeatable boolean, seed float8) RETURNS boolean
+AS 'MODULE_PATHNAME', 'zoned_is_sampled' LANGUAGE C VOLATILE PARALLEL RESTRICTED;

@@ -1,0 +1,75 @@
+
+-- Looking after tables: zoned_tables, zoned_check(), zoned_compact() and zoned_claim().
+
+CREATE FUNCTION _zoned.size(
+    regclass, OUT rows bigint, OUT deleted_rows bigint, OUT files bigint, OUT bytes_in_database bigint, OUT bytes_outside bigint)
+AS 'MODULE_PATHNAME', 'zoned_table_size' LANGUAGE C STRICT STABLE;
+
+CREATE FUNCTION _zoned.check_table(regclass) RETURNS TABLE (file text, problem text)
+AS 'MODULE_PATHNAME', 'zoned_check_table' LANGUAGE C STRICT STABLE;
+
+CREATE FUNCTION _zoned.compact(
+    regclass, OUT files_before bigint, OUT files_after bigint, OUT rows_removed bigint, OUT bytes_freed bigint)
+AS 'MODULE_PATHNAME', 'zoned_compact_table' LANGUAGE C STRICT;
+
+CREATE FUNCTION _zoned.needs_compaction(regclass) RETURNS boolean
+AS 'MODULE_PATHNAME', 'zoned_needs_compaction' LANGUAGE C STRICT;
+
+-- The zoned tables at or below a table.
+CREATE FUNCTION _zoned.tables_below(top regclass) RETURNS SETOF regclass
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF _zoned.kind(top) IS NULL
+       AND NOT EXISTS (SELECT FROM pg_class WHERE oid = top AND (relkind = 'p' OR relhassubclass)) THEN
+        RAISE wrong_object_type USING MESSAGE = format('%s is neither a zoned table nor a parent', top);
+    END IF;
+    RETURN QUERY
+    WITH RECURSIVE below(member) AS (SELECT top::oid UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = member)
+    SELECT member::regclass FROM below WHERE _zoned.kind(member) IS NOT NULL ORDER BY member::regclass::text;
+END
+$$;
+
+-- One table that cannot be read, or may not be, must not hide the others.  Its figures are null.
+CREATE FUNCTION _zoned.size_or_null(
+    zoned_table regclass,
+    OUT rows bigint, OUT deleted_rows bigint, OUT files bigint, OUT bytes_in_database bigint, OUT bytes_outside bigint)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    SELECT s.* INTO rows, deleted_rows, files, bytes_in_database, bytes_outside FROM _zoned.size(zoned_table) s;
+EXCEPTION WHEN OTHERS THEN
+END
+$$;
+
+CREATE OR REPLACE VIEW @extschema@.zoned_tables AS
+SELECT ftrelid::regclass AS zoned_table, _zoned.kind(ftrelid) AS kind, size.*
+FROM pg_foreign_table, _zoned.size_or_null(ftrelid) size
+WHERE _zoned.kind(ftrelid) IS NOT NULL;
+GRANT SELECT ON @extschema@.zoned_tables TO PUBLIC;
+
+-- It is stable so that all its work shares a snapshot, in which no compaction moves a file.
+CREATE OR REPLACE FUNCTION @extschema@.zoned_check(zoned_table regclass) RETURNS TABLE (member regclass, file text, problem text)
+LANGUAGE sql STABLE STRICT
+BEGIN ATOMIC
+    SELECT member, found.* FROM _zoned.tables_below(zoned_table) member, _zoned.check_table(member) found;
+END;
+
+CREATE OR REPLACE FUNCTION @extschema@.zoned_compact(zoned_table regclass)
+RETURNS TABLE (member regclass, files_before bigint, files_after bigint, rows_removed bigint, bytes_freed bigint)
+LANGUAGE sql STRICT
+BEGIN ATOMIC
+    SELECT member, outcome.*
+    FROM (SELECT member FROM _zoned.tables_below(zoned_table) member
+          WHERE member = zoned_table OR _zoned.kind(member) = 'stored' OFFSET 0) stored,
+         _zoned.compact(member) outcome;
+END;
+
+-- Of a parent's partitions, it takes those that have a storage or are writable.
+CREATE OR REPLACE FUNCTION @extschema@.zoned_claim(zoned_table regclass) RETURNS void
+LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM _zoned.claim(member)
+    FROM _zoned.tables_below(zoned_table) member JOIN pg_foreign_table ON ftrelid = member
+    WHERE EXISTS (SELECT FROM pg_options_to_table(ftoptions) WHERE option_name = 'storage'
+                  OR CASE option_name WHEN 'writable' THEN option_value::boolean END);
+END
+$$;

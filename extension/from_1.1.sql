@@ -1,0 +1,12 @@
+
+-- Version 1.1 had its private functions beside the public ones.  An overload of one that a user has
+-- made is not ours to drop.
+DO $$
+BEGIN
+    EXECUTE (SELECT 'DROP FUNCTION ' || string_agg(p.oid::regprocedure::text, ', ')
+             FROM pg_extension e JOIN pg_depend ON (refclassid, refobjid, deptype) = (e.tableoid, e.oid, 'e')
+             JOIN pg_proc p ON (p.tableoid, p.oid) = (classid, objid)
+             WHERE extname = 'zoned_fdw' AND pronamespace = extnamespace AND starts_with(proname, '_zoned_')
+               AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype));
+END
+$$;
