@@ -3,23 +3,28 @@
 # in ZONED_CACHE (default /var/tmp/zoned_fdw-UID).  See also scripts/dev.
 #
 #   demo          archive and query a sample log
+#   quick         the tests to run between commits: the quicker ones, with assertions, built incrementally
 #   test          run the tests, and leave results and logs in build/test-MAJOR
-#                   SUITES="regress tap"            of those, isolation, queries, histories, layers,
-#                                                   unit and fuzz
+#                   SUITES="regress tap"            of those, isolation, cases, queries, histories,
+#                                                   writes, layers, unit and fuzz
+#                   JOBS=3                          how many suites, and TAP tests, run at once
 #                   REGRESS="a b"                   only these of sql/, after the setup
 #                   ISOLATION="a b"                 only these of specs/
 #                   PROVE_TESTS=t/x.pl              only these of t/
-#                   QUERY_COUNT=12000 QUERY_SEED=0  how many random queries, and which
-#                   QUERY_NUMBER=17                 only this one of them
+#                   CASES=writer/                   only the scripts of test/cases that match
+#                   SEED=0                          of the random queries, histories and writes
+#                   QUERY_COUNT=12000 HISTORY_COUNT=40 WRITE_COUNT=200
+#                   QUERY_NUMBER=17                 only this one of the queries
 #                   QUERY_CLIENTS=2                 the processes that run them
-#                   HISTORY_COUNT=40 HISTORY_SEED=0 how many random histories, and which
 #                   ZONED_MINIO=program             for object storage; default: conda-forge's
-#                   CHECKS=1                        with assertions and clobbered memory
+#                   CHECKS=1                        with assertions, clobbered memory and lowered thresholds
 #                   VALGRIND=1                      the regression suite's server under Valgrind
 #                   WORKSPACE=name                  build incrementally; results in build/name-MAJOR
 #   test-majors   the same on MAJORS="15 16 17 18", from conda-forge where need be, with -Werror
 #   lint          run LINTERS="format tidy shell perl python"
 #   bench         compare with the heap and DuckDB
+#                   PARTS=queries                   of that, growth, files, plans and costs; or "*"
+#                   GROWTH_ROWS="1000000 10000000"  the sizes of the part "growth"
 #                   ROWS=10000000 SEED=0            the events to generate
 #                   SYSTEMS="zoned* duckdb"         of zoned, zoned_text, zoned_auto, stored,
 #                                                   duckdb, parquet, indexed, brin, heap and bucket
@@ -29,25 +34,18 @@
 #                   MARKDOWN=page.md CHART=x.svg    replace a page's tables; draw the times
 #                   BENCH_DATA=directory            where the data stays; default ZONED_CACHE/bench
 #                   BENCH_PYTHON=python             one with psycopg, and duckdb and pyarrow if wanted
-#   bench-growth  write and read files of GROWTH_ROWS rows; takes SEED, MARKDOWN and BENCH_*
-#   bench-costs   measure the constants of src/plan/cost.c; takes MARKDOWN and BENCH_*
-#   bench-plans   time chosen plans against forced ones; takes QUERIES, MARKDOWN and BENCH_*
-#   bench-files   plan and prune a table of 10,000 files; takes MARKDOWN and BENCH_*
+#   bench-docs    all parts, into docs/performance.md; give it FLIGHTS
 #   dist, deb     make a PGXN archive of the last commit, or a Debian package, in build/
 #   test-release  run the README's example from the archive, the package and a clone
 
-SCRIPTED = demo test test-majors lint bench dist deb test-release
-GROWTH_ROWS = 1000000 10000000 100000000
+SCRIPTED = demo quick test test-majors lint bench dist deb test-release
 
-.PHONY: $(SCRIPTED) bench-growth bench-costs bench-plans bench-files tapcheck
+.PHONY: $(SCRIPTED) bench-docs tapcheck
 $(SCRIPTED):
 	@scripts/$@
 
-bench-growth:
-	@scripts/bench --growth $(GROWTH_ROWS)
-
-bench-costs bench-plans bench-files:
-	@scripts/bench --$(@:bench-%=%)
+bench-docs:
+	@PARTS='*' REWRITE=always MARKDOWN=docs/performance.md CHART=docs/performance.svg scripts/bench
 
 REGRESS_OUTPUT = $(shell scripts/regress-output)
 REGRESS_OPTS += --encoding=UTF8 --outputdir=$(REGRESS_OUTPUT)

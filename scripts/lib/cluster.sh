@@ -1,12 +1,13 @@
 # shellcheck shell=bash
-# The workspace's cluster, which listens only on a Unix socket in the workspace.
+# A cluster in the workspace, which listens only on a Unix socket there.  Its data, log and socket
+# are in the directory that PGHOST names, so that a workspace can have several clusters.
 
 create_cluster() {
-	unprivileged rm -rf data server.log
-	unprivileged initdb -D data -U postgres -A trust -E UTF8 --locale=C.UTF-8 --no-sync >/dev/null
-	cat >>"$work/data/postgresql.conf" <<-EOF
+	unprivileged rm -rf "$PGHOST"/{data,server.log}
+	unprivileged initdb -D "$PGHOST/data" -U postgres -A trust -E UTF8 --locale=C.UTF-8 --no-sync >/dev/null
+	cat >>"$PGHOST/data/postgresql.conf" <<-EOF
 		listen_addresses = ''
-		unix_socket_directories = '$work'
+		unix_socket_directories = '$PGHOST'
 		timezone = 'UTC'
 	EOF
 }
@@ -14,13 +15,13 @@ create_cluster() {
 # Arguments go to pg_ctl.  The server must not inherit the workspace's lock.  With checks, glibc
 # clobbers the blocks that memory contexts give back.
 start_cluster() {
-	unprivileged ${CHECKS:+MALLOC_PERTURB_=127} pg_ctl start -s -D data -l server.log "$@" 9<&- ||
-		die "the server did not start: $(tail "$work/server.log")"
+	unprivileged ${CHECKS:+MALLOC_PERTURB_=127} pg_ctl start -s -D "$PGHOST/data" -l "$PGHOST/server.log" "$@" 9<&- ||
+		die "the server did not start: $(tail "$PGHOST/server.log")"
 }
 
 stop_cluster() {
-	if unprivileged pg_ctl status -D data &>/dev/null; then
-		unprivileged pg_ctl stop -s -D data -m fast -t 600
+	if unprivileged pg_ctl status -D "$PGHOST/data" &>/dev/null; then
+		unprivileged pg_ctl stop -s -D "$PGHOST/data" -m fast -t 600
 	fi
 }
 

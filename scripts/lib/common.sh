@@ -2,6 +2,7 @@
 # What every script starts with: strict mode, the checkout's root, and the other libraries.
 
 set -euo pipefail
+shopt -s inherit_errexit
 umask 022
 
 # Neither the calling make nor the caller's usual server may reach the private build and cluster.

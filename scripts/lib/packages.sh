@@ -62,3 +62,53 @@ need_conda_python() {
 
 # An object store for the tests and the benchmark, in $cache/conda/minio.
 need_minio() { need_conda minio minio-server=2025.01.20.14.49.07; }
+
+# Unpacks a source package of the distribution into the current directory.  Few machines list
+# sources, so apt gets lists of its own, from wherever the binary package comes.
+fetch_source_package() {
+	local options=(-qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
+		-o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/apt-cache" -o APT::Sandbox::User=root)
+	mkdir -p lists/partial apt-cache
+	as_root apt-get update -qq
+	# shellcheck disable=SC2016 # apt fills these in
+	apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
+		'Created-By: Packages' "Origin: $(lsb_release -is)" | sort -u >sources.list
+	apt-get "${options[@]}" update
+	apt-get "${options[@]}" source "$1"
+	rm -rf lists apt-cache
+}
+
+# The distribution's major with PostgreSQL's own assertions on, which no packager offers.  It is
+# built once, and its source stays beside it.  Prints its pg_config.
+asserting_pg_config() {
+	local major prefix
+	need_postgres /usr/bin/pg_config
+	major=$(major_of /usr/bin/pg_config)
+	prefix=$cache/asserting-$major
+	echo "$prefix/bin/pg_config"
+	[[ ! -e $prefix/.complete ]] || return 0
+
+	need_packages gcc make dpkg-dev lsb-release bison flex pkg-config libipc-run-perl \
+		libicu-dev libxml2-dev liblz4-dev libzstd-dev libssl-dev zlib1g-dev
+	say "building PostgreSQL $major with assertions, once"
+	rm -rf "$prefix"
+	mkdir -p "$prefix/download"
+	(
+		set -e
+		cd "$prefix/download"
+		fetch_source_package "postgresql-$major"
+		# The upstream archive, since the distribution's patches tie a build to its directories.
+		mkdir ../source
+		tar -xf postgresql-*.orig.tar.* -C ../source --strip-components=1
+		mkdir ../build
+		cd ../build
+		../source/configure --prefix="$prefix" --enable-cassert --enable-tap-tests --with-icu \
+			--with-libxml --with-lz4 --with-zstd --with-openssl --without-readline \
+			--with-system-tzdata=/usr/share/zoneinfo CFLAGS=-O1
+		make -j"$(nproc)" world-bin
+		make install-world-bin
+	) >"$prefix/build.log" 2>&1 &
+	wait $! || die "that failed: $(tail "$prefix/build.log")"
+	rm -rf "$prefix"/{download,build}
+	touch "$prefix/.complete"
+}

@@ -10,11 +10,15 @@ from pathlib import Path
 
 import psycopg
 
+from thresholds import lowered_thresholds, set_commands
+
 from .steps import SETUP, Column, State, Step, make_writable, next_step
 from .values import Types
 
 STEPS_IN_HISTORY = 80
 CHANCE_OF_DUMP = 0.01
+CHANCE_OF_SETTINGS = 0.1
+ZONES = ("UTC", "America/New_York", "Australia/Lord_Howe", "Pacific/Apia")
 SIDES = ("heap", "zoned")
 
 # The least share of steps that must have each outcome, so that the test cannot go blunt unnoticed.
@@ -112,6 +116,9 @@ class History:
 
     def take(self, step: Step) -> None:
         files = self.names(FILES)
+        if self.rng.random() < CHANCE_OF_SETTINGS:
+            settings = lowered_thresholds(self.rng, 0.3) | {"timezone": self.rng.choice(ZONES)}
+            self.execute("; ".join(["RESET ALL", *set_commands(settings)]))
         actual = self.attempt("zoned", step.sql)
         if self.directory and isinstance(actual, psycopg.Error) and REFUSAL.match(str(actual)):
             self.tally["refused by a file table"] += 1
@@ -122,7 +129,10 @@ class History:
         if not failed and expected != actual:
             raise DifferenceError(f"heap: {expected}\nzoned: {actual}")
         self.tally["failed on both sides" if failed else "succeeded"] += 1
-        self.tally["wrote files"] += not set(self.names(FILES)) <= set(files)
+        written = sorted(set(self.names(FILES)) - set(files))
+        for file in written:
+            self.execute(f"SELECT zoned_verify('{file}')")
+        self.tally["wrote files"] += bool(written)
         self.tally["left deleted rows"] += bool(self.names(WITH_DELETED_ROWS))
         self.tally["left offloaded files"] += not self.directory and bool(self.names(OFFLOADED))
 

@@ -24,6 +24,8 @@ Sampler = Callable[[random.Random, Types], str]
 
 
 def number(rng: random.Random, _: Types) -> str:
+    if rng.random() < 0.04:
+        return str(rng.choice([2**15 - 1, 2**31 - 1, -(2**31), 2**53 + 1, 2**63 - 1, 999999.995]))
     return str(rng.choice([0, 1, -1, 7, 42, 300, 40000]) if rng.random() < 0.9 else rng.random())
 
 
@@ -36,6 +38,9 @@ def word(rng: random.Random, _: Types) -> str:
 
 
 def moment(rng: random.Random, _: Types) -> str:
+    if rng.random() < 0.2:
+        # Times that New York and Berlin skip or repeat.
+        return rng.choice(["'2026-03-08 02:30'", "'2026-11-01 01:30'", "'2026-10-25 02:30'"])
     return f"'2026-0{rng.randint(1, 9)}-01 {rng.choice(['00:00', '12:30:01.256'])}'"
 
 

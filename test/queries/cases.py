@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from .columns import ZONES
 from .draw import Draw, literal
 from .ordering import Query
 from .settings import choose_settings
@@ -103,4 +104,6 @@ class Case:
 def make_case(seed: int, number: int) -> Case:
     draw = Draw(f"{seed} {number}")
     run = draw.weighted(WAYS)(draw)
+    if draw.chance(0.7):
+        draw.preamble.append(f"SET LOCAL timezone = '{draw.choice(ZONES)}'")
     return Case(number, run, draw.preamble, choose_settings(draw))

@@ -75,6 +75,15 @@ class Client:
     def __init__(self) -> None:
         self.connection = connect()
 
+    def overflows(self, script: list[str]) -> bool:
+        try:
+            self.connection.execute(";\n".join(script).encode())
+        except psycopg.Error as error:
+            self.connection.close()
+            self.connection = connect()
+            return isinstance(error, psycopg.errors.NumericValueOutOfRange)
+        return False
+
     def answers(self, side: str, script: list[str]) -> list[tuple[str, list[Row]]]:
         """Sends a whole script at once, and returns the statements that gave rows, with those."""
         try:
@@ -97,6 +106,10 @@ class Client:
     def run(self, case: Case) -> Outcome:
         outcome = Outcome(case.number)
         explain = "EXPLAIN (FORMAT JSON, COSTS OFF)"
+        if case.run.query.may_overflow and self.overflows(case.script("heap")):
+            if not self.overflows(case.script("zoned")):
+                outcome.problem = ["only the heap overflows"]
+            return outcome
         try:
             heap = self.answers("heap", case.script("heap"))
             (_, plan), *zoned = self.answers("zoned", case.script("zoned", explain))

@@ -5,6 +5,7 @@ because a group or a minimum could rightly show either.  Answers can then be com
 """
 
 import hashlib
+import random
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
@@ -18,6 +19,19 @@ NUMBERS = (*INTEGERS, "float8", "numeric")
 # Their order by bytes is not their order in a dictionary.
 WORDS = ("", "apple", "Apple", "banana", "Mango", "mango pie", "éclair", "Zebra", "zoo", "_x")
 MOODS = ("sad", "calm", "glad")
+
+# Two days before a change of clocks in one of ZONES.  Samoa left out a whole day, Brazil changed at
+# midnight, and Lord Howe Island changes by half an hour.
+CLOCK_CHANGES = ("2011-12-28", "2018-02-16", "2018-03-09", "2018-03-30", "2018-11-02")
+ZONES = (
+    "Pacific/Apia",
+    "America/Sao_Paulo",
+    "America/New_York",
+    "Australia/Lord_Howe",
+    "Asia/Kathmandu",
+    # Its clocks change twice among the times of the column "ts".
+    "AAA3BBB,J20/0,J27/0",
+)
 
 DOCUMENTS = (
     '{"kind": "apple"}',
@@ -87,6 +101,11 @@ def between(low: int, high: int) -> Sampler:
 
 def one_of(*values: object) -> Sampler:
     return lambda rng: rng.choice(values)
+
+
+def near_clock_change(rng: random.Random) -> str:
+    start = datetime.fromisoformat(rng.choice(CLOCK_CHANGES))
+    return f"{start + timedelta(minutes=15 * rng.randrange(ROWS // 5))}+00"
 
 
 COLUMNS = [
@@ -162,6 +181,37 @@ COLUMNS = [
         "timestamptz",
         "timestamptz '2026-02-01 00:00+00' - (n + noise(n, salt + 16, 9)) * interval '10 minutes'",
         lambda rng: f"{datetime(2026, 2, 1) - timedelta(minutes=10 * rng.randrange(ROWS))}+00",
+        clustered=True,
+    ),
+    Column(
+        "moment",
+        "timestamptz",
+        f"""(ARRAY{list(CLOCK_CHANGES)})[n / {ROWS // 5} + 1]::timestamp AT TIME ZONE 'UTC'
+        + n % {ROWS // 5} * interval '15 minutes'""",
+        near_clock_change,
+        clustered=True,
+    ),
+    # The types of these three are spelled in a way that NUMBERS lacks, so that only the shapes
+    # which expect it compute with them.  The first two are near overflow where "few" is 5.
+    Column(
+        "edge",
+        "bigint",
+        """CASE WHEN noise(n, salt + 4, 6) < 5 THEN n WHEN n % 2 = 0
+        THEN 9223372036854775807 - n / 100 ELSE -9223372036854775808 + n / 100 END""",
+        one_of(7, 1000, 2**63 - 1, 2**63 - 9, -(2**63), -(2**63) + 5),
+    ),
+    Column(
+        "vast",
+        "double precision",
+        "CASE WHEN noise(n, salt + 4, 6) < 5 THEN n + 1 ELSE 2::float8 ^ (1023 - n % 2) END",
+        one_of(7, 1000, 2.0**1023, 2.0**1022, 1e-300),
+    ),
+    # Tenths are not exact, and are other numbers as a float8.
+    Column(
+        "single",
+        "float4",
+        "(n / 10 - 50 + noise(n, salt + 26, 3)) / 10.0 + 0.05",
+        lambda rng: f"{rng.randint(-50, 150) / 10 + 0.05:.2f}",
         clustered=True,
     ),
     Column(

@@ -1,8 +1,10 @@
 """Values, conditions and aggregates over the columns in scope.  None of them can raise an error."""
 
+import random
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
-from .columns import COLUMNS, INTEGERS, NUMBERS, PATHS, ROWS, between, one_of
+from .columns import COLUMNS, INTEGERS, NUMBERS, PATHS, ROWS, ZONES, between, one_of
 from .draw import Draw, Sampler, literal
 
 MEASURES = ("length", "octet_length")
@@ -60,6 +62,9 @@ def computed(draw: Draw, scope: Scope) -> Value:
     choices = [Value(f"({x} IS NULL)", "bool", one_of(True, False))]
     if base.type in NUMBERS:
         same_type += [f"(-{x})", f"(-{x})", f"abs({x})", f"({x} * 2)"]
+        same_type += [
+            f"CASE nullif(nullif({x}, {other}), 1) WHEN 2 THEN {other} WHEN 3 THEN {x} END"
+        ]
         same_type += [f"({x} + 1)", f"nullif({x}, {other})", f"greatest({x}, {other})"]
         same_type += [f"CASE WHEN {column(draw, scope, 'bool').sql} THEN {other} ELSE {x} END"]
     if base.type in ("numeric", "float8"):
@@ -87,6 +92,10 @@ def computed(draw: Draw, scope: Scope) -> Value:
         choices += [
             Value(f"{x}::date", "date", base.sample),
             Value(f"extract({draw.choice(FIELDS)} FROM {x})", "numeric", between(0, 12)),
+        ]
+    elif base.type == "float4":
+        choices += [
+            Value(f"{x}::{wider}", wider, base.sample) for wider in ("double precision", "decimal")
         ]
     elif base.type == "date":
         same_type += [f"({x} + 3)"]
@@ -140,7 +149,38 @@ def impossible(draw: Draw, scope: Scope) -> str:
     )
 
 
+def shifted_time(draw: Draw, scope: Scope) -> str:
+    """A condition on a time that is moved and cut in the session's zone, or in another."""
+    base = column(draw, scope, "timestamptz")
+    months, days, hours = draw.pick(0, 0, 0, 1), draw.randint(-3, 10), draw.pick(0, 1, -25, 120)
+    sign = draw.pick(1, -1)
+    x = f"({base.sql} {'+-'[sign < 0]} interval '{months} mons {days:+} days {hours:+} hours')"
+    shift = sign * timedelta(days=30 * months + days, hours=hours)
+    if draw.chance(0.3):
+        x, shift = base.sql, timedelta()
+
+    sql, sql_type = draw.pick(
+        *[(x, "timestamptz")] * 3,
+        (f"date_trunc('{draw.pick('hour', 'day')}', {x})", "timestamptz"),
+        (f"date_trunc('day', {x}, '{draw.choice(ZONES)}')", "timestamptz"),
+        (f"{x}::date", "date"),
+        (f"{x}::timestamp", "timestamp"),
+        (f"({x} AT TIME ZONE '{draw.choice(ZONES)}')", "timestamp"),
+    )
+
+    def sample(rng: random.Random) -> object:
+        time = datetime.fromisoformat(str(base.sample(rng))) + shift
+        return time.date() if "trunc" in sql and rng.random() < 0.7 else time
+
+    if draw.chance(0.25):
+        items = [draw.argument(sql_type, sample) for _ in range(draw.pick(2, 5, 40))]
+        return f"{sql} IN ({', '.join(items)})"
+    return f"{sql} {draw.choice(OPERATORS)} {draw.argument(sql_type, sample)}"
+
+
 def simple_condition(draw: Draw, scope: Scope) -> str:
+    if draw.chance(0.08) and all("moment" in relation for relation in scope):
+        return shifted_time(draw, scope)
     subject = computed(draw, scope) if draw.chance(0.15) else column(draw, scope)
     x = subject.sql
     if subject.type == "jsonb" and draw.chance(0.7):

@@ -17,6 +17,8 @@ class Query:
     # Whether an OFFSET, or a LIMIT, may keep any part of the first, or the last, group of ties.
     open_start: bool = False
     open_end: bool = False
+    # Whether the heap may raise an overflow, which the other side must then raise too.
+    may_overflow: bool = False
 
 
 def directed(draw: Draw, key: object) -> str:

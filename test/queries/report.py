@@ -64,7 +64,7 @@ class Report:
         case = make_case(self.seed, outcome.number)
         script = (
             "".join(f"-- {line}\n" for line in outcome.problem)
-            + f"-- To run it alone: make test QUERY_SEED={self.seed} QUERY_NUMBER={case.number}\n"
+            + f"-- To run it alone: make test SEED={self.seed} QUERY_NUMBER={case.number}\n"
             + "\\set QUIET on\n\\ir setup.sql\n\\echo heap\n"
             + as_script(case.script("heap"))
             + "\\echo zoned\n"

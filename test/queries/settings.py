@@ -1,5 +1,7 @@
 """The settings of the zoned side.  They change plans, and must never change an answer."""
 
+from thresholds import lowered_thresholds
+
 from .draw import Draw
 
 PLANNER_SWITCHES = (
@@ -67,4 +69,6 @@ def choose_settings(draw: Draw) -> dict[str, str]:
             "jit_inline_above_cost": "-1",
             "jit_optimize_above_cost": "-1",
         }
+    if draw.chance(0.3):
+        settings |= lowered_thresholds(draw, 0.3)
     return settings | draw.settings

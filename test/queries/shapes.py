@@ -163,10 +163,36 @@ def star(draw: Draw) -> Query:
     return finish(draw, select, len(outputs), short=True, allow_ties=bool(keys))
 
 
+def overflow(draw: Draw) -> Query:
+    """Aggregates that overflow where "few" is 5.  A join may drop those rows, or keep them."""
+    if draw.scrolled:
+        return star(draw)
+    facts, small = one_table(draw), table(draw)
+    r = {name: v.sql for name, v in facts.scope[0].items()}
+    few, number = (small.scope[0][name].sql for name in ("few", "id"))
+    on = f"{r['few']} = {few} AND {number} < 12 AND {few} <> {draw.pick(5, 5, 5, 0)}"
+    how = draw.pick("JOIN", "JOIN", "RIGHT JOIN")
+    if how == "JOIN":
+        facts.tables += f" JOIN {small.tables} ON {on}"
+    else:
+        facts.tables += f" RIGHT JOIN {small.tables} ON {r['few']} = {few}"
+        facts.conditions = [on.split(" AND ", 1)[1]]
+    calls = [f"sum({r['edge']} * 2)", f"max({r['edge']} + {r['id']})", f"sum({r['vast']} * 4)"]
+    calls += [f"avg({r['vast']})", f"count({r['id']}) FILTER (WHERE {r['edge']} * 3 > 9)"]
+    keys = draw.pick([], [few], [f"{r['edge']} / 4611686018427387904.0 > 1"])
+    outputs = keys + draw.sample(calls, draw.pick(1, 2)) + [f"sum({r['edge']})"]
+    return Query(facts.select(outputs) + " GROUP BY 1" * len(keys), may_overflow=True)
+
+
 def grouping_sets(draw: Draw) -> Query:
     source = aggregated_source(draw)
     names = draw.sample(["few", "flag", "mood", "label"], 2)
     x, y = (draw.choice(source.scope)[name].sql for name in names)
+    if names[0] == "few" or draw.chance(0.3):
+        # The planner simplifies these, and one key may then be part of the other, or the same.
+        few = draw.choice(source.scope)["few"].sql
+        x = draw.pick(f"{few} + (0 + 1)", f"coalesce({few}, 1 + 1)", f"(true AND {few} > 2)")
+        y = draw.pick(y, y, few, f"{few} + 1")
     outputs = [x, y, f"grouping({x}, {y})", *aggregates(draw, source.scope)]
     sets = draw.pick(
         f"ROLLUP ({x}, {y})",
@@ -290,6 +316,7 @@ SHAPES: dict[Callable[[Draw], Query], float] = {
     locking_join: 2,
     grouped: 26,
     star: 5,
+    overflow: 2,
     grouping_sets: 3,
     distinct: 4,
     distinct_on: 4,

@@ -8,6 +8,8 @@ import json
 import random
 from collections.abc import Callable, Iterator
 
+from thresholds import lowered_thresholds, set_commands
+
 from .columns import COLUMNS, NAMES, PRELUDE, ROWS
 
 BOUNDS = ["min", "max", "null_count"]
@@ -293,4 +295,7 @@ def setup_statements(seed: int) -> Iterator[str]:
     for build in TABLES:
         table = Builder(build.__name__, seed)
         yield from table.twin()
+        yield from set_commands(lowered_thresholds(table.rng, 0.2))
         yield from build(table)
+        yield "RESET ALL"
+    yield "SELECT zoned_verify(file) FROM pg_foreign_table, zoned_files(ftrelid)"
