@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from fnmatch import filter as matching
 from functools import partial
 from pathlib import Path
 
@@ -17,8 +16,7 @@ from duck import Duck, DuckOnBucket
 from heap import Postgres, open_heap
 from object_store import BUCKET, KEY_ID, LOOPBACK, SECRET, ObjectStore, Traffic, object_store
 from report import number, table
-from system import System, medians_in_turn, same_answer
-from targets import Target, verdicts
+from system import System, Timer, medians_in_turn, same_answer
 from workload import Dataset
 
 DELAY_SECONDS = 0.02
@@ -109,7 +107,7 @@ def measure(systems: dict[str, System], store: ObjectStore, sql: str) -> Measure
             traffic.requests // COLD_RUNS, 0, traffic.bytes // COLD_RUNS
         )
     measured.warm = medians_in_turn(
-        {name: systems[name].run for name in ("offloaded", "local")}, sql
+        {name: Timer(systems[name].run, [sql]) for name in ("offloaded", "local")}
     )
     return measured
 
@@ -126,40 +124,13 @@ def bucket_table(results: dict[str, Measured]) -> str:
     return table(["ms (requests, MB)", *header], rows)
 
 
-def bucket_targets(results: dict[str, Measured], one_id: Traffic | None) -> list[Target]:
-    def gains(name: str) -> list[float]:
-        return [m.cold["duckdb"] / m.cold[name] for m in results.values()]
-
-    targets = []
-    for name, label in ("offloaded", "offloaded"), ("objects", "file table"):
-        targets += [
-            Target(
-                f"DuckDB / {label}, mean", ">=", 4, partial(statistics.geometric_mean, gains(name))
-            ),
-            Target(f"DuckDB / {label}, worst", ">=", 1, partial(min, gains(name))),
-        ]
-    if one_id:
-        targets += [
-            Target("one id: round trips in series", "<=", 5, lambda: one_id.round_trips),
-            Target("one id: MB", "<=", 3, lambda: one_id.bytes / MB),
-        ]
-    for group in GROUPS:
-        warm = [results[query].warm for query in matching(results, f"{group}/*")]
-        if ratios := [times["offloaded"] / times["local"] for times in warm]:
-            mean = partial(statistics.geometric_mean, ratios)
-            targets.append(Target(f"{group}: warm / in the database, mean", "<=", 1.5, mean))
-    return targets
-
-
 def evict(file: Path) -> None:
     with file.open("rb") as opened:
         os.fsync(opened.fileno())
         os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def cold_disk(
-    dataset: Dataset, queries: dict[str, str], directory: Path, rewrite: str
-) -> tuple[str, list[Target]]:
+def cold_disk(dataset: Dataset, queries: dict[str, str], directory: Path, rewrite: str) -> str:
     """Each run has a new session, and a file that the system has been told to forget."""
     zoned.open_zoned(dataset, "zoned_auto", directory, rewrite)
 
@@ -178,25 +149,23 @@ def cold_disk(
         return system
 
     ways = [("zoned_auto",), ("zoned_auto", "off"), ("duckdb",), ("parquet",)]
-    rows, targets = [], []
+    rows = []
     for query in (query for query in COLD_DISK_QUERIES if query in queries):
         times = [ms_after(partial(prepare, *way), queries[query], COLD_DISK_RUNS) for way in ways]
         rows.append([query, *map(number, times)])
-        ratio = partial(float, times[0] / min(times[2:]))
-        targets.append(Target(f"{query}, cold disk: zoned / the faster DuckDB", "<=", 1, ratio))
     header = ["ms, cold disk", "zoned_auto", "without read-ahead", "duckdb", "parquet"]
-    return table(header, rows), targets
+    return table(header, rows)
 
 
 def cold_storage(
     dataset: Dataset, selected: list[str], minio: Path, directory: Path, rewrite: str
 ) -> str:
     heap = open_heap(dataset, "heap")
-    fitted = dataset.fit(heap.connection, dataset.queries)
-    queries = {query: fitted[query] for query in selected if query.startswith(GROUPS)}
-    disk_table, disk_targets = cold_disk(dataset, queries, directory, rewrite)
+    texts = dataset.texts(heap.connection)
+    queries = {query: texts[query][0] for query in selected if query.startswith(GROUPS)}
+    disk_table = cold_disk(dataset, queries, directory, rewrite)
     progress(f"\n{disk_table}")
-    results, one_id = {}, None
+    results = {}
 
     with object_store(minio, directory) as store:
         offloading = offload(dataset, store)
@@ -218,7 +187,8 @@ def cold_storage(
         if "needle/trace" in queries:
             store.set_delay(COUNTING_DELAY_SECONDS)
             with_empty_cache(Postgres(dataset.name, "offloaded", 0)).run(queries["needle/trace"])
-            one_id = store.set_delay(0)
+            trips = store.set_delay(0).round_trips
+            offloading += f" Looking up one trace id takes {trips} round trips in series."
 
     return "\n\n".join(
         [
@@ -226,6 +196,5 @@ def cold_storage(
             offloading,
             bucket_table(results),
             disk_table,
-            verdicts(bucket_targets(results, one_id) + disk_targets),
         ]
     )

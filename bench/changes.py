@@ -7,13 +7,12 @@ from fnmatch import filter as matching
 
 from database import Connection, connect, progress, usage_of, value
 from heap import Postgres
-from system import median_ms
+from system import Timer, medians_in_turn
 from workload import Dataset
 from zoned import create_stored
 
 ERASED_USERS = range(1001, 1008)
 SINGLE_INSERTS = 10_000
-TURNS = 3
 
 
 @dataclass
@@ -71,14 +70,14 @@ def insert_singly(database: str) -> Comparison:
     return Comparison(*map(statistics.mean, zip(*times, strict=True)))
 
 
-def beside_unchanged(database: str, queries: dict[str, str]) -> dict[str, Comparison]:
-    """The two tables take turns, since the machine's speed drifts by more than they differ."""
-    systems = [Postgres(database, schema, 0) for schema in ("stored", "unchanged")]
-    comparisons = {}
-    for name, sql in queries.items():
-        turns = [[median_ms(system.run, sql) for system in systems] for _ in range(TURNS)]
-        comparisons[name] = Comparison(*map(statistics.median, zip(*turns, strict=True)))
-    return comparisons
+def beside_unchanged(database: str, queries: dict[str, list[str]]) -> dict[str, Comparison]:
+    systems = {schema: Postgres(database, schema, 0) for schema in ("stored", "unchanged")}
+    return {
+        query: Comparison(
+            *medians_in_turn({name: Timer(s.run, texts) for name, s in systems.items()}).values()
+        )
+        for query, texts in queries.items()
+    }
 
 
 def reads_data(connection: Connection, sql: str) -> bool:
@@ -88,7 +87,9 @@ def reads_data(connection: Connection, sql: str) -> bool:
     return plan["Bytes Read"] > 0 and not plan.get("Zones Answered")
 
 
-def measure_changes(dataset: Dataset, queries: dict[str, str], write_seconds: float) -> Changes:
+def measure_changes(
+    dataset: Dataset, queries: dict[str, list[str]], write_seconds: float
+) -> Changes:
     """This leaves the table changed, so it comes last."""
     database = dataset.name
     connection = connect(database, "stored")
@@ -99,7 +100,7 @@ def measure_changes(dataset: Dataset, queries: dict[str, str], write_seconds: fl
     lookups = {name: queries[name] for name in matching(queries, "needle/*")}
     del lookups["needle/substring"]  # no map of this table serves it
     scans = {name: queries[name] for name in matching(queries, "scan/*")}
-    scans = {name: sql for name, sql in scans.items() if reads_data(connection, sql)}
+    scans = {name: texts for name, texts in scans.items() if reads_data(connection, texts[0])}
 
     progress("erasing users")
     erase = Comparison(erase_ms(database, "stored"), erase_ms(database, "heap"))

@@ -8,7 +8,7 @@ import zoned
 from changes import Changes, measure_changes
 from database import progress
 from heap import Postgres, open_heap
-from system import System, median_ms, medians_in_turn, same_answer
+from system import System, Timer, median_ms, medians_in_turn, same_answer
 from workload import Dataset
 
 CORES = 2
@@ -25,7 +25,6 @@ class Results:
     floors: dict[str, float] = field(default_factory=dict)  # ms of SELECT 1
     sizes: dict[str, int] = field(default_factory=dict)
     writes: dict[str, zoned.Written] = field(default_factory=dict)
-    figures: dict[str, float] = field(default_factory=dict)
     changes: Changes | None = None
 
 
@@ -54,24 +53,13 @@ def open_systems(
     return systems
 
 
-def pruning_figures(dataset: Dataset, queries: dict[str, str], directory: Path) -> dict[str, float]:
-    figures = {}
-    if "needle/absent" in queries:
-        figures["bloom_share"] = zoned.bloom_share(dataset, queries["needle/absent"], directory)
-    if "filter/airport_week" in queries:
-        figures["pruned_share"] = zoned.pruned_share(dataset, queries["filter/airport_week"])
-        figures["differing_rows"] = zoned.differing_rows(dataset)
-    return figures
-
-
 def compare(
     dataset: Dataset, names: list[str], selected: list[str], directory: Path, rewrite: str
 ) -> Results:
     results = Results(dataset)
     heap = open_heap(dataset, "heap")
     systems = open_systems(results, names, directory, rewrite)
-    fitted = dataset.fit(heap.connection, dataset.queries)
-    queries = {query: fitted[query] for query in selected}
+    texts = dataset.texts(heap.connection)
 
     for system in (heap, *systems.values()):
         if isinstance(system, Postgres):
@@ -81,23 +69,25 @@ def compare(
         results.sizes[name] = system.size
         results.floors[name] = median_ms(system.run, "SELECT 1")
 
-    for query, sql in queries.items():
+    for query in selected:
+        sql = texts[query][-1]
+        timers = {name: Timer(system.run, texts[query]) for name, system in systems.items()}
         expected = heap.answer(sql)
         times = results.times[query] = {}
         for name, system in systems.items():
             system.use_cores(1 if query.endswith("_serial") else CORES)
             if name == "heap" or same_answer(sql, system.answer(sql), expected):
-                times[name] = median_ms(system.run, sql)
+                times[name] = timers[name].median_ms()
             else:
                 results.wrong.append((query, name))
                 progress(f"{query}: the answer of {name} differs from the heap's")
-        quick = {name: systems[name].run for name, ms in times.items() if ms < SHORT_MS}
-        times.update(medians_in_turn(quick, sql))
+        quick = {name: timers[name] for name, ms in times.items() if ms < SHORT_MS}
+        times.update(medians_in_turn(quick))
         summary = ", ".join(f"{name} {ms:.3f}" for name, ms in times.items())
         progress(f"{query} ({len(expected)} rows), ms: {summary}")
 
-    if "zoned" in systems:
-        results.figures = pruning_figures(dataset, queries, directory)
+    if dataset.table == "flights" and "zoned" in systems and zoned.differing_rows(dataset):
+        results.wrong.append(("all rows", "zoned"))
     if "stored" in systems:
-        results.changes = measure_changes(dataset, fitted, results.writes["stored"].seconds)
+        results.changes = measure_changes(dataset, texts, results.writes["stored"].seconds)
     return results

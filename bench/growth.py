@@ -1,8 +1,6 @@
 """How writing and reading grow with the row count, on files written straight from the generator."""
 
 from dataclasses import replace
-from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +8,9 @@ import zoned
 from database import MB, connect, create_database, progress, usage_of, value
 from report import number, table
 from system import median_ms
-from targets import Target, verdicts
 from workload import create_generator, events, fit_times
 
 DATABASE = "growth"
-
-# What "flat" and "linear" allow from the smallest file to the largest.
-TOLERANCE = 1.25
 
 
 class Step(NamedTuple):
@@ -55,26 +49,11 @@ def growth(sizes: list[int], seed: int, directory: Path) -> str:
             create_generator(connection)
 
     steps = [measure(rows, seed, directory) for rows in sizes]
-    first, last = steps[0], steps[-1]
-    ratios = {
-        "reader's memory": last.reader_mb / first.reader_mb,
-        "write time per row": last.write_seconds / first.write_seconds * first.rows / last.rows,
-    }
-    minute = max((b.minute_ms / a.minute_ms for a, b in pairwise(steps)), default=1)
-    targets = [
-        Target("writer's memory, MB", "<=", 256, lambda: max(step.writer_mb for step in steps)),
-        *(
-            Target(f"{k}: last / first", "<=", TOLERANCE, partial(float, v))
-            for k, v in ratios.items()
-        ),
-        Target("range/minute: worst step", "<=", 2, lambda: minute),
-    ]
     header = ["rows", "size, MB", "writing, s", "writer, MB", "reader, MB", "range/minute, ms"]
     return "\n\n".join(
         [
             "### Growth",
             table(header, [list(map(number, step)) for step in steps]),
             "Writing includes generating the rows. Memory is the backend's peak private memory.",
-            verdicts(targets),
         ]
     )

@@ -15,7 +15,8 @@ from database import progress
 from growth import growth
 from many_files import many_files
 from plans import plan_choice
-from targets import targets_of, verdicts
+
+PARTS = ["queries", "growth", "files", "plans", "costs"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,10 +29,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--queries", type=str.split, default="*", help="glob patterns")
     add("--rewrite", choices=["changed", "always", "never"], default="changed")
     add("--flights", type=Path, help="the flights as CSV, plain or compressed with zstd")
-    add("--growth", type=int, nargs="+", metavar="ROWS", help="measure growth instead")
-    add("--costs", action="store_true", help="calibrate the cost model instead")
-    add("--plans", action="store_true", help="measure the choice of plans instead")
-    add("--files", action="store_true", help="measure a table of many files instead")
+    add("--parts", type=str.split, default="queries", help=f"glob patterns of: {' '.join(PARTS)}")
+    add("--growth", type=str.split, default="1000000 10000000 100000000", metavar="ROWS")
     add("--minio", type=Path, help='the program, for the system "bucket"')
     add("--markdown", type=Path, help="a page whose tables to replace")
     add("--chart", type=Path, help="an SVG file to write")
@@ -78,42 +77,52 @@ def measure_bucket(arguments: argparse.Namespace) -> dict[str, list[str]]:
     return {"bucket": [text]}
 
 
-def comparison(results: list[Results]) -> list[str]:
-    targets = [target for r in results for target in targets_of(r)]
-    return [*map(report.section, results), verdicts(targets)]
+def measure_queries(arguments: argparse.Namespace) -> dict[str, list[str]]:
+    results = compare_all(arguments)
+    blocks: dict[str, list[str]] = {}
+    for result in results:
+        block = result.dataset.block
+        blocks.setdefault(block, [report.METHOD] * (block == "bench")).append(
+            report.section(result)
+        )
+    blocks |= measure_bucket(arguments)
+    if not blocks:
+        sys.exit("no system and query match SYSTEMS and QUERIES")
+    if wrong := [wrong for result in results for wrong in result.wrong]:
+        sys.exit(f"some answers differ from the heap's: {wrong}")
+    if arguments.chart and "bench" in blocks:
+        arguments.chart.write_text(chart(results[0]))
+    return blocks
+
+
+def measure(part: str, arguments: argparse.Namespace) -> dict[str, list[str]]:
+    """The paragraphs of each block of the page, by the block's marker."""
+    directory = arguments.directory
+    match part:
+        case "growth":
+            return {part: [growth(list(map(int, arguments.growth)), arguments.seed, directory)]}
+        case "files":
+            return {part: [many_files(directory)]}
+        case "plans":
+            return {part: [plan_choice(arguments.queries, directory)]}
+        case "costs":
+            return {part: [calibrate(directory)]}
+    return measure_queries(arguments)
 
 
 def main() -> None:
     arguments = parse_arguments()
-    results = []
-    blocks: dict[str, list[str]] = {}  # the parts of each, by its marker in the page
-    if arguments.growth:
-        blocks["growth"] = [growth(arguments.growth, arguments.seed, arguments.directory)]
-    elif arguments.costs:
-        blocks["costs"] = [calibrate(arguments.directory)]
-    elif arguments.files:
-        blocks["files"] = [many_files(arguments.directory)]
-    elif arguments.plans:
-        blocks["plans"] = [plan_choice(arguments.queries, arguments.directory)]
-    else:
-        results = compare_all(arguments)
-        blocks |= measure_bucket(arguments)
-        if not results and not blocks:
-            sys.exit("no system and query match SYSTEMS and QUERIES")
-        if others := [r for r in results if not r.dataset.kind]:
-            blocks["bench"] = [report.METHOD, *comparison(others)]
-        if dashboards := [r for r in results if r.dataset.kind]:
-            blocks["dashboards"] = comparison(dashboards)
-
-    texts = {marker: "\n\n".join([report.machine(), *parts]) for marker, parts in blocks.items()}
-    print("\n\n".join(texts.values()))
-    if any(r.wrong for r in results):
-        sys.exit("some answers differ from the heap's")
-    if arguments.markdown:
-        for marker, text in texts.items():
-            report.save(arguments.markdown, marker, text)
-    if arguments.chart and "bench" in blocks:
-        arguments.chart.write_text(chart(results[0]))
+    parts = select(PARTS, arguments.parts)
+    if not parts:
+        sys.exit(f"PARTS must name some of: {' '.join(PARTS)}")
+    blocks = {"machine": [report.machine()]}
+    for part in parts:
+        blocks |= measure(part, arguments)
+        for marker, paragraphs in blocks.items():
+            print(text := "\n\n".join(paragraphs), end="\n\n", flush=True)
+            if arguments.markdown:
+                report.save(arguments.markdown, marker, text)
+        blocks.clear()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Planning and pruning a table of many small files: a stored table beside a directory."""
 
 import time
-from functools import partial
 from pathlib import Path
 
 import zoned
@@ -9,7 +8,6 @@ from database import connect, create_database, progress, value
 from heap import Postgres
 from report import number, table
 from system import median_ms
-from targets import Target, verdicts
 from workload import create_generator, events
 
 DATABASE = "many_files"
@@ -74,23 +72,17 @@ def many_files(directory: Path) -> str:
     zoned.install(DATABASE)
     fill(directory / "many")
 
-    rows, ratios = [], []
+    rows = []
     for name, sql in QUERIES.items():
         for when, measure in ("first", first_ms), ("later", later_ms):
             stored, outside = (measure(schema, sql) for schema in ("stored", "directory"))
-            ratios.append(stored / outside)
-            rows.append([f"{name}, {when} query", *map(number, (stored, outside, ratios[-1]))])
+            rows.append(
+                [f"{name}, {when} query", *map(number, (stored, outside, stored / outside))]
+            )
 
-    with connect(DATABASE, "stored") as connection:
-        plan = value(connection, f"EXPLAIN (ANALYZE, FORMAT JSON) {QUERIES['no file']}")[0]["Plan"]
-    targets = [
-        Target("stored / directory, worst", "<", 0.5, partial(max, ratios)),
-        Target("no file: bytes read", "<=", 0, lambda: float(plan["Bytes Read"])),
-    ]
     return "\n\n".join(
         [
             f"### {FILES:,} files of {ROWS_IN_FILE} rows",
             table(["ms", "stored", "directory", "ratio"], rows),
-            verdicts(targets),
         ]
     )

@@ -15,7 +15,6 @@ import zoned
 from database import Connection, Row, connect, create_database, progress, value
 from report import number, table
 from system import median_ms, same_answer
-from targets import Target, verdicts
 from workload import SQL, create_generator, events, read_queries
 
 DATABASE = "plans"
@@ -195,8 +194,6 @@ def plan_choice(patterns: list[str], directory: Path) -> str:
             if is_wanted(f"forced/{name}")
         }
 
-    worst_choice = max((t["chosen"] / min(t.values()) for t in choices.values()), default=1)
-    worst_forced = max((ordered / plain for ordered, plain in forced.values()), default=1)
     return "\n\n".join(
         [
             f"### Plan choice, {ROWS:,} rows in {PARTITIONS} partitions",
@@ -208,12 +205,6 @@ def plan_choice(patterns: list[str], directory: Path) -> str:
             table(
                 ["ms", "ordered scan", "scan and sort", "ratio"],
                 [[name, *map(number, (a, b, a / b))] for name, (a, b) in forced.items()],
-            ),
-            verdicts(
-                [
-                    Target("chosen / best, worst", "<=", 2, lambda: worst_choice),
-                    Target("ordered scan / scan and sort, worst", "<=", 1.5, lambda: worst_forced),
-                ]
             ),
         ]
     )

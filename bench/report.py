@@ -22,6 +22,10 @@ rows as text in libpq; DuckDB runs in process and returns an Arrow table. Nothin
 `SELECT 1` shows each client's fixed cost."""
 
 
+# These would flatter us: maps answer the first two, and DuckDB is unusually slow at the others.
+OUTSIDE_MEANS = {"scan/extent", "scan/slowest", "scan/by_hour", "expr/hour_of_day"}
+
+
 def number(x: float) -> str:
     return f"{x:,.0f}" if x >= 100 else f"{x:.3g}"
 
@@ -66,7 +70,8 @@ def times_table(results: Results) -> str:
     rows: list[list[str]] = []
     for group, members in groupby(results.times, lambda query: query.split("/")[0]):
         times = {query: results.times[query] for query in members}
-        rows += map(row, times, times.values())
+        rows += (row(query + " †" * (query in OUTSIDE_MEANS), t) for query, t in times.items())
+        times = {query: t for query, t in times.items() if query not in OUTSIDE_MEANS}
         if len(times) > 1:
             means = {
                 name: geometric_mean(t[name] for t in times.values())
@@ -95,15 +100,18 @@ def changes_table(changes: Changes) -> str:
         **{f"{name} with 1% deleted, beside none": c for name, c in changes.scans.items()},
         "compacting then, beside the first write": changes.compaction,
     }
-    return table(
-        ["changing stored", "ms", "beside, ms", "ratio"],
-        [[what, *map(number, (c.ms, c.baseline_ms, c.ratio))] for what, c in rows.items()],
+    return (
+        table(
+            ["changing stored", "ms", "beside, ms", "ratio"],
+            [[what, *map(number, (c.ms, c.baseline_ms, c.ratio))] for what, c in rows.items()],
+        )
+        + f"\n\nCompacting took {number(changes.compaction_bytes / MB)} MB of memory."
     )
 
 
 def section(results: Results) -> str:
     parts = [f"### {results.dataset.title}", times_table(results)]
-    if results.writes and not results.dataset.kind:
+    if results.writes and results.dataset.block == "bench":
         parts.append(writes_table(results))
     if results.changes:
         parts.append(changes_table(results.changes))

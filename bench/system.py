@@ -3,7 +3,8 @@
 import math
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import cycle
 from typing import Any, Protocol
 from uuid import UUID
 
@@ -26,28 +27,37 @@ class System(Protocol):
         """Plan and execute, and receive the whole result without making Python values of it."""
 
 
-def time_runs(
-    action: Callable[[str], object], sql: str, least: int, most: int, seconds: float
-) -> list[float]:
-    times: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while len(times) < least or (len(times) < most and time.perf_counter() < deadline):
-        start = time.perf_counter()
-        action(sql)
-        times.append(time.perf_counter() - start)
-    return times
+class Timer:
+    """Times a query.  Each run takes the next of the query's texts."""
+
+    def __init__(self, action: Callable[[str], object], texts: Sequence[str]) -> None:
+        self.action = action
+        self.texts: Iterator[str] = cycle(texts)
+
+    def time_runs(self, least: int, most: int, seconds: float) -> list[float]:
+        times: list[float] = []
+        deadline = time.perf_counter() + seconds
+        while len(times) < least or (len(times) < most and time.perf_counter() < deadline):
+            sql = next(self.texts)
+            start = time.perf_counter()
+            self.action(sql)
+            times.append(time.perf_counter() - start)
+        return times
+
+    def median_ms(self) -> float:
+        return statistics.median(self.time_runs(MIN_RUNS, MAX_RUNS, BUDGET_SECONDS)) * 1000
 
 
 def median_ms(action: Callable[[str], object], sql: str) -> float:
-    return statistics.median(time_runs(action, sql, MIN_RUNS, MAX_RUNS, BUDGET_SECONDS)) * 1000
+    return Timer(action, [sql]).median_ms()
 
 
-def medians_in_turn(actions: Mapping[str, Callable[[str], object]], sql: str) -> dict[str, float]:
+def medians_in_turn(timers: Mapping[str, Timer]) -> dict[str, float]:
     """A machine's speed drifts from second to second, which must not favour one of them."""
-    times: dict[str, list[float]] = {name: [] for name in actions}
+    times: dict[str, list[float]] = {name: [] for name in timers}
     for _ in range(TURNS):
-        for name, action in actions.items():
-            times[name] += time_runs(action, sql, 1, MAX_RUNS // TURNS, BUDGET_SECONDS / TURNS)
+        for name, timer in timers.items():
+            times[name] += timer.time_runs(1, MAX_RUNS // TURNS, BUDGET_SECONDS / TURNS)
     return {name: statistics.median(runs) * 1000 for name, runs in times.items()}
 
 

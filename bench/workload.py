@@ -1,18 +1,18 @@
 """The data sets: their tables, zone maps and queries."""
 
-import random
 import re
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
-from database import Connection, value
+from database import Connection
+from lookups import A_RANGE, vary_documents, vary_events
 
 SQL = Path(__file__).parent / "sql"
 REFERENCE_ROWS = 10_000_000
-REFERENCE_DOCUMENTS = 3_000_000
 
 Map = dict[str, object]
 Maps = list[Map] | None  # None leaves the choice to the writer
@@ -58,9 +58,12 @@ class Dataset:
     peers: list[str]
     side_tables: dict[str, str] = field(default_factory=dict)  # their columns, by name
     settings: dict[str, str] = field(default_factory=dict)  # of PostgreSQL, beyond the server's
-    kind: str = ""  # which targets apply, if not those of the table
-    # Rewrites the queries' constants to suit the loaded heap.
-    fit: Callable[[Connection, dict[str, str]], dict[str, str]] = lambda _, queries: queries
+    block: str = "bench"  # where its tables go in the page
+    # Gives some of the queries many texts, with values that the loaded heap holds.
+    vary: Callable[[Connection, dict[str, str]], dict[str, list[str]]] = lambda _, __: {}
+
+    def texts(self, heap: Connection) -> dict[str, list[str]]:
+        return {name: [sql] for name, sql in self.queries.items()} | self.vary(heap, self.queries)
 
 
 def read_queries(file: str) -> dict[str, str]:
@@ -76,7 +79,6 @@ def create_generator(connection: Connection) -> None:
 
 def fit_times(sql: str, rows: int) -> str:
     """Move each time range to the same relative place in a log of this length."""
-    pattern = r"ts >= '(.*?)' AND ts < '(.*?)'"
     origin = datetime(2026, 1, 1, tzinfo=UTC)
 
     def move(match: re.Match[str]) -> str:
@@ -85,40 +87,13 @@ def fit_times(sql: str, rows: int) -> str:
         moved = origin + (start - origin) * (rows / REFERENCE_ROWS) // unit * unit
         return f"ts >= '{moved}' AND ts < '{moved + (end - start)}'"
 
-    return re.sub(pattern, move, sql)
-
-
-def fit_needles(heap: Connection, queries: dict[str, str], rows: int, seed: int) -> dict[str, str]:
-    """Replace the reference's ids with ones that this data holds."""
-    fitted = {name: fit_times(sql, rows) for name, sql in queries.items()}
-    generator = random.Random(seed)
-    ids = [generator.randint(1, rows) for _ in range(11)]
-    traces = value(
-        heap,
-        "SELECT array_agg(trace_id ORDER BY n) FROM unnest(%s) WITH ORDINALITY u(id, n)"
-        " JOIN events USING (id)",
-        ids,
-    )
-    for name in ("needle/trace", "needle/in_list"):
-        fitted[name] = re.sub(r"[0-9a-f-]{36}", lambda _: str(traces.pop()), fitted[name])
-
-    before, week = re.split(r"user_id = \d+ AND ", fitted["needle/user_week"])
-    user = value(heap, f"SELECT user_id FROM events WHERE {week} ORDER BY trace_id, id LIMIT 1")
-    fitted["needle/user_week"] = f"{before}user_id = {user} AND {week}"
-    return fitted
+    return re.sub(A_RANGE, move, sql)
 
 
 def events(rows: int, seed: int) -> Dataset:
-    is_reference = (rows, seed) == (REFERENCE_ROWS, 0)
-
     def load(connection: Connection) -> None:
         create_generator(connection)
         connection.execute(f"CREATE TABLE events AS SELECT * FROM make_events({rows}, {seed})")
-        if not is_reference:
-            connection.execute(
-                "UPDATE incidents SET trace_id = e.trace_id FROM events e"
-                f" WHERE e.id = 1 + incident::bigint * {rows} / 21; ANALYZE incidents"
-            )
 
     return Dataset(
         name=f"events_{rows}_{seed}",
@@ -137,11 +112,10 @@ def events(rows: int, seed: int) -> Dataset:
         },
         peers=["duckdb", "parquet", "indexed", "brin", "heap"],
         side_tables={
-            "incidents": "incident int, trace_id uuid",
             "tenants": "tenant_id int, name text, country text, plan text",
             "services": "service text, team text",
         },
-        fit=lambda heap, sql: sql if is_reference else fit_needles(heap, sql, rows, seed),
+        vary=partial(vary_events, seed=seed),
     )
 
 
@@ -154,15 +128,14 @@ def dashboards(rows: int, seed: int) -> list[Dataset]:
         maps={"zoned_auto": None},
         peers=["duckdb"],
         settings={"work_mem": "1GB"},
-        kind="dashboards",
-        fit=lambda _, queries: queries,
+        block="dashboards",
+        vary=lambda _, __: {},
     )
     shipped = replace(
         roomy,
         title="The same with work_mem 4MB and JIT on",
         peers=["heap"],
         settings={"work_mem": "4MB", "jit": "on"},
-        kind="dashboards by default",
     )
     return [roomy, shipped]
 
@@ -177,13 +150,6 @@ def documents(rows: int, seed: int) -> Dataset:
             f"CREATE TABLE documents AS SELECT * FROM make_documents({rows}, {seed})"
         )
 
-    def fit(heap: Connection, queries: dict[str, str]) -> dict[str, str]:
-        """Look for a request that this data holds."""
-        if (rows, seed) == (REFERENCE_DOCUMENTS, 0):
-            return queries
-        request = value(heap, "SELECT doc ->> 'request_id' FROM documents WHERE id = %s", rows // 2)
-        return queries | {"json/needle": re.sub(r"[0-9a-f-]{36}", request, queries["json/needle"])}
-
     return Dataset(
         name=f"audit_{rows}_{seed}",
         title=f"Documents, {rows:,} rows, no maps argument",
@@ -193,7 +159,7 @@ def documents(rows: int, seed: int) -> Dataset:
         load=load,
         maps={"zoned": None},
         peers=["duckdb", "parquet", "heap"],
-        fit=fit,
+        vary=partial(vary_documents, seed=seed),
     )
 
 

@@ -5,11 +5,10 @@ import json
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from database import connect, progress, usage_of, value
 from heap import Postgres
-from workload import IDS, Dataset, Maps
+from workload import Dataset, Maps
 
 
 @dataclass
@@ -124,30 +123,6 @@ def open_stored(dataset: Dataset, directory: Path) -> tuple[Postgres, Written]:
         maps = "SELECT sum(m.bytes)::bigint FROM zoned_files(%s), zoned_maps(file) m"
         written = Written(usage.seconds, usage.peak_bytes, value(connection, maps, table), baseline)
     return Postgres(dataset.name, "stored", size), written
-
-
-def scan_counters(database: str, sql: str) -> Any:
-    """EXPLAIN ANALYZE's scan node for a query on the system "zoned", in a new backend."""
-    with connect(database, "zoned") as connection:
-        node = value(connection, f"EXPLAIN (ANALYZE, FORMAT JSON) {sql}")[0]["Plan"]
-    while "Rows Pruned" not in node:
-        node = node["Plans"][0]
-    return node
-
-
-def bloom_share(dataset: Dataset, sql: str, directory: Path) -> float:
-    """The share of the id map's bytes that a query reads."""
-    maps = {m["Map Name"]: m for m in scan_counters(dataset.name, sql)["Zone Maps"]}
-    file, name = str(file_of(dataset, "zoned", directory)), IDS["name"]
-    with connect(dataset.name) as connection:
-        size = value(connection, "SELECT bytes FROM zoned_maps(%s) WHERE name = %s", file, name)
-    return float(maps[name]["Bytes Read"] / size)
-
-
-def pruned_share(dataset: Dataset, sql: str) -> float:
-    with connect(dataset.name) as connection:
-        rows = value(connection, f"SELECT count(*) FROM heap.{dataset.table}")
-    return float(scan_counters(dataset.name, sql)["Rows Pruned"] / rows)
 
 
 def differing_rows(dataset: Dataset) -> int:
