@@ -9,6 +9,10 @@ COMMENT ON SCHEMA _zoned IS 'Private to the extension zoned_fdw';
 CREATE FUNCTION _zoned.as_owner(regclass, command text) RETURNS bigint
 AS 'MODULE_PATHNAME', 'zoned_as_owner' LANGUAGE C STRICT;
 
+-- pg_get_partition_constraintdef(), which may run the code of an ancestor's key, as that one's owner.
+CREATE FUNCTION _zoned.partition_constraint(regclass) RETURNS text
+AS 'MODULE_PATHNAME', 'zoned_partition_constraint' LANGUAGE C STRICT;
+
 CREATE FUNCTION _zoned.kind(regclass) RETURNS text
 AS 'MODULE_PATHNAME', 'zoned_table_kind' LANGUAGE C STRICT STABLE;
 

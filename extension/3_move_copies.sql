@@ -136,7 +136,7 @@ BEGIN
 
     -- With this, ATTACH need not read the rows while it has the parent locked.
     PERFORM _zoned.as_owner(name, format('ALTER TABLE %s ADD CONSTRAINT _zoned_bound CHECK (%s)', name, bound))
-    FROM pg_get_partition_constraintdef(old) bound WHERE bound IS NOT NULL;
+    FROM _zoned.partition_constraint(old) bound WHERE bound IS NOT NULL;
     RETURN name;
 END
 $$;

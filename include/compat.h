@@ -121,6 +121,8 @@
 #define without_grouping_nulls(root, node) ((Node *) (node))
 #endif
 
+#define can_begin_subtransaction() (PG_VERSION_NUM >= 170000 || !IsInParallelMode())
+
 #if PG_VERSION_NUM >= 180000
 #define make_scan_path(root, rel, target, rows, startup, total, pathkeys, outer, private)          \
 	create_foreignscan_path(root, rel, target, rows, 0, startup, total, pathkeys, outer, NULL,     \

@@ -57,6 +57,28 @@ ALTER TABLE low ADD CONSTRAINT large CHECK (v > 2);
 SELECT attempt('TABLE readings');
 ALTER TABLE low DROP CONSTRAINT large;
 
+-- And once a column gets its values from elsewhere.
+CALL deliver('SELECT k, 2 AS v, k + 1000 AS far FROM generate_series(0, 99) k');
+:unpack;
+SELECT count(*) FROM readings;
+ALTER FOREIGN TABLE low ALTER k OPTIONS (column_name 'far');
+SELECT left(attempt('TABLE readings'), 5);
+ALTER FOREIGN TABLE low ALTER k OPTIONS (DROP column_name);
+
+-- A user's function has its say, in a parallel plan too.  If it cannot run, the file is read.
+CREATE FUNCTION public.is_small(k int) RETURNS bool IMMUTABLE LANGUAGE plpgsql AS
+'BEGIN RETURN k < 50; EXCEPTION WHEN data_exception THEN RETURN false; END';
+CREATE FUNCTION public.needs_path(k int) RETURNS bool IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN is_small(0); END';
+CREATE FOREIGN TABLE lenient (k int CHECK (needs_path(k))) SERVER zoned OPTIONS (file 'theirs/late.zoned');
+CREATE FOREIGN TABLE picky (k int CHECK (is_small(k))) SERVER zoned OPTIONS (file 'theirs/late.zoned');
+CALL shell('cp theirs/low/parcel.zoned theirs/late.zoned');
+SELECT count(set_config(name, 'on', false)) FROM pg_settings WHERE name IN ('force_parallel_mode', 'debug_parallel_query');
+SELECT count(*) FROM lenient;
+\set VERBOSITY terse
+SELECT count(*) FROM picky;
+\set VERBOSITY default
+SELECT count(set_config(name, 'off', false)) FROM pg_settings WHERE name IN ('force_parallel_mode', 'debug_parallel_query');
+
 -- Relatives cannot share a directory that one of them writes to, however it is spelled.
 SELECT attempt($$CREATE FOREIGN TABLE higher PARTITION OF readings FOR VALUES FROM (200) TO (300)
                  SERVER zoned OPTIONS (file 'theirs/high', writable 'true')$$);

@@ -206,3 +206,18 @@ RESET ROLE;
 -- Clean up.
 DROP OWNED BY regress_zoned_user;
 DROP ROLE regress_zoned_user;
+
+-- The checks of a domain in a file run as the domain's owner, whoever inspects the file.
+CREATE ROLE regress_zoned_typist;
+CREATE FUNCTION public.is_typist() RETURNS bool LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN current_user = 'regress_zoned_typist' OR current_setting('test.inspecting', true) IS DISTINCT FROM 'on';
+END $$;
+CREATE DOMAIN public.typed AS int CHECK (public.is_typist());
+ALTER DOMAIN public.typed OWNER TO regress_zoned_typist;
+SELECT rows FROM zoned_write('typed.zoned', 'SELECT ARRAY[1::public.typed] AS a', one_map(1, 'min', 'max'));
+SET test.inspecting = on;
+SELECT zoned_verify('typed.zoned');
+SELECT min FROM zoned_zones('typed.zoned', 'map1', 'a');
+DROP OWNED BY regress_zoned_typist;
+DROP ROLE regress_zoned_typist;

@@ -71,6 +71,8 @@ for my $query (
 	'SELECT * FROM many WHERE a % 1000 = 0',
 	'SELECT a % 10, max(b), sum(c) FROM many GROUP BY 1',
 	'SELECT * FROM many ORDER BY a LIMIT 10',
+	'SELECT * FROM many ORDER BY b LIMIT 5000',
+	'SELECT * FROM many WHERE a < 3 AND b = ANY (ARRAY(SELECT md5(g::text) FROM generate_series(1, 20000) g))',
 	'SELECT * FROM generate_series(1, 2) n, LATERAL (SELECT * FROM many WHERE a = n OFFSET 0) m')
 {
 	cmp_ok(growth("EXPLAIN ANALYZE $query"), '<', $of_heaps + 100, "1,000 partitions share a budget in $query");

@@ -8,9 +8,12 @@
 #ifndef ZONED_OWNER_H
 #define ZONED_OWNER_H
 
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 typedef struct Caller
 {
@@ -36,6 +39,15 @@ static inline Caller
 become_owner(Relation relation)
 {
 	return become_role(RelationGetForm(relation)->relowner);
+}
+
+/* For values that belong to no table.  The caller gains no rights by it. */
+static inline Caller
+become_owner_of_type(Oid type)
+{
+	Oid owner = GetSysCacheOid1(TYPEOID, Anum_pg_type_typowner, ObjectIdGetDatum(type));
+
+	return become_role(has_privs_of_role(GetUserId(), owner) ? owner : GetUserId());
 }
 
 /* After an error, the rollback does this. */

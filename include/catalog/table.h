@@ -41,7 +41,7 @@ typedef struct Table
 	bool is_for_planning; /* nothing depends on keeping hold of a version of a file */
 
 	/* If set, it is shown each file that no record vouches for, before a scan may use the file. */
-	void (*vet_file)(Relation relation, ZonedFile *file);
+	void (*vet_file)(const struct Table *table, ZonedFile *file);
 
 	bool listed;
 	bool has_all_files; /* and not just some that it was given */

@@ -33,6 +33,9 @@ extern Table *table_of_breaking_rows(Relation relation, const RowCheck *check, S
 extern bool has_any_row(Table *table);
 
 /* Fails if a row of the file could make the planner leave out the table wrongly. */
-extern void vet_file(Relation relation, ZonedFile *file);
+extern void vet_file(const Table *table, ZonedFile *file);
+
+/* False if that takes a subtransaction, which a parallel plan cannot begin once it runs. */
+extern bool can_vet_in_parallel(Relation relation);
 
 #endif

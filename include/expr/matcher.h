@@ -37,8 +37,11 @@ typedef struct ValueTrial
 typedef struct Matcher
 {
 	const Condition *condition;
-	ValueTrial trial; /* a scan sets this for a CONDITION_OTHER that cannot fail */
-	MemoryContext memory;
+	ValueTrial trial;	  /* a scan sets this for a CONDITION_OTHER that cannot fail */
+	MemoryContext memory; /* for what is made from the argument */
+	MemoryContext own_memory;
+	struct Matcher *lender; /* has made all that, if this one has only borrowed it */
+	int borrowers;
 	uint64 generation; /* rises whenever what follows changes */
 
 	bool is_usable;	   /* false while the argument is unknown, and if it is of no use to us */
@@ -66,6 +69,12 @@ extern Matcher *matcher_create(const Condition *condition);
 /* Copies the value.  A condition without an argument ignores it. */
 extern void matcher_set_argument(Matcher *matcher, Datum value, bool isnull);
 extern void matcher_forget_argument(Matcher *matcher);
+
+/*
+ * In place of setting it, takes the argument of a matcher for the same condition.  The lender must
+ * stay as it is for as long as it has borrowers.
+ */
+extern void matcher_borrow_argument(Matcher *matcher, Matcher *lender);
 
 /* Would setting this value, which is not null, change nothing? */
 extern bool matcher_has_argument(const Matcher *matcher, Datum value);

@@ -24,6 +24,9 @@ typedef struct BufferHolder
 /* Takes a holder whose public fields are set. */
 extern void holder_join_query(BufferHolder *holder, EState *query);
 
+/* How many have joined its query. */
+extern int holders_in_query(const BufferHolder *holder);
+
 /* Says that the scan is starting a run.  Other scans may have to give up their buffers. */
 extern void holder_start_run(BufferHolder *holder);
 

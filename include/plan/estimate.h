@@ -61,6 +61,7 @@ typedef struct Estimate
 	/* Valid until estimate_release().  "file" is the largest seen, or NULL if none has rows. */
 	Table *table;
 	TableFile *file;
+	int closed_file; /* its index plus one, while it waits for estimate_reopen_file() */
 } Estimate;
 
 /* A GetForeignRelSize function. */
@@ -81,5 +82,8 @@ extern Quals *planner_quals(PlannerInfo *root, RelOptInfo *rel, List *clauses);
 
 /* Installs the hook that keeps the planner from trusting NOT NULL. */
 extern void estimate_init(void);
+
+/* Sets "file" again, if it was closed to save memory. */
+extern void estimate_reopen_file(Estimate *estimate);
 
 #endif

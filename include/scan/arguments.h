@@ -16,4 +16,7 @@ extern Arguments *arguments_create(EvalContext *context, const Quals *quals);
 /* Call this at the start of each scan. */
 extern void arguments_evaluate(Arguments *arguments);
 
+/* Takes from the matchers the arguments that may have changed since. */
+extern void arguments_forget(Arguments *arguments);
+
 #endif

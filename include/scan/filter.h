@@ -19,6 +19,9 @@ extern Filter *filter_create(const Quals *quals, Batch *batch, EvalContext *cont
 /* Evaluates the quals' arguments, unless that has been done since the context's last restart. */
 extern void filter_start(Filter *filter);
 
+/* Until that is called, all quals then run row by row. */
+extern void filter_start_without_arguments(Filter *filter);
+
 /*
  * Narrows the batch by the quals that have kernels, other than those that the pruner, if there
  * is one, has proved.  Returns whether any quals are left for filter_row().

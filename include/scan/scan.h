@@ -31,6 +31,8 @@ typedef struct ZonedScan
 	const Pruner *pruner; /* knows its live rows; NULL if pruning is off */
 	Range rows;			  /* handed out, and not yet in a batch */
 	bool has_row_quals;	  /* the batch's rows have yet to pass scan_row_passes() */
+	bool will_glance;	  /* see scan_glance_first() */
+	uint64 glanced_rows;  /* of the first file, in this run */
 } ZonedScan;
 
 /* The parent is NULL for a scan without a plan, whose quals may then have no parameters. */
@@ -39,6 +41,16 @@ extern ZonedScan *scan_create(Table *table, PlanState *parent);
 /* Lists the files and evaluates arguments, if that is not done.  Returns the number of files. */
 extern int scan_start(ZonedScan *scan);
 extern void scan_restart(ZonedScan *scan);
+
+/* So many of a table's first rows are tested one by one sooner than the maps could be run. */
+#define GLANCE_ROWS THRESHOLD("glance_rows", 64)
+
+/* After a restart: has scan_next_batch() try those, before it evaluates arguments and prunes. */
+static inline void
+scan_glance_first(ZonedScan *scan)
+{
+	scan->will_glance = scan->shared == NULL;
+}
 
 /* Closes its files and frees its buffers.  It can go on with another file, or be restarted. */
 extern void scan_release(ZonedScan *scan);

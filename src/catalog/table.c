@@ -319,7 +319,7 @@ table_open_file(Table *table, int index)
 	file->footer = file->file->footer;
 	file->bindings = schema_bind(table->schema, file->footer, &file->file->source);
 	if (needs_vetting(table, index))
-		table->vet_file(table->relation, file->file);
+		table->vet_file(table, file->file);
 	file->maps = file_maps_open(&file->file->source, file->footer);
 	file->pruner = pruner_create(&file->maps, file->bindings, table->quals);
 	file->deleted = deleted_rows_open(list_nth(table->files, index));

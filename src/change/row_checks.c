@@ -13,7 +13,10 @@
 
 #include "compat.h"
 
+#include "access/transam.h"
+#include "access/xact.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
@@ -24,6 +27,7 @@
 #include "catalog/declaration.h"
 #include "catalog/owner.h"
 #include "change/row_checks.h"
+#include "expr/attempt.h"
 #include "plan/quals.h"
 #include "scan/row_reader.h"
 #include "store/footer_cache.h"
@@ -131,20 +135,77 @@ has_any_row(Table *table)
 	return found;
 }
 
-/* Stands for the checks, and is quicker to get. */
 static uint64
-hash_constraints(Relation relation)
+hash_text(uint64 hash, const char *text)
 {
-	const TupleConstr *constraints = RelationGetDescr(relation)->constr;
-	const char *bound = nodeToString(RelationGetPartitionQual(relation));
-	uint64 hash = checksum(bound, strlen(bound), RelationGetRelid(relation));
+	return text != NULL ? checksum(text, strlen(text) + 1, hash) : hash;
+}
+
+/* Stands for the checks and for where their columns get their values, and is quicker to get. */
+static uint64
+hash_declaration(const Table *table)
+{
+	const TupleConstr *constraints = RelationGetDescr(table->relation)->constr;
+	const Schema *schema = table->schema;
+	uint64 hash = hash_text(RelationGetRelid(table->relation),
+							nodeToString(RelationGetPartitionQual(table->relation)));
 
 	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
 		if (constraints->check[i].ccvalid)
-			hash = checksum(constraints->check[i].ccbin, strlen(constraints->check[i].ccbin), hash);
+			hash = hash_text(hash, constraints->check[i].ccbin);
+	for (int i = 0; i < schema->count; i++)
+		hash = hash_text(hash_text(hash, schema->columns[i].stored_name),
+						 schema->columns[i].missing_value);
 	return hash;
 }
 
+static bool
+is_users_function(Oid function, void *unused)
+{
+	return function >= FirstNormalObjectId;
+}
+
+static bool
+calls_users_code(Node *node, void *unused)
+{
+	return node != NULL &&
+		   (IsA(node, CoerceToDomain) || check_functions_in_node(node, is_users_function, NULL) ||
+			expression_tree_walker(node, calls_users_code, NULL));
+}
+
+bool
+can_vet_in_parallel(Relation relation)
+{
+	ListCell *cell;
+
+	foreach(cell, checks_of_table(relation))
+		if (calls_users_code(((RowCheck *) lfirst(cell))->expr, NULL))
+			return false;
+	return true;
+}
+
+typedef struct Vetting
+{
+	Relation relation;
+	FileEntry *file;
+	const RowCheck *check;
+	bool is_broken;
+} Vetting;
+
+static void
+look_for_breaking_row(void *arg)
+{
+	Vetting *vetting = arg;
+	Table *table = table_of_breaking_rows(vetting->relation, vetting->check, NULL);
+
+	table_set_files(table, list_make1(vetting->file));
+	vetting->is_broken = has_any_row(table);
+}
+
+/*
+ * Reading a heap calls none of the functions in its constraints.  So if a user's function fails, as
+ * it may for want of its usual search_path, that must not keep anyone from reading.
+ */
 static void
 run_checks_on_file(Relation relation, FileEntry *file)
 {
@@ -154,14 +215,16 @@ run_checks_on_file(Relation relation, FileEntry *file)
 	foreach(cell, checks_of_table(relation))
 	{
 		const RowCheck *check = lfirst(cell);
-		Table *table;
+		Vetting vetting = {relation, file, check};
 
 		/* The planner makes no use of such a one, and it may have held when the file came. */
 		if (contain_mutable_functions(check->expr))
 			continue;
-		table = table_of_breaking_rows(relation, check, NULL);
-		table_set_files(table, list_make1(file));
-		if (has_any_row(table))
+		if (!calls_users_code(check->expr, NULL))
+			look_for_breaking_row(&vetting);
+		else if (!IsInParallelMode())
+			(void) attempt_in_subtransaction(look_for_breaking_row, &vetting);
+		if (vetting.is_broken)
 			ereport(ERROR, errcode(check->code), errmsg_internal("%s", check->message),
 					errdetail("The row is in zoned file \"%s\".", file->name),
 					errhint("Move the file away, or write it again without such rows."),
@@ -171,8 +234,9 @@ run_checks_on_file(Relation relation, FileEntry *file)
 }
 
 void
-vet_file(Relation relation, ZonedFile *file)
+vet_file(const Table *table, ZonedFile *file)
 {
+	Relation relation = table->relation;
 	const TupleConstr *constraints = RelationGetDescr(relation)->constr;
 	MemoryContext caller;
 	uint64 hash;
@@ -182,9 +246,10 @@ vet_file(Relation relation, ZonedFile *file)
 		return;
 	caller = MemoryContextSwitchTo(
 		AllocSetContextCreate(CurrentMemoryContext, "zoned check", ALLOCSET_DEFAULT_SIZES));
-	hash = hash_constraints(relation);
+	hash = hash_declaration(table);
 	if (file->cached->vetted_for != hash)
 		run_checks_on_file(relation, &file->entry);
-	file->cached->vetted_for = hash;
+	if (!IsInParallelMode() || can_vet_in_parallel(relation))
+		file->cached->vetted_for = hash;
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
 }

@@ -217,12 +217,13 @@ zoned_zones(PG_FUNCTION_ARGS)
 	Caller user;
 	ZonedFile *file = open_for_inspection(fcinfo, OPEN_NOW, &user);
 	ZoneMap *map = open_map_named(file, text_to_cstring(PG_GETARG_TEXT_PP(1)));
-	List *statistics =
-		zone_map_statistics(map, bind_column_named(file, text_to_cstring(PG_GETARG_TEXT_PP(2))));
+	Binding *binding = bind_column_named(file, text_to_cstring(PG_GETARG_TEXT_PP(2)));
+	List *statistics = zone_map_statistics(map, binding);
 	MemoryContext per_zone =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned zone", ALLOCSET_DEFAULT_SIZES);
 	AttInMetadata *columns;
 	MemoryContext caller;
+	Caller inspector;
 
 	if (file->entry.stored != NULL && file->entry.stored->has_marks &&
 		!owns_relation(file->entry.stored->storage->oid))
@@ -233,6 +234,7 @@ zoned_zones(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	columns = TupleDescGetAttInMetadata(((ReturnSetInfo *) fcinfo->resultinfo)->setDesc);
 
+	inspector = become_owner_of_type(binding->column->type->oid);
 	caller = MemoryContextSwitchTo(per_zone);
 	for (uint64 zone = 0; zone < map->zones.count; zone++)
 	{
@@ -241,6 +243,7 @@ zoned_zones(PG_FUNCTION_ARGS)
 		MemoryContextReset(per_zone);
 	}
 	MemoryContextSwitchTo(caller);
+	resume_as(inspector);
 	resume_as(user);
 	PG_RETURN_VOID();
 }

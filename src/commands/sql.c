@@ -10,6 +10,7 @@
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaddress.h"
+#include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_namespace.h"
 #include "executor/spi.h"
@@ -17,6 +18,7 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/regproc.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -30,6 +32,7 @@
 #include "store/location.h"
 
 SQL_FUNCTION(zoned_as_owner);
+SQL_FUNCTION(zoned_partition_constraint);
 
 char *
 text_argument(FunctionCallInfo fcinfo, int position)
@@ -237,4 +240,30 @@ zoned_as_owner(PG_FUNCTION_ARGS)
 	SPI_finish();
 	resume_as(caller);
 	PG_RETURN_INT64((int64) rows);
+}
+
+/* Loading a key folds its constants.  It stays loaded for as long as its table is open. */
+Datum
+zoned_partition_constraint(PG_FUNCTION_ARGS)
+{
+	Relation relation = open_own_table(PG_GETARG_OID(0), AccessShareLock);
+	List *opened = list_make1(relation);
+	ListCell *cell;
+	Datum text;
+
+	foreach(cell, RelationGetForm(relation)->relispartition
+					  ? get_partition_ancestors(RelationGetRelid(relation))
+					  : NIL)
+	{
+		Relation ancestor = table_open(lfirst_oid(cell), AccessShareLock);
+		Caller caller = become_owner(ancestor);
+
+		(void) RelationGetPartitionKey(ancestor);
+		resume_as(caller);
+		opened = lappend(opened, ancestor);
+	}
+	text = pg_get_partition_constraintdef(fcinfo);
+	foreach(cell, opened)
+		table_close(lfirst(cell), NoLock);
+	return text;
 }

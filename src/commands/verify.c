@@ -231,6 +231,7 @@ verify_column(ZonedFile *file, int position)
 						  .found.min_scale = PG_UINT32_MAX,
 						  .scratch = AllocSetContextCreate(CurrentMemoryContext, "zoned slice",
 														   ALLOCSET_DEFAULT_SIZES)};
+	Caller user = become_owner_of_type(declared.type->oid);
 	ChunkReader *reader = reader_create(declared.type);
 	DocumentReader *documents = document_reader_create();
 	Builder *built = builder_create(declared.type);
@@ -276,6 +277,7 @@ verify_column(ZonedFile *file, int position)
 		  column.found.min_scale != stored->min_scale)))
 		corrupt(&file->source, "What its footer says of column \"%s\" disagrees with the data.",
 				name_from_file(stored->name));
+	resume_as(user);
 }
 
 void

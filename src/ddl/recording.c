@@ -85,7 +85,7 @@ record_listed_file(void *arg)
 		AllocSetContextCreate(CurrentMemoryContext, "zoned file", ALLOCSET_DEFAULT_SIZES));
 
 	/* Scans trust a recorded file. */
-	vet_file(listing->relation, file_open(listing->file, OPEN_NOW));
+	vet_file(table_create(listing->relation, NULL), file_open(listing->file, OPEN_NOW));
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
 	record_file(listing->relation, last_part(listing->file->name), listing->file);
 }

@@ -38,18 +38,6 @@ catch_error(AttemptStep step, void *arg)
 	return error;
 }
 
-/* An undefined object is a setting or a time zone that a value names. */
-ErrorData *
-attempt_computation(AttemptStep step, void *arg)
-{
-	ErrorData *error = catch_error(step, arg);
-
-	if (error != NULL && ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION &&
-		error->sqlerrcode != ERRCODE_UNDEFINED_OBJECT)
-		ReThrowError(error);
-	return error;
-}
-
 static bool
 is_about_the_server(int code)
 {
@@ -59,13 +47,24 @@ is_about_the_server(int code)
 }
 
 ErrorData *
+attempt_computation(AttemptStep step, void *arg)
+{
+	ErrorData *error = catch_error(step, arg);
+
+	if (error != NULL && (is_about_the_server(error->sqlerrcode) ||
+						  ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_INTERNAL_ERROR))
+		ReThrowError(error);
+	return error;
+}
+
+ErrorData *
 attempt_in_subtransaction(AttemptStep step, void *arg)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
 	ErrorData *error;
 
-	if (IsInParallelMode())
+	if (!can_begin_subtransaction())
 	{
 		step(arg);
 		return NULL;

@@ -57,11 +57,13 @@ matcher_create(const Condition *condition)
 void
 matcher_forget_argument(Matcher *matcher)
 {
-	if (matcher->memory != NULL)
-		MemoryContextReset(matcher->memory);
+	if (matcher->own_memory != NULL)
+		MemoryContextReset(matcher->own_memory);
+	if (matcher->lender != NULL)
+		matcher->lender->borrowers--;
 	*matcher = (Matcher){.condition = matcher->condition,
 						 .trial = matcher->trial,
-						 .memory = matcher->memory,
+						 .own_memory = matcher->own_memory,
 						 .generation = matcher->generation + 1,
 						 .possible = ANY_ROW_KIND,
 						 .on_match = ANY_OUTCOME,
@@ -297,10 +299,11 @@ matcher_set_argument(Matcher *matcher, Datum value, bool isnull)
 	matcher_forget_argument(matcher);
 	if (matcher->condition->kind == CONDITION_OPAQUE)
 		return;
-	if (matcher->memory == NULL)
-		matcher->memory = AllocSetContextCreate(GetMemoryChunkContext(matcher), "zoned matcher",
-												ALLOCSET_SMALL_SIZES);
+	if (matcher->own_memory == NULL)
+		matcher->own_memory = AllocSetContextCreate(GetMemoryChunkContext(matcher), "zoned matcher",
+													ALLOCSET_SMALL_SIZES);
 
+	matcher->memory = matcher->own_memory;
 	matcher->is_usable = true;
 	matcher->possible = MAY_MATCH | MAY_MISS | MAY_BE_NULL;
 	matcher->on_match = CAN_BE_TRUE;
@@ -318,6 +321,22 @@ matcher_set_argument(Matcher *matcher, Datum value, bool isnull)
 		matcher->on_miss = swap_truth(matcher->on_miss);
 		matcher->on_null = swap_truth(matcher->on_null);
 	}
+}
+
+void
+matcher_borrow_argument(Matcher *matcher, Matcher *lender)
+{
+	Matcher own;
+
+	matcher_forget_argument(matcher);
+	own = *matcher;
+	*matcher = *lender;
+	matcher->condition = own.condition;
+	matcher->trial = own.trial;
+	matcher->own_memory = own.own_memory;
+	matcher->generation = own.generation;
+	matcher->lender = lender;
+	lender->borrowers++;
 }
 
 bool
@@ -374,7 +393,7 @@ matcher_compare(Matcher *matcher, Datum value, int key)
 const IntSet *
 matcher_intset(Matcher *matcher, const Vector *values)
 {
-	IntSet **set = &matcher->decimals[values->scale];
+	IntSet **set = &(matcher->lender ? matcher->lender : matcher)->decimals[values->scale];
 
 	if (values->lane != LANE_DECIMAL)
 		return matcher->ints;
@@ -515,6 +534,8 @@ matcher_attachment(Matcher *matcher, const char *name)
 	ListCell *cell;
 	Attachment *attachment;
 
+	if (matcher->lender != NULL)
+		matcher = matcher->lender;
 	foreach(cell, matcher->attachments)
 		if (strcmp(((Attachment *) lfirst(cell))->name, name) == 0)
 			return &((Attachment *) lfirst(cell))->contents;

@@ -15,6 +15,7 @@
 
 #include "access/htup_details.h"
 #include "access/parallel.h"
+#include "access/xact.h"
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
@@ -40,6 +41,13 @@
 
 /* What a row with a whole document is taken to need in its batch. */
 #define DOCUMENT_BYTES 2048
+
+/*
+ * A Merge Append starts the ordered scans of all partitions, though few rows of each may be wanted.
+ * So if there are more than a few, they share a number of rows for their first rounds.
+ */
+#define FEW_SCANS 8
+#define FIRST_ROWS_IN_ALL ((uint64) THRESHOLD("first_rows_in_all", 65536))
 
 typedef enum RunState
 {
@@ -190,6 +198,10 @@ begin_scan(ForeignScanState *node, int flags)
 	execution->holder = (BufferHolder){memory, release_if_idle, node};
 	holder_join_query(&execution->holder, node->ss.ps.state);
 	set_up_scan(node, execution);
+	if (node->ss.ps.state->es_plannedstmt->parallelModeNeeded && !IsInParallelMode() &&
+		!(flags & EXEC_FLAG_EXPLAIN_ONLY) && !execution->scan->table->schema->is_stored &&
+		!can_vet_in_parallel(node->ss.ss_currentRelation))
+		table_vet_files(execution->scan->table);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -257,8 +269,12 @@ expected_rows(ForeignScanState *node, const Execution *execution)
 static TupleTableSlot *
 next_ordered_row(ForeignScanState *node, Execution *execution)
 {
+	int scans = holders_in_query(&execution->holder);
+
 	if (!ordered_has_started(execution->ordered))
-		ordered_start(execution->ordered, expected_rows(node, execution));
+		ordered_start(execution->ordered,
+					  Min(expected_rows(node, execution),
+						  scans > FEW_SCANS ? FIRST_ROWS_IN_ALL / scans : MAX_ROWS));
 	return ordered_next(execution->ordered);
 }
 
@@ -337,16 +353,31 @@ divert_scan(PlanState *node, Feed *feed)
 	execution->feed = feed;
 }
 
+static bool
+stopped_at_first_rows(const Execution *execution)
+{
+	const ZonedScan *scan = execution->scan;
+
+	return scan->file != NULL && scan->file->index == 0 &&
+		   execution->plan.key_source == NO_KEY_SOURCE && execution->next > 0 &&
+		   batch_row(scan->batch, execution->next - 1) < GLANCE_ROWS;
+}
+
+/* If the last run was cut short, as by EXISTS or LIMIT, the next one may want few rows too. */
 static void
 rescan(ForeignScanState *node)
 {
 	Execution *execution = node->fdw_state;
+	bool was_cut_short =
+		execution->state == RUN_PAUSED && !execution->aggregate && execution->plan.nkeys == 0;
+	bool may_glance = was_cut_short && stopped_at_first_rows(execution);
 
-	/* If the last run was cut short, as by EXISTS or LIMIT, this one may want few rows too. */
-	if (execution->state == RUN_PAUSED && !execution->aggregate && execution->plan.nkeys == 0)
-		batch_start_small(execution->scan->batch);
 	execution->state = RUN_NEW;
 	scan_restart(execution->scan);
+	if (was_cut_short)
+		batch_start_small(execution->scan->batch);
+	if (may_glance)
+		scan_glance_first(execution->scan);
 	if (execution->aggregate != NULL)
 		aggregate_restart(execution->aggregate);
 	if (execution->ordered != NULL)

@@ -30,6 +30,7 @@ typedef struct Budget
 	List *holders;		  /* those that may have buffers, oldest first */
 	BufferHolder *latest; /* to start a run */
 	Size bytes;
+	int members;
 } Budget;
 
 /* One for each query that is open, with the newest first. */
@@ -62,6 +63,13 @@ void
 holder_join_query(BufferHolder *holder, EState *query)
 {
 	holder->budget = budget_of(query);
+	holder->budget->members++;
+}
+
+int
+holders_in_query(const BufferHolder *holder)
+{
+	return holder->budget->members;
 }
 
 static void

@@ -508,6 +508,23 @@ guess_remote_size(PlannerInfo *root, RelOptInfo *rel, Relation relation)
 	estimate->remote_files = 1;
 }
 
+/* The planner sizes all partitions before it makes paths for any, and their maps would add up. */
+static void
+put_files_aside(Estimate *estimate)
+{
+	estimate->closed_file = estimate->file->index + 1;
+	table_close_file(estimate->table, estimate->file);
+	table_close_kept_files(estimate->table);
+	estimate->file = NULL;
+}
+
+void
+estimate_reopen_file(Estimate *estimate)
+{
+	if (estimate->closed_file > 0 && !estimate->is_unreadable)
+		estimate->file = table_open_file(estimate->table, estimate->closed_file - 1);
+}
+
 void
 estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 {
@@ -527,7 +544,7 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 	rel->fdw_private = estimate;
 
 	caller = MemoryContextSwitchTo(
-		AllocSetContextCreate(CurrentMemoryContext, "zoned planning", ALLOCSET_DEFAULT_SIZES));
+		AllocSetContextCreate(CurrentMemoryContext, "zoned planning", ALLOCSET_SMALL_SIZES));
 
 	/* Not the statement's snapshot, which is too old if it has waited for an archive to commit. */
 	estimate->table = table_create(relation, NULL);
@@ -542,6 +559,8 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 		if (estimate->is_unreadable)
 			guess_size(rel);
 	}
+	if (estimate->file != NULL && estimate->partitions > MAX_KEPT_FILES)
+		put_files_aside(estimate);
 	MemoryContextSwitchTo(caller);
 	table_close(relation, NoLock);
 }

@@ -158,6 +158,7 @@ add_paths_that_use_maps(PlannerInfo *root, RelOptInfo *rel)
 {
 	ListCell *cell;
 
+	estimate_reopen_file(estimate_of(rel));
 	add_ordered_path(root, rel, make_plain_path(root, rel));
 	foreach(cell, outer_sets(root, rel))
 		add_parameterized_path(root, rel, lfirst(cell));

@@ -22,13 +22,15 @@
 #include "expr/attempt.h"
 #include "expr/column_function.h"
 #include "expr/safety.h"
+#include "expr/shared_lists.h"
 #include "scan/arguments.h"
 
 typedef struct LeafState
 {
 	ExprState *argument;
 	ErrorData *(*attempt)(AttemptStep step, void *arg); /* NULL if it is evaluated outright */
-	Bitmapset *subselects; /* the parameters by which it may get the results of such */
+	Bitmapset *params; /* of the executor: an outer row's values, or the results of sub-selects */
+	bool needs_all_params;
 	bool argument_was_null;
 	bool is_set;	 /* the matcher has an argument, perhaps an earlier scan's */
 	bool is_reached; /* by the present evaluation */
@@ -63,19 +65,15 @@ collect_executor_params(Node *node, Bitmapset **params)
 	return expression_tree_walker(node, collect_executor_params, params);
 }
 
-/*
- * No plan can go on after an error, so a sub-select is run outside the attempt.  If the argument
- * might do without it, as a CASE can, that would be too eager, and we make no attempt.
- */
 static void
 choose_attempt(LeafState *state, Expr *argument)
 {
 	if (argument == NULL || expr_cannot_fail((Node *) argument))
 		return;
-	(void) collect_executor_params((Node *) argument, &state->subselects);
-	if (bms_is_empty(state->subselects) || !contain_nonstrict_functions((Node *) argument))
-		state->attempt =
-			expr_only_computes((Node *) argument) ? attempt_computation : attempt_in_subtransaction;
+	(void) collect_executor_params((Node *) argument, &state->params);
+	state->needs_all_params = !contain_nonstrict_functions((Node *) argument);
+	state->attempt =
+		expr_only_computes((Node *) argument) ? attempt_computation : attempt_in_subtransaction;
 }
 
 Arguments *
@@ -139,17 +137,39 @@ evaluate_argument(void *arg)
 }
 
 static bool
+has_pending_subselect(const LeafState *state, EvalContext *context)
+{
+	for (int id = -1; (id = bms_next_member(state->params, id)) >= 0;)
+		if (eval_context_executor(context)->ecxt_param_exec_vals[id].execPlan != NULL)
+			return true;
+	return false;
+}
+
+/*
+ * No plan can go on after an error, so a sub-select is run outside the attempt.  If the argument
+ * might do without it, as a CASE can, that would be too eager, and we make no attempt.
+ */
+static bool
 try_evaluating(Evaluation *evaluation)
 {
 	LeafState *state = evaluation->state;
 
-	if (state->attempt == NULL)
+	if (state->attempt == NULL ||
+		(!state->needs_all_params && has_pending_subselect(state, evaluation->context)))
 	{
 		evaluate_argument(evaluation);
 		return true;
 	}
-	ExecSetParamPlanMulti(state->subselects, eval_context_executor(evaluation->context));
+	ExecSetParamPlanMulti(state->params, eval_context_executor(evaluation->context));
 	return state->attempt(evaluate_argument, evaluation) == NULL;
+}
+
+static void
+give_to_matcher(const EvalContext *context, Matcher *matcher, NullableDatum argument)
+{
+	if (argument.isnull || context->parent == NULL ||
+		!share_long_list(matcher, argument.value, context->parent->state->es_query_cxt))
+		matcher_set_argument(matcher, argument.value, argument.isnull);
 }
 
 /*
@@ -184,7 +204,7 @@ set_argument(Arguments *arguments, const Leaf *leaf)
 	MemoryContextSwitchTo(caller);
 
 	if (!is_same && state->is_reached)
-		matcher_set_argument(leaf->matcher, result->value, result->isnull);
+		give_to_matcher(arguments->context, leaf->matcher, *result);
 	if (executor != NULL)
 		ResetExprContext(executor);
 	state->argument_was_null = result->isnull;
@@ -241,5 +261,24 @@ arguments_evaluate(Arguments *arguments)
 			matcher_forget_argument(leaf->matcher);
 		state->is_set = state->is_reached;
 		state->is_reached = false;
+	}
+}
+
+void
+arguments_forget(Arguments *arguments)
+{
+	ListCell *cell;
+
+	foreach(cell, arguments->quals->leaves)
+	{
+		const Leaf *leaf = lfirst(cell);
+		LeafState *state = &arguments->leaves[leaf->id];
+		Expr *argument = leaf->condition->argument;
+
+		if (state->is_set && (state->has_params || (argument != NULL && !IsA(argument, Const))))
+		{
+			matcher_forget_argument(leaf->matcher);
+			state->is_set = false;
+		}
 	}
 }

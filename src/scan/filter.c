@@ -94,13 +94,21 @@ filter_start(Filter *filter)
 	filter->started_for = filter->context->scan_number;
 }
 
+void
+filter_start_without_arguments(Filter *filter)
+{
+	arguments_forget(filter->arguments);
+	for (QualState *qual = filter->quals; qual < filter->quals + filter->nquals; qual++)
+		qual->has_kernels = false;
+}
+
 /* Sets the bits of the rows that pass a qual, or leaves it for filter_row() and returns false. */
 static bool
 try_kernels(Filter *filter, QualState *qual, uint64 *bits)
 {
 	bool is_done = false;
 
-	Assert(filter->started_for == filter->context->scan_number);
+	Assert(!qual->has_kernels || filter->started_for == filter->context->scan_number);
 	if (qual->has_kernels)
 	{
 		MemoryContext caller;

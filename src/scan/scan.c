@@ -85,6 +85,8 @@ scan_restart(ZonedScan *scan)
 {
 	eval_context_restart(scan->context);
 	scan->next_file = scan->prepared_files = 0;
+	scan->will_glance = false;
+	scan->glanced_rows = 0;
 	scan->piece = scan->rows = (Range){0, 0};
 	batch_clear(scan->batch);
 }
@@ -233,7 +235,8 @@ claim_piece(ZonedScan *scan, int *index, Range *rows)
 	if (scan->next_file == list_length(scan->table->files))
 		return false;
 	*index = scan->next_file++;
-	*rows = (Range){0, ((FileEntry *) list_nth(scan->table->files, *index))->rows};
+	*rows = (Range){*index == 0 ? scan->glanced_rows : 0,
+					((FileEntry *) list_nth(scan->table->files, *index))->rows};
 	return true;
 }
 
@@ -388,9 +391,25 @@ scan_load_batch(ZonedScan *scan, Range *rows)
 	return false;
 }
 
+static void
+begin_glance(ZonedScan *scan)
+{
+	scan->will_glance = false;
+	filter_start_without_arguments(scan->filter);
+	scan_enter_file(scan, 0);
+	read_ahead_restart(scan->ahead);
+	scan->pruner = NULL;
+	scan->glanced_rows = Min(GLANCE_ROWS, scan->file->footer->rows);
+	scan->rows = (Range){0, scan->glanced_rows};
+	if (scan->counters != NULL)
+		(void) begin_observation(scan, 0, scan->rows, true);
+}
+
 bool
 scan_next_batch(ZonedScan *scan)
 {
+	if (unlikely(scan->will_glance))
+		begin_glance(scan);
 	while (!scan_load_batch(scan, &scan->rows))
 		while (!scan_next_live(scan, &scan->rows, NULL))
 		{

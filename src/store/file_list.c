@@ -83,8 +83,9 @@ unpack_entry(const StorageItem *item, EntryData *data)
 }
 
 static ListedFile *
-make_entry(const ItemScan *scan, const StringInfoData *prefix)
+make_entry(const ItemScan *scan, const char *prefix)
 {
+	size_t prefix_len = strlen(prefix);
 	const Storage *storage = scan->storage;
 	const StorageItem *item = &scan->item;
 	EntryData data;
@@ -97,11 +98,11 @@ make_entry(const ItemScan *scan, const StringInfoData *prefix)
 			storage, psprintf("The entry of file " INT64_FORMAT " is invalid.", item->file));
 
 	nbounds = (int) ((item->len - ENTRY_HEADER_BYTES) / sizeof(ListedBounds));
-	file = palloc(offsetof(ListedFile, bounds) + nbounds * sizeof(ListedBounds) + prefix->len +
+	file = palloc(offsetof(ListedFile, bounds) + nbounds * sizeof(ListedBounds) + prefix_len +
 				  MAXINT8LEN + 1);
 	memcpy(file->bounds, data.bounds, nbounds * sizeof(ListedBounds));
-	name = memcpy(&file->bounds[nbounds], prefix->data, prefix->len);
-	(void) pg_lltoa(item->file, name + prefix->len);
+	name = memcpy(&file->bounds[nbounds], prefix, prefix_len);
+	(void) pg_lltoa(item->file, name + prefix_len);
 
 	file->stored = (StoredFile){.storage = storage,
 								.id = item->file,
@@ -114,13 +115,10 @@ make_entry(const ItemScan *scan, const StringInfoData *prefix)
 	return file;
 }
 
-static StringInfo
+static char *
 name_prefix(const Storage *storage)
 {
-	StringInfo prefix = makeStringInfo();
-
-	appendStringInfo(prefix, STORED_PREFIX "%s/", storage->table);
-	return prefix;
+	return psprintf(STORED_PREFIX "%s/", storage->table);
 }
 
 /* Looks up only the files that have such an item, which in most tables are none or all. */
@@ -174,7 +172,7 @@ find_marks(const Storage *storage, List *files)
 List *
 file_list_read(const Storage *storage)
 {
-	StringInfo prefix = name_prefix(storage);
+	const char *prefix = name_prefix(storage);
 	List *files = NIL;
 	ItemScan scan;
 	bool found;
@@ -205,7 +203,7 @@ file_list_read(const Storage *storage)
 List *
 file_list_last(const Storage *storage, int count)
 {
-	StringInfo prefix = name_prefix(storage);
+	const char *prefix = name_prefix(storage);
 	List *files = NIL;
 	ItemScan scan;
 
@@ -225,7 +223,7 @@ file_list_last(const Storage *storage, int count)
 List *
 file_list_history(const Storage *storage)
 {
-	StringInfo prefix = name_prefix(storage);
+	const char *prefix = name_prefix(storage);
 	List *files = NIL;
 	ItemScan scan;
 

@@ -83,8 +83,9 @@ storage_find(Relation table, const char *name, Snapshot snapshot)
 	Relation heap;
 
 	*storage = (Storage){get_relname_relid(name, RelationGetNamespace(table)),
-						 quote_qualified_identifier(get_namespace_name(RelationGetNamespace(table)),
-													RelationGetRelationName(table)),
+						 psprintf("%s.%s",
+								  quote_identifier(get_namespace_name(RelationGetNamespace(table))),
+								  quote_identifier(RelationGetRelationName(table))),
 						 snapshot, RelationGetForm(table)->relowner};
 	if (!OidIsValid(storage->oid))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),

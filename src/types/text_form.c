@@ -102,13 +102,13 @@ pin_variables(void)
 
 /* Returns the GUC nest level to restore, or zero if nothing changed.  An abort restores it too. */
 static int
-pin_settings(const TextForm *form)
+pin_settings(int parts)
 {
 	int level = 0;
 
 	for (size_t i = 0; i < lengthof(pinned); i++)
 	{
-		if (!(form->parts & pinned[i].parts) ||
+		if (!(parts & pinned[i].parts) ||
 			strcmp(GetConfigOption(pinned[i].name, false, false), pinned[i].value) == 0)
 			continue;
 		if (level == 0)
@@ -123,7 +123,7 @@ pin_settings(const TextForm *form)
 static Datum
 convert(TextForm *form, Datum from, bool is_input)
 {
-	int level = pin_settings(form);
+	int level = pin_settings(is_input ? form->parts & ~HAS_MONEY : form->parts);
 	const Variables users = pin_variables();
 	volatile Datum result = 0;
 

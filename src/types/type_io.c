@@ -45,6 +45,7 @@ typedef enum IoKind
 	IO_XML,
 	IO_JSONPATH,
 	IO_MACADDR,
+	IO_MONEY,
 	IO_RENAMED_ENUM,
 	IO_DOMAIN,
 	IO_ARRAY,
@@ -178,6 +179,8 @@ type_io_create(Oid type, int32 typmod, const TypeChanges *changes)
 		io->kind = prepare_parts(io);
 	else if (type == MACADDROID)
 		io->kind = IO_MACADDR;
+	else if (type == MONEYOID)
+		io->kind = IO_MONEY;
 	return io;
 }
 
@@ -458,6 +461,20 @@ type_io_write(TypeIo *io, Datum value)
 	}
 }
 
+/* The text is like "-$1,234.50".  cash_in() would need lc_monetary set to "C", which is slow. */
+static Datum
+read_money(const char *text)
+{
+	char *cents = palloc(strlen(text) + 1);
+	char *end = cents;
+
+	for (; *text != '\0'; text++)
+		if (strchr("$,.", *text) == NULL)
+			*end++ = *text;
+	*end = '\0';
+	return Int64GetDatum(pg_strtoint64(cents));
+}
+
 /* macaddr_in() goes through sscanf(), which would take most of the time of a join. */
 static Datum
 read_macaddr(TypeIo *io, char *text)
@@ -482,6 +499,8 @@ type_io_read(TypeIo *io, char *text)
 			return tsquery_from_text(text);
 		case IO_MACADDR:
 			return read_macaddr(io, text);
+		case IO_MONEY:
+			return read_money(text);
 		case IO_RENAMED_ENUM:
 			return call_input_function(io, strcmp(text, io->changes->old_label) == 0
 											   ? pstrdup(io->changes->new_label)

@@ -74,3 +74,32 @@ SELECT count(*) BETWEEN 1700 AND 2300 FROM t TABLESAMPLE BERNOULLI (10) REPEATAB
 SELECT (SELECT sum(n) FROM t TABLESAMPLE BERNOULLI (10) REPEATABLE (1)) = (SELECT sum(n) FROM t TABLESAMPLE BERNOULLI (10) REPEATABLE (1))
 SELECT count(*) FROM t TABLESAMPLE BERNOULLI (101)
 SELECT count(*) FROM t TABLESAMPLE BERNOULLI (10) REPEATABLE (NULL)
+
+-- queries/the constant side of a condition fails only if a row comes to it
+CREATE TABLE t (k int, x int) PARTITION BY RANGE (k); CREATE TABLE t1 PARTITION OF t DEFAULT
+INSERT INTO t SELECT n, n FROM generate_series(1, 1000) n; CREATE TABLE d AS SELECT n, 'timezone' AS unit FROM generate_series(1, 5) n
+CREATE FUNCTION f(n int) RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN 100 / n; END'
+z: SELECT zoned_archive('t1')
+SELECT n, (SELECT count(*) FROM t WHERE k = n - 4 AND x > 100 / (n - 4)) FROM d
+SELECT n, (SELECT count(*) FROM t WHERE k = n - 4 AND x > coalesce(100 / (n - 4), 0)) FROM d
+SELECT n, (SELECT count(*) FROM t WHERE k = n - 4 AND x < f(n - 4)) FROM d
+SELECT n, (SELECT count(*) FROM t WHERE k < 0 AND x > extract(epoch FROM date_trunc(unit, timestamp '2020-01-01'))::int) FROM d
+SELECT n, (SELECT count(*) FROM t WHERE k = 1 AND x > 100 / (n - 4)) FROM d
+
+-- queries/partitions share a long list, which changes from one outer row to the next
+CREATE TABLE t (k int, s text, m numeric(9, 2), c money) PARTITION BY HASH (k)
+DO $$BEGIN FOR i IN 0..3 LOOP EXECUTE format('CREATE TABLE t%s PARTITION OF t FOR VALUES WITH (MODULUS 4, REMAINDER %1$s)', i); END LOOP; END$$
+INSERT INTO t SELECT n, md5(n::text), n / 4.0, (n - 2000) * 1234.56 FROM generate_series(1, 4000) n; INSERT INTO t VALUES (0, NULL, NULL, '-92233720368547758.08')
+z: SELECT zoned_archive(inhrelid::regclass) FROM pg_inherits
+SELECT n, (SELECT count(*) FROM t WHERE s = ANY (ARRAY(SELECT md5(g::text) FROM generate_series(n, 900, n) g))) FROM generate_series(1, 6) n
+SELECT n, (SELECT sum(k) FROM t WHERE m = ANY (list) AND k::numeric <> ALL (list[200:])) FROM generate_series(1, 3) n, LATERAL (SELECT ARRAY(SELECT g / 2.0 FROM generate_series(n, 900, n) g) list OFFSET 0) l
+SELECT sum(c), min(c), max(c) FROM t
+
+-- queries/a sub-select that mostly stops at one of the first rows
+CREATE TABLE t (n int, ts timestamptz, s text) PARTITION BY RANGE (n); CREATE TABLE t1 PARTITION OF t DEFAULT
+INSERT INTO t SELECT n, timestamptz '2020-01-01' + n * interval '1 hour', 'v' || n % 70 FROM generate_series(1, 20000) n
+z: SELECT zoned_archive('t1')
+DELETE FROM t WHERE n IN (1, 2, 64, 65)
+SELECT g, EXISTS (SELECT FROM t WHERE n = g % 130 AND s <> 'v9' OFFSET 0) FROM generate_series(1, 400) g
+SELECT g, (SELECT n FROM t WHERE date_trunc('day', ts) > timestamptz '2019-12-30' + g % 9 * interval '1 day' LIMIT 1) FROM generate_series(1, 40) g
+SELECT g, ARRAY(SELECT n FROM t WHERE s IN ('v' || g % 11, 'v63') AND n > 3 LIMIT g % 5) FROM generate_series(1, 60) g

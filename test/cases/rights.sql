@@ -23,6 +23,20 @@ ANALYZE t1
 z: SELECT zoned_restore('t1')
 SET ROLE app; SELECT count(*), sum(twice) FROM t
 
+-- rights/constants are folded as the owner, in sessions that have loaded nothing yet
+DO $$BEGIN CREATE ROLE app; EXCEPTION WHEN duplicate_object THEN END$$; GRANT CREATE ON SCHEMA public TO app; SET ROLE app
+CREATE FUNCTION fine(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$BEGIN IF current_user <> 'app' THEN RAISE 'run as %', current_user; END IF; RETURN $1; END$$
+CREATE TABLE t (id int CHECK (id > fine(0)), g int GENERATED ALWAYS AS (id + fine(1)) STORED, d int DEFAULT fine(2)) PARTITION BY RANGE ((id + fine(1)))
+CREATE TABLE t1 PARTITION OF t FOR VALUES FROM (0) TO (100); CREATE TABLE t2 PARTITION OF t DEFAULT; CREATE INDEX ON t ((id + fine(3))) WHERE id > fine(4)
+CREATE STATISTICS s ON (id + fine(5)), d FROM t1; INSERT INTO t VALUES (1), (200)
+A: z: SELECT zoned_archive('t1')
+A: z: SELECT zoned_archive('t2')
+B: z: DO $$BEGIN IF EXISTS (SELECT FROM zoned_check('t')) THEN RAISE 'a problem was found'; END IF; END$$
+B: z: SELECT zoned_compact('t')
+B: z: TABLE zoned_tables
+B: z: SELECT zoned_restore('t1')
+TABLE t
+
 -- rights/upkeep is a restricted operation with a safe search_path
 DO $$BEGIN CREATE ROLE app; EXCEPTION WHEN duplicate_object THEN END$$; GRANT CREATE ON SCHEMA public TO app; SET ROLE app
 CREATE FUNCTION calm(int) RETURNS bool IMMUTABLE LANGUAGE plpgsql AS $$BEGIN IF current_setting('app.upkeep', true) = 'on' THEN ASSERT current_setting('search_path') = 'pg_catalog, pg_temp'; BEGIN PERFORM set_config('role', 'none', false); RAISE 'the role was reset'; EXCEPTION WHEN insufficient_privilege THEN END; END IF; RETURN true; END$$
