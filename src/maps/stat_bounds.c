@@ -298,6 +298,19 @@ within_every_zone(Statistic *statistic, Leaf *leaf)
 		   lead_of_middle_key(leaf) < statistic->partner->descriptor->innermost;
 }
 
+/*
+ * Can the zones be tested as intervals of integers?  A missing bound then counts as the end of the
+ * lane.  That is not so for decimals, since a numeric can lie beyond any of them.
+ */
+static bool
+bounds_are_ints(Bounds bounds, const Vector *values)
+{
+	if (bounds.min == NULL || bounds.max == NULL)
+		return values->lane == LANE_INT || values->lane == LANE_FLOAT;
+	return values->lane != LANE_BYTES && bounds.max->lane == bounds.min->lane &&
+		   bounds.max->scale == bounds.min->scale;
+}
+
 static void
 test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds *kinds)
 {
@@ -309,8 +322,7 @@ test_bounds(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKi
 
 	if (!(leaf->matcher->possible & MAY_MATCH))
 		return;
-	if (values->lane != LANE_BYTES && (bounds.max == NULL || (bounds.max->lane == values->lane &&
-															  bounds.max->scale == values->scale)))
+	if (bounds_are_ints(bounds, values))
 		set = matcher_intset(leaf->matcher, values);
 
 	/* The commonest case: one interval of integers, against many zones. */

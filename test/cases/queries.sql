@@ -103,3 +103,17 @@ DELETE FROM t WHERE n IN (1, 2, 64, 65)
 SELECT g, EXISTS (SELECT FROM t WHERE n = g % 130 AND s <> 'v9' OFFSET 0) FROM generate_series(1, 400) g
 SELECT g, (SELECT n FROM t WHERE date_trunc('day', ts) > timestamptz '2019-12-30' + g % 9 * interval '1 day' LIMIT 1) FROM generate_series(1, 40) g
 SELECT g, ARRAY(SELECT n FROM t WHERE s IN ('v' || g % 11, 'v63') AND n > 3 LIMIT g % 5) FROM generate_series(1, 60) g
+
+-- queries/a min without its max does not bound numerics that are too long for a decimal
+CREATE TABLE t (n int, x numeric) PARTITION BY RANGE (n); CREATE TABLE t1 PARTITION OF t DEFAULT
+INSERT INTO t SELECT n, CASE n WHEN 0 THEN 0.5 WHEN 19998 THEN 1e30 WHEN 19999 THEN 'NaN' ELSE 1.5 END FROM generate_series(0, 19999) n
+z: SELECT zoned_archive('t1', maps => '[{"zone_len": 20000, "aggregates": ["min"]}]')
+SELECT count(*) FROM t WHERE x > 1e25
+SELECT count(*) FROM t WHERE x < 1e25
+
+-- queries/nor does a max without its min
+CREATE TABLE t (n int, x numeric) PARTITION BY RANGE (n); CREATE TABLE t1 PARTITION OF t DEFAULT
+INSERT INTO t SELECT n, CASE n WHEN 0 THEN 2.5 WHEN 19999 THEN -1e30 ELSE 1.5 END FROM generate_series(0, 19999) n
+z: SELECT zoned_archive('t1', maps => '[{"zone_len": 20000, "aggregates": ["max"]}]')
+SELECT count(*) FROM t WHERE x < -1e25
+SELECT count(*) FROM t WHERE x > -1e25

@@ -143,6 +143,9 @@ def main() -> int:
             script.write_text("\n".join([f"{PRELUDE};", *write.script]))
             print(f"not ok - write {number}, whose script is {script}")
             print("".join(f"#   {line}\n" for line in str(error).splitlines()), end="")
+        if connection.closed:
+            print("not ok - the server is gone")
+            return 1
         connection.execute("ROLLBACK")
         conditions += write.conditions
         pruned += write.pruned
