@@ -119,9 +119,12 @@ can_compute(Aggref *aggref)
 static bool
 resembles_key(Node *node, const Design *design)
 {
+	if (design->root->parse->groupingSets == NIL || IsA(node, List))
+		return false;
+
+	node = without_grouping_nulls(design->root, node);
 	for (int i = 0; i < list_length(design->plan.key_refs); i++)
-		if (equal(without_grouping_nulls(design->root, node),
-				  without_grouping_nulls(design->root, list_nth(design->plan.outputs, i))))
+		if (equal(node, without_grouping_nulls(design->root, list_nth(design->plan.outputs, i))))
 			return true;
 	return false;
 }
