@@ -8,7 +8,7 @@ PGFILEDESC = "zoned_fdw - columnar files with several zone maps"
 # The format and the codecs build without the server.
 PROTO = src/format/footer.pb-c
 CORE_OBJS = $(sort $(PROTO).o $(patsubst %.c,%.o,$(wildcard src/format/*.c src/codec/*.c)))
-SERVER_DIRS = s3 store types document expr maps catalog write scan aggregate plan change fdw ddl commands
+SERVER_DIRS = s3 store types document expr maps catalog write scan aggregate plan table change fdw ddl commands
 OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/*.c $(SERVER_DIRS:%=src/%/*.c)))
 
 CLI_OBJS = $(patsubst %.c,%.o,$(wildcard src/cli/*.c))

@@ -25,3 +25,10 @@ CREATE AGGREGATE _zoned.deferred_error(*) (SFUNC = _zoned.raise_deferred, STYPE 
 
 CREATE FUNCTION _zoned.is_sampled(ctid tid, percent real, is_repeatable boolean, seed float8) RETURNS boolean
 AS 'MODULE_PATHNAME', 'zoned_is_sampled' LANGUAGE C VOLATILE PARALLEL RESTRICTED;
+
+-- The table access method: see src/table/handler.c.
+CREATE FUNCTION _zoned.table_handler(internal) RETURNS table_am_handler
+AS 'MODULE_PATHNAME', 'zoned_table_handler' LANGUAGE C STRICT;
+
+CREATE ACCESS METHOD zoned TYPE TABLE HANDLER _zoned.table_handler;
+COMMENT ON ACCESS METHOD zoned IS 'a heap whose old rows can be archived in zoned files';

@@ -246,16 +246,24 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION _zoned.archive_in_place(
+    regclass, maps jsonb, order_by text, OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint)
+AS 'MODULE_PATHNAME', 'zoned_archive_in_place' LANGUAGE C;
+
+CREATE FUNCTION _zoned.restore_in_place(regclass, OUT rows bigint, OUT bytes bigint)
+AS 'MODULE_PATHNAME', 'zoned_restore_in_place' LANGUAGE C;
+
 -- "target" has its schema by now.
 CREATE FUNCTION _zoned.archive(
     partition regclass, file text, maps jsonb, order_by text, target text,
     OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint, OUT heap regclass)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT *, NULL::regclass FROM _zoned.archive_in_place(partition, maps, order_by) WHERE coalesce(file, target) IS NULL
+    UNION ALL
     SELECT rows, bytes, map_bytes, CASE WHEN file IS NOT NULL THEN partition END
-    FROM _zoned.move(partition,
-                     CASE WHEN file IS NULL AND target IS NULL THEN 'stored'
-                          WHEN file IS NULL THEN 'target' WHEN target IS NULL THEN 'file' END,
+    FROM _zoned.move(partition, CASE WHEN file IS NULL THEN 'target' WHEN target IS NULL THEN 'file' END,
                      coalesce(file, target), maps, order_by)
+    WHERE coalesce(file, target) IS NOT NULL
 $$;
 
 -- It has no search_path of its own, since the target is to be found along the caller's.  The names in
@@ -271,5 +279,9 @@ END;
 CREATE OR REPLACE FUNCTION @extschema@.zoned_restore(partition regclass, OUT rows bigint, OUT bytes bigint, OUT heap regclass)
 LANGUAGE sql
 BEGIN ATOMIC
-    SELECT rows, bytes, new FROM _zoned.move(partition, 'heap', NULL, NULL, NULL);
+    SELECT rows, bytes, partition FROM _zoned.restore_in_place(partition)
+    WHERE NOT EXISTS (SELECT FROM pg_foreign_table WHERE ftrelid = partition)
+    UNION ALL
+    SELECT rows, bytes, new FROM _zoned.move(partition, 'heap', NULL, NULL, NULL)
+    WHERE EXISTS (SELECT FROM pg_foreign_table WHERE ftrelid = partition);
 END;

@@ -12,6 +12,13 @@ CREATE FUNCTION _zoned.compact(
     regclass, OUT files_before bigint, OUT files_after bigint, OUT rows_removed bigint, OUT bytes_freed bigint)
 AS 'MODULE_PATHNAME', 'zoned_compact_table' LANGUAGE C STRICT;
 
+CREATE FUNCTION _zoned.compact_archives(regclass)
+RETURNS TABLE (member regclass, files_before bigint, files_after bigint, rows_removed bigint, bytes_freed bigint)
+AS 'MODULE_PATHNAME', 'zoned_compact_archives' LANGUAGE C STRICT;
+
+CREATE FUNCTION @extschema@.zoned_set(zoned_table regclass, maps jsonb DEFAULT NULL, order_by text DEFAULT NULL) RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
 CREATE FUNCTION _zoned.needs_compaction(regclass) RETURNS boolean
 AS 'MODULE_PATHNAME', 'zoned_needs_compaction' LANGUAGE C STRICT;
 
@@ -41,9 +48,9 @@ END
 $$;
 
 CREATE OR REPLACE VIEW @extschema@.zoned_tables AS
-SELECT ftrelid::regclass AS zoned_table, _zoned.kind(ftrelid) AS kind, size.*
-FROM pg_foreign_table, _zoned.size_or_null(ftrelid) size
-WHERE _zoned.kind(ftrelid) IS NOT NULL;
+SELECT oid::regclass AS zoned_table, _zoned.kind(oid) AS kind, size.*
+FROM pg_class, _zoned.size_or_null(oid) size
+WHERE _zoned.kind(oid) IS NOT NULL;
 GRANT SELECT ON @extschema@.zoned_tables TO PUBLIC;
 
 -- It is stable so that all its work shares a snapshot, in which no compaction moves a file.
@@ -57,8 +64,11 @@ CREATE OR REPLACE FUNCTION @extschema@.zoned_compact(zoned_table regclass)
 RETURNS TABLE (member regclass, files_before bigint, files_after bigint, rows_removed bigint, bytes_freed bigint)
 LANGUAGE sql STRICT
 BEGIN ATOMIC
+    SELECT * FROM _zoned.compact_archives(zoned_table)
+    WHERE NOT EXISTS (SELECT FROM pg_foreign_table WHERE ftrelid = zoned_table)
+    UNION ALL
     SELECT member, outcome.*
-    FROM (SELECT member FROM _zoned.tables_below(zoned_table) member
+    FROM (SELECT member FROM _zoned.tables_below(zoned_table) member JOIN pg_foreign_table ON ftrelid = member
           WHERE member = zoned_table OR _zoned.kind(member) = 'stored' OFFSET 0) stored,
          _zoned.compact(member) outcome;
 END;

@@ -136,4 +136,39 @@
 	create_foreignscan_path(root, rel, target, rows, startup, total, pathkeys, outer, NULL, private)
 #endif
 
+/* What the table access method needs. */
+#if PG_VERSION_NUM >= 160000
+#define IndexUpdates TU_UpdateIndexes
+#define UPDATE_NO_INDEX TU_None
+#define UPDATE_ALL_INDEXES TU_All
+#define set_vacuumed_heap(request, relation) ((request)->heaprel = (relation))
+#define add_empty_block(relation)                                                                  \
+	ReleaseBuffer(ExtendBufferedRel(BMR_REL(relation), MAIN_FORKNUM, NULL, 0))
+#else
+#define IndexUpdates bool
+#define UPDATE_NO_INDEX false
+#define UPDATE_ALL_INDEXES true
+#define set_vacuumed_heap(request, relation) ((void) 0)
+#define add_empty_block(relation)                                                                  \
+	(LockRelationForExtension(relation, ExclusiveLock),                                            \
+	 ReleaseBuffer(ReadBuffer(relation, P_NEW)),                                                   \
+	 UnlockRelationForExtension(relation, ExclusiveLock))
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define ANALYZE_BLOCK_PARAMETERS ReadStream *stream
+#define ANALYZE_BLOCK_ARGUMENTS stream
+#else
+#define ANALYZE_BLOCK_PARAMETERS BlockNumber block, BufferAccessStrategy strategy
+#define ANALYZE_BLOCK_ARGUMENTS block, strategy
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define has_ended(xid) ConditionalXactLockTableWait(xid, false)
+#define copy_disabled_nodes(to, from) ((to)->disabled_nodes = (from)->disabled_nodes)
+#else
+#define has_ended(xid) ConditionalXactLockTableWait(xid)
+#define copy_disabled_nodes(to, from) ((void) 0)
+#endif
+
 #endif

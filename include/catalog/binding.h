@@ -6,6 +6,7 @@
 #define ZONED_BINDING_H
 
 #include "types/schema.h"
+#include "store/store.h"
 
 /* Can a file's column be read as a declared one? */
 typedef enum Fit
@@ -33,6 +34,10 @@ extern void make_missing_value(Schema *schema, TableColumn *column);
 
 /* A binding for each column, or an error if the file does not fit the declaration. */
 extern Binding *schema_bind(Schema *schema, const Footer *footer, Source *source);
+
+/* The same for a file of an archive. */
+extern Binding *archive_bind(Schema *schema, const Footer *footer, const FileColumn *columns,
+							 Source *source);
 
 /* Refuses a file whose text is in another encoding. */
 extern void check_file_encoding(const Footer *footer, const char *path);

@@ -9,6 +9,7 @@
 #include "utils/relcache.h"
 
 #include "types/schema.h"
+#include "catalog/schema.h"
 
 /* Those that are text are NULL if they are not set. */
 typedef struct TableOptions
@@ -33,11 +34,9 @@ extern bool is_stored_table(Oid relation);
 /* The OIDs of this database's.  They are not locked. */
 extern List *all_zoned_tables(void);
 
+extern List *table_option_list(Oid relation);
 extern TableOptions table_options(Oid relation);
 extern TableOptions table_options_from(List *list);
-
-/* The value of an option in a list, or NULL. */
-extern char *option_value(List *options, const char *name);
 
 /* The schema holds for as long as the relation stays open. */
 extern Schema *schema_from_relation(Relation relation);
@@ -60,5 +59,8 @@ extern int stored_name_number(const char *stored_name);
 
 /* Reads a Boolean option in any spelling that SQL allows, or fails. */
 extern bool option_is_on(DefElem *option);
+
+/* Is it a foreign table of this wrapper, or USING zoned? */
+extern bool has_zoned_files(Oid relation);
 
 #endif

@@ -21,4 +21,7 @@ extern ErrorData *attempt_computation(AttemptStep step, void *arg);
  */
 extern ErrorData *attempt_in_subtransaction(AttemptStep step, void *arg);
 
+/* Returns false, without the locks that the step has taken, if it timed out or met a deadlock. */
+extern bool attempt_to_lock(AttemptStep step, void *arg);
+
 #endif

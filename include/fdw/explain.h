@@ -10,7 +10,6 @@
 #include "plan/plan.h"
 #include "scan/scan.h"
 
-extern void explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan,
-						 ExplainState *es);
+extern void explain_scan(ScanState *node, ZonedScan *scan, const ScanPlan *plan, ExplainState *es);
 
 #endif

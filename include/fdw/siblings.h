@@ -10,6 +10,6 @@
 #include "scan/scan.h"
 
 /* For a scan that is being initialized, and takes its files in the order of their list. */
-extern void link_to_sibling(ForeignScanState *node, ZonedScan *scan);
+extern void link_to_sibling(ScanState *node, ZonedScan *scan);
 
 #endif

@@ -41,6 +41,16 @@ typedef struct PathEstimate
 /* A zoned relation's fdw_private. */
 typedef struct Estimate
 {
+	const char *tag; /* tells it from what other extensions keep there; must be first */
+
+	/* Those of the files.  The relation's own numbers also count its hot rows. */
+	double tuples;
+	double rows;
+
+	/* Only of a table that is USING zoned: see hot_rows.c. */
+	RelOptInfo *hot;
+	double hot_share; /* of the rows that its paths expect, those that are likely to be there */
+
 	Bitmapset *attributes;	 /* that the plan above needs, as pull_varattnos() gives them */
 	bool has_system_columns; /* among those, or in a qual */
 	bool is_unreadable;		 /* some file is missing, damaged or unfit, or we may not look at it */

@@ -32,6 +32,11 @@ extern bool file_list_is_current(const Storage *storage, Snapshot snapshot);
 /* Adds a finished file to the list.  Of the entry, it needs all but the names. */
 extern void file_list_add(StorageWriter *writer, const FileEntry *entry);
 
+/* A file of an archive also needs this.  It has a FileColumn for each of its own columns. */
+extern void file_list_add_columns(StorageWriter *writer, int64 file, const FileColumn *columns,
+								  int count);
+extern FileColumn *file_list_columns(const StoredFile *file, size_t count, MemoryContext memory);
+
 /* Deletes all that is left of a file whose entry has been deleted. */
 extern void file_list_purge(const Storage *storage, int64 file, CommandId command);
 

@@ -18,6 +18,7 @@ typedef struct CachedFooter
 
 	uint64 serial;	   /* names its pages in the page cache; zero until it has any */
 	uint64 vetted_for; /* a hash of the constraints that its rows were last found to satisfy */
+	const FileColumn *columns; /* of an archive's file, once they have been read */
 
 	/* Private to footer_cache.c. */
 	dlist_node node;

@@ -13,6 +13,9 @@
 /* Of the layout that storage.c describes.  docs/format.md has it too. */
 #define STORAGE_VERSION 1
 
+/* Of the layout of an archive, which toast_keys.c describes. */
+#define ARCHIVE_VERSION 2
+
 /* The bytes of a file that one item holds.  With its header, such an item fills a page. */
 #define PART_BYTES 8096
 
@@ -29,7 +32,19 @@ typedef enum ItemKind
 	ITEM_FOOTER = 'f', /* the end of a file, from the start of its footer; or all of a short one */
 	ITEM_LOCK = 'l',   /* a mark that lasts only as long as its transaction */
 	ITEM_NAME = 'n',   /* an entry for a file outside the database: see file_record.c */
-	ITEM_PART = 'p'	   /* PART_BYTES of the rest, from that times its number */
+	ITEM_PART = 'p',   /* PART_BYTES of the rest, from that times its number */
+
+	/* Only in an archive. */
+	ITEM_BACKFILL = 'b', /* a column's value in the files that lack it; "file" is its number */
+	ITEM_COLUMNS_OF_FILE = 'k', /* which of the table's columns a file has: see file_list.c */
+
+	/* Likewise.  These have no "file", and their number is a row's: see row_marks.c. */
+	ITEM_ANCHOR = 'a',
+	ITEM_BULK_MARK = 'm',
+	ITEM_GONE = 'g',
+	ITEM_NEWCOMERS = 'h',
+	ITEM_ROW_MARK = 'r',
+	ITEM_TOUCHED = 't'
 } ItemKind;
 
 /* A row of the storage. */
@@ -59,7 +74,28 @@ typedef struct Storage
 	const char *table; /* the stored table's name, with its schema and quoted */
 	Snapshot snapshot; /* by which its files are read */
 	Oid owner;
+
+	/*
+	 * Valid if it is the archive of a table that is USING zoned.  "oid" is then that table's TOAST
+	 * relation, and may be invalid.
+	 */
+	Oid archive_of;
 } Storage;
+
+static inline bool
+is_archive(const Storage *storage)
+{
+	return OidIsValid(storage->archive_of);
+}
+
+/* What the ledger knows it by.  A table outlasts its TOAST relations. */
+static inline Oid
+storage_identity(const Storage *storage)
+{
+	return is_archive(storage) ? storage->archive_of : storage->oid;
+}
+
+extern Storage *storage_of_archive(Relation table, Snapshot snapshot);
 
 /* Looks for a table's storage by its name, and fails unless that table may use it. */
 extern Storage *storage_find(Relation table, const char *name, Snapshot snapshot);
@@ -108,6 +144,13 @@ typedef struct ItemScan
 	Relation index;
 	SysScanDesc scan;
 	void *detoasted;
+
+	/* In an archive. */
+	bool shows_pieces; /* of long items, one by one; may be set before the first item is read */
+	Snapshot snapshot;
+	Snapshot filter; /* if not NULL, we test each row against it ourselves */
+	uint64 next_key; /* where to go on when the index scan ends */
+	uint64 last_key;
 } ItemScan;
 
 /*
@@ -122,6 +165,9 @@ extern void items_from_file(ItemScan *scan, const Storage *storage, Snapshot sna
 							ItemKind kind, int64 first_file);
 extern bool items_next(ItemScan *scan);
 extern void items_end(ItemScan *scan);
+
+/* The page of the present item, which is pinned and not locked. */
+extern Buffer item_buffer(const ItemScan *scan);
 
 /* For a row that came some other way than by a scan.  False unless it is an item of that kind. */
 extern bool item_from_row(const Storage *storage, Relation heap, HeapTuple row, ItemKind kind,

@@ -21,7 +21,8 @@ extern void storage_insert(StorageWriter *writer, const StorageItem *items, int 
 extern void storage_writer_recover(StorageWriter *writer);
 
 /* Inserts an item that belongs to the current subtransaction, and is not written again. */
-extern void storage_insert_now(const Storage *storage, const StorageItem *item, CommandId command);
+extern ItemPointerData storage_insert_now(const Storage *storage, const StorageItem *item,
+										  CommandId command);
 
 /* Deletes an item.  Returns false if another transaction has, or is doing so and we do not wait. */
 extern bool storage_delete(const Storage *storage, ItemPointer item, CommandId command, bool wait);
@@ -30,8 +31,15 @@ extern bool storage_delete(const Storage *storage, ItemPointer item, CommandId c
 extern bool storage_delete_items(const Storage *storage, ItemKind kind, int64 file,
 								 CommandId command, bool wait);
 
-/* Inserts an item that every snapshot sees.  The storage must be new in this subtransaction. */
-extern void storage_insert_frozen(const Storage *storage, const StorageItem *item);
+/*
+ * These insert items that every snapshot sees, and that no rollback removes.  Either that must do
+ * no harm, or the storage must be new in this subtransaction.
+ */
+extern ItemPointerData storage_insert_frozen(const Storage *storage, const StorageItem *item);
+extern StorageWriter *storage_frozen_writer(const Storage *storage);
+
+/* Makes the index entry of a row that has been put in a TOAST relation. */
+extern void index_toast_row(Relation toast, HeapTuple row);
 
 /* Empties the storage, as TRUNCATE does a heap. */
 extern void storage_truncate(const Storage *storage);

@@ -37,6 +37,14 @@ typedef struct Offloaded
 	const Range *kept; /* of the parts' numbers; sorted, and apart from each other */
 } Offloaded;
 
+/* What one of a file's own columns is to the table whose archive has the file. */
+typedef struct FileColumn
+{
+	int32 number; /* of the attribute, which no other ever gets */
+	Oid type;	  /* that it had then, without domains */
+	int32 is_indexed;
+} FileColumn;
+
 /* What a table's storage says of a file, besides what a FileEntry has. */
 typedef struct StoredFile
 {
@@ -49,6 +57,14 @@ typedef struct StoredFile
 	int nbounds;
 	const ListedBounds *bounds;
 	const Offloaded *offloaded; /* NULL if all of it is in the storage */
+
+	/* Only in an archive. */
+	uint64 first_row; /* see numbering.c */
+	uint64 end_row;
+	int64 position;		 /* files are listed in the order of this, and then of their ids */
+	uint64 tuning;		 /* stands for the maps and the order that were asked for */
+	TransactionId maker; /* the xmin that its rows show, which is never frozen */
+	bool has_newcomers;	 /* see row_marks.c */
 } StoredFile;
 
 /* A file of a table.  Its first opening fixes the version that a scan will read. */

@@ -61,6 +61,7 @@ typedef struct Schema
 	int most_paths;
 
 	bool is_stored;
+	bool is_archive;   /* the table is USING zoned, which is a kind of stored table */
 	int columns_added; /* the table option */
 	bool is_past;	   /* its types read text as they did before a command changed them */
 } Schema;
@@ -69,7 +70,7 @@ typedef struct Schema
 typedef struct Conversion
 {
 	ValueType *from;
-	struct ColumnFunction *cast;
+	struct ColumnFunction *cast; /* NULL if the two types have the same datums */
 } Conversion;
 
 #define NOT_STORED (-1)

@@ -29,6 +29,7 @@
 #include "types/builder.h"
 #include "types/reader.h"
 #include "types/text_form.h"
+#include "catalog/archives.h"
 
 static const struct
 {
@@ -241,9 +242,15 @@ make_missing_value(Schema *schema, TableColumn *column)
 	MemoryContext caller = MemoryContextSwitchTo(schema->memory);
 	Builder *builder = builder_create(column->type);
 	const char *text = column->missing_value;
+	NullableDatum backfill = schema->is_archive
+								 ? find_backfill(schema, (int) (column - schema->columns))
+								 : (NullableDatum){0, true};
 
-	/* Not under the reader's settings: see ddl/missing_value.c. */
-	if (text != NULL && (schema->is_stored || schema->is_past) && column->type->form == FORM_TEXT)
+	/* Text is not read under the reader's settings: see ddl/missing_value.c. */
+	if (!backfill.isnull)
+		builder_add(builder, backfill.value);
+	else if (text != NULL && (schema->is_stored || schema->is_past) &&
+			 column->type->form == FORM_TEXT)
 		builder_add_bytes(builder, (Bytes){text, strlen(text)});
 	else if (text != NULL)
 		builder_add(builder,
@@ -344,6 +351,49 @@ report_other_history(const char *path)
 			errmsg("zoned file \"%s\" does not have the columns of its table", path),
 			errdetail("It was written for a table that had been through other migrations."),
 			errhint("Restore a stored table and its storage from the same dump."));
+}
+
+static Conversion *
+make_relabelling(const TableColumn *column, Oid from)
+{
+	Conversion *conversion = palloc(sizeof(Conversion));
+
+	*conversion = (Conversion){value_type_create(from, -1, column->type->collation)};
+	return conversion;
+}
+
+/*
+ * PostgreSQL rewrites a table unless a column's new type has the same datums as its old one.  So
+ * if the types differ, we make datums of the old one and take them for the new.
+ */
+Binding *
+archive_bind(Schema *schema, const Footer *footer, const FileColumn *columns, Source *source)
+{
+	Binding *bindings = palloc((schema->count + schema->most_paths) * sizeof(Binding));
+
+	check_file_encoding(footer, source->path);
+	for (int i = 0; i < schema->count; i++)
+		bindings[i] = (Binding){&schema->columns[i], NOT_STORED, NULL};
+	for (size_t k = 0; k < own_columns(footer); k++)
+	{
+		int number = columns[k].number;
+		Binding *binding = number > 0 && number <= schema->count ? &bindings[number - 1] : NULL;
+
+		if (binding == NULL || binding->column->name == NULL)
+			continue;
+		binding->stored = (int) k;
+		if (columns[k].type == binding->column->type->oid ||
+			fit_widening(columns[k].type, binding->column->type->oid) == FIT_AS_STORED)
+			bind_stored(schema, binding, footer, source);
+		else
+			binding->conversion = make_relabelling(binding->column, columns[k].type);
+	}
+	for (int i = 0; i < schema->count; i++)
+		if (bindings[i].stored == NOT_STORED && schema->columns[i].name != NULL &&
+			schema->columns[i].missing == NULL)
+			make_missing_value(schema, &schema->columns[i]);
+	bind_paths(schema, footer, bindings);
+	return bindings;
 }
 
 Binding *

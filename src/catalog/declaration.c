@@ -32,6 +32,7 @@
 
 #include "catalog/declaration.h"
 #include "catalog/known_as.h"
+#include "catalog/archives.h"
 
 bool
 option_is_on(DefElem *option)
@@ -74,6 +75,12 @@ is_stored_table(Oid relation)
 		   option_value(GetForeignTable(relation)->options, "file") == NULL;
 }
 
+bool
+has_zoned_files(Oid relation)
+{
+	return is_zoned_table(relation) || is_archive_table(relation);
+}
+
 List *
 all_zoned_tables(void)
 {
@@ -88,17 +95,6 @@ all_zoned_tables(void)
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 	return tables;
-}
-
-char *
-option_value(List *options, const char *name)
-{
-	ListCell *cell;
-
-	foreach(cell, options)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-			return defGetString(lfirst(cell));
-	return NULL;
 }
 
 TableOptions
@@ -127,10 +123,17 @@ table_options_from(List *list)
 	return options;
 }
 
+List *
+table_option_list(Oid relation)
+{
+	return get_rel_relkind(relation) == RELKIND_FOREIGN_TABLE ? GetForeignTable(relation)->options
+															  : label_options(relation);
+}
+
 TableOptions
 table_options(Oid relation)
 {
-	return table_options_from(GetForeignTable(relation)->options);
+	return table_options_from(table_option_list(relation));
 }
 
 /*
@@ -236,35 +239,19 @@ yield_reused_names(Schema *schema)
 	}
 }
 
-static bool
-has_documents(TupleDesc descriptor)
-{
-	for (int i = 0; i < descriptor->natts; i++)
-	{
-		Oid type = TupleDescAttr(descriptor, i)->atttypid;
-
-		if (type == JSONBOID || (type >= FirstNormalObjectId && getBaseType(type) == JSONBOID))
-			return true;
-	}
-	return false;
-}
-
 Schema *
 schema_from_descriptor(Oid relation, TupleDesc descriptor)
 {
-	TableOptions table = table_options(relation);
-	Schema *schema = palloc(sizeof(Schema));
-	int most_paths = has_documents(descriptor) ? MAX_PATH_COLUMNS : 0;
+	TableOptions table;
+	Schema *schema;
 
-	*schema = (Schema){.memory = CurrentMemoryContext,
-					   .relation = relation,
-					   .descriptor = descriptor,
-					   .count = descriptor->natts,
-					   .columns = palloc0((descriptor->natts + most_paths) * sizeof(TableColumn)),
-					   .most_paths = most_paths,
-					   .is_stored = table.file == NULL,
-					   .columns_added = table.columns_added};
+	if (get_rel_relkind(relation) != RELKIND_FOREIGN_TABLE)
+		return archive_schema(relation, descriptor);
 
+	table = table_options(relation);
+	schema = schema_create(relation, descriptor);
+	schema->is_stored = table.file == NULL;
+	schema->columns_added = table.columns_added;
 	for (int i = 0; i < schema->count; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);

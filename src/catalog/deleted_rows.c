@@ -17,6 +17,7 @@
 
 #include "catalog/deleted_rows.h"
 #include "codec/vector.h"
+#include "store/row_marks.h"
 
 /* The stretches that we keep.  Each has one place among them, given by its number. */
 #define CACHED_STRETCHES 32
@@ -26,6 +27,9 @@
  */
 #define COUNTED_MARKS 32
 #define SAMPLED_STRETCHES 16
+
+/* In an archive each takes several reads, which the plan of a lookup would feel. */
+#define ARCHIVE_SAMPLES 2
 
 typedef struct CachedStretch
 {
@@ -60,6 +64,13 @@ load_stretch(const DeletedRows *deleted, CachedStretch *cached, uint64 number)
 	ItemScan scan;
 
 	*cached = (CachedStretch){PG_UINT64_MAX};
+	if (is_archive(deleted->file->storage))
+	{
+		cached->has_rows = find_hidden_rows(deleted->file, number, deleted->file->storage->snapshot,
+											&cached->rows);
+		cached->number = number;
+		return;
+	}
 	marks_begin(&scan, deleted->file, deleted->file->storage->snapshot, ITEM_DELETION, number,
 				number);
 	while (items_next(&scan))
@@ -172,29 +183,36 @@ count_marked_rows(const DeletedRows *deleted)
 	return count;
 }
 
-double
-deleted_rows_share(DeletedRows *deleted)
+static double
+sampled_share(DeletedRows *deleted, uint64 samples)
 {
-	uint64 stretches;
-	double count;
+	uint64 stretches = (deleted->file_rows - 1) / STRETCH_ROWS + 1;
+	double count = 0;
 	double rows = 0;
 
-	if (deleted == NULL || deleted->file_rows == 0)
-		return 0;
-	count = count_marked_rows(deleted);
-	if (count >= 0)
-		return Min(count / (double) deleted->file_rows, 1);
-
-	count = 0;
-	stretches = (deleted->file_rows - 1) / STRETCH_ROWS + 1;
-	for (uint64 i = 0; i < SAMPLED_STRETCHES; i++)
+	for (uint64 i = 0; i < samples; i++)
 	{
-		uint64 start =
-			(2 * i + 1) * stretches / (UINT64CONST(2) * SAMPLED_STRETCHES) * STRETCH_ROWS;
+		uint64 start = (2 * i + 1) * stretches / (2 * samples) * STRETCH_ROWS;
 		Range sample = {start, Min(start + STRETCH_ROWS, deleted->file_rows)};
 
 		count += (double) deleted_rows_count(deleted, sample);
 		rows += (double) (sample.end - sample.start);
 	}
 	return count / rows;
+}
+
+double
+deleted_rows_share(DeletedRows *deleted)
+{
+	double count;
+
+	if (deleted == NULL || deleted->file_rows == 0)
+		return 0;
+	if (is_archive(deleted->file->storage))
+		return sampled_share(deleted, ARCHIVE_SAMPLES);
+	count = count_marked_rows(deleted);
+	if (count >= 0)
+		return Min(count / (double) deleted->file_rows, 1);
+
+	return sampled_share(deleted, SAMPLED_STRETCHES);
 }

@@ -24,6 +24,7 @@
 #include "store/file_list.h"
 #include "store/footer_cache.h"
 #include "store/location.h"
+#include "catalog/archives.h"
 
 #define FOOTERS_AHEAD 64
 
@@ -51,8 +52,12 @@ table_end(Table *table)
 Storage *
 table_storage(Relation relation, Snapshot snapshot)
 {
-	const char *name = table_options(RelationGetRelid(relation)).storage;
+	const char *name;
 
+	if (has_archive(relation))
+		return storage_of_archive(relation, snapshot);
+
+	name = table_options(RelationGetRelid(relation)).storage;
 	if (name == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("zoned table \"%s\" has no storage", RelationGetRelationName(relation)),
@@ -317,7 +322,10 @@ table_open_file(Table *table, int index)
 	file->file = open_listed_file(
 		table, index, has_few_files(table) && !table->is_for_planning ? OPEN_NOW : OPEN_LAZILY);
 	file->footer = file->file->footer;
-	file->bindings = schema_bind(table->schema, file->footer, &file->file->source);
+	file->bindings = table->schema->is_archive
+						 ? archive_bind(table->schema, file->footer, file->file->cached->columns,
+										&file->file->source)
+						 : schema_bind(table->schema, file->footer, &file->file->source);
 	if (needs_vetting(table, index))
 		table->vet_file(table, file->file);
 	file->maps = file_maps_open(&file->file->source, file->footer);

@@ -35,56 +35,19 @@
 #include "catalog/binding.h"
 #include "change/modification.h"
 #include "commands/sql.h"
-#include "commands/verify.h"
+#include "write/verify.h"
 #include "scan/row_reader.h"
 #include "write/key_spec.h"
+#include "table/index_maps.h"
+#include "write/digest.h"
 
 SQL_FUNCTION(zoned_load);
 SQL_FUNCTION(zoned_lock);
 SQL_FUNCTION(zoned_raise_barrier);
 SQL_FUNCTION(zoned_qualify);
 SQL_FUNCTION(zoned_order_by);
-
-/* A sum over rows, so that their order does not matter. */
-typedef struct Digest
-{
-	uint64 rows;
-	uint64 sum;
-} Digest;
-
-static uint64
-hash_value(const ValueType *type, Datum value, uint64 seed)
-{
-	int64 number;
-	Bytes bytes;
-
-	if (type->form == FORM_INT || type->form == FORM_FLOAT)
-	{
-		number = datum_to_int(type->oid, value);
-		bytes = (Bytes){(char *) &number, sizeof(number)};
-	}
-	else if (type->form == FORM_NUMERIC)
-	{
-		/* One number has several binary forms. */
-		bytes.data = DatumGetCString(DirectFunctionCall1(numeric_out, value));
-		bytes.len = strlen(bytes.data);
-	}
-	else
-		bytes = datum_to_bytes(type, value);
-	return checksum(bytes.data, bytes.len, seed);
-}
-
-static void
-digest_row(Digest *digest, const Schema *schema, const TupleTableSlot *slot)
-{
-	uint64 hash = 0;
-
-	for (int i = 0; i < schema->count; i++)
-		if (schema->columns[i].name != NULL && !slot->tts_isnull[i])
-			hash = hash_value(schema->columns[i].type, slot->tts_values[i], hash + i);
-	digest->rows++;
-	digest->sum += hash;
-}
+SQL_FUNCTION(zoned_index_maps);
+SQL_FUNCTION(zoned_advise);
 
 /* The value must not change, so the target's type must be the same or wider. */
 static Node *
@@ -327,4 +290,29 @@ zoned_order_by(PG_FUNCTION_ARGS)
 	}
 	table_close(heap, NoLock);
 	PG_RETURN_TEXT_P(cstring_to_text(order_by_to_text(keys)));
+}
+
+Datum
+zoned_index_maps(PG_FUNCTION_ARGS)
+{
+	Relation heap = open_own_heap(PG_GETARG_OID(0), AccessShareLock);
+	char *maps = maps_for_indexes(heap);
+
+	table_close(heap, NoLock);
+	if (maps == NULL)
+		PG_RETURN_NULL();
+	return DirectFunctionCall1(jsonb_in, CStringGetDatum(maps));
+}
+
+/* _zoned.advise(heap, archive), once the archive has the heap's rows. */
+Datum
+zoned_advise(PG_FUNCTION_ARGS)
+{
+	Relation heap = open_own_heap(PG_GETARG_OID(0), AccessShareLock);
+	Relation archive = open_own_zoned_table(PG_GETARG_OID(1), AccessShareLock);
+
+	advise_on_indexes(heap, archive);
+	table_close(archive, NoLock);
+	table_close(heap, NoLock);
+	PG_RETURN_VOID();
 }

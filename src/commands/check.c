@@ -21,7 +21,7 @@
 #include "change/row_checks.h"
 #include "change/unique.h"
 #include "commands/sql.h"
-#include "commands/verify.h"
+#include "write/verify.h"
 #include "expr/attempt.h"
 #include "s3/url.h"
 #include "scan/row_reader.h"

@@ -28,10 +28,12 @@
 #include "store/location.h"
 #include "types/declared.h"
 #include "write/map_spec.h"
+#include "write/verify.h"
 
 SQL_FUNCTION(zoned_layout);
 SQL_FUNCTION(zoned_maps);
 SQL_FUNCTION(zoned_zones);
+SQL_FUNCTION(zoned_verify);
 
 /* The columns of zoned_zones() that come before those named after statistics. */
 #define ZONE_COLUMNS 3
@@ -245,5 +247,15 @@ zoned_zones(PG_FUNCTION_ARGS)
 	MemoryContextSwitchTo(caller);
 	resume_as(inspector);
 	resume_as(user);
+	PG_RETURN_VOID();
+}
+
+Datum
+zoned_verify(PG_FUNCTION_ARGS)
+{
+	Caller caller;
+
+	verify_file(open_for_inspection(fcinfo, OPEN_UNCACHED, &caller));
+	resume_as(caller);
 	PG_RETURN_VOID();
 }

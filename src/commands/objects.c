@@ -85,7 +85,7 @@ note_user(HTAB *objects, Oid table)
 		Object *object = find_object(objects, lfirst(cell));
 
 		if (object != NULL)
-			object->users = list_append_unique_oid(object->users, storage->oid);
+			object->users = list_append_unique_oid(object->users, storage_identity(storage));
 	}
 	table_close(relation, AccessShareLock);
 }
@@ -286,13 +286,14 @@ claim_objects(Relation relation)
 	ListCell *cell;
 
 	foreach(cell, locations_in(storage, SnapshotSelf))
-		ledger_note_use(ledger, storage->oid, lfirst(cell));
+		ledger_note_use(ledger, storage_identity(storage), lfirst(cell));
 	CommandCounterIncrement();
 	foreach(cell, ledger_read(ledger, InvalidOid))
 	{
 		LedgerEntry *entry = lfirst(cell);
 
-		if (entry->owner == identity || (entry->storage != storage->oid && !entry->is_abandoned))
+		if (entry->owner == identity ||
+			(entry->storage != storage_identity(storage) && !entry->is_abandoned))
 			continue;
 		require_write_role("claim the files of a zoned table");
 		entry->owner = identity;

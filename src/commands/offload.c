@@ -205,7 +205,7 @@ forget_removed_files(Move *move, bool has_uploaded)
 		if (is_still_listed(file))
 			continue;
 		if (has_uploaded)
-			release_object(move->storage->oid, file->offloaded->location);
+			release_object(storage_identity(move->storage), file->offloaded->location);
 		move->files = foreach_delete_current(move->files, cell);
 	}
 }

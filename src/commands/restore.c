@@ -42,6 +42,7 @@
 #include "scan/row_reader.h"
 #include "store/file_list.h"
 #include "write/key_spec.h"
+#include "store/patch.h"
 
 SQL_FUNCTION(zoned_unload);
 SQL_FUNCTION(zoned_unique_keys);
@@ -282,21 +283,6 @@ copy_outside_rows(Unloading *unloading, Relation relation)
 		write_row(unloading, reader->slot, FrozenTransactionId, InvalidTransactionId);
 	MemoryContextSwitchTo(caller);
 	return rows;
-}
-
-/*
- * There is no WAL record just for this.  But the one for the reuse of an index page does nothing
- * else: it cancels a standby's queries that are older than a transaction, with SQLSTATE 40001.
- */
-static void
-cancel_standby_snapshots(Relation heap, TransactionId xid)
-{
-	FullTransactionId next = ReadNextFullTransactionId();
-
-	if (TransactionIdIsNormal(xid) && RelationNeedsWAL(heap) && XLogStandbyInfoActive())
-		log_snapshot_conflict(heap,
-							  FullTransactionIdFromU64(U64FromFullTransactionId(next) -
-													   (XidFromFullTransactionId(next) - xid)));
 }
 
 /* _zoned.unload(zoned table, heap) returns the number of rows. */

@@ -76,14 +76,14 @@ zoned_files(PG_FUNCTION_ARGS)
 	ListCell *cell;
 
 	check_may_count(top);
-	if (!is_zoned_table(top) && RelationGetForm(relation)->relkind != RELKIND_PARTITIONED_TABLE &&
+	if (!has_zoned_files(top) && RelationGetForm(relation)->relkind != RELKIND_PARTITIONED_TABLE &&
 		!RelationGetForm(relation)->relhassubclass)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a zoned table", RelationGetRelationName(relation)));
 
 	InitMaterializedSRF(fcinfo, 0);
 	foreach(cell, find_all_inheritors(top, AccessShareLock, NULL))
-		if (is_zoned_table(lfirst_oid(cell)))
+		if (has_zoned_files(lfirst_oid(cell)))
 			return_files(fcinfo, lfirst_oid(cell));
 	table_close(relation, NoLock);
 	PG_RETURN_VOID();
@@ -93,9 +93,10 @@ zoned_files(PG_FUNCTION_ARGS)
 Datum
 zoned_table_kind(PG_FUNCTION_ARGS)
 {
-	if (!is_zoned_table(PG_GETARG_OID(0)))
+	if (!has_zoned_files(PG_GETARG_OID(0)))
 		PG_RETURN_NULL();
-	PG_RETURN_TEXT_P(cstring_to_text(is_stored_table(PG_GETARG_OID(0)) ? "stored" : "file"));
+	PG_RETURN_TEXT_P(
+		cstring_to_text(table_options(PG_GETARG_OID(0)).file == NULL ? "stored" : "file"));
 }
 
 /* The rows, deleted rows, files, bytes in the database and bytes outside of a zoned table. */
@@ -110,7 +111,7 @@ zoned_table_size(PG_FUNCTION_ARGS)
 	Table *table;
 
 	check_may_count(PG_GETARG_OID(0));
-	if (!is_zoned_table(PG_GETARG_OID(0)))
+	if (!has_zoned_files(PG_GETARG_OID(0)))
 		PG_RETURN_NULL();
 	relation = open_existing_table(PG_GETARG_OID(0), AccessShareLock);
 	table = table_create(relation, GetActiveSnapshot());

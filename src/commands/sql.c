@@ -66,7 +66,7 @@ open_own_zoned_table(Oid table, LOCKMODE mode)
 {
 	Relation relation = open_own_table(table, mode);
 
-	if (!is_zoned_table(table))
+	if (!has_zoned_files(table))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a zoned table", RelationGetRelationName(relation)));
 	return relation;
@@ -102,7 +102,7 @@ open_readable_table(Oid table)
 
 	if (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(relation));
-	if (!is_zoned_table(table))
+	if (!has_zoned_files(table))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a zoned table", RelationGetRelationName(relation)));
 	return relation;

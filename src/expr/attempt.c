@@ -57,8 +57,8 @@ attempt_computation(AttemptStep step, void *arg)
 	return error;
 }
 
-ErrorData *
-attempt_in_subtransaction(AttemptStep step, void *arg)
+static ErrorData *
+catch_in_subtransaction(AttemptStep step, void *arg)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -79,8 +79,28 @@ attempt_in_subtransaction(AttemptStep step, void *arg)
 		RollbackAndReleaseCurrentSubTransaction();
 	MemoryContextSwitchTo(caller);
 	CurrentResourceOwner = owner;
+	return error;
+}
+
+ErrorData *
+attempt_in_subtransaction(AttemptStep step, void *arg)
+{
+	ErrorData *error = catch_in_subtransaction(step, arg);
 
 	if (error != NULL && is_about_the_server(error->sqlerrcode))
 		ReThrowError(error);
 	return error;
+}
+
+bool
+attempt_to_lock(AttemptStep step, void *arg)
+{
+	ErrorData *error = catch_in_subtransaction(step, arg);
+
+	if (error != NULL && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE &&
+		error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
+		ReThrowError(error);
+	if (error != NULL)
+		FreeErrorData(error);
+	return error == NULL;
 }

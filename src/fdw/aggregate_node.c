@@ -24,7 +24,8 @@
 
 #include "aggregate/top_groups.h"
 #include "fdw/aggregate_node.h"
-#include "fdw/execute.h"
+#include "fdw/foreign_node.h"
+#include "fdw/stored_node.h"
 #include "plan/complete_path.h"
 #include "scan/parallel.h"
 
@@ -50,6 +51,19 @@ typedef struct SharedList
 } SharedList;
 
 #define FIRST_LIST MAXALIGN(sizeof(pg_atomic_uint32))
+
+/* NULL unless the node is a zoned scan. */
+static Execution *
+execution_of(PlanState *node)
+{
+	return IsA(node, CustomScanState) ? stored_execution(node) : foreign_execution(node);
+}
+
+static Table *
+table_of_scan(PlanState *node)
+{
+	return execution_of(node) != NULL ? execution_scan(execution_of(node))->table : NULL;
+}
 
 static List *
 find_file_scans(PlanState *node)
@@ -89,10 +103,11 @@ divert_scans(PlanState *node, Feed *feed)
 {
 	AppendState *append = (AppendState *) node;
 
-	if (!IsA(node, AppendState))
-		divert_scan(node, feed);
+	if (execution_of(node) != NULL)
+		execution_divert(execution_of(node), feed);
 	for (int i = 0; IsA(node, AppendState) && i < append->as_nplans; i++)
-		divert_scan(append->appendplans[i], feed);
+		if (execution_of(append->appendplans[i]) != NULL)
+			execution_divert(execution_of(append->appendplans[i]), feed);
 }
 
 static void

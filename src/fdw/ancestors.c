@@ -74,6 +74,8 @@ expressions_of(Plan *plan)
 		return lappend(exprs, ((Join *) plan)->joinqual);
 	if (IsA(plan, Result))
 		return lappend(exprs, ((Result *) plan)->resconstantqual);
+	if (IsA(plan, CustomScan))
+		return lappend(exprs, ((CustomScan *) plan)->custom_exprs);
 	return IsA(plan, ForeignScan) ? lappend(exprs, ((ForeignScan *) plan)->fdw_exprs) : exprs;
 }
 

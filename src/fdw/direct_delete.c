@@ -108,7 +108,7 @@ explain_direct_delete(ForeignScanState *node, ExplainState *es)
 {
 	DirectDelete *state = node->fdw_state;
 
-	explain_scan(node, state->scan, &state->plan, es);
+	explain_scan(&node->ss, state->scan, &state->plan, es);
 }
 
 void

@@ -1,6 +1,6 @@
 /*
  * execute.c
- *	  The executor's callbacks for a scan.
+ *	  Runs the scan of a table's files for a plan node, whether a foreign scan or a Zoned Scan.
  *
  * A scan returns plain rows, rows in sorted order, or partially aggregated groups, as its plan
  * says.  The work is done in scan/ and aggregate/.  This file connects them to the executor, and
@@ -28,12 +28,9 @@
 #include "change/modification.h"
 #include "change/row_checks.h"
 #include "expr/paths.h"
-#include "fdw/callbacks.h"
 #include "fdw/execute.h"
-#include "fdw/explain.h"
 #include "fdw/idle_scans.h"
 #include "fdw/join_keys_node.h"
-#include "fdw/row_id.h"
 #include "fdw/siblings.h"
 #include "scan/ordered.h"
 #include "scan/parallel.h"
@@ -57,8 +54,9 @@ typedef enum RunState
 	RUN_FINISHED
 } RunState;
 
-typedef struct Execution
+struct Execution
 {
+	ScanState *node;
 	RunState state;
 	BufferHolder holder;
 	ScanPlan plan;
@@ -70,19 +68,19 @@ typedef struct Execution
 	ColumnSet *output;
 	TupleTableSlot *slot; /* virtual; the node's own is for heap tuples */
 	uint32 next;		  /* the next row of the batch to return */
-	bool needs_tuple;	  /* the query reads system columns */
 	Feed *feed;			  /* takes the rows, if they are not to be returned */
 	int *fed_columns;
-} Execution;
+};
 
 /*
  * If the node's outputs take paths of a jsonb column, we read just those paths.  The projection
  * that the executor has made would take them from whole documents, so we put our own in its place.
  */
 static void
-project_from_paths(ForeignScanState *node, Execution *execution)
+project_from_paths(Execution *execution)
 {
-	PlanState *state = &node->ss.ps;
+	ScanState *node = execution->node;
+	PlanState *state = &node->ps;
 	const Scope *scope = &execution->scan->context->scope;
 	List *outputs = use_path_columns_in_outputs(scope, state->plan->targetlist, state->plan->qual);
 
@@ -98,15 +96,14 @@ project_from_paths(ForeignScanState *node, Execution *execution)
 }
 
 /*
- * A row has only the table's own columns if it is sorted, has system columns, or is being tested by
- * EvalPlanQual.
+ * A row has only the table's own columns if it is sorted, is to become a heap tuple, or is being
+ * tested by EvalPlanQual.
  */
 static bool
-may_project_from_paths(const ForeignScanState *node, const Execution *execution)
+may_project_from_paths(const Execution *execution, const ForeignScan *plan)
 {
-	return zoned_enable_vector_filter && execution->plan.nkeys == 0 &&
-		   !((ForeignScan *) node->ss.ps.plan)->fsSystemCol &&
-		   node->ss.ps.state->es_epq_active == NULL;
+	return zoned_enable_vector_filter && execution->plan.nkeys == 0 && !plan->fsSystemCol &&
+		   execution->node->ps.state->es_epq_active == NULL;
 }
 
 /* A document is put together from many fields, which had best all stay in the processor's cache. */
@@ -122,32 +119,32 @@ bytes_per_row(const Schema *schema, const ColumnSet *output)
 }
 
 static void
-set_up_scan(ForeignScanState *node, Execution *execution)
+set_up_scan(Execution *execution, const ForeignScan *plan)
 {
-	ForeignScan *plan = (ForeignScan *) node->ss.ps.plan;
-	Table *table = table_create(node->ss.ss_currentRelation, node->ss.ps.state->es_snapshot);
-	const ExecRowMark *mark = ExecFindRowMark(node->ss.ps.state, plan->scan.scanrelid, true);
+	ScanState *node = execution->node;
+	Table *table = table_create(node->ss_currentRelation, node->ps.state->es_snapshot);
+	const ExecRowMark *mark = ExecFindRowMark(node->ps.state, plan->scan.scanrelid, true);
 
-	if (mark != NULL && mark->markType == ROW_MARK_EXCLUSIVE)
-		keep_files_in_place(table->relation, node->ss.ps.state);
+	if (mark != NULL && mark->markType == ROW_MARK_EXCLUSIVE && !table->schema->is_archive)
+		keep_files_in_place(table->relation, node->ps.state);
 	execution->plan = plan_read(plan, table->schema);
 	table->quals = execution->plan.quals;
 	table->vet_file = vet_file;
 	take_over_files(table, execution->plan.handover);
-	execution->scan = scan_create(table, &node->ss.ps);
+	execution->scan = scan_create(table, &node->ps);
 	if (!execution->plan.may_be_left_out && execution->plan.key_source == NO_KEY_SOURCE &&
 		(execution->plan.nkeys == 0 || execution->plan.outputs != NIL))
 		link_to_sibling(node, execution->scan);
 
 	if (execution->plan.outputs != NIL)
 	{
-		execution->aggregate = aggregate_create(execution->scan, &node->ss, execution->plan.outputs,
+		execution->aggregate = aggregate_create(execution->scan, node, execution->plan.outputs,
 												execution->plan.filters, execution->plan.keys);
 		return;
 	}
 
-	if (may_project_from_paths(node, execution))
-		project_from_paths(node, execution);
+	if (may_project_from_paths(execution, plan))
+		project_from_paths(execution);
 	execution->output = column_set_create(table->schema, execution->plan.attributes);
 	read_ahead_expect(execution->scan->ahead, execution->output);
 	batch_limit_rows(execution->scan->batch, bytes_per_row(table->schema, execution->output));
@@ -159,8 +156,7 @@ set_up_scan(ForeignScanState *node, Execution *execution)
 											execution->plan.nkeys, execution->output);
 	else if (execution->slot == NULL)
 		execution->slot = make_row_slot(table->schema);
-	execution->limits = ExecInitExprList(execution->plan.limits, &node->ss.ps);
-	execution->needs_tuple = plan->fsSystemCol && !execution->ordered;
+	execution->limits = ExecInitExprList(execution->plan.limits, &node->ps);
 }
 
 /*
@@ -170,11 +166,10 @@ set_up_scan(ForeignScanState *node, Execution *execution)
 static bool
 release_if_idle(void *arg)
 {
-	ForeignScanState *node = arg;
-	Execution *execution = node->fdw_state;
+	Execution *execution = arg;
 
 	if (execution->state == RUN_FETCHING ||
-		(execution->state == RUN_PAUSED && node->ss.ps.chgParam == NULL &&
+		(execution->state == RUN_PAUSED && execution->node->ps.chgParam == NULL &&
 		 execution->ordered == NULL))
 		return false;
 	if (execution->aggregate != NULL)
@@ -187,43 +182,30 @@ release_if_idle(void *arg)
 	return true;
 }
 
-static void
-begin_scan(ForeignScanState *node, int flags)
+Execution *
+execution_begin(ScanState *node, const ForeignScan *plan, int flags)
 {
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned scan", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
-	Execution *execution = node->fdw_state = palloc0(sizeof(Execution));
+	Execution *execution = palloc0(sizeof(Execution));
 
-	execution->holder = (BufferHolder){memory, release_if_idle, node};
-	holder_join_query(&execution->holder, node->ss.ps.state);
-	set_up_scan(node, execution);
-	if (node->ss.ps.state->es_plannedstmt->parallelModeNeeded && !IsInParallelMode() &&
+	execution->node = node;
+	execution->holder = (BufferHolder){memory, release_if_idle, execution};
+	holder_join_query(&execution->holder, node->ps.state);
+	set_up_scan(execution, plan);
+	if (node->ps.state->es_plannedstmt->parallelModeNeeded && !IsInParallelMode() &&
 		!(flags & EXEC_FLAG_EXPLAIN_ONLY) && !execution->scan->table->schema->is_stored &&
-		!can_vet_in_parallel(node->ss.ss_currentRelation))
+		!can_vet_in_parallel(node->ss_currentRelation))
 		table_vet_files(execution->scan->table);
 	MemoryContextSwitchTo(caller);
-}
-
-/* Makes a heap tuple with invented system columns: it is frozen, and its ctid is its row number. */
-static TupleTableSlot *
-with_system_columns(ForeignScanState *node, const Execution *execution, uint64 row)
-{
-	TupleTableSlot *slot = execution->slot;
-	HeapTuple tuple =
-		heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
-
-	ctid_from_row(&tuple->t_self, row);
-	tuple->t_data->t_ctid = tuple->t_self;
-	HeapTupleHeaderSetXmin(tuple->t_data, FrozenTransactionId);
-	HeapTupleHeaderSetXmax(tuple->t_data, InvalidTransactionId);
-	HeapTupleHeaderSetCmin(tuple->t_data, FirstCommandId);
-	return ExecStoreHeapTuple(tuple, node->ss.ss_ScanTupleSlot, false);
+	return execution;
 }
 
 static TupleTableSlot *
-next_row(ForeignScanState *node, Execution *execution)
+next_row(Execution *execution)
 {
+	ScanState *node = execution->node;
 	ZonedScan *scan = execution->scan;
 	uint32 i;
 
@@ -232,7 +214,7 @@ next_row(ForeignScanState *node, Execution *execution)
 		if (execution->next >= batch_count(scan->batch))
 		{
 			if (execution->plan.key_source != NO_KEY_SOURCE)
-				collect_join_keys(node->ss.ps.state, execution->plan.key_source);
+				collect_join_keys(node->ps.state, execution->plan.key_source);
 			execution->next = 0;
 			if (!(execution->first_rows ? first_rows_next_batch(execution->first_rows)
 										: scan_next_batch(scan)))
@@ -242,13 +224,12 @@ next_row(ForeignScanState *node, Execution *execution)
 	} while (!scan_row_passes(scan, i));
 
 	input_fill_slot(&scan->batch->input, execution->output, i, reclaim_slot(execution->slot));
-	return execution->needs_tuple ? with_system_columns(node, execution, scan_row_number(scan, i))
-								  : execution->slot;
+	return execution->slot;
 }
 
 /* LIMIT plus OFFSET plus one, since WITH TIES and an Incremental Sort look a row ahead. */
 static uint64
-expected_rows(ForeignScanState *node, const Execution *execution)
+expected_rows(const Execution *execution)
 {
 	uint64 rows = 1;
 	ListCell *cell;
@@ -256,7 +237,7 @@ expected_rows(ForeignScanState *node, const Execution *execution)
 	foreach(cell, execution->limits)
 	{
 		bool isnull;
-		Datum limit = ExecEvalExpr(lfirst(cell), node->ss.ps.ps_ExprContext, &isnull);
+		Datum limit = ExecEvalExpr(lfirst(cell), execution->node->ps.ps_ExprContext, &isnull);
 
 		/* The first is the count, for which null means all.  For an offset it means none. */
 		if (isnull && foreach_current_index(cell) == 0)
@@ -267,44 +248,43 @@ expected_rows(ForeignScanState *node, const Execution *execution)
 }
 
 static TupleTableSlot *
-next_ordered_row(ForeignScanState *node, Execution *execution)
+next_ordered_row(Execution *execution)
 {
 	int scans = holders_in_query(&execution->holder);
 
 	if (!ordered_has_started(execution->ordered))
 		ordered_start(execution->ordered,
-					  Min(expected_rows(node, execution),
+					  Min(expected_rows(execution),
 						  scans > FEW_SCANS ? FIRST_ROWS_IN_ALL / scans : MAX_ROWS));
 	return ordered_next(execution->ordered);
 }
 
 static TupleTableSlot *
-feed_rows(ForeignScanState *node, Execution *execution)
+feed_rows(Execution *execution)
 {
+	ScanState *node = execution->node;
 	uint64 rows = feed_scan(execution->feed, execution->scan, execution->fed_columns);
 
-	if (node->ss.ps.instrument != NULL)
-		InstrUpdateTupleCount(node->ss.ps.instrument, (double) rows);
+	if (node->ps.instrument != NULL)
+		InstrUpdateTupleCount(node->ps.instrument, (double) rows);
 	return NULL;
 }
 
-static TupleTableSlot *
-iterate_scan(ForeignScanState *node)
+TupleTableSlot *
+execution_next(Execution *execution)
 {
-	Execution *execution = node->fdw_state;
 	BucketUsage before = bucket_usage;
 	TupleTableSlot *slot;
 
 	if (unlikely(execution->state == RUN_FINISHED))
-		return ExecClearTuple(node->ss.ss_ScanTupleSlot);
+		return NULL;
 	if (unlikely(execution->state == RUN_NEW))
 		holder_start_run(&execution->holder);
-
 	execution->state = RUN_FETCHING;
 	slot = execution->aggregate ? aggregate_next(execution->aggregate)
-		   : execution->ordered ? next_ordered_row(node, execution)
-		   : execution->feed	? feed_rows(node, execution)
-								: next_row(node, execution);
+		   : execution->ordered ? next_ordered_row(execution)
+		   : execution->feed	? feed_rows(execution)
+								: next_row(execution);
 	execution->state = slot != NULL ? RUN_PAUSED : RUN_FINISHED;
 
 	/* An ordered scan that was made to free its buffers has gone to look for more rows. */
@@ -312,30 +292,42 @@ iterate_scan(ForeignScanState *node)
 		holder_start_run(&execution->holder);
 	if (unlikely(execution->scan->counters != NULL))
 		scan_count_requests(execution->scan, &before);
-	return slot ? slot : ExecClearTuple(node->ss.ss_ScanTupleSlot);
+	return slot;
 }
 
-Table *
-table_of_scan(PlanState *node)
+ZonedScan *
+execution_scan(const Execution *execution)
 {
-	ForeignScanState *scan = (ForeignScanState *) node;
+	return execution->scan;
+}
 
-	if (!IsA(node, ForeignScanState) || scan->fdwroutine->IterateForeignScan != iterate_scan)
-		return NULL;
-	return ((Execution *) scan->fdw_state)->scan->table;
+const ScanPlan *
+execution_plan(const Execution *execution)
+{
+	return &execution->plan;
+}
+
+bool
+execution_returns_each_row(const Execution *execution)
+{
+	return execution->plan.outputs == NIL && execution->plan.nkeys == 0 && execution->feed == NULL;
+}
+
+uint32
+execution_place_in_batch(const Execution *execution)
+{
+	return execution->next - 1;
 }
 
 /* A domain's constraints are checked only when a value goes into a tuple. */
 void
-divert_scan(PlanState *node, Feed *feed)
+execution_divert(Execution *execution, Feed *feed)
 {
-	ForeignScanState *scan = (ForeignScanState *) node;
-	Execution *execution;
+	PlanState *node = &execution->node->ps;
 	ListCell *cell;
 
-	if (table_of_scan(node) == NULL || node->qual != NULL)
+	if (node->qual != NULL)
 		return;
-	execution = scan->fdw_state;
 	execution->fed_columns = palloc(list_length(node->plan->targetlist) * sizeof(int));
 	foreach(cell, node->plan->targetlist)
 	{
@@ -364,10 +356,9 @@ stopped_at_first_rows(const Execution *execution)
 }
 
 /* If the last run was cut short, as by EXISTS or LIMIT, the next one may want few rows too. */
-static void
-rescan(ForeignScanState *node)
+void
+execution_restart(Execution *execution)
 {
-	Execution *execution = node->fdw_state;
 	bool was_cut_short =
 		execution->state == RUN_PAUSED && !execution->aggregate && execution->plan.nkeys == 0;
 	bool may_glance = was_cut_short && stopped_at_first_rows(execution);
@@ -386,34 +377,14 @@ rescan(ForeignScanState *node)
 		first_rows_restart(execution->first_rows);
 }
 
-static void
-explain(ForeignScanState *node, ExplainState *es)
-{
-	Execution *execution = node->fdw_state;
-
-	explain_scan(node, execution->scan, &execution->plan, es);
-}
-
-static bool
-is_parallel_safe_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
-{
-	return true;
-}
-
-static ZonedScan *
-scan_of(ForeignScanState *node)
-{
-	return ((Execution *) node->fdw_state)->scan;
-}
-
-static Size
-estimate_shared(ForeignScanState *node, ParallelContext *context)
+Size
+execution_shared_size(Execution *execution)
 {
 	BucketUsage before = bucket_usage;
-	Size size = shared_size(scan_of(node)->table);
+	Size size = shared_size(execution->scan->table);
 
-	table_vet_files(scan_of(node)->table);
-	scan_count_requests(scan_of(node), &before);
+	table_vet_files(execution->scan->table);
+	scan_count_requests(execution->scan, &before);
 	return size;
 }
 
@@ -431,10 +402,10 @@ collect_counters(dsm_segment *segment, Datum arg)
 	scan->shared = NULL;
 }
 
-static void
-initialize_shared(ForeignScanState *node, ParallelContext *context, void *memory)
+void
+execution_share(Execution *execution, ParallelContext *context, void *memory)
 {
-	ZonedScan *scan = scan_of(node);
+	ZonedScan *scan = execution->scan;
 
 	/* Without a segment there can be no workers, and the leader scans alone. */
 	if (context->seg == NULL)
@@ -443,43 +414,26 @@ initialize_shared(ForeignScanState *node, ParallelContext *context, void *memory
 	on_dsm_detach(context->seg, collect_counters, PointerGetDatum(scan));
 }
 
-static void
-reinitialize_shared(ForeignScanState *node, ParallelContext *context, void *memory)
+void
+execution_rewind_shared(Execution *execution)
 {
-	shared_rewind(scan_of(node)->shared);
-}
-
-static void
-initialize_worker(ForeignScanState *node, shm_toc *contents, void *memory)
-{
-	scan_of(node)->table->vet_file = NULL; /* the leader has seen to that */
-	scan_of(node)->shared = shared_attach(scan_of(node)->table, memory);
-}
-
-static void
-shut_down(ForeignScanState *node)
-{
-	/* This is also called for a direct DELETE, but that never runs in a worker. */
-	ZonedScan *scan = IsParallelWorker() ? scan_of(node) : NULL;
-
-	if (scan == NULL || scan->shared == NULL || scan->counters == NULL)
-		return;
-	scan_count_bytes(scan);
-	shared_add_counters(scan->shared, scan->counters);
+	shared_rewind(execution->scan->shared);
 }
 
 void
-set_scan_callbacks(FdwRoutine *routine)
+execution_attach(Execution *execution, void *memory)
 {
-	routine->BeginForeignScan = begin_scan;
-	routine->IterateForeignScan = iterate_scan;
-	routine->ReScanForeignScan = rescan;
-	routine->EndForeignScan = rescan; /* files close with the query's memory */
-	routine->ExplainForeignScan = explain;
-	routine->IsForeignScanParallelSafe = is_parallel_safe_scan;
-	routine->EstimateDSMForeignScan = estimate_shared;
-	routine->InitializeDSMForeignScan = initialize_shared;
-	routine->ReInitializeDSMForeignScan = reinitialize_shared;
-	routine->InitializeWorkerForeignScan = initialize_worker;
-	routine->ShutdownForeignScan = shut_down;
+	execution->scan->table->vet_file = NULL; /* the leader has seen to that */
+	execution->scan->shared = shared_attach(execution->scan->table, memory);
+}
+
+void
+execution_shut_down(Execution *execution)
+{
+	ZonedScan *scan = execution->scan;
+
+	if (!IsParallelWorker() || scan->shared == NULL || scan->counters == NULL)
+		return;
+	scan_count_bytes(scan);
+	shared_add_counters(scan->shared, scan->counters);
 }

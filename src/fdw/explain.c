@@ -345,11 +345,11 @@ show_requests(const Explanation *explanation, const Table *table, const BucketUs
 }
 
 void
-explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, ExplainState *es)
+explain_scan(ScanState *node, ZonedScan *scan, const ScanPlan *plan, ExplainState *es)
 {
-	Plan *plan_node = node->ss.ps.plan;
+	Plan *plan_node = node->ps.plan;
 	Explanation explanation = {
-		es, set_deparse_context_plan(es->deparse_cxt, plan_node, find_ancestors(&node->ss.ps)),
+		es, set_deparse_context_plan(es->deparse_cxt, plan_node, find_ancestors(&node->ps)),
 		es->analyze && scan->counters != NULL,
 		es->format == EXPLAIN_FORMAT_TEXT && !es->verbose &&
 			RelationGetForm(scan->table->relation)->relispartition};
@@ -370,6 +370,6 @@ explain_scan(ForeignScanState *node, ZonedScan *scan, const ScanPlan *plan, Expl
 
 	show_totals(&explanation, plan, counters);
 	show_requests(&explanation, scan->table, &counters->bucket);
-	if (!plan_node->parallel_aware && node->ss.ps.worker_instrument != NULL)
+	if (!plan_node->parallel_aware && node->ps.worker_instrument != NULL)
 		ExplainPropertyText("Counted In", "leader only", es);
 }

@@ -4,7 +4,7 @@
  *
  * zoned_fdw reads tables from immutable columnar files, whose zone maps let a scan skip most rows.
  * The handler below is the place to start reading.  Planning is in plan/, the callbacks that run a
- * scan are in execute.c, and those that change rows are in modify.c.
+ * scan are in foreign_node.c, and those that change rows are in modify.c.
  */
 #include "postgres.h"
 
@@ -14,6 +14,7 @@
 #include "fdw/aggregate_node.h"
 #include "fdw/callbacks.h"
 #include "fdw/join_keys_node.h"
+#include "fdw/stored_node.h"
 #include "plan/column_stats.h"
 #include "plan/estimate.h"
 #include "plan/paths.h"
@@ -21,6 +22,7 @@
 #include "plan/upper_paths.h"
 #include "scan/sample.h"
 #include "settings.h"
+#include "table/handler.h"
 
 PG_MODULE_MAGIC;
 
@@ -46,6 +48,8 @@ _PG_init(void)
 	upper_paths_init();
 	aggregate_node_init();
 	join_keys_node_init();
+	stored_node_init();
+	table_method_init();
 	modification_init();
 }
 

@@ -54,15 +54,15 @@ parent_of(const EState *query, Index child)
  * requests just to be listed.  A parallel scan does not know which files will be its own.
  */
 void
-link_to_sibling(ForeignScanState *node, ZonedScan *scan)
+link_to_sibling(ScanState *node, ZonedScan *scan)
 {
-	EState *query = node->ss.ps.state;
+	EState *query = node->ps.state;
 	Index parent;
 
-	if (!bms_is_empty(node->ss.ps.plan->allParam) || !scan->table->schema->is_stored ||
-		node->ss.ps.plan->parallel_aware)
+	if (!bms_is_empty(node->ps.plan->allParam) || !scan->table->schema->is_stored ||
+		node->ps.plan->parallel_aware)
 		return;
-	parent = parent_of(query, ((Scan *) node->ss.ps.plan)->scanrelid);
+	parent = parent_of(query, ((Scan *) node->ps.plan)->scanrelid);
 	if (parent == 0)
 		return;
 

@@ -18,6 +18,7 @@
 #include "utils/selfuncs.h"
 #include "utils/syscache.h"
 
+#include "catalog/archives.h"
 #include "plan/column_stats.h"
 #include "plan/estimate.h"
 
@@ -79,8 +80,8 @@ supply_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attribute,
 	ColumnEstimate column = EMPTY_COLUMN_ESTIMATE;
 	double rows = 0;
 
-	if ((rte->relkind == RELKIND_FOREIGN_TABLE || rte->inh) && rte->rtekind == RTE_RELATION &&
-		attribute > 0 &&
+	if (rte->rtekind == RTE_RELATION && attribute > 0 &&
+		(rte->relkind == RELKIND_FOREIGN_TABLE || rte->inh || is_archive_table(rte->relid)) &&
 		!SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(rte->relid),
 							   Int16GetDatum(attribute), BoolGetDatum(rte->inh)))
 		for (int i = 1; i < root->simple_rel_array_size; i++)

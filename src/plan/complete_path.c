@@ -34,6 +34,7 @@
 #include "plan/complete_path.h"
 #include "plan/cost.h"
 #include "plan/groups.h"
+#include "plan/hot_rows.h"
 #include "plan/members.h"
 #include "plan/partial.h"
 
@@ -245,11 +246,12 @@ scan_table(const Design *design, RelOptInfo *table, bool in_parallel)
 	if (estimate != NULL && in_parallel && estimate->is_unreadable)
 		return NULL;
 	if (estimate != NULL)
-		return (Path *) make_scan_path(
-			design->root, table, target, table->rows, cost_opening(table, 1),
-			cost_opening(table, 1) + estimate->scanned * estimate->filter_cost +
-				cost_reading(table, estimate->scanned, table->rows),
-			NIL, NULL, NIL);
+		return with_hot_rows(
+			design->root, (Path *) make_scan_path(
+							  design->root, table, target, estimate->rows, cost_opening(table, 1),
+							  cost_opening(table, 1) + estimate->scanned * estimate->filter_cost +
+								  cost_reading(table, estimate->scanned, estimate->rows),
+							  NIL, NULL, NIL));
 
 	path = in_parallel ? get_cheapest_parallel_safe_total_inner(table->pathlist)
 					   : table->cheapest_total_path;

@@ -109,7 +109,7 @@ page_cost_per_row(const RelOptInfo *rel, int column)
 												 estimate->remote_files /
 												 Max(estimate->live_files, 1);
 
-	return per_byte * estimate->columns[column].stored_bytes / Max(rel->tuples, 1);
+	return per_byte * estimate->columns[column].stored_bytes / Max(estimate->tuples, 1);
 }
 
 static Cost
@@ -237,22 +237,28 @@ workers_for(RelOptInfo *rel)
 {
 	const Estimate *estimate = estimate_of(rel);
 	bool is_lookup = estimate->scanned < estimate->live_rows / 2 &&
-					 rel->rows < estimate->scanned / BATCH_ROWS * LOOKUP_ROWS_PER_BATCH;
+					 estimate->rows < estimate->scanned / BATCH_ROWS * LOOKUP_ROWS_PER_BATCH;
 	double heap_width = SizeofHeapTupleHeader;
+	int for_hot_rows = estimate->hot != NULL && estimate->hot->partial_pathlist != NIL
+						   ? ((Path *) linitial(estimate->hot->partial_pathlist))->parallel_workers
+						   : 0;
+	int for_files;
 
 	/*
 	 * A lookup spends its time in the maps, which each worker would have to load again.  And a
 	 * parallel scan opens its files even if it is never run, so they must be readable.
 	 */
-	if (!rel->consider_parallel || estimate->is_unreadable || !bms_is_empty(rel->lateral_relids) ||
-		(is_lookup && parallel_setup_cost > 0))
+	if (!rel->consider_parallel || estimate->is_unreadable || !bms_is_empty(rel->lateral_relids))
 		return 0;
+	if (is_lookup && parallel_setup_cost > 0)
+		return for_hot_rows;
 
 	/* So that min_parallel_table_scan_size means the rows that it would in a heap. */
 	for (int i = 0; i < estimate->ncolumns; i++)
-		heap_width += estimate->columns[i].value_bytes / Max(rel->tuples, 1);
-	return compute_parallel_worker(rel, estimate->scanned * heap_width / BLCKSZ, -1,
-								   max_parallel_workers_per_gather);
+		heap_width += estimate->columns[i].value_bytes / Max(estimate->tuples, 1);
+	for_files = compute_parallel_worker(rel, estimate->scanned * heap_width / BLCKSZ, -1,
+										max_parallel_workers_per_gather);
+	return Max(for_files, for_hot_rows);
 }
 
 void

@@ -77,6 +77,8 @@ typedef struct Survey
 	int largest;
 } Survey;
 
+static const char estimate_tag[] = "zoned_fdw";
+
 static get_relation_info_hook_type next_info_hook;
 
 static bool
@@ -89,7 +91,12 @@ is_zoned(const RelOptInfo *rel)
 Estimate *
 estimate_of(const RelOptInfo *rel)
 {
-	return is_zoned(rel) ? rel->fdw_private : NULL;
+	Estimate *estimate = rel != NULL && IS_SIMPLE_REL(rel) ? rel->fdw_private : NULL;
+
+	return estimate != NULL &&
+				   (is_zoned(rel) || (rel->fdwroutine == NULL && estimate->tag == estimate_tag))
+			   ? estimate
+			   : NULL;
 }
 
 Quals *
@@ -541,6 +548,7 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 	estimate->partitions = count_partitions(root, rel);
 	estimate->ncolumns = RelationGetNumberOfAttributes(relation);
 	estimate->columns = palloc(estimate->ncolumns * sizeof(ColumnEstimate));
+	estimate->tag = estimate_tag;
 	rel->fdw_private = estimate;
 
 	caller = MemoryContextSwitchTo(
@@ -561,6 +569,8 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 	}
 	if (estimate->file != NULL && estimate->partitions > MAX_KEPT_FILES)
 		put_files_aside(estimate);
+	estimate->rows = rel->rows;
+	estimate->tuples = Max(rel->tuples, rel->rows);
 	MemoryContextSwitchTo(caller);
 	table_close(relation, NoLock);
 }

@@ -23,6 +23,7 @@
 #include "plan/cost.h"
 #include "plan/first_rows_path.h"
 #include "plan/groups.h"
+#include "plan/hot_rows.h"
 #include "plan/partial.h"
 #include "plan/plan.h"
 
@@ -89,11 +90,12 @@ make_first_rows_scan(const Pushdown *pushdown, RelOptInfo *table, PathTarget *ta
 
 	key.column = column->varattno - 1;
 	pass = cost_opening(table, 1) + estimate->scanned * estimate->filter_cost +
-		   cost_reading(table, estimate->scanned, table->rows) +
-		   table->rows * cost_accumulating(list_length(keys->exprs), 1, groups);
-	return (Path *) make_scan_path(root, table, target, groups, pass,
-								   2 * pass + cost_returning(table, groups), NIL, NULL,
-								   first_rows_private(key, keys->exprs));
+		   cost_reading(table, estimate->scanned, estimate->rows) +
+		   estimate->rows * cost_accumulating(list_length(keys->exprs), 1, groups);
+	return with_hot_rows(root,
+						 (Path *) make_scan_path(root, table, target, groups, pass,
+												 2 * pass + cost_returning(table, groups), NIL,
+												 NULL, first_rows_private(key, keys->exprs)));
 }
 
 void

@@ -33,6 +33,7 @@
 
 #include "expr/condition.h"
 #include "plan/cost.h"
+#include "plan/hot_rows.h"
 #include "plan/join_keys_path.h"
 #include "plan/members.h"
 #include "plan/plan.h"
@@ -185,7 +186,7 @@ make_keyed_scan(const Design *design, RelOptInfo *table)
 	Cost startup = cost_opening(table, 1) + table->baserestrictcost.startup;
 	Cost run = 0;
 	double scanned = estimate->scanned;
-	double rows = clamp_row_est(table->rows * design->kept);
+	double rows = clamp_row_est(estimate->rows * design->kept);
 	List *quals = NIL;
 	ListCell *cell;
 
@@ -199,7 +200,7 @@ make_keyed_scan(const Design *design, RelOptInfo *table)
 			quals, make_key_qual(lfirst(cell), design->source + 1 + foreach_current_index(cell)));
 		startup += cost_join_keys(table, column, design->small->rows, 0);
 		scanned = Min(scanned, rows_to_scan(design, estimate, column));
-		run += cost_join_keys(table, column, 0, Min(table->rows, scanned));
+		run += cost_join_keys(table, column, 0, Min(estimate->rows, scanned));
 	}
 	run += scanned * estimate->filter_cost + cost_reading(table, scanned, rows) +
 		   cost_returning(table, rows);
@@ -225,8 +226,12 @@ scan_table(const void *design, RelOptInfo *table, bool shared)
 										 : NULL;
 	else if (shared && workers_for(table) == 0)
 		return NULL;
-	else if (shared)
-		share_among_workers(path, workers_for(table));
+	else
+	{
+		if (shared)
+			share_among_workers(path, workers_for(table));
+		path = with_hot_rows(((const Design *) design)->root, path);
+	}
 	return path != NULL && path->param_info == NULL ? path : NULL;
 }
 

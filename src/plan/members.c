@@ -131,5 +131,6 @@ make_stand_in(const RelOptInfo *original)
 	rel->consider_partitionwise_join = false;
 	rel->part_scheme = NULL;
 	rel->fdwroutine = NULL;
+	rel->fdw_private = NULL;
 	return rel;
 }

@@ -25,6 +25,7 @@
 
 #include "expr/condition.h"
 #include "plan/cost.h"
+#include "plan/hot_rows.h"
 #include "plan/ordered_path.h"
 #include "plan/plan.h"
 #include "scan/ordered.h"
@@ -102,10 +103,52 @@ rows_visited(const RelOptInfo *rel, Statistic *bound, const SortKey *key, double
 	const Estimate *estimate = estimate_of(rel);
 	double zone_rows = (double) estimate->file->footer->rows / (double) bound->map->zones.count;
 	double overlap = bounds_overlap(bound, order_create(bound->column_type, key->collation));
-	double leading_rows = needed / rel->rows * estimate->scanned;
+	double leading_rows = needed / estimate->rows * estimate->scanned;
 	double zones = 1 + Min(leading_rows, overlap * estimate->scanned / zone_rows);
 
 	return Min(leading_rows + zones * zone_rows, estimate->scanned);
+}
+
+/* Takes a path with the costs of a plain scan.  Returns false if its first key has no bounds. */
+static bool
+cost_rounds(PlannerInfo *root, Path *path, const SortKey *keys, double wanted)
+{
+	const RelOptInfo *rel = path->parent;
+	const Estimate *estimate = estimate_of(rel);
+	Statistic *bound = find_leading_bound(estimate->file, &keys[0]);
+	double ties = 0;
+	double visited;
+	Cost startup;
+	Cost sorting;
+
+	if (bound == NULL)
+		return false;
+
+	/* With a second key, all rows that share the first key's value must be looked at. */
+	if (list_length(root->query_pathkeys) > 1)
+		ties = estimate->rows / Max(estimate->columns[keys[0].column].distinct, 1);
+	visited = rows_visited(rel, bound, &keys[0], wanted + ties);
+	startup =
+		path->startup_cost + visited * estimate->filter_cost +
+		cost_ranking(rel, keys[0].column, visited,
+					 clamp_row_est(estimate->rows * visited / Max(estimate->scanned, 1)), wanted);
+	sorting = path->total_cost + 2 * cpu_operator_cost * estimate->rows * log2(estimate->rows + 1);
+
+	/*
+	 * If the first round reads most of the table, so will a second, and after that the scan sorts
+	 * all rows.  The real cost thus jumps early, but the planner assumes that it rises linearly.
+	 * We make the line steep enough to reach the cost of the sort by the end of the second round.
+	 * The first rounds of many partitions find many times the limit, so a second is less likely.
+	 */
+	if (visited > estimate->scanned / 2 && !stops_at_limit(root, list_length(path->pathkeys)))
+	{
+		startup += startup / estimate->partitions;
+		sorting /= SHARE_OF_ROWS_SEEN;
+	}
+
+	path->startup_cost = startup;
+	path->total_cost = startup + sorting;
+	return true;
 }
 
 void
@@ -116,14 +159,10 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 	SortKey *keys = palloc(list_length(pathkeys) * sizeof(SortKey));
 	int nkeys = 0;
 	double wanted = rows_wanted(root);
-	double ties = 0;
-	Statistic *bound;
-	double visited;
-	Cost startup;
-	Cost sorting;
+	Path *path;
 
-	if (!zoned_enable_ordered_scan || wanted == 0 || estimate->file == NULL ||
-		estimate->has_system_columns)
+	if (!zoned_enable_ordered_scan || wanted == 0 || estimate->has_system_columns ||
+		(estimate->file == NULL && estimate->hot == NULL))
 		return;
 
 	/* A later round may test a row again. */
@@ -134,33 +173,14 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 	while (nkeys < list_length(pathkeys) &&
 		   find_sort_key(rel, list_nth(pathkeys, nkeys), &keys[nkeys]))
 		nkeys++;
-	bound = nkeys > 0 ? find_leading_bound(estimate->file, &keys[0]) : NULL;
-	if (bound == NULL)
+	if (nkeys == 0)
 		return;
 
-	/* With a second key, all rows that share the first key's value must be looked at. */
-	if (list_length(pathkeys) > 1)
-		ties = rel->rows / Max(estimate->columns[keys[0].column].distinct, 1);
-	visited = rows_visited(rel, bound, &keys[0], wanted + ties);
-	startup = plain->startup_cost + visited * estimate->filter_cost +
-			  cost_ranking(rel, keys[0].column, visited,
-						   clamp_row_est(rel->rows * visited / Max(estimate->scanned, 1)), wanted);
-	sorting = plain->total_cost + 2 * cpu_operator_cost * rel->rows * log2(rel->rows + 1);
-
-	/*
-	 * If the first round reads most of the table, so will a second, and after that the scan sorts
-	 * all rows.  The real cost thus jumps early, but the planner assumes that it rises linearly.
-	 * We make the line steep enough to reach the cost of the sort by the end of the second round.
-	 * The first rounds of many partitions find many times the limit, so a second is less likely.
-	 */
-	if (visited > estimate->scanned / 2 && !stops_at_limit(root, nkeys))
-	{
-		startup += startup / estimate->partitions;
-		sorting /= SHARE_OF_ROWS_SEEN;
-	}
-
-	add_path(rel, (Path *) make_scan_path(
-					  root, rel, NULL, rel->rows, startup, startup + sorting,
-					  list_copy_head(pathkeys, nkeys), rel->lateral_relids,
-					  path_private(false, keys, nkeys, limits_for(root, rel, wanted))));
+	/* An archive without files has nothing to sort, and its hot rows may have an index. */
+	path = (Path *) make_scan_path(root, rel, NULL, estimate->rows, plain->startup_cost,
+								   plain->total_cost, list_copy_head(pathkeys, nkeys),
+								   rel->lateral_relids,
+								   path_private(false, keys, nkeys, limits_for(root, rel, wanted)));
+	if (estimate->file == NULL || cost_rounds(root, path, keys, wanted))
+		add_path(rel, with_hot_rows(root, path));
 }

@@ -112,11 +112,11 @@ make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, do
 	}
 	per_row += cost_accumulating(outputs - aggregates, aggregates, groups);
 	scanned = Max(estimate->scanned - answered, 0);
-	rows = Max(rel->rows - answered, 0);
+	rows = Max(estimate->rows - answered, 0);
 
 	/* When work_mem is full the scan emits its groups and starts afresh, so some repeat. */
 	if (groups * outputs * GROUP_BYTES > (double) work_mem * 1024)
-		emitted += (rel->rows - groups) *
+		emitted += (estimate->rows - groups) *
 				   (1 - (double) work_mem * 1024 / (groups * outputs * GROUP_BYTES));
 
 	path = (Path *) make_scan_path(root, rel, target, emitted, startup,
@@ -127,7 +127,7 @@ make_aggregating_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, do
 	if (workers > 0)
 	{
 		share_among_workers(path, workers);
-		path->rows = Max(path->rows, Min(groups, rel->rows / (workers + 1)));
+		path->rows = Max(path->rows, Min(groups, estimate->rows / (workers + 1)));
 	}
 	path->startup_cost = path->total_cost;
 	path->total_cost += path->rows * cpu_tuple_cost;

@@ -22,6 +22,7 @@
 
 #include "catalog/path_binding.h"
 #include "plan/cost.h"
+#include "plan/hot_rows.h"
 #include "plan/interpolate.h"
 #include "plan/ordered_path.h"
 #include "plan/paths.h"
@@ -58,8 +59,8 @@ make_plain_path(PlannerInfo *root, RelOptInfo *rel)
 	Cost first_batch = Min(estimate->scanned, BATCH_ROWS) * estimate->filter_cost;
 
 	return (Path *) make_scan_path(
-		root, rel, NULL, rel->rows, opening + first_batch,
-		opening + cost_scan(rel, estimate->filter_cost, estimate->scanned, rel->rows), NIL,
+		root, rel, NULL, estimate->rows, opening + first_batch,
+		opening + cost_scan(rel, estimate->filter_cost, estimate->scanned, estimate->rows), NIL,
 		rel->lateral_relids, NIL);
 }
 
@@ -149,8 +150,10 @@ add_parameterized_path(PlannerInfo *root, RelOptInfo *rel, Relids outer)
 	MemoryContextSwitchTo(caller);
 
 	/* add_path() might discard this path, which a parent needs from every one of its partitions. */
-	rel->pathlist = lappend(rel->pathlist, make_scan_path(root, rel, NULL, clamp_row_est(rows),
-														  startup, startup + run, NIL, outer, NIL));
+	rel->pathlist = lappend(
+		rel->pathlist,
+		with_hot_rows(root, (Path *) make_scan_path(root, rel, NULL, clamp_row_est(rows), startup,
+													startup + run, NIL, outer, NIL)));
 }
 
 static void
@@ -171,7 +174,7 @@ paths_create(PlannerInfo *root, RelOptInfo *rel, Oid table)
 	int workers = workers_for(rel);
 
 	estimate->filter_cost = cost_filter(root, rel, estimate->table->quals);
-	add_path(rel, make_plain_path(root, rel));
+	add_path(rel, with_hot_rows(root, make_plain_path(root, rel)));
 	if (!estimate->is_unreadable)
 		estimate_try(root, rel, add_paths_that_use_maps);
 
@@ -184,7 +187,9 @@ paths_create(PlannerInfo *root, RelOptInfo *rel, Oid table)
 		Path *path = make_plain_path(root, rel);
 
 		share_among_workers(path, workers);
-		add_partial_path(rel, path);
+		path = with_hot_rows(root, path);
+		if (path != NULL)
+			add_partial_path(rel, path);
 	}
 	estimate_release(estimate);
 }

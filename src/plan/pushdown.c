@@ -24,6 +24,7 @@
 #include "plan/complete_path.h"
 #include "plan/cost.h"
 #include "plan/groups.h"
+#include "plan/hot_rows.h"
 #include "plan/partial.h"
 #include "plan/pushdown.h"
 
@@ -99,20 +100,33 @@ unordered_strategy(const Pushdown *pushdown)
 	return grouping_is_hashable(pushdown->clauses) ? AGG_HASHED : AGG_MIXED;
 }
 
-/* A MemberPath: one table's partial aggregation. */
-static Path *
-aggregate_table(const void *arg, RelOptInfo *table, bool shared)
+/* What an Agg node needs of a table: the keys, and the columns that are aggregated. */
+static PathTarget *
+input_for(PlannerInfo *root, PathTarget *target)
 {
-	const Pushdown *pushdown = arg;
-	PathTarget *target = target_for(pushdown, table);
-	double groups = count_groups(pushdown->root, table, target);
-	Path *scan = table->cheapest_total_path;
+	PathTarget *input = create_empty_pathtarget();
+	ListCell *cell;
 
-	if (can_aggregate_in_scan(table, target))
-		return shared && workers_for(table) == 0
-				   ? NULL
-				   : make_aggregating_path(pushdown->root, table, target, groups,
-										   shared ? workers_for(table) : 0);
+	foreach(cell, target->exprs)
+		if (!IsA(lfirst(cell), Aggref))
+			add_column_to_pathtarget(
+				input, lfirst(cell),
+				get_pathtarget_sortgroupref(target, foreach_current_index(cell)));
+	foreach(cell, target->exprs)
+		if (IsA(lfirst(cell), Aggref))
+			add_new_columns_to_pathtarget(
+				input,
+				pull_var_clause(lfirst(cell), PVC_RECURSE_AGGREGATES | PVC_RECURSE_PLACEHOLDERS));
+	return set_pathtarget_cost_width(root, input);
+}
+
+/* Aggregates the rows of one of a table's own paths.  "input" is NULL if that has what is needed.
+ */
+static Path *
+aggregate_tuples(const Pushdown *pushdown, RelOptInfo *table, PathTarget *input, PathTarget *target,
+				 bool shared)
+{
+	Path *scan = table->cheapest_total_path;
 
 	if (pushdown->defers_errors)
 		return shared ? NULL : make_deferring_path(pushdown, table, target);
@@ -120,13 +134,47 @@ aggregate_table(const void *arg, RelOptInfo *table, bool shared)
 		scan = table->partial_pathlist ? linitial(table->partial_pathlist) : NULL;
 	if (scan == NULL || scan->param_info != NULL || unordered_strategy(pushdown) == AGG_MIXED)
 		return NULL;
-
-	if (pushdown->input_target != NULL)
-		scan = (Path *) create_projection_path(
-			pushdown->root, table, scan,
-			target_for_member(pushdown->root, pushdown->input_target, table, pushdown->input));
+	if (input != NULL)
+		scan = (Path *) create_projection_path(pushdown->root, table, scan, input);
 	return make_agg_path(pushdown, table, scan, target, unordered_strategy(pushdown),
-						 AGGSPLIT_INITIAL_SERIAL, groups);
+						 AGGSPLIT_INITIAL_SERIAL, count_groups(pushdown->root, table, target));
+}
+
+static Path *
+aggregate_in_scan(const Pushdown *pushdown, RelOptInfo *table, PathTarget *target, int workers)
+{
+	PlannerInfo *root = pushdown->root;
+	RelOptInfo *hot = estimate_of(table)->hot;
+	Path *scan =
+		make_aggregating_path(root, table, target, count_groups(root, table, target), workers);
+	Path *of_hot_rows = NULL;
+
+	if (hot == NULL)
+		return scan;
+	if (workers > 0)
+		of_hot_rows = aggregate_tuples(pushdown, hot, input_for(root, target), target, true);
+	if (of_hot_rows == NULL)
+		of_hot_rows = aggregate_tuples(pushdown, hot, input_for(root, target), target, false);
+	return of_hot_rows != NULL ? with_hot_path(scan, of_hot_rows) : NULL;
+}
+
+/* A MemberPath: one table's partial aggregation. */
+static Path *
+aggregate_table(const void *arg, RelOptInfo *table, bool shared)
+{
+	const Pushdown *pushdown = arg;
+	PathTarget *target = target_for(pushdown, table);
+
+	if (can_aggregate_in_scan(table, target))
+		return shared && workers_for(table) == 0
+				   ? NULL
+				   : aggregate_in_scan(pushdown, table, target, shared ? workers_for(table) : 0);
+	return aggregate_tuples(
+		pushdown, table,
+		pushdown->input_target != NULL
+			? target_for_member(pushdown->root, pushdown->input_target, table, pushdown->input)
+			: NULL,
+		target, shared);
 }
 
 Path *

@@ -135,6 +135,38 @@ dictionary_pays(const Batch *batch, int index)
 		   batch->file->bindings[index].conversion == NULL;
 }
 
+static Builder *
+builder_of(Batch *batch, int index)
+{
+	BatchColumn *column = column_state(batch, index);
+
+	if (column->assembled == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(batch->memory);
+
+		column->assembled = builder_create(batch->input.schema->columns[index].type);
+		MemoryContextSwitchTo(caller);
+	}
+	return column->assembled;
+}
+
+/* For a type that has been changed to one with the same datums, but perhaps another form. */
+static const Vector *
+relabel(Builder *builder, const ValueType *from, const Vector *stored)
+{
+	MemoryContext caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "zoned datums", ALLOCSET_DEFAULT_SIZES));
+
+	builder_reset(builder);
+	for (uint32 row = 0; row < stored->count; row++)
+		if (vector_is_null(stored, row))
+			builder_add_null(builder);
+		else
+			builder_add(builder, vector_datum(from, stored, row));
+	MemoryContextDelete(MemoryContextSwitchTo(caller));
+	return builder_finish(builder);
+}
+
 static const Vector *
 read_column(Batch *batch, int index, bool may_be_coded)
 {
@@ -150,7 +182,9 @@ read_column(Batch *batch, int index, bool may_be_coded)
 	if (binding->conversion == NULL)
 		return stored;
 
-	column->converted = *column_function_apply(binding->conversion->cast, stored);
+	column->converted = binding->conversion->cast != NULL
+							? *column_function_apply(binding->conversion->cast, stored)
+							: *relabel(builder_of(batch, index), binding->conversion->from, stored);
 	column->converted.source = stored->source;
 	return &column->converted;
 }
@@ -162,19 +196,13 @@ read_assembled(Batch *batch, int index, PathRequest request)
 	BatchColumn *column = column_state(batch, index);
 	ChunkRows rows = selected_rows(batch);
 
-	if (column->assembled == NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(batch->memory);
-
-		column->assembled = builder_create(batch->input.schema->columns[index].type);
-		MemoryContextSwitchTo(caller);
-	}
 	if (request.missing == NULL)
-		return document_read(documents_of(batch), rows, request, column->assembled);
+		return document_read(documents_of(batch), rows, request, builder_of(batch, index));
 	rows.selection = &(Selection){.count = 1};
-	return vector_repeat(&column->repeated, batch->memory,
-						 document_read(documents_of(batch), rows, request, column->assembled),
-						 batch->selection.count);
+	return vector_repeat(
+		&column->repeated, batch->memory,
+		document_read(documents_of(batch), rows, request, builder_of(batch, index)),
+		batch->selection.count);
 }
 
 static const Vector *

@@ -139,6 +139,16 @@ take_rows(void *arg)
 	sample->live_rows = (double) total - sample->dead_rows;
 }
 
+int
+sample_archive(Relation relation, HeapTuple *rows, int wanted, double *live_rows)
+{
+	Sample sample = {relation, .rows = rows, .wanted = wanted};
+
+	take_rows(&sample);
+	*live_rows = sample.live_rows;
+	return sample.taken;
+}
+
 static bool
 try_step(AttemptStep step, Sample *sample)
 {

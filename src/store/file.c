@@ -23,6 +23,7 @@
 #include "store/file.h"
 #include "store/file_record.h"
 #include "store/footer_cache.h"
+#include "store/file_list.h"
 
 /* Room for the directories and maps of some 20 million rows, or the pages of a few hundred rows. */
 #define PAGE_CACHE_BYTES (8 << 20)
@@ -239,6 +240,10 @@ file_open(FileEntry *entry, OpenMode mode)
 		report_storage_damage(entry->recorded->storage, "The entry of a file is invalid.");
 
 	file->footer = file->cached->footer;
+	if (entry->stored != NULL && is_archive(entry->stored->storage) &&
+		file->cached->columns == NULL)
+		file->cached->columns = file_list_columns(entry->stored, own_columns(file->footer),
+												  GetMemoryChunkContext(file->cached));
 	file->source.size = file->cached->identity.size;
 	file->source.file_id = file->footer->file_id;
 	if (zoned_enable_read_ahead && is_remote(entry))

@@ -21,6 +21,7 @@
 #include "store/file_list.h"
 #include "store/ledger.h"
 #include "store/offload_item.h"
+#include "store/row_marks.h"
 
 /* The data of an ITEM_ENTRY.  It ends after the last bounds that are in use. */
 typedef struct EntryData
@@ -30,8 +31,18 @@ typedef struct EntryData
 	uint64 rows;
 	uint64 bytes;
 	uint64 footer_offset;
-	ListedBounds bounds[MAX_LISTED_BOUNDS];
+	ListedBounds bounds[MAX_LISTED_BOUNDS + 2]; /* with room for an EntryTail */
 } EntryData;
+
+/* In an archive, this follows the bounds. */
+typedef struct EntryTail
+{
+	uint64 first_row;
+	int64 position;
+	uint64 tuning;
+	uint32 maker;
+	uint32 has_newcomers;
+} EntryTail;
 
 #define ENTRY_HEADER_BYTES offsetof(EntryData, bounds)
 
@@ -67,6 +78,14 @@ file_list_add(StorageWriter *writer, const FileEntry *entry)
 
 	Assert(stored->nbounds <= MAX_LISTED_BOUNDS);
 	memcpy(data.bounds, stored->bounds, len - ENTRY_HEADER_BYTES);
+	if (stored->storage != NULL && is_archive(stored->storage))
+	{
+		memcpy((char *) &data + len,
+			   &(EntryTail){stored->first_row, stored->position, stored->tuning, stored->maker,
+							stored->has_newcomers},
+			   sizeof(EntryTail));
+		len += sizeof(EntryTail);
+	}
 	data.checksum = entry_checksum(&data, len, stored->id);
 	storage_insert(writer, &(StorageItem){ITEM_ENTRY, stored->id, 0, (char *) &data, len}, 1);
 }
@@ -88,16 +107,19 @@ make_entry(const ItemScan *scan, const char *prefix)
 	size_t prefix_len = strlen(prefix);
 	const Storage *storage = scan->storage;
 	const StorageItem *item = &scan->item;
+	size_t tail_len = is_archive(storage) ? sizeof(EntryTail) : 0;
+	EntryTail tail = {0};
 	EntryData data;
 	ListedFile *file;
 	int nbounds;
 	char *name;
 
-	if (!unpack_entry(item, &data))
+	if (!unpack_entry(item, &data) || item->len < ENTRY_HEADER_BYTES + tail_len)
 		report_storage_damage(
 			storage, psprintf("The entry of file " INT64_FORMAT " is invalid.", item->file));
 
-	nbounds = (int) ((item->len - ENTRY_HEADER_BYTES) / sizeof(ListedBounds));
+	memcpy(&tail, item->data + item->len - tail_len, tail_len);
+	nbounds = (int) ((item->len - ENTRY_HEADER_BYTES - tail_len) / sizeof(ListedBounds));
 	file = palloc(offsetof(ListedFile, bounds) + nbounds * sizeof(ListedBounds) + prefix_len +
 				  MAXINT8LEN + 1);
 	memcpy(file->bounds, data.bounds, nbounds * sizeof(ListedBounds));
@@ -109,7 +131,13 @@ make_entry(const ItemScan *scan, const char *prefix)
 								.footer_offset = data.footer_offset,
 								.xmin = HeapTupleHeaderGetXmin(scan->tuple->t_data),
 								.nbounds = nbounds,
-								.bounds = file->bounds};
+								.bounds = file->bounds,
+								.first_row = tail.first_row,
+								.end_row = tail.first_row + data.rows,
+								.position = tail.position,
+								.tuning = tail.tuning,
+								.maker = tail.maker,
+								.has_newcomers = tail.has_newcomers != 0};
 	file->entry = (FileEntry){
 		name, name, data.stamp, data.rows, data.bytes, &file->stored, .role = storage->owner};
 	return file;
@@ -159,6 +187,12 @@ find_marks(const Storage *storage, List *files)
 		StoredFile *file = &((ListedFile *) lfirst(cell))->stored;
 		ItemScan scan;
 
+		if (is_archive(storage))
+		{
+			file->has_marks =
+				may_have_hidden_rows(file, file->end_row - file->first_row, storage->snapshot);
+			continue;
+		}
 		if (marked < file->id)
 		{
 			items_from_file(&scan, storage, storage->snapshot, ITEM_DELETION, file->id);
@@ -167,6 +201,29 @@ find_marks(const Storage *storage, List *files)
 		}
 		file->has_marks = marked == file->id;
 	}
+}
+
+static int
+compare_positions(const ListCell *a, const ListCell *b)
+{
+	const StoredFile *x = ((FileEntry *) lfirst(a))->stored;
+	const StoredFile *y = ((FileEntry *) lfirst(b))->stored;
+
+	if (x->position != y->position)
+		return x->position < y->position ? -1 : 1;
+	return (x->id > y->id) - (x->id < y->id);
+}
+
+static bool
+has_marks_at_all(const Storage *storage)
+{
+	ItemScan scan;
+	bool found;
+
+	items_of_kinds(&scan, storage, storage->snapshot, ITEM_TOUCHED, ITEM_NEWCOMERS);
+	found = items_next(&scan);
+	items_end(&scan);
+	return found;
 }
 
 List *
@@ -196,7 +253,11 @@ file_list_read(const Storage *storage)
 	items_end(&scan);
 
 	if (has_more)
-		find_marks(storage, with_locations(storage, files));
+		files = with_locations(storage, files);
+	if (is_archive(storage) ? files != NIL && has_marks_at_all(storage) : has_more)
+		find_marks(storage, files);
+	if (is_archive(storage))
+		list_sort(files, compare_positions);
 	return files;
 }
 
@@ -237,7 +298,43 @@ file_list_history(const Storage *storage)
 		files = lappend(files, file);
 	}
 	items_end(&scan);
-	return with_locations(storage, files);
+	files = with_locations(storage, files);
+	if (is_archive(storage))
+		list_sort(files, compare_positions);
+	return files;
+}
+
+/*
+ * A file names its columns as they were called when it was written, for whoever reads it in a
+ * bucket.  The table goes by this item instead, so renaming or dropping a column touches no file.
+ */
+void
+file_list_add_columns(StorageWriter *writer, int64 file, const FileColumn *columns, int count)
+{
+	size_t len = count * sizeof(FileColumn);
+	char *data = memcpy(palloc(len + sizeof(uint64)), columns, len);
+
+	memcpy(data + len, &(uint64){checksum(data, len, file)}, sizeof(uint64));
+	storage_insert(writer,
+				   &(StorageItem){ITEM_COLUMNS_OF_FILE, file, 0, data, len + sizeof(uint64)}, 1);
+}
+
+FileColumn *
+file_list_columns(const StoredFile *file, size_t count, MemoryContext memory)
+{
+	size_t len = count * sizeof(FileColumn);
+	FileColumn *columns;
+	ItemScan scan;
+
+	items_of_file(&scan, file->storage, file->storage->snapshot, ITEM_COLUMNS_OF_FILE, file->id, 0,
+				  0);
+	if (!items_next(&scan) || scan.item.len != len + sizeof(uint64) ||
+		load_u64(scan.item.data + len) != checksum(scan.item.data, len, file->id))
+		report_storage_damage(
+			file->storage, psprintf("The columns of file " INT64_FORMAT " are invalid.", file->id));
+	columns = memcpy(MemoryContextAlloc(memory, len), scan.item.data, len);
+	items_end(&scan);
+	return columns;
 }
 
 List *
@@ -293,14 +390,15 @@ file_list_give_up_copy(const Storage *storage, int64 file, CommandId command)
 	const Offloaded *offloaded = find_offloaded(storage, SnapshotSelf, file);
 
 	if (offloaded != NULL && storage_delete_items(storage, ITEM_COPY, file, command, true))
-		release_object(storage->oid, offloaded->location);
+		release_object(storage_identity(storage), offloaded->location);
 }
 
 void
 file_list_purge(const Storage *storage, int64 file, CommandId command)
 {
 	file_list_give_up_copy(storage, file, command);
-	(void) storage_delete_items(storage, ITEM_DELETION, file, command, true);
+	(void) storage_delete_items(storage, is_archive(storage) ? ITEM_COLUMNS_OF_FILE : ITEM_DELETION,
+								file, command, true);
 	(void) storage_delete_items(storage, ITEM_FOOTER, file, command, true);
 	(void) storage_delete_items(storage, ITEM_PART, file, command, true);
 }

@@ -23,6 +23,7 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/tableam.h"
+#include "access/xact.h"
 #include "access/transam.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
@@ -37,6 +38,7 @@
 #include "utils/snapmgr.h"
 
 #include "store/storage.h"
+#include "store/toast_keys.h"
 
 static const Oid column_types[ITEM_COLUMNS] = {CHAROID, INT8OID, INT8OID, BYTEAOID};
 
@@ -70,23 +72,40 @@ storage_open(const Storage *storage, LOCKMODE mode)
 
 	if (heap == NULL)
 		report_storage_damage(storage, "It has been dropped.");
-	if (!has_storage_columns(heap))
+	if (!is_archive(storage) && !has_storage_columns(heap))
 		report_storage_damage(storage, psprintf("Table \"%s\" lacks the columns of a storage.",
 												RelationGetRelationName(heap)));
 	return heap;
 }
 
+static Storage *
+make_storage(Oid oid, Relation table, Snapshot snapshot)
+{
+	Storage *storage = palloc(sizeof(Storage));
+
+	*storage = (Storage){oid,
+						 quote_qualified_identifier(get_namespace_name(RelationGetNamespace(table)),
+													RelationGetRelationName(table)),
+						 snapshot, RelationGetForm(table)->relowner};
+	return storage;
+}
+
+Storage *
+storage_of_archive(Relation table, Snapshot snapshot)
+{
+	Storage *storage = make_storage(RelationGetForm(table)->reltoastrelid, table, snapshot);
+
+	storage->archive_of = RelationGetRelid(table);
+	return storage;
+}
+
 Storage *
 storage_find(Relation table, const char *name, Snapshot snapshot)
 {
-	Storage *storage = palloc(sizeof(Storage));
+	Storage *storage =
+		make_storage(get_relname_relid(name, RelationGetNamespace(table)), table, snapshot);
 	Relation heap;
 
-	*storage = (Storage){get_relname_relid(name, RelationGetNamespace(table)),
-						 psprintf("%s.%s",
-								  quote_identifier(get_namespace_name(RelationGetNamespace(table))),
-								  quote_identifier(RelationGetRelationName(table))),
-						 snapshot, RelationGetForm(table)->relowner};
 	if (!OidIsValid(storage->oid))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("the storage of zoned table %s does not exist", storage->table),
@@ -129,7 +148,8 @@ storage_unlock(const Storage *storage, StorageLock lock, LOCKMODE mode)
 Snapshot
 storage_whole_history(const Storage *storage)
 {
-	Relation heap = storage_open(storage, AccessShareLock);
+	Relation heap = is_archive(storage) ? table_open(storage->archive_of, AccessShareLock)
+										: storage_open(storage, AccessShareLock);
 	Snapshot snapshot = palloc0(sizeof(SnapshotData));
 
 	InitNonVacuumableSnapshot(*snapshot, GlobalVisTestFor(heap));
@@ -140,10 +160,11 @@ storage_whole_history(const Storage *storage)
 bool
 storage_is_empty(const Storage *storage)
 {
-	Relation heap = storage_open(storage, AccessShareLock);
-	bool result = RelationGetNumberOfBlocks(heap) == 0;
+	Relation heap = OidIsValid(storage->oid) ? storage_open(storage, AccessShareLock) : NULL;
+	bool result = heap == NULL || RelationGetNumberOfBlocks(heap) == 0;
 
-	table_close(heap, NoLock);
+	if (heap != NULL)
+		table_close(heap, NoLock);
 	return result;
 }
 
@@ -180,12 +201,72 @@ begin_items(ItemScan *scan, const Storage *storage, Snapshot snapshot, ScanKey k
 	scan->scan = systable_beginscan_ordered(scan->heap, scan->index, snapshot, nkeys, keys);
 }
 
+/*
+ * The index cannot start at a pair of values.  So we scan the rest of one chunk_id first, and then
+ * all the later ones.
+ */
+static void
+scan_more_keys(ItemScan *scan)
+{
+	ToastKey first = scan->next_key;
+	bool is_whole = (uint32) first == 0 && chunk_id_of(first) < chunk_id_of(scan->last_key);
+	ToastKey last = is_whole ? scan->last_key : Min(scan->last_key, first | PG_UINT32_MAX);
+	ScanKeyData keys[3];
+
+	ScanKeyInit(&keys[0], 1, is_whole ? BTGreaterEqualStrategyNumber : BTEqualStrategyNumber,
+				is_whole ? F_OIDGE : F_OIDEQ, ObjectIdGetDatum(chunk_id_of(first)));
+	if (is_whole)
+		ScanKeyInit(&keys[1], 1, BTLessEqualStrategyNumber, F_OIDLE,
+					ObjectIdGetDatum(chunk_id_of(last)));
+	else
+	{
+		ScanKeyInit(&keys[1], 2, BTGreaterEqualStrategyNumber, F_INT4GE,
+					Int32GetDatum(chunk_seq_of(first)));
+		ScanKeyInit(&keys[2], 2, BTLessEqualStrategyNumber, F_INT4LE,
+					Int32GetDatum(chunk_seq_of(last)));
+	}
+	if (scan->scan != NULL)
+		systable_endscan_ordered(scan->scan);
+	scan->scan =
+		systable_beginscan_ordered(scan->heap, scan->index, scan->snapshot, is_whole ? 2 : 3, keys);
+	scan->next_key = last + 1;
+}
+
+static void
+begin_toast_items(ItemScan *scan, const Storage *storage, Snapshot snapshot, ToastKey first,
+				  ToastKey last)
+{
+	*scan = (ItemScan){.direction = ForwardScanDirection,
+					   .storage = storage,
+					   .snapshot = snapshot,
+					   .next_key = first,
+					   .last_key = last};
+	if (!OidIsValid(storage->oid) || first > last)
+		return;
+	scan->heap = storage_open(storage, AccessShareLock);
+	scan->index = index_open(primary_key_index(scan->heap), AccessShareLock);
+
+	/* Predicate locks on items would make readers conflict with those who change other rows. */
+	if (IsolationIsSerializable() && IsMVCCSnapshot(snapshot))
+	{
+		scan->filter = snapshot;
+		scan->snapshot = SnapshotAny;
+	}
+	scan_more_keys(scan);
+}
+
 void
 items_of_kinds(ItemScan *scan, const Storage *storage, Snapshot snapshot, ItemKind first,
 			   ItemKind last)
 {
 	ScanKeyData keys[2];
 
+	if (is_archive(storage))
+	{
+		begin_toast_items(scan, storage, snapshot, first_toast_key(first, 0, 0),
+						  last_toast_key(last, PG_INT64_MAX, PG_INT64_MAX));
+		return;
+	}
 	ScanKeyInit(&keys[0], ITEM_KIND, BTGreaterEqualStrategyNumber, F_CHARGE, CharGetDatum(first));
 	ScanKeyInit(&keys[1], ITEM_KIND, BTLessEqualStrategyNumber, F_CHARLE, CharGetDatum(last));
 	begin_items(scan, storage, snapshot, keys, lengthof(keys));
@@ -197,6 +278,12 @@ items_of_file(ItemScan *scan, const Storage *storage, Snapshot snapshot, ItemKin
 {
 	ScanKeyData keys[4];
 
+	if (is_archive(storage))
+	{
+		begin_toast_items(scan, storage, snapshot, first_toast_key(kind, file, first_number),
+						  last_toast_key(kind, file, last_number));
+		return;
+	}
 	ScanKeyInit(&keys[0], ITEM_KIND, BTEqualStrategyNumber, F_CHAREQ, CharGetDatum(kind));
 	ScanKeyInit(&keys[1], ITEM_FILE, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(file));
 	ScanKeyInit(&keys[2], ITEM_NUMBER, BTGreaterEqualStrategyNumber, F_INT8GE,
@@ -212,6 +299,12 @@ items_from_file(ItemScan *scan, const Storage *storage, Snapshot snapshot, ItemK
 {
 	ScanKeyData keys[2];
 
+	if (is_archive(storage))
+	{
+		begin_toast_items(scan, storage, snapshot, first_toast_key(kind, first_file, 0),
+						  last_toast_key(kind, PG_INT64_MAX, PG_INT64_MAX));
+		return;
+	}
 	ScanKeyInit(&keys[0], ITEM_KIND, BTEqualStrategyNumber, F_CHAREQ, CharGetDatum(kind));
 	ScanKeyInit(&keys[1], ITEM_FILE, BTGreaterEqualStrategyNumber, F_INT8GE,
 				Int64GetDatum(first_file));
@@ -231,11 +324,18 @@ static struct varlena *
 unpack_key(const Storage *storage, Relation heap, HeapTuple tuple, StorageItem *item)
 {
 	Datum values[ITEM_COLUMNS];
-	bool nulls[ITEM_COLUMNS];
+	bool nulls[ITEM_COLUMNS] = {0};
 
 	heap_deform_tuple(tuple, RelationGetDescr(heap), values, nulls);
 	if (memchr(nulls, true, sizeof(nulls)) != NULL)
 		report_storage_damage(storage, "One of its rows has a null.");
+	if (is_archive(storage))
+	{
+		if (!item_of_toast_key(
+				make_toast_key(DatumGetObjectId(values[0]), DatumGetInt32(values[1])), item))
+			*item = (StorageItem){0};
+		return (struct varlena *) DatumGetPointer(values[2]);
+	}
 	*item = (StorageItem){DatumGetChar(values[ITEM_KIND - 1]), DatumGetInt64(values[ITEM_FILE - 1]),
 						  DatumGetInt64(values[ITEM_NUMBER - 1])};
 	return (struct varlena *) DatumGetPointer(values[ITEM_DATA - 1]);
@@ -261,6 +361,79 @@ is_toasted(const struct varlena *data)
 	return VARATT_IS_COMPRESSED(data) || VARATT_IS_EXTERNAL(data);
 }
 
+Buffer
+item_buffer(const ItemScan *scan)
+{
+	return ((BufferHeapTupleTableSlot *) scan->scan->slot)->buffer;
+}
+
+static bool
+next_piece(ItemScan *scan)
+{
+	while (scan->scan != NULL)
+	{
+		struct varlena *data;
+
+		CHECK_FOR_INTERRUPTS();
+		scan->tuple = systable_getnext_ordered(scan->scan, ForwardScanDirection);
+		if (scan->tuple == NULL && scan->next_key > scan->last_key)
+			return false;
+		if (scan->tuple == NULL)
+		{
+			scan_more_keys(scan);
+			continue;
+		}
+
+		data = unpack_key(scan->storage, scan->heap, scan->tuple, &scan->item);
+		if (scan->item.kind == 0 || is_toasted(data))
+			report_storage_damage(scan->storage, "One of its rows is not an item.");
+		if (toast_key(scan->item.kind, scan->item.file, scan->item.number) > scan->last_key)
+			return false;
+		scan->item.data = VARDATA_ANY(data);
+		scan->item.len = VARSIZE_ANY_EXHDR(data);
+		if (scan->filter == NULL || item_is_visible(scan, scan->filter))
+			return true;
+	}
+	return false;
+}
+
+/* A snapshot may see several versions of an item, so we take the pieces of the same writer. */
+static void
+join_pieces(ItemScan *scan)
+{
+	TransactionId writer = HeapTupleHeaderGetRawXmin(scan->tuple->t_data);
+	StringInfoData whole;
+	ItemScan rest;
+
+	initStringInfo(&whole);
+	appendBinaryStringInfo(&whole, scan->item.data, (int) scan->item.len);
+	items_of_file(&rest, scan->storage, scan->filter ? scan->filter : scan->snapshot,
+				  scan->item.kind, scan->item.file, 1, PG_INT64_MAX);
+	while (next_piece(&rest))
+		if (HeapTupleHeaderGetRawXmin(rest.tuple->t_data) == writer &&
+			rest.item.number * PART_BYTES == whole.len)
+			appendBinaryStringInfo(&whole, rest.item.data, (int) rest.item.len);
+	items_end(&rest);
+	scan->item.data = scan->detoasted = whole.data;
+	scan->item.len = whole.len;
+}
+
+static bool
+next_toast_item(ItemScan *scan)
+{
+	while (next_piece(scan))
+	{
+		if (scan->shows_pieces || !may_be_long(scan->item.kind))
+			return true;
+		if (scan->item.number > 0)
+			continue;
+		if (scan->item.len == PART_BYTES)
+			join_pieces(scan);
+		return true;
+	}
+	return false;
+}
+
 bool
 items_next(ItemScan *scan)
 {
@@ -268,6 +441,8 @@ items_next(ItemScan *scan)
 
 	CHECK_FOR_INTERRUPTS();
 	forget_item(scan);
+	if (is_archive(scan->storage))
+		return next_toast_item(scan);
 	scan->tuple = scan->scan ? systable_getnext_ordered(scan->scan, scan->direction) : NULL;
 	if (scan->tuple == NULL)
 		return false;
@@ -290,7 +465,7 @@ item_is_visible(const ItemScan *scan, Snapshot snapshot)
 TransactionId
 item_deleter(const ItemScan *scan)
 {
-	Buffer buffer = ((BufferHeapTupleTableSlot *) scan->scan->slot)->buffer;
+	Buffer buffer = item_buffer(scan);
 	HeapTupleHeader header = scan->tuple->t_data;
 	TransactionId xid = InvalidTransactionId;
 
@@ -307,12 +482,14 @@ item_deleter(const ItemScan *scan)
 Buffer
 first_item_of_page(const Storage *storage, Relation heap, BlockNumber page, StorageItem *item)
 {
+	/* An archive never gives two files one id, so any part of that id has the right bytes. */
+	Snapshot snapshot = is_archive(storage) ? SnapshotAny : storage->snapshot;
 	HeapTupleData tuple;
 	struct varlena *data;
 	Buffer buffer;
 
 	ItemPointerSet(&tuple.t_self, page, FirstOffsetNumber);
-	if (!heap_fetch(heap, storage->snapshot, &tuple, &buffer, false))
+	if (!heap_fetch(heap, snapshot, &tuple, &buffer, false))
 		return InvalidBuffer;
 	data = unpack_key(storage, heap, &tuple, item);
 	if (is_toasted(data))
@@ -334,7 +511,8 @@ items_end(ItemScan *scan)
 		systable_endscan_ordered(scan->scan);
 		index_close(scan->index, NoLock);
 	}
-	table_close(scan->heap, NoLock);
+	if (scan->heap != NULL)
+		table_close(scan->heap, NoLock);
 }
 
 /*
@@ -345,16 +523,17 @@ items_end(ItemScan *scan)
 void
 storage_check_snapshot(const Storage *storage)
 {
+	int version = is_archive(storage) ? ARCHIVE_VERSION : STORAGE_VERSION;
 	ItemScan scan;
 
 	items_of_kinds(&scan, storage, SnapshotSelf, ITEM_BARRIER, ITEM_VERSION);
 	while (items_next(&scan))
 	{
-		if (scan.item.kind == ITEM_VERSION && scan.item.number > STORAGE_VERSION)
+		if (scan.item.kind == ITEM_VERSION && scan.item.number > version)
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("zoned table %s needs a newer release of zoned_fdw", storage->table),
 					errdetail("Its storage has version %lld, and this release reads version %d.",
-							  (long long) scan.item.number, STORAGE_VERSION));
+							  (long long) scan.item.number, version));
 		if (scan.item.kind == ITEM_BARRIER && !item_is_visible(&scan, storage->snapshot))
 			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 					errmsg("could not serialize access to zoned table %s", storage->table),

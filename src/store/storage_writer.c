@@ -31,6 +31,7 @@
 #include "utils/snapmgr.h"
 
 #include "store/storage_writer.h"
+#include "store/toast_keys.h"
 
 /* After so many, a write is taken for a long one.  Those may extend the storage too far. */
 #define BULK_ITEMS 2048
@@ -52,6 +53,7 @@ struct StorageWriter
 	int64 items;		  /* written so far */
 	BulkInsertState bulk; /* keeps a long write from filling shared buffers */
 	List *copies;
+	ItemPointerData latest; /* in an archive, the row that was inserted last */
 };
 
 static void
@@ -71,8 +73,65 @@ fill_slot(TupleTableSlot *slot, const StorageItem *item)
 	ExecStoreVirtualTuple(slot);
 }
 
+void
+index_toast_row(Relation toast, HeapTuple row)
+{
+	Relation index = index_open(primary_key_index(toast), RowExclusiveLock);
+	Datum values[3];
+	bool nulls[3];
+
+	/* Our own locks keep keys apart.  A check would wait for those who are deleting an old item. */
+	heap_deform_tuple(row, RelationGetDescr(toast), values, nulls);
+	(void) index_insert(index, values, nulls, &row->t_self, toast, UNIQUE_CHECK_NO, false, NULL);
+	index_close(index, NoLock);
+}
+
 static void
-insert_items(StorageWriter *writer, const StorageItem *items, int count)
+insert_toast_row(StorageWriter *writer, Relation toast, const StorageItem *item,
+				 BulkInsertState bulk)
+{
+	ToastKey key = toast_key(item->kind, item->file, item->number);
+	bytea *data = palloc(VARHDRSZ + item->len);
+	HeapTuple row;
+
+	SET_VARSIZE(data, VARHDRSZ + item->len);
+	if (item->len > 0)
+		memcpy(VARDATA(data), item->data, item->len);
+	row = heap_form_tuple(RelationGetDescr(toast),
+						  (Datum[]){ObjectIdGetDatum(chunk_id_of(key)),
+									Int32GetDatum(chunk_seq_of(key)), PointerGetDatum(data)},
+						  (bool[3]){0});
+	heap_insert(toast, row, writer->command, HEAP_INSERT_NO_LOGICAL | writer->options, bulk);
+	index_toast_row(toast, row);
+	writer->latest = row->t_self;
+	heap_freetuple(row);
+	pfree(data);
+}
+
+static void
+insert_toast_items(StorageWriter *writer, const StorageItem *items, int count)
+{
+	Relation toast = storage_open(writer->storage, RowExclusiveLock);
+	BulkInsertState bulk = count > 1 ? writer->bulk : NULL;
+
+	for (const StorageItem *item = items; item < items + count; item++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!may_be_long(item->kind))
+			insert_toast_row(writer, toast, item, bulk);
+		for (size_t done = 0; may_be_long(item->kind) && done <= item->len; done += PART_BYTES)
+			insert_toast_row(writer, toast,
+							 &(StorageItem){item->kind, item->file, (int64) (done / PART_BYTES),
+											item->data + done, Min(item->len - done, PART_BYTES)},
+							 bulk);
+	}
+	if (bulk != NULL)
+		ReleaseBulkInsertStatePin(bulk);
+	table_close(toast, NoLock);
+}
+
+static void
+insert_table_items(StorageWriter *writer, const StorageItem *items, int count)
 {
 	Relation heap = storage_open(writer->storage, RowExclusiveLock);
 	EState *estate = CreateExecutorState();
@@ -102,19 +161,38 @@ insert_items(StorageWriter *writer, const StorageItem *items, int count)
 	table_close(heap, NoLock);
 }
 
-void
-storage_insert_now(const Storage *storage, const StorageItem *item, CommandId command)
+static void
+insert_items(StorageWriter *writer, const StorageItem *items, int count)
 {
-	insert_items(&(StorageWriter){.storage = storage, .command = command}, item, 1);
+	(is_archive(writer->storage) ? insert_toast_items : insert_table_items)(writer, items, count);
 }
 
-void
+ItemPointerData
+storage_insert_now(const Storage *storage, const StorageItem *item, CommandId command)
+{
+	StorageWriter writer = {.storage = storage, .command = command};
+
+	insert_items(&writer, item, 1);
+	return writer.latest;
+}
+
+ItemPointerData
 storage_insert_frozen(const Storage *storage, const StorageItem *item)
 {
-	insert_items(&(StorageWriter){.storage = storage,
-								  .command = GetCurrentCommandId(true),
-								  .options = TABLE_INSERT_FROZEN},
-				 item, 1);
+	StorageWriter writer = {
+		.storage = storage, .command = GetCurrentCommandId(true), .options = TABLE_INSERT_FROZEN};
+
+	insert_items(&writer, item, 1);
+	return writer.latest;
+}
+
+StorageWriter *
+storage_frozen_writer(const Storage *storage)
+{
+	StorageWriter *writer = storage_writer_create(storage, GetCurrentCommandId(true));
+
+	writer->options = TABLE_INSERT_FROZEN;
+	return writer;
 }
 
 static void
@@ -218,7 +296,8 @@ storage_writer_create(const Storage *storage, CommandId command)
 		report_storage_damage(storage,
 							  "It lacks its primary key, as it does until a restore is complete.");
 	*writer = (StorageWriter){storage, CurrentMemoryContext, GetCurrentTransactionId(), command};
-	record_version(writer);
+	if (!is_archive(storage))
+		record_version(writer);
 	table_close(heap, NoLock);
 	return writer;
 }
@@ -243,6 +322,7 @@ storage_delete_items(const Storage *storage, ItemKind kind, int64 file, CommandI
 	ItemScan scan;
 
 	items_of_file(&scan, storage, SnapshotSelf, kind, file, PG_INT64_MIN, PG_INT64_MAX);
+	scan.shows_pieces = true;
 	while (items_next(&scan))
 		any |= storage_delete(storage, &scan.tuple->t_self, command, wait);
 	items_end(&scan);
@@ -278,7 +358,8 @@ storage_raise_barrier(const Storage *storage, bool even_if_new)
 	if (!even_if_new && storage_is_empty(storage))
 		return;
 	if (IsolationUsesXactSnapshot())
-		storage_check_snapshot(&(Storage){storage->oid, storage->table, GetTransactionSnapshot()});
+		storage_check_snapshot(&(Storage){storage->oid, storage->table, GetTransactionSnapshot(),
+										  .archive_of = storage->archive_of});
 	(void) storage_delete_items(storage, ITEM_BARRIER, 0, GetCurrentCommandId(true), true);
 	storage_insert_now(storage, &(StorageItem){ITEM_BARRIER}, GetCurrentCommandId(true));
 	CommandCounterIncrement();

@@ -78,7 +78,8 @@ offloading_begin(const Storage *storage, const char *directory, Oid role)
 	*offloading = (Offloading){
 		{&passing_on}, storage, join_path(directory, make_object_name(ledger_owner(ledger)))};
 	INIT_CRC32C(offloading->crc);
-	ledger_add(ledger, &(LedgerEntry){storage->oid, offloading->location, ledger_owner(ledger)});
+	ledger_add(ledger, &(LedgerEntry){storage_identity(storage), offloading->location,
+									  ledger_owner(ledger)});
 	location = resolve_location(offloading->location);
 	offloading->file = store_for(location)->create(location, PUBLISH_UNSEEN, role);
 	return offloading;
@@ -254,8 +255,9 @@ char *
 offload_directory_of(const StoredFile *file)
 {
 	Storage *ledger = file->offloaded != NULL ? ledger_open() : NULL;
-	const LedgerEntry *entry =
-		ledger != NULL ? ledger_find(ledger, file->storage->oid, file->offloaded->location) : NULL;
+	const LedgerEntry *entry = ledger != NULL ? ledger_find(ledger, storage_identity(file->storage),
+															file->offloaded->location)
+											  : NULL;
 	char *directory = NULL;
 
 	if (entry != NULL && entry->owner == ledger_owner(ledger))

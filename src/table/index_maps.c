@@ -27,7 +27,8 @@
 #include "utils/syscache.h"
 
 #include "catalog/table.h"
-#include "commands/sql.h"
+#include "catalog/owner.h"
+#include "table/index_maps.h"
 #include "expr/functions.h"
 #include "expr/paths.h"
 #include "expr/rising.h"
@@ -35,9 +36,6 @@
 #include "maps/zone_map.h"
 #include "write/map_paths.h"
 #include "write/map_writer.h"
-
-SQL_FUNCTION(zoned_index_maps);
-SQL_FUNCTION(zoned_advise);
 
 /* Bounds are of little use if more of the pairs of zones overlap than this. */
 #define MOST_OVERLAP 0.5
@@ -180,13 +178,12 @@ open_valid_indexes(Relation heap)
 }
 
 static void
-close_all(Relation heap, List *indexes)
+close_all(List *indexes)
 {
 	ListCell *cell;
 
 	foreach(cell, indexes)
 		index_close(lfirst(cell), NoLock);
-	table_close(heap, NoLock);
 }
 
 static void
@@ -213,11 +210,9 @@ tokens_map_in(List **maps, const char *opclass)
 	return llast(*maps);
 }
 
-/* _zoned.index_maps(heap) returns a value for "maps", or null if the indexes call for nothing. */
-Datum
-zoned_index_maps(PG_FUNCTION_ARGS)
+char *
+maps_for_indexes(Relation heap)
 {
-	Relation heap = open_own_heap(PG_GETARG_OID(0), AccessShareLock);
 	Caller caller = become_owner(heap);
 	List *indexes = open_valid_indexes(heap);
 	MapSpec chosen = {"indexed"};
@@ -235,10 +230,8 @@ zoned_index_maps(PG_FUNCTION_ARGS)
 				add_to_map(&chosen, keys[i].name);
 	}
 	resume_as(caller);
-	close_all(heap, indexes);
-	if (chosen.columns == NIL && list_length(maps) == 1)
-		PG_RETURN_NULL();
-	return DirectFunctionCall1(jsonb_in, CStringGetDatum(maps_to_text(maps)));
+	close_all(indexes);
+	return chosen.columns != NIL || list_length(maps) > 1 ? maps_to_text(maps) : NULL;
 }
 
 static bool
@@ -292,12 +285,9 @@ advise_order(Relation index, const IndexKey *keys, Table *table, TableFile *file
 		errhint("order_by => %s would bring them together.", quote_literal_cstr(order->data)));
 }
 
-/* _zoned.advise(heap, archive), once the archive has the heap's rows. */
-Datum
-zoned_advise(PG_FUNCTION_ARGS)
+void
+advise_on_indexes(Relation heap, Relation archive)
 {
-	Relation heap = open_own_heap(PG_GETARG_OID(0), AccessShareLock);
-	Relation archive = open_own_zoned_table(PG_GETARG_OID(1), AccessShareLock);
 	Caller caller = become_owner(heap);
 	List *indexes = open_valid_indexes(heap);
 	Table *table = table_create(archive, NULL);
@@ -326,8 +316,6 @@ zoned_advise(PG_FUNCTION_ARGS)
 	if (latest != NULL)
 		table_close_file(table, latest);
 	table_end(table);
-	table_close(archive, NoLock);
 	resume_as(caller);
-	close_all(heap, indexes);
-	PG_RETURN_VOID();
+	close_all(indexes);
 }

@@ -1,6 +1,6 @@
 /*
  * verify.c
- *	  zoned_verify(): do all checksums hold, and does every statistic agree with the data?
+ *	  Checks a file: do all checksums hold, and does every statistic agree with the data?
  *
  * A wrong statistic makes a scan skip rows without any error, so checksums alone are not enough.
  * We read each column once, compute its statistics again with the writer's collectors, and compare
@@ -14,21 +14,19 @@
 #include "access/table.h"
 #include "utils/rel.h"
 
-#include "commands/verify.h"
+#include "write/verify.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "catalog/binding.h"
 #include "catalog/declaration.h"
+#include "catalog/owner.h"
 #include "codec/layout.h"
-#include "commands/sql.h"
 #include "document/document_reader.h"
 #include "maps/doubted_zones.h"
 #include "maps/zone_map.h"
 #include "types/declared.h"
 #include "write/profile.h"
-
-SQL_FUNCTION(zoned_verify);
 
 #define CHUNKS_AHEAD 128
 
@@ -309,14 +307,4 @@ verify_file(ZonedFile *file)
 				errhint(REWRITE_HINT));
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(per_column);
-}
-
-Datum
-zoned_verify(PG_FUNCTION_ARGS)
-{
-	Caller caller;
-
-	verify_file(open_for_inspection(fcinfo, OPEN_UNCACHED, &caller));
-	resume_as(caller);
-	PG_RETURN_VOID();
 }

@@ -1,0 +1,61 @@
+/*
+ * numbering.h
+ *	  Hands out the ids of an archive's files, and the numbers of its rows.
+ */
+#ifndef ZONED_NUMBERING_H
+#define ZONED_NUMBERING_H
+
+#include "storage/itemptr.h"
+
+#include "store/storage.h"
+
+/* An archived row's ctid has a block from this one up, and such a block has so many rows. */
+#define FIRST_ARCHIVE_BLOCK ((BlockNumber) 1 << 31)
+#define ROWS_PER_BLOCK 256
+
+static inline bool
+is_archived(const ItemPointerData *tid)
+{
+	return ItemPointerGetBlockNumberNoCheck(tid) >= FIRST_ARCHIVE_BLOCK;
+}
+
+static inline ItemPointerData
+tid_of_row(uint64 row)
+{
+	ItemPointerData tid;
+
+	ItemPointerSet(&tid, FIRST_ARCHIVE_BLOCK + row / ROWS_PER_BLOCK, row % ROWS_PER_BLOCK + 1);
+	return tid;
+}
+
+/* Of the first row whose ctid is not less.  A user may give any. */
+static inline uint64
+row_of_tid(const ItemPointerData *tid)
+{
+	OffsetNumber offset = ItemPointerGetOffsetNumberNoCheck(tid);
+
+	if (!is_archived(tid))
+		return 0;
+	return (uint64) (ItemPointerGetBlockNumberNoCheck(tid) - FIRST_ARCHIVE_BLOCK) * ROWS_PER_BLOCK +
+		   Min(Max(offset, 1) - 1, ROWS_PER_BLOCK);
+}
+
+typedef enum Counter
+{
+	NEXT_FILE,
+	NEXT_ROW,
+	FILES_REMOVED, /* since VACUUM last took their rows out of the indexes */
+	COUNTERS
+} Counter;
+
+extern int64 read_counter(const Storage *storage, Counter counter);
+
+/* Returns what it was before.  No rollback undoes this. */
+extern int64 advance_counter(const Storage *storage, Counter counter, int64 step);
+
+extern int64 reserve_file_id(const Storage *storage);
+
+/* Returns the number of the first, which starts a block. */
+extern uint64 reserve_rows(const Storage *storage, uint64 count);
+
+#endif

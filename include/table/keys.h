@@ -1,0 +1,16 @@
+/*
+ * keys.h
+ *	  Makes a table's unique keys hold for its archived rows, which its indexes lack.
+ */
+#ifndef ZONED_KEYS_H
+#define ZONED_KEYS_H
+
+#include "utils/relcache.h"
+
+/* Does the index have an entry for each archived row too, since no map can stand in for it? */
+extern bool holds_every_row(Relation index);
+
+/* From now on, the table's open indexes also answer for its archived rows. */
+extern void watch_indexes(Relation relation);
+
+#endif

@@ -1,0 +1,32 @@
+/*
+ * moves.h
+ *	  What archiving, compaction and restoring have in common.
+ */
+#ifndef ZONED_MOVES_H
+#define ZONED_MOVES_H
+
+#include "write/archive_writer.h"
+
+/* Fails unless this transaction can move the table's rows now. */
+extern void check_may_move(Relation relation, const char *command);
+
+/* Locks each table in its mode.  It gives way, rather than have others queue behind it for long. */
+extern void lock_politely(List *tables, List *modes);
+
+/* Puts new files in a table whose writers are locked out. */
+extern void publish_files(Relation relation, ArchiveWriter *writer, List *files);
+
+/* Says what has become of the row that a new one is a copy of. */
+typedef enum Original
+{
+	ORIGINAL_MOVED,
+	ORIGINAL_GONE,	/* it has been deleted or updated since it was copied */
+	ORIGINAL_RECENT /* it has moved, but some snapshots are too old to see it */
+} Original;
+
+/* Asks that for each row of a finished writer's files, and marks the rows.  Returns those not gone.
+ */
+extern uint64 settle_rows(ArchiveWriter *writer, List *files,
+						  Original (*ask)(void *arg, uint64 origin), void *arg);
+
+#endif

@@ -1,0 +1,508 @@
+/*
+ * stored_node.c
+ *	  The executor's callbacks for the Zoned Scan node, which reads a table that is USING zoned.
+ *
+ * It returns the archived rows and then the hot ones, which come from its child.  If it is to
+ *return them in order, it merges the two.  plan/hot_rows.c plans it.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/relscan.h"
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "port/atomics.h"
+#include "utils/sortsupport.h"
+
+#include "catalog/archives.h"
+#include "fdw/explain.h"
+#include "fdw/stored_node.h"
+#include "plan/hot_rows.h"
+#include "table/open_archive.h"
+#include "table/serializable.h"
+#include "table/table_scan.h"
+
+/* In shared memory, the scan of the files follows the flag. */
+#define FLAG_BYTES MAXALIGN(sizeof(pg_atomic_flag))
+
+typedef struct StoredNode
+{
+	CustomScanState base;
+	Execution *execution;
+	TupleTableSlot *heap_slot; /* NULL unless the plan needs xmin or its kin */
+	bool has_started;
+	bool locks_rows; /* for SERIALIZABLE, one by one */
+
+	PlanState *hot;
+	ScanState *hot_scan;			/* at the bottom of that */
+	List *hot_outputs;				/* see STORED_HOT_OUTPUTS */
+	ProjectionInfo *hot_projection; /* from those to our own */
+	pg_atomic_flag *hot_is_taken;	/* NULL unless only one of several processes is to run it */
+	bool has_started_hot;
+	bool has_ended_hot;
+
+	/* In a merge: the keys, and each side's next row, which is NULL if it has not been fetched. */
+	SortSupport order;
+	TupleTableSlot *next_archived;
+	TupleTableSlot *next_hot;
+} StoredNode;
+
+static const CustomExecMethods exec_methods;
+
+static ExecutorStart_hook_type next_start_hook;
+
+Execution *
+stored_execution(PlanState *node)
+{
+	return IsA(node, CustomScanState) && ((CustomScanState *) node)->methods == &exec_methods
+			   ? ((StoredNode *) node)->execution
+			   : NULL;
+}
+
+static AttrNumber
+hot_output_of(const StoredNode *node, int number)
+{
+	ListCell *cell;
+
+	foreach(cell, node->hot_outputs)
+		if (lfirst_int(cell) == number)
+			return (AttrNumber) (foreach_current_index(cell) + 1);
+	elog(ERROR, "column %d is not among the outputs of the scan of hot rows", number);
+}
+
+static Node *
+refer_to_child(Node *expr, StoredNode *node)
+{
+	Var *var;
+
+	if (expr == NULL || !IsA(expr, Var))
+		return expression_tree_mutator(expr, refer_to_child, node);
+	var = copyObject((Var *) expr);
+	var->varno = OUTER_VAR;
+	var->varattno = hot_output_of(node, var->varattno);
+	return (Node *) var;
+}
+
+static ScanState *
+find_scan(PlanState *node)
+{
+	if (IsA(node, CustomScanState))
+		return find_scan(linitial(((CustomScanState *) node)->custom_ps));
+	return outerPlanState(node) == NULL || IsA(node, BitmapHeapScanState)
+			   ? (ScanState *) node
+			   : find_scan(outerPlanState(node));
+}
+
+static void
+set_up_child(StoredNode *node, int flags)
+{
+	PlanState *state = &node->base.ss.ps;
+	const CustomScan *plan = (CustomScan *) state->plan;
+
+	node->hot = ExecInitNode(linitial(plan->custom_plans), state->state, flags & ~EXEC_FLAG_REWIND);
+	node->base.custom_ps = list_make1(node->hot);
+	node->hot_scan = find_scan(node->hot);
+	node->hot_outputs = list_nth(plan->custom_private, STORED_HOT_OUTPUTS);
+}
+
+static void
+set_up_merge(StoredNode *node)
+{
+	const ScanPlan *plan = execution_plan(node->execution);
+
+	node->order = palloc0(plan->nkeys * sizeof(SortSupportData));
+	for (int i = 0; i < plan->nkeys; i++)
+	{
+		node->order[i].ssup_cxt = CurrentMemoryContext;
+		node->order[i].ssup_collation = plan->keys[i].collation;
+		node->order[i].ssup_nulls_first = plan->keys[i].nulls_first;
+		node->order[i].ssup_attno = hot_output_of(node, plan->keys[i].column + 1);
+		PrepareSortSupportFromOrderingOp(plan->keys[i].sort_operator, &node->order[i]);
+	}
+}
+
+/* A virtual slot has a ctid and a tableoid, but not the system columns between those. */
+static bool
+needs_heap_tuples(const Scan *plan)
+{
+	Bitmapset *attributes = NULL;
+	int first;
+
+	pull_varattnos((Node *) list_make2(plan->plan.targetlist, plan->plan.qual), plan->scanrelid,
+				   &attributes);
+	first =
+		bms_next_member(attributes, TableOidAttributeNumber - FirstLowInvalidHeapAttributeNumber);
+	return first >= 0 &&
+		   first + FirstLowInvalidHeapAttributeNumber < SelfItemPointerAttributeNumber;
+}
+
+static void
+begin_node(CustomScanState *base, EState *estate, int flags)
+{
+	StoredNode *node = (StoredNode *) base;
+	const CustomScan *plan = (CustomScan *) base->ss.ps.plan;
+	ForeignScan of_files = {.scan = plan->scan,
+							.fdw_exprs = plan->custom_exprs,
+							.fdw_private = list_nth(plan->custom_private, STORED_PRIVATE),
+							.fdw_scan_tlist = plan->custom_scan_tlist,
+							.fsSystemCol = needs_heap_tuples(&plan->scan)};
+
+	/* The executor has compiled our expressions for a virtual slot. */
+	base->ss.ps.scanopsfixed = false;
+	if (of_files.fsSystemCol)
+	{
+		node->heap_slot = ExecInitExtraTupleSlot(
+			estate, RelationGetDescr(base->ss.ss_currentRelation), &TTSOpsHeapTuple);
+		base->ss.ps.qual = ExecInitQual(plan->scan.plan.qual, &base->ss.ps);
+		ExecAssignScanProjectionInfo(&base->ss);
+	}
+	node->execution = execution_begin(&base->ss, &of_files, flags);
+	set_up_child(node, flags);
+	node->hot_projection = ExecBuildProjectionInfo(
+		(List *) refer_to_child((Node *) plan->scan.plan.targetlist, node),
+		CreateExprContext(estate),
+		ExecInitExtraTupleSlot(estate, ExecGetResultType(&base->ss.ps), &TTSOpsVirtual),
+		&base->ss.ps, NULL);
+	if (execution_plan(node->execution)->nkeys > 0 &&
+		execution_plan(node->execution)->first_of == NIL)
+		set_up_merge(node);
+
+	/* So WHERE CURRENT OF knows that we cannot tell it the row. */
+	if (!execution_returns_each_row(node->execution))
+		base->ss.ss_currentRelation = NULL;
+}
+
+static Relation
+relation_of(const StoredNode *node)
+{
+	return node->hot_scan->ss_currentRelation;
+}
+
+/* As on a heap, a plan that uses an index locks only the rows that it finds. */
+static void
+start_run(StoredNode *node)
+{
+	node->has_started = true;
+	node->locks_rows = IsolationIsSerializable() && execution_returns_each_row(node->execution) &&
+					   !IsA(node->hot_scan, SeqScanState);
+	if (!node->locks_rows)
+		note_table_read(relation_of(node), node->base.ss.ps.state->es_snapshot);
+}
+
+/* WHERE CURRENT OF looks for it in our scan slot. */
+static inline void
+publish_ctid(StoredNode *node, ItemPointerData tid)
+{
+	TupleTableSlot *slot = node->base.ss.ss_ScanTupleSlot;
+
+	if (TTS_EMPTY(slot))
+		ExecStoreAllNullTuple(slot);
+	slot->tts_tid = tid;
+}
+
+static TupleTableSlot *
+with_system_columns(StoredNode *node, TupleTableSlot *slot)
+{
+	const ZonedScan *scan = execution_scan(node->execution);
+	ArchivedRow row = {scan->file->file->entry.stored,
+					   batch_row(scan->batch, execution_place_in_batch(node->execution))};
+
+	publish_ctid(node, slot->tts_tid = tid_of(row));
+	if (unlikely(node->locks_rows))
+		(void) note_row_read(relation_of(node), row, node->base.ss.ps.state->es_snapshot);
+	if (likely(node->heap_slot == NULL))
+		return slot;
+	store_row(node->heap_slot, slot, row);
+	return node->heap_slot;
+}
+
+static TupleTableSlot *
+fetch_archived(StoredNode *node)
+{
+	PlanState *state = &node->base.ss.ps;
+	ExprContext *context = state->ps_ExprContext;
+
+	for (;;)
+	{
+		MemoryContext caller;
+		TupleTableSlot *slot;
+
+		CHECK_FOR_INTERRUPTS();
+		ResetExprContext(context);
+		caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+		slot = execution_next(node->execution);
+		if (slot != NULL && node->base.ss.ss_currentRelation != NULL)
+			slot = with_system_columns(node, slot);
+		MemoryContextSwitchTo(caller);
+		context->ecxt_scantuple = slot;
+		if (slot == NULL || ExecQual(state->qual, context))
+			return slot;
+		InstrCountFiltered1(state, 1);
+	}
+}
+
+static TupleTableSlot *
+project_archived(StoredNode *node, TupleTableSlot *slot)
+{
+	return node->base.ss.ps.ps_ProjInfo != NULL ? ExecProject(node->base.ss.ps.ps_ProjInfo) : slot;
+}
+
+/* By itself, a sequential scan would return the archived rows too. */
+static void
+start_hot_rows(StoredNode *node)
+{
+	ScanState *scan = node->hot_scan;
+
+	node->has_started_hot = true;
+	node->has_ended_hot =
+		node->hot_is_taken != NULL && !pg_atomic_test_set_flag(node->hot_is_taken);
+	if (node->has_ended_hot || !IsA(scan, SeqScanState))
+		return;
+	if (scan->ss_currentScanDesc == NULL)
+		scan->ss_currentScanDesc =
+			table_beginscan(scan->ss_currentRelation, scan->ps.state->es_snapshot, 0, NULL);
+	as_table_scan(scan->ss_currentScanDesc)->is_hot_only = true;
+}
+
+static TupleTableSlot *
+fetch_hot(StoredNode *node)
+{
+	TupleTableSlot *slot;
+
+	if (unlikely(!node->has_started_hot))
+		start_hot_rows(node);
+	slot = node->has_ended_hot ? NULL : ExecProcNode(node->hot);
+	node->has_ended_hot = TupIsNull(slot);
+	return node->has_ended_hot ? NULL : slot;
+}
+
+static TupleTableSlot *
+project_hot(StoredNode *node, TupleTableSlot *slot)
+{
+	ExprContext *context = node->hot_projection->pi_exprContext;
+
+	if (TupIsNull(slot))
+		return ExecClearTuple(node->base.ss.ss_ScanTupleSlot);
+	ResetExprContext(context);
+	context->ecxt_outertuple = slot;
+	return ExecProject(node->hot_projection);
+}
+
+static int
+compare_next_rows(const StoredNode *node)
+{
+	const ScanPlan *plan = execution_plan(node->execution);
+	MemoryContext caller =
+		MemoryContextSwitchTo(node->hot_projection->pi_exprContext->ecxt_per_tuple_memory);
+	int order = 0;
+
+	MemoryContextReset(CurrentMemoryContext);
+	for (int i = 0; order == 0 && i < plan->nkeys; i++)
+	{
+		NullableDatum archived;
+		NullableDatum hot;
+
+		archived.value =
+			slot_getattr(node->next_archived, plan->keys[i].column + 1, &archived.isnull);
+		hot.value = slot_getattr(node->next_hot, node->order[i].ssup_attno, &hot.isnull);
+		order = ApplySortComparator(archived.value, archived.isnull, hot.value, hot.isnull,
+									&node->order[i]);
+	}
+	MemoryContextSwitchTo(caller);
+	return order;
+}
+
+static TupleTableSlot *
+next_in_order(StoredNode *node)
+{
+	TupleTableSlot *slot;
+
+	if (node->next_archived == NULL)
+		node->next_archived = fetch_archived(node);
+	if (node->next_hot == NULL)
+		node->next_hot = fetch_hot(node);
+	if (node->next_archived != NULL && (node->next_hot == NULL || compare_next_rows(node) <= 0))
+	{
+		slot = project_archived(node, node->next_archived);
+		node->next_archived = NULL;
+		return slot;
+	}
+	slot = project_hot(node, node->next_hot);
+	node->next_hot = NULL;
+	return slot;
+}
+
+/* Is the plan being run again for one row of our table, after a concurrent update? */
+static bool
+is_rechecking(const StoredNode *node)
+{
+	const EPQState *recheck = node->base.ss.ps.state->es_epq_active;
+	Index i = ((Scan *) node->base.ss.ps.plan)->scanrelid - 1;
+
+	return recheck != NULL && (recheck->relsubs_done[i] || recheck->relsubs_slot[i] != NULL ||
+							   recheck->relsubs_rowmark[i] != NULL);
+}
+
+static TupleTableSlot *
+execute_node(CustomScanState *base)
+{
+	StoredNode *node = (StoredNode *) base;
+	TupleTableSlot *slot;
+
+	/* The child gets that row from the executor, even if it is an archived one. */
+	if (unlikely(is_rechecking(node)))
+		return project_hot(node, ExecProcNode(node->hot));
+	if (unlikely(!node->has_started))
+		start_run(node);
+	if (node->order != NULL)
+		return next_in_order(node);
+	if (!node->has_started_hot && (slot = fetch_archived(node)) != NULL)
+		return project_archived(node, slot);
+	if ((slot = fetch_hot(node)) != NULL && base->ss.ss_currentRelation != NULL)
+		publish_ctid(node, IsA(node->hot_scan, IndexOnlyScanState)
+							   ? ((IndexOnlyScanState *) node->hot_scan)->ioss_ScanDesc->xs_heaptid
+							   : node->hot_scan->ss_ScanTupleSlot->tts_tid);
+	return project_hot(node, slot);
+}
+
+static void
+end_run(StoredNode *node)
+{
+	if (node->has_started && node->locks_rows)
+		note_moves(relation_of(node), node->base.ss.ps.state->es_snapshot);
+	execution_restart(node->execution);
+	ExecClearTuple(node->base.ss.ss_ScanTupleSlot);
+	node->has_started = node->has_started_hot = node->has_ended_hot = false;
+	node->next_archived = node->next_hot = NULL;
+}
+
+static void
+rescan_node(CustomScanState *base)
+{
+	StoredNode *node = (StoredNode *) base;
+
+	end_run(node);
+	if (base->ss.ps.chgParam != NULL)
+		UpdateChangedParamSet(node->hot, base->ss.ps.chgParam);
+	if (node->hot->chgParam == NULL)
+		ExecReScan(node->hot);
+}
+
+static void
+end_node(CustomScanState *base)
+{
+	end_run((StoredNode *) base);
+	ExecEndNode(((StoredNode *) base)->hot);
+}
+
+static Size
+estimate_shared(CustomScanState *base, ParallelContext *context)
+{
+	return FLAG_BYTES + execution_shared_size(((StoredNode *) base)->execution);
+}
+
+static void
+find_flag(StoredNode *node, void *memory)
+{
+	if (!boolVal(
+			list_nth(((CustomScan *) node->base.ss.ps.plan)->custom_private, STORED_HOT_IS_SHARED)))
+		node->hot_is_taken = memory;
+}
+
+static void
+initialize_shared(CustomScanState *base, ParallelContext *context, void *memory)
+{
+	pg_atomic_init_flag(memory);
+	find_flag((StoredNode *) base, memory);
+	execution_share(((StoredNode *) base)->execution, context, (char *) memory + FLAG_BYTES);
+}
+
+static void
+reinitialize_shared(CustomScanState *base, ParallelContext *context, void *memory)
+{
+	pg_atomic_clear_flag(memory);
+	execution_rewind_shared(((StoredNode *) base)->execution);
+}
+
+static void
+initialize_worker(CustomScanState *base, shm_toc *contents, void *memory)
+{
+	find_flag((StoredNode *) base, memory);
+	execution_attach(((StoredNode *) base)->execution, (char *) memory + FLAG_BYTES);
+}
+
+static void
+shut_down(CustomScanState *base)
+{
+	execution_shut_down(((StoredNode *) base)->execution);
+}
+
+static void
+explain_node(CustomScanState *base, List *ancestors, ExplainState *es)
+{
+	const Execution *execution = ((StoredNode *) base)->execution;
+
+	explain_scan(&base->ss, execution_scan(execution), execution_plan(execution), es);
+}
+
+static const CustomExecMethods exec_methods = {.CustomName = "Zoned Scan",
+											   .BeginCustomScan = begin_node,
+											   .ExecCustomScan = execute_node,
+											   .EndCustomScan = end_node,
+											   .ReScanCustomScan = rescan_node,
+											   .EstimateDSMCustomScan = estimate_shared,
+											   .InitializeDSMCustomScan = initialize_shared,
+											   .ReInitializeDSMCustomScan = reinitialize_shared,
+											   .InitializeWorkerCustomScan = initialize_worker,
+											   .ShutdownCustomScan = shut_down,
+											   .ExplainCustomScan = explain_node};
+
+static Node *
+create_node(CustomScan *plan)
+{
+	CustomScanState *node = (CustomScanState *) newNode(sizeof(StoredNode), T_CustomScanState);
+
+	node->methods = &exec_methods;
+	return (Node *) node;
+}
+
+/* "allowed" is the scan of hot rows that belongs to the Zoned Scan above, if there is one. */
+static bool
+refuse_bare_index_scans(PlanState *node, ScanState *allowed)
+{
+	if (stored_execution(node) != NULL)
+		allowed = ((StoredNode *) node)->hot_scan;
+	else if ((IsA(node, IndexScanState) || IsA(node, IndexOnlyScanState) ||
+			  IsA(node, BitmapHeapScanState)) &&
+			 (ScanState *) node != allowed && has_archive(((ScanState *) node)->ss_currentRelation))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot run a plan that reads zoned table \"%s\" through an index alone",
+					   RelationGetRelationName(((ScanState *) node)->ss_currentRelation)),
+				errdetail("It would miss the archived rows."),
+				errhint("Another extension has replaced the plan.  Turn that off for this query."));
+	return planstate_tree_walker(node, refuse_bare_index_scans, allowed);
+}
+
+/* Another extension's hook may run after ours, and make PostgreSQL's paths anew. */
+static void
+start_query(QueryDesc *query, int flags)
+{
+	(next_start_hook != NULL ? next_start_hook : standard_ExecutorStart)(query, flags);
+	if (archive_routine != NULL)
+		(void) refuse_bare_index_scans(query->planstate, NULL);
+}
+
+void
+stored_node_init(void)
+{
+	static const CustomScanMethods methods = {"Zoned Scan", create_node};
+
+	RegisterCustomScanMethods(&methods);
+	hot_rows_init(&methods);
+	next_start_hook = ExecutorStart_hook;
+	ExecutorStart_hook = start_query;
+}

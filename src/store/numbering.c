@@ -1,0 +1,134 @@
+/*
+ * numbering.c
+ *	  Hands out the ids of an archive's files, and the numbers of its rows.
+ *
+ * Rows are numbered through the whole archive, and a row's number gives its ctid.  Neither a number
+ * nor an id is ever used twice, not even after a rollback.  So whatever still names an old one,
+ * such as an index entry, a mark or an application, cannot reach another row by it.
+ *
+ * The counters are the data of the archive's ITEM_VERSION, which is frozen and is changed in place.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "storage/bufmgr.h"
+#include "utils/snapmgr.h"
+
+#include "format/segment.h"
+#include "store/numbering.h"
+#include "store/patch.h"
+#include "store/storage_writer.h"
+#include "store/toast_keys.h"
+
+typedef struct Counters
+{
+	int64 values[COUNTERS];
+	uint64 checksum;
+} Counters;
+
+static Counters
+sealed(Counters counters)
+{
+	counters.checksum = checksum(counters.values, sizeof(counters.values), ARCHIVE_VERSION);
+	return counters;
+}
+
+/* The scan must be ended, whether or not it finds them. */
+static bool
+find_counters(ItemScan *scan, const Storage *storage)
+{
+	items_of_file(scan, storage, SnapshotSelf, ITEM_VERSION, 0, ARCHIVE_VERSION, ARCHIVE_VERSION);
+	return items_next(scan);
+}
+
+/* Leaves their page locked. */
+static Counters
+lock_counters(const ItemScan *scan, int mode)
+{
+	Counters counters = {0};
+
+	LockBuffer(item_buffer(scan), mode);
+	memcpy(&counters, scan->item.data, Min(scan->item.len, sizeof(counters)));
+	if (scan->item.len != sizeof(counters) || counters.checksum != sealed(counters).checksum)
+		report_storage_damage(scan->storage, "Its counters are invalid.");
+	return counters;
+}
+
+int64
+read_counter(const Storage *storage, Counter counter)
+{
+	int64 value = 0;
+	ItemScan scan;
+
+	if (find_counters(&scan, storage))
+	{
+		value = lock_counters(&scan, BUFFER_LOCK_SHARE).values[counter];
+		LockBuffer(item_buffer(&scan), BUFFER_LOCK_UNLOCK);
+	}
+	items_end(&scan);
+	return value;
+}
+
+static void
+create_counters(const Storage *storage)
+{
+	Counters counters = sealed((Counters){0});
+	ItemScan scan;
+
+	storage_check_snapshot(
+		&(Storage){storage->oid, storage->table, SnapshotSelf, .archive_of = storage->archive_of});
+	storage_lock(storage, STORAGE_MUTEX, ExclusiveLock);
+	if (!find_counters(&scan, storage))
+		(void) storage_insert_frozen(storage, &(StorageItem){ITEM_VERSION, 0, ARCHIVE_VERSION,
+															 (char *) &counters, sizeof(counters)});
+	items_end(&scan);
+	storage_unlock(storage, STORAGE_MUTEX, ExclusiveLock);
+}
+
+int64
+advance_counter(const Storage *storage, Counter counter, int64 step)
+{
+	Counters counters;
+	ItemScan scan;
+
+	while (!find_counters(&scan, storage))
+	{
+		items_end(&scan);
+		create_counters(storage);
+	}
+	counters = lock_counters(&scan, BUFFER_LOCK_EXCLUSIVE);
+	counters.values[counter] += step;
+	counters = sealed(counters);
+	apply_patches(scan.heap,
+				  &(Patch){item_buffer(&scan), scan.item.data, &counters, sizeof(counters)}, 1);
+	LockBuffer(item_buffer(&scan), BUFFER_LOCK_UNLOCK);
+	items_end(&scan);
+	return counters.values[counter] - step;
+}
+
+static int64
+reserve(const Storage *storage, Counter counter, int64 count, int64 greatest)
+{
+	int64 first = advance_counter(storage, counter, count);
+
+	if (first + count - 1 > greatest)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				counter == NEXT_FILE
+					? errmsg("zoned table %s has used up its numbers for files", storage->table)
+					: errmsg("zoned table %s has used up its numbers for rows", storage->table),
+				errhint("Use zoned_restore() and then zoned_archive(), which count afresh."));
+	return first;
+}
+
+int64
+reserve_file_id(const Storage *storage)
+{
+	return reserve(storage, NEXT_FILE, 1, MAX_ARCHIVE_FILE - 1) + 1;
+}
+
+uint64
+reserve_rows(const Storage *storage, uint64 count)
+{
+	return reserve(storage, NEXT_ROW, (int64) TYPEALIGN64(ROWS_PER_BLOCK, count), MAX_ARCHIVE_ROW);
+}

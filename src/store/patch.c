@@ -1,0 +1,73 @@
+/*
+ * patch.c
+ *	  Changes some bytes of a heap page in place.
+ *
+ * GenericXLogFinish() would copy the page and compare it with the copy, which takes ten times as
+ * long as deleting a row from a heap.  We know which bytes change, so we write the same kind of WAL
+ * record ourselves.  Its data is a list of fragments: an offset, a length and so many bytes.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/gist_private.h"
+#include "access/transam.h"
+#include "access/xlog.h"
+#include "access/xloginsert.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "utils/rel.h"
+
+#include "store/patch.h"
+
+static void
+log_patches(const Patch *patches, int count)
+{
+	OffsetNumber headers[MAX_PATCHES][2];
+	int block = -1;
+	XLogRecPtr end;
+
+	XLogBeginInsert();
+	for (int i = 0; i < count; i++)
+	{
+		if (i == 0 || patches[i].buffer != patches[i - 1].buffer)
+			XLogRegisterBuffer(++block, patches[i].buffer, REGBUF_STANDARD);
+		headers[i][0] = (const char *) patches[i].place - BufferGetPage(patches[i].buffer);
+		headers[i][1] = patches[i].len;
+		XLogRegisterBufData(block, (char *) headers[i], sizeof(headers[i]));
+		XLogRegisterBufData(block, (char *) patches[i].place, (int) patches[i].len);
+	}
+	end = XLogInsert(RM_GENERIC_ID, 0);
+	for (int i = 0; i < count; i++)
+		PageSetLSN(BufferGetPage(patches[i].buffer), end);
+}
+
+void
+apply_patches(Relation relation, const Patch *patches, int count)
+{
+	Assert(count <= MAX_PATCHES);
+	START_CRIT_SECTION();
+	for (int i = 0; i < count; i++)
+	{
+		memcpy(unconstify(void *, patches[i].place), patches[i].bytes, patches[i].len);
+		MarkBufferDirty(patches[i].buffer);
+	}
+	if (RelationNeedsWAL(relation))
+		log_patches(patches, count);
+	END_CRIT_SECTION();
+}
+
+/*
+ * There is no WAL record just for this.  But the one for the reuse of an index page does nothing
+ * else: it cancels a standby's queries that are older than a transaction, with SQLSTATE 40001.
+ */
+void
+cancel_standby_snapshots(Relation relation, TransactionId xid)
+{
+	FullTransactionId next = ReadNextFullTransactionId();
+
+	if (TransactionIdIsNormal(xid) && RelationNeedsWAL(relation) && XLogStandbyInfoActive())
+		log_snapshot_conflict(relation,
+							  FullTransactionIdFromU64(U64FromFullTransactionId(next) -
+													   (XidFromFullTransactionId(next) - xid)));
+}

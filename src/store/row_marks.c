@@ -1,0 +1,676 @@
+/*
+ * row_marks.c
+ *	  Which archived rows have been deleted, by whom, and where their new versions are.
+ *
+ * A heap's row has a header, which says who has locked or deleted it.  An archived row has none, so
+ * items stand in for that.  They are made only for the rows that need them:
+ *
+ * ITEM_ANCHOR is an empty, frozen row, whose header carries the archived row's locks.
+ *
+ * ITEM_ROW_MARK deletes one row for the snapshots that see the mark, and names its new version.
+ *
+ * ITEM_BULK_MARK deletes many rows of a stretch.  The command that has inserted it goes on adding
+ * rows in place, so a large DELETE needs no anchor and no item for each.  That is allowed only for
+ * rows that nobody has ever locked or marked, and ITEM_TOUCHED says which those are.
+ *
+ * ITEM_GONE has the rows that are deleted for all snapshots.  Old marks are folded into it, so that
+ *a scan has few to read.
+ *
+ * ITEM_NEWCOMERS hides rows from the snapshots that do not see it: see table/convert.c.
+ *
+ * An item's number is that of its first row in the archive, or of its stretch's.  ITEM_TOUCHED and
+ * ITEM_GONE are frozen, and their bits are only ever set.  Since items change in place, we copy
+ *them while their page is locked.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/heapam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "storage/procarray.h"
+#include "utils/snapmgr.h"
+
+#include "codec/vector.h"
+#include "format/segment.h"
+#include "store/patch.h"
+#include "store/row_marks.h"
+#include "store/storage_writer.h"
+
+/* A stretch's marks are folded whenever so many more of its rows have been touched. */
+#define FOLDING_INTERVAL 8
+
+/* A long transaction's marks cannot be folded yet, and we give up after so many. */
+#define MOST_YOUNG_MARKS 64
+
+/* The checksum is a sum over the words, so that setting a bit need not read the others. */
+typedef struct BitmapData
+{
+	uint64 checksum;
+	RowSet rows;
+} BitmapData;
+
+typedef struct RowMarkData
+{
+	uint64 checksum;
+	ItemPointerData successor;
+	uint16 keeps_key;
+} RowMarkData;
+
+static inline uint64
+weigh_word(uint64 word, size_t position)
+{
+	return word * (2 * position + 1) * UINT64CONST(0x9E3779B97F4A7C15);
+}
+
+static BitmapData
+make_bitmap(const RowSet *rows, int64 number)
+{
+	BitmapData data = {(uint64) number + 1, *rows};
+
+	for (size_t i = 0; i < STRETCH_WORDS; i++)
+		data.checksum += weigh_word(rows->bits[i], i);
+	return data;
+}
+
+static RowMarkData
+make_row_mark(RowFate fate, int64 number)
+{
+	RowMarkData data = {0, fate.successor, fate.keeps_key};
+
+	data.checksum = checksum(&data.successor, sizeof(data) - sizeof(data.checksum), number);
+	return data;
+}
+
+static _Noreturn void
+report_invalid_mark(const Storage *storage)
+{
+	report_storage_damage(storage, "A mark on its rows is invalid.");
+}
+
+static void
+copy_item(const ItemScan *scan, void *data, size_t len)
+{
+	if (scan->item.len != len)
+		report_invalid_mark(scan->storage);
+	LockBuffer(item_buffer(scan), BUFFER_LOCK_SHARE);
+	memcpy(data, scan->item.data, len);
+	LockBuffer(item_buffer(scan), BUFFER_LOCK_UNLOCK);
+}
+
+static void
+add_set(RowSet *rows, const RowSet *more)
+{
+	for (size_t i = 0; i < STRETCH_WORDS; i++)
+		rows->bits[i] |= more->bits[i];
+}
+
+static int64
+stretch_start(const StoredFile *file, uint64 stretch)
+{
+	return (int64) (file->first_row + stretch * STRETCH_ROWS);
+}
+
+/* Adds the rows of the present item, of any kind but an anchor. */
+static void
+add_item_rows(const ItemScan *scan, int64 start, RowSet *rows)
+{
+	BitmapData data;
+
+	if (scan->item.kind == ITEM_ROW_MARK)
+	{
+		bit_set(rows->bits, scan->item.number - start);
+		return;
+	}
+	copy_item(scan, &data, sizeof(data));
+	if (data.checksum != make_bitmap(&data.rows, scan->item.number).checksum)
+		report_invalid_mark(scan->storage);
+	add_set(rows, &data.rows);
+}
+
+/* The next file may begin before the stretch would end. */
+static void
+items_of_stretch(ItemScan *scan, const StoredFile *file, Snapshot snapshot, ItemKind kind,
+				 uint64 stretch)
+{
+	int64 start = stretch_start(file, stretch);
+
+	items_of_file(scan, file->storage, snapshot, kind, 0, start,
+				  Min(start + STRETCH_ROWS, (int64) file->end_row) - 1);
+}
+
+/* Returns whether there were any such items. */
+static bool
+add_rows_of(const StoredFile *file, Snapshot snapshot, ItemKind kind, uint64 stretch, RowSet *rows)
+{
+	bool any = false;
+	ItemScan scan;
+
+	for (items_of_stretch(&scan, file, snapshot, kind, stretch); items_next(&scan); any = true)
+		add_item_rows(&scan, stretch_start(file, stretch), rows);
+	items_end(&scan);
+	return any;
+}
+
+static SnapshotData
+whole_history(void)
+{
+	SnapshotData snapshot = {0};
+
+	InitNonVacuumableSnapshot(snapshot, GlobalVisTestFor(NULL));
+	return snapshot;
+}
+
+static bool
+add_newcomers(const StoredFile *file, uint64 stretch, Snapshot snapshot, RowSet *rows)
+{
+	bool any = false;
+	ItemScan scan;
+
+	if (!file->has_newcomers || !IsMVCCSnapshot(snapshot))
+		return false;
+	items_of_stretch(&scan, file, SnapshotSelf, ITEM_NEWCOMERS, stretch);
+	if (items_next(&scan) && !item_is_visible(&scan, snapshot))
+	{
+		add_item_rows(&scan, stretch_start(file, stretch), rows);
+		any = true;
+	}
+	items_end(&scan);
+	return any;
+}
+
+bool
+find_hidden_rows(const StoredFile *file, uint64 stretch, Snapshot snapshot, RowSet *rows)
+{
+	RowSet touched = {0};
+	RowSet gone = {0};
+	bool any = add_newcomers(file, stretch, snapshot, rows);
+
+	if (!add_rows_of(file, snapshot, ITEM_TOUCHED, stretch, &touched))
+		return any;
+	(void) add_rows_of(file, snapshot, ITEM_GONE, stretch, &gone);
+	if (memcmp(&touched, &gone, sizeof(RowSet)) != 0)
+	{
+		(void) add_rows_of(file, snapshot, ITEM_BULK_MARK, stretch, rows);
+		(void) add_rows_of(file, snapshot, ITEM_ROW_MARK, stretch, rows);
+
+		/* Unless the snapshot is an MVCC one, a mark may have been folded under us. */
+		if (!IsMVCCSnapshot(snapshot))
+			(void) add_rows_of(file, snapshot, ITEM_GONE, stretch, &gone);
+	}
+	add_set(rows, &gone);
+	return true;
+}
+
+bool
+may_have_hidden_rows(const StoredFile *file, uint64 rows, Snapshot snapshot)
+{
+	ItemScan scan;
+	bool found;
+
+	items_of_file(&scan, file->storage, snapshot, ITEM_TOUCHED, 0, (int64) file->first_row,
+				  (int64) (file->first_row + rows) - 1);
+	found = items_next(&scan);
+	items_end(&scan);
+	if (found || !file->has_newcomers || !IsMVCCSnapshot(snapshot))
+		return found;
+
+	items_of_file(&scan, file->storage, SnapshotSelf, ITEM_NEWCOMERS, 0, (int64) file->first_row,
+				  (int64) (file->first_row + rows) - 1);
+	found = items_next(&scan) && !item_is_visible(&scan, snapshot);
+	items_end(&scan);
+	return found;
+}
+
+/* One bit is read without the checksum, which is verified by scans and by zoned_check(). */
+static bool
+bitmap_has_row(const ItemScan *scan, ArchivedRow row)
+{
+	uint64 place = row.row % STRETCH_ROWS;
+	uint64 word;
+
+	if (scan->item.len != sizeof(BitmapData))
+		report_invalid_mark(scan->storage);
+	LockBuffer(item_buffer(scan), BUFFER_LOCK_SHARE);
+	word = load_u64(scan->item.data + offsetof(BitmapData, rows) + place / 64 * sizeof(uint64));
+	LockBuffer(item_buffer(scan), BUFFER_LOCK_UNLOCK);
+	return (word >> (place % 64) & 1) != 0;
+}
+
+/* Stops at the first item of a kind that has the row.  The scan must be ended in either case. */
+static bool
+find_item_with_row(ItemScan *scan, ArchivedRow row, Snapshot snapshot, ItemKind kind)
+{
+	int64 number = (int64) (row.file->first_row + row.row);
+
+	if (kind == ITEM_ROW_MARK || kind == ITEM_ANCHOR)
+	{
+		items_of_file(scan, row.file->storage, snapshot, kind, 0, number, number);
+		return items_next(scan);
+	}
+	items_of_stretch(scan, row.file, snapshot, kind, row.row / STRETCH_ROWS);
+	while (items_next(scan))
+		if (bitmap_has_row(scan, row))
+			return true;
+	return false;
+}
+
+static bool
+has_item_with_row(ArchivedRow row, Snapshot snapshot, ItemKind kind)
+{
+	ItemScan scan;
+	bool found = find_item_with_row(&scan, row, snapshot, kind);
+
+	items_end(&scan);
+	return found;
+}
+
+bool
+row_is_hidden(ArchivedRow row, Snapshot snapshot)
+{
+	if (row.file->has_newcomers && IsMVCCSnapshot(snapshot) &&
+		has_item_with_row(row, SnapshotSelf, ITEM_NEWCOMERS) &&
+		!has_item_with_row(row, snapshot, ITEM_NEWCOMERS))
+		return true;
+	return has_item_with_row(row, snapshot, ITEM_TOUCHED) &&
+		   (has_item_with_row(row, snapshot, ITEM_ROW_MARK) ||
+			has_item_with_row(row, snapshot, ITEM_BULK_MARK) ||
+			has_item_with_row(row, snapshot, ITEM_GONE));
+}
+
+static RowFate
+fate_by_mark(const ItemScan *scan)
+{
+	RowFate fate = {HeapTupleHeaderGetXmin(scan->tuple->t_data)};
+	RowMarkData data;
+
+	ItemPointerSetInvalid(&fate.successor);
+	if (TransactionIdIsCurrentTransactionId(fate.deleter))
+		fate.command = HeapTupleHeaderGetCmin(scan->tuple->t_data);
+	if (scan->item.kind != ITEM_ROW_MARK)
+		return fate;
+
+	copy_item(scan, &data, sizeof(data));
+	fate.successor = data.successor;
+	fate.keeps_key = data.keeps_key != 0;
+	if (data.checksum != make_row_mark(fate, scan->item.number).checksum)
+		report_invalid_mark(scan->storage);
+	return fate;
+}
+
+/* ITEM_GONE is asked last, since a mark is deleted only after it has been folded into that. */
+RowFate
+row_fate(ArchivedRow row)
+{
+	static const ItemKind kinds[] = {ITEM_ROW_MARK, ITEM_BULK_MARK, ITEM_GONE};
+	SnapshotData history = whole_history();
+	RowFate fate = {InvalidTransactionId};
+
+	if (!has_item_with_row(row, &history, ITEM_TOUCHED))
+		return fate;
+	for (size_t i = 0; i < lengthof(kinds) && !TransactionIdIsValid(fate.deleter); i++)
+	{
+		ItemScan scan;
+
+		if (find_item_with_row(&scan, row, &history, kinds[i]))
+			fate = fate_by_mark(&scan);
+		items_end(&scan);
+	}
+	return fate;
+}
+
+void
+read_stretch_history(const StoredFile *file, uint64 stretch, TransactionId *deleters,
+					 RowSet *newcomers, TransactionId *archiver)
+{
+	static const ItemKind kinds[] = {ITEM_GONE, ITEM_BULK_MARK, ITEM_ROW_MARK, ITEM_NEWCOMERS};
+	SnapshotData history = whole_history();
+	int64 start = stretch_start(file, stretch);
+
+	memset(deleters, 0, STRETCH_ROWS * sizeof(TransactionId));
+	*newcomers = (RowSet){0};
+	for (size_t i = 0; i < lengthof(kinds); i++)
+	{
+		ItemScan scan;
+
+		for (items_of_stretch(&scan, file, &history, kinds[i], stretch); items_next(&scan);)
+		{
+			TransactionId xid = HeapTupleHeaderGetXmin(scan.tuple->t_data);
+			RowSet rows = {0};
+
+			if (kinds[i] == ITEM_ROW_MARK)
+				deleters[scan.item.number - start] = xid;
+			else
+				add_item_rows(&scan, start, kinds[i] == ITEM_NEWCOMERS ? newcomers : &rows);
+			if (kinds[i] == ITEM_NEWCOMERS)
+				*archiver = xid;
+			for (int row = 0; kinds[i] != ITEM_ROW_MARK && row < STRETCH_ROWS; row++)
+				if (bit_test(rows.bits, row))
+					deleters[row] = xid;
+		}
+		items_end(&scan);
+	}
+}
+
+/* Two who make the same frozen item must take turns.  No item is ever locked by such a tag. */
+static void
+lock_number(const Storage *storage, int64 number, LOCKTAG *tag)
+{
+	SET_LOCKTAG_TUPLE(*tag, MyDatabaseId, storage->oid,
+					  FIRST_ARCHIVE_BLOCK + number / ROWS_PER_BLOCK, number % ROWS_PER_BLOCK + 1);
+	(void) LockAcquire(tag, ExclusiveLock, false, false);
+}
+
+static bool
+find_frozen(const Storage *storage, const StorageItem *item, ItemPointer place)
+{
+	ItemScan scan;
+	bool found;
+
+	items_of_file(&scan, storage, SnapshotSelf, item->kind, 0, item->number, item->number);
+	if ((found = items_next(&scan)))
+		*place = scan.tuple->t_self;
+	items_end(&scan);
+	return found;
+}
+
+static ItemPointerData
+find_or_insert_frozen(const Storage *storage, const StorageItem *item)
+{
+	ItemPointerData place;
+	LOCKTAG tag;
+
+	lock_number(storage, item->number, &tag);
+	if (!find_frozen(storage, item, &place))
+		place = storage_insert_frozen(storage, item);
+	(void) LockRelease(&tag, ExclusiveLock, false);
+	return place;
+}
+
+/* ITEM_GONE is made first, so whoever finds ITEM_TOUCHED finds both. */
+static ItemPointerData
+find_bitmap(const StoredFile *file, uint64 stretch, ItemKind kind)
+{
+	StorageItem item = {kind, 0, stretch_start(file, stretch)};
+	ItemPointerData place;
+	BitmapData empty;
+
+	if (find_frozen(file->storage, &item, &place))
+		return place;
+	if (kind == ITEM_TOUCHED)
+		(void) find_bitmap(file, stretch, ITEM_GONE);
+	empty = make_bitmap(&(RowSet){0}, item.number);
+	item.data = (char *) &empty;
+	item.len = sizeof(empty);
+	return find_or_insert_frozen(file->storage, &item);
+}
+
+ItemPointerData
+find_anchor(ArchivedRow row)
+{
+	return find_or_insert_frozen(
+		row.file->storage, &(StorageItem){ITEM_ANCHOR, 0, (int64) (row.file->first_row + row.row)});
+}
+
+/* The page must be locked.  An item's data ends its row. */
+static const char *
+data_at(const Storage *storage, Buffer buffer, const ItemPointerData *place, size_t len)
+{
+	Page page = BufferGetPage(buffer);
+	ItemId line = PageGetItemId(page, ItemPointerGetOffsetNumberNoCheck(place));
+
+	if (!ItemIdIsNormal(line) || ItemIdGetLength(line) < SizeofHeapTupleHeader + len)
+		report_invalid_mark(storage);
+	return (const char *) PageGetItem(page, line) + ItemIdGetLength(line) - len;
+}
+
+static Buffer
+lock_page_of(Relation toast, const ItemPointerData *place)
+{
+	Buffer buffer = ReadBuffer(toast, ItemPointerGetBlockNumberNoCheck(place));
+
+	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+	return buffer;
+}
+
+/* Room for the new bytes of a bitmap's two patches. */
+typedef struct NewBit
+{
+	uint64 checksum;
+	uint64 word;
+} NewBit;
+
+/* Returns false if the bit is set already. */
+static bool
+prepare_bit(ArchivedRow row, Buffer buffer, ItemPointer place, NewBit *new, Patch patches[2])
+{
+	const char *data = data_at(row.file->storage, buffer, place, sizeof(BitmapData));
+	size_t position = row.row % STRETCH_ROWS / 64;
+	const char *word = data + offsetof(BitmapData, rows) + position * sizeof(uint64);
+	uint64 bit = UINT64CONST(1) << (row.row % 64);
+
+	*new = (NewBit){load_u64(data) + weigh_word(bit, position), load_u64(word) | bit};
+	patches[0] = (Patch){buffer, data, &new->checksum, sizeof(uint64)};
+	patches[1] = (Patch){buffer, word, &new->word, sizeof(uint64)};
+	return new->word != load_u64(word);
+}
+
+ItemPointerData
+touch_row(ArchivedRow row, bool *is_time_to_fold)
+{
+	ItemPointerData place = find_bitmap(row.file, row.row / STRETCH_ROWS, ITEM_TOUCHED);
+	Relation toast = storage_open(row.file->storage, RowExclusiveLock);
+	Buffer buffer = lock_page_of(toast, &place);
+	Patch patches[2];
+	NewBit new;
+
+	*is_time_to_fold = false;
+	if (prepare_bit(row, buffer, &place, &new, patches))
+	{
+		apply_patches(toast, patches, lengthof(patches));
+		*is_time_to_fold = pg_popcount((const char *) patches[0].place + offsetof(BitmapData, rows),
+									   sizeof(RowSet)) %
+							   FOLDING_INTERVAL ==
+						   0;
+	}
+	UnlockReleaseBuffer(buffer);
+	table_close(toast, NoLock);
+	return place;
+}
+
+/* Both bits are set at once, so whoever finds the row touched also finds it marked. */
+bool
+mark_untouched_row(ArchivedRow row, ItemPointer touched, ItemPointer mark)
+{
+	Relation toast = table_open(row.file->storage->oid, NoLock);
+	ItemPointer first = ItemPointerCompare(touched, mark) < 0 ? touched : mark;
+	ItemPointer second = first == touched ? mark : touched;
+	Buffer buffers[2] = {ReadBuffer(toast, ItemPointerGetBlockNumber(first)),
+						 ReadBuffer(toast, ItemPointerGetBlockNumber(second))};
+	Patch patches[4];
+	NewBit new[2];
+	bool is_untouched;
+
+	/* Two bitmaps do not fit one page.  Pages are locked in their order, against deadlocks. */
+	Assert(buffers[0] != buffers[1]);
+	LockBuffer(buffers[0], BUFFER_LOCK_EXCLUSIVE);
+	LockBuffer(buffers[1], BUFFER_LOCK_EXCLUSIVE);
+	is_untouched = prepare_bit(row, buffers[0], first, &new[0], &patches[0]) &&
+				   prepare_bit(row, buffers[1], second, &new[1], &patches[2]);
+	if (is_untouched)
+		apply_patches(toast, patches, lengthof(patches));
+	UnlockReleaseBuffer(buffers[1]);
+	UnlockReleaseBuffer(buffers[0]);
+	table_close(toast, NoLock);
+	return is_untouched;
+}
+
+ItemPointerData
+insert_row_mark(ArchivedRow row, CommandId command, RowFate fate)
+{
+	int64 number = (int64) (row.file->first_row + row.row);
+	RowMarkData data = make_row_mark(fate, number);
+
+	return storage_insert_now(
+		row.file->storage, &(StorageItem){ITEM_ROW_MARK, 0, number, (char *) &data, sizeof(data)},
+		command);
+}
+
+void
+set_successor(ArchivedRow row, ItemPointer mark, RowFate fate)
+{
+	const Storage *storage = row.file->storage;
+	RowMarkData data = make_row_mark(fate, (int64) (row.file->first_row + row.row));
+	Relation toast = storage_open(storage, RowExclusiveLock);
+	Buffer buffer = lock_page_of(toast, mark);
+
+	apply_patches(
+		toast, &(Patch){buffer, data_at(storage, buffer, mark, sizeof(data)), &data, sizeof(data)},
+		1);
+	UnlockReleaseBuffer(buffer);
+	table_close(toast, NoLock);
+}
+
+/* Only a snapshot from before the rewrite could ask for it, and that gets an error either way. */
+void
+forget_successor(HeapTuple copy, int64 number)
+{
+	RowMarkData data = make_row_mark((RowFate){0}, number);
+
+	memcpy((char *) copy->t_data + copy->t_len - sizeof(data), &data, sizeof(data));
+}
+
+static ItemPointerData
+insert_bitmap(const Storage *storage, ItemKind kind, int64 number, const RowSet *rows,
+			  CommandId command)
+{
+	BitmapData data = make_bitmap(rows, number);
+
+	return storage_insert_now(
+		storage, &(StorageItem){kind, 0, number, (char *) &data, sizeof(data)}, command);
+}
+
+ItemPointerData
+insert_bulk_mark(ArchivedRow row, CommandId command)
+{
+	RowSet rows = {0};
+
+	bit_set(rows.bits, row.row % STRETCH_ROWS);
+	return insert_bitmap(row.file->storage, ITEM_BULK_MARK, (int64) (row.file->first_row + row.row),
+						 &rows, command);
+}
+
+void
+mark_as_newcomers(const StoredFile *file, uint64 stretch, const RowSet *rows)
+{
+	(void) insert_bitmap(file->storage, ITEM_NEWCOMERS, stretch_start(file, stretch), rows,
+						 GetCurrentCommandId(true));
+}
+
+static void
+add_to_bitmap(const StoredFile *file, uint64 stretch, ItemKind kind, const RowSet *rows)
+{
+	ItemPointerData place = find_bitmap(file, stretch, kind);
+	Relation toast = storage_open(file->storage, RowExclusiveLock);
+	Buffer buffer = lock_page_of(toast, &place);
+	const char *old = data_at(file->storage, buffer, &place, sizeof(BitmapData));
+	BitmapData data;
+
+	memcpy(&data, old, sizeof(data));
+	if (data.checksum != make_bitmap(&data.rows, stretch_start(file, stretch)).checksum)
+		report_invalid_mark(file->storage);
+	add_set(&data.rows, rows);
+	data = make_bitmap(&data.rows, stretch_start(file, stretch));
+	if (memcmp(&data, old, sizeof(data)) != 0)
+		apply_patches(toast, &(Patch){buffer, old, &data, sizeof(data)}, 1);
+	UnlockReleaseBuffer(buffer);
+	table_close(toast, NoLock);
+}
+
+void
+mark_as_gone(const StoredFile *file, uint64 stretch, const RowSet *rows)
+{
+	add_to_bitmap(file, stretch, ITEM_TOUCHED, rows);
+	add_to_bitmap(file, stretch, ITEM_GONE, rows);
+}
+
+/* The marks of one stretch that all snapshots see. */
+typedef struct OldMarks
+{
+	RowSet rows;
+	List *places;
+	TransactionId newest;
+} OldMarks;
+
+static void
+find_old_marks(OldMarks *old, const StoredFile *file, uint64 stretch, ItemKind kind, int patience)
+{
+	ItemScan scan;
+
+	for (items_of_stretch(&scan, file, SnapshotSelf, kind, stretch);
+		 patience > 0 && items_next(&scan);)
+	{
+		TransactionId xid = HeapTupleHeaderGetXmin(scan.tuple->t_data);
+
+		if (TransactionIdIsNormal(xid) &&
+			!GlobalVisTestIsRemovableXid(GlobalVisTestFor(scan.heap), xid))
+		{
+			patience--;
+			continue;
+		}
+		add_item_rows(&scan, stretch_start(file, stretch), &old->rows);
+		old->places = lappend(old->places, memcpy(palloc(sizeof(ItemPointerData)),
+												  &scan.tuple->t_self, sizeof(ItemPointerData)));
+		if (TransactionIdFollows(xid, old->newest))
+			old->newest = xid;
+	}
+	items_end(&scan);
+}
+
+void
+fold_marks(const StoredFile *file, uint64 stretch, bool deletes_marks)
+{
+	int patience = deletes_marks ? MOST_YOUNG_MARKS : STRETCH_ROWS;
+	OldMarks old = {0};
+	Relation toast;
+	ListCell *cell;
+
+	find_old_marks(&old, file, stretch, ITEM_BULK_MARK, patience);
+	find_old_marks(&old, file, stretch, ITEM_ROW_MARK, patience);
+	if (old.places == NIL)
+		return;
+
+	/* As when a heap's page is pruned. */
+	toast = storage_open(file->storage, RowExclusiveLock);
+	cancel_standby_snapshots(toast, old.newest);
+	table_close(toast, NoLock);
+
+	add_to_bitmap(file, stretch, ITEM_GONE, &old.rows);
+	foreach(cell, deletes_marks ? old.places : NIL)
+		(void) storage_delete(file->storage, lfirst(cell), GetCurrentCommandId(true), false);
+	list_free_deep(old.places);
+}
+
+void
+purge_marks(const Storage *storage, Range rows)
+{
+	static const ItemKind kinds[] = {ITEM_TOUCHED,	ITEM_GONE,		ITEM_ANCHOR,
+									 ITEM_ROW_MARK, ITEM_BULK_MARK, ITEM_NEWCOMERS};
+
+	for (size_t i = 0; i < lengthof(kinds) && rows.start < rows.end; i++)
+	{
+		ItemScan scan;
+
+		items_of_file(&scan, storage, SnapshotSelf, kinds[i], 0, (int64) rows.start,
+					  (int64) rows.end - 1);
+		while (items_next(&scan))
+			(void) storage_delete(storage, &scan.tuple->t_self, GetCurrentCommandId(true), true);
+		items_end(&scan);
+	}
+}

@@ -1,0 +1,169 @@
+/*
+ * key_search.c
+ *	  Finds the archived rows that an index would have under a key.
+ *
+ * We scan for "a = $1 AND b = $2", so that bounds and Bloom filters rule out nearly all rows.  The
+ * scan is kept with the open archive, for the transaction's next key.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/hash.h"
+#include "access/stratnum.h"
+#include "access/transam.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "catalog/declaration.h"
+#include "plan/quals.h"
+#include "table/key_search.h"
+#include "table/open_archive.h"
+
+typedef struct KeySearch
+{
+	Oid index;
+	uint32 used;
+	uint32 nulls;
+	RowReader *reader;
+	ParamListInfo values;
+} KeySearch;
+
+/* This decides what an index holds, so it is part of ARCHIVE_VERSION. */
+bool
+can_search_by(Relation index, int column)
+{
+	static const Oid types[] = {BOOLOID,   INT2OID,		 INT4OID,		 INT8OID,
+								FLOAT4OID, FLOAT8OID,	 NUMERICOID,	 DATEOID,
+								TIMEOID,   TIMESTAMPOID, TIMESTAMPTZOID, TEXTOID,
+								BPCHAROID, BYTEAOID,	 UUIDOID,		 ANYENUMOID};
+	Oid collation = index->rd_indcollation[column];
+
+	if ((index->rd_rel->relam != BTREE_AM_OID && index->rd_rel->relam != HASH_AM_OID) ||
+		index->rd_index->indkey.values[column] <= 0 ||
+		index->rd_opfamily[column] >= FirstNormalObjectId ||
+		(OidIsValid(collation) && !get_collation_isdeterministic(collation)))
+		return false;
+	for (size_t i = 0; i < lengthof(types); i++)
+		if (index->rd_opcintype[column] == types[i])
+			return true;
+	return false;
+}
+
+static Expr *
+make_qual(const Schema *schema, Relation index, int column, bool is_null, ParamExternData *value)
+{
+	Form_pg_attribute attribute =
+		TupleDescAttr(schema->descriptor, index->rd_index->indkey.values[column] - 1);
+	Oid class_type = index->rd_opcintype[column];
+	Oid type = class_type == ANYENUMOID ? getBaseType(attribute->atttypid) : class_type;
+	Expr *operand = (Expr *) makeVar(1, attribute->attnum, attribute->atttypid,
+									 attribute->atttypmod, attribute->attcollation, 0);
+	Param *parameter = makeNode(Param);
+	NullTest *test = makeNode(NullTest);
+	Expr *equality;
+
+	test->arg = operand;
+	test->nulltesttype = IS_NULL;
+	if (is_null)
+		return (Expr *) test;
+
+	if (type != attribute->atttypid)
+		operand = (Expr *) makeRelabelType(operand, type, -1, attribute->attcollation,
+										   COERCE_IMPLICIT_CAST);
+	parameter->paramkind = PARAM_EXTERN;
+	parameter->paramid = column + 1;
+	parameter->paramtype = value->ptype = type;
+	parameter->paramtypmod = -1;
+	parameter->paramcollid = attribute->attcollation;
+	equality = make_opclause(
+		get_opfamily_member(index->rd_opfamily[column], class_type, class_type,
+							index->rd_rel->relam == HASH_AM_OID ? HTEqualStrategyNumber
+																: BTEqualStrategyNumber),
+		BOOLOID, false, operand, (Expr *) parameter, InvalidOid, index->rd_indcollation[column]);
+	set_opfuncid((OpExpr *) equality);
+	return equality;
+}
+
+static KeySearch *
+create_search(OpenArchive *archive, Relation index, const SearchKey *key)
+{
+	KeySearch *search = palloc(sizeof(KeySearch));
+	Table *table = table_create(archive->relation, archive->table->snapshot);
+	int count = IndexRelationGetNumberOfKeyAttributes(index);
+	List *quals = NIL;
+	List *files = NIL;
+	ListCell *cell;
+
+	*search =
+		(KeySearch){RelationGetRelid(index), key->used, key->nulls, NULL, makeParamList(count)};
+	table->schema = schema_from_descriptor(RelationGetRelid(archive->relation),
+										   archive->table->schema->descriptor);
+	for (int i = 0; i < count; i++)
+	{
+		search->values->params[i] = (ParamExternData){0};
+		if (key->used & (1U << i))
+			quals = lappend(quals, make_qual(table->schema, index, i, (key->nulls & (1U << i)) != 0,
+											 &search->values->params[i]));
+	}
+	table->quals = quals_create(list_concat(quals, RelationGetIndexPredicate(index)),
+								(Scope){1, table->schema}, NULL);
+
+	foreach(cell, archive->table->files)
+		if (!TransactionIdIsValid(((FileEntry *) lfirst(cell))->stored->xmax))
+			files = lappend(files, lfirst(cell));
+	table_set_files(table, files);
+	search->reader = row_reader_create(table, NULL);
+	eval_context_executor(search->reader->scan->context)->ecxt_param_list_info = search->values;
+	return search;
+}
+
+static KeySearch *
+find_search(OpenArchive *archive, Relation index, const SearchKey *key)
+{
+	MemoryContext caller;
+	ListCell *cell;
+
+	foreach(cell, archive->searches)
+	{
+		KeySearch *search = lfirst(cell);
+
+		if (search->index == RelationGetRelid(index) && search->used == key->used &&
+			search->nulls == key->nulls)
+			return search;
+	}
+	caller = MemoryContextSwitchTo(archive->memory);
+	archive->searches = lappend(archive->searches, create_search(archive, index, key));
+	MemoryContextSwitchTo(caller);
+	return llast(archive->searches);
+}
+
+List *
+search_archive(Relation relation, Relation index, const SearchKey *key)
+{
+	OpenArchive *archive = archive_use(relation);
+	KeySearch *search = archive->table->files != NIL ? find_search(archive, index, key) : NULL;
+	List *found = NIL;
+
+	if (search != NULL)
+	{
+		for (int i = 0; i < search->values->numParams; i++)
+			search->values->params[i].value = key->values[i];
+		search->reader->scan->table->relation = relation;
+		scan_restart(search->reader->scan);
+	}
+	while (search != NULL && row_reader_next(search->reader))
+	{
+		ItemPointerData tid = tid_of((ArchivedRow){search->reader->scan->file->file->entry.stored,
+												   row_reader_row(search->reader)});
+
+		found = lappend(found, memcpy(palloc(sizeof(tid)), &tid, sizeof(tid)));
+	}
+	archive_release(archive);
+	return found;
+}

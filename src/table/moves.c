@@ -1,0 +1,158 @@
+/*
+ * moves.c
+ *	  What archiving, compaction and restoring have in common.
+ *
+ * A move writes its new files while others go on using the table.  Then it locks out the writers,
+ *finds out which of the rows they have changed meanwhile, and marks those as gone from the new
+ *files.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/xact.h"
+#include "catalog/catalog.h"
+#include "commands/tablecmds.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/latch.h"
+#include "storage/lmgr.h"
+#include "storage/predicate.h"
+#include "storage/proc.h"
+#include "tcop/utility.h"
+#include "utils/guc.h"
+#include "utils/timestamp.h"
+
+#include "expr/attempt.h"
+#include "store/row_marks.h"
+#include "table/index_build.h"
+#include "table/moves.h"
+#include "table/open_archive.h"
+
+/* If someone whom we wait for is waiting for us, only a long wait lets PostgreSQL notice. */
+#define ATTEMPTS_PER_LONG_WAIT 30
+
+typedef struct Locking
+{
+	List *tables;
+	List *modes;
+	int patience_ms; /* for all together */
+} Locking;
+
+void
+check_may_move(Relation relation, const char *command)
+{
+	PreventCommandIfReadOnly(command);
+	PreventCommandIfParallelMode(command);
+	CheckTableNotInUse(relation, command);
+	if (IsSystemRelation(relation) || RelationIsUsedAsCatalogTable(relation) ||
+		RELATION_IS_OTHER_TEMP(relation))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot use %s on a catalog, or on a temporary table of another session",
+					   command));
+	if (IsolationUsesXactSnapshot())
+		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+				errmsg("cannot use %s in a transaction that keeps its snapshot", command),
+				errdetail("The snapshot could lack rows that have been committed since."),
+				errhint("Use READ COMMITTED."));
+}
+
+static void
+take_locks(void *arg)
+{
+	const Locking *locking = arg;
+	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), locking->patience_ms);
+	int settings = NewGUCNestLevel();
+	ListCell *table;
+	ListCell *mode;
+
+	forboth(table, locking->tables, mode, locking->modes)
+	{
+		long left = Max(TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline), 1);
+
+		(void) set_config_option("lock_timeout", psprintf("%ld", left), PGC_USERSET, PGC_S_SESSION,
+								 GUC_ACTION_SAVE, true, 0, false);
+		LockRelationOid(lfirst_oid(table), lfirst_int(mode));
+	}
+	AtEOXact_GUC(true, settings);
+}
+
+/* We give up before anyone who waits for us looks for a deadlock, so that none of them fails. */
+void
+lock_politely(List *tables, List *modes)
+{
+	TimestampTz start = GetCurrentTimestamp();
+	int patience = Max(DeadlockTimeout / 2, 1);
+
+	if (LockTimeout > 0)
+		patience = Min(patience, LockTimeout);
+	for (int attempt = 1; !attempt_to_lock(
+			 take_locks,
+			 &(Locking){tables, modes,
+						attempt % ATTEMPTS_PER_LONG_WAIT == 0 ? 3 * patience : patience});
+		 attempt++)
+	{
+		if (LockTimeout > 0 &&
+			TimestampDifferenceExceeds(start, GetCurrentTimestamp(), LockTimeout))
+			ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+					errmsg("canceling statement due to lock timeout"));
+		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, patience,
+						 PG_WAIT_EXTENSION);
+		ResetLatch(MyLatch);
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
+static uint64
+settle_stretch(ArchiveWriter *writer, NewArchiveFile *file, uint64 stretch,
+			   Original (*ask)(void *arg, uint64 origin), void *arg)
+{
+	uint32 count = Min(file->entry.rows - stretch * STRETCH_ROWS, STRETCH_ROWS);
+	RowSet gone = {0};
+	RowSet recent = {0};
+
+	for (uint32 row = 0; row < count; row++)
+	{
+		Original original = ask(arg, archive_writer_next_origin(writer));
+
+		CHECK_FOR_INTERRUPTS();
+		if (original != ORIGINAL_MOVED)
+			bit_set(original == ORIGINAL_GONE ? gone.bits : recent.bits, row);
+	}
+	if (row_set_count(&gone) > 0)
+	{
+		mark_as_gone(&file->stored, stretch, &gone);
+		file->stored.has_marks = true;
+	}
+	if (row_set_count(&recent) > 0)
+	{
+		mark_as_newcomers(&file->stored, stretch, &recent);
+		file->stored.has_newcomers = true;
+	}
+	return count - row_set_count(&gone);
+}
+
+uint64
+settle_rows(ArchiveWriter *writer, List *files, Original (*ask)(void *arg, uint64 origin),
+			void *arg)
+{
+	uint64 rows = 0;
+	ListCell *cell;
+
+	foreach(cell, files)
+		for (uint64 stretch = 0; stretch * STRETCH_ROWS < ((FileEntry *) lfirst(cell))->rows;
+			 stretch++)
+			rows += settle_stretch(writer, lfirst(cell), stretch, ask, arg);
+	return rows;
+}
+
+/* The rows have other ctids now, so the predicate locks on their old ones must cover the table. */
+void
+publish_files(Relation relation, ArchiveWriter *writer, List *files)
+{
+	archive_writer_list(writer);
+	archive_changed(relation);
+	CommandCounterIncrement();
+	index_new_files(relation, files);
+	TransferPredicateLocksToHeapRelation(relation);
+}

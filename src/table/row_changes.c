@@ -1,0 +1,621 @@
+/*
+ * row_changes.c
+ *	  Fetches, locks, updates and deletes rows by their ctid.
+ *
+ * heapam does that for a hot row.  For an archived one we do what it would, with the items that
+ * store/row_marks.c describes: lock the row's anchor, make sure that no one has deleted the row,
+ *and insert a mark.  An updated row's new version is hot.  Whoever has waited for the update
+ *follows the mark to it, and from there on heapam takes over.
+ *
+ * An update must be decoded as one, and must hand KEY SHARE locks on to the new version.  heapam
+ *does both if it has an old version to update.  So we insert a "ghost" of the archived row into the
+ *heap, under a command id that no snapshot reaches, and have heapam update that.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/heapam.h"
+#include "access/heaptoast.h"
+#include "access/multixact.h"
+#include "access/xact.h"
+#include "catalog/catalog.h"
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "storage/predicate.h"
+#include "storage/procarray.h"
+#include "utils/datum.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "store/patch.h"
+#include "store/storage_writer.h"
+#include "table/callbacks.h"
+#include "table/keys.h"
+#include "table/open_archive.h"
+#include "table/serializable.h"
+#include "table/table_scan.h"
+
+#define GHOST_COMMAND (InvalidCommandId - 2)
+
+/* A command that has deleted so many rows of a stretch gets a bulk mark for the rest. */
+#define ROWS_BEFORE_BULK THRESHOLD("rows_before_bulk", 32)
+
+/* What the latest command to delete from a stretch has done there. */
+typedef struct BulkStretch
+{
+	uint64 start; /* the number of its first row; must be first */
+	TransactionId xid;
+	CommandId command;
+	uint32 deleted;
+	ItemPointerData touched;
+	ItemPointerData mark; /* invalid until there is one */
+} BulkStretch;
+
+/* An attempt to lock an archived row. */
+typedef struct Claim
+{
+	Relation relation;
+	ArchivedRow row;
+	CommandId command;
+	LockTupleMode mode;
+	LockWaitPolicy policy;
+
+	RowFate fate;
+	ItemPointerData touched;
+	ItemPointerData anchor;
+	bool is_time_to_fold;
+
+	/* The anchor's locks, unless ours is the only one and is new. */
+	TransactionId lockers;
+	uint16 lock_bits;
+} Claim;
+
+static _Noreturn void
+report_move(Relation relation)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not serialize access due to concurrent update"),
+			errdetail("A row of table \"%s\" was moved after it was read.",
+					  RelationGetRelationName(relation)),
+			errhint("Run the transaction again."));
+}
+
+static OpenArchive *
+use_current_row(Relation relation, ItemPointer tid, ArchivedRow *row)
+{
+	OpenArchive *archive = archive_use_row(relation, tid, row);
+
+	if (archive == NULL || row_has_moved(*row))
+		report_move(relation);
+	return archive;
+}
+
+/* Returns false if the policy is to skip the row. */
+static bool
+give_up_waiting(const Claim *claim)
+{
+	if (claim->policy == LockWaitError)
+		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+				errmsg("could not obtain lock on row in relation \"%s\"",
+					   RelationGetRelationName(claim->relation)));
+	return false;
+}
+
+/* The lock on the ctid keeps the waiters in their order. */
+static bool
+wait_for_deleter(const Claim *claim)
+{
+	ItemPointerData tid = tid_of(claim->row);
+
+	if (claim->policy != LockWaitBlock)
+		return has_ended(claim->fate.deleter) || give_up_waiting(claim);
+	LockTuple(claim->relation, &tid, ExclusiveLock);
+	XactLockTableWait(claim->fate.deleter, claim->relation, &tid, XLTW_Lock);
+	UnlockTuple(claim->relation, &tid, ExclusiveLock);
+	return true;
+}
+
+static TransactionId
+read_lockers(Relation toast, ItemPointer anchor, uint16 *bits)
+{
+	HeapTupleData tuple = {.t_self = *anchor};
+	TransactionId lockers = InvalidTransactionId;
+	Buffer buffer;
+
+	if (!heap_fetch(toast, SnapshotAny, &tuple, &buffer, false))
+		return lockers;
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	*bits = tuple.t_data->t_infomask & HEAP_XMAX_BITS;
+	if (!(*bits & HEAP_XMAX_INVALID))
+		lockers = HeapTupleHeaderGetRawXmax(tuple.t_data);
+	UnlockReleaseBuffer(buffer);
+	return lockers;
+}
+
+static TM_Result
+lock_anchor(Claim *claim)
+{
+	Relation toast = storage_open(claim->row.file->storage, RowExclusiveLock);
+	HeapTupleData tuple = {.t_self = claim->anchor = find_anchor(claim->row)};
+	TM_FailureData failure;
+	TM_Result result;
+	Buffer buffer;
+
+	claim->lockers = read_lockers(toast, &claim->anchor, &claim->lock_bits);
+	result = heap_lock_tuple(toast, &tuple, claim->command, claim->mode,
+							 claim->policy == LockWaitBlock ? LockWaitBlock : LockWaitSkip, false,
+							 &buffer, &failure);
+	ReleaseBuffer(buffer);
+	table_close(toast, NoLock);
+	return result;
+}
+
+/*
+ * Returns TM_Ok with the row locked and not deleted, or else what heapam would.  We look for a
+ * mark before we lock, since a bulk mark comes without a lock, and again afterwards.
+ */
+static TM_Result
+claim_row(Claim *claim, TM_FailureData *failure)
+{
+	bool is_locked = false;
+
+	claim->touched = touch_row(claim->row, &claim->is_time_to_fold);
+	for (;;)
+	{
+		TransactionId deleter;
+
+		CHECK_FOR_INTERRUPTS();
+		claim->fate = row_fate(claim->row);
+		deleter = claim->fate.deleter;
+		if (!TransactionIdIsValid(deleter))
+		{
+			TM_Result result = is_locked ? TM_Ok : lock_anchor(claim);
+
+			if (is_locked)
+				return TM_Ok;
+			if (result == TM_WouldBlock && !give_up_waiting(claim))
+				return TM_WouldBlock;
+			is_locked = result == TM_Ok;
+		}
+		else if (TransactionIdIsCurrentTransactionId(deleter) || !TransactionIdIsNormal(deleter))
+			break;
+		else if (TransactionIdIsInProgress(deleter))
+		{
+			if (!wait_for_deleter(claim))
+				return TM_WouldBlock;
+		}
+		else if (TransactionIdDidCommit(deleter))
+		{
+			/* It may have named the successor since we looked. */
+			claim->fate = row_fate(claim->row);
+			break;
+		}
+	}
+
+	failure->xmax = claim->fate.deleter;
+	failure->cmax = InvalidCommandId;
+	failure->ctid =
+		ItemPointerIsValid(&claim->fate.successor) ? claim->fate.successor : tid_of(claim->row);
+	if (!TransactionIdIsCurrentTransactionId(claim->fate.deleter))
+		return ItemPointerIsValid(&claim->fate.successor) ? TM_Updated : TM_Deleted;
+	failure->cmax = claim->fate.command;
+	return claim->fate.command >= claim->command ? TM_SelfModified : TM_Invisible;
+}
+
+/* A foreign key's action must not change a row that its transaction's snapshot cannot see. */
+static TM_Result
+claim_for_change(Claim *claim, Snapshot crosscheck, TM_FailureData *failure)
+{
+	TM_Result result = claim_row(claim, failure);
+
+	if (result == TM_Invisible)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("attempted to change invisible tuple"));
+	if (result == TM_Ok && crosscheck != InvalidSnapshot && !row_is_visible(claim->row, crosscheck))
+		report_move(claim->relation);
+	return result == TM_WouldBlock ? TM_BeingModified : result;
+}
+
+/*
+ * Those who wait for the anchor then get no lock on it, which would make others wait for them.  An
+ * update that keeps the key must leave it to the holders of KEY SHARE locks.
+ */
+static void
+finish_change(const Claim *claim)
+{
+	ItemPointerData anchor = claim->anchor;
+
+	if (claim->mode == LockTupleExclusive)
+		(void) storage_delete(claim->row.file->storage, &anchor, claim->command, true);
+	if (claim->is_time_to_fold)
+		fold_marks(claim->row.file, claim->row.row / STRETCH_ROWS, true);
+}
+
+static void
+note_change(Relation relation, ItemPointer tid)
+{
+	CheckForSerializableConflictIn(relation, tid, ItemPointerGetBlockNumber(tid));
+}
+
+static bool
+is_in(const Bitmapset *attributes, int index)
+{
+	return bms_is_member(index + 1 - FirstLowInvalidHeapAttributeNumber, attributes);
+}
+
+/* It has only the values that heapam looks at: the keys, and what decoding needs of an old row. */
+static ItemPointerData
+insert_ghost(Relation relation, const TupleTableSlot *old)
+{
+	TupleDesc descriptor = RelationGetDescr(relation);
+	Bitmapset *needed =
+		bms_join(RelationGetIndexAttrBitmap(relation, INDEX_ATTR_BITMAP_KEY),
+				 RelationGetIndexAttrBitmap(relation, INDEX_ATTR_BITMAP_IDENTITY_KEY));
+	bool needs_all = RelationGetForm(relation)->relreplident == REPLICA_IDENTITY_FULL &&
+					 RelationIsLogicallyLogged(relation);
+	bool *nulls = palloc(descriptor->natts);
+	ItemPointerData place;
+	HeapTuple ghost;
+
+	for (int i = 0; i < descriptor->natts; i++)
+		nulls[i] = old->tts_isnull[i] || !(needs_all || is_in(needed, i));
+	ghost = heap_form_tuple(descriptor, old->tts_values, nulls);
+	heap_insert(relation, ghost, GHOST_COMMAND, HEAP_INSERT_NO_LOGICAL, NULL);
+	place = ghost->t_self;
+	if (relation->pgstat_info != NULL && relation->pgstat_info->trans != NULL)
+		relation->pgstat_info->trans->tuples_inserted--;
+
+	/* A command cannot delete the toasted values that it has inserted. */
+	if (ghost->t_len > TOAST_TUPLE_THRESHOLD)
+		CommandCounterIncrement();
+	heap_freetuple(ghost);
+	bms_free(needed);
+	pfree(nulls);
+	return place;
+}
+
+static HeapTupleHeader
+header_at(Buffer buffer, ItemPointer tid)
+{
+	Page page = BufferGetPage(buffer);
+
+	return (HeapTupleHeader) PageGetItem(page,
+										 PageGetItemId(page, ItemPointerGetOffsetNumber(tid)));
+}
+
+static void
+copy_locks_to_ghost(const Claim *claim, ItemPointer ghost)
+{
+	Relation toast = storage_open(claim->row.file->storage, RowExclusiveLock);
+	ItemPointerData anchor = claim->anchor;
+	uint16 bits = 0;
+	TransactionId lockers = read_lockers(toast, &anchor, &bits);
+	HeapTupleHeader header;
+	Buffer buffer;
+
+	table_close(toast, NoLock);
+	if (!(bits & HEAP_XMAX_IS_MULTI) && ((claim->lock_bits & HEAP_XMAX_IS_MULTI) ||
+										 !TransactionIdIsCurrentTransactionId(claim->lockers)))
+		return;
+
+	buffer = ReadBuffer(claim->relation, ItemPointerGetBlockNumber(ghost));
+	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+	header = header_at(buffer, ghost);
+	bits |= header->t_infomask & ~HEAP_XMAX_BITS;
+	apply_patches(claim->relation,
+				  (Patch[]){{buffer, &header->t_choice.t_heap.t_xmax, &lockers, sizeof(lockers)},
+							{buffer, &header->t_infomask, &bits, sizeof(bits)}},
+				  2);
+	UnlockReleaseBuffer(buffer);
+}
+
+/* It gets the real command's id.  The ghost has no index entries, so it cannot be its HOT root. */
+static void
+detach_from_ghost(Relation relation, ItemPointer ghost, ItemPointer successor, CommandId command)
+{
+	Buffer buffer = ReadBuffer(relation, ItemPointerGetBlockNumber(successor));
+	HeapTupleHeader new;
+	HeapTupleHeader old;
+	uint16 bits[2];
+
+	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+	new = header_at(buffer, successor);
+	old = HeapTupleHeaderIsHeapOnly(new) ? header_at(buffer, ghost) : new;
+	bits[0] = new->t_infomask2 & ~HEAP_ONLY_TUPLE;
+	bits[1] = old->t_infomask2 & ~HEAP_HOT_UPDATED;
+	apply_patches(relation,
+				  (Patch[]){{buffer, &new->t_choice.t_heap.t_field3, &command, sizeof(command)},
+							{buffer, &new->t_infomask2, &bits[0], sizeof(uint16)},
+							{buffer, &old->t_infomask2, &bits[1], sizeof(uint16)}},
+				  3);
+	UnlockReleaseBuffer(buffer);
+}
+
+static bool
+changes_key(Relation relation, const TupleTableSlot *old, TupleTableSlot *new)
+{
+	Bitmapset *keys = RelationGetIndexAttrBitmap(relation, INDEX_ATTR_BITMAP_KEY);
+	bool is_changed = false;
+
+	slot_getallattrs(new);
+	for (int i = 0; i < RelationGetNumberOfAttributes(relation) && !is_changed; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
+
+		is_changed =
+			is_in(keys, i) &&
+			(old->tts_isnull[i] != new->tts_isnull[i] ||
+			 (!old->tts_isnull[i] && !datum_image_eq(old->tts_values[i], new->tts_values[i],
+													 column->attbyval, column->attlen)));
+	}
+	bms_free(keys);
+	return is_changed;
+}
+
+/*
+ * The mark comes before the locks are copied.  So whoever locks the anchor too late for that finds
+ * the mark, and follows it.
+ */
+static TM_Result
+update_row(Relation relation, ItemPointer tid, TupleTableSlot *slot, CommandId command,
+		   Snapshot snapshot, Snapshot crosscheck, bool wait, TM_FailureData *failure,
+		   LockTupleMode *mode, IndexUpdates *indexes)
+{
+	Claim claim = {relation, .command = command, .policy = wait ? LockWaitBlock : LockWaitSkip};
+	OpenArchive *archive;
+	TupleTableSlot *old;
+	TM_Result result;
+
+	watch_indexes(relation);
+	if (!is_archived(tid))
+		return heapam->tuple_update(relation, tid, slot, command, snapshot, crosscheck, wait,
+									failure, mode, indexes);
+
+	archive = use_current_row(relation, tid, &claim.row);
+	old = read_row(archive, claim.row);
+	*mode = claim.mode =
+		changes_key(relation, old, slot) ? LockTupleExclusive : LockTupleNoKeyExclusive;
+	*indexes = UPDATE_NO_INDEX;
+	if ((result = claim_for_change(&claim, crosscheck, failure)) == TM_Ok)
+	{
+		ItemPointerData mark = insert_row_mark(claim.row, command, (RowFate){0});
+		ItemPointerData ghost = insert_ghost(relation, old);
+
+		note_change(relation, tid);
+		copy_locks_to_ghost(&claim, &ghost);
+		if (heapam->tuple_update(relation, &ghost, slot, GHOST_COMMAND + 1, snapshot,
+								 InvalidSnapshot, true, failure, &(LockTupleMode){0},
+								 indexes) != TM_Ok)
+			elog(ERROR, "could not update the copy of an archived row");
+		detach_from_ghost(relation, &ghost, &slot->tts_tid, command);
+		set_successor(
+			claim.row, &mark,
+			(RowFate){.successor = slot->tts_tid, .keeps_key = claim.mode != LockTupleExclusive});
+		finish_change(&claim);
+		*indexes = UPDATE_ALL_INDEXES;
+	}
+	archive_release(archive);
+	return result;
+}
+
+static BulkStretch *
+bulk_stretch_of(OpenArchive *archive, ArchivedRow row, CommandId command)
+{
+	uint64 start = row.file->first_row + row.row / STRETCH_ROWS * STRETCH_ROWS;
+	BulkStretch *stretch;
+	bool found;
+
+	if (archive->stretches == NULL)
+		archive->stretches = hash_create("zoned deleted stretches", 8,
+										 &(HASHCTL){.keysize = sizeof(uint64),
+													.entrysize = sizeof(BulkStretch),
+													.hcxt = archive->memory},
+										 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	stretch = hash_search(archive->stretches, &start, HASH_ENTER, &found);
+	if (!found || stretch->xid != GetCurrentTransactionId() || stretch->command != command)
+		*stretch = (BulkStretch){start, GetCurrentTransactionId(), command};
+	return stretch;
+}
+
+static TM_Result
+mark_deleted(OpenArchive *archive, Claim *claim, Snapshot crosscheck, TM_FailureData *failure,
+			 bool changes_partition)
+{
+	BulkStretch *stretch = bulk_stretch_of(archive, claim->row, claim->command);
+	bool may_be_bulk = !changes_partition && crosscheck == InvalidSnapshot;
+	RowFate fate = {0};
+	TM_Result result;
+
+	if (may_be_bulk && ItemPointerIsValid(&stretch->mark) &&
+		mark_untouched_row(claim->row, &stretch->touched, &stretch->mark))
+		return TM_Ok;
+	if ((result = claim_for_change(claim, crosscheck, failure)) != TM_Ok)
+		return result;
+
+	if (changes_partition)
+		ItemPointerSetMovedPartitions(&fate.successor);
+	if (may_be_bulk && ++stretch->deleted == ROWS_BEFORE_BULK)
+	{
+		stretch->touched = claim->touched;
+		stretch->mark = insert_bulk_mark(claim->row, claim->command);
+	}
+	else
+		(void) insert_row_mark(claim->row, claim->command, fate);
+	finish_change(claim);
+	return TM_Ok;
+}
+
+static TM_Result
+delete_row(Relation relation, ItemPointer tid, CommandId command, Snapshot snapshot,
+		   Snapshot crosscheck, bool wait, TM_FailureData *failure, bool changes_partition)
+{
+	Claim claim = {relation, .command = command, .mode = LockTupleExclusive,
+				   .policy = wait ? LockWaitBlock : LockWaitSkip};
+	OpenArchive *archive;
+	TM_Result result;
+
+	if (!is_archived(tid))
+		return heapam->tuple_delete(relation, tid, command, snapshot, crosscheck, wait, failure,
+									changes_partition);
+
+	archive = use_current_row(relation, tid, &claim.row);
+	result = mark_deleted(archive, &claim, crosscheck, failure, changes_partition);
+	if (result == TM_Ok)
+		note_change(relation, tid);
+	if (result == TM_Ok && RelationIsLogicallyLogged(relation))
+	{
+		ItemPointerData ghost = insert_ghost(relation, read_row(archive, claim.row));
+
+		if (heap_delete(relation, &ghost, GHOST_COMMAND + 1, InvalidSnapshot, true, failure,
+						false) != TM_Ok)
+			elog(ERROR, "could not delete the copy of an archived row");
+	}
+	else if (result == TM_Ok)
+		pgstat_count_heap_delete(relation);
+	archive_release(archive);
+	return result;
+}
+
+/* KEY SHARE does not conflict with an update that keeps the key, but must lock its result too. */
+static bool
+shares_key_with_successor(const Claim *claim)
+{
+	HeapTupleData tuple = {.t_self = claim->fate.successor};
+	TM_FailureData failure;
+	TM_Result result;
+	Buffer buffer;
+
+	if (claim->mode != LockTupleKeyShare || !claim->fate.keeps_key)
+		return false;
+	result = heap_lock_tuple(claim->relation, &tuple, claim->command, claim->mode, claim->policy,
+							 true, &buffer, &failure);
+	ReleaseBuffer(buffer);
+	return result == TM_Ok;
+}
+
+static TM_Result
+lock_row(Relation relation, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot,
+		 CommandId command, LockTupleMode mode, LockWaitPolicy policy, uint8 flags,
+		 TM_FailureData *failure)
+{
+	Claim claim = {relation, .command = command, .mode = mode, .policy = policy};
+	OpenArchive *archive;
+	TM_Result result;
+
+	if (!is_archived(tid))
+		return heapam->tuple_lock(relation, tid, snapshot, slot, command, mode, policy, flags,
+								  failure);
+
+	archive = use_current_row(relation, tid, &claim.row);
+	failure->traversed = false;
+	result = claim_row(&claim, failure);
+	if (result == TM_Updated && shares_key_with_successor(&claim))
+		result = TM_Ok;
+	store_row(slot, read_row(archive, claim.row), claim.row);
+	archive_release(archive);
+	if (result != TM_Updated || !(flags & TUPLE_LOCK_FLAG_FIND_LAST_VERSION))
+		return result;
+
+	if (ItemPointerIndicatesMovedPartitions(&claim.fate.successor))
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg(
+				"tuple to be locked was already moved to another partition due to concurrent update"));
+	*tid = claim.fate.successor;
+	result =
+		heapam->tuple_lock(relation, tid, snapshot, slot, command, mode, policy, flags, failure);
+	failure->traversed = true;
+	return result;
+}
+
+static bool
+fetch_row(Relation relation, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot)
+{
+	OpenArchive *archive;
+	ArchivedRow row;
+	bool is_visible;
+
+	if (!is_archived(tid))
+	{
+		is_visible = heapam->tuple_fetch_row_version(relation, tid, snapshot, slot);
+		note_moves(relation, snapshot);
+		return is_visible;
+	}
+	if ((archive = archive_use_row(relation, tid, &row)) == NULL)
+		return false;
+	if ((is_visible = row_is_visible(row, snapshot)))
+	{
+		(void) note_row_read(relation, row, snapshot);
+		note_moves(relation, snapshot);
+		store_row(slot, read_row(archive, row), row);
+	}
+	archive_release(archive);
+	return is_visible;
+}
+
+static bool
+satisfies_snapshot(Relation relation, TupleTableSlot *slot, Snapshot snapshot)
+{
+	OpenArchive *archive;
+	ArchivedRow row;
+	bool is_visible;
+
+	if (!is_archived(&slot->tts_tid))
+		return heapam->tuple_satisfies_snapshot(relation, slot, snapshot);
+	archive = use_current_row(relation, &slot->tts_tid, &row);
+	is_visible = row_is_visible(row, snapshot);
+	archive_release(archive);
+	return is_visible;
+}
+
+/* Archiving deletes a hot row as if it had gone to another partition. */
+static void
+refuse_if_moved(Relation relation, ItemPointer tid, Snapshot snapshot)
+{
+	HeapTupleData tuple = {.t_self = *tid};
+	bool has_moved;
+	Buffer buffer;
+
+	if (!heap_fetch(relation, SnapshotAny, &tuple, &buffer, false))
+		return;
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	has_moved = HeapTupleHeaderIndicatesMovedPartitions(tuple.t_data) &&
+				!HeapTupleSatisfiesVisibility(&tuple, snapshot, buffer) &&
+				!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetUpdateXid(tuple.t_data));
+	UnlockReleaseBuffer(buffer);
+	if (has_moved)
+		report_move(relation);
+}
+
+/* For WHERE CURRENT OF.  A cursor that has not locked its row does not keep it from moving. */
+static void
+find_latest_version(TableScanDesc scan, ItemPointer tid)
+{
+	if (is_archived(tid))
+	{
+		ArchivedRow row;
+		OpenArchive *archive = use_current_row(scan->rs_rd, tid, &row);
+		RowFate fate = row_is_visible(row, scan->rs_snapshot) ? (RowFate){0} : row_fate(row);
+
+		archive_release(archive);
+		if (!ItemPointerIsValid(&fate.successor) || is_archived(&fate.successor) ||
+			!heapam->tuple_tid_valid(as_table_scan(scan)->heap, &fate.successor))
+			return;
+		*tid = fate.successor;
+	}
+	heapam->tuple_get_latest_tid(as_table_scan(scan)->heap, tid);
+	refuse_if_moved(scan->rs_rd, tid, scan->rs_snapshot);
+}
+
+void
+set_row_callbacks(TableAmRoutine *routine)
+{
+	routine->tuple_fetch_row_version = fetch_row;
+	routine->tuple_satisfies_snapshot = satisfies_snapshot;
+	routine->tuple_get_latest_tid = find_latest_version;
+	routine->tuple_lock = lock_row;
+	routine->tuple_update = update_row;
+	routine->tuple_delete = delete_row;
+}

@@ -1,0 +1,200 @@
+/*
+ * tuning.c
+ *	  The maps and the order that a table's new files are to have.
+ *
+ * They are what zoned_set() has been given.  Without "maps", they are chosen from the indexes.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/table.h"
+#include "catalog/pg_class.h"
+#include "commands/seclabel.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "catalog/archives.h"
+#include "catalog/declaration.h"
+#include "document/path_name.h"
+#include "store/footer_cache.h"
+#include "table/index_maps.h"
+#include "table/tuning.h"
+#include "write/former_maps.h"
+#include "write/key_spec.h"
+#include "write/map_paths.h"
+#include "write/map_spec.h"
+
+typedef struct Columns
+{
+	List *names;
+	List *types; /* of ValueType */
+} Columns;
+
+static Columns
+columns_of(Relation relation)
+{
+	const Schema *schema = archive_schema(RelationGetRelid(relation), RelationGetDescr(relation));
+	Columns columns = {NIL};
+
+	for (int i = 0; i < schema->count; i++)
+		if (schema->columns[i].name != NULL)
+		{
+			columns.names = lappend(columns.names, unconstify(char *, schema->columns[i].name));
+			columns.types = lappend(columns.types, schema->columns[i].type);
+		}
+	return columns;
+}
+
+static char *
+number_of(Relation relation, const char *name)
+{
+	return psprintf("%d", find_attribute(RelationGetDescr(relation), name));
+}
+
+/* By the columns' numbers, so that a rename does not make the files look outdated. */
+static uint64
+hash_tuning(Relation relation, List *maps, List *order)
+{
+	List *names = columns_of(relation).names;
+	List *copies = maps != NIL ? parse_maps_text(maps_to_text(maps)) : NIL;
+	StringInfo text = makeStringInfo();
+	ListCell *cell;
+	ListCell *name;
+
+	foreach(cell, copies)
+		foreach(name, ((MapSpec *) lfirst(cell))->columns)
+		{
+			NamedPath named = {lfirst(name)};
+			bool is_path = parse_path_name(lfirst(name), names, &named);
+
+			named.column = number_of(relation, named.column);
+			lfirst(name) = is_path ? path_name(named) : unconstify(char *, named.column);
+		}
+	appendStringInfoString(text, maps_to_text(copies));
+	foreach(cell, order)
+	{
+		const OrderKey *key = lfirst(cell);
+
+		appendStringInfo(text, " %s %d %d", number_of(relation, key->column), key->descending,
+						 key->nulls_first);
+	}
+	return checksum(text->data, text->len, 0);
+}
+
+static Bitmapset *
+indexed_columns(Relation table)
+{
+	Bitmapset *columns = NULL;
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(table))
+	{
+		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+
+		for (int i = 0; index->rd_index->indisvalid && i < index->rd_index->indnkeyatts; i++)
+			if (index->rd_index->indkey.values[i] > 0)
+				columns = bms_add_member(columns, index->rd_index->indkey.values[i]);
+		index_close(index, NoLock);
+	}
+	return columns;
+}
+
+/* The label follows a column that is dropped or retyped only when the command has ended. */
+static void
+leave_out_lost_columns(Tuning *tuning, Relation relation)
+{
+	Columns columns = columns_of(relation);
+	List *kept = NIL;
+	ListCell *cell;
+
+	foreach(cell, tuning->maps)
+		kept = list_concat(kept,
+						   ((MapSpec *) lfirst(cell))->columns == NIL || is_auto(lfirst(cell))
+							   ? list_make1(lfirst(cell))
+							   : fit_maps(list_make1(lfirst(cell)), columns.names, columns.types));
+	foreach(cell, kept)
+	{
+		MapSpec *map = lfirst(cell);
+		ListCell *name;
+
+		foreach(name, is_auto(map) ? map->columns : NIL)
+			if (get_attnum(RelationGetRelid(relation), lfirst(name)) <= 0)
+				map->columns = foreach_delete_current(map->columns, name);
+	}
+	tuning->maps = kept;
+	foreach(cell, tuning->order)
+	{
+		Oid type = get_atttype(
+			RelationGetRelid(relation),
+			get_attnum(RelationGetRelid(relation), ((OrderKey *) lfirst(cell))->column));
+
+		if (!OidIsValid(type) || !OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr))
+			tuning->order = foreach_delete_current(tuning->order, cell);
+	}
+}
+
+Tuning
+tuning_of(Relation relation)
+{
+	Oid rewritten = RelationGetForm(relation)->relrewrite;
+	Relation table =
+		table_open(OidIsValid(rewritten) ? rewritten : RelationGetRelid(relation), NoLock);
+	TableOptions options = table_options(RelationGetRelid(table));
+	const char *maps = options.maps != NULL ? options.maps : maps_for_indexes(table);
+	Tuning tuning = {maps != NULL ? parse_maps_text(maps) : NIL, maps == NULL,
+					 options.order_by != NULL ? parse_order_by(options.order_by) : NIL};
+
+	if (table != relation)
+		leave_out_lost_columns(&tuning, relation);
+	if (options.maps == NULL)
+		tuning.indexed = indexed_columns(table);
+	tuning.hash = hash_tuning(relation, options.maps != NULL ? tuning.maps : NIL, tuning.order) +
+				  (options.maps != NULL);
+	table_close(table, NoLock);
+	return tuning;
+}
+
+bool
+file_has_tuning(const TableFile *file, const Tuning *tuning)
+{
+	const FileColumn *columns = file->file->cached->columns;
+
+	for (size_t i = 0; i < own_columns(file->footer); i++)
+		if (!columns[i].is_indexed && bms_is_member(columns[i].number, tuning->indexed))
+			return false;
+	return file->file->entry.stored->tuning == tuning->hash;
+}
+
+void
+check_tuning(Relation relation, const char *maps, const char *order_by)
+{
+	Columns columns = columns_of(relation);
+
+	if (maps != NULL)
+		check_maps(parse_maps_text(maps), columns.names, columns.types);
+	if (order_by != NULL)
+		tuplesort_end(begin_sort(parse_order_by(order_by), RelationGetDescr(relation), work_mem));
+}
+
+static void
+check_label(const ObjectAddress *object, const char *label)
+{
+	List *options = label != NULL ? parse_label(label) : NIL;
+	Relation relation;
+
+	if (object->classId != RelationRelationId || object->objectSubId != 0 ||
+		!RELKIND_HAS_TABLE_AM(get_rel_relkind(object->objectId)))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("only tables and materialized views can have a label of zoned_fdw"));
+	relation = table_open(object->objectId, AccessShareLock);
+	check_tuning(relation, option_value(options, "maps"), option_value(options, "order_by"));
+	table_close(relation, NoLock);
+}
+
+void
+tuning_init(void)
+{
+	register_label_provider(LABEL_PROVIDER, check_label);
+}
