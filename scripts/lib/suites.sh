@@ -4,6 +4,12 @@
 # The slowest come first, so that the others can fill the gaps.
 all_suites="tap regress queries histories writes cases isolation unit fuzz layers"
 
+# A suite with much of its own has a file, which defines suite_NAME and need_suite_NAME.
+for file in "$root"/test/*/suite.sh; do
+	# shellcheck source=/dev/null
+	[[ ! -e $file ]] || source "$file"
+done
+
 need_suite() {
 	case $1 in
 	regress | isolation) need_packages ${VALGRIND:+valgrind} ;;
@@ -11,7 +17,10 @@ need_suite() {
 	queries | histories | writes | cases) need_packages python3-psycopg ;;
 	layers) need_packages perl libipc-run-perl ;;
 	unit | fuzz) need_packages clang libclang-rt-dev ;;
-	*) die "unknown suite $1; there are: $all_suites" ;;
+	*)
+		[[ -e $root/test/$1/suite.sh ]] || die "unknown suite $1; there are: $all_suites"
+		"need_suite_$1"
+		;;
 	esac
 }
 
