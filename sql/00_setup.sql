@@ -248,13 +248,15 @@ BEGIN
     END LOOP;
 END $$;
 
--- Creates an empty heap table, and a stored table with the same columns and the given options.
-CREATE PROCEDURE stored_twin(name text, columns text, options text DEFAULT NULL) LANGUAGE plpgsql AS $$
+-- Creates an empty heap table, and a stored table with the same columns.  "tuning" has arguments for
+-- zoned_set(), such as $$order_by => 'id'$$.
+CREATE PROCEDURE stored_twin(name text, columns text, tuning text DEFAULT NULL) LANGUAGE plpgsql AS $$
 BEGIN
     SET LOCAL search_path = heap, public;
     EXECUTE format('CREATE TABLE %I (%s)', name, columns);
     SET LOCAL search_path = zoned, public;
-    EXECUTE format('CREATE FOREIGN TABLE %I (%s) SERVER zoned %s', name, columns, 'OPTIONS (' || options || ')');
+    EXECUTE format('CREATE TABLE %I (%s) USING zoned', name, columns);
+    EXECUTE format('SELECT zoned_set(%L%s)', quote_ident(name), ', ' || tuning);
     SET LOCAL search_path = heap, public;
 END $$;
 
@@ -276,8 +278,8 @@ END $$;
 CREATE FUNCTION file_ids(parent regclass) RETURNS text[] LANGUAGE sql AS $$
     WITH RECURSIVE below(member) AS (
         SELECT parent::oid UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = member)
-    SELECT ARRAY(SELECT split_part(file, '/', -1)
-                 FROM below, zoned_files((SELECT ftrelid FROM pg_foreign_table WHERE ftrelid = member)))
+    SELECT ARRAY(SELECT member || '/' || split_part(file, '/', -1)
+                 FROM below, zoned_files(CASE WHEN _zoned.kind(member) IS NOT NULL THEN member END))
 $$;
 
 -- Runs each statement on the heap twins and on the zoned ones.  It is an error unless both have the
