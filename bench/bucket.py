@@ -54,7 +54,7 @@ def offload(dataset: Dataset, store: ObjectStore) -> str:
         zoned.create_stored(dataset, schema, None)
         with connect(dataset.name) as connection:
             connection.execute(f"INSERT INTO {schema}.events TABLE heap.events")
-            connection.execute(f"VACUUM {schema}.events_zoned")
+            connection.execute(f"VACUUM {schema}.events")
     with connect(dataset.name) as connection:
         connection.execute(
             "CREATE SERVER bucket FOREIGN DATA WRAPPER zoned_fdw OPTIONS (scope %s, endpoint %s);"
@@ -67,7 +67,7 @@ def offload(dataset: Dataset, store: ObjectStore) -> str:
             moved = value(
                 connection, "SELECT bytes FROM zoned_offload('offloaded.events', %s)", prefix
             )
-        left = value(connection, "SELECT pg_total_relation_size('offloaded.events_zoned')")
+        left = value(connection, "SELECT pg_total_relation_size('offloaded.events')")
         connection.execute(
             f"CREATE SCHEMA IF NOT EXISTS objects; CREATE FOREIGN TABLE objects.events"
             f" ({dataset.columns}) SERVER zoned OPTIONS (file %s)",

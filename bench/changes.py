@@ -95,7 +95,7 @@ def measure_changes(
     connection = connect(database, "stored")
     create_stored(dataset, "unchanged", dataset.maps["stored"])
     connection.execute("INSERT INTO unchanged.events TABLE heap.events")
-    connection.execute("VACUUM unchanged.events_zoned")
+    connection.execute("VACUUM unchanged.events")
     connection.execute("CHECKPOINT")
     lookups = {name: queries[name] for name in matching(queries, "needle/*")}
     del lookups["needle/substring"]  # no map of this table serves it

@@ -33,26 +33,29 @@ def fill(directory: Path) -> None:
             f"CREATE TEMP TABLE source AS SELECT * FROM make_events({FILES * ROWS_IN_FILE}, 0);"
             "CREATE INDEX ON source (id); ANALYZE source"
         )
-        connection.execute("SET zoned_fdw.enable_merge = off")
-        for schema, options in ("stored", ""), ("writer", "OPTIONS (file %s, writable 'true')"):
+        connection.execute(
+            "CREATE SCHEMA IF NOT EXISTS stored; CREATE SCHEMA IF NOT EXISTS writer;"
+            f"CREATE TABLE stored.events ({columns}) USING zoned;"
+            f"CREATE FOREIGN TABLE writer.events ({columns})"
+            " SERVER zoned OPTIONS (file %s, writable 'true')",
+            [str(directory)],
+        )
+        for schema in "stored", "writer":
             progress(f"writing {FILES} files: {schema}")
-            connection.execute(
-                f"CREATE SCHEMA IF NOT EXISTS {schema};"
-                f"CREATE FOREIGN TABLE {schema}.events ({columns}) SERVER zoned {options}",
-                [str(directory)] if options else None,
-            )
             for first in range(1, FILES * ROWS_IN_FILE, ROWS_IN_FILE):
                 connection.execute(
                     f"INSERT INTO {schema}.events SELECT * FROM source"
                     f" WHERE id >= {first} AND id < {first + ROWS_IN_FILE}"
                 )
+                if schema == "stored":
+                    connection.execute("SELECT zoned_archive('stored.events')")
         # The writer's table has a record with bounds.  This one has only the files to go by.
         connection.execute(
             "CREATE SCHEMA IF NOT EXISTS directory;"
             f"CREATE FOREIGN TABLE directory.events ({columns}) SERVER zoned OPTIONS (file %s)",
             [str(directory)],
         )
-        connection.execute("VACUUM stored.events_zoned")
+        connection.execute("VACUUM stored.events")
 
 
 def first_ms(schema: str, sql: str) -> float:

@@ -100,12 +100,13 @@ def open_zoned(
 
 def create_stored(dataset: Dataset, schema: str, maps: Maps) -> None:
     install(dataset.name)
-    options = f"OPTIONS (maps '{json.dumps(maps)}')" if maps is not None else ""
+    table = f"{schema}.{dataset.table}"
     with connect(dataset.name) as connection:
         connection.execute(
-            f"CREATE SCHEMA IF NOT EXISTS {schema}; CREATE FOREIGN TABLE {schema}.{dataset.table}"
-            f" ({dataset.columns}) SERVER zoned {options}"
+            f"CREATE SCHEMA IF NOT EXISTS {schema};"
+            f" CREATE TABLE {table} ({dataset.columns}) USING zoned"
         )
+        connection.execute("SELECT zoned_set(%s, maps => %s)", [table, json.dumps(maps)])
 
 
 def open_stored(dataset: Dataset, directory: Path) -> tuple[Postgres, Written]:
@@ -117,9 +118,9 @@ def open_stored(dataset: Dataset, directory: Path) -> tuple[Postgres, Written]:
     with connect(dataset.name) as connection:
         with usage_of(connection) as usage:
             connection.execute(f"INSERT INTO {table} TABLE {source}")
-        connection.execute(f"VACUUM {table}_zoned")  # as autovacuum soon would
+        connection.execute(f"VACUUM {table}")  # as autovacuum soon would
         connection.execute("CHECKPOINT")
-        size = value(connection, "SELECT pg_total_relation_size(%s)", f"{table}_zoned")
+        size = value(connection, "SELECT pg_total_relation_size(%s)", table)
         maps = "SELECT sum(m.bytes)::bigint FROM zoned_files(%s), zoned_maps(file) m"
         written = Written(usage.seconds, usage.peak_bytes, value(connection, maps, table), baseline)
     return Postgres(dataset.name, "stored", size), written

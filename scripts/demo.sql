@@ -1,18 +1,17 @@
 -- What "make demo" shows.  The variable "file" is where to write.
 CREATE EXTENSION zoned_fdw;
 
-\echo '\n-- A log that is partitioned by time.'
+\echo '\n-- An ordinary table, with a primary key.'
 CREATE TABLE events (
-  id bigint, ts timestamptz, tenant_id int, user_id bigint, trace_id uuid, service text,
+  id bigint PRIMARY KEY, ts timestamptz, tenant_id int, user_id bigint, trace_id uuid, service text,
   level text, status smallint, duration_ms float8, amount numeric(12,2), url text, message text
-) PARTITION BY RANGE (ts);
-CREATE TABLE events_old PARTITION OF events FOR VALUES FROM (MINVALUE) TO ('2026-02-01');
+);
 INSERT INTO events SELECT * FROM make_events(1000000);
-SELECT pg_size_pretty(pg_total_relation_size('events_old')) AS heap_size;
+SELECT pg_size_pretty(pg_total_relation_size('events')) AS heap_size;
 
-\echo '\n-- One call archives a partition.  Its rows stay in the database.'
+\echo '\n-- One call archives it in place.  Its rows stay in the database, and its key still holds.'
 SELECT rows, pg_size_pretty(bytes) AS size, pg_size_pretty(map_bytes) AS maps
-FROM zoned_archive('events_old', maps => '[
+FROM zoned_archive('events', maps => '[
   {"name": "fine", "zone_len": 8192, "aggregates": ["min", "max", "null_count", "sum"]},
   {"name": "ids", "zone_len": 65536, "aggregates": [{"fn": "bloom", "fpp": 0.001}],
    "columns": ["trace_id", "user_id"]}

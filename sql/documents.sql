@@ -113,8 +113,9 @@ COMMIT;
 
 -- A join in a DELETE gives the planner outputs that belong to no table.
 CREATE TABLE parted (id int, doc jsonb) PARTITION BY RANGE (id);
-CREATE FOREIGN TABLE parted_all PARTITION OF parted DEFAULT SERVER zoned;
+CREATE TABLE parted_all PARTITION OF parted DEFAULT;
 INSERT INTO parted SELECT id, '{"a": 1}' FROM generate_series(1, 100) id;
+SELECT rows FROM zoned_archive('parted');
 DELETE FROM parted USING heap.docs WHERE docs.id = parted.id AND docs.id = 7 RETURNING parted.doc ->> 'a';
 DROP TABLE parted;
 
@@ -171,14 +172,13 @@ SELECT zoned_verify('vast.zoned');
 SELECT * FROM count_where('vast', $$doc ->> 'b' IS NULL$$, $$(doc ->> 'b')::numeric > 1000$$);
 
 -- In a stored table, the paths of its maps follow their column, and so do its fields.
-CREATE FOREIGN TABLE zoned.kept (id int, doc jsonb) SERVER zoned
-    OPTIONS (maps $$[{"zone_len": 1000, "aggregates": ["bloom"], "columns": ["doc->>'request_id'"]}]$$);
-INSERT INTO zoned.kept TABLE docs;
+CREATE TABLE zoned.kept AS TABLE docs;
+SELECT rows FROM zoned_archive('zoned.kept', maps => $$[{"zone_len": 1000, "aggregates": ["bloom"], "columns": ["doc->>'request_id'"]}]$$);
 CREATE TABLE kept AS TABLE docs;
 SELECT outcome FROM on_both('kept', 'ALTER TABLE kept RENAME doc TO "The Doc"');
 SELECT outcome FROM on_both('kept', $$DELETE FROM kept WHERE "The Doc" ->> 'kind' = 'login'$$);
 SELECT outcome FROM on_both('kept', $$ALTER TABLE kept ADD extra jsonb DEFAULT '{"a": {"b": 1}}'$$);
-SELECT option_value FROM pg_foreign_table, pg_options_to_table(ftoptions) WHERE ftrelid = 'zoned.kept'::regclass AND option_name = 'maps';
+SELECT label FROM pg_seclabel WHERE objoid = 'zoned.kept'::regclass;
 SELECT columns FROM zoned_files('zoned.kept') f, zoned_maps(f.file);
 SELECT * FROM count_where('kept', $$"The Doc" ->> 'request_id' = md5('50')$$, $$extra -> 'a' ->> 'b' = '1'$$);
 SELECT rows_removed FROM zoned_compact('zoned.kept');

@@ -31,7 +31,7 @@ def aliases(node: Node) -> frozenset[str]:
 def zoned_scans(
     node: Node, outer: frozenset[str] = frozenset(), above: tuple[str, ...] = ()
 ) -> Iterator[Scan]:
-    if node["Node Type"] == "Foreign Scan":
+    if "Zone Maps" in node:
         yield Scan(node, outer, above)
     children = {child["Parent Relationship"]: child for child in node.get("Plans", [])}
     for child in node.get("Plans", []):

@@ -88,20 +88,21 @@ class Builder:
     def stored(self, part: str, conditions: list[str], maps: str, order: str = "") -> Iterator[str]:
         """A stored table, with a file for the rows of each condition."""
         table = f"zoned.{self.name}{part}"
-        spec = {"maps": MAPS[maps] and json.dumps(MAPS[maps]), "order_by": order}
-        options = ", ".join(f"{name} {quote(str(text))}" for name, text in spec.items() if text)
-        yield (
-            f"CREATE FOREIGN TABLE {table} ({self.declarations(dropped=True)})\n"
-            f"SERVER zoned {options and f'OPTIONS ({options})'}"
-        )
+        spec = quote(json.dumps(MAPS[maps]))
+        yield f"CREATE TABLE {table} ({self.declarations(dropped=True)}) USING zoned"
+        yield f"SELECT zoned_set('{table}', maps => {spec}, order_by => {quote(order)})"
         for condition in conditions:
-            yield f"INSERT INTO {table} ({', '.join(NAMES)}) {self.rows(condition)}"
-        yield f"ALTER FOREIGN TABLE {table} DROP dropped"
+            yield self.insert(part, condition)
+            yield f"SELECT FROM zoned_archive('{table}')"
+        yield f"ALTER TABLE {table} DROP dropped"
+
+    def insert(self, part: str, condition: str) -> str:
+        return f"INSERT INTO zoned.{self.name}{part} ({', '.join(NAMES)}) {self.rows(condition)}"
 
     def heap_part(self, part: str, condition: str) -> Iterator[str]:
         table = f"zoned.{self.name}{part}"
         yield from self.local(part)
-        yield f"INSERT INTO {table} ({', '.join(NAMES)}) {self.rows(condition)}"
+        yield self.insert(part, condition)
         yield f"CREATE INDEX ON {table} (id)"
         yield f"ANALYZE {table}"
 
@@ -200,6 +201,26 @@ def stored(table: Builder) -> Iterator[str]:
     yield from table.stored("", ["id % 3 = 0", "id % 3 > 0"], "layers", order="few DESC, near")
 
 
+def keyed(table: Builder) -> Iterator[str]:
+    """An application's table: it has keys and indexes, and hot rows among the archived ones."""
+    name = f"zoned.{table.name}"
+    yield from table.heap_part("", "id % 4 > 0 AND id < 1700")
+    yield f"ALTER TABLE {name} ADD PRIMARY KEY (id), ADD EXCLUDE ((id + 1) WITH =)"
+    for column in ("link", "near", "step"):
+        yield f"CREATE INDEX ON {name} ({column})"
+    yield f"SELECT FROM zoned_archive('{name}', maps => {quote(json.dumps(MAPS['layers']))})"
+    yield table.insert("", "id % 4 = 0 OR id >= 1700")
+    yield f"UPDATE {name} SET few = few WHERE id % 13 = 0"
+    yield f"VACUUM ANALYZE {name}"
+
+
+def unarchived(table: Builder) -> Iterator[str]:
+    """A stored table whose rows are all hot."""
+    yield from table.stored("", [], "bounds")
+    yield f"CREATE INDEX ON zoned.{table.name} (id)"
+    yield table.insert("", "true")
+
+
 def listed(table: Builder) -> Iterator[str]:
     """So many files that the table's list rules them out."""
     yield from table.stored("", [f"id * 35 / {ROWS} = {n}" for n in range(35)], "bounds")
@@ -213,7 +234,7 @@ def changed(table: Builder) -> Iterator[str]:
     altered = ", ".join(wrong.get(column, column) for column in NAMES)
     doomed = "id % 11 = 0 OR id BETWEEN 600 AND 800 OR id < 3"
     yield from table.stored("", [], "sums")
-    yield f"ALTER FOREIGN TABLE {name} ADD doomed bool"
+    yield f"ALTER TABLE {name} ADD doomed bool"
     for half in ("id < 1300", "id >= 1300"):
         yield (
             f"INSERT INTO {name} ({names}, doomed)\n"
@@ -222,9 +243,10 @@ def changed(table: Builder) -> Iterator[str]:
             f"    SELECT {altered}, id, true FROM heap.{table.name} WHERE {half} AND ({doomed})\n"
             ") both_kinds ORDER BY place"
         )
+        yield f"SELECT FROM zoned_archive('{name}')"
     yield f"DELETE FROM {name} WHERE doomed"
     yield f"UPDATE {name} SET doomed = NULL WHERE id BETWEEN 1500 AND 1550"
-    yield f"ALTER FOREIGN TABLE {name} DROP doomed"
+    yield f"ALTER TABLE {name} DROP doomed"
 
 
 def archived(table: Builder) -> Iterator[str]:
@@ -237,6 +259,7 @@ def archived(table: Builder) -> Iterator[str]:
     maps = quote(json.dumps(MAPS["bounds"]))
     yield f"SELECT FROM zoned_archive('{name}_1', maps => {maps}, target => '{name}_history')"
     yield f"SELECT FROM zoned_archive('{name}_2', maps => {maps})"
+    yield f"UPDATE {name}_live SET few = few WHERE id % 9 = 0"
     branches = [f"SELECT {', '.join(NAMES)} FROM {name}_{part}" for part in ("live", "history")]
     yield f"CREATE VIEW {name} AS {' UNION ALL '.join(branches)}"
 
@@ -279,6 +302,8 @@ TABLES: dict[Callable[[Builder], Iterator[str]], float] = {
     united: 1,
     inherited: 1,
     stored: 2,
+    keyed: 4,
+    unarchived: 0.5,
     listed: 1,
     changed: 3,
     archived: 2,
@@ -298,4 +323,4 @@ def setup_statements(seed: int) -> Iterator[str]:
         yield from set_commands(lowered_thresholds(table.rng, 0.2))
         yield from build(table)
         yield "RESET ALL"
-    yield "SELECT zoned_verify(file) FROM pg_foreign_table, zoned_files(ftrelid)"
+    yield "SELECT zoned_verify(file) FROM zoned_tables, zoned_files(zoned_table)"
