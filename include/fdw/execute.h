@@ -16,7 +16,8 @@ typedef struct Execution Execution;
 /* The plan need not be the node's own, or last beyond the call. */
 extern Execution *execution_begin(ScanState *node, const ForeignScan *plan, int flags);
 
-/* Returns a virtual slot, or NULL at the end.  Allocates in the current context, and may reset it.
+/*
+ * Returns a virtual slot, or NULL at the end.  Allocates in the current context, and may reset it.
  */
 extern TupleTableSlot *execution_next(Execution *execution);
 

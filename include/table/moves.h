@@ -24,7 +24,8 @@ typedef enum Original
 	ORIGINAL_RECENT /* it has moved, but some snapshots are too old to see it */
 } Original;
 
-/* Asks that for each row of a finished writer's files, and marks the rows.  Returns those not gone.
+/*
+ * Asks that for each row of a finished writer's files, and marks the rows.  Returns those not gone.
  */
 extern uint64 settle_rows(ArchiveWriter *writer, List *files,
 						  Original (*ask)(void *arg, uint64 origin), void *arg);

@@ -3,7 +3,7 @@
  *	  The executor's callbacks for the Zoned Scan node, which reads a table that is USING zoned.
  *
  * It returns the archived rows and then the hot ones, which come from its child.  If it is to
- *return them in order, it merges the two.  plan/hot_rows.c plans it.
+ * return them in order, it merges the two.  plan/hot_rows.c plans it.
  */
 #include "postgres.h"
 

@@ -3,14 +3,14 @@
  *	  Paths and plans that return a table's hot rows along with its archived ones.
  *
  * We plan the scan of an archive just as that of a foreign table, and then make it a Zoned Scan
- *node. Its child is one of PostgreSQL's own paths for the hot rows:
+ * node.  Its child is one of PostgreSQL's own paths for the hot rows:
  *
  *   Zoned Scan -> an index scan, a bitmap scan or a sequential scan of the heap
  *
  * Each applies all of the table's quals to its own rows.  The child returns plain columns, from
- *which the node computes its outputs.  Under an ordered scan the child is sorted too, and under one
- *that aggregates it is a partial aggregation.  Every plan has both parts, even if one is empty now,
- *since a plan outlives the moving of rows.
+ * which the node computes its outputs.  Under an ordered scan the child is sorted too, and under
+ * one that aggregates it is a partial aggregation.  Every plan has both parts, even if one is empty
+ * now, since a plan outlives the moving of rows.
  */
 #include "postgres.h"
 
@@ -75,7 +75,8 @@ with_hot_path(Path *scan, Path *hot)
 	if (!path->parallel_safe && path->parallel_aware)
 		return NULL;
 
-	/* Neither estimate is ever below one row.  With parameters, the scan's is for the whole table.
+	/*
+	 * Neither estimate is ever below one row.  With parameters, the scan's is for the whole table.
 	 */
 	path->rows =
 		scan->param_info != NULL ? Max(scan->rows, hot_rows) : scan->rows + Max(hot_rows - 1, 0);

@@ -120,7 +120,8 @@ input_for(PlannerInfo *root, PathTarget *target)
 	return set_pathtarget_cost_width(root, input);
 }
 
-/* Aggregates the rows of one of a table's own paths.  "input" is NULL if that has what is needed.
+/*
+ * Aggregates the rows of one of a table's own paths.  "input" is NULL if that has what is needed.
  */
 static Path *
 aggregate_tuples(const Pushdown *pushdown, RelOptInfo *table, PathTarget *input, PathTarget *target,

@@ -14,13 +14,13 @@
  * rows that nobody has ever locked or marked, and ITEM_TOUCHED says which those are.
  *
  * ITEM_GONE has the rows that are deleted for all snapshots.  Old marks are folded into it, so that
- *a scan has few to read.
+ * a scan has few to read.
  *
  * ITEM_NEWCOMERS hides rows from the snapshots that do not see it: see table/convert.c.
  *
  * An item's number is that of its first row in the archive, or of its stretch's.  ITEM_TOUCHED and
  * ITEM_GONE are frozen, and their bits are only ever set.  Since items change in place, we copy
- *them while their page is locked.
+ * them while their page is locked.
  */
 #include "postgres.h"
 

@@ -4,7 +4,7 @@
  *
  * A table that is USING zoned keeps its items in its own TOAST relation.  That already follows the
  * table through TRUNCATE, SET TABLESPACE, DROP and pg_upgrade, and counts in its size.  Its rows
- *are
+ * are
  *
  *    chunk_id oid, chunk_seq integer, chunk_data bytea, UNIQUE (chunk_id, chunk_seq)
  *

@@ -4,7 +4,7 @@
  *
  * ANALYZE picks some of the heap's blocks, and scales what it finds there by their number.  So we
  * act as if each block held an equal share of the archived rows too.  Those would be far more than
- *a sample needs, so we offer only a part of the rows, the same part of hot and archived ones.
+ * a sample needs, so we offer only a part of the rows, the same part of hot and archived ones.
  *
  * That leaves two things for which there is no callback.  A heap without blocks is not sampled at
  * all, so we give it one.  And a parent divides its sample by its partitions' blocks, so to that

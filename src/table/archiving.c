@@ -3,8 +3,8 @@
  *	  Moves tables' hot rows to their archives.
  *
  * First we write the rows to new files, and make sure of those: they are verified, and must read
- *back as the rows that went in.  Only then do we lock the tables, and take the old rows out.  A
- *table that has no archive yet gets a new heap, from convert.c.  In any other we delete the rows.
+ * back as the rows that went in.  Only then do we lock the tables, and take the old rows out.  A
+ * table that has no archive yet gets a new heap, from convert.c.  In any other we delete the rows.
  */
 #include "postgres.h"
 

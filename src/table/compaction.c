@@ -3,8 +3,8 @@
  *	  Merges an archive's small files, and rewrites those with something to forget.
  *
  * That is rows which have been deleted, and columns which have been dropped.  The new files are
- *written from the values that are left, so no bound, set or footer keeps a trace of the others.  A
- *file is also rewritten if its maps or its order are not those that the table asks for now.
+ * written from the values that are left, so no bound, set or footer keeps a trace of the others.  A
+ * file is also rewritten if its maps or its order are not those that the table asks for now.
  *
  * Readers go on with the files that their snapshots see.
  */
@@ -48,7 +48,8 @@ typedef struct Merge
 	ArchiveWriter *writer;
 	List *new_files;
 
-	/* While its rows are settled: the old file that was asked about last, and what each has lost.
+	/*
+	 * While its rows are settled: the old file that was asked about last, and what each has lost.
 	 */
 	int latest;
 	RowSet ***deleted;

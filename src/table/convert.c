@@ -3,14 +3,13 @@
  *	  Gives a table its first archive, and a new heap.
  *
  * Deleting the archived rows from the old heap would take long, and would free no disk.  So we
- *leave that heap behind.  The new files are frozen, since every snapshot must find its rows in
- *them.  That is right for nearly all rows, and the others get special care:
+ * leave that heap behind.  The new files are frozen, since every snapshot must find its rows in
+ * them.  That is right for nearly all rows, and the others get special care:
  *
  * - A row that was inserted after we began is copied to the new heap.
- * - So is one that has been updated or deleted, with its history.  In the files it is marked as
- *gone.
+ * - So is one that has been updated or deleted, with its history.  In the files it is marked gone.
  * - A "newcomer" is in the files, but so young that some snapshots must not see it.  We hide it
- *from all that are older than this transaction, and give those a copy in the heap to judge by.
+ *   from all that are older than this transaction, and give those a copy in the heap to judge by.
  */
 #include "postgres.h"
 

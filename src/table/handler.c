@@ -3,9 +3,9 @@
  *	  The table access method "zoned".
  *
  * A table that is USING zoned is a heap with an archive.  Its "hot" rows lie in the heap, and we
- *pass each call about them on to heapam.  Its archived rows lie in zoned files, which its TOAST
- *relation holds, and have ctids beyond those of any heap.  The callbacks are in the files of this
- *folder:
+ * pass each call about them on to heapam.  Its archived rows lie in zoned files, which its TOAST
+ * relation holds, and have ctids beyond those of any heap.  The callbacks are in the files of this
+ * folder:
  *
  *   table_scan.c, sample_scan.c, analyze.c   read all rows, for commands that have no plan
  *   inserts.c, row_changes.c                 add, lock, update and delete rows

@@ -3,7 +3,7 @@
  *	  Builds the indexes of a table that is USING zoned.
  *
  * heapam does that for the hot rows, which are all that most indexes get.  For a unique one, we
- *then sort the keys of all rows, as a B-tree's build does, only to see that no two are equal.
+ * then sort the keys of all rows, as a B-tree's build does, only to see that no two are equal.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *	  Adds rows to a table that is USING zoned.
  *
  * They go to the heap, unless they are part of a bulk load.  The caller then makes their index
- *entries, which is where keys.c looks for an archived row with the same key.
+ * entries, which is where keys.c looks for an archived row with the same key.
  */
 #include "postgres.h"
 

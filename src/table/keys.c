@@ -3,15 +3,15 @@
  *	  Makes a table's unique keys hold for its archived rows, which its indexes lack.
  *
  * Queries find archived rows by a scan of their own.  But some code reads an index directly, to
- *find the row that has a key now: the check of a unique index, ON CONFLICT, and a subscription's
- *worker. Each first calls the table's access method.  We then put our own functions in front of
- *those of the table's indexes, which search the archive before they pass the call on.
+ * find the row that has a key now: the check of a unique index, ON CONFLICT, and a subscription's
+ * worker.  Each first calls the table's access method.  We then put our own functions in front of
+ * those of the table's indexes, which search the archive before they pass the call on.
  *
  * The archive comes first, since a row can go from there to the heap meanwhile, but not back.
  *
  * Where maps cannot find a key, the index holds every row instead.  That is so for an exclusion
  * constraint, and for a unique index on an expression or on an unusual type.  Queries pass over
- *those entries, or they would get the rows twice.
+ * those entries, or they would get the rows twice.
  */
 #include "postgres.h"
 
@@ -123,7 +123,8 @@ archive_has_key(Relation relation, Relation index, const Datum *values, const bo
 	return found;
 }
 
-/* As in a B-tree, there is no conflict if the new row itself is dead, as it may be during a build.
+/*
+ * As in a B-tree, there is no conflict if the new row itself is dead, as it may be during a build.
  */
 static bool
 insert_entry(Relation index, Datum *values, bool *nulls, ItemPointer tid, Relation relation,
@@ -200,7 +201,8 @@ next_entry(IndexScanDesc scan, ScanDirection direction)
 	return true;
 }
 
-/* An index keeps its routine for as long as it is open, and whoever is about to use one has it so.
+/*
+ * An index keeps its routine for as long as it is open, and whoever is about to use one has it so.
  */
 void
 watch_indexes(Relation relation)

@@ -4,11 +4,11 @@
  *
  * Such a row has no ctid until its file is finished, and is not decoded.  So the table must have no
  * index, trigger or publication, and the database no logical slot.  We hold back the first rows,
- *since a load that turns out to be small is better left in the heap.
+ * since a load that turns out to be small is better left in the heap.
  *
  * COPY, CREATE TABLE AS and rewrites tell the access method when they are done.  INSERT does not,
- *so we watch the executor.  A function that runs during a load may read the table, and must then
- *find the rows so far.  So a query that names the table ends its load.
+ * so we watch the executor.  A function that runs during a load may read the table, and must then
+ * find the rows so far.  So a query that names the table ends its load.
  */
 #include "postgres.h"
 

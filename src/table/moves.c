@@ -3,8 +3,8 @@
  *	  What archiving, compaction and restoring have in common.
  *
  * A move writes its new files while others go on using the table.  Then it locks out the writers,
- *finds out which of the rows they have changed meanwhile, and marks those as gone from the new
- *files.
+ * finds out which of the rows they have changed meanwhile, and marks those as gone from the new
+ * files.
  */
 #include "postgres.h"
 

@@ -3,8 +3,8 @@
  *	  Gives a table a new heap, in which each row keeps its history.
  *
  * Snapshots that were taken before will read the new heap too.  To those, rows that we inserted in
- *the usual way would be invisible.  So we fill the heap as CLUSTER does, with the ids of the
- *transactions that inserted and deleted each row.
+ * the usual way would be invisible.  So we fill the heap as CLUSTER does, with the ids of the
+ * transactions that inserted and deleted each row.
  */
 #include "postgres.h"
 

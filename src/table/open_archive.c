@@ -3,8 +3,8 @@
  *	  A table's archive, kept open for the callbacks that come a row at a time.
  *
  * To fetch a row by its ctid, or to look for a key, we must list the files and open one.  That
- *takes far longer than the lookup itself, so we keep a few archives open until the transaction
- *ends.
+ * takes far longer than the lookup itself, so we keep a few archives open until the transaction
+ * ends.
  *
  * Rows move only under a lock that keeps out all who change or lock them, and the mover invalidates
  * the table's relcache entry.  So for those, what we keep is current.  The only files that can come

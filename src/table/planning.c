@@ -3,9 +3,9 @@
  *	  Has the planner scan the archive of a table that is USING zoned.
  *
  * PostgreSQL takes such a table for a heap of just its hot rows, and makes the usual paths.  Those
- *that use an index would miss the archived rows.  So we move them all to a stand-in for the
- *relation, and give the relation our own paths, which have one of those as their child: see
- *plan/hot_rows.c.
+ * that use an index would miss the archived rows.  So we move them all to a stand-in for the
+ * relation, and give the relation our own paths, which have one of those as their child: see
+ * plan/hot_rows.c.
  *
  * A scan by ctid and TABLESAMPLE need nothing from us, since the access method gives them all rows.
  */

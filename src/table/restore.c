@@ -3,10 +3,10 @@
  *	  Makes a plain heap of a table that is USING zoned.
  *
  * No code of ours runs when a heap is read, so the heap must be right for old snapshots by itself.
- *Each archived row gets the id of the transaction that added it, and of the one that marked it or
- *removed its file.  Any snapshot then sees just the rows that it saw before.  That leaves snapshots
- *which are older than the archive's barrier, and could not read it at all.  We wait for those to
- *end, and have standbys cancel theirs.
+ * Each archived row gets the id of the transaction that added it, and of the one that marked it or
+ * removed its file.  Any snapshot then sees just the rows that it saw before.  That leaves
+ * snapshots which are older than the archive's barrier, and could not read it at all.  We wait for
+ * those to end, and have standbys cancel theirs.
  */
 #include "postgres.h"
 

@@ -4,12 +4,12 @@
  *
  * heapam does that for a hot row.  For an archived one we do what it would, with the items that
  * store/row_marks.c describes: lock the row's anchor, make sure that no one has deleted the row,
- *and insert a mark.  An updated row's new version is hot.  Whoever has waited for the update
- *follows the mark to it, and from there on heapam takes over.
+ * and insert a mark.  An updated row's new version is hot.  Whoever has waited for the update
+ * follows the mark to it, and from there on heapam takes over.
  *
  * An update must be decoded as one, and must hand KEY SHARE locks on to the new version.  heapam
- *does both if it has an old version to update.  So we insert a "ghost" of the archived row into the
- *heap, under a command id that no snapshot reaches, and have heapam update that.
+ * does both if it has an old version to update.  So we insert a "ghost" of the archived row into
+ * the heap, under a command id that no snapshot reaches, and have heapam update that.
  */
 #include "postgres.h"
 

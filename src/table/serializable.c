@@ -3,8 +3,8 @@
  *	  Tells PostgreSQL's SERIALIZABLE checks what has been read of an archive.
  *
  * As on a heap, a reader first takes a predicate lock and then looks for changes that it cannot
- *see. A writer first makes its mark and then looks for predicate locks.  So one of the two notices
- *the other.  The locks are those of the table and of the rows' ctids.
+ * see.  A writer first makes its mark and then looks for predicate locks.  So one of the two
+ * notices the other.  The locks are those of the table and of the rows' ctids.
  *
  * A move gives rows other ctids.  The mover promotes all locks to the table, and a reader whose
  * snapshot is older than the move does the same for its own.

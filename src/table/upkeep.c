@@ -3,7 +3,7 @@
  *	  VACUUM, CLUSTER and TRUNCATE of a table that is USING zoned.
  *
  * PostgreSQL vacuums and truncates the TOAST relation by itself, and with it the archive.  But when
- *it rewrites a table, it copies only the toasted values that rows point to.  So we copy the items.
+ * it rewrites a table, it copies only the toasted values that rows point to.  So we copy the items.
  */
 #include "postgres.h"
 
@@ -116,7 +116,8 @@ copy_for_cluster(Relation old, Relation new, Relation index, bool uses_sort, Tra
 	PG_END_TRY();
 }
 
-/* PostgreSQL would empty the TOAST relation only after it has built the indexes from the archive.
+/*
+ * PostgreSQL would empty the TOAST relation only after it has built the indexes from the archive.
  */
 static void
 truncate_in_place(Relation relation)

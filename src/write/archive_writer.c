@@ -4,8 +4,8 @@
  *
  * Writing a file and putting it in the table are separate steps.  So archiving and compaction can
  * write while others go on changing the rows, and need their lock only for the second step.  By
- *then some of the rows may have changed, and their "origins" say where those have gone in the new
- *files.
+ * then some of the rows may have changed, and their "origins" say where those have gone in the new
+ * files.
  */
 #include "postgres.h"
 
