@@ -55,7 +55,8 @@ bool
 is_remote_partition(Relation relation)
 {
 	const char *file =
-		RelationGetForm(relation)->relispartition
+		RelationGetForm(relation)->relispartition &&
+				RelationGetForm(relation)->relkind == RELKIND_FOREIGN_TABLE
 			? option_value(GetForeignTable(RelationGetRelid(relation))->options, "file")
 			: NULL;
 

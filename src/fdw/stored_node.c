@@ -200,7 +200,7 @@ publish_ctid(StoredNode *node, ItemPointerData tid)
 	TupleTableSlot *slot = node->base.ss.ss_ScanTupleSlot;
 
 	if (TTS_EMPTY(slot))
-		ExecStoreAllNullTuple(slot);
+		ExecStoreAllNullTuple(slot)->tts_tableOid = RelationGetRelid(relation_of(node));
 	slot->tts_tid = tid;
 }
 
