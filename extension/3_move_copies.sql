@@ -94,39 +94,17 @@ BEGIN
 END
 $$;
 
--- The command that creates a stored table for a heap's rows.
-CREATE FUNCTION _zoned.stored_table_command(old regclass, name text, columns text, maps jsonb, order_by text, unique_key text)
-RETURNS text LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('CREATE FOREIGN TABLE %s (%s) SERVER zoned %s', name, columns,
-                  'OPTIONS (' || string_agg(format('%I %L', option, value), ', ') || ')')
-    FROM (VALUES ('maps', maps::text), ('order_by', order_by), ('unique_key', unique_key),
-                 ('tablespace', (SELECT spcname FROM pg_class c JOIN pg_tablespace t ON t.oid = reltablespace
-                                 WHERE c.oid = old))) o(option, value)
-    WHERE value IS NOT NULL
-$$;
-
--- Creates an empty table that is to take another's place, under a name of its own for now.
-CREATE FUNCTION _zoned.create_copy(old regclass, how text, file text, maps jsonb, order_by text) RETURNS regclass
+-- Creates an empty table that is to take another's place, under a name of its own for now.  Without a
+-- file it is a heap.
+CREATE FUNCTION _zoned.create_copy(old regclass, file text) RETURNS regclass
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name text := format('%s.%I', (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = old),
                         _zoned.archive_name(old));
     columns text := (SELECT string_agg(bare || rest, ', ' ORDER BY number) FROM _zoned.columns(old));
-    command text;
+    command text := CASE WHEN file IS NULL THEN format('CREATE TABLE %s (%s) USING heap', name, columns)
+                         ELSE format('CREATE FOREIGN TABLE %s (%s) SERVER zoned OPTIONS (file %L)', name, columns, file) END;
 BEGIN
-    IF how = 'stored' THEN
-        command := _zoned.stored_table_command(old, name, columns, maps, order_by,
-                                               (SELECT string_agg(u.columns, '; ') FROM _zoned.unique_indexes(old) u));
-    ELSIF how = 'file' THEN
-        command := format('CREATE FOREIGN TABLE %s (%s) SERVER zoned OPTIONS (file %L)', name, columns, file);
-    ELSE
-        -- The heap goes where the storage is.
-        command := format('CREATE TABLE %s (%s) USING heap %s', name, columns,
-                          (SELECT 'TABLESPACE ' || quote_ident(spcname)
-                           FROM pg_depend JOIN pg_class c ON (c.tableoid, c.oid) = (classid, objid)
-                           JOIN pg_tablespace t ON t.oid = reltablespace
-                           WHERE refclassid = classid AND refobjid = old AND relkind = 'r' AND deptype = 'a'));
-    END IF;
     PERFORM _zoned.create_for(old, command, (SELECT bool_or(has_own_code) FROM _zoned.columns(old)));
     PERFORM _zoned.copy_owner(old, name);
 
@@ -141,47 +119,10 @@ BEGIN
 END
 $$;
 
--- Creates the target, or adds the columns that it lacks.  It outlives the checks and defaults of any
--- one source, so it takes none of them.
-CREATE FUNCTION _zoned.prepare_target(old regclass, target text, maps jsonb, order_by text) RETURNS regclass
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    columns text;
-    options text;
-BEGIN
-    IF to_regclass(target) IS NULL THEN
-        SELECT string_agg(bare, ', ' ORDER BY number) INTO columns FROM _zoned.columns(old);
-        EXECUTE _zoned.stored_table_command(old, target, columns, maps, order_by,
-            (SELECT string_agg(u.columns, '; ') FROM _zoned.unique_indexes(old) u WHERE is_global));
-        PERFORM _zoned.copy_rights(old, target);
-    END IF;
-    PERFORM _zoned.lock(target, true);
-
-    SELECT string_agg('ADD ' || bare, ', ' ORDER BY number) INTO columns FROM _zoned.columns(old)
-    WHERE name NOT IN (SELECT name FROM _zoned.columns(target));
-    IF columns IS NOT NULL THEN
-        PERFORM _zoned.as_owner(target, format('ALTER TABLE %s %s', target, columns));
-    END IF;
-
-    -- Compaction goes by the options.
-    SELECT string_agg(format('%I %L', option, value), ', ') INTO options
-    FROM (VALUES ('maps', maps::text), ('order_by', order_by)) o(option, value)
-    WHERE value IS NOT NULL AND option NOT IN (
-        SELECT option_name FROM pg_foreign_table, pg_options_to_table(ftoptions) WHERE ftrelid = target::regclass);
-    IF options IS NOT NULL THEN
-        EXECUTE format('ALTER FOREIGN TABLE %s OPTIONS (%s)', target, options);
-    END IF;
-    RETURN target;
-END
-$$;
-
 -- The commands that give a restored heap its indexes.  ATTACH would build the parent's too, but while
--- it has the parent locked.  The first key is taken for the primary one, if it can be.
+-- it has the parent locked.
 CREATE FUNCTION _zoned.index_commands(old regclass, heap regclass) RETURNS TABLE (command text, has_own_code boolean)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('ALTER TABLE %s ADD %s (%s)', heap, CASE WHEN n = 1 AND not_null THEN 'PRIMARY KEY' ELSE 'UNIQUE' END, columns), false
-    FROM _zoned.unique_keys(old) WITH ORDINALITY k(columns, not_null, n)
-    UNION ALL
     SELECT format('CREATE INDEX ON %s %s', heap,
                   substr(pg_get_indexdef(indexrelid), length(format('CREATE INDEX %I ON ONLY %s ', relname, inhparent::regclass)))),
            _zoned.names_own_code('pg_class', indexrelid, '{pg_type}')

@@ -85,18 +85,20 @@ BEGIN
 END
 $$;
 
--- The long step, during which only the old table's writers wait.  A rehearsal copies no rows.
-CREATE FUNCTION _zoned.copy(
-    old regclass, how text, place text, maps jsonb, order_by text, is_rehearsal boolean,
+-- _zoned.copy() for a file.
+CREATE FUNCTION _zoned.copy_to_file(
+    old regclass, file text, maps jsonb, order_by text, is_rehearsal boolean,
     OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint, OUT new regclass)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    is_unique boolean := CASE how WHEN 'target' THEN to_regclass(place) IS NULL ELSE true END;
+    query text := concat('TABLE ONLY ', old, ' ORDER BY ' || _zoned.order_by(order_by, old));
 BEGIN
-    -- The rehearsal's table would read a file that is there already.
-    IF how = 'file' AND is_rehearsal THEN
+    maps := coalesce(maps, _zoned.index_maps(old));
+
+    -- This comes first, since the rehearsal's table would read a file that is there already.
+    IF is_rehearsal THEN
         BEGIN
-            PERFORM _zoned.write_heap(place, 'SELECT 1', NULL, NULL, NULL, false, old);
+            PERFORM _zoned.write_heap(file, query || ' LIMIT 0', maps, NULL, NULL, false, old);
             RAISE SQLSTATE 'ZD001';
         EXCEPTION
             WHEN SQLSTATE 'ZD001' THEN
@@ -105,70 +107,45 @@ BEGIN
         END;
     END IF;
 
-    -- A target that has maps of its own keeps them.
-    IF maps IS NULL AND how <> 'heap' AND NOT EXISTS (
-        SELECT FROM pg_foreign_table, pg_options_to_table(ftoptions)
-        WHERE ftrelid = CASE how WHEN 'target' THEN to_regclass(place) END AND option_name = 'maps')
-    THEN
-        maps := _zoned.index_maps(old);
-    END IF;
-
-    IF how = 'target' THEN
-        new := _zoned.prepare_target(old, place, maps, order_by);
-    ELSE
-        new := _zoned.create_copy(old, how, place, maps, order_by);
-    END IF;
-
-    -- The file that zoned_write() then writes for it is recorded.
-    IF how = 'file' THEN
-        PERFORM _zoned.claim(new);
-    END IF;
-
-    IF is_rehearsal THEN
-        NULL;
-    ELSIF how = 'file' THEN
-        SELECT w.* INTO rows, bytes, map_bytes
-        FROM _zoned.write_heap(place, concat('TABLE ONLY ', old, ' ORDER BY ' || _zoned.order_by(order_by, old)), maps,
-                               NULL, NULL, false, old) w;
-        PERFORM _zoned.compare(old, new, place);
-    ELSIF how = 'heap' THEN
-        rows := _zoned.unload(old, new);
-        PERFORM _zoned.create_for(new, command, has_own_code) FROM _zoned.index_commands(old, new);
-        bytes := pg_total_relation_size(new);
-    ELSE
-        SELECT l.* INTO rows, bytes, map_bytes FROM _zoned.load(new, old, maps::text, order_by, is_unique) l;
-    END IF;
-
-    IF how <> 'target' THEN
-        PERFORM _zoned.copy_constraints(old, new, false);
-    END IF;
-    IF how <> 'heap' AND NOT is_rehearsal THEN
+    -- With the claim, the file that is then written for the table is recorded.
+    new := _zoned.create_copy(old, file);
+    PERFORM _zoned.claim(new);
+    IF NOT is_rehearsal THEN
+        SELECT w.* INTO rows, bytes, map_bytes FROM _zoned.write_heap(file, query, maps, NULL, NULL, false, old) w;
+        PERFORM _zoned.compare(old, new, file);
         PERFORM _zoned.advise(old, new);
     END IF;
+    PERFORM _zoned.copy_constraints(old, new, false);
 END
 $$;
 
--- Nothing can keep a storage out of these publications.
-CREATE FUNCTION _zoned.warn_of_publications(stored regclass) RETURNS void
+-- The long step, during which only the old table's writers wait.  A rehearsal copies no rows.
+CREATE FUNCTION _zoned.copy(
+    old regclass, how text, place text, maps jsonb, order_by text, is_rehearsal boolean,
+    OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint, OUT new regclass)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    found_one record;
 BEGIN
-    SELECT pubname, c.oid::regclass AS storage INTO found_one
-    FROM pg_depend JOIN pg_class c ON (c.tableoid, c.oid) = (classid, objid), pg_publication p
-    WHERE refclassid = classid AND refobjid = stored AND relkind = 'r' AND deptype = 'a'
-      AND (puballtables OR (p.oid, relnamespace) IN (SELECT pnpubid, pnnspid FROM pg_publication_namespace));
-    IF FOUND THEN
-        RAISE WARNING 'publication % includes the storage %', found_one.pubname, found_one.storage USING
-            DETAIL = 'Its changes are not sent, but a subscriber that lacks such a table cannot refresh.',
-            HINT = 'Create a table like it on each subscriber, or publish a list of tables.';
-    END IF;
+    CASE how
+    WHEN 'file' THEN
+        SELECT c.* INTO rows, bytes, map_bytes, new FROM _zoned.copy_to_file(old, place, maps, order_by, is_rehearsal) c;
+    WHEN 'target' THEN
+        new := _zoned.prepare_target(old, place);
+        SELECT f.* INTO rows, bytes, map_bytes FROM _zoned.fill_target(old, new, maps, order_by, is_rehearsal) f;
+    WHEN 'heap' THEN
+        new := _zoned.create_copy(old, NULL);
+        IF NOT is_rehearsal THEN
+            rows := _zoned.unload(old, new);
+            PERFORM _zoned.create_for(new, command, has_own_code) FROM _zoned.index_commands(old, new);
+            bytes := pg_total_relation_size(new);
+        END IF;
+        PERFORM _zoned.copy_constraints(old, new, false);
+    END CASE;
 END
 $$;
 
 -- "place" is the file or the target.  The settings make the text of a bound, and of a row, exact.
 CREATE FUNCTION _zoned.move(
-    old regclass, how text, place text, maps jsonb, order_by text,
+    old regclass, how text, place text, maps jsonb, order_by text, dry_run boolean,
     OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint, OUT new regclass)
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
@@ -180,12 +157,6 @@ DECLARE
     parent_mode text;
     ancestor regclass;
 BEGIN
-    IF old IS NULL THEN
-        RAISE null_value_not_allowed USING MESSAGE = 'partition must not be null';
-    END IF;
-    IF how IS NULL THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'file and target cannot be used together';
-    END IF;
     IF how = 'file' AND NOT (pg_has_role('pg_write_server_files', 'USAGE') AND pg_has_role('pg_read_server_files', 'USAGE')) THEN
         RAISE insufficient_privilege USING MESSAGE = 'permission denied to archive a partition',
             DETAIL = 'Only roles with privileges of both "pg_write_server_files" and "pg_read_server_files" may do this.';
@@ -199,13 +170,16 @@ BEGIN
     END IF;
 
     -- A rehearsal finds every other obstacle, such as a missing right, before the long part.
-    PERFORM _zoned.check_move(old, how);
+    PERFORM _zoned.check_move(old, how, place);
     BEGIN
         PERFORM _zoned.swap(old, c.new, how, patience)
         FROM _zoned.copy(old, how, place, maps, order_by, true) c;
         RAISE SQLSTATE 'ZD000';
     EXCEPTION WHEN SQLSTATE 'ZD000' THEN
     END;
+    IF dry_run THEN
+        RETURN;
+    END IF;
 
     -- At first only this partition's writers wait.  If one of them holds the parent, which the swap
     -- needs, we step back rather than have it fail, and start again with the parent locked too.
@@ -219,7 +193,7 @@ BEGIN
             IF how <> 'heap' THEN
                 EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', old, coalesce(parent_mode, 'SHARE ROW EXCLUSIVE'));
             END IF;
-            PERFORM _zoned.check_move(old, how);
+            PERFORM _zoned.check_move(old, how, place);
 
             SELECT c.* INTO rows, bytes, map_bytes, new FROM _zoned.copy(old, how, place, maps, order_by, false) c;
 
@@ -228,14 +202,13 @@ BEGIN
                 IF _zoned.swap_would_deadlock(old, new) THEN
                     RAISE deadlock_detected;
                 END IF;
-                PERFORM _zoned.check_move(old, how);
+                PERFORM _zoned.check_move(old, how, place);
                 EXIT WHEN _zoned.swap(old, new, how, coalesce(nullif(own_timeout, 0), patience));
                 IF own_timeout > 0 THEN
                     RAISE lock_not_available USING MESSAGE = 'canceling statement due to lock timeout';
                 END IF;
                 patience := patience + patience / 4;
             END LOOP;
-            PERFORM _zoned.warn_of_publications(new);
             RETURN;
         EXCEPTION WHEN deadlock_detected THEN
             IF parent_mode = 'ACCESS EXCLUSIVE' THEN
@@ -246,42 +219,57 @@ BEGIN
 END
 $$;
 
+-- The moves that keep the table: see src/commands/moves.c.
+
 CREATE FUNCTION _zoned.archive_in_place(
-    regclass, maps jsonb, order_by text, OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint)
+    regclass, maps jsonb, order_by text, dry_run boolean, OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint)
 AS 'MODULE_PATHNAME', 'zoned_archive_in_place' LANGUAGE C;
 
 CREATE FUNCTION _zoned.restore_in_place(regclass, OUT rows bigint, OUT bytes bigint)
 AS 'MODULE_PATHNAME', 'zoned_restore_in_place' LANGUAGE C;
 
+CREATE FUNCTION _zoned.set(regclass, maps jsonb, order_by text) RETURNS void
+AS 'MODULE_PATHNAME', 'zoned_set' LANGUAGE C;
+
 -- "target" has its schema by now.
 CREATE FUNCTION _zoned.archive(
-    partition regclass, file text, maps jsonb, order_by text, target text,
+    partition regclass, file text, maps jsonb, order_by text, target text, dry_run boolean,
     OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint, OUT heap regclass)
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT *, NULL::regclass FROM _zoned.archive_in_place(partition, maps, order_by) WHERE coalesce(file, target) IS NULL
-    UNION ALL
-    SELECT rows, bytes, map_bytes, CASE WHEN file IS NOT NULL THEN partition END
-    FROM _zoned.move(partition, CASE WHEN file IS NULL THEN 'target' WHEN target IS NULL THEN 'file' END,
-                     coalesce(file, target), maps, order_by)
-    WHERE coalesce(file, target) IS NOT NULL
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF partition IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'partition must not be null';
+    ELSIF file IS NOT NULL AND target IS NOT NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'file and target cannot be used together';
+    ELSIF file IS NULL AND target IS NULL THEN
+        SELECT a.* INTO rows, bytes, map_bytes FROM _zoned.archive_in_place(partition, maps, order_by, dry_run) a;
+    ELSE
+        SELECT m.rows, m.bytes, m.map_bytes, CASE WHEN file IS NOT NULL AND NOT dry_run THEN partition END
+        INTO rows, bytes, map_bytes, heap
+        FROM _zoned.move(partition, CASE WHEN file IS NULL THEN 'target' ELSE 'file' END, coalesce(file, target),
+                         maps, order_by, dry_run) m;
+    END IF;
+END
 $$;
 
 -- It has no search_path of its own, since the target is to be found along the caller's.  The names in
 -- its body are bound when it is created.
-CREATE OR REPLACE FUNCTION @extschema@.zoned_archive(
+CREATE FUNCTION @extschema@.zoned_archive(
     partition regclass, file text DEFAULT NULL, maps jsonb DEFAULT NULL, order_by text DEFAULT NULL,
-    target text DEFAULT NULL, OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint, OUT heap regclass)
+    target text DEFAULT NULL, dry_run boolean DEFAULT false,
+    OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint, OUT heap regclass)
 LANGUAGE sql
 BEGIN ATOMIC
-    SELECT * FROM _zoned.archive(partition, file, maps, order_by, _zoned.qualify(target));
+    SELECT * FROM _zoned.archive(partition, file, maps, order_by, _zoned.qualify(target), dry_run IS NOT FALSE);
 END;
 
 CREATE OR REPLACE FUNCTION @extschema@.zoned_restore(partition regclass, OUT rows bigint, OUT bytes bigint, OUT heap regclass)
-LANGUAGE sql
-BEGIN ATOMIC
-    SELECT rows, bytes, partition FROM _zoned.restore_in_place(partition)
-    WHERE NOT EXISTS (SELECT FROM pg_foreign_table WHERE ftrelid = partition)
-    UNION ALL
-    SELECT rows, bytes, new FROM _zoned.move(partition, 'heap', NULL, NULL, NULL)
-    WHERE EXISTS (SELECT FROM pg_foreign_table WHERE ftrelid = partition);
-END;
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF _zoned.kind(partition) = 'file' THEN
+        SELECT m.rows, m.bytes, m.new INTO rows, bytes, heap FROM _zoned.move(partition, 'heap', NULL, NULL, NULL, false) m;
+    ELSE
+        SELECT r.*, partition INTO rows, bytes, heap FROM _zoned.restore_in_place(partition) r;
+    END IF;
+END
+$$;

@@ -1,26 +1,28 @@
 
--- Looking after tables: zoned_tables, zoned_check(), zoned_compact() and zoned_claim().
+-- Looking after tables: zoned_tables, zoned_check(), zoned_set(), zoned_compact() and zoned_claim().
 
 CREATE FUNCTION _zoned.size(
     regclass, OUT rows bigint, OUT deleted_rows bigint, OUT files bigint, OUT bytes_in_database bigint, OUT bytes_outside bigint)
 AS 'MODULE_PATHNAME', 'zoned_table_size' LANGUAGE C STRICT STABLE;
 
+CREATE FUNCTION _zoned.check_no_policy(regclass) RETURNS void
+AS 'MODULE_PATHNAME', 'zoned_check_no_policy' LANGUAGE C STRICT STABLE;
+
 CREATE FUNCTION _zoned.check_table(regclass) RETURNS TABLE (file text, problem text)
 AS 'MODULE_PATHNAME', 'zoned_check_table' LANGUAGE C STRICT STABLE;
 
-CREATE FUNCTION _zoned.compact(
-    regclass, OUT files_before bigint, OUT files_after bigint, OUT rows_removed bigint, OUT bytes_freed bigint)
-AS 'MODULE_PATHNAME', 'zoned_compact_table' LANGUAGE C STRICT;
-
-CREATE FUNCTION _zoned.compact_archives(regclass)
+CREATE OR REPLACE FUNCTION @extschema@.zoned_compact(zoned_table regclass)
 RETURNS TABLE (member regclass, files_before bigint, files_after bigint, rows_removed bigint, bytes_freed bigint)
-AS 'MODULE_PATHNAME', 'zoned_compact_archives' LANGUAGE C STRICT;
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
 CREATE FUNCTION @extschema@.zoned_set(zoned_table regclass, maps jsonb DEFAULT NULL, order_by text DEFAULT NULL) RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE C;
 
 CREATE FUNCTION _zoned.needs_compaction(regclass) RETURNS boolean
-AS 'MODULE_PATHNAME', 'zoned_needs_compaction' LANGUAGE C STRICT;
+AS 'MODULE_PATHNAME', 'zoned_needs_compaction' LANGUAGE C STRICT STABLE;
+
+CREATE FUNCTION _zoned.hot_rows(regclass) RETURNS bigint
+AS 'MODULE_PATHNAME', 'zoned_hot_rows' LANGUAGE C STRICT STABLE;
 
 -- The zoned tables at or below a table.
 CREATE FUNCTION _zoned.tables_below(top regclass) RETURNS SETOF regclass
@@ -47,39 +49,40 @@ EXCEPTION WHEN OTHERS THEN
 END
 $$;
 
+CREATE FUNCTION _zoned.needs_compaction_or_null(zoned_table regclass) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN _zoned.needs_compaction(zoned_table);
+EXCEPTION WHEN OTHERS THEN
+    RETURN NULL;
+END
+$$;
+
 CREATE OR REPLACE VIEW @extschema@.zoned_tables AS
-SELECT oid::regclass AS zoned_table, _zoned.kind(oid) AS kind, size.*
+SELECT oid::regclass AS zoned_table, _zoned.kind(oid) AS kind, size.*,
+       CASE WHEN size.rows IS NOT NULL THEN _zoned.hot_rows(oid) END AS hot_rows,
+       _zoned.needs_compaction_or_null(oid) AS needs_compaction
 FROM pg_class, _zoned.size_or_null(oid) size
 WHERE _zoned.kind(oid) IS NOT NULL;
 GRANT SELECT ON @extschema@.zoned_tables TO PUBLIC;
 
 -- It is stable so that all its work shares a snapshot, in which no compaction moves a file.
 CREATE OR REPLACE FUNCTION @extschema@.zoned_check(zoned_table regclass) RETURNS TABLE (member regclass, file text, problem text)
-LANGUAGE sql STABLE STRICT
-BEGIN ATOMIC
-    SELECT member, found.* FROM _zoned.tables_below(zoned_table) member, _zoned.check_table(member) found;
-END;
+LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM _zoned.check_no_policy(zoned_table);
+    RETURN QUERY SELECT below, f.* FROM _zoned.tables_below(zoned_table) below, _zoned.check_table(below) f;
+END
+$$;
 
-CREATE OR REPLACE FUNCTION @extschema@.zoned_compact(zoned_table regclass)
-RETURNS TABLE (member regclass, files_before bigint, files_after bigint, rows_removed bigint, bytes_freed bigint)
-LANGUAGE sql STRICT
-BEGIN ATOMIC
-    SELECT * FROM _zoned.compact_archives(zoned_table)
-    WHERE NOT EXISTS (SELECT FROM pg_foreign_table WHERE ftrelid = zoned_table)
-    UNION ALL
-    SELECT member, outcome.*
-    FROM (SELECT member FROM _zoned.tables_below(zoned_table) member JOIN pg_foreign_table ON ftrelid = member
-          WHERE member = zoned_table OR _zoned.kind(member) = 'stored' OFFSET 0) stored,
-         _zoned.compact(member) outcome;
-END;
-
--- Of a parent's partitions, it takes those that have a storage or are writable.
+-- Of a parent's partitions, it takes those that are stored, have a record or are writable.
 CREATE OR REPLACE FUNCTION @extschema@.zoned_claim(zoned_table regclass) RETURNS void
 LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM _zoned.claim(member)
-    FROM _zoned.tables_below(zoned_table) member JOIN pg_foreign_table ON ftrelid = member
-    WHERE EXISTS (SELECT FROM pg_options_to_table(ftoptions) WHERE option_name = 'storage'
+    FROM _zoned.tables_below(zoned_table) member LEFT JOIN pg_foreign_table ON ftrelid = member
+    WHERE ftrelid IS NULL
+       OR EXISTS (SELECT FROM pg_options_to_table(ftoptions) WHERE option_name = 'storage'
                   OR CASE option_name WHEN 'writable' THEN option_value::boolean END);
 END
 $$;

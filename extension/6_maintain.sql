@@ -6,6 +6,13 @@ CREATE FUNCTION _zoned.offload_older(
     OUT rows bigint, OUT files bigint, OUT bytes bigint)
 AS 'MODULE_PATHNAME', 'zoned_offload_older' LANGUAGE C;
 
+CREATE FUNCTION _zoned.check_location(regclass, location text) RETURNS void
+AS 'MODULE_PATHNAME', 'zoned_check_location' LANGUAGE C STRICT;
+
+CREATE FUNCTION _zoned.compact(regclass)
+RETURNS TABLE (member regclass, files_before bigint, files_after bigint, rows_removed bigint, bytes_freed bigint)
+AS 'MODULE_PATHNAME', 'zoned_compact' LANGUAGE C STRICT;
+
 -- The column of a table that is partitioned by a range of time, or null if that is an expression.
 CREATE FUNCTION _zoned.time_column(parent regclass) RETURNS name
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -48,7 +55,8 @@ BEGIN
         SELECT relid
         FROM _zoned.partitions_older(parent, archive_after) WITH ORDINALITY o(old, n), pg_partition_tree(old)
         JOIN pg_class ON oid = relid
-        WHERE relkind = 'r' AND old NOT IN (SELECT _zoned.partitions_older(parent, drop_after))
+        WHERE relkind = 'r' AND (target IS NULL OR _zoned.kind(oid) IS NULL)
+          AND old NOT IN (SELECT _zoned.partitions_older(parent, drop_after))
         ORDER BY n;
     WHEN 'expire' THEN
         RETURN QUERY
@@ -64,13 +72,40 @@ BEGIN
               WHERE old NOT IN (SELECT _zoned.partitions_older(parent, drop_after))
               UNION ALL
               SELECT to_regclass(target) WHERE offload_after IS NOT NULL) m(member)
-        WHERE _zoned.kind(member) = 'stored';
+        WHERE _zoned.kind(member) = 'stored'
+           -- In a dry run, these are still heaps.
+           OR target IS NULL AND member IN (SELECT _zoned.due('archive', parent, archive_after, NULL, drop_after, NULL));
     END CASE;
 END
 $$;
 
--- Takes one step, unless it is a dry run.  Returns what to report, or null if there was nothing to do.
--- "name" is the member's, as the caller would write it.
+-- Is a query on a table true?  It is asked as the owner, to whom no policy then applies.
+CREATE FUNCTION _zoned.holds(member regclass, condition text) RETURNS boolean
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT _zoned.as_owner(member, 'SELECT WHERE ' || condition) > 0
+$$;
+
+-- A dry run takes the same steps and undoes them, but waits for no lock.
+CREATE FUNCTION _zoned.drop_partition(parent regclass, member regclass, dry_run boolean) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF dry_run THEN
+        SET LOCAL lock_timeout = 1;
+    END IF;
+    PERFORM _zoned.as_owner(parent, format('ALTER TABLE %s DETACH PARTITION %s', parent, member));
+    EXECUTE format('DROP %s TABLE %s', (SELECT 'FOREIGN' FROM pg_foreign_table WHERE ftrelid = member), member);
+    IF dry_run THEN
+        RAISE lock_not_available;
+    END IF;
+EXCEPTION WHEN lock_not_available THEN
+    IF NOT dry_run THEN
+        RAISE;
+    END IF;
+END
+$$;
+
+-- Takes one step, or in a dry run makes its checks.  Returns what to report, or null if there was nothing
+-- to do.  "name" is the member's, as the caller would write it.
 CREATE FUNCTION _zoned.step(
     phase text, parent regclass, member regclass, name text, archive_after interval, offload_after interval,
     drop_after interval, target text, location text, maps jsonb, order_by text, dry_run boolean)
@@ -78,47 +113,55 @@ RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET DateStyl
 DECLARE
     old_rows text := format('FROM %s WHERE %I < %L::timestamptz', member, coalesce(_zoned.time_column(parent), ''),
                             now() - drop_after);
-    is_needed boolean := true;
-    rows bigint;
+    is_heap boolean := _zoned.kind(member) IS NULL;
+    report text;
     done record;
 BEGIN
     IF member NOT IN (SELECT _zoned.due(phase, parent, archive_after, offload_after, drop_after, target)) THEN
-        is_needed := false;
-    ELSIF phase = 'compact' THEN
-        is_needed := _zoned.needs_compaction(member);
-    ELSIF phase = 'offload' THEN
-        -- A target has rows of all ages, so each of its files is judged by itself.
-        SELECT * INTO done FROM _zoned.offload_older(
-            member, location, CASE WHEN member = to_regclass(target) THEN _zoned.time_column(parent) END,
-            now() - offload_after, dry_run);
-        is_needed := done.files > 0;
-    ELSIF phase = 'expire' THEN
-        is_needed := _zoned.as_owner(member, format('SELECT %s LIMIT 1', old_rows)) > 0;
-    END IF;
-    IF NOT is_needed THEN
         RETURN NULL;
-    ELSIF dry_run THEN
-        RETURN format('would %s %s', CASE phase WHEN 'expire' THEN 'delete the old rows of' ELSE phase END, name);
     END IF;
 
     CASE phase
     WHEN 'drop' THEN
-        PERFORM _zoned.as_owner(parent, format('ALTER TABLE %s DETACH PARTITION %s', parent, member));
-        EXECUTE format('DROP %s TABLE %s', (SELECT 'FOREIGN' FROM pg_foreign_table WHERE ftrelid = member), member);
-        RETURN format('dropped %s', name);
+        PERFORM _zoned.drop_partition(parent, member, dry_run);
+        report := format('dropped %s', name);
     WHEN 'archive' THEN
-        SELECT a.rows INTO rows FROM _zoned.archive(member, NULL, maps, order_by, target) a;
-        RETURN format('archived %s: %s rows', name, rows);
+        IF NOT is_heap AND NOT _zoned.holds(member, format('_zoned.hot_rows(%L) > 0', member)) THEN
+            RETURN NULL;
+        END IF;
+        SELECT * INTO done FROM _zoned.archive(member, NULL, maps, order_by, target, dry_run);
+        report := format('archived %s: %s rows', name, done.rows);
     WHEN 'expire' THEN
-        rows := _zoned.as_owner(member, 'DELETE ' || old_rows);
-        RETURN format('deleted the old rows of %s: %s rows', name, rows);
+        IF NOT _zoned.holds(member, format('EXISTS (SELECT %s)', old_rows)) THEN
+            RETURN NULL;
+        ELSIF NOT dry_run THEN
+            report := format('deleted the old rows of %s: %s rows', name, _zoned.as_owner(member, 'DELETE ' || old_rows));
+        END IF;
     WHEN 'compact' THEN
-        SELECT * INTO done FROM _zoned.compact(member);
-        RETURN format('compacted %s: %s files to %s, without %s deleted rows', name, done.files_before, done.files_after,
-                      done.rows_removed);
+        IF NOT _zoned.holds(member, format('_zoned.needs_compaction(%L)', member)) THEN
+            RETURN NULL;
+        ELSIF NOT dry_run THEN
+            SELECT * INTO done FROM _zoned.compact(member);
+            report := format('compacted %s: %s files to %s, without %s deleted rows', name, done.files_before,
+                             done.files_after, done.rows_removed);
+        END IF;
     WHEN 'offload' THEN
-        RETURN format('offloaded %s: %s files, %s bytes', name, done.files, done.bytes);
+        PERFORM _zoned.check_location(member, location);
+        IF is_heap AND NOT dry_run THEN
+            RETURN NULL;
+        ELSIF NOT is_heap THEN
+            -- A target has rows of all ages, so each of its files is judged by itself.
+            SELECT * INTO done FROM _zoned.offload_older(
+                member, location, CASE WHEN member = to_regclass(target) THEN _zoned.time_column(parent) END,
+                now() - offload_after, dry_run);
+            IF done.files = 0 THEN
+                RETURN NULL;
+            END IF;
+            report := format('offloaded %s: %s files, %s bytes', name, done.files, done.bytes);
+        END IF;
     END CASE;
+    RETURN CASE WHEN dry_run THEN format('would %s %s', CASE phase WHEN 'expire' THEN 'delete the old rows of' ELSE phase END, name)
+                ELSE report END;
 END
 $$;
 
@@ -163,11 +206,14 @@ BEGIN
 
     FOREACH phase IN ARRAY ARRAY['drop', 'archive', 'expire', 'compact', 'offload'] LOOP
         FOREACH member IN ARRAY ARRAY(SELECT _zoned.due(phase, parent, archive_after, offload_after, drop_after, target)) LOOP
-            IF NOT dry_run THEN
+            -- A dry run may be part of a transaction, as long as that is READ COMMITTED.
+            IF NOT dry_run OR pg_catalog.current_setting('transaction_isolation') OPERATOR(pg_catalog.<>) 'read committed' THEN
                 COMMIT;
                 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+            END IF;
 
-                -- Two runs take turns, and each looks again once its turn has come.
+            -- Two runs take turns, and each looks again once its turn has come.
+            IF NOT dry_run THEN
                 PERFORM pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtext('zoned_maintain'), parent::pg_catalog.oid::integer);
             END IF;
             BEGIN

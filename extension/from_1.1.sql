@@ -10,3 +10,6 @@ BEGIN
                AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype));
 END
 $$;
+
+-- It has another argument now.
+DROP FUNCTION @extschema@.zoned_archive(regclass, text, jsonb, text, text);

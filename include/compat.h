@@ -105,6 +105,8 @@
 #define pathkey_is_descending(key) ((key)->pk_cmptype == COMPARE_GT)
 #define row_compare_strategy(expr) ((int) (expr)->cmptype)
 #define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation, false)
+#define begin_whole_index_scan(heap, index, snapshot)                                              \
+	index_beginscan(heap, index, snapshot, NULL, 0, 0)
 #define not_null_constraint_column(tuple) extractNotNullColumn(tuple)
 #define expand_virtual_columns(node, relation) expand_generated_columns_in_expr(node, relation, 1)
 #define without_grouping_nulls(root, node)                                                         \
@@ -116,6 +118,7 @@
 #define pathkey_is_descending(key) ((key)->pk_strategy == BTGreaterStrategyNumber)
 #define row_compare_strategy(expr) ((int) (expr)->rctype)
 #define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation)
+#define begin_whole_index_scan(heap, index, snapshot) index_beginscan(heap, index, snapshot, 0, 0)
 #define not_null_constraint_column(tuple) InvalidAttrNumber /* only domains have those */
 #define expand_virtual_columns(node, relation) (node)
 #define without_grouping_nulls(root, node) ((Node *) (node))

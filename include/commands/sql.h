@@ -27,14 +27,28 @@
  */
 extern ZonedFile *open_for_inspection(FunctionCallInfo fcinfo, OpenMode mode, Caller *caller);
 
-/* Opens a zoned table on which the caller has SELECT. */
+/* For whatever shows a table's values or counts. */
+extern void check_no_policy_applies(Oid table);
+
+/* Opens a zoned table of which the caller may see every row. */
 extern Relation open_readable_table(Oid table);
 
 /* Opens a table, which the caller must own, and which must be of the kind asked for. */
 extern Relation open_own_table(Oid table, LOCKMODE mode);
 extern Relation open_own_zoned_table(Oid table, LOCKMODE mode);
 extern Relation open_own_stored_table(Oid table, LOCKMODE mode);
+extern Relation open_own_file_table(Oid table, LOCKMODE mode);
 extern Relation open_own_heap(Oid table, LOCKMODE mode);
+
+/* Has it partitions or children, or could it have? */
+extern bool is_parent(Oid table);
+
+/*
+ * These return the OIDs of some of the tables at or below one, and keep DDL and other upkeep away
+ * from those.  The caller must own them.  The second fails for a table that is no parent either.
+ */
+extern List *lock_members(Oid top, bool (*is_wanted)(Oid table));
+extern List *lock_stored_members(Oid top);
 
 /* Fails with a message for users, if the table has been dropped. */
 extern Relation open_existing_table(Oid table, LOCKMODE mode);
@@ -48,7 +62,7 @@ extern Datum make_result(FunctionCallInfo fcinfo, Datum *values);
 /* Adds a row to the result, after InitMaterializedSRF().  "nulls" may be NULL if none is null. */
 extern void return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
 
-/* become_owner(), to run a command that names the table. */
+/* become_owner(), to run a command that names the table.  No policy hides a row from it. */
 extern Caller become_owner_for_sql(Relation relation);
 
 #endif

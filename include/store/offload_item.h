@@ -26,6 +26,9 @@ extern Offloaded *offload_item_read(const ItemScan *scan);
 /* NULL if the snapshot sees none for the file. */
 extern Offloaded *find_offloaded(const Storage *storage, Snapshot snapshot, int64 file);
 
+/* Has the storage kept all of these? */
+extern bool keeps_parts(const Offloaded *offloaded, Range parts);
+
 /* What the storage has kept of an offloaded file. */
 extern uint64 kept_bytes(const FileEntry *entry);
 

@@ -1,6 +1,6 @@
 /*
  * storage_shrink.h
- *	  Takes the bytes of offloaded files out of a storage.
+ *	  Takes the bytes of offloaded files out of an archive.
  */
 #ifndef ZONED_STORAGE_SHRINK_H
 #define ZONED_STORAGE_SHRINK_H
@@ -9,9 +9,8 @@
 #include "store/store.h"
 
 /*
- * Takes a list of StoredFile in the order of ids, each with its new "offloaded", and adds their
- * items.  No one else may be writing to the storage.  Returns false if the space is not free before
- * a VACUUM.
+ * Takes a list of StoredFile, each with its new "offloaded", and adds their items.  The table must
+ * be locked against other upkeep.  Returns false if the space is not free before a VACUUM.
  */
 extern bool storage_give_up_bytes(const Storage *storage, List *files);
 

@@ -5,9 +5,12 @@
 #ifndef ZONED_INDEX_BUILD_H
 #define ZONED_INDEX_BUILD_H
 
-#include "nodes/pg_list.h"
-#include "storage/buf.h"
-#include "utils/relcache.h"
+#include "nodes/execnodes.h"
+
+#include "catalog/table.h"
+
+/* Fails if two of the rows that the table's snapshot sees, hot or archived, have one key. */
+extern void check_unique(Table *table, Relation index, IndexInfo *info);
 
 /* Gives the rows of some new files their entries in the indexes that hold every row. */
 extern void index_new_files(Relation relation, List *files);

@@ -10,26 +10,29 @@
 #include "compat.h"
 
 #include "access/table.h"
+#include "catalog/index.h"
+#include "catalog/pg_am.h"
 #include "nodes/value.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/archives.h"
 #include "catalog/declaration.h"
 #include "catalog/owner.h"
 #include "change/row_checks.h"
-#include "change/unique.h"
 #include "commands/sql.h"
-#include "write/verify.h"
 #include "expr/attempt.h"
 #include "s3/url.h"
 #include "scan/row_reader.h"
 #include "store/location.h"
+#include "table/index_build.h"
+#include "write/verify.h"
 
+SQL_FUNCTION(zoned_check_no_policy);
 SQL_FUNCTION(zoned_check_table);
 SQL_FUNCTION(zoned_verify_table);
-SQL_FUNCTION(zoned_verify_keys);
 
 typedef struct Checkup
 {
@@ -40,6 +43,7 @@ typedef struct Checkup
 	/* What the present step is about, if anything. */
 	FileEntry *file;
 	const RowCheck *check;
+	Oid index;
 } Checkup;
 
 static void
@@ -63,11 +67,14 @@ test_constraint(void *arg)
 		table_of_breaking_rows(checkup->table->relation, check, checkup->table->snapshot);
 
 	table_set_files(table, checkup->table->files);
-	if (has_any_row(table))
-		ereport(ERROR, errcode(check->code),
-				check->constraint != NULL ? errmsg("some row breaks the constraint %s",
-												   quote_identifier(check->constraint))
-										  : errmsg("some row breaks the bound of the partition"));
+	if (!has_any_row(table))
+		return;
+	ereport(ERROR, errcode(check->code),
+			check->constraint != NULL
+				? errmsg("some row breaks the constraint %s", quote_identifier(check->constraint))
+			: check->code == ERRCODE_CHECK_VIOLATION
+				? errmsg("some row breaks the bound of the partition")
+				: errmsg_internal("%s", check->message));
 }
 
 /* This meets the nulls that NOT NULL forbids, and the values that a type or a domain refuses. */
@@ -85,12 +92,30 @@ read_all_values(void *arg)
 }
 
 static void
-test_keys(void *checkup)
+test_key(void *arg)
 {
-	const Table *table = ((Checkup *) checkup)->table;
+	const Checkup *checkup = arg;
+	Relation index = index_open(checkup->index, AccessShareLock);
+	Table *table = table_create(checkup->table->relation, checkup->table->snapshot);
 
-	if (table->schema->is_stored)
-		check_unique_keys(table->relation);
+	if (index->rd_index->indisunique && index->rd_index->indisvalid &&
+		index->rd_rel->relam == BTREE_AM_OID)
+		check_unique(table, index, BuildIndexInfo(index));
+	index_close(index, AccessShareLock);
+}
+
+/* A file table's scan tests NOT NULL by itself, and an archive's takes it on trust. */
+static List *
+all_checks(Relation relation)
+{
+	TupleDesc descriptor = RelationGetDescr(relation);
+	List *checks = checks_of_table(relation);
+
+	for (int i = 0; has_archive(relation) && i < descriptor->natts; i++)
+		if (!TupleDescAttr(descriptor, i)->attisdropped && is_known_not_null(descriptor, i))
+			checks =
+				lappend(checks, not_null_check(RelationGetRelid(relation), (AttrNumber) (i + 1)));
+	return checks;
 }
 
 /* A damaged file also makes the later steps fail, in the same words. */
@@ -142,13 +167,25 @@ take_all_steps(Checkup *checkup)
 		(void) take_step(checkup, verify_one_file);
 	}
 	checkup->file = NULL;
-	foreach(cell, checks_of_table(checkup->table->relation))
+	foreach(cell, all_checks(checkup->table->relation))
 	{
 		checkup->check = lfirst(cell);
 		(void) take_step(checkup, test_constraint);
 	}
 	(void) take_step(checkup, read_all_values);
-	(void) take_step(checkup, test_keys);
+	foreach(cell, RelationGetIndexList(checkup->table->relation))
+	{
+		checkup->index = lfirst_oid(cell);
+		(void) take_step(checkup, test_key);
+	}
+}
+
+/* A parent has policies of its own. */
+Datum
+zoned_check_no_policy(PG_FUNCTION_ARGS)
+{
+	check_no_policy_applies(PG_GETARG_OID(0));
+	PG_RETURN_VOID();
 }
 
 Datum
@@ -181,17 +218,6 @@ zoned_verify_table(PG_FUNCTION_ARGS)
 		verify_file(file_open(table_examine_file(table, i), OPEN_UNCACHED));
 	resume_as(caller);
 	table_end(table);
-	table_close(relation, NoLock);
-	PG_RETURN_VOID();
-}
-
-/* The SQL objects of version 1.1 name it, and a database has those until it is updated. */
-Datum
-zoned_verify_keys(PG_FUNCTION_ARGS)
-{
-	Relation relation = open_existing_table(PG_GETARG_OID(0), AccessShareLock);
-
-	test_keys(&(Checkup){fcinfo, table_create(relation, GetActiveSnapshot())});
 	table_close(relation, NoLock);
 	PG_RETURN_VOID();
 }

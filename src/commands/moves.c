@@ -9,7 +9,7 @@
 #include "compat.h"
 
 #include "access/table.h"
-#include "catalog/pg_inherits.h"
+#include "commands/seclabel.h"
 #include "funcapi.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
@@ -28,7 +28,7 @@
 
 SQL_FUNCTION(zoned_archive_in_place);
 SQL_FUNCTION(zoned_set);
-SQL_FUNCTION(zoned_compact_archives);
+SQL_FUNCTION(zoned_compact);
 SQL_FUNCTION(zoned_restore_in_place);
 
 static bool
@@ -37,44 +37,19 @@ has_rows_of_its_own(Oid table)
 	return get_rel_relkind(table) == RELKIND_RELATION || get_rel_relkind(table) == RELKIND_MATVIEW;
 }
 
-/* Returns the wanted ones at or below a table, and keeps DDL and other moves away from them. */
-static List *
-lock_members(FunctionCallInfo fcinfo, bool (*is_wanted)(Oid table))
+static Oid
+table_argument(FunctionCallInfo fcinfo)
 {
-	List *members = NIL;
-	Oid top;
-	ListCell *cell;
-
 	if (PG_ARGISNULL(0))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("the table must not be null"));
-	top = PG_GETARG_OID(0);
-	table_close(open_own_table(top, AccessShareLock), NoLock);
-	foreach(cell, find_all_inheritors(top, AccessShareLock, NULL))
-	{
-		if (!is_wanted(lfirst_oid(cell)))
-			continue;
-		table_close(open_own_table(lfirst_oid(cell), ShareUpdateExclusiveLock), NoLock);
-
-		/* It may have been restored while we waited. */
-		if (is_wanted(lfirst_oid(cell)))
-			members = lappend_oid(members, lfirst_oid(cell));
-	}
-	if (members == NIL && get_rel_relkind(top) != RELKIND_PARTITIONED_TABLE && !has_subclass(top))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				is_wanted == is_archive_table
-					? errmsg("\"%s\" is not a stored table", get_rel_name(top))
-					: errmsg("\"%s\" is not a heap table", get_rel_name(top)),
-				is_wanted == is_archive_table && has_rows_of_its_own(top)
-					? errhint("zoned_archive() makes it one.")
-					: 0);
-	return members;
+	return PG_GETARG_OID(0);
 }
 
 static List *
-lock_stored_members(FunctionCallInfo fcinfo, const char *command)
+lock_movable_members(FunctionCallInfo fcinfo, const char *command)
 {
-	List *members = lock_members(fcinfo, is_archive_table);
+	List *members = lock_stored_members(table_argument(fcinfo));
 	ListCell *cell;
 
 	foreach(cell, members)
@@ -89,7 +64,7 @@ lock_stored_members(FunctionCallInfo fcinfo, const char *command)
 
 /* Arguments 1 and 2 are "maps" and "order_by".  A null leaves one as it is. */
 static void
-set_tuning(FunctionCallInfo fcinfo, Relation relation)
+set_tuning(FunctionCallInfo fcinfo, Relation relation, bool is_dry)
 {
 	char *maps = PG_ARGISNULL(1)
 					 ? NULL
@@ -100,30 +75,38 @@ set_tuning(FunctionCallInfo fcinfo, Relation relation)
 	Caller caller = become_owner(relation);
 
 	check_tuning(relation, drops_maps ? NULL : maps, drops_order ? NULL : order_by);
-	if (maps != NULL)
+	if (maps != NULL && !is_dry)
 		set_label_option(RelationGetRelid(relation), "maps",
 						 drops_maps ? NULL : maps_to_text(parse_maps_text(maps)));
-	if (order_by != NULL)
+	if (order_by != NULL && !is_dry)
 		set_label_option(RelationGetRelid(relation), "order_by", drops_order ? NULL : order_by);
 	resume_as(caller);
 }
 
-/* _zoned.archive_in_place(table, maps, order_by) */
+/* _zoned.archive_in_place(table, maps, order_by, dry_run) */
 Datum
 zoned_archive_in_place(PG_FUNCTION_ARGS)
 {
-	List *members = lock_members(fcinfo, has_rows_of_its_own);
+	Oid top = table_argument(fcinfo);
+	List *members = lock_members(top, has_rows_of_its_own);
+	bool is_dry = PG_ARGISNULL(3) || PG_GETARG_BOOL(3);
 	ArchivingResult result;
 	ListCell *cell;
 
+	if (members == NIL && !is_parent(top))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a heap table", get_rel_name(top)),
+				errhint("Copy its rows to a table that is USING zoned."));
 	foreach(cell, members)
 	{
 		Relation relation = table_open(lfirst_oid(cell), NoLock);
 
 		check_may_archive(relation);
-		set_tuning(fcinfo, relation);
+		set_tuning(fcinfo, relation, is_dry);
 		table_close(relation, NoLock);
 	}
+	if (is_dry)
+		PG_RETURN_NULL();
 	result = archive_tables(members);
 	return make_result(fcinfo, (Datum[]){UInt64GetDatum(result.rows), UInt64GetDatum(result.bytes),
 										 UInt64GetDatum(result.map_bytes)});
@@ -135,20 +118,20 @@ zoned_set(PG_FUNCTION_ARGS)
 	ListCell *cell;
 
 	PreventCommandIfReadOnly("zoned_set()");
-	foreach(cell, lock_members(fcinfo, is_archive_table))
+	foreach(cell, lock_stored_members(table_argument(fcinfo)))
 	{
 		Relation relation = table_open(lfirst_oid(cell), NoLock);
 
-		set_tuning(fcinfo, relation);
+		set_tuning(fcinfo, relation, false);
 		table_close(relation, NoLock);
 	}
 	PG_RETURN_VOID();
 }
 
 Datum
-zoned_compact_archives(PG_FUNCTION_ARGS)
+zoned_compact(PG_FUNCTION_ARGS)
 {
-	List *members = lock_stored_members(fcinfo, "zoned_compact()");
+	List *members = lock_movable_members(fcinfo, "zoned_compact()");
 	const CompactionResult *results = compact_tables(members);
 
 	InitMaterializedSRF(fcinfo, 0);
@@ -163,17 +146,31 @@ zoned_compact_archives(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+/* A target has them, and a dump with them would need the extension. */
+static void
+drop_column_labels(Oid table)
+{
+	Relation relation = table_open(table, NoLock);
+
+	for (int number = 1; number <= RelationGetNumberOfAttributes(relation); number++)
+		SetSecurityLabel(&(ObjectAddress){RelationRelationId, table, number}, LABEL_PROVIDER, NULL);
+	table_close(relation, NoLock);
+}
+
 /* Returns the rows that were archived, and the size of the heaps with their indexes. */
 Datum
 zoned_restore_in_place(PG_FUNCTION_ARGS)
 {
-	List *members = lock_stored_members(fcinfo, "zoned_restore()");
+	List *members = lock_movable_members(fcinfo, "zoned_restore()");
 	uint64 rows = restore_tables(members);
 	int64 bytes = 0;
 	ListCell *cell;
 
 	foreach(cell, members)
+	{
+		drop_column_labels(lfirst_oid(cell));
 		bytes += DatumGetInt64(
 			DirectFunctionCall1(pg_total_relation_size, ObjectIdGetDatum(lfirst_oid(cell))));
+	}
 	return make_result(fcinfo, (Datum[]){UInt64GetDatum(rows), Int64GetDatum(bytes)});
 }

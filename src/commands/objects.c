@@ -25,6 +25,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "catalog/archives.h"
 #include "catalog/declaration.h"
 #include "catalog/table.h"
 #include "commands/objects.h"
@@ -43,7 +44,7 @@ typedef struct Object
 	char name[NAME_BYTES];
 	const FileEntry *file;
 	List *entries; /* of LedgerEntry */
-	List *users;   /* the OIDs of the storages that name it */
+	List *users;   /* the storage_identity() of each table that names it */
 } Object;
 
 static Object *
@@ -75,12 +76,15 @@ note_user(HTAB *objects, Oid table)
 	Relation relation = get_rel_persistence(table) != RELPERSISTENCE_TEMP
 							? try_table_open(table, AccessShareLock)
 							: NULL;
-	Storage *storage = relation != NULL ? table_storage(relation, NULL) : NULL;
+	Storage *storage;
 	ListCell *cell;
 
 	if (relation == NULL)
 		return;
-	foreach(cell, locations_in(storage, storage_whole_history(storage)))
+
+	/* It may have been restored while we waited. */
+	storage = has_zoned_files(table) ? table_storage(relation, NULL) : NULL;
+	foreach(cell, storage != NULL ? locations_in(storage, storage_whole_history(storage)) : NIL)
 	{
 		Object *object = find_object(objects, lfirst(cell));
 
@@ -115,9 +119,13 @@ survey_objects(List *files, const Storage *ledger)
 		if (object != NULL)
 			object->entries = lappend(object->entries, lfirst(cell));
 	}
+
+	/* Those of release 1.1 come first, since zoned_upgrade() may be moving their files. */
 	foreach(cell, all_zoned_tables())
 		if (is_stored_table(lfirst_oid(cell)))
 			note_user(objects, lfirst_oid(cell));
+	foreach(cell, all_archive_tables())
+		note_user(objects, lfirst_oid(cell));
 	return objects;
 }
 

@@ -3,8 +3,9 @@
  *	  zoned_offload() and zoned_recall(): move a stored table's bytes out of the database, and back.
  *
  * Neither changes a file's entry or its marks, so all rows stay as they are for every snapshot.
- * Files are uploaded while others read and write.  Only then do we lock a table's storage, to give
- * up the bytes.  For a parent we upload all partitions first, since those locks last until commit.
+ * Files are uploaded while others read and write.  Our lock keeps out only DDL and other upkeep, so
+ * no file can leave the table meanwhile.  For a parent we upload all partitions before any gives up
+ * its bytes, since the lock that this takes lasts until commit.
  */
 #include "postgres.h"
 
@@ -12,12 +13,10 @@
 
 #include "access/table.h"
 #include "access/xact.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "commands/tablecmds.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
@@ -34,7 +33,6 @@
 #include "s3/fetch.h"
 #include "s3/url.h"
 #include "store/file_list.h"
-#include "store/ledger.h"
 #include "store/location.h"
 #include "store/offload_item.h"
 #include "store/storage_shrink.h"
@@ -44,6 +42,7 @@
 
 SQL_FUNCTION(zoned_offload);
 SQL_FUNCTION(zoned_offload_older);
+SQL_FUNCTION(zoned_check_location);
 SQL_FUNCTION(zoned_recall);
 SQL_FUNCTION(zoned_drop_cache);
 
@@ -75,16 +74,11 @@ begin_move(Oid table, const char *command)
 static List *
 begin_moves(Oid top, const char *command)
 {
-	Relation relation = open_own_table(top, AccessShareLock);
-	bool is_parent = RelationGetForm(relation)->relkind == RELKIND_PARTITIONED_TABLE ||
-					 RelationGetForm(relation)->relhassubclass;
 	List *moves = NIL;
 	ListCell *cell;
 
-	table_close(relation, NoLock);
-	foreach(cell, find_all_inheritors(top, AccessShareLock, NULL))
-		if (!is_parent || is_stored_table(lfirst_oid(cell)))
-			moves = lappend(moves, begin_move(lfirst_oid(cell), command));
+	foreach(cell, lock_stored_members(top))
+		moves = lappend(moves, begin_move(lfirst_oid(cell), command));
 	return moves;
 }
 
@@ -165,49 +159,24 @@ upload_file(FileEntry *entry, const char *directory)
 	entry->stored = moved;
 }
 
-/* The owner is the one who will read them, so we learn early if it cannot. */
+/* The owner is the one who will read the files, so we learn early if it cannot. */
+static void
+check_mappings(const char *directory, Relation relation)
+{
+	if (!is_s3_url(directory))
+		return;
+	(void) place_find(directory, GetUserId());
+	(void) place_find(directory, RelationGetForm(relation)->relowner);
+}
+
 static void
 upload_files(const Move *move, const char *directory)
 {
 	ListCell *cell;
 
-	if (is_s3_url(directory))
-	{
-		(void) place_find(directory, GetUserId());
-		(void) place_find(directory, move->storage->owner);
-	}
+	check_mappings(directory, move->relation);
 	foreach(cell, move->files)
 		upload_file(lfirst(cell), directory);
-}
-
-static bool
-is_still_listed(const StoredFile *file)
-{
-	ItemScan scan;
-	bool found;
-
-	items_of_file(&scan, file->storage, SnapshotSelf, ITEM_ENTRY, file->id, 0, 0);
-	found = items_next(&scan);
-	items_end(&scan);
-	return found;
-}
-
-/* A merge or a DELETE may have done away with a file before we got our lock. */
-static void
-forget_removed_files(Move *move, bool has_uploaded)
-{
-	ListCell *cell;
-
-	foreach(cell, move->files)
-	{
-		const StoredFile *file = ((FileEntry *) lfirst(cell))->stored;
-
-		if (is_still_listed(file))
-			continue;
-		if (has_uploaded)
-			release_object(storage_identity(move->storage), file->offloaded->location);
-		move->files = foreach_delete_current(move->files, cell);
-	}
 }
 
 static void
@@ -216,9 +185,6 @@ give_up_bytes(Move *move)
 	List *files = NIL;
 	ListCell *cell;
 
-	if (move->files != NIL)
-		LockRelationOid(move->storage->oid, ExclusiveLock);
-	forget_removed_files(move, true);
 	foreach(cell, move->files)
 	{
 		const StoredFile *file = ((FileEntry *) lfirst(cell))->stored;
@@ -229,10 +195,9 @@ give_up_bytes(Move *move)
 	CommandCounterIncrement();
 	if (files != NIL && !storage_give_up_bytes(move->storage, files))
 		ereport(NOTICE,
-				errmsg("the space of %s is not free yet, because others are reading it",
+				errmsg("the space of %s is not free yet, because others are using it",
 					   move->storage->table),
-				errhint("VACUUM FULL on its storage \"%s\" will free it.",
-						get_rel_name(move->storage->oid)));
+				errhint("VACUUM will make it reusable, and VACUUM FULL will free it."));
 }
 
 Datum
@@ -322,6 +287,18 @@ zoned_offload_older(PG_FUNCTION_ARGS)
 	return make_result(fcinfo, values);
 }
 
+/* _zoned.check_location(table, location), for a dry run.  The table need not be a stored one yet.
+ */
+Datum
+zoned_check_location(PG_FUNCTION_ARGS)
+{
+	Relation relation = open_own_table(PG_GETARG_OID(0), AccessShareLock);
+
+	check_mappings(check_directory(text_argument(fcinfo, 1)), relation);
+	table_close(relation, NoLock);
+	PG_RETURN_VOID();
+}
+
 /* The parts are checked where they are to stay. */
 static void
 recall_file(FileEntry *entry)
@@ -352,7 +329,6 @@ recall_file(FileEntry *entry)
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
 }
 
-/* The lock keeps a DELETE from doing away with a file whose parts we are adding. */
 Datum
 zoned_recall(PG_FUNCTION_ARGS)
 {
@@ -367,9 +343,6 @@ zoned_recall(PG_FUNCTION_ARGS)
 		foreach(file, file_list_read(move->storage))
 			if (((FileEntry *) lfirst(file))->stored->offloaded != NULL)
 				move->files = lappend(move->files, lfirst(file));
-		if (move->files != NIL)
-			storage_lock(move->storage, STORAGE_MARKING, ExclusiveLock);
-		forget_removed_files(move, false);
 		foreach(file, move->files)
 			recall_file(lfirst(file));
 		CommandCounterIncrement();

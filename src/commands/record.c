@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/rel.h"
 
+#include "catalog/archives.h"
 #include "catalog/outside_files.h"
 #include "commands/objects.h"
 #include "commands/sql.h"
@@ -21,18 +22,6 @@ SQL_FUNCTION(zoned_claim_table);
 SQL_FUNCTION(zoned_forget);
 SQL_FUNCTION(zoned_has_one_file);
 
-static Relation
-open_own_file_table(Oid table, LOCKMODE mode)
-{
-	Relation relation = open_own_zoned_table(table, mode);
-
-	if (is_stored_table(table))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is not a file table", RelationGetRelationName(relation)),
-				errdetail("A stored table's files lie in the database."));
-	return relation;
-}
-
 /* The upgrade script calls it too.  A storage must not become part of the extension there. */
 Datum
 zoned_claim_table(PG_FUNCTION_ARGS)
@@ -41,9 +30,9 @@ zoned_claim_table(PG_FUNCTION_ARGS)
 	Relation relation;
 
 	PreventCommandIfReadOnly("zoned_claim()");
-	if (is_stored_table(PG_GETARG_OID(0)))
+	if (is_archive_table(PG_GETARG_OID(0)) || is_stored_table(PG_GETARG_OID(0)))
 	{
-		relation = open_own_stored_table(PG_GETARG_OID(0), ShareUpdateExclusiveLock);
+		relation = open_own_table(PG_GETARG_OID(0), ShareUpdateExclusiveLock);
 		claim_objects(relation);
 		table_close(relation, NoLock);
 		PG_RETURN_VOID();

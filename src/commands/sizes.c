@@ -2,12 +2,14 @@
  * sizes.c
  *	  zoned_files() and the view zoned_tables: what tables have, in counts and sizes.
  *
- * These need SELECT on the table, or the role pg_monitor.
+ * These need SELECT on the table, or the role pg_monitor, and are refused to those to whom a
+ * policy applies.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
+#include "access/heapam.h"
 #include "access/table.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_authid.h"
@@ -20,22 +22,34 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/archives.h"
 #include "catalog/declaration.h"
 #include "catalog/table.h"
 #include "commands/sql.h"
 #include "store/offload_item.h"
+#include "table/compaction.h"
 
 SQL_FUNCTION(zoned_files);
 SQL_FUNCTION(zoned_table_kind);
 SQL_FUNCTION(zoned_table_size);
+SQL_FUNCTION(zoned_hot_rows);
+SQL_FUNCTION(zoned_needs_compaction);
 
-static void
-check_may_count(Oid table)
+static Relation
+open_countable_table(Oid table)
 {
+	bool is_missing = false;
+	Relation relation;
+
+	/* The check comes first, so that the view does not wait for tables that it cannot show. */
 	if (!has_privs_of_role(GetUserId(), ROLE_PG_MONITOR) &&
-		pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		pg_class_aclcheck_ext(table, GetUserId(), ACL_SELECT, &is_missing) != ACLCHECK_OK &&
+		!is_missing)
 		aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(get_rel_relkind(table)),
 					   get_rel_name(table));
+	relation = open_existing_table(table, AccessShareLock);
+	check_no_policy_applies(table);
+	return relation;
 }
 
 static uint64
@@ -55,6 +69,7 @@ return_files(FunctionCallInfo fcinfo, Oid zoned_table)
 	Relation relation = table_open(zoned_table, NoLock);
 	Table *table = table_create(relation, GetActiveSnapshot());
 
+	check_no_policy_applies(zoned_table);
 	for (int i = 0; i < table_list_files(table); i++)
 	{
 		const FileEntry *file = table_examine_file(table, i);
@@ -71,13 +86,11 @@ return_files(FunctionCallInfo fcinfo, Oid zoned_table)
 Datum
 zoned_files(PG_FUNCTION_ARGS)
 {
-	Relation relation = open_existing_table(PG_GETARG_OID(0), AccessShareLock);
+	Relation relation = open_countable_table(PG_GETARG_OID(0));
 	Oid top = RelationGetRelid(relation);
 	ListCell *cell;
 
-	check_may_count(top);
-	if (!has_zoned_files(top) && RelationGetForm(relation)->relkind != RELKIND_PARTITIONED_TABLE &&
-		!RelationGetForm(relation)->relhassubclass)
+	if (!has_zoned_files(top) && !is_parent(top))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a zoned table", RelationGetRelationName(relation)));
 
@@ -110,10 +123,9 @@ zoned_table_size(PG_FUNCTION_ARGS)
 	uint64 rows;
 	Table *table;
 
-	check_may_count(PG_GETARG_OID(0));
 	if (!has_zoned_files(PG_GETARG_OID(0)))
 		PG_RETURN_NULL();
-	relation = open_existing_table(PG_GETARG_OID(0), AccessShareLock);
+	relation = open_countable_table(PG_GETARG_OID(0));
 	table = table_create(relation, GetActiveSnapshot());
 	rows = table_count_rows(table);
 	for (int i = 0; i < table_list_files(table); i++)
@@ -130,4 +142,42 @@ zoned_table_size(PG_FUNCTION_ARGS)
 	return make_result(fcinfo, (Datum[]){UInt64GetDatum(rows - deleted), UInt64GetDatum(deleted),
 										 Int64GetDatum(list_length(table->files)),
 										 UInt64GetDatum(inside), UInt64GetDatum(outside)});
+}
+
+static int64
+count_hot_rows(Relation relation)
+{
+	const TableAmRoutine *heap = GetHeapamTableAmRoutine();
+	TableScanDesc scan = heap->scan_begin(relation, GetActiveSnapshot(), 0, NULL, NULL,
+										  SO_TYPE_SEQSCAN | SO_ALLOW_STRAT | SO_ALLOW_PAGEMODE);
+	TupleTableSlot *slot = table_slot_create(relation, NULL);
+	int64 rows = 0;
+
+	for (; heap->scan_getnextslot(scan, ForwardScanDirection, slot); rows++)
+		CHECK_FOR_INTERRUPTS();
+	ExecDropSingleTupleTableSlot(slot);
+	heap->scan_end(scan);
+	return rows;
+}
+
+/* These two take longer than the other figures, so the view computes them only if they are wanted.
+ */
+Datum
+zoned_hot_rows(PG_FUNCTION_ARGS)
+{
+	Relation relation = open_countable_table(PG_GETARG_OID(0));
+	int64 rows = has_archive(relation) ? count_hot_rows(relation) : 0;
+
+	table_close(relation, NoLock);
+	PG_RETURN_INT64(rows);
+}
+
+Datum
+zoned_needs_compaction(PG_FUNCTION_ARGS)
+{
+	Relation relation = open_countable_table(PG_GETARG_OID(0));
+	bool result = has_archive(relation) && needs_compaction(relation);
+
+	table_close(relation, NoLock);
+	PG_RETURN_BOOL(result);
 }

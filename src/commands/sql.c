@@ -12,6 +12,7 @@
 #include "catalog/objectaddress.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
@@ -21,8 +22,10 @@
 #include "utils/partcache.h"
 #include "utils/regproc.h"
 #include "utils/rel.h"
+#include "utils/rls.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/archives.h"
 #include "catalog/declaration.h"
 #include "catalog/table.h"
 #include "commands/sql.h"
@@ -48,6 +51,9 @@ open_existing_table(Oid table, LOCKMODE mode)
 	if (relation == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("relation with OID %u does not exist", table));
+	if (RELATION_IS_OTHER_TEMP(relation))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot access temporary tables of other sessions"));
 	return relation;
 }
 
@@ -72,16 +78,83 @@ open_own_zoned_table(Oid table, LOCKMODE mode)
 	return relation;
 }
 
+/* Release 1.1 kept its stored tables as foreign tables, which can now only be read. */
+static void
+check_upgraded(Oid table)
+{
+	if (is_stored_table(table))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("\"%s\" is a stored table of an earlier release", get_rel_name(table)),
+				errhint("CALL zoned_upgrade() first."));
+}
+
+static _Noreturn void
+report_not_stored(Oid table)
+{
+	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("\"%s\" is not a stored table", get_rel_name(table)),
+			errhint("A stored table is USING zoned. zoned_archive() makes one of a heap."));
+}
+
 Relation
 open_own_stored_table(Oid table, LOCKMODE mode)
 {
 	Relation relation = open_own_table(table, mode);
 
-	if (!is_stored_table(table))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is not a stored table", RelationGetRelationName(relation)),
-				errhint("A stored table is a zoned table without the option \"file\"."));
+	check_upgraded(table);
+	if (!has_archive(relation))
+		report_not_stored(table);
 	return relation;
+}
+
+Relation
+open_own_file_table(Oid table, LOCKMODE mode)
+{
+	Relation relation = open_own_zoned_table(table, mode);
+
+	check_upgraded(table);
+	if (has_archive(relation))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a file table", RelationGetRelationName(relation)),
+				errdetail("A stored table's files lie in the database."));
+	return relation;
+}
+
+bool
+is_parent(Oid table)
+{
+	return get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE || has_subclass(table);
+}
+
+List *
+lock_members(Oid top, bool (*is_wanted)(Oid table))
+{
+	List *members = NIL;
+	ListCell *cell;
+
+	table_close(open_own_table(top, AccessShareLock), NoLock);
+	foreach(cell, find_all_inheritors(top, AccessShareLock, NULL))
+	{
+		check_upgraded(lfirst_oid(cell));
+		if (!is_wanted(lfirst_oid(cell)))
+			continue;
+		table_close(open_own_table(lfirst_oid(cell), ShareUpdateExclusiveLock), NoLock);
+
+		/* It may have been restored while we waited. */
+		if (is_wanted(lfirst_oid(cell)))
+			members = lappend_oid(members, lfirst_oid(cell));
+	}
+	return members;
+}
+
+List *
+lock_stored_members(Oid top)
+{
+	List *members = lock_members(top, is_archive_table);
+
+	if (members == NIL && !is_parent(top))
+		report_not_stored(top);
+	return members;
 }
 
 Relation
@@ -95,13 +168,25 @@ open_own_heap(Oid table, LOCKMODE mode)
 	return relation;
 }
 
+void
+check_no_policy_applies(Oid table)
+{
+	if (check_enable_rls(table, InvalidOid, true) == RLS_ENABLED)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("permission denied to look into table \"%s\"", get_rel_name(table)),
+			errdetail("Row-level security applies to you, and this would tell of all its rows."));
+}
+
 Relation
 open_readable_table(Oid table)
 {
 	Relation relation = open_existing_table(table, AccessShareLock);
 
 	if (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(relation));
+		aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(RelationGetForm(relation)->relkind),
+					   RelationGetRelationName(relation));
+	check_no_policy_applies(table);
 	if (!has_zoned_files(table))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a zoned table", RelationGetRelationName(relation)));
@@ -109,29 +194,28 @@ open_readable_table(Oid table)
 }
 
 static const Footer *
-with_present_names(const Footer *stored, const Schema *schema)
+with_present_names(const TableFile *file, const Schema *schema)
 {
+	const Footer *stored = file->footer;
 	Footer *footer = memcpy(palloc(sizeof(Footer)), stored, sizeof(Footer));
 
 	footer->columns = palloc(stored->n_columns * sizeof(StoredColumn *));
 	for (size_t i = 0; i < stored->n_columns; i++)
 	{
-		StoredColumn *column = footer->columns[i] = palloc(sizeof(StoredColumn));
+		footer->columns[i] =
+			memcpy(palloc(sizeof(StoredColumn)), stored->columns[i], sizeof(StoredColumn));
+		footer->columns[i]->name = DROPPED_COLUMN;
+	}
+	for (int i = 0; i < schema->count; i++)
+		if (file->bindings[i].stored != NOT_STORED)
+			footer->columns[file->bindings[i].stored]->name = name_to_file(schema->columns[i].name);
+	for (size_t i = own_columns(stored); i < stored->n_columns; i++)
+	{
+		const char *document = footer->columns[field_of_column(stored, i)->document]->name;
 
-		*column = *stored->columns[i];
-		column->name = DROPPED_COLUMN;
-		if (i >= own_columns(stored))
-		{
-			const char *document = footer->columns[field_of_column(stored, i)->document]->name;
-
-			if (strcmp(document, DROPPED_COLUMN) != 0)
-				column->name = name_to_file(field_column_name(stored, i, name_from_file(document)));
-			continue;
-		}
-		for (int k = 0; k < schema->count; k++)
-			if (schema->columns[k].name != NULL &&
-				strcmp(schema->columns[k].stored_name, stored->columns[i]->name) == 0)
-				column->name = name_to_file(schema->columns[k].name);
+		if (strcmp(document, DROPPED_COLUMN) != 0)
+			footer->columns[i]->name =
+				name_to_file(field_column_name(stored, i, name_from_file(document)));
 	}
 	return footer;
 }
@@ -166,7 +250,7 @@ open_stored_file(const char *name, OpenMode mode, Caller *caller)
 		{
 			ZonedFile *file = file_open(table_examine_file(table, i), mode);
 
-			file->footer = with_present_names(file->footer, table->schema);
+			file->footer = with_present_names(table_open_file(table, i), table->schema);
 			table_close(relation, NoLock);
 			return file;
 		}
@@ -213,6 +297,7 @@ become_owner_for_sql(Relation relation)
 {
 	Oid schema = RelationGetNamespace(relation);
 	Oid owner = RelationGetForm(relation)->relowner;
+	Caller caller;
 
 	if (!role_may_use_schema(owner, schema))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -220,7 +305,12 @@ become_owner_for_sql(Relation relation)
 					   get_namespace_name(schema), RelationGetRelationName(relation)),
 				errdetail("Commands that can run a table's own code are run as its owner."),
 				errhint("Grant USAGE on the schema to %s.", GetUserNameFromId(owner, false)));
-	return become_owner(relation);
+	caller = become_owner(relation);
+
+	/* Upkeep sees every row, as the checks of a foreign key do. */
+	SetUserIdAndSecContext(owner,
+						   caller.security | SECURITY_RESTRICTED_OPERATION | SECURITY_NOFORCE_RLS);
+	return caller;
 }
 
 Datum

@@ -132,6 +132,25 @@ find_offloaded(const Storage *storage, Snapshot snapshot, int64 file)
 	return latest;
 }
 
+bool
+keeps_parts(const Offloaded *offloaded, Range parts)
+{
+	int low = 0;
+	int high = offloaded->nkept;
+
+	while (low < high)
+	{
+		int middle = low + (high - low) / 2;
+
+		if (offloaded->kept[middle].end > parts.start)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low < offloaded->nkept && offloaded->kept[low].start <= parts.start &&
+		   parts.end <= offloaded->kept[low].end;
+}
+
 uint64
 kept_bytes(const FileEntry *entry)
 {

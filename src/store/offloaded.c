@@ -17,7 +17,7 @@
 #include "store/bucket.h"
 #include "store/database.h"
 #include "store/location.h"
-#include "store/storage.h"
+#include "store/offload_item.h"
 
 typedef struct OpenFile
 {
@@ -100,24 +100,10 @@ offloaded_close(StoreFile *base)
 static bool
 is_inside(const StoredFile *file, uint64 offset, uint64 len)
 {
-	const Offloaded *offloaded = file->offloaded;
 	uint64 end = Min(offset + len, file->footer_offset);
-	int low = 0;
-	int high = offloaded->nkept;
 
-	if (offset >= end)
-		return true;
-	while (low < high)
-	{
-		int middle = low + (high - low) / 2;
-
-		if (offloaded->kept[middle].end > offset / PART_BYTES)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low < offloaded->nkept && offloaded->kept[low].start <= offset / PART_BYTES &&
-		   (end - 1) / PART_BYTES < offloaded->kept[low].end;
+	return offset >= end ||
+		   keeps_parts(file->offloaded, (Range){offset / PART_BYTES, (end - 1) / PART_BYTES + 1});
 }
 
 static bool

@@ -1,10 +1,10 @@
 /*
  * storage_shrink.c
- *	  Takes the bytes of offloaded files out of a storage.
+ *	  Takes the bytes of offloaded files out of an archive.
  *
  * Deleting their parts would free no disk, since the parts that stay are spread among them.  So if
- * we can have the storage to ourselves, we copy what stays to a new heap, as VACUUM FULL would.
- * That is little, and the old heap goes at commit.
+ * we can have the table to ourselves, we copy what stays to a new file, as VACUUM FULL of the TOAST
+ * relation would.  That is little, and the old file goes at commit.  The heap is not touched.
  *
  * Every row that is copied keeps its transactions, so old snapshots see what they saw.  But they no
  * longer find the parts.  So we freeze the items that say where those have gone.  The bytes are the
@@ -20,19 +20,20 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "commands/cluster.h"
-#include "commands/tablecmds.h"
 #include "miscadmin.h"
+#include "storage/bufmgr.h"
 #include "storage/latch.h"
 #include "storage/lmgr.h"
-#include "storage/predicate.h"
 #include "storage/procarray.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/wait_event.h"
 
 #include "store/offload_item.h"
+#include "store/patch.h"
 #include "store/storage_shrink.h"
 #include "store/storage_writer.h"
+#include "store/toast_keys.h"
 
 /* We do not queue for the lock, since new readers would have to wait behind us. */
 #define LOCK_ATTEMPTS 100
@@ -40,10 +41,11 @@
 
 typedef struct Rewriting
 {
-	const Storage *storage;
-	Snapshot history;
-	RewriteState state;
+	Relation old;
 	List *offloaded; /* of StoredFile, by id */
+	TransactionId horizon;
+	TransactionId unseen; /* the latest whose deletions we have made final */
+	RewriteState state;
 } Rewriting;
 
 static bool
@@ -51,7 +53,7 @@ lock_out_readers(const Storage *storage)
 {
 	for (int i = 0; i < LOCK_ATTEMPTS; i++)
 	{
-		if (ConditionalLockRelationOid(storage->oid, AccessExclusiveLock))
+		if (ConditionalLockRelationOid(storage->archive_of, AccessExclusiveLock))
 			return true;
 		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LOCK_PAUSE_MS,
 						 PG_WAIT_EXTENSION);
@@ -62,90 +64,99 @@ lock_out_readers(const Storage *storage)
 }
 
 static int
-compare_id(const void *id, const void *cell)
+compare_files(const void *a, const void *b)
 {
-	int64 other = ((StoredFile *) lfirst((const ListCell *) cell))->id;
+	int64 x = ((StoredFile *) lfirst((const ListCell *) a))->id;
+	int64 y = ((StoredFile *) lfirst((const ListCell *) b))->id;
 
-	return (*(const int64 *) id > other) - (*(const int64 *) id < other);
+	return (x > y) - (x < y);
 }
 
-/* NULL unless the file is one of those being offloaded. */
-static const Offloaded *
-new_place_of(const Rewriting *rewriting, int64 id)
+/* Is it a part that is to lie only outside, or the item of an earlier offload of such a file? */
+static bool
+is_given_up(const Rewriting *rewriting, IndexScanDesc scan)
 {
-	const ListCell *cell = bsearch(&id, rewriting->offloaded->elements,
-								   list_length(rewriting->offloaded), sizeof(ListCell), compare_id);
+	Datum key[2];
+	StorageItem item;
+	const ListCell *cell;
 
-	return cell != NULL ? ((StoredFile *) lfirst(cell))->offloaded : NULL;
+	index_deform_tuple(scan->xs_itup, scan->xs_itupdesc, key, (bool[2]){0});
+	if (!item_of_toast_key(make_toast_key(DatumGetObjectId(key[0]), DatumGetInt32(key[1])),
+						   &item) ||
+		(item.kind != ITEM_PART && item.kind != ITEM_COPY))
+		return false;
+	cell = bsearch(&(ListCell){&(StoredFile){.id = item.file}}, rewriting->offloaded->elements,
+				   list_length(rewriting->offloaded), sizeof(ListCell), compare_files);
+	return cell != NULL &&
+		   (item.kind == ITEM_COPY || !keeps_parts(((StoredFile *) lfirst(cell))->offloaded,
+												   (Range){item.number, item.number + 1}));
 }
 
 static void
-copy_item(const Rewriting *rewriting, const ItemScan *scan)
+copy_row(Rewriting *rewriting, BufferHeapTupleTableSlot *slot)
 {
-	HeapTuple copy = heap_copytuple(scan->tuple);
+	HeapTuple row = slot->base.tuple;
+	TransactionId deleter = InvalidTransactionId;
+	HTSV_Result state;
 
-	rewrite_heap_tuple(rewriting->state, scan->tuple, copy);
-	heap_freetuple(copy);
+	LockBuffer(slot->buffer, BUFFER_LOCK_SHARE);
+	state = HeapTupleSatisfiesVacuum(row, rewriting->horizon, slot->buffer);
+	if (state == HEAPTUPLE_DEAD && !HeapTupleHeaderXminInvalid(row->t_data))
+		deleter = HeapTupleHeaderGetUpdateXid(row->t_data);
+	LockBuffer(slot->buffer, BUFFER_LOCK_UNLOCK);
+
+	if (TransactionIdFollows(deleter, rewriting->unseen))
+		rewriting->unseen = deleter;
+	if (state != HEAPTUPLE_DEAD)
+	{
+		HeapTuple copy = heap_copytuple(row);
+
+		rewrite_heap_tuple(rewriting->state, row, copy);
+		heap_freetuple(copy);
+	}
 }
 
+/* The key tells which rows stay, so we read no page of the others.  Hot rows' values stay too. */
 static void
-copy_parts(const Rewriting *rewriting, int64 file, Range parts)
+copy_rows(Rewriting *rewriting)
 {
-	ItemScan scan;
+	Relation index = index_open(primary_key_index(rewriting->old), AccessExclusiveLock);
+	TupleTableSlot *slot = table_slot_create(rewriting->old, NULL);
+	IndexScanDesc scan = begin_whole_index_scan(rewriting->old, index, SnapshotAny);
 
-	items_of_file(&scan, rewriting->storage, rewriting->history, ITEM_PART, file,
-				  (int64) parts.start, (int64) parts.end - 1);
-	while (items_next(&scan))
-		copy_item(rewriting, &scan);
-	items_end(&scan);
+	scan->xs_want_itup = true;
+	index_rescan(scan, NULL, 0, NULL, 0);
+	while (index_getnext_tid(scan, ForwardScanDirection) != NULL)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!is_given_up(rewriting, scan) && index_fetch_heap(scan, slot))
+			copy_row(rewriting, (BufferHeapTupleTableSlot *) slot);
+	}
+	index_endscan(scan);
+	ExecDropSingleTupleTableSlot(slot);
+	index_close(index, NoLock);
 }
 
 /*
- * Each file has a footer, and one that was recalled may still have the item of an earlier offload.
+ * It freezes no row, so the relation keeps its oldest transactions.  A standby may have snapshots
+ * that need the dead rows which we leave behind, and must cancel those as it would for a VACUUM.
  */
 static void
-copy_items(const Rewriting *rewriting)
+rewrite_storage(const Storage *storage, List *files)
 {
-	int64 latest = PG_INT64_MIN;
-	ItemScan scan;
-
-	items_of_kinds(&scan, rewriting->storage, rewriting->history, ITEM_BARRIER, ITEM_PART - 1);
-	while (items_next(&scan))
-	{
-		const Offloaded *offloaded = new_place_of(rewriting, scan.item.file);
-
-		if (scan.item.kind != ITEM_COPY || offloaded == NULL)
-			copy_item(rewriting, &scan);
-		if (scan.item.kind != ITEM_FOOTER || scan.item.file == latest)
-			continue;
-		latest = scan.item.file;
-		if (offloaded == NULL)
-			copy_parts(rewriting, latest, (Range){0, PG_INT64_MAX});
-		for (int i = 0; offloaded != NULL && i < offloaded->nkept; i++)
-			copy_parts(rewriting, latest, offloaded->kept[i]);
-	}
-	items_end(&scan);
-}
-
-/* It freezes no row, so the heap keeps its oldest transactions. */
-static void
-rewrite_storage(const Storage *storage, List *offloaded)
-{
-	Relation old = storage_open(storage, NoLock);
+	Relation old = storage_open(storage, AccessExclusiveLock);
 	FormData_pg_class form = *RelationGetForm(old);
 	Oid new_oid = make_new_heap(storage->oid, form.reltablespace, form.relam, form.relpersistence,
 								AccessExclusiveLock);
 	Relation new = table_open(new_oid, AccessExclusiveLock);
-	Rewriting rewriting = {storage, storage_whole_history(storage), .offloaded = offloaded};
+	Rewriting rewriting = {old, list_copy(files), GetOldestNonRemovableTransactionId(old)};
 
-	CheckTableNotInUse(old, "zoned_offload()");
-	if (OidIsValid(form.reltoastrelid))
-		LockRelationOid(form.reltoastrelid, AccessExclusiveLock);
-	TransferPredicateLocksToHeapRelation(old);
-	rewriting.state = begin_heap_rewrite(old, new, GetOldestNonRemovableTransactionId(old),
-										 form.relfrozenxid, form.relminmxid);
-	copy_items(&rewriting);
+	qsort(rewriting.offloaded->elements, list_length(files), sizeof(ListCell), compare_files);
+	rewriting.state =
+		begin_heap_rewrite(old, new, rewriting.horizon, form.relfrozenxid, form.relminmxid);
+	copy_rows(&rewriting);
 	end_heap_rewrite(rewriting.state);
+	cancel_standby_snapshots(old, rewriting.unseen);
 	table_close(new, NoLock);
 	table_close(old, NoLock);
 	finish_heap_swap(storage->oid, new_oid, false, false, false, true, form.relfrozenxid,

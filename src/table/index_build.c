@@ -115,7 +115,7 @@ sort_key(Relation index, ItemPointer tid, Datum *values, bool *nulls, bool is_al
 }
 
 /* The sort raises the error, in the words of a B-tree's build. */
-static void
+void
 check_unique(Table *table, Relation index, IndexInfo *info)
 {
 	Tuplesortstate *sort =

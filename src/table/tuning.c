@@ -181,13 +181,18 @@ check_tuning(Relation relation, const char *maps, const char *order_by)
 static void
 check_label(const ObjectAddress *object, const char *label)
 {
-	List *options = label != NULL ? parse_label(label) : NIL;
+	List *options;
 	Relation relation;
 
-	if (object->classId != RelationRelationId || object->objectSubId != 0 ||
+	if (object->classId != RelationRelationId ||
 		!RELKIND_HAS_TABLE_AM(get_rel_relkind(object->objectId)))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("only tables and materialized views can have a label of zoned_fdw"));
+
+	/* A column's label is no tuning: see extension/4_target.sql. */
+	if (label == NULL || object->objectSubId != 0)
+		return;
+	options = parse_label(label);
 	relation = table_open(object->objectId, AccessShareLock);
 	check_tuning(relation, option_value(options, "maps"), option_value(options, "order_by"));
 	table_close(relation, NoLock);
