@@ -26,7 +26,14 @@ extern void hot_rows_init(const CustomScanMethods *methods);
  */
 extern Path *with_hot_rows(PlannerInfo *root, Path *scan);
 
+/* The same for an ordered scan.  "limit" is NULL, or a bigint beyond which no row will be fetched.
+ */
+extern Path *with_ordered_hot_rows(PlannerInfo *root, Path *scan, Node *limit);
+
 /* The same, with a given path for the hot rows.  If the scan aggregates, that must too. */
 extern Path *with_hot_path(Path *scan, Path *hot);
+
+/* Undoes those, and returns the scan of the files.  For any other path it returns NULL. */
+extern Path *split_hot_path(Path *path, Path **hot);
 
 #endif

@@ -36,7 +36,9 @@ static Plan *
 make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
 		  List *children)
 {
-	ForeignPath of_files = {.path = path->path, .fdw_private = path->custom_private};
+	ForeignPath of_files = {.path = path->path,
+							.fdw_private =
+								linitial_node(ForeignPath, path->custom_private)->fdw_private};
 	ForeignScan *scan = plan_create(root, rel, InvalidOid, &of_files, tlist, clauses, NULL);
 	const Path *hot = linitial(path->custom_paths);
 	CustomScan *node = makeNode(CustomScan);
@@ -60,10 +62,21 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, Lis
 	return &node->scan.plan;
 }
 
+static const CustomPathMethods path_methods = {"Zoned Scan", make_plan};
+
+Path *
+split_hot_path(Path *path, Path **hot)
+{
+	const CustomPath *custom = (CustomPath *) path;
+	bool has_both = IsA(path, CustomPath) && custom->methods == &path_methods;
+
+	*hot = has_both ? linitial(custom->custom_paths) : NULL;
+	return has_both ? linitial(custom->custom_private) : IsA(path, ForeignPath) ? path : NULL;
+}
+
 Path *
 with_hot_path(Path *scan, Path *hot)
 {
-	static const CustomPathMethods methods = {"Zoned Scan", make_plan};
 	double hot_rows = hot->rows * estimate_of(scan->parent)->hot_share;
 	CustomPath *custom = makeNode(CustomPath);
 	Path *path = &custom->path;
@@ -85,8 +98,8 @@ with_hot_path(Path *scan, Path *hot)
 	copy_disabled_nodes(path, hot);
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	custom->custom_paths = list_make1(hot);
-	custom->custom_private = castNode(ForeignPath, scan)->fdw_private;
-	custom->methods = &methods;
+	custom->custom_private = list_make1(scan);
+	custom->methods = &path_methods;
 	return path;
 }
 
@@ -109,19 +122,35 @@ choose_hot_path(PlannerInfo *root, const RelOptInfo *hot, const Path *scan)
 	return best;
 }
 
-/* An ordered scan is planned only if its first rows are wanted. */
+/* A Limit node tells the Sort below it to keep only the best rows.  Ours cannot pass that on. */
 static Path *
-sort_hot_path(PlannerInfo *root, RelOptInfo *hot, const Path *scan, Path *unsorted)
+sort_hot_rows(PlannerInfo *root, RelOptInfo *hot, const Path *scan, Node *limit)
 {
-	double fraction = Min(Max(root->limit_tuples, 1) / hot->rows, 1);
-	Path *sorted = (Path *) create_sort_path(root, hot, unsorted, scan->pathkeys, -1);
-	Path *by_index = get_cheapest_fractional_path_for_pathkeys(hot->pathlist, scan->pathkeys,
-															   PATH_REQ_OUTER(scan), fraction);
+	Path *path = (Path *) create_sort_path(root, hot, choose_hot_path(root, hot, scan),
+										   scan->pathkeys, limit != NULL ? root->limit_tuples : -1);
 
-	return by_index != NULL && bms_equal(PATH_REQ_OUTER(by_index), PATH_REQ_OUTER(scan)) &&
-				   compare_fractional_path_costs(by_index, sorted, fraction) <= 0
-			   ? by_index
-			   : sorted;
+	return limit != NULL
+			   ? (Path *) create_limit_path(root, hot, path, NULL, limit, LIMIT_OPTION_COUNT, 0, 0)
+			   : path;
+}
+
+Path *
+with_ordered_hot_rows(PlannerInfo *root, Path *scan, Node *limit)
+{
+	RelOptInfo *hot = estimate_of(scan->parent)->hot;
+	double fraction;
+	Path *sorted;
+	Path *by_index;
+
+	if (hot == NULL)
+		return scan;
+	fraction = Min(Max(root->limit_tuples, 1) / hot->rows, 1);
+	sorted = sort_hot_rows(root, hot, scan, limit);
+	by_index =
+		get_cheapest_fractional_path_for_pathkeys(hot->pathlist, scan->pathkeys, NULL, fraction);
+	if (by_index != NULL && compare_fractional_path_costs(by_index, sorted, fraction) <= 0)
+		sorted = by_index;
+	return with_hot_path(scan, sorted);
 }
 
 Path *
@@ -133,8 +162,6 @@ with_hot_rows(PlannerInfo *root, Path *scan)
 	if (hot == NULL)
 		return scan;
 	path = choose_hot_path(root, hot, scan);
-	if (scan->pathkeys != NIL)
-		path = sort_hot_path(root, hot, scan, path);
 	if (scan->parallel_aware && hot->partial_pathlist != NIL &&
 		(!path->parallel_safe ||
 		 compare_path_costs(linitial(hot->partial_pathlist), path, TOTAL_COST) < 0))

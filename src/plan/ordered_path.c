@@ -66,6 +66,13 @@ rows_wanted(const PlannerInfo *root)
 	return query->limitCount != NULL && root->tuple_fraction > 0 ? ASSUMED_LIMIT : 0;
 }
 
+static Node *
+make_count(double rows)
+{
+	return (Node *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
+							  Int64GetDatum((int64) Min(rows, (double) MAX_ROWS)), false, true);
+}
+
 /* The query's own LIMIT and OFFSET if the scan can safely evaluate them too, or else our guess. */
 static List *
 limits_for(PlannerInfo *root, const RelOptInfo *rel, double wanted)
@@ -79,9 +86,7 @@ limits_for(PlannerInfo *root, const RelOptInfo *rel, double wanted)
 		!contain_volatile_functions((Node *) limits) &&
 		(!rel->consider_parallel || is_parallel_safe(root, (Node *) limits)))
 		return limits;
-	return list_make1(makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
-								Int64GetDatum((int64) Min(wanted, (double) MAX_ROWS)), false,
-								true));
+	return list_make1(make_count(wanted));
 }
 
 /* Will the plan above stop at the limit, with no join or later key to make it ask for more? */
@@ -91,6 +96,25 @@ stops_at_limit(const PlannerInfo *root, int nkeys)
 	return root->parse->limitCount != NULL && root->parse->limitOption != LIMIT_OPTION_WITH_TIES &&
 		   bms_membership(root->all_baserels) == BMS_SINGLETON &&
 		   nkeys == list_length(root->query_pathkeys);
+}
+
+/* The most rows that the plan above can fetch, or NULL.  "limits" are from limits_for(). */
+static Node *
+most_rows_fetched(const PlannerInfo *root, List *limits, int nkeys)
+{
+	const Query *query = root->parse;
+
+	/* The planner leaves limit_tuples unset if a step below the limit changes the number of rows.
+	 */
+	if (!stops_at_limit(root, nkeys) || linitial(limits) != query->limitCount ||
+		root->limit_tuples <= 0)
+		return NULL;
+	if (query->limitOffset == NULL)
+		return copyObject(query->limitCount);
+	return IsA(query->limitCount, Const) && IsA(query->limitOffset, Const) &&
+				   root->limit_tuples < MAX_ROWS
+			   ? make_count(root->limit_tuples)
+			   : NULL;
 }
 
 /*
@@ -159,10 +183,15 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 	SortKey *keys = palloc(list_length(pathkeys) * sizeof(SortKey));
 	int nkeys = 0;
 	double wanted = rows_wanted(root);
+	List *limits;
 	Path *path;
 
 	if (!zoned_enable_ordered_scan || wanted == 0 || estimate->has_system_columns ||
 		(estimate->file == NULL && estimate->hot == NULL))
+		return;
+
+	/* The path that sorts hot rows can have no parameters. */
+	if (estimate->hot != NULL && !bms_is_empty(rel->lateral_relids))
 		return;
 
 	/* A later round may test a row again. */
@@ -176,11 +205,12 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 	if (nkeys == 0)
 		return;
 
+	limits = limits_for(root, rel, wanted);
+
 	/* An archive without files has nothing to sort, and its hot rows may have an index. */
 	path = (Path *) make_scan_path(root, rel, NULL, estimate->rows, plain->startup_cost,
 								   plain->total_cost, list_copy_head(pathkeys, nkeys),
-								   rel->lateral_relids,
-								   path_private(false, keys, nkeys, limits_for(root, rel, wanted)));
+								   rel->lateral_relids, path_private(false, keys, nkeys, limits));
 	if (estimate->file == NULL || cost_rounds(root, path, keys, wanted))
-		add_path(rel, with_hot_rows(root, path));
+		add_path(rel, with_ordered_hot_rows(root, path, most_rows_fetched(root, limits, nkeys)));
 }

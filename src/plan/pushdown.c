@@ -195,28 +195,42 @@ aggregate_tables(const Pushdown *pushdown, bool in_parallel)
 					   : path;
 }
 
+/* Has a lone table's scan return its groups in order.  Returns NULL if it cannot. */
+static Path *
+sort_in_scan(const Pushdown *pushdown, Path *partial)
+{
+	Path *hot;
+	Path *scan = split_hot_path(partial, &hot);
+
+	if (scan == NULL || !sort_aggregating_path(scan, pushdown->pathkeys, pushdown->groups))
+		return NULL;
+	return hot == NULL
+			   ? scan
+			   : with_hot_path(scan, (Path *) create_sort_path(pushdown->root, hot->parent, hot,
+															   pushdown->pathkeys, -1));
+}
+
 void
 add_final_paths(const Pushdown *pushdown, Path *partial)
 {
 	RelOptInfo *output = pushdown->output;
-	bool sorted;
+	Path *sorted;
 
 	if (partial == NULL)
 		return;
-	sorted = IsA(partial, ForeignPath) &&
-			 sort_aggregating_path(partial, pushdown->pathkeys, pushdown->groups);
-	if (!sorted && unordered_strategy(pushdown) != AGG_MIXED)
+	sorted = sort_in_scan(pushdown, partial);
+	if (sorted == NULL && unordered_strategy(pushdown) != AGG_MIXED)
 		add_path(output, make_agg_path(pushdown, output, partial, pushdown->final_target,
 									   unordered_strategy(pushdown), AGGSPLIT_FINAL_DESERIAL,
 									   pushdown->groups));
 	if (pushdown->pathkeys != NIL && grouping_is_sortable(pushdown->clauses))
-		add_path(output,
-				 make_agg_path(pushdown, output,
-							   sorted ? partial
-									  : (Path *) create_sort_path(pushdown->root, output, partial,
-																  pushdown->pathkeys, -1),
-							   pushdown->final_target, AGG_SORTED, AGGSPLIT_FINAL_DESERIAL,
-							   pushdown->groups));
+		add_path(output, make_agg_path(pushdown, output,
+									   sorted != NULL ? sorted
+													  : (Path *) create_sort_path(
+															pushdown->root, output, partial,
+															pushdown->pathkeys, -1),
+									   pushdown->final_target, AGG_SORTED, AGGSPLIT_FINAL_DESERIAL,
+									   pushdown->groups));
 }
 
 bool

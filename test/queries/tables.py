@@ -214,6 +214,24 @@ def keyed(table: Builder) -> Iterator[str]:
     yield f"VACUUM ANALYZE {name}"
 
 
+def keyed_parts(table: Builder) -> Iterator[str]:
+    """The same in partitions, with the bounds of by_range.  The last is still a heap."""
+    name = f"zoned.{table.name}"
+    yield from table.local(clause="PARTITION BY RANGE (id)")
+    yield f"ALTER TABLE {name} ADD PRIMARY KEY (id)"
+    yield f"CREATE INDEX ON {name} (link)"
+    for part, low, high in ("_1", "MINVALUE", 810), ("_2", 810, 1600), ("_3", 1600, "MAXVALUE"):
+        yield from table.local(part)
+        yield f"ALTER TABLE {name}{part} ALTER id SET NOT NULL"
+        yield table.attach(part, f"FOR VALUES FROM ({low}) TO ({high})")
+    yield table.insert("", "id % 10 > 0")
+    for part in "_1", "_2":
+        yield f"SELECT FROM zoned_archive('{name}{part}', maps => {quote(json.dumps(MAPS['sums']))})"
+    yield table.insert("", "id % 10 = 0")
+    yield f"UPDATE {name} SET few = few WHERE id % 17 = 0"
+    yield f"ANALYZE {name}"
+
+
 def unarchived(table: Builder) -> Iterator[str]:
     """A stored table whose rows are all hot."""
     yield from table.stored("", [], "bounds")
@@ -303,6 +321,7 @@ TABLES: dict[Callable[[Builder], Iterator[str]], float] = {
     inherited: 1,
     stored: 2,
     keyed: 4,
+    keyed_parts: 2,
     unarchived: 0.5,
     listed: 1,
     changed: 3,
