@@ -1,6 +1,6 @@
 EXTENSION = zoned_fdw
 MODULE_big = zoned_fdw
-DATA = zoned_fdw--1.0.sql zoned_fdw--1.0--1.1.sql
+DATA = zoned_fdw--1.0.sql zoned_fdw--1.0--1.1.sql zoned_fdw--1.0.control zoned_fdw--1.1.control
 DATA_built = zoned_fdw--1.2.sql zoned_fdw--1.1--1.2.sql
 SCRIPTS_built = zoned_inspect
 PGFILEDESC = "zoned_fdw - columnar files with several zone maps"
@@ -8,7 +8,7 @@ PGFILEDESC = "zoned_fdw - columnar files with several zone maps"
 # The format and the codecs build without the server.
 PROTO = src/format/footer.pb-c
 CORE_OBJS = $(sort $(PROTO).o $(patsubst %.c,%.o,$(wildcard src/format/*.c src/codec/*.c)))
-SERVER_DIRS = s3 store types document expr maps catalog write scan aggregate plan table change fdw ddl commands
+SERVER_DIRS = s3 store types document expr maps catalog write scan aggregate plan table fdw ddl commands
 OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/*.c $(SERVER_DIRS:%=src/%/*.c)))
 
 CLI_OBJS = $(patsubst %.c,%.o,$(wildcard src/cli/*.c))

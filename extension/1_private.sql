@@ -5,6 +5,15 @@ CREATE SCHEMA _zoned;
 GRANT USAGE ON SCHEMA _zoned TO PUBLIC;
 COMMENT ON SCHEMA _zoned IS 'Private to the extension zoned_fdw';
 
+-- The records of writable file tables lie there too: see src/ddl/record_table.c.  Whoever may declare
+-- such a table must be able to restore one.  That role can overwrite any file of the server as it is.
+GRANT CREATE ON SCHEMA _zoned TO pg_write_server_files;
+
+-- The ledger: see src/store/ledger.c.  It is not dumped, since a restored dump must own no object.
+ALTER TABLE @extschema@._zoned_objects SET SCHEMA _zoned;
+ALTER TABLE _zoned._zoned_objects RENAME TO objects;
+ALTER INDEX _zoned._zoned_objects_pkey RENAME TO objects_pkey;
+
 -- Runs a command as a table's owner, whose rights the caller must have.  Returns its count of rows.
 CREATE FUNCTION _zoned.as_owner(regclass, command text) RETURNS bigint
 AS 'MODULE_PATHNAME', 'zoned_as_owner' LANGUAGE C STRICT;

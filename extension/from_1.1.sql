@@ -13,3 +13,12 @@ $$;
 
 -- It has another argument now.
 DROP FUNCTION @extschema@.zoned_archive(regclass, text, jsonb, text, text);
+
+-- It has an internal trigger on each storage.
+DROP FUNCTION @extschema@._zoned_item_restored() CASCADE;
+
+-- The records of file tables leave the users' schemas.
+CREATE FUNCTION _zoned.place_records() RETURNS void
+AS 'MODULE_PATHNAME', 'zoned_place_records' LANGUAGE C;
+SELECT _zoned.place_records();
+DROP FUNCTION _zoned.place_records();

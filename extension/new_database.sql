@@ -88,9 +88,7 @@ CREATE EVENT TRIGGER zoned_ddl_end ON ddl_command_end EXECUTE FUNCTION @extschem
 ALTER EVENT TRIGGER zoned_ddl_start ENABLE ALWAYS;
 ALTER EVENT TRIGGER zoned_ddl_end ENABLE ALWAYS;
 
--- Object storage: see src/commands/offload.c.
-
--- src/store/ledger.c reads and writes it.  It is not dumped, since a restored dump must own no object.
+-- It becomes the ledger, as that of version 1.1 does.
 CREATE TABLE @extschema@._zoned_objects (kind "char", file bigint, number bigint, data bytea NOT NULL, PRIMARY KEY (kind, file, number)) USING heap;
 ALTER TABLE @extschema@._zoned_objects REPLICA IDENTITY NOTHING;
 COMMENT ON TABLE @extschema@._zoned_objects IS 'The files that zoned_offload() has written. Do not change it.';
@@ -99,9 +97,6 @@ COMMENT ON TABLE @extschema@._zoned_objects IS 'The files that zoned_offload() h
 ALTER TABLE @extschema@._zoned_objects ENABLE ROW LEVEL SECURITY;
 GRANT SELECT ON @extschema@._zoned_objects TO PUBLIC;  -- it shows no rows, but pg_dump may need to lock it
 CREATE TRIGGER zoned_guard BEFORE TRUNCATE ON @extschema@._zoned_objects EXECUTE FUNCTION @extschema@._zoned_guard_storage();
-
-CREATE FUNCTION @extschema@._zoned_item_restored() RETURNS trigger
-AS 'MODULE_PATHNAME', 'zoned_item_restored' LANGUAGE C;
 
 CREATE FUNCTION @extschema@._zoned_sql_drop() RETURNS event_trigger
 AS 'MODULE_PATHNAME', 'zoned_sql_drop' LANGUAGE C;

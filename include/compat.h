@@ -29,7 +29,10 @@
 #define insert_index_entries(target, slot, estate)                                                 \
 	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL, false)
 #define log_snapshot_conflict(heap, xid) gistXLogPageReuse(heap, heap, 0, xid)
-#define give_new_file(rel) RelationSetNewRelfilenumber(rel, (rel)->rd_rel->relpersistence)
+#define FileAddress RelFileLocator
+#define choose_file_number(tablespace, persistence)                                                \
+	GetNewRelFileNumber(tablespace, NULL, persistence)
+#define assume_new_file(rel) RelationAssumeNewRelfilelocator(rel)
 #define owns_relation(oid) object_ownercheck(RelationRelationId, oid, GetUserId())
 #define role_may_execute(role, oid)                                                                \
 	(object_aclcheck(ProcedureRelationId, oid, role, ACL_EXECUTE) == ACLCHECK_OK)
@@ -55,7 +58,9 @@
 #define insert_index_entries(target, slot, estate)                                                 \
 	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL)
 #define log_snapshot_conflict(heap, xid) gistXLogPageReuse(heap, 0, xid)
-#define give_new_file(rel) RelationSetNewRelfilenode(rel, (rel)->rd_rel->relpersistence)
+#define FileAddress RelFileNode
+#define choose_file_number(tablespace, persistence) GetNewRelFileNode(tablespace, NULL, persistence)
+#define assume_new_file(rel) RelationAssumeNewRelfilenode(rel)
 #define owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
 #define role_may_execute(role, oid) (pg_proc_aclcheck(oid, role, ACL_EXECUTE) == ACLCHECK_OK)
 #define role_may_use_schema(role, oid) (pg_namespace_aclcheck(oid, role, ACL_USAGE) == ACLCHECK_OK)

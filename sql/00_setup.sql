@@ -278,7 +278,7 @@ END $$;
 CREATE FUNCTION file_ids(parent regclass) RETURNS text[] LANGUAGE sql AS $$
     WITH RECURSIVE below(member) AS (
         SELECT parent::oid UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = member)
-    SELECT ARRAY(SELECT member || '/' || split_part(file, '/', -1)
+    SELECT ARRAY(SELECT coalesce(pg_relation_filenode(member), member) || '/' || split_part(file, '/', -1)
                  FROM below, zoned_files(CASE WHEN _zoned.kind(member) IS NOT NULL THEN member END))
 $$;
 

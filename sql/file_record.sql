@@ -11,6 +11,11 @@ SET DateStyle = ISO;
 CREATE FUNCTION public.plainly(message text) RETURNS text LANGUAGE sql
 RETURN regexp_replace(replace(message, current_setting('zoned_fdw.directory') || '/', ''), '\d{8}T[\w.-]*', 'NAME', 'g');
 
+-- The table that holds a file table's record.
+CREATE FUNCTION pg_temp.record_of(file_table regclass) RETURNS regclass LANGUAGE sql
+RETURN (SELECT to_regclass(option_value) FROM pg_foreign_table, pg_options_to_table(ftoptions)
+        WHERE ftrelid = file_table AND option_name = 'storage');
+
 SELECT run_in(schema, $$
     CREATE TABLE sales (day date, id int) PARTITION BY RANGE (day);
     CREATE TABLE sales_old PARTITION OF sales FOR VALUES FROM ('2001-01-01') TO ('2002-01-01');
@@ -112,7 +117,8 @@ CALL shell('mv kept/days kept/elsewhere');
 SELECT plainly(attempt('TABLE zoned.sales'));
 ALTER FOREIGN TABLE zoned.sales_days OPTIONS (SET file 'kept/elsewhere');
 ALTER TABLE zoned.sales_days RENAME TO sales_2002;
-SELECT count(*) FROM zoned.sales_2002_zoned WHERE kind = 'n';
+SELECT pg_temp.record_of('zoned.sales_2002') AS record \gset
+SELECT count(*) FROM :record WHERE kind = 'n';
 
 -- It cannot go where only some of its files are.
 CALL shell('mkdir kept/some && cp $(ls kept/elsewhere/* | head -n 1) kept/some');
@@ -122,15 +128,35 @@ CALL shell('rm -r kept/some');
 -- If the files come only afterwards, they are read as others' are.
 ALTER FOREIGN TABLE zoned.sales_2002 OPTIONS (SET file 'kept/days');
 CALL shell('mv kept/elsewhere kept/days');
-SELECT count(*) FROM zoned.sales_2002_zoned WHERE kind = 'n';
+SELECT count(*) FROM :record WHERE kind = 'n';
 SELECT * FROM count_where('sales', 'true');
 
--- Without its storage, the table reads what is there, and writes nothing until it is claimed.
-DROP TABLE zoned.sales_2002_zoned;
+-- Without its record, the table reads what is there, and writes nothing until it is claimed.
+DROP TABLE :record;
 SELECT attempt($$INSERT INTO zoned.sales VALUES ('2002-05-05', 10)$$, $$SELECT zoned_write('kept/days/new.zoned', 'TABLE zoned.sales_2002')$$);
 SELECT zoned_claim('zoned.sales');
+SELECT pg_temp.record_of('zoned.sales_2002') AS record \gset
 SELECT * FROM on_both('sales', $$INSERT INTO sales VALUES ('2002-05-05', 10)$$);
-SELECT count(*) FROM zoned.sales_2002_zoned WHERE kind = 'n';
+SELECT count(*) FROM :record WHERE kind = 'n';
+
+-- A record lies in the private schema.  It follows its table's owner, and no one else gets rights to it.
+CREATE ROLE regress_heir;
+BEGIN;
+SELECT relname FROM pg_class WHERE relnamespace = 'zoned'::regnamespace ORDER BY 1;
+ALTER TABLE zoned.sales_2002 SET SCHEMA public;
+ALTER TABLE public.sales_2002 OWNER TO regress_heir;
+GRANT SELECT ON ALL TABLES IN SCHEMA _zoned TO PUBLIC;
+SELECT relnamespace::regnamespace, relowner::regrole, has_table_privilege('public', oid, 'SELECT')
+FROM pg_class WHERE oid = :'record'::regclass;
+SELECT count(*) FROM public.sales_2002;
+SELECT replace(attempt(
+    'ALTER TABLE ' || :'record' || ' SET SCHEMA public',
+    $$ALTER TABLE public.sales_2002 OPTIONS (SET storage 'other')$$,
+    format($$CREATE FOREIGN TABLE twice (id int) SERVER zoned OPTIONS (file 'kept/days', storage %L)$$, :'record')), :'record', 'RECORD');
+DROP TABLE public.sales_2002;
+SELECT to_regclass(:'record') IS NULL;
+ROLLBACK;
+DROP ROLE regress_heir;
 
 -- An INSERT that a publication would miss is refused.
 SET client_min_messages = error;

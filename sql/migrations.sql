@@ -1,4 +1,4 @@
--- Migrations of stored tables.  Each statement runs on a heap twin too, and must end as it does there.
+-- Migrations of tables that are USING zoned.  Each statement runs on a heap twin too, and must end as it does there.
 -- The columns shown are the statement, its outcome, the files that it wrote, and the rows.
 \set SHOW_CONTEXT never
 \pset format unaligned
@@ -9,16 +9,20 @@ SET client_min_messages = error;
 SET DateStyle = ISO;
 SET TimeZone = 'UTC';
 
+-- A statement for on_both(), which archives the zoned twin's hot rows.
+CREATE FUNCTION pg_temp.archive(name text) RETURNS text LANGUAGE sql
+RETURN format($$SELECT zoned_archive(%L) WHERE current_schema = 'zoned'$$, name);
+
 -- A parent with a stored partition of two files, whose columns are in another order, and a heap one.
 CREATE TABLE heap.orders (id int, qty int, email text) PARTITION BY RANGE (id);
 CREATE TABLE heap.orders_old (email text, qty int, id int);
 CREATE TABLE zoned.orders (id int, qty int, email text) PARTITION BY RANGE (id);
-CREATE FOREIGN TABLE zoned.orders_old (email text, qty int, id int) SERVER zoned;
+CREATE TABLE zoned.orders_old (email text, qty int, id int) USING zoned;
 SELECT * FROM on_both('orders',
     'ALTER TABLE orders ATTACH PARTITION orders_old FOR VALUES FROM (0) TO (10)',
     'CREATE TABLE orders_new PARTITION OF orders FOR VALUES FROM (10) TO (20)',
-    $$INSERT INTO orders VALUES (1, -1, 'a@x')$$,
-    $$INSERT INTO orders VALUES (2, 300, NULL)$$);
+    $$INSERT INTO orders VALUES (1, -1, 'a@x')$$, pg_temp.archive('orders_old'),
+    $$INSERT INTO orders VALUES (2, 300, NULL)$$, pg_temp.archive('orders_old'));
 
 -- Adding, renaming and dropping a column rewrite nothing.  A dropped column never comes back.
 SELECT * FROM on_both('orders',
@@ -35,7 +39,6 @@ SELECT * FROM on_both('orders',
     'ALTER TABLE orders ADD a int DEFAULT 1, ALTER a SET DEFAULT 2, ADD b int, ALTER b SET DEFAULT 3',
     'ALTER TABLE orders DROP a, DROP b, DROP mail, ADD "qty#1" int DEFAULT 5',
     'ALTER TABLE orders ADD required int NOT NULL');
-SELECT attname, attfdwoptions FROM pg_attribute WHERE attrelid = 'zoned.orders_old'::regclass AND attnum > 0 AND NOT attisdropped;
 
 -- A default keeps the value that it had when the column was added, whatever the settings.
 SET TimeZone = 'Asia/Tokyo';
@@ -48,7 +51,7 @@ SET DateStyle = ISO;
 SELECT * FROM ask('SELECT DISTINCT at, days, third, added < clock_timestamp() FROM orders');
 SELECT * FROM on_both('orders', 'ALTER TABLE orders DROP at, DROP days, DROP added, DROP third, DROP email, DROP "qty#1"');
 
--- Widening rewrites nothing.  Another type rewrites the files, as far as they need it.
+-- A new type rewrites the files only where it would rewrite a heap.
 SELECT * FROM on_both('orders',
     'ALTER TABLE orders ALTER qty TYPE bigint',
     'ALTER TABLE orders ALTER qty TYPE numeric(4,2)',
@@ -121,8 +124,8 @@ CREATE TYPE heap.action AS ENUM ('read', 'export');
 CREATE TYPE zoned.action AS ENUM ('read', 'export');
 CALL stored_twin('audit', 'a action');
 SELECT * FROM on_both('audit',
-    $$INSERT INTO audit VALUES ('read')$$,
-    $$INSERT INTO audit VALUES ('export')$$,
+    $$INSERT INTO audit VALUES ('read')$$, pg_temp.archive('audit'),
+    $$INSERT INTO audit VALUES ('export')$$, pg_temp.archive('audit'),
     $$ALTER TABLE audit ADD list action[] DEFAULT '{export,read}'$$,
     $$ALTER TYPE action RENAME VALUE 'export' TO 'export_v1'$$,
     $$ALTER TYPE action RENAME TO deed$$,
@@ -139,9 +142,35 @@ BEGIN
 END $$;
 CALL stored_twin('coded', 'c code');
 SELECT statement, outcome, new_files FROM on_both('coded',
-    $$INSERT INTO coded SELECT ('c' || n % 100)::code FROM generate_series(1, 1000) n$$,
+    $$INSERT INTO coded SELECT ('c' || n % 100)::code FROM generate_series(1, 1000) n$$, pg_temp.archive('coded'),
+    $$DELETE FROM coded WHERE c = 'c8'$$,
     $$ALTER TYPE code RENAME VALUE 'c7' TO 'new name'$$);
 SELECT * FROM count_where('coded', $$c = 'new name'$$);
+
+-- A key still holds after its label has been renamed, in the same transaction too.  A rollback undoes it all.
+CALL stored_twin('keyed', 'c code PRIMARY KEY, n int');
+SELECT outcome FROM on_both('keyed', $$INSERT INTO keyed VALUES ('c1', 1), ('c2', 2)$$, pg_temp.archive('keyed'));
+BEGIN;
+SELECT * FROM on_both('keyed',
+    $$ALTER TYPE code RENAME VALUE 'c1' TO 'first'$$,
+    $$INSERT INTO keyed VALUES ('first', 3)$$,
+    $$ALTER TYPE code RENAME VALUE 'c2' TO 'c1'$$,
+    $$INSERT INTO keyed VALUES ('c1', 4) ON CONFLICT (c) DO UPDATE SET n = excluded.n$$,
+    $$ALTER TYPE code RENAME VALUE 'c3' TO 'c2'$$,
+    $$INSERT INTO keyed VALUES ('c2', 5)$$);
+ROLLBACK;
+SELECT * FROM ask('TABLE keyed');
+
+-- A transaction that keeps its snapshot cannot rewrite files.
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+SELECT attempt($$ALTER TYPE zoned.code RENAME VALUE 'c1' TO 'first'$$);
+ROLLBACK;
+
+-- A materialized view follows too.
+CREATE MATERIALIZED VIEW zoned.kept USING zoned AS TABLE zoned.keyed;
+SELECT rows FROM zoned_tables WHERE zoned_table = 'zoned.kept'::regclass;
+ALTER TYPE zoned.code RENAME VALUE 'c1' TO 'first';
+SELECT n FROM zoned.kept WHERE c = 'first';
 
 -- Composites, also inside arrays and other composites, and a table's row type.
 SELECT run_in(schema, 'CREATE TYPE pair AS (x int, y int); CREATE TYPE outer_pair AS (p pair, d deed);
@@ -149,7 +178,7 @@ SELECT run_in(schema, 'CREATE TYPE pair AS (x int, y int); CREATE TYPE outer_pai
 FROM unnest('{heap,zoned}'::text[]) schema;
 CALL stored_twin('pairs', 'p pair, o outer_pair[], s shape');
 SELECT * FROM on_both('pairs',
-    $$INSERT INTO pairs VALUES ((1, 2), ARRAY[((3, 4), 'export')::outer_pair], ROW(5))$$,
+    $$INSERT INTO pairs VALUES ((1, 2), ARRAY[((3, 4), 'export')::outer_pair], ROW(5))$$, pg_temp.archive('pairs'),
     'ALTER TYPE pair ADD ATTRIBUTE w int',
     'ALTER TYPE pair DROP ATTRIBUTE x',
     'ALTER TYPE pair RENAME ATTRIBUTE y TO x',
@@ -166,7 +195,7 @@ SELECT run_in(schema, 'CREATE DOMAIN amount AS int; CREATE DOMAIN price AS amoun
 FROM unnest('{heap,zoned}'::text[]) schema;
 CALL stored_twin('priced', 'k int, p price');
 SELECT * FROM on_both('priced',
-    'INSERT INTO priced VALUES (1, -1), (NULL, NULL)',
+    'INSERT INTO priced VALUES (1, -1), (NULL, NULL)', pg_temp.archive('priced'),
     'ALTER DOMAIN amount ADD CHECK (VALUE > 0)',
     'ALTER DOMAIN amount ADD CONSTRAINT positive CHECK (VALUE > 0) NOT VALID',
     'ALTER DOMAIN amount VALIDATE CONSTRAINT positive',
@@ -183,13 +212,37 @@ SELECT * FROM on_both('priced',
     'ALTER TABLE priced ADD list amount[]',
     'ALTER DOMAIN amount ADD CHECK (VALUE < 9)');
 
+-- A constraint that old values need not satisfy does not keep them from being read or rewritten.
+SELECT run_in(schema, 'CREATE DOMAIN size AS int; CREATE TYPE sized AS (s size)') FROM unnest('{heap,zoned}'::text[]) schema;
+CALL stored_twin('sizes', 's size, list size[], c sized');
+SELECT * FROM on_both('sizes',
+    $$INSERT INTO sizes VALUES (-1, '{-2}', ROW(-3))$$, pg_temp.archive('sizes'),
+    'ALTER DOMAIN size ADD CHECK (VALUE > 0) NOT VALID',
+    'ALTER TYPE sized ADD ATTRIBUTE t int');
+
+-- A type with the same datums needs no rewrite.  But files must not depend on one that can be dropped.
+CREATE EXTENSION citext SCHEMA public;
+CALL stored_twin('relabelled', 'n int, t varchar(5), net cidr, ts timestamp, word citext');
+SELECT * FROM on_both('relabelled',
+    $$INSERT INTO relabelled VALUES (-1, 'a ', '10.0.0.0/8', '2026-01-01', 'Word')$$, pg_temp.archive('relabelled'),
+    'ALTER TABLE relabelled ALTER n TYPE oid, ALTER t TYPE bpchar, ALTER net TYPE inet, ALTER ts TYPE timestamptz',
+    'ALTER TABLE relabelled ALTER word TYPE text',
+    'ALTER TABLE relabelled ALTER word TYPE citext');
+SELECT * FROM count_where('relabelled', 'n > 1', $$t = 'a'$$, $$net = '10.0.0.0/8'$$, $$ts = '2026-01-01'$$, $$word = 'word'$$);
+SELECT * FROM on_both('relabelled', 'ALTER TABLE relabelled ALTER word TYPE text');
+DROP EXTENSION citext;
+SELECT * FROM count_where('relabelled', $$word = 'word'$$, $$word = 'Word'$$);
+
+-- No column of a table with files can get a type that they cannot hold.
+SELECT attempt('ALTER TABLE zoned.relabelled ALTER n TYPE regclass', 'ALTER TYPE zoned.sized ADD ATTRIBUTE r regclass');
+
 -- Inheritance reaches a stored child as partitioning does.
 CREATE TABLE heap.base (k int);
 CREATE TABLE heap.child (own text) INHERITS (heap.base);
 CREATE TABLE zoned.base (k int);
-CREATE FOREIGN TABLE zoned.child (own text) INHERITS (zoned.base) SERVER zoned;
+CREATE TABLE zoned.child (own text) INHERITS (zoned.base) USING zoned;
 SELECT * FROM on_both('child',
-    $$INSERT INTO child VALUES (1, 'mine')$$,
+    $$INSERT INTO child VALUES (1, 'mine')$$, pg_temp.archive('child'),
     $$ALTER TABLE base ADD own text DEFAULT 'merged', ADD n serial$$,
     'ALTER TABLE child ADD m serial, ALTER m SET DEFAULT 0',
     'ALTER TABLE base ALTER k TYPE text',
@@ -203,7 +256,7 @@ CREATE TABLE zoned.newer (k int, v int, g int GENERATED ALWAYS AS (k * 2) STORED
 SELECT count(*) FROM on_both('newer',
     'CREATE TABLE newer_all PARTITION OF newer DEFAULT',
     'INSERT INTO newer VALUES (1, NULL), (2, 5)',
-    $$SELECT zoned_archive('newer_all') WHERE current_schema = 'zoned'$$,
+    pg_temp.archive('newer_all'),
     'ALTER TABLE newer ALTER g SET EXPRESSION AS (k * 3)',
     'ALTER TABLE newer ALTER g SET EXPRESSION AS (k * 100), ALTER g TYPE bigint',
     'ALTER TABLE newer ADD u int GENERATED ALWAYS AS (k) VIRTUAL NOT NULL',
@@ -219,49 +272,41 @@ SELECT count(*) FROM on_both('newer',
     'ALTER TABLE newer VALIDATE CONSTRAINT given',
     'ALTER TABLE newer ALTER v SET NOT NULL',
     $$SELECT zoned_restore('newer_all') WHERE current_schema = 'zoned'$$,
-    $$SELECT zoned_archive('newer_all') WHERE current_schema = 'zoned'$$,
+    pg_temp.archive('newer_all'),
     'INSERT INTO newer (k, v) VALUES (3, 3)',
     'ALTER DOMAIN amount ADD NOT NULL');
 
--- The options that name columns follow them, and so do the inspection functions.
-CREATE FOREIGN TABLE zoned.mapped (a int, b int, c text) SERVER zoned OPTIONS (order_by 'a DESC, b', maps '[
+-- The label follows the columns that it names, and so do the inspection functions.
+CREATE TABLE zoned.mapped (a int, b int, c text) USING zoned;
+SELECT zoned_set('zoned.mapped', order_by => 'a DESC, b', maps => '[
   {"name": "sums", "aggregates": "sum", "columns": ["a", "b"]},
   {"name": "ids", "zone_len": 10, "aggregates": {"fn": "bloom", "fpp": 0.5}, "columns": "c"}]');
 INSERT INTO zoned.mapped SELECT 1, 2, 'secret' FROM generate_series(1, 40);
-CREATE VIEW options AS SELECT o FROM pg_foreign_table, unnest(ftoptions) o WHERE ftrelid = to_regclass('zoned.mapped');
+SELECT count(*) FROM zoned_archive('zoned.mapped');
+CREATE VIEW label AS SELECT label FROM pg_seclabel WHERE objoid = to_regclass('zoned.mapped');
 ALTER TABLE zoned.mapped RENAME a TO "A a";
-TABLE options;
+TABLE label;
 ALTER TABLE zoned.mapped DROP c;
 SELECT name, columns FROM zoned_files('zoned.mapped'), zoned_maps(file);
 SELECT attempt($$SELECT zoned_zones(file, 'ids', '(dropped)') FROM zoned_files('zoned.mapped')$$);
 ALTER TABLE zoned.mapped ALTER b TYPE text, DROP "A a";
-TABLE options;
+TABLE label;
 INSERT INTO zoned.mapped VALUES ('3');
+SELECT rows FROM zoned_archive('zoned.mapped');
+
+-- It goes with the access method.
+ALTER TABLE zoned.mapped SET ACCESS METHOD heap;
+SELECT count(*) FROM label;
 SELECT b, count(*) FROM zoned.mapped GROUP BY 1 ORDER BY 1;
-DROP VIEW options;
 
--- The storage follows the table's name, schema and owner, even where its own name is taken.
-CREATE SCHEMA elsewhere;
-CREATE TABLE elsewhere.moved_zoned ();
-CREATE ROLE regress_heir;
-ALTER TABLE zoned.mapped RENAME TO moved;
-ALTER TABLE zoned.moved SET SCHEMA elsewhere;
-ALTER TABLE elsewhere.moved OWNER TO regress_heir;
-ALTER SCHEMA elsewhere RENAME TO beyond;
-SELECT relname, relowner = 'regress_heir'::regrole FROM pg_class WHERE relnamespace = 'beyond'::regnamespace ORDER BY 1;
-REASSIGN OWNED BY regress_heir TO CURRENT_USER;
-SELECT count(*) FROM beyond.moved;
-DROP ROLE regress_heir;
-
--- What the triggers have missed, a scan notices.
+-- A label that was renamed while the triggers were off is noticed by a scan.
+BEGIN;
 ALTER EVENT TRIGGER zoned_ddl_end DISABLE;
-CREATE FOREIGN TABLE beyond.unnoticed (k int) SERVER zoned;
-ALTER TABLE beyond.moved ALTER b TYPE int;
-SELECT attempt('TABLE beyond.unnoticed', 'TABLE beyond.moved');
-ALTER TABLE beyond.moved DROP b, ADD b text;
-SELECT attempt('TABLE beyond.moved');
-ALTER EVENT TRIGGER zoned_ddl_end ENABLE ALWAYS;
-ALTER TABLE beyond.moved DROP b, ADD b text;
-SELECT count(*), count(b) FROM beyond.moved;
+ALTER TYPE zoned.deed RENAME VALUE 'export_v1' TO 'missed';
+SELECT split_part(attempt('TABLE zoned.audit'), ': ', -1);
+ROLLBACK;
 
-DROP SCHEMA beyond CASCADE;
+-- A stored table is no longer a foreign table.
+SELECT attempt('CREATE FOREIGN TABLE zoned.old (k int) SERVER zoned',
+               $$CREATE FOREIGN TABLE zoned.old (k int) SERVER zoned OPTIONS (unique_key 'k')$$);
+CALL drop_twins();

@@ -33,7 +33,7 @@ SELECT zoned_archive('events_1', 'events_1.zoned');
 SQL
 is(sql('old', 'SELECT sum(k) FROM events'), 3, 'before the update, archiving to a file works');
 like(($node->psql('old', 'CREATE FOREIGN TABLE early (k int) SERVER zoned'))[2],
-	qr/ALTER[ ]EXTENSION[ ]zoned_fdw[ ]UPDATE/x, 'and a stored table asks for the update');
+	qr/USING[ ]zoned/x, 'and a stored foreign table is refused');
 
 my (undef, undef, $warnings) = $node->psql('old', 'ALTER EXTENSION zoned_fdw UPDATE');
 like($warnings, qr/WARNING:.*"day"[ ]of[ ]mistyped/x,

@@ -80,11 +80,14 @@ my $same = <<'SQL';
 SELECT count(*), count(*) FILTER (WHERE e IS NULL OR t IS NULL) FROM events e FULL JOIN twin t ON e::text = t::text
 SQL
 is(sql('old', $same), '152|0', 'it keeps all rows');
-is( sql('old', <<'SQL'), "events_1_zoned\nevents_2_zoned keeper\ninbox_zoned", 'the tables that the database wrote get a storage');
-SELECT concat_ws(' ', relname, nullif(relowner, current_user::regrole)::regrole) FROM pg_class
-WHERE relname LIKE '%\_zoned' AND oid NOT IN (SELECT objid FROM pg_depend WHERE deptype = 'e') ORDER BY 1
+is( sql('old', <<'SQL'), "events_1 _zoned\nevents_2 _zoned keeper\ninbox _zoned", 'the tables that the database wrote get a record');
+SELECT concat_ws(' ', refobjid::regclass, relnamespace::regnamespace, nullif(relowner, current_user::regrole)::regrole)
+FROM pg_class JOIN pg_depend ON objid = oid JOIN pg_foreign_table ON ftrelid = refobjid
+WHERE relkind = 'r' AND oid NOT IN (SELECT objid FROM pg_depend WHERE deptype = 'e') ORDER BY 1
 SQL
-is(sql('old', q{SELECT count(*) FROM events_2_zoned WHERE kind = 'n'}), 2, 'with the files that it has written');
+my $record = sql('old', q{SELECT option_value FROM pg_foreign_table, pg_options_to_table(ftoptions)
+                          WHERE ftrelid = 'events_2'::regclass AND option_name = 'storage'});
+is(sql('old', "SELECT count(*) FROM $record WHERE kind = 'n'"), 2, 'with the files that it has written');
 
 rename "$files/events_1.zoned", "$files/aside" or BAIL_OUT("could not rename: $!");
 like(($node->psql('old', 'TABLE events'))[2], qr/events_1[.]zoned"[ ]is[ ]missing/x, 'which are missed now');

@@ -6,7 +6,7 @@ use FindBin;
 use lib $FindBin::RealBin;
 use PostgreSQL::Test::Utils;
 use Test::More;
-use ZonedTest qw(start_node);
+use ZonedTest qw(start_node fails_like);
 
 my $fixture = "$FindBin::RealBin/../test/fixtures/storage-1";
 my ($node, $files) = start_node('storage_fixture');
@@ -28,7 +28,13 @@ sub differences
 system_or_bail('cp', '-r', "$fixture/cold", "$fixture/days", $files);
 $node->command_ok([ 'psql', '-Xq', '-v', 'ON_ERROR_STOP=1', '-f', "$fixture/dump.sql", 'postgres' ], 'the dump is restored');
 
-is(sql('SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM days)'), '8999|200', 'with its rows');
+fails_like($node, 'TABLE events', qr/55000:.*CALL[ ]zoned_upgrade/x, 'its stored table asks for the upgrade');
+is(differences('days', 'true'), 0, 'its file table does not');
+sql('CALL zoned_upgrade()');
+is(sql(q{SELECT string_agg(relname || ' ' || relkind::text, ', ' ORDER BY relname) FROM pg_class WHERE relname ~ '^(events|days)'}),
+	'days f, events r, events_id_key i', 'the upgrade leaves no storage beside them');
+
+is(sql('SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM days)'), '8999|200', 'and keeps the rows');
 is(differences('days', 'true'), 0, 'those of the file table');
 for my $condition ('true', 'id = 5000', q{doc ->> 'kind' = 'k1'}, q{doc ? 'rare'}, q{address << '10.0.1.0/24'}, q{tags @> '{6}'})
 {

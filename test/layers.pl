@@ -7,7 +7,7 @@ use Test::More;
 
 # A folder may use only those before it.  settings.c is there for all that run in the server.
 my @folders = qw(format codec settings s3 store types document expr maps catalog write scan aggregate plan
-  table change fdw ddl commands);
+  table fdw ddl commands);
 my %level = map { $folders[$_] => $_ } 0 .. $#folders;
 
 # The format asks whatever program it is part of for memory and errors: see format/host.h.

@@ -42,5 +42,6 @@ extern NullableDatum find_backfill(const Schema *schema, int index);
 
 /* Keeps that in the archive, since PostgreSQL forgets it when it has rewritten the heap. */
 extern void keep_backfills(TupleDesc descriptor, const Storage *storage);
+extern void keep_backfill(const Storage *storage, Form_pg_attribute attribute, Datum value);
 
 #endif

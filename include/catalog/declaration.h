@@ -14,29 +14,31 @@
 /* Those that are text are NULL if they are not set. */
 typedef struct TableOptions
 {
-	char *file; /* as declared; a stored table has none */
-	bool writable;
 	char *maps;
-	bool replicate;
-	char *storage; /* a file table may have one too, for its record */
+	char *order_by; /* only of a table that is USING zoned */
 
-	/* Only of a stored table. */
-	char *order_by;
-	char *unique_key;
-	char *tablespace;
-	int columns_added; /* ever, since it was created */
+	/* Only of a file table. */
+	char *file; /* as declared */
+	bool writable;
+	bool replicate;
+	char *storage; /* names the table that holds its record */
 } TableOptions;
 
-/* Is it a foreign table of this wrapper?  And is it one without the option "file"? */
+/* Is it a foreign table of this wrapper? */
 extern bool is_zoned_table(Oid relation);
+
+/*
+ * Is it one without the option "file"?  That was a stored table in version 1.1.  The second
+ * function fails for such a table, which is of no use until zoned_upgrade() has been called.
+ */
 extern bool is_stored_table(Oid relation);
+extern void check_is_upgraded(Oid relation);
 
 /* The OIDs of this database's.  They are not locked. */
 extern List *all_zoned_tables(void);
 
 extern List *table_option_list(Oid relation);
 extern TableOptions table_options(Oid relation);
-extern TableOptions table_options_from(List *list);
 
 /* The schema holds for as long as the relation stays open. */
 extern Schema *schema_from_relation(Relation relation);
@@ -49,13 +51,6 @@ extern Schema *schema_from_descriptor(Oid relation, TupleDesc descriptor);
  * those.
  */
 extern void schema_keep_only(Schema *schema, const Bitmapset *attributes);
-
-/*
- * The name that a stored table's files have for a column.  "number" is zero for a column that the
- * table was created with, and counts those that were added later.
- */
-extern char *make_stored_name(const char *name, int number);
-extern int stored_name_number(const char *stored_name);
 
 /* Reads a Boolean option in any spelling that SQL allows, or fails. */
 extern bool option_is_on(DefElem *option);

@@ -1,6 +1,6 @@
 /*
  * table.h
- *	  A foreign table as its files.
+ *	  A zoned table as its files.
  */
 #ifndef ZONED_TABLE_H
 #define ZONED_TABLE_H
@@ -59,7 +59,7 @@ typedef struct Table
 extern Table *table_create(Relation relation, Snapshot snapshot);
 extern void table_end(Table *table);
 
-/* Fails unless a stored table has a storage that it may use.  The snapshot is for reading it. */
+/* A table's archive, or the storage of a stored table of version 1.1. */
 extern Storage *table_storage(Relation relation, Snapshot snapshot);
 
 /* Fixes the list of files, and returns their number. */
@@ -91,9 +91,6 @@ extern uint64 table_count_rows(Table *table);
  * of a file's first row, or for the number of files, of all rows.  It examines every file.
  */
 extern uint64 table_file_start(Table *table, int index);
-
-/* The file that has the row of such a number, which must exist. */
-extern int table_find_row(Table *table, uint64 row);
 
 /* A released file stays open, with the maps that it has loaded, as far as there is room. */
 extern TableFile *table_open_file(Table *table, int index);

@@ -1,6 +1,6 @@
 /*
  * migration.h
- *	  Brings a table's values up to date with a command's changes to its columns.
+ *	  Brings a file table's values up to date with a command's changes to its columns.
  */
 #ifndef ZONED_MIGRATION_H
 #define ZONED_MIGRATION_H

@@ -5,26 +5,21 @@
 #ifndef ZONED_NEW_COLUMNS_H
 #define ZONED_NEW_COLUMNS_H
 
-#include "nodes/execnodes.h"
-
 #include "catalog/table.h"
 #include "types/type_io.h"
 
 typedef enum Cause
 {
-	NEW_TYPE,		/* ALTER COLUMN ... TYPE */
-	CHANGED_TYPE,	/* its type has another text: see TypeChanges */
-	NEW_VALUE,		/* each row needs one of its own */
-	NEW_EXPRESSION, /* likewise, from the row's other new values */
+	NEW_TYPE,	  /* ALTER COLUMN ... TYPE */
+	CHANGED_TYPE, /* its type has another text: see TypeChanges */
+	NEW_VALUE,	  /* each row needs one of its own */
 } Cause;
 
-/* A column whose values may have to be written again. */
+/* A column whose values a heap would compute anew. */
 typedef struct NewColumn
 {
 	int index;
 	Cause cause;
-	Expr *expr; /* gives its values from the old row, or for NEW_EXPRESSION from the new one */
-	ExprState *state;
 	bool is_added;
 	bool is_missing; /* from some file that is kept */
 } NewColumn;
@@ -36,14 +31,13 @@ typedef struct Migration
 	Table *old; /* with the columns as they were */
 	Schema *schema;
 	List *columns; /* of NewColumn */
-	EState *estate;
 } Migration;
 
 /* Does reading a file's column as the new type give what the cast from the old type would? */
 extern bool survives_new_type(const Migration *migration, int index, const StoredColumn *stored);
 
 /* Does a file's footer prove that no value of a column is changed by a change to its type? */
-extern bool survives_changed_type(const Migration *migration, int index, ZonedFile *file,
+extern bool survives_changed_type(const TypeChanges *types, const ValueType *type, ZonedFile *file,
 								  const StoredColumn *stored);
 
 #endif

@@ -13,9 +13,6 @@
 extern void set_table_option(Oid table, const char *name, const char *value);
 extern void set_column_option(Oid table, AttrNumber column, const char *name, const char *value);
 
-/* Fails if the command has changed an option that only we may. */
-extern void protect_own_options(const TableChange *change);
-
 /* Did the command give this option another value? */
 extern bool has_new_option(const TableChange *change, const char *name);
 extern bool has_new_column_option(const TableChange *table, const ColumnChange *column,
@@ -23,8 +20,5 @@ extern bool has_new_column_option(const TableChange *table, const ColumnChange *
 
 /* Rewrites the options that name columns, for those that were renamed, dropped or retyped. */
 extern void follow_columns_in_options(Relation relation, const TableChange *change);
-
-/* Fails unless those options suit the table's columns. */
-extern void check_options_against_columns(Relation relation);
 
 #endif

@@ -9,8 +9,6 @@
 
 extern void set_scan_callbacks(FdwRoutine *routine);
 extern void set_modify_callbacks(FdwRoutine *routine);
-extern void set_direct_delete_callbacks(FdwRoutine *routine);
-extern void set_row_lock_callbacks(FdwRoutine *routine);
 extern List *import_schema(ImportForeignSchemaStmt *statement, Oid server);
 
 #endif

@@ -13,13 +13,4 @@ ctid_from_row(ItemPointer ctid, uint64 row)
 	ItemPointerSet(ctid, row / MaxOffsetNumber, row % MaxOffsetNumber + 1);
 }
 
-static inline uint64
-row_from_ctid(Datum datum)
-{
-	ItemPointer ctid = (ItemPointer) DatumGetPointer(datum);
-
-	return (uint64) ItemPointerGetBlockNumber(ctid) * MaxOffsetNumber +
-		   ItemPointerGetOffsetNumber(ctid) - 1;
-}
-
 #endif

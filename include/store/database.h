@@ -13,9 +13,6 @@
 
 extern const Store database_store;
 
-/* An id that sorts after those of the files that were begun before. */
-extern int64 new_file_id(void);
-
 /* No one finds the file before file_list_add() has been called. */
 extern StoreFile *database_create_file(StorageWriter *writer, int64 id);
 

@@ -11,23 +11,11 @@
 /* An entry has bounds for no more columns than this, so that a long list stays quick to read. */
 #define MAX_LISTED_BOUNDS 16
 
-/* A file of fewer rows has no maps, which would take longer to write and read than its rows. */
-#define LEAST_MAPPED_ROWS 32
-
 /* The files that the storage's snapshot sees, as a list of FileEntry in the order of writing. */
 extern List *file_list_read(const Storage *storage);
 
-/* Only the last so many of those.  It does not look for marks, and says that each may have some. */
-extern List *file_list_last(const Storage *storage, int count);
-
 /* The same for all files that are or were lately in the table, or are being added to it. */
 extern List *file_list_history(const Storage *storage);
-
-/* Files that have left the list, but whose bytes have not been deleted.  They have only ids. */
-extern List *file_list_leftovers(const Storage *storage); /* of StoredFile */
-
-/* Does a snapshot see the same files and marks as there are now?  No one may be changing them. */
-extern bool file_list_is_current(const Storage *storage, Snapshot snapshot);
 
 /* Adds a finished file to the list.  Of the entry, it needs all but the names. */
 extern void file_list_add(StorageWriter *writer, const FileEntry *entry);

@@ -22,8 +22,6 @@ typedef struct LedgerEntry
 	ItemPointerData row;
 } LedgerEntry;
 
-extern Oid extension_schema(void);
-
 /* Locks the table.  NULL if the extension's version has none. */
 extern Storage *ledger_open(void);
 

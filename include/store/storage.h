@@ -27,10 +27,9 @@ typedef enum ItemKind
 	ITEM_VERSION = 'V', /* its number is STORAGE_VERSION */
 
 	ITEM_COPY = 'c',	 /* says where a file has been offloaded to: see offload_item.c */
-	ITEM_DELETION = 'd', /* a mark on some of a file's rows: see marks.c */
+	ITEM_DELETION = 'd', /* only in version 1.1: see commands/old_storage.c */
 	ITEM_ENTRY = 'e',	 /* puts a file in the table's list: see file_list.c */
 	ITEM_FOOTER = 'f', /* the end of a file, from the start of its footer; or all of a short one */
-	ITEM_LOCK = 'l',   /* a mark that lasts only as long as its transaction */
 	ITEM_NAME = 'n',   /* an entry for a file outside the database: see file_record.c */
 	ITEM_PART = 'p',   /* PART_BYTES of the rest, from that times its number */
 
@@ -97,6 +96,14 @@ storage_identity(const Storage *storage)
 
 extern Storage *storage_of_archive(Relation table, Snapshot snapshot);
 
+/* Where the ledger lies, and the records of file tables.  InvalidOid before version 1.2. */
+#define PRIVATE_SCHEMA "_zoned"
+extern Oid private_schema(void);
+extern Oid extension_schema(void);
+
+/* What the option "storage" names, for a table of the given schema.  May be InvalidOid. */
+extern Oid storage_named(const char *name, Oid schema);
+
 /* Looks for a table's storage by its name, and fails unless that table may use it. */
 extern Storage *storage_find(Relation table, const char *name, Snapshot snapshot);
 
@@ -118,10 +125,7 @@ typedef enum StorageLock
 	 * Shared until commit by those who have marked rows.  Compaction takes it alone, as does
 	 * whoever replaces a recorded file.
 	 */
-	STORAGE_MARKING,
-
-	/* Held while new rows are checked against the unique keys, until they are in a file. */
-	STORAGE_UNIQUE
+	STORAGE_MARKING
 } StorageLock;
 
 extern void storage_lock(const Storage *storage, StorageLock lock, LOCKMODE mode);
@@ -133,9 +137,8 @@ extern Snapshot storage_whole_history(const Storage *storage);
 
 typedef struct ItemScan
 {
-	ScanDirection direction; /* may be changed before the first item is read */
-	StorageItem item;		 /* valid until the next one is read */
-	HeapTuple tuple;		 /* likewise */
+	StorageItem item; /* valid until the next one is read */
+	HeapTuple tuple;  /* likewise */
 
 	const Storage *storage;
 	Relation heap;
@@ -168,10 +171,6 @@ extern void items_end(ItemScan *scan);
 
 /* The page of the present item, which is pinned and not locked. */
 extern Buffer item_buffer(const ItemScan *scan);
-
-/* For a row that came some other way than by a scan.  False unless it is an item of that kind. */
-extern bool item_from_row(const Storage *storage, Relation heap, HeapTuple row, ItemKind kind,
-						  StorageItem *item);
 
 /* About the present item: does another snapshot see it, and who has deleted it, if anyone? */
 extern bool item_is_visible(const ItemScan *scan, Snapshot snapshot);

@@ -41,9 +41,6 @@ extern StorageWriter *storage_frozen_writer(const Storage *storage);
 /* Makes the index entry of a row that has been put in a TOAST relation. */
 extern void index_toast_row(Relation toast, HeapTuple row);
 
-/* Empties the storage, as TRUNCATE does a heap. */
-extern void storage_truncate(const Storage *storage);
-
 /*
  * From now on, snapshots that do not see this transaction get an error from the table.  Unless
  * "even_if_new", a storage that has never had a row stays empty, so that a dump can be loaded.

@@ -7,8 +7,9 @@
 
 #include "store/storage.h"
 
-/* No file of an archive has a greater id, and no row a greater number. */
+/* No file of an archive has a greater id, and no part or row a greater number. */
 #define MAX_ARCHIVE_FILE ((INT64CONST(1) << 22) - 1)
+#define MAX_ARCHIVE_PART ((INT64CONST(1) << 22) - 1)
 #define MAX_ARCHIVE_ROW ((INT64CONST(1) << 39) - 513)
 
 /* A chunk_id in its upper half and a chunk_seq in its lower, so that it sorts as they do. */

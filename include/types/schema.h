@@ -61,9 +61,8 @@ typedef struct Schema
 	int most_paths;
 
 	bool is_stored;
-	bool is_archive;   /* the table is USING zoned, which is a kind of stored table */
-	int columns_added; /* the table option */
-	bool is_past;	   /* its types read text as they did before a command changed them */
+	bool is_archive; /* the table is USING zoned, which is a kind of stored table */
+	bool is_past;	 /* its types read text as they did before a command changed them */
 } Schema;
 
 /* A cast from the type that a file stores to the wider type that the table declares. */

@@ -1,6 +1,6 @@
 /*
  * key_spec.h
- *	  The options "order_by" and "unique_key", parsed and checked.
+ *	  The option "order_by", parsed and checked.
  */
 #ifndef ZONED_KEY_SPEC_H
 #define ZONED_KEY_SPEC_H
@@ -22,10 +22,6 @@ extern char *order_by_to_text(List *keys);
 
 /* Fails unless the rows have those columns, and they can be sorted. */
 extern Tuplesortstate *begin_sort(List *keys, TupleDesc descriptor, int memory_kb);
-
-/* Returns a list of keys, each a list of the names of columns. */
-extern List *parse_unique_keys(const char *text);
-extern char *unique_keys_to_text(List *keys);
 
 /* The number of the column that a user means by a name in an option.  See find_name(). */
 extern AttrNumber find_attribute(TupleDesc descriptor, const char *name);

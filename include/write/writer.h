@@ -15,7 +15,6 @@ typedef struct WriteOptions
 	PublishMode mode;
 	Oid role;		 /* whose credentials a bucket gets */
 	StoreFile *file; /* in place of those three, a file that has been begun */
-	bool is_bare;	 /* it gets no maps, not even a summary */
 	bool choose_maps;
 	List *former_maps; /* if it is to choose: those to take instead, as far as they suit the columns
 						*/

@@ -42,7 +42,6 @@ struct Writer
 	uint64 written_at;
 	uint64 origin;
 
-	bool is_bare;
 	bool chooses_maps;
 	List *map_specs;
 	MapWriter *summary;

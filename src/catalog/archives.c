@@ -201,23 +201,26 @@ find_backfill(const Schema *schema, int index)
 }
 
 void
+keep_backfill(const Storage *storage, Form_pg_attribute attribute, Datum value)
+{
+	size_t len = datumEstimateSpace(value, false, attribute->attbyval, attribute->attlen);
+	char *data = palloc(len + sizeof(uint64));
+
+	datumSerialize(value, false, attribute->attbyval, attribute->attlen, &(char *){data});
+	memcpy(data + len, &(uint64){checksum(data, len, attribute->attnum - 1)}, sizeof(uint64));
+	(void) storage_insert_frozen(
+		storage, &(StorageItem){ITEM_BACKFILL, attribute->attnum, 0, data, len + sizeof(uint64)});
+}
+
+void
 keep_backfills(TupleDesc descriptor, const Storage *storage)
 {
 	for (int i = 0; i < descriptor->natts; i++)
 	{
-		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
 		bool isnull;
 		Datum value = getmissingattr(descriptor, i + 1, &isnull);
-		size_t len;
-		char *data;
 
-		if (isnull || attribute->attisdropped)
-			continue;
-		len = datumEstimateSpace(value, false, attribute->attbyval, attribute->attlen);
-		data = palloc(len + sizeof(uint64));
-		datumSerialize(value, false, attribute->attbyval, attribute->attlen, &(char *){data});
-		memcpy(data + len, &(uint64){checksum(data, len, i)}, sizeof(uint64));
-		(void) storage_insert_frozen(
-			storage, &(StorageItem){ITEM_BACKFILL, i + 1, 0, data, len + sizeof(uint64)});
+		if (!isnull && !TupleDescAttr(descriptor, i)->attisdropped)
+			keep_backfill(storage, TupleDescAttr(descriptor, i), value);
 	}
 }

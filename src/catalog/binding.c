@@ -249,8 +249,7 @@ make_missing_value(Schema *schema, TableColumn *column)
 	/* Text is not read under the reader's settings: see ddl/missing_value.c. */
 	if (!backfill.isnull)
 		builder_add(builder, backfill.value);
-	else if (text != NULL && (schema->is_stored || schema->is_past) &&
-			 column->type->form == FORM_TEXT)
+	else if (text != NULL && schema->is_past && column->type->form == FORM_TEXT)
 		builder_add_bytes(builder, (Bytes){text, strlen(text)});
 	else if (text != NULL)
 		builder_add(builder,
@@ -343,16 +342,6 @@ bind_stored(Schema *schema, Binding *binding, const Footer *footer, Source *sour
 		check_labels(column, stored, source);
 }
 
-/* As when one dump's rows have been loaded into the tables of another. */
-static _Noreturn void
-report_other_history(const char *path)
-{
-	ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-			errmsg("zoned file \"%s\" does not have the columns of its table", path),
-			errdetail("It was written for a table that had been through other migrations."),
-			errhint("Restore a stored table and its storage from the same dump."));
-}
-
 static Conversion *
 make_relabelling(const TableColumn *column, Oid from)
 {
@@ -404,10 +393,6 @@ schema_bind(Schema *schema, const Footer *footer, Source *source)
 	size_t next = 0;
 
 	check_file_encoding(footer, path);
-	for (size_t i = 0; schema->is_stored && i < own_columns(footer); i++)
-		if (stored_name_number(footer->columns[i]->name) > schema->columns_added)
-			report_other_history(path);
-
 	for (int i = 0; i < schema->count; i++)
 	{
 		TableColumn *column = &schema->columns[i];
@@ -424,11 +409,7 @@ schema_bind(Schema *schema, const Footer *footer, Source *source)
 		if (bindings[i].stored != NOT_STORED)
 			bind_stored(schema, &bindings[i], footer, source);
 		else if (column->missing_value == NULL && !column->missing_null && must_fit)
-		{
-			if (schema->is_stored)
-				report_other_history(path);
 			report_missing(column, footer, path);
-		}
 		else
 		{
 			if (column->missing_null && footer->rows > 0)

@@ -2,10 +2,7 @@
  * declaration.c
  *	  What CREATE FOREIGN TABLE has said: a table's options and its columns.
  *
- * Files name their columns.  A file table looks there for the names that it declares.  In a stored
- * table each column instead has a name for life, in its option "stored_as", which no other column
- * of that table will ever get.  A column option follows a rename and goes with a drop, and unlike a
- * column's number it survives a dump.  src/ddl sets these options.
+ * Files name their columns, and a file table looks there for the names that it declares.
  *
  * A file table's column is "managed" if it is inherited, or if the database writes the table's
  * files.  It then keeps its values through migrations, by the option "known_as".  Changing any
@@ -30,9 +27,9 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "catalog/archives.h"
 #include "catalog/declaration.h"
 #include "catalog/known_as.h"
-#include "catalog/archives.h"
 
 bool
 option_is_on(DefElem *option)
@@ -75,6 +72,18 @@ is_stored_table(Oid relation)
 		   option_value(GetForeignTable(relation)->options, "file") == NULL;
 }
 
+void
+check_is_upgraded(Oid relation)
+{
+	if (is_stored_table(relation))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot use stored table \"%s\" of version 1.1 before CALL zoned_upgrade()",
+				   get_rel_name(relation)),
+			errhint(
+				"Run \"ALTER EXTENSION zoned_fdw UPDATE\", and then \"CALL zoned_upgrade()\"."));
+}
+
 bool
 has_zoned_files(Oid relation)
 {
@@ -97,14 +106,20 @@ all_zoned_tables(void)
 	return tables;
 }
 
-TableOptions
-table_options_from(List *list)
+List *
+table_option_list(Oid relation)
 {
+	return get_rel_relkind(relation) == RELKIND_FOREIGN_TABLE ? GetForeignTable(relation)->options
+															  : label_options(relation);
+}
+
+TableOptions
+table_options(Oid relation)
+{
+	List *list = table_option_list(relation);
 	TableOptions options = {.file = option_value(list, "file"),
 							.maps = option_value(list, "maps"),
 							.order_by = option_value(list, "order_by"),
-							.unique_key = option_value(list, "unique_key"),
-							.tablespace = option_value(list, "tablespace"),
 							.replicate = true,
 							.storage = option_value(list, "storage")};
 	ListCell *cell;
@@ -117,64 +132,8 @@ table_options_from(List *list)
 			options.writable = option_is_on(option);
 		else if (strcmp(option->defname, "replicate") == 0)
 			options.replicate = option_is_on(option);
-		else if (strcmp(option->defname, "columns_added") == 0)
-			options.columns_added = pg_strtoint32(defGetString(option));
 	}
 	return options;
-}
-
-List *
-table_option_list(Oid relation)
-{
-	return get_rel_relkind(relation) == RELKIND_FOREIGN_TABLE ? GetForeignTable(relation)->options
-															  : label_options(relation);
-}
-
-TableOptions
-table_options(Oid relation)
-{
-	return table_options_from(table_option_list(relation));
-}
-
-/*
- * The number follows a '#'.  Zero is left out, unless the name itself could be mistaken for that.
- */
-char *
-make_stored_name(const char *name, int number)
-{
-	return number == 0 && strchr(name, '#') == NULL ? pstrdup(name)
-													: psprintf("%s#%d", name, number);
-}
-
-int
-stored_name_number(const char *stored_name)
-{
-	const char *mark = strrchr(stored_name, '#');
-
-	return mark != NULL ? (int) strtol(mark + 1, NULL, 10) : 0;
-}
-
-/* A file that was written before a column was added has its "backfill" there, or else nulls. */
-static void
-read_stored_column_options(TableColumn *column, List *options, Oid relation)
-{
-	const char *stored_as = option_value(options, "stored_as");
-
-	if (stored_as == NULL)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("column \"%s\" of zoned table \"%s\" is not known to its storage",
-					   column->name, get_rel_name(relation)),
-				errdetail("It was made while the event triggers of zoned_fdw were not firing."),
-				errhint("Enable them, and then drop it and make it again."));
-	column->stored_name = name_to_file(stored_as);
-
-	/* Its rows were tested, but those that have been deleted may have nulls. */
-	column->not_null = false;
-	if (stored_name_number(stored_as) > 0)
-	{
-		column->missing_value = option_value(options, "backfill");
-		column->missing_null = column->missing_value == NULL;
-	}
 }
 
 static bool
@@ -249,14 +208,13 @@ schema_from_descriptor(Oid relation, TupleDesc descriptor)
 		return archive_schema(relation, descriptor);
 
 	table = table_options(relation);
+	if (table.file == NULL)
+		check_is_upgraded(relation);
 	schema = schema_create(relation, descriptor);
-	schema->is_stored = table.file == NULL;
-	schema->columns_added = table.columns_added;
 	for (int i = 0; i < schema->count; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
 		TableColumn *column = &schema->columns[i];
-		List *options;
 
 		if (attribute->attisdropped || is_virtual_column(attribute))
 			continue;
@@ -271,11 +229,7 @@ schema_from_descriptor(Oid relation, TupleDesc descriptor)
 			column->not_null |= domain_forbids_null(attribute->atttypid);
 			column->domain_checks = domain_checks_create(attribute->atttypid);
 		}
-		options = GetForeignColumnOptions(relation, attribute->attnum);
-		if (schema->is_stored)
-			read_stored_column_options(column, options, relation);
-		else
-			read_column_options(column, options);
+		read_column_options(column, GetForeignColumnOptions(relation, attribute->attnum));
 	}
 	yield_reused_names(schema);
 	return schema;

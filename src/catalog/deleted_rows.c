@@ -22,14 +22,8 @@
 /* The stretches that we keep.  Each has one place among them, given by its number. */
 #define CACHED_STRETCHES 32
 
-/*
- * For an estimate we count the rows of so many marks, or if there are more, of so many stretches.
- */
-#define COUNTED_MARKS 32
-#define SAMPLED_STRETCHES 16
-
-/* In an archive each takes several reads, which the plan of a lookup would feel. */
-#define ARCHIVE_SAMPLES 2
+/* An estimate looks at so many stretches.  Each takes several reads, which a plan would feel. */
+#define SAMPLED_STRETCHES UINT64CONST(2)
 
 typedef struct CachedStretch
 {
@@ -61,24 +55,9 @@ deleted_rows_open(const FileEntry *file)
 static void
 load_stretch(const DeletedRows *deleted, CachedStretch *cached, uint64 number)
 {
-	ItemScan scan;
-
 	*cached = (CachedStretch){PG_UINT64_MAX};
-	if (is_archive(deleted->file->storage))
-	{
-		cached->has_rows = find_hidden_rows(deleted->file, number, deleted->file->storage->snapshot,
-											&cached->rows);
-		cached->number = number;
-		return;
-	}
-	marks_begin(&scan, deleted->file, deleted->file->storage->snapshot, ITEM_DELETION, number,
-				number);
-	while (items_next(&scan))
-	{
-		mark_add_rows(&scan, &cached->rows);
-		cached->has_rows = true;
-	}
-	items_end(&scan);
+	cached->has_rows =
+		find_hidden_rows(deleted->file, number, deleted->file->storage->snapshot, &cached->rows);
 	cached->number = number;
 }
 
@@ -163,56 +142,23 @@ deleted_rows_mask(DeletedRows *deleted, Range rows, uint64 *left)
 	return any != 0;
 }
 
-/* Returns -1 if the file has too many marks. */
-static double
-count_marked_rows(const DeletedRows *deleted)
+double
+deleted_rows_share(DeletedRows *deleted)
 {
-	double count = 0;
-	ItemScan scan;
-
-	marks_begin(&scan, deleted->file, deleted->file->storage->snapshot, ITEM_DELETION, 0,
-				deleted->file_rows / STRETCH_ROWS);
-	for (int marks = 0; count >= 0 && items_next(&scan); marks++)
-	{
-		RowSet rows = {0};
-
-		mark_add_rows(&scan, &rows);
-		count = marks < COUNTED_MARKS ? count + row_set_count(&rows) : -1;
-	}
-	items_end(&scan);
-	return count;
-}
-
-static double
-sampled_share(DeletedRows *deleted, uint64 samples)
-{
-	uint64 stretches = (deleted->file_rows - 1) / STRETCH_ROWS + 1;
+	uint64 stretches;
 	double count = 0;
 	double rows = 0;
 
-	for (uint64 i = 0; i < samples; i++)
+	if (deleted == NULL || deleted->file_rows == 0)
+		return 0;
+	stretches = (deleted->file_rows - 1) / STRETCH_ROWS + 1;
+	for (uint64 i = 0; i < SAMPLED_STRETCHES; i++)
 	{
-		uint64 start = (2 * i + 1) * stretches / (2 * samples) * STRETCH_ROWS;
+		uint64 start = (2 * i + 1) * stretches / (2 * SAMPLED_STRETCHES) * STRETCH_ROWS;
 		Range sample = {start, Min(start + STRETCH_ROWS, deleted->file_rows)};
 
 		count += (double) deleted_rows_count(deleted, sample);
 		rows += (double) (sample.end - sample.start);
 	}
 	return count / rows;
-}
-
-double
-deleted_rows_share(DeletedRows *deleted)
-{
-	double count;
-
-	if (deleted == NULL || deleted->file_rows == 0)
-		return 0;
-	if (is_archive(deleted->file->storage))
-		return sampled_share(deleted, ARCHIVE_SAMPLES);
-	count = count_marked_rows(deleted);
-	if (count >= 0)
-		return Min(count / (double) deleted->file_rows, 1);
-
-	return sampled_share(deleted, SAMPLED_STRETCHES);
 }

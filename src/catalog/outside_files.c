@@ -32,7 +32,7 @@ table_record(Relation relation, Snapshot snapshot)
 {
 	const char *name = table_options(RelationGetRelid(relation)).storage;
 
-	if (name == NULL || !OidIsValid(get_relname_relid(name, RelationGetNamespace(relation))))
+	if (name == NULL || !OidIsValid(storage_named(name, RelationGetNamespace(relation))))
 		return NULL;
 	return storage_find(relation, name, snapshot);
 }

@@ -1,6 +1,6 @@
 /*
  * table.c
- *	  A foreign table as its files.
+ *	  A zoned table as its files.
  *
  * The planner and the executor each make a Table.  It lists the files once, so that a query sees
  * one set of them from start to end, and opens each only when it is wanted.  A scan may be run
@@ -16,6 +16,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/archives.h"
 #include "catalog/binding.h"
 #include "catalog/declaration.h"
 #include "catalog/outside_files.h"
@@ -24,7 +25,6 @@
 #include "store/file_list.h"
 #include "store/footer_cache.h"
 #include "store/location.h"
-#include "catalog/archives.h"
 
 #define FOOTERS_AHEAD 64
 
@@ -52,18 +52,10 @@ table_end(Table *table)
 Storage *
 table_storage(Relation relation, Snapshot snapshot)
 {
-	const char *name;
-
-	if (has_archive(relation))
-		return storage_of_archive(relation, snapshot);
-
-	name = table_options(RelationGetRelid(relation)).storage;
-	if (name == NULL)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("zoned table \"%s\" has no storage", RelationGetRelationName(relation)),
-				errdetail("It was made while the event triggers of zoned_fdw were not firing."),
-				errhint("Enable them, and then drop it and make it again."));
-	return storage_find(relation, name, snapshot);
+	return has_archive(relation)
+			   ? storage_of_archive(relation, snapshot)
+			   : storage_find(relation, table_options(RelationGetRelid(relation)).storage,
+							  snapshot);
 }
 
 void
@@ -83,7 +75,7 @@ list_stored_files(Table *table)
 		table->snapshot = RegisterSnapshot(GetCatalogSnapshot(RelationGetRelid(table->relation)));
 		table->owns_snapshot = true;
 	}
-	return file_list_read(table_storage(table->relation, table->snapshot));
+	return file_list_read(storage_of_archive(table->relation, table->snapshot));
 }
 
 static List *
@@ -194,7 +186,7 @@ table_qual_against_file(Table *table, int index)
 	 * But one that lies outside may be missing, which should matter only if we need it.
 	 */
 	if (listed.file == NULL || !zoned_enable_pruning ||
-		(entry->stored != NULL && has_few_files(table) && entry->rows >= LEAST_MAPPED_ROWS))
+		(entry->stored != NULL && has_few_files(table)))
 		return -1;
 	foreach(cell, table->quals->predicates)
 		if (!(predicate_outcomes_of_all(lfirst(cell), kinds_from_list, &listed) & CAN_BE_TRUE))
@@ -281,26 +273,6 @@ table_file_start(Table *table, int index)
 		table->file_starts = starts;
 	}
 	return table->file_starts[index];
-}
-
-int
-table_find_row(Table *table, uint64 row)
-{
-	int low = 0;
-	int high = table_list_files(table);
-
-	if (row >= table_file_start(table, high))
-		elog(ERROR, "zoned table has no row " UINT64_FORMAT, row);
-	while (high - low > 1)
-	{
-		int middle = low + (high - low) / 2;
-
-		if (table->file_starts[middle] <= row)
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
 }
 
 TableFile *

@@ -21,7 +21,7 @@
 #include "catalog/archives.h"
 #include "catalog/declaration.h"
 #include "catalog/owner.h"
-#include "change/row_checks.h"
+#include "fdw/row_checks.h"
 #include "commands/sql.h"
 #include "expr/attempt.h"
 #include "s3/url.h"

@@ -20,7 +20,7 @@
 #include "utils/timestamp.h"
 
 #include "catalog/outside_files.h"
-#include "change/guards.h"
+#include "catalog/guards.h"
 #include "commands/objects.h"
 #include "commands/sql.h"
 #include "s3/url.h"

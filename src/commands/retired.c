@@ -30,6 +30,7 @@ ask_for_update(void)
 	extern int no_such_variable
 
 RETIRED(zoned_compact_table);
+RETIRED(zoned_item_restored);
 RETIRED(zoned_load);
 RETIRED(zoned_unique_keys);
 RETIRED(zoned_verify_keys);

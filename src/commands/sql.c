@@ -78,16 +78,6 @@ open_own_zoned_table(Oid table, LOCKMODE mode)
 	return relation;
 }
 
-/* Release 1.1 kept its stored tables as foreign tables, which can now only be read. */
-static void
-check_upgraded(Oid table)
-{
-	if (is_stored_table(table))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("\"%s\" is a stored table of an earlier release", get_rel_name(table)),
-				errhint("CALL zoned_upgrade() first."));
-}
-
 static _Noreturn void
 report_not_stored(Oid table)
 {
@@ -101,7 +91,7 @@ open_own_stored_table(Oid table, LOCKMODE mode)
 {
 	Relation relation = open_own_table(table, mode);
 
-	check_upgraded(table);
+	check_is_upgraded(table);
 	if (!has_archive(relation))
 		report_not_stored(table);
 	return relation;
@@ -112,7 +102,7 @@ open_own_file_table(Oid table, LOCKMODE mode)
 {
 	Relation relation = open_own_zoned_table(table, mode);
 
-	check_upgraded(table);
+	check_is_upgraded(table);
 	if (has_archive(relation))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a file table", RelationGetRelationName(relation)),
@@ -135,7 +125,7 @@ lock_members(Oid top, bool (*is_wanted)(Oid table))
 	table_close(open_own_table(top, AccessShareLock), NoLock);
 	foreach(cell, find_all_inheritors(top, AccessShareLock, NULL))
 	{
-		check_upgraded(lfirst_oid(cell));
+		check_is_upgraded(lfirst_oid(cell));
 		if (!is_wanted(lfirst_oid(cell)))
 			continue;
 		table_close(open_own_table(lfirst_oid(cell), ShareUpdateExclusiveLock), NoLock);

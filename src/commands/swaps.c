@@ -24,7 +24,7 @@
 #include "utils/regproc.h"
 
 #include "catalog/outside_files.h"
-#include "change/row_checks.h"
+#include "fdw/row_checks.h"
 #include "commands/sql.h"
 #include "scan/row_reader.h"
 #include "store/patch.h"

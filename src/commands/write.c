@@ -19,7 +19,7 @@
 #include "catalog/known_as.h"
 #include "catalog/outside_files.h"
 #include "catalog/owner.h"
-#include "change/guards.h"
+#include "catalog/guards.h"
 #include "commands/sql.h"
 #include "ddl/checks.h"
 #include "ddl/new_file.h"

@@ -1,10 +1,10 @@
 /*
  * checks.c
- *	  Tests a zoned table's rows against the constraints that a command has added.
+ *	  Tests a file table's rows against the constraints that a command has added.
  *
  * PostgreSQL accepts CHECK, NOT NULL, a domain's constraint and a partition's bound for a foreign
  * table without looking at its rows.  This file finds what a command has added, and has
- * change/row_checks.c look.
+ * fdw/row_checks.c look.
  *
  * A file table may be declared before its files are there, or before its columns fit them.  So we
  * pass over a file that cannot be read, except in a migration of a table that was in use before.
@@ -32,9 +32,9 @@
 
 #include "catalog/declaration.h"
 #include "catalog/outside_files.h"
-#include "change/row_checks.h"
+#include "fdw/row_checks.h"
 #include "ddl/checks.h"
-#include "ddl/type_users.h"
+#include "ddl/type_changes.h"
 
 static void
 add_check(TableChange *change, RowCheck *check)
@@ -69,8 +69,12 @@ note_domain_checks(Changes *changes, Oid domain, Node *expr)
 	foreach(cell, find_type_uses(domain))
 	{
 		const TypeUse *use = lfirst(cell);
-		TableChange *change = change_of_table(changes, use->table);
+		TableChange *change;
 
+		/* PostgreSQL has tested the rows of a table that is USING zoned. */
+		if (!is_zoned_table(use->table))
+			continue;
+		change = change_of_table(changes, use->table);
 		if (use->is_nested)
 			refuse_type_change(domain, use);
 		if (expr == NULL)
@@ -148,8 +152,7 @@ note_partition_checks(Changes *changes, const TableChange *change)
 		get_rel_relkind(change->relation) == RELKIND_INDEX ||
 		get_rel_relkind(change->relation) == RELKIND_PARTITIONED_INDEX)
 		return;
-	if (!change->is_created || !is_stored_table(change->relation))
-		note_bound_checks(changes, change->relation, false);
+	note_bound_checks(changes, change->relation, false);
 	sibling = get_default_partition_oid(get_partition_parent(change->relation, true));
 	if (OidIsValid(sibling) && sibling != change->relation)
 		note_bound_checks(changes, sibling, true);
@@ -231,15 +234,14 @@ readable_files(Table *table, List *files)
 	return readable;
 }
 
-/* A file table is tested on the given files, or with NIL on all. */
+/* It is tested on the given files, or with NIL on all. */
 static bool
 is_broken(Relation relation, const RowCheck *check, List *files, bool is_strict)
 {
 	Table *table = table_of_breaking_rows(relation, check, NULL);
 
-	if (!table->schema->is_stored)
-		table_set_files(table, is_strict ? list_outside_files(relation, NULL)
-										 : readable_files(table, files));
+	table_set_files(table,
+					is_strict ? list_outside_files(relation, NULL) : readable_files(table, files));
 	return has_any_row(table);
 }
 

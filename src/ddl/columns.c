@@ -1,10 +1,9 @@
 /*
  * columns.c
- *	  Gives a stored table's new columns their identities and their old rows' values.
+ *	  Gives a file table's added columns their values in the files that lack them.
  *
- * Adding a column touches no file.  The column gets a stored name that none of them has, and its
- * default is kept in the option "backfill", much as a heap keeps it in attmissingval.  See
- * catalog/declaration.c for how those are read.
+ * A column's default is kept in the option "backfill", much as a heap keeps it in attmissingval.
+ * See catalog/declaration.c for how that is read.
  */
 #include "postgres.h"
 
@@ -22,75 +21,14 @@
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
-#include "catalog/declaration.h"
 #include "ddl/columns.h"
 #include "ddl/table_options.h"
-#include "ddl/type_users.h"
 #include "types/text_form.h"
-#include "types/traits.h"
 
 static Form_pg_attribute
 attribute_of(Relation relation, AttrNumber column)
 {
 	return TupleDescAttr(RelationGetDescr(relation), column - 1);
-}
-
-void
-check_column_type(Relation relation, AttrNumber column)
-{
-	Oid type = attribute_of(relation, column)->atttypid;
-	int parts;
-
-	lock_type_for_use(type);
-	parts = type_parts(type);
-	if (is_stored_table(RelationGetRelid(relation)) &&
-		!is_virtual_column(attribute_of(relation, column)) &&
-		(parts & (HAS_UNREADABLE | HAS_OBJECT_NAME)))
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("column \"%s\" of stored table \"%s\" cannot have type %s",
-				   NameStr(attribute_of(relation, column)->attname),
-				   RelationGetRelationName(relation), format_type_be(type)),
-			parts & HAS_UNREADABLE
-				? errdetail("Values of this type cannot be read back from their text form.")
-				: errdetail("Files would hold names of objects, which can be renamed or dropped."),
-			errhint("Use the type text."));
-}
-
-static void
-name_column(Relation relation, AttrNumber column, int number)
-{
-	check_column_type(relation, column);
-	set_column_option(RelationGetRelid(relation), column, "stored_as",
-					  make_stored_name(NameStr(attribute_of(relation, column)->attname), number));
-
-	/* The declaration may have been copied from another table's. */
-	set_column_option(RelationGetRelid(relation), column, "backfill", NULL);
-}
-
-void
-name_first_columns(Relation relation)
-{
-	for (AttrNumber column = 1; column <= RelationGetNumberOfAttributes(relation); column++)
-		name_column(relation, column, 0);
-	set_table_option(RelationGetRelid(relation), "columns_added", NULL);
-}
-
-void
-name_added_columns(Relation relation, const TableChange *change)
-{
-	int count = table_options(change->relation).columns_added;
-	ListCell *cell;
-
-	foreach(cell, change->columns)
-	{
-		const ColumnChange *column = lfirst(cell);
-
-		if (!column->is_added)
-			continue;
-		name_column(relation, column->number, ++count);
-		set_table_option(change->relation, "columns_added", psprintf("%d", count));
-	}
 }
 
 /*

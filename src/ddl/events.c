@@ -2,12 +2,15 @@
  * events.c
  *	  The event triggers by which zoned tables follow DDL.
  *
- * To PostgreSQL a zoned table is a foreign table, whose rows are someone else's business.  It
+ * To PostgreSQL a file table is a foreign table, whose rows are someone else's business.  It
  * changes the catalog and nothing more.  At the end of each command we do the rest, so that the
  * table ends up as a heap would: see changes.c for how we know what the command did.
  *
- * The triggers also fire while a dump is restored.  There a table arrives with all its options,
- * before its storage and its rows, and needs only to be tied to that storage.
+ * A table that is USING zoned is migrated by PostgreSQL itself.  Left to us are its label, and the
+ * types that change without a rewrite, for which see archive_types.c.
+ *
+ * The triggers also fire while a dump is restored.  There a file table arrives with all its
+ * options, and needs only to be tied to its record.
  */
 #include "postgres.h"
 
@@ -16,44 +19,41 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_foreign_server.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_proc.h"
 #include "commands/event_trigger.h"
 #include "commands/extension.h"
+#include "commands/seclabel.h"
 #include "commands/tablecmds.h"
 #include "commands/trigger.h"
 #include "executor/spi.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "catalog/archives.h"
 #include "catalog/declaration.h"
+#include "catalog/guards.h"
 #include "catalog/outside_files.h"
 #include "catalog/owner.h"
-#include "change/guards.h"
-#include "change/unique.h"
+#include "ddl/archive_types.h"
 #include "ddl/checks.h"
-#include "ddl/columns.h"
 #include "ddl/file_columns.h"
 #include "ddl/migration.h"
 #include "ddl/new_file.h"
+#include "ddl/record_table.h"
 #include "ddl/recording.h"
-#include "ddl/storage_table.h"
 #include "ddl/table_options.h"
-#include "ddl/type_users.h"
+#include "ddl/type_changes.h"
 #include "store/ledger.h"
 #include "store/location.h"
-#include "write/key_spec.h"
 
 SQL_FUNCTION(zoned_ddl_start);
 SQL_FUNCTION(zoned_ddl_end);
@@ -102,22 +102,6 @@ zoned_ddl_start(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-static void
-set_up_stored_table(Oid table)
-{
-	Relation relation = table_open(table, NoLock);
-
-	if (table_options(table).storage != NULL)
-		adopt_storage(table);
-	else
-	{
-		name_first_columns(relation);
-		check_options_against_columns(relation);
-		create_storage(relation);
-	}
-	table_close(relation, NoLock);
-}
-
 /* Could the command have done more to a column than to set its options, default or constraints? */
 static bool
 has_changed_columns(Relation relation, const TableChange *change)
@@ -137,62 +121,6 @@ has_changed_columns(Relation relation, const TableChange *change)
 			return true;
 	}
 	return change->with_changed_types != NULL;
-}
-
-/* A restore may attach a table, or add a constraint to it, before there is a storage. */
-static bool
-has_storage(Relation relation)
-{
-	const char *name = table_options(RelationGetRelid(relation)).storage;
-
-	return name == NULL || OidIsValid(get_relname_relid(name, RelationGetNamespace(relation)));
-}
-
-/* Values that differed may be equal under another type or collation, or with fewer fields. */
-static bool
-has_new_key_values(Relation relation, const TableChange *change)
-{
-	const char *option = table_options(change->relation).unique_key;
-	ListCell *key;
-	ListCell *name;
-
-	foreach(key, option != NULL ? parse_unique_keys(option) : NIL)
-		foreach(name, lfirst(key))
-		{
-			AttrNumber number = find_attribute(RelationGetDescr(relation), lfirst(name));
-			Form_pg_attribute now = TupleDescAttr(RelationGetDescr(relation), number - 1);
-			const ColumnChange *column = change_of_column(change, number);
-
-			if (bms_is_member(number, change->with_changed_types) ||
-				(column != NULL && (now->atttypid != column->before.atttypid ||
-									now->atttypmod != column->before.atttypmod ||
-									now->attcollation != column->before.attcollation ||
-									(now->attgenerated && column->has_new_default))))
-				return true;
-		}
-	return false;
-}
-
-static void
-migrate_stored_table(Relation relation, TableChange *change, const Changes *changes)
-{
-	if (change->is_altered)
-		move_storage_with_table(relation);
-	if (has_new_option(change, "tablespace"))
-		move_storage_to_tablespace(relation);
-
-	if (has_changed_columns(relation, change))
-	{
-		name_added_columns(relation, change);
-		follow_columns_in_options(relation, change);
-		migrate_files(relation, change, changes);
-	}
-	if (change->has_new_options)
-		check_options_against_columns(relation);
-	if (has_storage(relation))
-		run_checks(relation, change);
-	if (has_new_option(change, "unique_key") || has_new_key_values(relation, change))
-		check_unique_keys(relation);
 }
 
 /* While a dump is restored, the files may not be there yet. */
@@ -221,15 +149,19 @@ follow_file_options(Relation relation, const TableChange *change)
 static void
 migrate_file_table(Relation relation, TableChange *change, const Changes *changes)
 {
+	if (has_new_option(change, "storage"))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot change option \"storage\" of zoned table \"%s\"",
+					   RelationGetRelationName(relation)),
+				errdetail("It is part of the record by which the table finds its rows."));
 	if (change->is_created)
-		adopt_storage(change->relation);
+		adopt_record(change->relation);
 	else if (change->is_altered && table_options(change->relation).storage != NULL)
-		move_storage_with_table(relation);
+		move_record_with_table(relation);
 	follow_file_options(relation, change);
 
 	if (change->is_created)
-		for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
-			lock_type_for_use(TupleDescAttr(RelationGetDescr(relation), i)->atttypid);
+		lock_types_for_use(RelationGetDescr(relation));
 	else if (has_changed_columns(relation, change))
 	{
 		note_new_names(relation, change);
@@ -243,9 +175,10 @@ migrate_file_table(Relation relation, TableChange *change, const Changes *change
 static void
 migrate_table(Relation relation, TableChange *change, const Changes *changes)
 {
-	protect_own_options(change);
-	(is_stored_table(change->relation) ? migrate_stored_table
-									   : migrate_file_table)(relation, change, changes);
+	if (has_archive(relation))
+		migrate_archive(relation, change, &changes->types);
+	else
+		migrate_file_table(relation, change, changes);
 }
 
 /*
@@ -279,6 +212,45 @@ follow_table(TableChange *change, const Changes *changes)
 		migrate_as_owner(relation, change, changes);
 	else
 		migrate_table(relation, change, changes);
+	table_close(relation, NoLock);
+}
+
+/* A dump declares a stored table of version 1.1 in several steps.  No other change is followed. */
+static void
+follow_old_table(const TableChange *change)
+{
+	if (change->is_created || is_restoring_dump())
+		adopt_record(change->relation);
+	else
+		check_is_upgraded(change->relation);
+}
+
+static bool
+sets_access_method(const Node *statement)
+{
+	ListCell *cell;
+
+	foreach(cell, IsA(statement, AlterTableStmt) ? ((AlterTableStmt *) statement)->cmds : NIL)
+		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_SetAccessMethod)
+			return true;
+	return false;
+}
+
+/* A heap that kept the label could not be restored where there is no zoned_fdw. */
+static void
+follow_label(const TableChange *change, const Node *statement)
+{
+	Relation relation;
+
+	if (change->is_created || !OidIsValid(get_rel_type_id(change->relation)) ||
+		label_options(change->relation) == NIL)
+		return;
+	relation = table_open(change->relation, AccessShareLock);
+	if (sets_access_method(statement) && !has_archive(relation))
+		SetSecurityLabel(&(ObjectAddress){RelationRelationId, change->relation}, LABEL_PROVIDER,
+						 NULL);
+	else if (has_changed_columns(relation, change))
+		follow_columns_in_options(relation, change);
 	table_close(relation, NoLock);
 }
 
@@ -345,12 +317,13 @@ follow_changes(Changes *changes)
 		CHECK_FOR_INTERRUPTS();
 		keep_kind_of_table(change);
 		keep_directories_apart(change);
-		if (get_rel_relkind(change->relation) == RELKIND_RELATION)
-			check_possible_storage(change->relation);
-		else if (is_stored_table(change->relation) && change->is_created)
-			set_up_stored_table(change->relation);
-		else if (is_zoned_table(change->relation))
+		follow_label(change, changes->statement);
+		if (is_stored_table(change->relation))
+			follow_old_table(change);
+		else if (has_zoned_files(change->relation))
 			follow_table(change, changes);
+		else if (get_rel_relkind(change->relation) == RELKIND_RELATION)
+			check_possible_record(change->relation);
 		MemoryContextReset(memory);
 	}
 }
@@ -386,15 +359,15 @@ zoned_ddl_end(PG_FUNCTION_ARGS)
 	if (IsA(statement, AlterForeignServerStmt))
 		keep_own_server_plain(((AlterForeignServerStmt *) statement)->servername);
 	if (IsA(statement, GrantStmt))
-		keep_storage_private((GrantStmt *) statement);
+		keep_records_private((GrantStmt *) statement);
 
 	/* pg_upgrade makes event triggers after all tables, and then adds them to the extension. */
 	if (IsA(statement, AlterExtensionContentsStmt) && IsBinaryUpgrade)
-		adopt_all_storage();
+		place_all_records();
 	PG_RETURN_VOID();
 }
 
-/* A dropped storage's offloaded files stay, but from now on no one needs them. */
+/* A dropped table's offloaded files stay, but from now on no one needs them. */
 Datum
 zoned_sql_drop(PG_FUNCTION_ARGS)
 {

@@ -89,13 +89,13 @@ can_keep_column(const Migration *migration, FileEntry *entry, ZonedFile *file, N
 	column->is_missing |= stored == NULL;
 
 	/* A column that has just been added may be one that the file has. */
-	if (column->cause == NEW_VALUE || column->cause == NEW_EXPRESSION)
+	if (column->cause == NEW_VALUE)
 		return column->is_added && stored != NULL;
 	if (stored == NULL)
 		return true;
 	if (column->cause == NEW_TYPE)
 		return can_keep_retyped(migration, entry, column->index, stored);
-	return survives_changed_type(migration, column->index, file, stored) ||
+	return survives_changed_type(migration->types, now->type, file, stored) ||
 		   (now->type->oid == migration->types->enum_type &&
 			!has_old_label(migration, entry, column->index));
 }

@@ -1,39 +1,32 @@
 /*
  * migration.c
- *	  Brings a table's values up to date with a command's changes to its columns.
+ *	  Brings a file table's values up to date with a command's changes to its columns.
  *
- * We first list the columns whose values a heap would compute anew.  Files that cannot be read as
- * those are rewritten if the table is a stored one (rewrite.c), and else the command is refused
- * (keep_files.c).  What a file that lacks a column has in it is converted too.
- *
- * A stored table then gets a barrier, because an older snapshot would see the old files with the
- * new columns.
+ * We first list the columns whose values a heap would compute anew.  If a file cannot be read as
+ * those, keep_files.c refuses the command.  What a file that lacks a column has in it is converted.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
-#include "access/xact.h"
 #include "foreign/foreign.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
 #include "catalog/binding.h"
 #include "catalog/declaration.h"
+#include "catalog/type_uses.h"
 #include "ddl/checks.h"
 #include "ddl/columns.h"
 #include "ddl/file_columns.h"
 #include "ddl/keep_files.h"
 #include "ddl/migration.h"
-#include "ddl/rewrite.h"
 #include "ddl/table_options.h"
-#include "store/storage_writer.h"
 #include "types/text_form.h"
 
 static bool
@@ -71,7 +64,7 @@ schema_before(Relation relation, const TableChange *change, const TypeChanges *t
 		column->domain_checks = NULL;
 
 		/* One that the same command has set is of the new type already. */
-		if (!schema->is_stored && changed != NULL && !changed->is_dropped &&
+		if (changed != NULL && !changed->is_dropped &&
 			has_new_column_option(change, changed, "missing_value"))
 			column->missing_value = NULL;
 		if (changed != NULL && changed->is_added)
@@ -83,12 +76,12 @@ schema_before(Relation relation, const TableChange *change, const TypeChanges *t
 }
 
 static void
-add_column(Migration *migration, int index, Cause cause, void *expr)
+add_column(Migration *migration, int index, Cause cause)
 {
 	NewColumn *column = palloc(sizeof(NewColumn));
 
-	*column = (NewColumn){index, cause, expr,
-						  .is_added = migration->old->schema->columns[index].name == NULL};
+	*column =
+		(NewColumn){index, cause, .is_added = migration->old->schema->columns[index].name == NULL};
 	migration->columns = lappend(migration->columns, column);
 }
 
@@ -100,9 +93,6 @@ cast_to_new_type(const Migration *migration, int index, Node *value)
 	Form_pg_attribute to = TupleDescAttr(RelationGetDescr(migration->relation), index);
 	Node *cast;
 
-	if (value == NULL)
-		value = (Node *) makeVar(1, from->attnum, from->atttypid, from->atttypmod,
-								 from->attcollation, 0);
 	cast = coerce_to_target_type(NULL, value, from->atttypid, to->atttypid, to->atttypmod,
 								 COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
 	if (cast == NULL)
@@ -111,7 +101,7 @@ cast_to_new_type(const Migration *migration, int index, Node *value)
 			errmsg("column \"%s\" cannot be cast automatically to type %s", NameStr(to->attname),
 				   format_type_be(to->atttypid)),
 			errhint(
-				"A zoned table allows no USING. Add a generated column of the new type, or use zoned_restore() first."));
+				"A file table allows no USING. Make it a stored table first, with zoned_restore() and zoned_archive()."));
 	assign_expr_collations(make_parsestate(NULL), cast);
 	return (Expr *) cast;
 }
@@ -124,10 +114,8 @@ plan_added_column(Migration *migration, AttrNumber number, const Node *statement
 
 	if (value == NULL)
 		return;
-	if (attribute->attgenerated)
-		add_column(migration, number - 1, NEW_EXPRESSION, value);
-	else if (contain_volatile_functions_after_planning(value))
-		add_column(migration, number - 1, NEW_VALUE, value);
+	if (attribute->attgenerated || contain_volatile_functions_after_planning(value))
+		add_column(migration, number - 1, NEW_VALUE);
 	else if (!DomainHasConstraints(attribute->atttypid) || table_list_files(migration->old) > 0)
 		set_backfill(migration->relation, number, "backfill", value);
 }
@@ -161,7 +149,6 @@ plan_column(Migration *migration, TableChange *change, AttrNumber number, const 
 {
 	Relation relation = migration->relation;
 	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), number - 1);
-	bool is_stored = migration->old->schema->is_stored;
 	const ColumnChange *column = managed_change(migration, change, number);
 	bool is_added = column != NULL && column->is_added;
 	bool is_recomputed = column != NULL && sets_expression(statement, attribute);
@@ -175,49 +162,41 @@ plan_column(Migration *migration, TableChange *change, AttrNumber number, const 
 	if (is_virtual_column(attribute))
 		return;
 	if (has_new_type || bms_is_member(number, change->with_changed_types))
-		check_column_type(relation, number);
+		lock_type_for_use(attribute->atttypid);
 
 	if (is_added)
 		plan_added_column(migration, number, statement);
 	else if (is_recomputed)
-		add_column(migration, number - 1, NEW_EXPRESSION, build_column_default(relation, number));
+		add_column(migration, number - 1, NEW_VALUE);
 	else if (has_new_type || bms_is_member(number, change->with_changed_types))
-		add_column(migration, number - 1, has_new_type ? NEW_TYPE : CHANGED_TYPE,
-				   is_stored ? cast_to_new_type(migration, number - 1, NULL) : NULL);
+		add_column(migration, number - 1, has_new_type ? NEW_TYPE : CHANGED_TYPE);
 }
 
-/*
- * Converts a column's backfill, or drops it if no file needs it.  Returns whether it dropped one.
- */
-static bool
+/* Converts a column's backfill, or drops it if no file needs it. */
+static void
 migrate_backfill(const Migration *migration, const NewColumn *column)
 {
 	Schema *schema = migration->old->schema;
 	TableColumn *old = &schema->columns[column->index];
 	Form_pg_attribute attribute = TupleDescAttr(schema->descriptor, column->index);
-	bool is_declared = !schema->is_stored &&
-					   option_value(GetForeignColumnOptions(schema->relation, attribute->attnum),
+	bool is_declared = option_value(GetForeignColumnOptions(schema->relation, attribute->attnum),
 									"missing_value") != NULL;
 	Const *value;
 
-	if (old->name == NULL || (old->missing_value == NULL && !column->is_missing))
-		return false;
+	if (old->name == NULL || old->missing_value == NULL)
+		return;
 	if (!column->is_missing)
 	{
 		set_column_option(schema->relation, attribute->attnum, "backfill", NULL);
-		return true;
+		return;
 	}
-	if (!schema->is_stored && old->missing_value == NULL)
-		return false;
 
 	value = makeNullConst(attribute->atttypid, attribute->atttypmod, attribute->attcollation);
-	value->constisnull = old->missing_value == NULL;
 	make_missing_value(schema, old);
-	if (!value->constisnull)
-		value->constvalue = vector_datum(old->type, old->missing, 0);
+	value->constisnull = false;
+	value->constvalue = vector_datum(old->type, old->missing, 0);
 	set_backfill(migration->relation, attribute->attnum, is_declared ? "missing_value" : "backfill",
 				 cast_to_new_type(migration, column->index, (Node *) value));
-	return false;
 }
 
 /* The old rows must have the backfills that the same command has given to added columns. */
@@ -235,24 +214,13 @@ read_added_columns(Migration *migration)
 static void
 run_migration(Migration *migration)
 {
-	bool needs_barrier = false;
 	ListCell *cell;
 
 	migration->schema = schema_from_relation(migration->relation);
 	read_added_columns(migration);
-	if (!migration->schema->is_stored)
-		check_files_can_be_kept(migration);
-	else if (table_list_files(migration->old) > 0)
-		needs_barrier = rewrite_files(migration);
-
-	/* A file that only old snapshots see may need what the present ones do not. */
+	check_files_can_be_kept(migration);
 	foreach(cell, migration->columns)
-	{
-		needs_barrier |= migrate_backfill(migration, lfirst(cell));
-		needs_barrier |= ((NewColumn *) lfirst(cell))->cause != NEW_TYPE;
-	}
-	if (needs_barrier && migration->schema->is_stored)
-		storage_raise_barrier(table_storage(migration->relation, NULL), false);
+		migrate_backfill(migration, lfirst(cell));
 }
 
 void

@@ -76,7 +76,7 @@ fix_column(RangeVar *name, char *column, List *options)
 	Oid param;
 	Bytes fixed;
 
-	if (attribute == InvalidAttrNumber || !is_zoned_table(table) || is_stored_table(table))
+	if (attribute == InvalidAttrNumber || !is_zoned_table(table))
 		return;
 
 	/* IF NOT EXISTS may have left another value there. */

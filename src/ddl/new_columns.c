@@ -36,16 +36,15 @@ survives_new_type(const Migration *migration, int index, const StoredColumn *sto
 
 /* The footer lists an enum's labels, unless there are many. */
 bool
-survives_changed_type(const Migration *migration, int index, ZonedFile *file,
+survives_changed_type(const TypeChanges *types, const ValueType *type, ZonedFile *file,
 					  const StoredColumn *stored)
 {
-	const ValueType *type = migration->old->schema->columns[index].type;
-	const char *label = migration->types->old_label;
+	const char *label = types->old_label;
 	const Vector *labels;
 
 	if (stored->null_count == file->footer->rows)
 		return true;
-	if (type->oid != migration->types->enum_type || stored->n_value_rows == 0)
+	if (type->oid != types->enum_type || stored->n_value_rows == 0)
 		return false;
 	labels = read_counted_values(type, &file->source, stored);
 	for (uint32 i = 0; i < labels->count; i++)

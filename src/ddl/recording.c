@@ -14,11 +14,11 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/guards.h"
 #include "catalog/outside_files.h"
-#include "change/guards.h"
-#include "change/row_checks.h"
+#include "ddl/record_table.h"
 #include "ddl/recording.h"
-#include "ddl/storage_table.h"
+#include "fdw/row_checks.h"
 #include "store/location.h"
 #include "write/listed_bounds.h"
 
@@ -119,7 +119,7 @@ claim_files(Relation relation)
 	Claim claim;
 
 	if (table_record(relation, NULL) == NULL)
-		create_storage(relation);
+		create_record(relation);
 	claim = record_claim(table_record(relation, NULL));
 	if (!claim.is_ours)
 		record_set_claim(table_record(relation, NULL), claim.tag);
@@ -131,7 +131,7 @@ claim_files(Relation relation)
 void
 start_record(Relation relation)
 {
-	create_storage(relation);
+	create_record(relation);
 	if (!is_restoring_dump())
 		record_set_claim(table_record(relation, NULL), 0);
 }

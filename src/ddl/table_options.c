@@ -2,8 +2,9 @@
  * table_options.c
  *	  Keeps a table's options true as the table changes.
  *
- * "maps", "order_by" and "unique_key" name columns.  They take the place of indexes, and like
- * indexes they follow a column that is renamed, and lose one that is dropped.
+ * "maps" and "order_by" name columns, whether they are a file table's options or in the label of a
+ * table that is USING zoned.  Like indexes, they follow a column that is renamed, and lose one that
+ * is dropped.
  */
 #include "postgres.h"
 
@@ -28,8 +29,8 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "catalog/archives.h"
 #include "catalog/declaration.h"
-#include "change/key_set.h"
 #include "ddl/table_options.h"
 #include "write/key_spec.h"
 #include "write/map_paths.h"
@@ -118,38 +119,6 @@ has_new_column_option(const TableChange *table, const ColumnChange *column, cons
 					  option_value(GetForeignColumnOptions(table->relation, column->number), name));
 }
 
-static _Noreturn void
-refuse_option(Oid table, const char *name)
-{
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot change option \"%s\" of zoned table \"%s\"", name, get_rel_name(table)),
-			errdetail("It is part of the record by which the table finds its rows."));
-}
-
-void
-protect_own_options(const TableChange *change)
-{
-	static const char *const of_table[] = {"storage", "columns_added"};
-	static const char *const of_column[] = {"stored_as", "backfill"};
-	ListCell *cell;
-
-	for (size_t i = 0; i < lengthof(of_table); i++)
-		if (has_new_option(change, of_table[i]))
-			refuse_option(change->relation, of_table[i]);
-
-	/* A restore gives columns their options after it has created the table. */
-	foreach(cell, change->columns)
-	{
-		const ColumnChange *column = lfirst(cell);
-
-		if (column->is_dropped || option_value(column->options_before, "stored_as") == NULL)
-			continue;
-		for (size_t i = 0; i < lengthof(of_column); i++)
-			if (has_new_column_option(change, column, of_column[i]))
-				refuse_option(change->relation, of_column[i]);
-	}
-}
-
 typedef struct Renaming
 {
 	TupleDesc descriptor;
@@ -180,7 +149,7 @@ make_renaming(TupleDesc descriptor, const TableChange *change)
 			option_value(column ? column->options_before
 								: GetForeignColumnOptions(change->relation, (AttrNumber) (i + 1)),
 						 "column_name");
-		if (in_files == NULL || is_stored_table(change->relation))
+		if (in_files == NULL)
 			continue;
 		renaming.old_names = lcons(in_files, renaming.old_names);
 		renaming.numbers = lcons_int(i, renaming.numbers);
@@ -270,30 +239,6 @@ follow_order_by(Renaming *renaming, const char *text)
 	return kept != NIL ? order_by_to_text(kept) : NULL;
 }
 
-static char *
-follow_unique_keys(Renaming *renaming, const char *text)
-{
-	List *kept = NIL;
-	ListCell *key;
-	ListCell *name;
-
-	foreach(key, parse_unique_keys(text))
-	{
-		List *names = NIL;
-
-		foreach(name, lfirst(key))
-		{
-			Form_pg_attribute column = follow_column(renaming, lfirst(name));
-
-			if (column != NULL)
-				names = lappend(names, NameStr(column->attname));
-		}
-		if (list_length(names) == list_length(lfirst(key)))
-			kept = lappend(kept, names);
-	}
-	return kept != NIL ? unique_keys_to_text(kept) : NULL;
-}
-
 void
 follow_columns_in_options(Relation relation, const TableChange *change)
 {
@@ -301,14 +246,13 @@ follow_columns_in_options(Relation relation, const TableChange *change)
 	{
 		const char *name;
 		char *(*follow)(Renaming *renaming, const char *text);
-	} options[] = {
-		{"maps", follow_maps}, {"order_by", follow_order_by}, {"unique_key", follow_unique_keys}};
+	} options[] = {{"maps", follow_maps}, {"order_by", follow_order_by}};
 	Renaming renaming =
 		make_renaming(CreateTupleDescCopyConstr(RelationGetDescr(relation)), change);
 
 	for (size_t i = 0; i < lengthof(options); i++)
 	{
-		char *text = option_value(GetForeignTable(change->relation)->options, options[i].name);
+		char *text = option_value(table_option_list(change->relation), options[i].name);
 
 		/* One that the same command has set already uses the new names. */
 		if (text == NULL || has_new_option(change, options[i].name))
@@ -316,29 +260,7 @@ follow_columns_in_options(Relation relation, const TableChange *change)
 		renaming.has_changed = false;
 		text = options[i].follow(&renaming, text);
 		if (renaming.has_changed)
-			set_table_option(change->relation, options[i].name, text);
+			(is_zoned_table(change->relation) ? set_table_option : set_label_option)(
+				change->relation, options[i].name, text);
 	}
-}
-
-void
-check_options_against_columns(Relation relation)
-{
-	TableOptions options = table_options(RelationGetRelid(relation));
-	Schema *schema = schema_from_relation(relation);
-	List *names = NIL;
-	List *types = NIL;
-	ListCell *cell;
-
-	for (int i = 0; i < schema->count; i++)
-		if (schema->columns[i].name != NULL)
-		{
-			names = lappend(names, unconstify(char *, schema->columns[i].name));
-			types = lappend(types, schema->columns[i].type);
-		}
-	if (options.maps != NULL)
-		check_maps(parse_maps_text(options.maps), names, types);
-	if (options.order_by != NULL)
-		tuplesort_end(begin_sort(parse_order_by(options.order_by), schema->descriptor, work_mem));
-	foreach(cell, options.unique_key != NULL ? parse_unique_keys(options.unique_key) : NIL)
-		(void) key_set_create(schema->descriptor, lfirst(cell));
 }

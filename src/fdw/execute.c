@@ -25,12 +25,11 @@
 #include "aggregate/aggregate_scan.h"
 #include "aggregate/first_rows.h"
 #include "catalog/handover.h"
-#include "change/modification.h"
-#include "change/row_checks.h"
 #include "expr/paths.h"
 #include "fdw/execute.h"
 #include "fdw/idle_scans.h"
 #include "fdw/join_keys_node.h"
+#include "fdw/row_checks.h"
 #include "fdw/siblings.h"
 #include "scan/ordered.h"
 #include "scan/parallel.h"
@@ -123,10 +122,7 @@ set_up_scan(Execution *execution, const ForeignScan *plan)
 {
 	ScanState *node = execution->node;
 	Table *table = table_create(node->ss_currentRelation, node->ps.state->es_snapshot);
-	const ExecRowMark *mark = ExecFindRowMark(node->ps.state, plan->scan.scanrelid, true);
 
-	if (mark != NULL && mark->markType == ROW_MARK_EXCLUSIVE && !table->schema->is_archive)
-		keep_files_in_place(table->relation, node->ps.state);
 	execution->plan = plan_read(plan, table->schema);
 	table->quals = execution->plan.quals;
 	table->vet_file = vet_file;

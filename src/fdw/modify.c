@@ -1,9 +1,6 @@
 /*
  * modify.c
- *	  The executor's callbacks for INSERT, COPY, UPDATE, DELETE and TRUNCATE.
- *
- * The work is done in src/change.  A row to be changed comes back from the scan by its ctid.  That
- * means the same row to us as to the scan, because both list the table's files under one snapshot.
+ *	  The executor's callbacks for INSERT, COPY, UPDATE, DELETE and TRUNCATE of a file table.
  *
  * A file table takes only INSERT and COPY, and only if it is a writable directory.  An UPDATE or a
  * DELETE of its parent fails only when it comes to one of its rows.
@@ -12,22 +9,12 @@
 
 #include "compat.h"
 
-#include "access/sysattr.h"
-#include "access/xact.h"
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
-#include "miscadmin.h"
-#include "nodes/makefuncs.h"
-#include "optimizer/appendinfo.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "change/guards.h"
-#include "change/modification.h"
 #include "fdw/callbacks.h"
-#include "fdw/row_id.h"
-#include "store/ledger.h"
+#include "fdw/insertion.h"
 
 /* When rows are routed to many partitions, their writers may together grow by this much. */
 #define ROUTED_BYTES (128 << 20)
@@ -35,10 +22,8 @@
 /* A result relation's ri_FdwState. */
 typedef struct Target
 {
-	Modification *modification;
+	Insertion *insertion;
 	ModifyTableState *statement; /* COPY makes up one that has no plan */
-	AttrNumber ctid;			 /* the junk columns of the rows to be changed */
-	AttrNumber whole_row;
 
 	/* For limiting the memory of many writers. */
 	Size memory;	   /* of the present file's writer, when last looked at */
@@ -46,49 +31,21 @@ typedef struct Target
 } Target;
 
 static _Noreturn void
-refuse_change(const char *message, Oid table)
+refuse_change(const char *message, Relation relation)
 {
+	check_is_upgraded(RelationGetRelid(relation));
 	ereport(
 		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-		errmsg("cannot %s zoned table \"%s\"", message, get_rel_name(table)),
+		errmsg("cannot %s zoned table \"%s\"", message, RelationGetRelationName(relation)),
 		errdetail("Its rows lie in files outside the database, which never change."),
 		errhint(
 			"Make it a stored table, with zoned_restore() and zoned_archive(). Or write the rows to keep with zoned_write(..., overwrite => true)."));
 }
 
-/* PostgreSQL adds the whole row by itself for an UPDATE, and for a DELETE that has triggers. */
-static void
-add_row_identity(PlannerInfo *root, Index varno, RangeTblEntry *rte, Relation relation)
-{
-	if (table_options(rte->relid).file != NULL)
-		return;
-	add_row_identity_var(
-		root, makeVar((int) varno, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0),
-		varno, "ctid");
-	if (root->parse->commandType == CMD_DELETE && root->parse->returningList != NIL &&
-		!(relation->trigdesc != NULL && (relation->trigdesc->trig_delete_before_row ||
-										 relation->trigdesc->trig_delete_after_row)))
-		add_row_identity_var(root,
-							 makeVar((int) varno, InvalidAttrNumber, RECORDOID, -1, InvalidOid, 0),
-							 varno, "wholerow");
-}
-
 static void
 truncate_tables(List *relations, DropBehavior behavior, bool restart_sequences)
 {
-	ListCell *cell;
-
-	foreach(cell, relations)
-	{
-		Relation relation = lfirst(cell);
-		TableOptions options = table_options(RelationGetRelid(relation));
-
-		if (options.file != NULL)
-			refuse_change("truncate", RelationGetRelid(relation));
-		check_not_published(relation, &options, CMD_UTILITY);
-		storage_truncate(table_storage(relation, NULL));
-		release_all_objects(table_storage(relation, NULL)->oid);
-	}
+	refuse_change("truncate", linitial(relations));
 }
 
 static void
@@ -97,28 +54,23 @@ begin_target(ModifyTableState *node, ResultRelInfo *result)
 	EState *estate = node->ps.state;
 	Target *target = result->ri_FdwState;
 
+	check_is_upgraded(RelationGetRelid(result->ri_RelationDesc));
+
 	/* An UPDATE may move rows into a partition whose rows it also changes. */
 	if (target == NULL)
 		target = result->ri_FdwState = palloc0(sizeof(Target));
 	target->statement = node;
 
 	/* COPY has no plan, and keeps its command's id only in its snapshot. */
-	target->modification = modification_open(
+	target->insertion = insertion_open(
 		result->ri_RelationDesc, estate,
-		estate->es_plannedstmt != NULL ? estate->es_output_cid : GetActiveSnapshot()->curcid,
-		result->ri_RootResultRelInfo != NULL ? work_mem : maintenance_work_mem);
+		estate->es_plannedstmt != NULL ? estate->es_output_cid : GetActiveSnapshot()->curcid);
 }
 
 static void
 begin_modify(ModifyTableState *node, ResultRelInfo *result, List *private, int subplan, int flags)
 {
-	List *junk = outerPlanState(node)->plan->targetlist;
-	Target *target;
-
 	begin_target(node, result);
-	target = result->ri_FdwState;
-	target->ctid = ExecFindJunkAttributeInTlist(junk, "ctid");
-	target->whole_row = ExecFindJunkAttributeInTlist(junk, "wholerow");
 }
 
 /* It is called once for each call of begin_target(). */
@@ -126,13 +78,13 @@ static void
 end_target(EState *estate, ResultRelInfo *result)
 {
 	if (result->ri_FdwState != NULL)
-		modification_close(((Target *) result->ri_FdwState)->modification);
+		insertion_close(((Target *) result->ri_FdwState)->insertion);
 }
 
 static Writer *
 open_writer(const Target *target)
 {
-	return target->modification->writer != NULL ? target->modification->writer->writer : NULL;
+	return target->insertion->writer != NULL ? target->insertion->writer->writer : NULL;
 }
 
 /* Shrinks the largest writers until the total fits ROUTED_BYTES, or only one has grown. */
@@ -174,22 +126,9 @@ change_of(const ModifyTableState *statement)
 			   : CMD_INSERT;
 }
 
-static void
-check_bound(ResultRelInfo *result, TupleTableSlot *slot, EState *estate, bool is_update)
-{
-	if (!RelationGetForm(result->ri_RelationDesc)->relispartition ||
-		ExecPartitionCheck(result, slot, estate, !is_update))
-		return;
-	ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
-			errmsg("new row for relation \"%s\" violates partition constraint",
-				   RelationGetRelationName(result->ri_RelationDesc)),
-			errdetail("An UPDATE cannot move a row out of a zoned partition."),
-			errhint("Delete the row, and insert it again."), errtable(result->ri_RelationDesc));
-}
-
 /* The executor expects a foreign table's remote server to check these, so we must. */
 static void
-check_row(ResultRelInfo *result, TupleTableSlot *slot, EState *estate, bool is_update)
+check_row(ResultRelInfo *result, TupleTableSlot *slot, EState *estate)
 {
 	const Target *target = result->ri_FdwState;
 
@@ -199,33 +138,18 @@ check_row(ResultRelInfo *result, TupleTableSlot *slot, EState *estate, bool is_u
 							 result, slot, estate);
 	if (RelationGetDescr(result->ri_RelationDesc)->constr != NULL)
 		ExecConstraints(result, slot, estate);
-	check_bound(result, slot, estate, is_update);
-}
-
-static void
-check_writable(const Modification *modification)
-{
-	if (modification->options.file != NULL && !modification->options.writable)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("cannot insert into zoned table \"%s\", which is not writable",
-				   RelationGetRelationName(modification->relation)),
-			errhint(
-				"Make its option file a directory and add the option writable 'true'. Or make it a stored table, with zoned_restore() and zoned_archive()."));
+	if (RelationGetForm(result->ri_RelationDesc)->relispartition)
+		(void) ExecPartitionCheck(result, slot, estate, true);
 }
 
 static TupleTableSlot *
 insert_row(EState *estate, ResultRelInfo *result, TupleTableSlot *slot, TupleTableSlot *plan_slot)
 {
 	Target *target = result->ri_FdwState;
-	const ModifyTable *plan = (ModifyTable *) target->statement->ps.plan;
 	const Writer *writer;
 
-	check_writable(target->modification);
-	check_row(result, slot, estate, false);
-	if (!modification_insert(target->modification, CMD_INSERT, slot,
-							 plan != NULL && plan->onConflictAction == ONCONFLICT_NOTHING))
-		return NULL;
+	check_row(result, slot, estate);
+	insertion_add(target->insertion, slot);
 
 	writer = open_writer(target);
 	if (result->ri_RootResultRelInfo != NULL && writer != NULL &&
@@ -237,65 +161,21 @@ insert_row(EState *estate, ResultRelInfo *result, TupleTableSlot *slot, TupleTab
 	return slot;
 }
 
-static Datum
-junk_value(TupleTableSlot *plan_slot, AttrNumber column)
-{
-	bool isnull = true;
-	Datum value = column > 0 ? ExecGetJunkAttribute(plan_slot, column, &isnull) : 0;
-
-	if (isnull)
-		elog(ERROR, "the row to be changed is not identified");
-	return value;
-}
-
-/* Returns false if the statement has come to the row before, as a join may. */
-static bool
-remove_row(Target *target, CmdType change, TupleTableSlot *plan_slot)
-{
-	Table *table = modification_table(target->modification);
-	uint64 row;
-	int file;
-
-	if (!table->schema->is_stored)
-		refuse_change(change == CMD_DELETE ? "delete from" : "update",
-					  RelationGetRelid(table->relation));
-	row = row_from_ctid(junk_value(plan_slot, target->ctid));
-	file = table_find_row(table, row);
-	return modification_delete(target->modification, change, file,
-							   row - table_file_start(table, file));
-}
-
 static TupleTableSlot *
 update_row(EState *estate, ResultRelInfo *result, TupleTableSlot *slot, TupleTableSlot *plan_slot)
 {
-	Target *target = result->ri_FdwState;
-
-	if (!remove_row(target, CMD_UPDATE, plan_slot))
-		return NULL;
-	check_row(result, slot, estate, true);
-	(void) modification_insert(target->modification, CMD_UPDATE, slot, false);
-	return slot;
+	refuse_change("update", result->ri_RelationDesc);
 }
 
 static TupleTableSlot *
 delete_row(EState *estate, ResultRelInfo *result, TupleTableSlot *slot, TupleTableSlot *plan_slot)
 {
-	Target *target = result->ri_FdwState;
-
-	if (!remove_row(target, CMD_DELETE, plan_slot))
-		return NULL;
-	if (result->ri_projectReturning != NULL)
-	{
-		ExecStoreHeapTupleDatum(junk_value(plan_slot, target->whole_row), slot);
-		ExecMaterializeSlot(slot);
-	}
-	return slot;
+	refuse_change("delete from", result->ri_RelationDesc);
 }
 
 void
 set_modify_callbacks(FdwRoutine *routine)
 {
-	routine->AddForeignUpdateTargets = add_row_identity;
 	routine->BeginForeignModify = begin_modify;
 	routine->BeginForeignInsert = begin_target;
 	routine->ExecForeignInsert = insert_row;

@@ -10,9 +10,9 @@
 
 #include "compat.h"
 
-#include "change/modification.h"
 #include "fdw/aggregate_node.h"
 #include "fdw/callbacks.h"
+#include "fdw/insertion.h"
 #include "fdw/join_keys_node.h"
 #include "fdw/stored_node.h"
 #include "plan/column_stats.h"
@@ -50,7 +50,7 @@ _PG_init(void)
 	join_keys_node_init();
 	stored_node_init();
 	table_method_init();
-	modification_init();
+	insertion_init();
 }
 
 Datum
@@ -65,7 +65,5 @@ zoned_fdw_handler(PG_FUNCTION_ARGS)
 	routine->ImportForeignSchema = import_schema;
 	set_scan_callbacks(routine);
 	set_modify_callbacks(routine);
-	set_direct_delete_callbacks(routine);
-	set_row_lock_callbacks(routine);
 	PG_RETURN_POINTER(routine);
 }

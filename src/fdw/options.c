@@ -23,8 +23,6 @@
 #include "s3/place.h"
 #include "s3/url.h"
 #include "store/location.h"
-#include "types/traits.h"
-#include "write/key_spec.h"
 #include "write/map_spec.h"
 
 SQL_FUNCTION(zoned_fdw_validator);
@@ -59,24 +57,6 @@ check_writable(DefElem *option)
 }
 
 static void
-check_order_by(DefElem *option)
-{
-	(void) parse_order_by(defGetString(option));
-}
-
-static void
-check_unique_key(DefElem *option)
-{
-	(void) parse_unique_keys(defGetString(option));
-}
-
-static void
-check_integer(DefElem *option)
-{
-	(void) pg_strtoint32(defGetString(option));
-}
-
-static void
 check_maps(DefElem *option)
 {
 	(void) parse_maps_text(defGetString(option));
@@ -97,9 +77,8 @@ check_known_as(DefElem *option)
 typedef enum OptionUse
 {
 	ANY_USE,
-	FILE_TABLES,
-	STORED_TABLES,
-	SET_BY_US /* users write these only by way of a dump */
+	SET_BY_US, /* users write these only by way of a dump */
+	OLD_TABLES /* only in the dump of a stored table of version 1.1: see commands/upgrade.c */
 } OptionUse;
 
 static const struct
@@ -109,15 +88,15 @@ static const struct
 	OptionUse use;
 	void (*check)(DefElem *option);
 } valid_options[] = {
-	{"file", ForeignTableRelationId, FILE_TABLES, check_file},
-	{"writable", ForeignTableRelationId, FILE_TABLES, check_writable},
+	{"file", ForeignTableRelationId, ANY_USE, check_file},
+	{"writable", ForeignTableRelationId, ANY_USE, check_writable},
 	{"maps", ForeignTableRelationId, ANY_USE, check_maps},
-	{"order_by", ForeignTableRelationId, STORED_TABLES, check_order_by},
-	{"unique_key", ForeignTableRelationId, STORED_TABLES, check_unique_key},
-	{"tablespace", ForeignTableRelationId, STORED_TABLES},
+	{"order_by", ForeignTableRelationId, OLD_TABLES},
+	{"unique_key", ForeignTableRelationId, OLD_TABLES},
+	{"tablespace", ForeignTableRelationId, OLD_TABLES},
 	{"replicate", ForeignTableRelationId, ANY_USE, check_boolean},
 	{"storage", ForeignTableRelationId, SET_BY_US},
-	{"columns_added", ForeignTableRelationId, SET_BY_US, check_integer},
+	{"columns_added", ForeignTableRelationId, OLD_TABLES},
 	{"column_name", AttributeRelationId, ANY_USE},
 	{"missing_value", AttributeRelationId, ANY_USE},
 	{"missing_null", AttributeRelationId, ANY_USE, check_boolean},
@@ -136,35 +115,21 @@ static const struct
 };
 
 static void
-check_use(const char *name, OptionUse use, bool has_file)
-{
-	if (use == FILE_TABLES && !has_file)
-		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
-				errmsg("option \"%s\" needs the option \"file\"", name),
-				errhint("A table without \"file\" is a stored table, which is always writable."));
-	if (use == STORED_TABLES && has_file)
-		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
-				errmsg("options \"%s\" and \"file\" cannot be used together", name),
-				errdetail("Only a stored table, which has no \"file\", takes that option."));
-}
-
-static void
 check_option(DefElem *option, Oid catalog, bool has_file)
 {
 	StringInfo valid = makeStringInfo();
 
 	for (size_t i = 0; i < lengthof(valid_options); i++)
 	{
-		if (valid_options[i].catalog != catalog)
+		if (valid_options[i].catalog != catalog || (valid_options[i].use == OLD_TABLES && has_file))
 			continue;
 		if (strcmp(valid_options[i].name, option->defname) == 0)
 		{
-			check_use(option->defname, valid_options[i].use, has_file);
 			if (valid_options[i].check != NULL)
 				valid_options[i].check(option);
 			return;
 		}
-		if (valid_options[i].use != SET_BY_US)
+		if (valid_options[i].use == ANY_USE)
 			appendStringInfo(valid, "%s%s", valid->len > 0 ? ", " : "", valid_options[i].name);
 	}
 	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
@@ -196,19 +161,17 @@ zoned_fdw_validator(PG_FUNCTION_ARGS)
 	foreach(cell, options)
 		check_option(lfirst(cell), catalog, has_file);
 
+	if (catalog == ForeignTableRelationId && !has_file && find_option(options, "storage") == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
+			errmsg(
+				"a zoned foreign table needs the option \"file\", and a stored table is made by CREATE TABLE ... USING zoned"),
+			errhint(
+				"Use zoned_set() in place of the options maps and order_by, and a unique constraint in place of unique_key."));
 	if (catalog == ForeignServerRelationId)
 		check_server_options(options);
 	if (catalog == UserMappingRelationId)
 		check_mapping_options(options);
-
-	/* Version 1.0 lacks the event triggers on which stored tables depend. */
-	if (catalog == ForeignTableRelationId && !has_file &&
-		strcmp(function_extension_version(fcinfo->flinfo->fn_oid), "1.0") == 0)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg(
-				"a zoned table without the option \"file\" needs version 1.1 or later of zoned_fdw"),
-			errhint("Run \"ALTER EXTENSION zoned_fdw UPDATE\"."));
 	if (missing_null != NULL && option_is_on(missing_null) && find_option(options, "missing_value"))
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("options \"missing_value\" and \"missing_null\" cannot be used together"));

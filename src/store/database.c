@@ -18,15 +18,10 @@
 
 #include "access/table.h"
 #include "storage/bufmgr.h"
-#include "storage/proc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
-#include "utils/timestamp.h"
 
 #include "store/database.h"
-
-/* An id is a time, so that files are listed in the order of writing, and then these many bits. */
-#define BACKEND_BITS 10
 
 /* A bad guess may cost a read from disk.  We stop guessing if too many are bad. */
 #define FIRST_CREDIT 32
@@ -213,17 +208,6 @@ database_read(StoreFile *file, const ReadRequest *requests, int count)
 		if (!read_range((OpenFile *) file, &requests[i]))
 			return false;
 	return true;
-}
-
-/* A sequence would do, but for changing what lastval() returns.  The key refuses a duplicate. */
-int64
-new_file_id(void)
-{
-	static TimestampTz latest = 0;
-	TimestampTz now = GetCurrentTimestamp();
-
-	latest = Max(now, latest + 1);
-	return latest << BACKEND_BITS | (MyProc - ProcGlobal->allProcs) % (1 << BACKEND_BITS);
 }
 
 StoreFile *

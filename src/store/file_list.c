@@ -34,7 +34,7 @@ typedef struct EntryData
 	ListedBounds bounds[MAX_LISTED_BOUNDS + 2]; /* with room for an EntryTail */
 } EntryData;
 
-/* In an archive, this follows the bounds. */
+/* This follows the bounds, except in the storage of version 1.1, which zoned_upgrade() reads. */
 typedef struct EntryTail
 {
 	uint64 first_row;
@@ -78,14 +78,11 @@ file_list_add(StorageWriter *writer, const FileEntry *entry)
 
 	Assert(stored->nbounds <= MAX_LISTED_BOUNDS);
 	memcpy(data.bounds, stored->bounds, len - ENTRY_HEADER_BYTES);
-	if (stored->storage != NULL && is_archive(stored->storage))
-	{
-		memcpy((char *) &data + len,
-			   &(EntryTail){stored->first_row, stored->position, stored->tuning, stored->maker,
-							stored->has_newcomers},
-			   sizeof(EntryTail));
-		len += sizeof(EntryTail);
-	}
+	memcpy((char *) &data + len,
+		   &(EntryTail){stored->first_row, stored->position, stored->tuning, stored->maker,
+						stored->has_newcomers},
+		   sizeof(EntryTail));
+	len += sizeof(EntryTail);
 	data.checksum = entry_checksum(&data, len, stored->id);
 	storage_insert(writer, &(StorageItem){ITEM_ENTRY, stored->id, 0, (char *) &data, len}, 1);
 }
@@ -175,31 +172,17 @@ with_locations(const Storage *storage, List *files)
 	return files;
 }
 
-/* Reads one mark of each file that has any. */
 static void
 find_marks(const Storage *storage, List *files)
 {
-	int64 marked = PG_INT64_MIN;
 	ListCell *cell;
 
 	foreach(cell, files)
 	{
 		StoredFile *file = &((ListedFile *) lfirst(cell))->stored;
-		ItemScan scan;
 
-		if (is_archive(storage))
-		{
-			file->has_marks =
-				may_have_hidden_rows(file, file->end_row - file->first_row, storage->snapshot);
-			continue;
-		}
-		if (marked < file->id)
-		{
-			items_from_file(&scan, storage, storage->snapshot, ITEM_DELETION, file->id);
-			marked = items_next(&scan) ? scan.item.file : PG_INT64_MAX;
-			items_end(&scan);
-		}
-		file->has_marks = marked == file->id;
+		file->has_marks =
+			may_have_hidden_rows(file, file->end_row - file->first_row, storage->snapshot);
 	}
 }
 
@@ -235,9 +218,7 @@ file_list_read(const Storage *storage)
 	bool found;
 	bool has_more;
 
-	/*
-	 * Locations and marks sort just before entries, so one scan is enough for a table without any.
-	 */
+	/* Locations sort just before entries, so one scan is enough for a table without any. */
 	storage_check_snapshot(storage);
 	items_of_kinds(&scan, storage, storage->snapshot, ITEM_COPY, ITEM_ENTRY);
 	found = items_next(&scan);
@@ -254,31 +235,10 @@ file_list_read(const Storage *storage)
 
 	if (has_more)
 		files = with_locations(storage, files);
-	if (is_archive(storage) ? files != NIL && has_marks_at_all(storage) : has_more)
+	if (files != NIL && has_marks_at_all(storage))
 		find_marks(storage, files);
-	if (is_archive(storage))
-		list_sort(files, compare_positions);
+	list_sort(files, compare_positions);
 	return files;
-}
-
-List *
-file_list_last(const Storage *storage, int count)
-{
-	const char *prefix = name_prefix(storage);
-	List *files = NIL;
-	ItemScan scan;
-
-	items_of_kinds(&scan, storage, storage->snapshot, ITEM_ENTRY, ITEM_ENTRY);
-	scan.direction = BackwardScanDirection;
-	while (list_length(files) < count && items_next(&scan))
-	{
-		ListedFile *file = make_entry(&scan, prefix);
-
-		file->stored.has_marks = true;
-		files = lcons(file, files);
-	}
-	items_end(&scan);
-	return with_locations(storage, files);
 }
 
 List *
@@ -299,8 +259,7 @@ file_list_history(const Storage *storage)
 	}
 	items_end(&scan);
 	files = with_locations(storage, files);
-	if (is_archive(storage))
-		list_sort(files, compare_positions);
+	list_sort(files, compare_positions);
 	return files;
 }
 
@@ -337,53 +296,6 @@ file_list_columns(const StoredFile *file, size_t count, MemoryContext memory)
 	return columns;
 }
 
-List *
-file_list_leftovers(const Storage *storage)
-{
-	List *listed = file_list_read(storage);
-	List *leftovers = NIL;
-	int next = 0;
-	ItemScan scan;
-
-	items_of_kinds(&scan, storage, storage->snapshot, ITEM_FOOTER, ITEM_FOOTER);
-	while (items_next(&scan))
-	{
-		StoredFile *file;
-
-		while (next < list_length(listed) &&
-			   ((FileEntry *) list_nth(listed, next))->stored->id < scan.item.file)
-			next++;
-		if (next < list_length(listed) &&
-			((FileEntry *) list_nth(listed, next))->stored->id == scan.item.file)
-			continue;
-		file = palloc(sizeof(StoredFile));
-		*file = (StoredFile){storage, scan.item.file};
-		leftovers = lappend(leftovers, file);
-	}
-	items_end(&scan);
-	return leftovers;
-}
-
-static bool
-sees_all_of(const Storage *storage, Snapshot a, Snapshot b)
-{
-	bool sees = true;
-	ItemScan scan;
-
-	items_of_kinds(&scan, storage, b, ITEM_DELETION, ITEM_ENTRY);
-	while (sees && items_next(&scan))
-		sees = item_is_visible(&scan, a);
-	items_end(&scan);
-	return sees;
-}
-
-bool
-file_list_is_current(const Storage *storage, Snapshot snapshot)
-{
-	return sees_all_of(storage, snapshot, SnapshotSelf) &&
-		   sees_all_of(storage, SnapshotSelf, snapshot);
-}
-
 void
 file_list_give_up_copy(const Storage *storage, int64 file, CommandId command)
 {
@@ -397,8 +309,7 @@ void
 file_list_purge(const Storage *storage, int64 file, CommandId command)
 {
 	file_list_give_up_copy(storage, file, command);
-	(void) storage_delete_items(storage, is_archive(storage) ? ITEM_COLUMNS_OF_FILE : ITEM_DELETION,
-								file, command, true);
+	(void) storage_delete_items(storage, ITEM_COLUMNS_OF_FILE, file, command, true);
 	(void) storage_delete_items(storage, ITEM_FOOTER, file, command, true);
 	(void) storage_delete_items(storage, ITEM_PART, file, command, true);
 }

@@ -3,7 +3,7 @@
  *	  The files that this database has offloaded, and since when it has not needed them.
  *
  * An offloaded file must outlast its table, since a backup or a standby may still want it.  So we
- * need a record that outlasts the table too.  That is the extension's table _zoned_objects.  It has
+ * need a record that outlasts the table too.  That is the extension's table _zoned.objects.  It has
  * the shape of a storage, so that we can read and write it in the same way.  An item's "file" is
  * the OID of a storage, and its "number" a hash of the file's name.
  *
@@ -14,13 +14,9 @@
 
 #include "compat.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "access/xact.h"
-#include "catalog/pg_extension.h"
 #include "storage/lmgr.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -31,8 +27,6 @@
 #include "store/location.h"
 #include "store/storage_writer.h"
 
-#define LEDGER_NAME "_zoned_objects"
-
 /* The data of an item.  The location follows. */
 typedef struct EntryHeader
 {
@@ -41,31 +35,16 @@ typedef struct EntryHeader
 	uint64 is_abandoned;
 } EntryHeader;
 
-Oid
-extension_schema(void)
-{
-	Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
-	Oid schema = InvalidOid;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
-
-	ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
-				CStringGetDatum("zoned_fdw"));
-	scan = systable_beginscan(catalog, ExtensionNameIndexId, true, NULL, 1, &key);
-	if (HeapTupleIsValid(tuple = systable_getnext(scan)))
-		schema = ((Form_pg_extension) GETSTRUCT(tuple))->extnamespace;
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return schema;
-}
-
 Storage *
 ledger_open(void)
 {
 	Storage *ledger = palloc(sizeof(Storage));
 
-	*ledger = (Storage){get_relname_relid(LEDGER_NAME, extension_schema()), LEDGER_NAME};
+	*ledger = (Storage){get_relname_relid("objects", private_schema()), PRIVATE_SCHEMA ".objects"};
+
+	/* Until ALTER EXTENSION has moved it, it is where version 1.1 had it. */
+	if (!OidIsValid(ledger->oid))
+		ledger->oid = get_relname_relid("_zoned_objects", extension_schema());
 	if (!OidIsValid(ledger->oid))
 		return NULL;
 	LockRelationOid(ledger->oid, AccessShareLock);

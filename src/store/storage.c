@@ -25,8 +25,13 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "access/transam.h"
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_extension.h"
+#include "catalog/pg_namespace.h"
 #include "catalog/pg_type.h"
+#include "commands/extension.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
@@ -99,17 +104,59 @@ storage_of_archive(Relation table, Snapshot snapshot)
 	return storage;
 }
 
+Oid
+extension_schema(void)
+{
+	Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
+	Oid schema = InvalidOid;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
+				CStringGetDatum("zoned_fdw"));
+	scan = systable_beginscan(catalog, ExtensionNameIndexId, true, NULL, 1, &key);
+	if (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		schema = ((Form_pg_extension) GETSTRUCT(tuple))->extnamespace;
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return schema;
+}
+
+/* Before ALTER EXTENSION, anyone could have made a schema of that name. */
+Oid
+private_schema(void)
+{
+	Oid schema = get_namespace_oid(PRIVATE_SCHEMA, true);
+	Oid extension = get_extension_oid("zoned_fdw", true);
+
+	return OidIsValid(extension) && getExtensionOfObject(NamespaceRelationId, schema) == extension
+			   ? schema
+			   : InvalidOid;
+}
+
+/* Version 1.1 kept a storage beside its table, and a temporary table's still lies there. */
+Oid
+storage_named(const char *name, Oid schema)
+{
+	const char *prefix = PRIVATE_SCHEMA ".";
+
+	if (strncmp(name, prefix, strlen(prefix)) == 0)
+		return get_relname_relid(name + strlen(prefix), get_namespace_oid(PRIVATE_SCHEMA, true));
+	return get_relname_relid(name, schema);
+}
+
 Storage *
 storage_find(Relation table, const char *name, Snapshot snapshot)
 {
 	Storage *storage =
-		make_storage(get_relname_relid(name, RelationGetNamespace(table)), table, snapshot);
+		make_storage(storage_named(name, RelationGetNamespace(table)), table, snapshot);
 	Relation heap;
 
 	if (!OidIsValid(storage->oid))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("the storage of zoned table %s does not exist", storage->table),
-				errdetail("Its rows belong in table \"%s\" of the same schema.", name),
+				errdetail("Its rows belong in table \"%s\".", name),
 				errhint("If the table comes from a dump, restore that table too."));
 
 	/* This check is what keeps an option from giving access to the rows of another role. */
@@ -186,9 +233,7 @@ is_storage_key(Relation index)
 static void
 begin_items(ItemScan *scan, const Storage *storage, Snapshot snapshot, ScanKey keys, int nkeys)
 {
-	*scan = (ItemScan){.direction = ForwardScanDirection,
-					   .storage = storage,
-					   .heap = storage_open(storage, AccessShareLock)};
+	*scan = (ItemScan){.storage = storage, .heap = storage_open(storage, AccessShareLock)};
 
 	/* A restore makes the key last, and may attach the table while it is still empty. */
 	if (!storage_has_key(scan->heap) && RelationGetNumberOfBlocks(scan->heap) == 0)
@@ -236,11 +281,8 @@ static void
 begin_toast_items(ItemScan *scan, const Storage *storage, Snapshot snapshot, ToastKey first,
 				  ToastKey last)
 {
-	*scan = (ItemScan){.direction = ForwardScanDirection,
-					   .storage = storage,
-					   .snapshot = snapshot,
-					   .next_key = first,
-					   .last_key = last};
+	*scan =
+		(ItemScan){.storage = storage, .snapshot = snapshot, .next_key = first, .last_key = last};
 	if (!OidIsValid(storage->oid) || first > last)
 		return;
 	scan->heap = storage_open(storage, AccessShareLock);
@@ -341,20 +383,6 @@ unpack_key(const Storage *storage, Relation heap, HeapTuple tuple, StorageItem *
 	return (struct varlena *) DatumGetPointer(values[ITEM_DATA - 1]);
 }
 
-bool
-item_from_row(const Storage *storage, Relation heap, HeapTuple row, ItemKind kind,
-			  StorageItem *item)
-{
-	struct varlena *data = has_storage_columns(heap) ? unpack_key(storage, heap, row, item) : NULL;
-
-	if (data == NULL || item->kind != kind)
-		return false;
-	data = pg_detoast_datum(data);
-	item->data = VARDATA(data);
-	item->len = VARSIZE_ANY_EXHDR(data);
-	return true;
-}
-
 static bool
 is_toasted(const struct varlena *data)
 {
@@ -443,7 +471,7 @@ items_next(ItemScan *scan)
 	forget_item(scan);
 	if (is_archive(scan->storage))
 		return next_toast_item(scan);
-	scan->tuple = scan->scan ? systable_getnext_ordered(scan->scan, scan->direction) : NULL;
+	scan->tuple = scan->scan ? systable_getnext_ordered(scan->scan, ForwardScanDirection) : NULL;
 	if (scan->tuple == NULL)
 		return false;
 

@@ -18,13 +18,9 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
-#include "catalog/index.h"
-#include "commands/tablecmds.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "pgstat.h"
 #include "storage/bufmgr.h"
-#include "storage/predicate.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -327,28 +323,6 @@ storage_delete_items(const Storage *storage, ItemKind kind, int64 file, CommandI
 		any |= storage_delete(storage, &scan.tuple->t_self, command, wait);
 	items_end(&scan);
 	return any;
-}
-
-/* Not by ExecuteTruncateGuts(), which would fire the storage's guard. */
-void
-storage_truncate(const Storage *storage)
-{
-	Relation heap = storage_open(storage, AccessExclusiveLock);
-	Oid toast_oid = RelationGetForm(heap)->reltoastrelid;
-
-	CheckTableNotInUse(heap, "TRUNCATE");
-	CheckTableForSerializableConflictIn(heap);
-	give_new_file(heap);
-	if (OidIsValid(toast_oid))
-	{
-		Relation toast = table_open(toast_oid, AccessExclusiveLock);
-
-		give_new_file(toast);
-		table_close(toast, NoLock);
-	}
-	(void) rebuild_indexes(storage->oid, &(ReindexParams){0});
-	pgstat_count_truncate(heap);
-	table_close(heap, NoLock);
 }
 
 /* Whoever sees the new barrier sees the old one too, if we do.  So one is enough. */

@@ -22,6 +22,7 @@
 #include "utils/tuplesort.h"
 
 #include "catalog/declaration.h"
+#include "catalog/type_uses.h"
 #include "store/database.h"
 #include "store/file_list.h"
 #include "store/numbering.h"
@@ -114,6 +115,7 @@ archive_writer_create(Relation relation, Tuning tuning, CommandId command, int f
 {
 	ArchiveWriter *writer = palloc0(sizeof(ArchiveWriter));
 
+	lock_types_for_use(RelationGetDescr(relation));
 	writer->memory = CurrentMemoryContext;
 	writer->schema = schema_from_descriptor(RelationGetRelid(relation),
 											CreateTupleDescCopy(RelationGetDescr(relation)));

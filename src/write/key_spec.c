@@ -1,6 +1,6 @@
 /*
  * key_spec.c
- *	  The options "order_by" and "unique_key", parsed and checked.
+ *	  The option "order_by", parsed and checked.
  *
  * Both list columns as SQL does: a name is folded to lower case unless it is quoted.  order_by goes
  * through PostgreSQL's grammar, as the rest of an ORDER BY clause, but is never run.
@@ -136,48 +136,4 @@ begin_sort(List *keys, TupleDesc descriptor, int memory_kb)
 	}
 	return tuplesort_begin_heap(descriptor, count, columns, operators, collations, nulls_first,
 								memory_kb, NULL, TUPLESORT_NONE);
-}
-
-List *
-parse_unique_keys(const char *text)
-{
-	char *start = pstrdup(text);
-	bool is_quoted = false;
-	List *keys = NIL;
-
-	for (char *c = start; start != NULL; c++)
-	{
-		char *next = *c == '\0' ? NULL : c + 1;
-		List *columns;
-
-		is_quoted ^= *c == '"';
-		if (next != NULL && (is_quoted || *c != ';'))
-			continue;
-		*c = '\0';
-		if (!SplitIdentifierString(start, ',', &columns) || (columns == NIL && keys == NIL))
-			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("invalid unique_key: \"%s\"", text),
-					errhint("Write it like 'id', or with several keys like 'tenant, id; token'."));
-		if (columns != NIL)
-			keys = lappend(keys, columns);
-		start = next;
-	}
-	return keys;
-}
-
-char *
-unique_keys_to_text(List *keys)
-{
-	StringInfo text = makeStringInfo();
-	ListCell *key;
-	ListCell *column;
-
-	foreach(key, keys)
-		foreach(column, lfirst(key))
-		{
-			if (text->len > 0)
-				appendStringInfoString(text, foreach_current_index(column) > 0 ? ", " : "; ");
-			appendStringInfoString(text, quote_identifier(lfirst(column)));
-		}
-	return text->data;
 }

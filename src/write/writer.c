@@ -196,10 +196,8 @@ writer_begin(const WriteOptions *options, List *columns)
 	}
 	writer->ninputs = writer->ncolumns;
 
-	writer->is_bare = options->is_bare;
 	writer_plan_maps(writer, options);
-	if (!writer->is_bare)
-		add_splitters(writer);
+	add_splitters(writer);
 
 	writer->output = output_create(
 		options->file != NULL ? options->file

@@ -27,8 +27,6 @@ writer_plan_maps(Writer *writer, const WriteOptions *options)
 	writer->map_memory =
 		AllocSetContextCreate(writer->memory, "zoned maps", ALLOCSET_DEFAULT_SIZES);
 	writer->map_allowance = MAPS_HELD_BYTES;
-	if (writer->is_bare)
-		return;
 	writer->map_specs = options->choose_maps
 							? fit_maps(options->former_maps, writer->names, writer->types)
 							: options->maps;
@@ -103,7 +101,7 @@ void
 writer_start_maps(Writer *writer)
 {
 	MemoryContext caller = MemoryContextSwitchTo(writer->memory);
-	MapSpec *summary = writer->is_bare ? NULL : choose_summary(writer->names, writer->types);
+	MapSpec *summary = choose_summary(writer->names, writer->types);
 	List *own_names = list_copy_head(writer->names, writer->ninputs);
 	List *specs = NIL;
 	ListCell *cell;

@@ -1,6 +1,6 @@
 /*
  * guards.c
- *	  Refuses changes to a zoned table that would leave a copy of it, or its original, wrong.
+ *	  Refuses changes to a file table that would leave a copy of it, or its original, wrong.
  */
 #include "postgres.h"
 
@@ -15,41 +15,28 @@
 #include "utils/rel.h"
 #include "utils/rls.h"
 
+#include "catalog/guards.h"
 #include "catalog/outside_files.h"
-#include "catalog/table.h"
-#include "change/guards.h"
 #include "settings.h"
 
 /* That includes a publication of all tables, of its schema, or of one of its ancestors. */
 static bool
-is_published(Oid table, CmdType change)
+publishes_inserts(Oid table)
 {
 	Relation relation = table_open(table, AccessShareLock);
 	PublicationDesc published;
 
 	RelationBuildPublicationDesc(relation, &published);
 	table_close(relation, NoLock);
-	switch (change)
-	{
-		case CMD_INSERT:
-			return published.pubactions.pubinsert;
-		case CMD_UPDATE:
-			return published.pubactions.pubupdate;
-		case CMD_DELETE:
-			return published.pubactions.pubdelete;
-		default:
-			return published.pubactions.pubtruncate;
-	}
+	return published.pubactions.pubinsert;
 }
 
-/* No publication lists a foreign table, so we ask about its storage and its parent. */
-void
-check_not_published(Relation relation, const TableOptions *options, CmdType change)
+/* No publication lists a foreign table, so we ask about its parent. */
+static void
+check_not_published(Relation relation)
 {
-	if (options->replicate &&
-		((options->file == NULL && is_published(table_storage(relation, NULL)->oid, change)) ||
-		 (RelationGetForm(relation)->relispartition &&
-		  is_published(get_partition_parent(RelationGetRelid(relation), true), change))))
+	if (RelationGetForm(relation)->relispartition &&
+		publishes_inserts(get_partition_parent(RelationGetRelid(relation), true)))
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("cannot change zoned table \"%s\", because a publication would miss the change",
@@ -66,11 +53,11 @@ is_restoring_dump(void)
 }
 
 /*
- * A dump made with --include-foreign-data has a stored table's rows twice: in its storage, and as
- * rows to insert.  They come in either order, and perhaps from two sessions at once.  We cannot
+ * A dump made with --include-foreign-data has a table's rows twice: in the files of its record, and
+ * as rows to insert.  They come in either order, and perhaps from two sessions at once.  We cannot
  * tell such a dump from one of a heap, so the user must.
  */
-void
+static void
 check_not_restoring(Relation relation)
 {
 	if (is_restoring_dump() && !zoned_restore_rows)
@@ -79,9 +66,9 @@ check_not_restoring(Relation relation)
 			errmsg("cannot insert into zoned table \"%s\" while a dump is being restored",
 				   RelationGetRelationName(relation)),
 			errdetail(
-				"A dump has the table's rows, or the record of its files, in its storage. With --include-foreign-data it has the rows a second time."),
+				"A dump has the record of the table's files. With --include-foreign-data it has the rows a second time."),
 			errhint(
-				"If the dump has that storage, nothing is missing. If it has only these rows, restore it with PGOPTIONS='-c zoned_fdw.restore_rows=on'."));
+				"If the dump has that record, nothing is missing. If it has only these rows, restore it with PGOPTIONS='-c zoned_fdw.restore_rows=on'."));
 }
 
 bool
@@ -105,4 +92,23 @@ check_claimed(Relation relation)
 				"The database has been copied, restored, promoted or upgraded, and its original may still use them."),
 			errhint(
 				"If it does not, or this copy has files of its own, call zoned_claim() on the table."));
+}
+
+void
+check_may_insert(Relation relation)
+{
+	TableOptions options = table_options(RelationGetRelid(relation));
+
+	if (!options.writable)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot insert into zoned table \"%s\", which is not writable",
+				   RelationGetRelationName(relation)),
+			errhint(
+				"Make its option file a directory and add the option writable 'true'. Or make it a stored table, with zoned_restore() and zoned_archive()."));
+	if (options.replicate)
+		check_not_published(relation);
+	check_claimed(relation);
+	if (options.storage != NULL)
+		check_not_restoring(relation);
 }

@@ -26,7 +26,7 @@
 
 #include "catalog/declaration.h"
 #include "catalog/owner.h"
-#include "change/row_checks.h"
+#include "fdw/row_checks.h"
 #include "expr/attempt.h"
 #include "plan/quals.h"
 #include "scan/row_reader.h"

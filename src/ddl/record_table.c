@@ -1,24 +1,23 @@
 /*
- * storage_table.c
- *	  Makes a table's storage, and keeps the two together.
+ * record_table.c
+ *	  Makes the table that holds a file table's record, and keeps the two together.
  *
- * The storage has its table's schema and owner, so that any dump which may include the one may
- * include the other.  The table's option "storage" names it, since a dump keeps options.  A
- * dependency drops it with the table.  A dump does not keep that, so we make it again when both
- * have been restored.
+ * A record lies in our private schema, where tools that compare a schema with its models do not
+ * look.  It is no member of the extension, so that it is dumped, and it has its file table's owner.
+ * That table's option "storage" names it, since a dump keeps options.  A dependency drops it with
+ * the table.  A dump does not keep that, so we make it again when both have been restored.
  *
- * The dependency is not an internal one, which would forbid dropping the storage alone, because
+ * The dependency is not an internal one, which would forbid dropping the record alone, because
  * "pg_restore --clean" does just that.
  *
- * No one but the owner has rights to a storage.  Its files hold the values of every column and
- * every row, with those that have been dropped.
+ * No one but the owner has rights to a record, since it holds the least and the greatest values of
+ * some columns.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
 #include "access/genam.h"
-#include "access/heaptoast.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
@@ -29,11 +28,8 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
-#include "commands/defrem.h"
 #include "commands/tablecmds.h"
-#include "commands/tablespace.h"
 #include "commands/trigger.h"
-#include "ddl/restored_items.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -44,12 +40,12 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
-#include "utils/varlena.h"
 
 #include "catalog/declaration.h"
-#include "ddl/storage_table.h"
+#include "catalog/guards.h"
+#include "ddl/record_table.h"
 #include "ddl/table_options.h"
-#include "store/ledger.h"
+#include "store/identity.h"
 #include "store/storage.h"
 
 static void
@@ -195,40 +191,33 @@ tie_together(Oid table, Oid storage)
 					   &(ObjectAddress){RelationRelationId, table}, DEPENDENCY_AUTO);
 	CommandCounterIncrement();
 
-	watch_restored_items(storage);
-
 	/* Default privileges may have given it some. */
 	revoke_grants(storage);
 }
 
-/* A table whose storage was not restored still names one, which must not become another's. */
-static bool
-is_name_taken(const char *name, Oid schema, Oid table, Oid storage)
+/* A temporary table's record must be temporary too.  Before version 1.2 there is no such schema. */
+static Oid
+schema_for_record(Relation table)
 {
-	Oid holder = get_relname_relid(name, schema);
-	ListCell *cell;
-
-	if (OidIsValid(holder))
-		return holder != storage;
-	foreach(cell, tables_naming(name))
-		if (lfirst_oid(cell) != table && get_rel_namespace(lfirst_oid(cell)) == schema)
-			return true;
-	return SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name), ObjectIdGetDatum(schema));
+	return RelationUsesLocalBuffers(table) || !OidIsValid(private_schema())
+			   ? RelationGetNamespace(table)
+			   : private_schema();
 }
 
-/* "history_zoned" for the table "history".  It must be free in two schemas, during a move. */
+/* It is random, so that the records of any two databases can be restored into one. */
 static char *
-choose_name(Relation table, const char *suffix, Oid relation, Oid other_schema)
+choose_name(void)
 {
-	for (int attempt = 0;; attempt++)
-	{
-		char *name = makeObjectName(RelationGetRelationName(table), NULL,
-									attempt > 0 ? psprintf("%s%d", suffix, attempt) : suffix);
+	return psprintf("record_%016llx", (unsigned long long) random_number());
+}
 
-		if (!is_name_taken(name, RelationGetNamespace(table), RelationGetRelid(table), relation) &&
-			!is_name_taken(name, other_schema, RelationGetRelid(table), relation))
-			return name;
-	}
+/* The reverse of storage_named(). */
+static char *
+option_for(Oid storage)
+{
+	return get_rel_namespace(storage) == private_schema()
+			   ? psprintf(PRIVATE_SCHEMA ".%s", get_rel_name(storage))
+			   : get_rel_name(storage);
 }
 
 /* Not by SQL, which would need the right to use the extension's schema. */
@@ -248,109 +237,66 @@ create_guard(Oid storage)
 }
 
 void
-create_storage(Relation table)
+create_record(Relation table)
 {
-	Oid schema = RelationGetNamespace(table);
-	char *name = choose_name(table, "zoned", InvalidOid, schema);
+	Oid schema = schema_for_record(table);
+	char *name = choose_name();
 	char *qualified = quote_qualified_identifier(get_namespace_name_or_temp(schema), name);
 	Oid storage;
 
-	/*
-	 * Parts stay in line, and nothing is compressed twice.  Statistics would keep copies of the
-	 * data.  For the replica identity, see storage_writer.c.
-	 */
+	/* Statistics would keep copies of the data.  For the replica identity, see storage_writer.c. */
 	run_sql(
 		psprintf("CREATE TABLE %1$s (kind pg_catalog.\"char\", file bigint, number bigint,"
-				 " data pg_catalog.bytea NOT NULL, PRIMARY KEY (kind, file, number))"
-				 " USING heap WITH (toast_tuple_target = %2$d);"
-				 "ALTER TABLE %1$s ALTER data SET STORAGE EXTERNAL, ALTER data SET STATISTICS 0,"
-				 " REPLICA IDENTITY NOTHING;"
-				 "COMMENT ON TABLE %1$s IS 'The storage of a zoned table. Do not change it here.'",
-				 qualified, (int) TOAST_TUPLE_TARGET_MAIN));
+				 " data pg_catalog.bytea NOT NULL, PRIMARY KEY (kind, file, number)) USING heap;"
+				 "ALTER TABLE %1$s ALTER data SET STATISTICS 0, REPLICA IDENTITY NOTHING;"
+				 "COMMENT ON TABLE %1$s IS 'The record of a zoned file table. Do not change it.'",
+				 qualified));
 	storage = get_relname_relid(name, schema);
 
 	/* Another event trigger may have given it an owner. */
 	ATExecChangeOwner(storage, owner_of(RelationGetRelid(table)), true, AccessExclusiveLock);
 	CommandCounterIncrement();
 	create_guard(storage);
-	set_table_option(RelationGetRelid(table), "storage", name);
+	set_table_option(RelationGetRelid(table), "storage", option_for(storage));
 	tie_together(RelationGetRelid(table), storage);
-	if (table_options(RelationGetRelid(table)).tablespace != NULL)
-		move_storage_to_tablespace(table);
 }
 
-static Oid
-key_of(Oid storage)
-{
-	Relation heap = table_open(storage, AccessShareLock);
-	Oid index = primary_key_index(heap);
-
-	table_close(heap, NoLock);
-	return index;
-}
-
+/* Version 1.1 named a record after its table, and such names may collide in the new schema. */
 static void
-rename_relation(Oid relation, const char *name, bool is_index)
+move_to_schema(Oid storage, Oid schema)
 {
-	if (strcmp(get_rel_name(relation), name) != 0)
-		RenameRelationInternal(relation, name, true, is_index);
+	Relation heap = table_open(storage, NoLock);
+	char *name = choose_name();
+
+	if (storage_has_key(heap))
+		RenameRelationInternal(primary_key_index(heap), psprintf("%s_pkey", name), true, true);
+	RenameRelationInternal(storage, name, true, false);
+	CommandCounterIncrement();
+	AlterTableNamespaceInternal(heap, RelationGetNamespace(heap), schema, new_object_addresses());
+	table_close(heap, NoLock);
 	CommandCounterIncrement();
 }
 
 void
-move_storage_with_table(Relation table)
+move_record_with_table(Relation table)
 {
 	Oid storage = storage_of_table(RelationGetRelid(table));
-	Oid schema = get_rel_namespace(storage);
-	char *name;
 
 	if (!OidIsValid(storage))
 	{
-		adopt_storage(RelationGetRelid(table));
+		adopt_record(RelationGetRelid(table));
 		return;
 	}
 	LockRelationOid(storage, AccessExclusiveLock);
-	name = choose_name(table, "zoned", storage, schema);
-	rename_relation(storage, name, false);
-	if (OidIsValid(key_of(storage)))
-		rename_relation(key_of(storage), choose_name(table, "zoned_pkey", key_of(storage), schema),
-						true);
 
-	if (schema != RelationGetNamespace(table))
-	{
-		Relation heap = table_open(storage, NoLock);
-
-		AlterTableNamespaceInternal(heap, schema, RelationGetNamespace(table),
-									new_object_addresses());
-		table_close(heap, NoLock);
-		CommandCounterIncrement();
-	}
+	/* The rest of a dump of version 1.1 calls the record by its old name. */
+	if (get_rel_namespace(storage) != schema_for_record(table) && !is_restoring_dump())
+		move_to_schema(storage, schema_for_record(table));
 
 	/* As for a table's sequences, the checks were those of the table's own change. */
 	ATExecChangeOwner(storage, RelationGetForm(table)->relowner, true, AccessExclusiveLock);
 	CommandCounterIncrement();
-	set_table_option(RelationGetRelid(table), "storage", name);
-}
-
-void
-move_storage_to_tablespace(Relation table)
-{
-	Oid storage = storage_of_table(RelationGetRelid(table));
-	char *option = table_options(RelationGetRelid(table)).tablespace;
-	List *names = list_make1(get_tablespace_name(MyDatabaseTableSpace));
-
-	/* As in SQL, the name is folded to lower case unless it is quoted or exists as it is. */
-	if (option != NULL &&
-		(OidIsValid(get_tablespace_oid(option, true)) ||
-		 !SplitIdentifierString(pstrdup(option), ',', &names) || list_length(names) != 1))
-		names = list_make1(option);
-
-	if (OidIsValid(storage))
-		run_sql(psprintf("ALTER TABLE %s SET TABLESPACE %s", qualified_name(storage),
-						 quote_identifier(linitial(names))));
-	if (OidIsValid(storage) && OidIsValid(key_of(storage)))
-		run_sql(psprintf("ALTER INDEX %s SET TABLESPACE %s", qualified_name(key_of(storage)),
-						 quote_identifier(linitial(names))));
+	set_table_option(RelationGetRelid(table), "storage", option_for(storage));
 }
 
 static bool
@@ -368,13 +314,16 @@ looks_like_storage(Oid relation)
 }
 
 void
-adopt_storage(Oid table)
+adopt_record(Oid table)
 {
 	const char *name = table_options(table).storage;
-	Oid storage = name != NULL ? get_relname_relid(name, get_rel_namespace(table)) : InvalidOid;
+	Oid storage = name != NULL ? storage_named(name, get_rel_namespace(table)) : InvalidOid;
 	Oid user = table_of_storage(storage);
 
-	if (OidIsValid(user) && user != table)
+	/* A dump of one schema lacks its records, and may be restored beside the original. */
+	if (OidIsValid(user) && user != table && is_restoring_dump() && !is_stored_table(table))
+		set_table_option(table, "storage", psprintf(PRIVATE_SCHEMA ".%s", choose_name()));
+	else if (OidIsValid(user) && user != table)
 		ereport(
 			ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 			errmsg("\"%s\" is already the storage of zoned table \"%s\"", name, get_rel_name(user)),
@@ -386,13 +335,29 @@ adopt_storage(Oid table)
 }
 
 void
-adopt_all_storage(void)
+place_all_records(void)
 {
 	ListCell *cell;
 
 	foreach(cell, all_zoned_tables())
-		if (!OidIsValid(storage_of_table(lfirst_oid(cell))))
-			adopt_storage(lfirst_oid(cell));
+	{
+		Oid table = lfirst_oid(cell);
+		Oid storage;
+		Relation relation;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!owns_relation(table) || get_rel_persistence(table) == RELPERSISTENCE_TEMP)
+			continue;
+		if (!OidIsValid(storage_of_table(table)))
+			adopt_record(table);
+		storage = storage_of_table(table);
+		if (!OidIsValid(storage) || get_rel_namespace(storage) == private_schema() ||
+			is_stored_table(table) || IsBinaryUpgrade)
+			continue;
+		relation = table_open(table, AccessExclusiveLock);
+		move_record_with_table(relation);
+		table_close(relation, NoLock);
+	}
 }
 
 static bool
@@ -400,13 +365,13 @@ is_storage_in_place(Oid storage, Oid table)
 {
 	const char *name = table_options(table).storage;
 
-	return name != NULL && get_relname_relid(name, get_rel_namespace(table)) == storage &&
+	return name != NULL && storage_named(name, get_rel_namespace(table)) == storage &&
 		   looks_like_storage(storage) && owner_of(storage) == owner_of(table) &&
 		   get_rel_persistence(storage) == get_rel_persistence(table);
 }
 
 void
-check_possible_storage(Oid heap)
+check_possible_record(Oid heap)
 {
 	Oid table = table_of_storage(heap);
 	ListCell *cell;
@@ -415,16 +380,16 @@ check_possible_storage(Oid heap)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("cannot alter the storage of zoned table \"%s\" in that way",
 					   get_rel_name(table)),
-				errhint("It follows the zoned table's name, schema and owner."));
+				errhint("It follows the zoned table's owner, and is dropped with that table."));
 	if (OidIsValid(table) || !looks_like_storage(heap))
 		return;
-	foreach(cell, tables_naming(get_rel_name(heap)))
-		if (get_rel_namespace(lfirst_oid(cell)) == get_rel_namespace(heap))
-			adopt_storage(lfirst_oid(cell));
+	foreach(cell, tables_naming(option_for(heap)))
+		if (storage_named(option_for(heap), get_rel_namespace(lfirst_oid(cell))) == heap)
+			adopt_record(lfirst_oid(cell));
 }
 
 void
-keep_storage_private(const GrantStmt *statement)
+keep_records_private(const GrantStmt *statement)
 {
 	ListCell *cell;
 
