@@ -122,8 +122,8 @@ next_row(TableScanDesc base, SampleScanState *state, TupleTableSlot *slot)
 	const Sampling *sample = scan->sample;
 	OffsetNumber offset;
 
-	while (OffsetNumberIsValid(
-		offset = state->tsmroutine->NextSampleTuple(state, sample->block, sample->rows)))
+	while ((offset = state->tsmroutine->NextSampleTuple(state, sample->block, sample->rows)) !=
+		   InvalidOffsetNumber)
 	{
 		ItemPointerData tid;
 
