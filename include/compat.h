@@ -146,35 +146,40 @@
 
 /* What the table access method needs. */
 #if PG_VERSION_NUM >= 160000
+#define unreported_live_rows(status) ((status)->counts.delta_live_tuples)
 #define IndexUpdates TU_UpdateIndexes
 #define UPDATE_NO_INDEX TU_None
 #define UPDATE_ALL_INDEXES TU_All
 #define set_vacuumed_heap(request, relation) ((request)->heaprel = (relation))
-#define add_empty_block(relation)                                                                  \
-	ReleaseBuffer(ExtendBufferedRel(BMR_REL(relation), MAIN_FORKNUM, NULL, 0))
 #else
+#define unreported_live_rows(status) ((status)->t_counts.t_delta_live_tuples)
 #define IndexUpdates bool
 #define UPDATE_NO_INDEX false
 #define UPDATE_ALL_INDEXES true
 #define set_vacuumed_heap(request, relation) ((void) 0)
-#define add_empty_block(relation)                                                                  \
-	(LockRelationForExtension(relation, ExclusiveLock),                                            \
-	 ReleaseBuffer(ReadBuffer(relation, P_NEW)),                                                   \
-	 UnlockRelationForExtension(relation, ExclusiveLock))
 #endif
 
 #if PG_VERSION_NUM >= 170000
 #define ANALYZE_BLOCK_PARAMETERS ReadStream *stream
-#define ANALYZE_BLOCK_ARGUMENTS stream
+#define block_to_analyze(strategy) read_stream_next_block(stream, strategy)
+#define ANALYZE_PREFETCHES false
 #else
-#define ANALYZE_BLOCK_PARAMETERS BlockNumber block, BufferAccessStrategy strategy
-#define ANALYZE_BLOCK_ARGUMENTS block, strategy
+#define ANALYZE_BLOCK_PARAMETERS BlockNumber chosen, BufferAccessStrategy ring
+#define block_to_analyze(strategy) (*(strategy) = ring, chosen)
+#define ANALYZE_PREFETCHES true
 #endif
 
 #if PG_VERSION_NUM >= 180000
+#define set_row_count(relation, class, rows)                                                       \
+	vac_update_relstats(relation, (class)->relpages, rows, (class)->relallvisible,                 \
+						(class)->relallfrozen, true, InvalidTransactionId, InvalidMultiXactId,     \
+						NULL, NULL, true)
 #define has_ended(xid) ConditionalXactLockTableWait(xid, false)
 #define copy_disabled_nodes(to, from) ((to)->disabled_nodes = (from)->disabled_nodes)
 #else
+#define set_row_count(relation, class, rows)                                                       \
+	vac_update_relstats(relation, (class)->relpages, rows, (class)->relallvisible, true,           \
+						InvalidTransactionId, InvalidMultiXactId, NULL, NULL, true)
 #define has_ended(xid) ConditionalXactLockTableWait(xid)
 #define copy_disabled_nodes(to, from) ((void) 0)
 #endif

@@ -139,16 +139,6 @@ take_rows(void *arg)
 	sample->live_rows = (double) total - sample->dead_rows;
 }
 
-int
-sample_archive(Relation relation, HeapTuple *rows, int wanted, double *live_rows)
-{
-	Sample sample = {relation, .rows = rows, .wanted = wanted};
-
-	take_rows(&sample);
-	*live_rows = sample.live_rows;
-	return sample.taken;
-}
-
 static bool
 try_step(AttemptStep step, Sample *sample)
 {
@@ -160,6 +150,15 @@ try_step(AttemptStep step, Sample *sample)
 					   RelationGetRelationName(sample->relation), error->message),
 				error->detail != NULL ? errdetail_internal("%s", error->detail) : 0);
 	return error == NULL;
+}
+
+int
+sample_archive(Relation relation, HeapTuple *rows, int wanted)
+{
+	Sample sample = {relation, .rows = rows, .wanted = wanted};
+
+	(void) try_step(take_rows, &sample);
+	return sample.taken;
 }
 
 /* Without a sample, the columns keep their statistics, and the table its number of rows. */

@@ -1,15 +1,14 @@
 /*
  * analyze.c
- *	  ANALYZE of a table that is USING zoned, and the planner's first guess of its size.
+ *	  ANALYZE of a table that is USING zoned, and the counts of its rows that PostgreSQL keeps.
  *
- * ANALYZE picks some of the heap's blocks, and scales what it finds there by their number.  So we
- * act as if each block held an equal share of the archived rows too.  Those would be far more than
- * a sample needs, so we offer only a part of the rows, the same part of hot and archived ones.
+ * ANALYZE picks some of a table's blocks, and scales what it finds there by their number.  A parent
+ * divides its sample among its partitions by their blocks too.  So to ANALYZE we claim the blocks
+ * that the archived rows would take in a heap, in front of the real ones.
  *
- * That leaves two things for which there is no callback.  A heap without blocks is not sampled at
- * all, so we give it one.  And a parent divides its sample by its partitions' blocks, so to that
- * question we answer with the blocks that all rows would take.  We tell the questions apart by the
- * memory context in which they are asked, and by their order.
+ * Reading all rows of the chosen blocks would touch every page of the files.  So we take a smaller
+ * sample of the archive beforehand, and hand that out block by block.  Hot rows are thinned out in
+ * the same proportion.
  */
 #include "postgres.h"
 
@@ -18,19 +17,24 @@
 #include <math.h>
 
 #include "access/heapam.h"
+#include "commands/progress.h"
 #include "commands/vacuum.h"
 #include "common/pg_prng.h"
 #include "miscadmin.h"
 #include "optimizer/plancat.h"
 #include "storage/bufmgr.h"
-#include "storage/lmgr.h"
+#include "utils/backend_status.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/spccache.h"
 #include "utils/syscache.h"
 
+#include "catalog/deleted_rows.h"
 #include "scan/sample.h"
 #include "store/file_list.h"
 #include "store/numbering.h"
+#include "table/analyze.h"
 #include "table/callbacks.h"
 #include "table/table_scan.h"
 
@@ -42,30 +46,19 @@
 
 typedef struct Analysis
 {
-	BlockNumber blocks;
+	BlockNumber claimed; /* blocks for the archived rows */
+	BlockNumber real;
 	double archived; /* live rows */
-	double share;	 /* of the rows, that we offer */
-	HeapTuple *pool; /* a sample of the archived ones */
+	double share;	 /* of a block's rows, that we offer */
+
+	HeapTuple *pool; /* the sample of the archive */
 	int pooled;
 	int next;
 
-	bool has_hot_rows; /* left in the present block */
-	double owed;	   /* archived rows that are still to be offered for it */
+	BlockNumber block;
+	OffsetNumber offered; /* rows of the pool, for that block */
+	double owed;
 } Analysis;
-
-/* The partitions that the present ANALYZE of a parent has weighed, and not yet sampled. */
-static List *weighed = NIL;
-static double weighed_blocks = 0;
-
-/* ANALYZE asks for a table's size once before it makes its memory context. */
-static Oid asked_last = InvalidOid;
-
-static void
-forget_weighed(void *unused)
-{
-	weighed = NIL;
-	weighed_blocks = 0;
-}
 
 static double
 rows_per_block(Relation relation)
@@ -75,57 +68,60 @@ rows_per_block(Relation relation)
 					 sizeof(ItemIdData));
 }
 
-static double
-count_archived_rows(Relation relation)
+double
+count_archived_rows(Relation relation, bool only_live)
 {
-	double rows = 0;
+	MemoryContext caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "zoned count", ALLOCSET_DEFAULT_SIZES));
+	uint64 rows = 0;
 	ListCell *cell;
 
 	foreach(cell, file_list_read(storage_of_archive(relation, SnapshotSelf)))
-		rows += (double) ((FileEntry *) lfirst(cell))->rows;
-	return rows;
-}
-
-static uint64
-weigh_partition(Relation relation, uint64 bytes)
-{
-	bytes += (uint64) ceil(count_archived_rows(relation) / rows_per_block(relation)) * BLCKSZ;
-	if (weighed_blocks == 0)
 	{
-		MemoryContextCallback *callback = palloc(sizeof(MemoryContextCallback));
+		const FileEntry *file = lfirst(cell);
 
-		*callback = (MemoryContextCallback){forget_weighed};
-		MemoryContextRegisterResetCallback(CurrentMemoryContext, callback);
+		rows += file->rows;
+		if (only_live)
+			rows -= deleted_rows_count(deleted_rows_open(file), (Range){0, file->rows});
 	}
-	weighed = lappend_oid(weighed, RelationGetRelid(relation));
-	weighed_blocks += (double) bytes / BLCKSZ + 1;
-	return Min(bytes, (uint64) MaxBlockNumber * BLCKSZ);
+	MemoryContextDelete(MemoryContextSwitchTo(caller));
+	return (double) rows;
 }
 
+/*
+ * Before 17, ANALYZE prefetches its blocks by itself, which fails beyond the heap's last segment.
+ * We turn that off until it ends.  If the tablespace overrides us, we keep within that segment.
+ */
+static BlockNumber
+most_claimed_blocks(Relation relation, BlockNumber real)
+{
+	if (ANALYZE_PREFETCHES)
+	{
+		(void) set_config_option("maintenance_io_concurrency", "0", PGC_USERSET, PGC_S_SESSION,
+								 GUC_ACTION_SAVE, true, 0, false);
+		if (get_tablespace_maintenance_io_concurrency(RelationGetForm(relation)->reltablespace) > 0)
+			return RELSEG_SIZE - 1 - (Max(real, 1) - 1) % RELSEG_SIZE;
+	}
+	return MaxBlockNumber - real;
+}
+
+static BlockNumber
+claimed_blocks(Relation relation, BlockNumber real)
+{
+	double blocks = ceil(count_archived_rows(relation, false) / rows_per_block(relation));
+
+	return blocks > 0 ? (BlockNumber) Min(blocks, most_claimed_blocks(relation, real)) : 0;
+}
+
+/* Only its memory context tells us that ANALYZE is asking. */
 static uint64
 relation_size(Relation relation, ForkNumber fork)
 {
 	uint64 bytes = heapam->relation_size(relation, fork);
-	bool is_own_sample = asked_last == RelationGetRelid(relation);
 
-	if (fork != MAIN_FORKNUM || strcmp(CurrentMemoryContext->name, "Analyze") != 0)
-	{
-		asked_last = RelationGetRelid(relation);
-		return bytes;
-	}
-
-	asked_last = InvalidOid;
-	if (!is_own_sample && !list_member_oid(weighed, RelationGetRelid(relation)))
-		return weigh_partition(relation, bytes);
-	if (bytes == 0 && count_archived_rows(relation) > 0)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(CurTransactionContext);
-
-		add_empty_block(relation);
-		MemoryContextSwitchTo(caller);
-		asked_last = InvalidOid;
-	}
-	return heapam->relation_size(relation, fork);
+	if (fork == MAIN_FORKNUM && strcmp(CurrentMemoryContext->name, "Analyze") == 0)
+		bytes += (uint64) claimed_blocks(relation, bytes / BLCKSZ) * BLCKSZ;
+	return bytes;
 }
 
 /* Negative for the default. */
@@ -153,33 +149,62 @@ rows_to_sample(Relation relation)
 	return (double) target * ROWS_PER_TARGET;
 }
 
+/*
+ * ANALYZE picks as many blocks as it wants rows, which for a partition are few.  It says so only in
+ * its report of progress.  If that is off, our sample is just larger than it need be.
+ */
+static double
+blocks_to_sample(double blocks, double most_rows)
+{
+	return pgstat_track_activities && MyBEEntry->st_progress_command == PROGRESS_COMMAND_ANALYZE
+			   ? (double) MyBEEntry->st_progress_param[PROGRESS_ANALYZE_BLOCKS_TOTAL]
+			   : Min(blocks, most_rows);
+}
+
+static void
+fill_pool(Analysis *analysis, Relation relation)
+{
+	double blocks = (double) analysis->claimed + analysis->real;
+	double most_rows = rows_to_sample(relation);
+	double sampled = blocks_to_sample(blocks, most_rows);
+	double found = analysis->archived * sampled / blocks;
+	double wanted = Min(found, sampled < blocks ? sampled : Max(sampled, most_rows));
+
+	/* Deleted rows drop out of the sample. */
+	int tried = (int) Min(ceil(wanted * count_archived_rows(relation, false) / analysis->archived),
+						  (double) MaxAllocSize / sizeof(HeapTuple));
+
+	analysis->pool = palloc(tried * sizeof(HeapTuple));
+	analysis->pooled = sample_archive(relation, analysis->pool, tried);
+	analysis->share = analysis->pooled / found;
+}
+
 static Analysis *
 begin_analysis(TableScan *scan)
 {
 	MemoryContext caller = MemoryContextSwitchTo(scan->memory);
 	Relation relation = scan->base.rs_rd;
 	Analysis *analysis = palloc0(sizeof(Analysis));
-	double archived = count_archived_rows(relation);
-	double wanted = rows_to_sample(relation);
-	double all;
 
-	analysis->blocks = heapam->relation_size(relation, MAIN_FORKNUM) / BLCKSZ;
+	analysis->real = RelationGetNumberOfBlocks(relation);
+	analysis->claimed = claimed_blocks(relation, analysis->real);
+	analysis->archived = count_archived_rows(relation, true);
 	analysis->share = 1;
-	all = archived + analysis->blocks * rows_per_block(relation);
-	if (list_member_oid(weighed, RelationGetRelid(relation)))
-		wanted *= Min(all / rows_per_block(relation) / weighed_blocks * 2, 1);
-
-	/* The heap's blocks may be empty, so we do not count on their rows to fill the sample. */
-	if (archived > 0)
-	{
-		int pool = (int) ceil(Min(archived, wanted));
-
-		analysis->share = Min(Max(wanted, analysis->blocks) / archived, 1);
-		analysis->pool = palloc_extended(pool * sizeof(HeapTuple), MCXT_ALLOC_HUGE);
-		analysis->pooled = sample_archive(relation, analysis->pool, pool, &analysis->archived);
-	}
+	if (analysis->claimed > 0 && analysis->archived > 0)
+		fill_pool(analysis, relation);
 	MemoryContextSwitchTo(caller);
 	return analysis;
+}
+
+/* As heapam would.  From 17 it takes no block's number, only a stream that we have no say in. */
+static void
+enter_real_block(HeapScanDesc heap, BlockNumber block, BufferAccessStrategy strategy)
+{
+	heap->rs_cblock = block;
+	heap->rs_cindex = FirstOffsetNumber;
+	heap->rs_cbuf =
+		ReadBufferExtended(heap->rs_base.rs_rd, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+	LockBuffer(heap->rs_cbuf, BUFFER_LOCK_SHARE);
 }
 
 static bool
@@ -187,40 +212,59 @@ next_block(TableScanDesc base, ANALYZE_BLOCK_PARAMETERS)
 {
 	TableScan *scan = as_table_scan(base);
 	Analysis *analysis = scan->analysis != NULL ? scan->analysis : begin_analysis(scan);
-	double place;
+	BufferAccessStrategy strategy;
+	BlockNumber block = block_to_analyze(&strategy);
 
 	scan->analysis = analysis;
-	if (!heapam->scan_analyze_next_block(scan->heap, ANALYZE_BLOCK_ARGUMENTS))
+
+	/* The stream has ended, or a partition has been compacted since ANALYZE asked for its size. */
+	if (block >= analysis->claimed + analysis->real)
 		return false;
-	place = (double) ((HeapScanDesc) scan->heap)->rs_cblock / analysis->blocks;
-	analysis->next = Max(analysis->next, (int) (place * analysis->pooled));
-	analysis->owed += analysis->archived * analysis->share / analysis->blocks;
-	analysis->has_hot_rows = true;
+	analysis->block = block;
+	analysis->offered = 0;
+	if (block >= analysis->claimed)
+	{
+		enter_real_block((HeapScanDesc) scan->heap, block - analysis->claimed, strategy);
+		return true;
+	}
+	analysis->next =
+		Max(analysis->next, (int) ((uint64) analysis->pooled * block / analysis->claimed));
+	analysis->owed += analysis->archived / analysis->claimed * analysis->share;
 	return true;
+}
+
+/* ANALYZE sorts its sample by ctid, from which it learns how well each column is in order. */
+static bool
+next_hot_row(TableScan *scan, TransactionId horizon, double *live_rows, double *dead_rows,
+			 TupleTableSlot *slot)
+{
+	while (heapam->scan_analyze_next_tuple(scan->heap, horizon, live_rows, dead_rows, slot))
+		if (pg_prng_double(&pg_global_prng_state) < scan->analysis->share)
+		{
+			ItemPointerSetBlockNumber(&ExecFetchSlotHeapTuple(slot, false, NULL)->t_self,
+									  scan->analysis->block);
+			return true;
+		}
+	return false;
 }
 
 static bool
 next_row(TableScanDesc base, TransactionId horizon, double *live_rows, double *dead_rows,
 		 TupleTableSlot *slot)
 {
-	TableScan *scan = as_table_scan(base);
-	Analysis *analysis = scan->analysis;
+	Analysis *analysis = as_table_scan(base)->analysis;
+	HeapTuple row;
 
-	while (analysis->has_hot_rows)
-	{
-		analysis->has_hot_rows =
-			heapam->scan_analyze_next_tuple(scan->heap, horizon, live_rows, dead_rows, slot);
-		if (!analysis->has_hot_rows)
-			*live_rows += analysis->archived / analysis->blocks;
-		else if (pg_prng_double(&pg_global_prng_state) < analysis->share)
-			return true;
-	}
+	if (analysis->block >= analysis->claimed)
+		return next_hot_row(as_table_scan(base), horizon, live_rows, dead_rows, slot);
 	if (analysis->owed < 0.5 || analysis->next >= analysis->pooled)
+	{
+		*live_rows += analysis->archived / analysis->claimed;
 		return false;
-
-	/* A sample is sorted by ctid, from which it learns how well each column is in order. */
-	analysis->pool[analysis->next]->t_self = tid_of_row(analysis->next);
-	ExecForceStoreHeapTuple(analysis->pool[analysis->next++], slot, false);
+	}
+	row = analysis->pool[analysis->next++];
+	ItemPointerSet(&row->t_self, analysis->block, ++analysis->offered);
+	ExecForceStoreHeapTuple(row, slot, false);
 	analysis->owed--;
 	return true;
 }

@@ -9,12 +9,16 @@
 
 #include "compat.h"
 
+#include "access/genam.h"
 #include "access/heapam.h"
+#include "access/multixact.h"
 #include "access/rewriteheap.h"
 #include "access/table.h"
 #include "catalog/storage.h"
 #include "commands/vacuum.h"
+#include "pgstat.h"
 #include "storage/bufmgr.h"
+#include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 
 #include "catalog/archives.h"
@@ -22,6 +26,7 @@
 #include "store/numbering.h"
 #include "store/row_marks.h"
 #include "store/storage_writer.h"
+#include "table/analyze.h"
 #include "table/callbacks.h"
 #include "table/index_build.h"
 #include "table/open_archive.h"
@@ -42,12 +47,44 @@ fold_all_marks(Relation relation)
 	}
 }
 
+/* heapam has just reported the hot rows as all that there are.  No cache has heard of that yet. */
+static void
+report_archived_rows(Relation relation, double archived)
+{
+	Relation catalog = table_open(RelationRelationId, AccessShareLock);
+	FormData_pg_class class = {0};
+	ScanKeyData key;
+	SysScanDesc scan;
+
+	ScanKeyInit(&key, Anum_pg_class_oid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(RelationGetRelid(relation)));
+	scan = systable_beginscan(catalog, ClassOidIndexId, true, NULL, 1, &key);
+	memcpy(&class, GETSTRUCT(systable_getnext(scan)), CLASS_TUPLE_SIZE);
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+
+	set_row_count(relation, &class, Max(class.reltuples, 0) + archived);
+	if (relation->pgstat_info != NULL)
+		unreported_live_rows(relation->pgstat_info) += (int64) archived;
+}
+
 static void
 vacuum_table(Relation relation, VacuumParams *options, BufferAccessStrategy strategy)
 {
+	double archived = count_archived_rows(relation, true);
+	Form_pg_class class;
+
 	fold_all_marks(relation);
 	vacuum_archived_entries(relation, strategy);
+
+	/* heapam goes by this for the pages that it skips. */
+	class = RelationGetForm(relation);
+	if (archived > 0)
+		class->reltuples = (float4) Min(Max(class->reltuples - archived, 0),
+										(double) class->relpages * MaxHeapTuplesPerPage);
 	heapam->relation_vacuum(relation, options, strategy);
+	if (archived > 0)
+		report_archived_rows(relation, archived);
 }
 
 static bool
@@ -114,6 +151,7 @@ copy_for_cluster(Relation old, Relation new, Relation index, bool uses_sort, Tra
 		scanned_as_heap = InvalidOid;
 	}
 	PG_END_TRY();
+	*kept += count_archived_rows(old, true);
 }
 
 /*
