@@ -310,15 +310,28 @@ sort_groups(AggregateScan *aggregate)
 	tuplesort_performsort(aggregate->sorted);
 }
 
+/* The node's expressions may have been compiled for a virtual slot. */
+static bool
+next_sorted_group(AggregateScan *aggregate)
+{
+	TupleTableSlot *sorted = aggregate->sorted_slot;
+
+	if (!tuplesort_gettupleslot(aggregate->sorted, true, false, sorted, NULL))
+		return false;
+	slot_getallattrs(sorted);
+	memcpy(reclaim_slot(aggregate->slot)->tts_values, sorted->tts_values,
+		   sorted->tts_nvalid * sizeof(Datum));
+	memcpy(aggregate->slot->tts_isnull, sorted->tts_isnull, sorted->tts_nvalid * sizeof(bool));
+	return true;
+}
+
 TupleTableSlot *
 aggregate_next(AggregateScan *aggregate)
 {
 	if (aggregate->order != NULL && aggregate->grouper == NULL)
 		sort_groups(aggregate);
-	if (aggregate->sorted == NULL)
-		return next_group(aggregate) ? aggregate->slot : NULL;
-	return tuplesort_gettupleslot(aggregate->sorted, true, false, aggregate->sorted_slot, NULL)
-			   ? aggregate->sorted_slot
+	return (aggregate->sorted != NULL ? next_sorted_group(aggregate) : next_group(aggregate))
+			   ? aggregate->slot
 			   : NULL;
 }
 
