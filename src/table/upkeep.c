@@ -55,11 +55,14 @@ report_archived_rows(Relation relation, double archived)
 	FormData_pg_class class = {0};
 	ScanKeyData key;
 	SysScanDesc scan;
+	HeapTuple tuple;
 
 	ScanKeyInit(&key, Anum_pg_class_oid, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(RelationGetRelid(relation)));
 	scan = systable_beginscan(catalog, ClassOidIndexId, true, NULL, 1, &key);
-	memcpy(&class, GETSTRUCT(systable_getnext(scan)), CLASS_TUPLE_SIZE);
+	if (!HeapTupleIsValid(tuple = systable_getnext(scan)))
+		elog(ERROR, "could not find relation %u", RelationGetRelid(relation));
+	memcpy(&class, GETSTRUCT(tuple), CLASS_TUPLE_SIZE);
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 
