@@ -1,4 +1,7 @@
 
+-- It has another argument now.
+DROP FUNCTION @extschema@.zoned_archive(regclass, text, jsonb, text, text);
+
 -- Version 1.1 had its private functions beside the public ones.  An overload of one that a user has
 -- made is not ours to drop.
 DO $$
@@ -10,9 +13,6 @@ BEGIN
                AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype));
 END
 $$;
-
--- It has another argument now.
-DROP FUNCTION @extschema@.zoned_archive(regclass, text, jsonb, text, text);
 
 -- It has an internal trigger on each storage.
 DROP FUNCTION @extschema@._zoned_item_restored() CASCADE;
