@@ -34,6 +34,7 @@
 #include "store/toast_keys.h"
 #include "table/open_archive.h"
 #include "table/tuning.h"
+#include "write/offload.h"
 
 typedef struct Takeover
 {
@@ -133,6 +134,13 @@ rewrite_file(const Takeover *takeover, Table *file)
 	uint64 stretch = PG_UINT64_MAX;
 	RowSet deleted;
 
+	if (entry->stored->offloaded != NULL && offload_directory_of(entry->stored) == NULL)
+		ereport(
+			NOTICE,
+			errmsg("an offloaded file of table %s is written anew in the database",
+				   takeover->archive->table),
+			errdetail("One of its columns has been widened, and its object is another database's."),
+			errhint("Offload it again with zoned_offload()."));
 	archive_writer_follow(writer, file->files);
 	while (row_reader_next(reader))
 	{

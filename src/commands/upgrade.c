@@ -92,14 +92,16 @@ add_unique_constraints(StringInfo sql, const char *table, TupleDesc descriptor, 
 }
 
 static void
-forget_foreign_table(Oid table, int columns)
+forget_foreign_table(Oid table, TupleDesc descriptor)
 {
 	Relation catalog = table_open(ForeignTableRelationId, RowExclusiveLock);
 	HeapTuple tuple = SearchSysCacheCopy1(FOREIGNTABLEREL, ObjectIdGetDatum(table));
 	ListCell *cell;
 
-	for (AttrNumber column = 1; column <= columns; column++)
-		foreach(cell, GetForeignColumnOptions(table, column))
+	for (AttrNumber column = 1; column <= descriptor->natts; column++)
+		foreach(cell, TupleDescAttr(descriptor, column - 1)->attisdropped
+						  ? NIL
+						  : GetForeignColumnOptions(table, column))
 			set_column_option(table, column, lfirst_node(DefElem, cell)->defname, NULL);
 	CatalogTupleDelete(catalog, &tuple->t_self);
 	table_close(catalog, RowExclusiveLock);
@@ -117,7 +119,7 @@ make_ordinary_table(Relation relation, Oid tablespace)
 	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(table));
 	Form_pg_class class = (Form_pg_class) GETSTRUCT(tuple);
 
-	forget_foreign_table(table, RelationGetNumberOfAttributes(relation));
+	forget_foreign_table(table, CreateTupleDescCopy(RelationGetDescr(relation)));
 	class->relkind = RELKIND_RELATION;
 	class->relam = method;
 	class->reltablespace = tablespace;
