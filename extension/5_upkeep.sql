@@ -86,3 +86,11 @@ BEGIN
                   OR CASE option_name WHEN 'writable' THEN option_value::boolean END);
 END
 $$;
+
+-- It fires after zoned_ddl_end, since event triggers go by the order of their names.
+CREATE FUNCTION _zoned.after_ddl() RETURNS event_trigger
+AS 'MODULE_PATHNAME', 'zoned_after_ddl' LANGUAGE C;
+
+CREATE EVENT TRIGGER zoned_upkeep ON ddl_command_end WHEN TAG IN ('CREATE INDEX', 'ALTER TABLE', 'ALTER MATERIALIZED VIEW')
+EXECUTE FUNCTION _zoned.after_ddl();
+ALTER EVENT TRIGGER zoned_upkeep ENABLE ALWAYS;

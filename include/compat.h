@@ -61,6 +61,7 @@
 #define FileAddress RelFileNode
 #define choose_file_number(tablespace, persistence) GetNewRelFileNode(tablespace, NULL, persistence)
 #define assume_new_file(rel) RelationAssumeNewRelfilenode(rel)
+#define relation_set_new_filelocator relation_set_new_filenode
 #define owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
 #define role_may_execute(role, oid) (pg_proc_aclcheck(oid, role, ACL_EXECUTE) == ACLCHECK_OK)
 #define role_may_use_schema(role, oid) (pg_namespace_aclcheck(oid, role, ACL_USAGE) == ACLCHECK_OK)

@@ -1,4 +1,4 @@
--- zoned_archive() chooses maps from the indexes that it replaces.
+-- zoned_archive() chooses maps from a table's indexes, and a later index adds its own.
 \set SHOW_CONTEXT never
 \pset format unaligned
 \pset tuples_only on
@@ -32,9 +32,6 @@ CREATE INDEX ON zoned.mail (lower(subject));
 CREATE INDEX ON zoned.mail USING gist (place);
 
 SELECT rows FROM zoned_archive('zoned.mail_1');
-CREATE FUNCTION maps_option(regclass) RETURNS text LANGUAGE sql
-RETURN (SELECT option_value FROM pg_foreign_table, pg_options_to_table(ftoptions) WHERE ftrelid = $1 AND option_name = 'maps');
-SELECT jsonb_array_elements(maps_option('zoned.mail_1')::jsonb);
 SELECT name, columns FROM zoned_files('zoned.mail_1') f, zoned_maps(f.file) WHERE name <> 'fine';
 SELECT * FROM count_where('mail_1',
     $$subject = 're: ' || md5('5')$$, $$body LIKE '%needle%'$$, $$labels @> '{l13}'$$, $$doc ->> 'ticket' = md5('70001')$$, 'id = 5');
@@ -51,8 +48,41 @@ SELECT rows FROM zoned_archive('zoned.mail_2', 'index_maps.zoned');
 SELECT name FROM zoned_maps('index_maps.zoned');
 SELECT rows FROM zoned_archive('zoned.mail_3', target => 'zoned.old_mail', maps => '{"aggregates": "auto"}');
 SELECT rows FROM zoned_archive('zoned.mail_4', target => 'zoned.old_mail');
-SELECT maps_option('zoned.old_mail');
+SELECT _zoned.tuning('zoned.old_mail');
 SELECT DISTINCT name FROM zoned_files('zoned.old_mail') f, zoned_maps(f.file) ORDER BY 1;
+
+-- An index that is made later adds its maps, through a parent too.  The files stay if they have what it needs.
+RESET client_min_messages;
+SELECT run_in(schema, $$
+    CREATE TABLE posts (id int, title text, slug text, topic text, tags text[], doc jsonb) PARTITION BY RANGE (id);
+    CREATE TABLE posts_1 PARTITION OF posts DEFAULT;
+    INSERT INTO posts
+    SELECT n, 'on ' || md5(n::text), 'a/' || md5(n::text), 'of ' || md5(n::text), ARRAY['t' || n / 9000],
+           CASE WHEN n = 5 THEN '{"a": "x", "b": "y"}'::jsonb END
+    FROM generate_series(1, 20000) n$$)
+FROM unnest('{heap,zoned}'::text[]) schema;
+SELECT rows FROM zoned_archive('zoned.posts');
+CREATE VIEW post_maps AS
+SELECT name, columns FROM zoned_files('zoned.posts') f, zoned_maps(f.file) WHERE name NOT IN ('fine', 'sets');
+CREATE VIEW is_due AS SELECT needs_compaction FROM zoned_tables WHERE zoned_table = 'zoned.posts_1'::regclass;
+SELECT * FROM count_where('posts', $$title = 'on ' || md5('0')$$, $$tags @> '{t2}'$$);
+SELECT statement, outcome, new_files FROM on_both('posts',
+    'ALTER TABLE posts ADD PRIMARY KEY (id)', 'CREATE INDEX ON posts (title)', 'CREATE INDEX ON posts (title, id)',
+    'CREATE INDEX ON posts USING gin (tags)', $$CREATE INDEX ON posts ((doc ->> 'a'))$$, $$CREATE INDEX ON posts ((doc ->> 'b'))$$,
+    'DROP INDEX posts_expr_idx');
+CREATE UNIQUE INDEX CONCURRENTLY ON zoned.posts_1 (slug);
+TABLE post_maps;
+SELECT * FROM count_where('posts', $$title = 'on ' || md5('0')$$, $$tags @> '{t2}'$$, $$slug = 'a/' || md5('0')$$);
+TABLE is_due;
+
+-- A transaction that keeps its snapshot cannot move rows, and leaves that to a compaction.
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+CREATE INDEX ON zoned.posts (topic);
+COMMIT;
+TABLE is_due;
+SELECT files_after FROM zoned_compact('zoned.posts');
+SELECT * FROM count_where('posts', $$topic = 'of ' || md5('0')$$);
+TABLE is_due;
 
 -- "auto" beside a map that has taken a name and a column from it.
 SELECT rows FROM zoned_write('with_auto.zoned', 'SELECT id, md5(id::text) AS trace_id, title FROM heap.mail',

@@ -1,4 +1,4 @@
--- Who may make and read a stored table, and what its storage gives away or lets be broken.
+-- Who may make and read a stored table, and what our functions tell to whom.
 \set SHOW_CONTEXT never
 \pset format unaligned
 \pset tuples_only on
@@ -10,120 +10,111 @@ CREATE SCHEMA shared;
 GRANT ALL ON SCHEMA shared TO regress_owner, regress_reader;
 SET search_path = shared, public;
 
--- An ordinary user can make, fill, archive and restore.  Default privileges do not reach a storage.
+-- An ordinary user can make, fill, archive and restore.
 SET ROLE regress_owner;
-ALTER DEFAULT PRIVILEGES IN SCHEMA shared GRANT ALL ON TABLES TO PUBLIC;
 CREATE TABLE pay (person text, salary int) PARTITION BY LIST (person);
 CREATE TABLE pay_all PARTITION OF pay DEFAULT;
 INSERT INTO pay VALUES ('regress_reader', 1), ('boss', 987654);
+INSERT INTO pay SELECT 'clerk ' || n, n FROM generate_series(1, 98) n;
 ALTER TABLE pay ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON pay USING (person = current_user);
-REVOKE ALL ON pay_all FROM PUBLIC;
+GRANT ALL ON pay TO regress_reader;
 SELECT rows FROM zoned_archive('pay_all');
 SELECT rows FROM zoned_restore('pay_all');
 SELECT rows FROM zoned_archive('pay_all');
-SELECT file AS pay_file FROM zoned_files('pay_all') \gset
-ALTER DEFAULT PRIVILEGES IN SCHEMA shared REVOKE ALL ON TABLES FROM PUBLIC;
+
+-- What each function that shows values or counts does for the present role: 'ok', or its SQLSTATE.
+CREATE FUNCTION looks() RETURNS text LANGUAGE sql AS $$
+    SELECT string_agg(split_part(call, '(', 1) || ':' || left(outcome, 5), ' ')
+           || ' tables:' || (SELECT num_nonnulls(rows, deleted_rows, files, hot_rows, needs_compaction) FROM zoned_tables WHERE zoned_table = 'pay_all'::regclass)
+    FROM unnest(ARRAY['files(''pay_all'')', 'check(''pay_all'')', 'layout(%L)', 'maps(%L)', 'zones(%L, ''fine'', ''salary'')', 'verify(%L)']) call,
+         attempt('SELECT * FROM zoned_' || format(call, 'stored://shared.pay_all/1')) outcome
+$$;
+SELECT looks();
 
 -- Others read and insert through the parent, under its policy, and get at nothing else.
 SET ROLE regress_reader;
 INSERT INTO pay VALUES ('regress_reader', 2);
-TABLE pay;
-SELECT attempt($$INSERT INTO pay VALUES ('boss', 0)$$, 'TABLE pay_all', 'TABLE pay_all_zoned',
-               $$SELECT zoned_files('pay_all')$$, format($$SELECT zoned_zones(%L, 'fine', 'salary')$$, :'pay_file'),
-               format('SELECT zoned_layout(%L)', :'pay_file'), $$SELECT zoned_restore('pay_all')$$,
-               $$SELECT _zoned.raise_barrier('pay_all')$$);
+SELECT * FROM pay ORDER BY salary;
+SELECT looks();
+SELECT attempt($$SELECT zoned_files('pay')$$, $$SELECT zoned_check('pay')$$, $$SELECT _zoned.hot_rows('pay_all')$$);
+SELECT attempt('SELECT ' || call) FROM unnest(ARRAY[
+    $$zoned_archive('pay')$$, $$zoned_archive('pay_all', dry_run => true)$$, $$zoned_archive('pay_all', target => 'mine')$$,
+    $$zoned_set('pay_all', order_by => 'salary')$$, $$zoned_compact('pay_all')$$, $$zoned_restore('pay_all')$$,
+    $$zoned_recall('pay_all')$$, $$zoned_claim('pay_all')$$, $$_zoned.raise_barrier('pay_all')$$]) call;
 
--- Nor does a GRANT, whether it names the storage or takes all tables of the schema.
+-- Nor can they move rows into another's table.
+CREATE TABLE mine (person text, salary int);
+SELECT attempt($$SELECT zoned_archive('mine', target => 'pay_all')$$, $$SELECT _zoned.copy_to_target('mine', 'pay_all', false)$$);
+
+-- SELECT is enough to look, but not into zones that may have the values of deleted rows.
 SET ROLE regress_owner;
-GRANT SELECT ON pay_all_zoned TO regress_reader;
-GRANT SELECT (data) ON pay_all_zoned TO PUBLIC;
-GRANT ALL ON ALL TABLES IN SCHEMA shared TO regress_reader WITH GRANT OPTION;
-REVOKE ALL ON pay_all FROM regress_reader;
-SELECT has_any_column_privilege('regress_reader', 'pay_all_zoned', 'SELECT');
-
--- A table cannot be pointed at another's storage, or at anything else.
+GRANT SELECT ON pay_all TO regress_reader;
 SET ROLE regress_reader;
-CREATE FOREIGN TABLE mine (person text, salary int) SERVER zoned;
-CREATE FOREIGN TABLE nosy (person text OPTIONS (stored_as 'person')) SERVER zoned OPTIONS (storage 'later');
-CREATE FOREIGN TABLE odd (person text OPTIONS (stored_as 'person')) SERVER zoned OPTIONS (storage 'mine');
-SELECT attempt($$ALTER FOREIGN TABLE mine OPTIONS (SET storage 'pay_all_zoned')$$,
-               'ALTER FOREIGN TABLE mine OPTIONS (DROP storage)',
-               $$ALTER FOREIGN TABLE mine ALTER person OPTIONS (SET stored_as 'salary')$$,
-               $$CREATE FOREIGN TABLE thief (k int) SERVER zoned OPTIONS (storage 'pay_all_zoned')$$,
-               'TABLE nosy', $$INSERT INTO nosy VALUES ('x')$$, 'TABLE odd');
+SELECT looks();
 SET ROLE regress_owner;
-CREATE TABLE later (LIKE pay_all_zoned INCLUDING ALL);
-INSERT INTO later TABLE pay_all_zoned;
+DELETE FROM pay WHERE person = 'boss';
 SET ROLE regress_reader;
-SELECT attempt('TABLE nosy', $$INSERT INTO nosy VALUES ('x')$$);
-DROP FOREIGN TABLE nosy, odd;
-SELECT to_regclass('later');
+SELECT looks();
 
--- Not even a superuser changes a storage by accident, or the kind of a table.
+-- A policy ends that, whatever row_security is, for pg_monitor too, and under FORCE for the owner.
+SET ROLE regress_owner;
+ALTER TABLE pay_all ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON pay_all USING (person = current_user);
+SELECT looks();
+ALTER TABLE pay_all FORCE ROW LEVEL SECURITY;
+SELECT looks();
 RESET ROLE;
-SELECT attempt('DELETE FROM pay_all_zoned', $$UPDATE pay_all_zoned SET data = ''$$, 'TRUNCATE pay_all_zoned',
-               'ALTER TABLE pay_all_zoned RENAME TO other', 'ALTER TABLE pay_all_zoned OWNER TO regress_reader',
-               'ALTER TABLE pay_all_zoned SET SCHEMA public', 'ALTER TABLE pay_all_zoned SET UNLOGGED',
-               'ALTER TABLE pay_all_zoned DROP data', 'ALTER TABLE pay_all_zoned ALTER file TYPE text',
-               $$ALTER FOREIGN TABLE mine OPTIONS (DROP storage, ADD file 'a.zoned')$$);
+GRANT pg_monitor TO regress_reader;
+SET ROLE regress_reader;
+SET row_security = off;
+SELECT looks();
+RESET row_security;
+RESET ROLE;
+SELECT looks();
 
--- Its maintenance is allowed.
-VACUUM FULL pay_all_zoned;
-REINDEX TABLE CONCURRENTLY pay_all_zoned;
-ANALYZE pay_all_zoned;
-SELECT count(*) FROM pg_stats WHERE tablename = 'pay_all_zoned' AND attname = 'data';
-SELECT count(*) FROM pay;
-
--- An owner who gets past the guard gets errors.  Each edit is tried and rolled back.
+-- Upkeep sees every row all the same.
 SET ROLE regress_owner;
-CREATE FOREIGN TABLE victim (k int, t text) SERVER zoned;
-INSERT INTO victim SELECT n, md5(n::text) FROM generate_series(1, 5000) n;
-ALTER TABLE victim_zoned DISABLE TRIGGER zoned_guard;
-CREATE FUNCTION after_edit(edit text) RETURNS text LANGUAGE plpgsql SET zoned_fdw.footer_cache_size = 0 AS $$
-DECLARE
-    result text;
+SELECT count(*) FROM pay_all;
+SELECT rows FROM zoned_archive('pay_all');
+SELECT rows_removed FROM zoned_compact('pay_all');
+SELECT rows FROM zoned_restore('pay_all');
+
+CREATE TABLE visits (day date, person text) PARTITION BY RANGE (day);
+CREATE TABLE visits_1 PARTITION OF visits FOR VALUES FROM ('2000-01-01') TO ('2001-01-01');
+CREATE TABLE old_visits (day date, person text) USING zoned;
+INSERT INTO visits VALUES ('2000-01-01', 'boss'), ('2000-01-02', 'regress_reader');
+INSERT INTO old_visits VALUES ('1900-01-01', 'boss');
+SELECT format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', name),
+       format('CREATE POLICY own ON %s USING (person = current_user)', name), format('GRANT SELECT ON %s TO PUBLIC', name)
+FROM unnest('{visits,visits_1,old_visits}'::text[]) name \gexec
+SET client_min_messages = notice;
+CALL zoned_maintain('visits', archive_after => '1 year', drop_after => '100 years', target => 'old_visits');
+SET client_min_messages = warning;
+SET ROLE regress_reader;
+SELECT person FROM old_visits;
+RESET ROLE;
+SELECT count(*), (SELECT count(*) FROM pay) FROM old_visits;
+
+-- A table's code runs as its owner, whoever looks after it.
+SET ROLE regress_owner;
+CREATE FUNCTION is_owner(int) RETURNS bool IMMUTABLE LANGUAGE plpgsql AS $$
 BEGIN
-    EXECUTE edit;
-    result := attempt('SELECT max(v::text) FROM victim v');
-    RAISE SQLSTATE 'ZZ000';
-EXCEPTION WHEN SQLSTATE 'ZZ000' THEN
-    RETURN regexp_replace(result, 'offset \d+', 'offset N');
+    IF current_user <> 'regress_owner' THEN
+        RAISE 'run as %', current_user;
+    END IF;
+    RETURN true;
 END $$;
-SELECT after_edit(edit) FROM unnest(ARRAY[
-    $$UPDATE victim_zoned SET data = substr(data, 1, 9) WHERE kind = 'f'$$,
-    $$UPDATE victim_zoned SET data = set_byte(data, 9, get_byte(data, 9) # 1) WHERE kind = 'f'$$,
-    $$DELETE FROM victim_zoned WHERE kind = 'f'$$,
-    $$UPDATE victim_zoned SET data = set_byte(data, 16, 0) WHERE kind = 'e'$$,
-    $$UPDATE victim_zoned SET data = data || repeat('x', 99999)::bytea WHERE kind = 'e'$$,
-    $$INSERT INTO victim_zoned SELECT kind, 1, 0, data FROM victim_zoned WHERE kind = 'e'$$,
-    $$UPDATE victim_zoned SET data = set_byte(data, 99, get_byte(data, 99) # 1) WHERE kind = 'p' AND number = 2$$,
-    $$UPDATE victim_zoned SET data = '' WHERE kind = 'p' AND number = 2$$,
-    $$DELETE FROM victim_zoned WHERE kind = 'p' AND number = 2$$,
-    $$ALTER TABLE victim_zoned ALTER data DROP NOT NULL; UPDATE victim_zoned SET data = NULL WHERE kind = 'p'$$,
-    $$UPDATE victim_zoned SET number = 2 WHERE kind = 'V'$$,
-    'ALTER TABLE victim_zoned DROP CONSTRAINT victim_zoned_pkey',
-    'ALTER TABLE victim_zoned DROP CONSTRAINT victim_zoned_pkey, ADD PRIMARY KEY (number, file, kind)',
-    'DROP TABLE victim_zoned']) edit;
-
--- So does one who drops the storage under a cursor.
-BEGIN;
-DECLARE rows CURSOR FOR SELECT k FROM victim;
-DROP TABLE victim_zoned;
-FETCH rows;
-ROLLBACK;
-
--- The owner of a type may rename a label that another's table holds.
-SET ROLE regress_reader;
-CREATE TYPE mood AS ENUM ('sad');
-SET ROLE regress_owner;
-CREATE FOREIGN TABLE moods (m mood) SERVER zoned;
-INSERT INTO moods VALUES ('sad');
-SET ROLE regress_reader;
-ALTER TYPE mood RENAME VALUE 'sad' TO 'glad';
+CREATE TABLE coded (id int CHECK (is_owner(id))) USING zoned;
+CREATE UNIQUE INDEX ON coded (id) WHERE is_owner(id);
+INSERT INTO coded VALUES (1), (2);
 RESET ROLE;
-TABLE moods;
+CREATE TABLE more AS SELECT 3 AS id;
+SELECT rows FROM zoned_archive('more', target => 'coded');
+DELETE FROM coded WHERE id = 1;
+SELECT rows_removed FROM zoned_compact('coded');
+SELECT count(*) FROM zoned_check('coded');
+SELECT rows FROM zoned_restore('coded');
 
 DROP SCHEMA shared CASCADE;
-DROP OWNED BY regress_owner;
 DROP ROLE regress_owner, regress_reader;

@@ -100,9 +100,10 @@ fails_like($node, "BEGIN; ALTER USER MAPPING FOR CURRENT_USER SERVER cold OPTION
 set_proxy();
 my (undef, undef, $error) = $node->psql('postgres', q{SELECT zoned_maps('s3://me:hush-hush@history/a.zoned')});
 like($error, qr/must[ ]not[ ]hold[ ]credentials(?!.*hush)/sx, 'and out of a URL');
-sql(q{CREATE FOREIGN TABLE kept (id int, note text) SERVER zoned; INSERT INTO kept TABLE far; SELECT zoned_offload('kept', 's3://history/kept')});
+sql(q{CREATE TABLE kept USING zoned AS TABLE far; SELECT zoned_offload('kept', 's3://history/kept')});
 my $shown = sql(q{EXPLAIN (ANALYZE, VERBOSE, SETTINGS) TABLE far UNION ALL TABLE kept; TABLE zoned_tables;
-	SELECT encode(data, 'escape') FROM (TABLE kept_zoned UNION ALL TABLE _zoned_objects) items}) . slurp_file($node->logfile);
+	SELECT encode(data, 'escape') FROM _zoned.objects;
+	SELECT format('SELECT encode(chunk_data, ''escape'') FROM %s', reltoastrelid::regclass) FROM pg_class WHERE relname = 'kept' \gexec}) . slurp_file($node->logfile);
 is(index($shown, SECRET) + index($shown, KEY_ID), -2, 'EXPLAIN, the view, the storage and the log have no key');
 
 # A query is cancelled while the bucket keeps it waiting.  It could not end by itself.

@@ -44,9 +44,9 @@ sql(q{CREATE TABLE twin AS
 	SELECT id, timestamptz '2026-01-01' + id * interval '1 second' AS ts, md5((id / 4)::text)::uuid AS trace, hashint4(id) % 50 AS amount,
 		md5(id::text) || md5((-id)::text) AS note, jsonb_build_object('kind', 'k' || id % 7, 'n', id % 1000, 'text', md5(id::text)) AS doc
 	FROM generate_series(1, 600000) id;
-	CREATE FOREIGN TABLE events (id int, ts timestamptz, trace uuid, amount int, note text, doc jsonb) SERVER zoned;
+	CREATE TABLE events (id int, ts timestamptz, trace uuid, amount int, note text, doc jsonb) USING zoned;
 	INSERT INTO events TABLE twin});
-my $sizes = q{SELECT bytes_in_database, bytes_outside, pg_total_relation_size('events_zoned') FROM zoned_tables WHERE zoned_table = 'events'::regclass};
+my $sizes = q{SELECT bytes_in_database, bytes_outside, pg_total_relation_size('events') FROM zoned_tables WHERE zoned_table = 'events'::regclass};
 my ($bytes) = split /[|]/x, sql($sizes);
 
 # Offloading, beside a snapshot from before and a transaction that is rolled back.
@@ -101,7 +101,7 @@ for my $query ("SELECT * FROM events WHERE $trace", 'SELECT max(length(note)) FR
 	like(ask($session, "$parallel EXPLAIN ANALYZE $query"), qr/Requests:[ ]0\s+Bytes[ ]Fetched:[ ]0\s+Cache[ ]Hits:[ ][1-9]/x, 'and then counts hits') for 1 .. 2;
 }
 
-sql(q{CREATE FOREIGN TABLE many (id int, trace uuid, note text) SERVER zoned;
+sql(q{CREATE TABLE many (id int, trace uuid, note text) USING zoned;
 	DO 'BEGIN FOR k IN 0 .. 7 LOOP INSERT INTO many SELECT id, trace, note FROM twin WHERE id / 70000 = k; END LOOP; END';
 	SELECT zoned_offload('many', 's3://history/many')});
 my $lookup = cold("SELECT count(note) FROM many WHERE $trace", delay => 0.25);
@@ -115,7 +115,7 @@ cmp_ok($lookup->{round_trips}, '<=', 5, 'with two more, for the listing and the 
 sql(q{CREATE TABLE parted (id int, trace uuid, note text) PARTITION BY RANGE (id)});
 for my $k (0 .. 7)
 {
-	sql("CREATE FOREIGN TABLE parted_$k PARTITION OF parted FOR VALUES FROM ($k * 70000) TO (($k + 1) * 70000) SERVER zoned");
+	sql("CREATE TABLE parted_$k PARTITION OF parted FOR VALUES FROM ($k * 70000) TO (($k + 1) * 70000) USING zoned");
 }
 sql(q{INSERT INTO parted TABLE many; SELECT zoned_offload('parted', 's3://history/parted')});
 for my $query ("SELECT id, note FROM TABLE_NAME WHERE $trace ORDER BY 2", "SELECT count(note) FROM TABLE_NAME WHERE $trace")
@@ -132,21 +132,11 @@ for my $query ('SELECT note FROM parted WHERE id % 7 = 3 LIMIT 1', 'SELECT EXIST
 	is(cold($query)->{requests}, cold($query =~ s/parted/parted_0/xr)->{requests}, 'nor do those that a query stops short of');
 }
 
-sql(q{CREATE FOREIGN TABLE sieve (id int, noise int) SERVER zoned; INSERT INTO sieve SELECT id, hashint4(id) FROM twin;
+sql(q{CREATE TABLE sieve (id int, noise int) USING zoned; INSERT INTO sieve SELECT id, hashint4(id) FROM twin;
 	SELECT zoned_offload('sieve', 's3://history/sieve'); DELETE FROM sieve WHERE id % 1000 = 0});
 $lookup = cold('SELECT sum(noise) FROM sieve', delay => 0.1);
 is($lookup->{output}, sql('SELECT sum(hashint4(id)) FROM twin WHERE id % 1000 <> 0'), 'a sum over scattered deletions');
 cmp_ok($lookup->{round_trips}, '<=', 10, 'is read ahead too');
-
-# A commit would merge small files, but an offload has taken them.  The savepoint has let that get its lock.
-sql(q{CREATE FOREIGN TABLE crumbs (id int) SERVER zoned; SET zoned_fdw.enable_merge = off;
-	DO 'BEGIN FOR k IN 1 .. 9 LOOP INSERT INTO crumbs VALUES (k); END LOOP; END'});
-my $inserter = open_session($node);
-ask($inserter, q{SET lock_timeout = '10s'; BEGIN; SAVEPOINT s; INSERT INTO crumbs VALUES (100); ROLLBACK TO s});
-ask($session, q{BEGIN; SELECT zoned_offload('crumbs', 's3://history/crumbs')});
-is(ask($inserter, 'COMMIT; SELECT 1'), 1, 'a commit does not wait to merge files that are being offloaded');
-is(ask($session, 'COMMIT; SELECT count(*), sum(id) FROM crumbs'), '9|45', 'and each row is there once');
-$inserter->quit;
 
 # With the bucket down.
 set_proxy(rules => [ { fault => 'reset' } ]);
@@ -180,7 +170,7 @@ agrees('its rows are the same');
 like(sql(q{SELECT action FROM zoned_cleanup('s3://history/app', '0')}), qr/^kept:[ ]a[ ]running/x, 'cleanup keeps what a snapshot may read');
 is(ask($session, "$digest events t"), sql("$digest twin t"), 'as this one does');
 
-# That session now holds the table, so its storage cannot be rewritten.
+# That session now holds the table, so its archive cannot be rewritten.
 make_directory("$files/cold");
 my (undef, undef, $notice) = $node->psql('postgres', q{SELECT zoned_offload('events', 'cold')});
 like($notice, qr/not[ ]free[ ]yet/x, 'an offload does not wait for a reader');
@@ -192,21 +182,20 @@ is(sql(q{SELECT action FROM zoned_cleanup('cold', '0')}) . names_in("$files/cold
 agrees('the rows are still the same');
 
 # Changes that commit while the files are being uploaded.
-sql(q{CREATE FOREIGN TABLE busy (id int) SERVER zoned; INSERT INTO busy SELECT generate_series(1, 50000); INSERT INTO busy SELECT generate_series(-50000, -1)});
+sql(q{CREATE TABLE busy (id int) USING zoned; INSERT INTO busy SELECT generate_series(1, 50000); INSERT INTO busy SELECT generate_series(-50000, -1)});
 set_proxy(rules => [ { match => '^PUT', fault => 'hold' } ]);
 my $offload = start_query($node, 'offload', q{SELECT files FROM zoned_offload('busy', 's3://history/busy')});
 wait_for_fault();
 sql('DELETE FROM busy WHERE id < 0 OR id = 5; INSERT INTO busy VALUES (0)');
 set_proxy();
-is(finish_query($offload) . q{|} . sql('SELECT count(*), sum(id) FROM busy'), '1|50000|1250024995', 'writers go on during an upload');
-is(sql(q{SELECT action FROM zoned_cleanup('s3://history/busy', '0')}), 'removed', 'the object of a file that they removed can go');
-sql(q{BEGIN; SELECT zoned_offload('busy', 's3://history/busy'); PREPARE TRANSACTION 'p'});
+is(finish_query($offload) . q{|} . sql('SELECT count(*), sum(id) FROM busy'), '2|50000|1250024995', 'writers go on during an upload');
+sql(q{SELECT zoned_archive('busy'); BEGIN; SELECT zoned_offload('busy', 's3://history/busy'); PREPARE TRANSACTION 'p'});
 is(sql(q{COMMIT PREPARED 'p'; SELECT count(*) FROM busy}), 50000, 'an offload can be prepared');
 is(sql(q{SELECT rows FROM zoned_restore('busy')}), 50000, 'an offloaded table is restored to a heap');
-is(sql(q{SELECT action FROM zoned_cleanup('s3://history/busy', '0')}), "removed\nremoved", 'which releases its objects');
+is(sql(q{SELECT action FROM zoned_cleanup('s3://history/busy', '0')}), "removed\nremoved\nremoved", 'which releases its objects');
 
 # Nothing is given up unless the upload reads back.
-sql(q{CREATE FOREIGN TABLE careful (id int, note text) SERVER zoned; INSERT INTO careful SELECT id, remark FROM twin WHERE id <= 100000});
+sql(q{CREATE TABLE careful (id int, note text) USING zoned; INSERT INTO careful SELECT id, remark FROM twin WHERE id <= 100000});
 set_proxy(rules => [ { match => 'Range: bytes=10[0-9]{5}-', fault => 'flip' } ]);
 fails_like($node, q{SELECT zoned_offload('careful', 's3://history/careful')}, qr/XX001:.*does[ ]not[ ]read[ ]back/x, 'an upload is verified');
 set_proxy();
@@ -214,7 +203,7 @@ sql(q{SELECT zoned_offload('careful', 's3://history/careful'); SELECT zoned_clea
 set_proxy(rules => [ { match => 'Range: bytes=10[0-9]{5}-', fault => 'flip' } ]);
 fails_like($node, q{SELECT zoned_recall('careful')}, qr/XX001:.*corrupt/x, 'so is a recall');
 set_proxy();
-like(sql(q{BEGIN; DROP FOREIGN TABLE careful; SELECT action FROM zoned_cleanup('s3://history/careful', '0'); ROLLBACK}),
+like(sql(q{BEGIN; DROP TABLE careful; SELECT action FROM zoned_cleanup('s3://history/careful', '0'); ROLLBACK}),
 	qr/^kept/x, 'cleanup does not trust a DROP that may be rolled back');
 my ($object) = s3('history?list-type=2&prefix=careful') =~ /<Key>([^<]+)/x;
 s3("history/$object", '-X', 'PUT', '-d', 'something else');
@@ -225,13 +214,13 @@ is(sql('TRUNCATE many; SELECT count(*) FROM over_many'), 559998, 'TRUNCATE delet
 is(sql(q{SELECT count(*) FROM zoned_cleanup('s3://history/many', '0') WHERE action = 'removed'}), 8, 'but releases it');
 
 # Rights and mistakes.
-sql(q{CREATE ROLE clerk; CREATE FOREIGN TABLE theirs (id int) SERVER zoned; INSERT INTO theirs VALUES (1); ALTER TABLE theirs OWNER TO clerk});
+sql(q{CREATE ROLE clerk; CREATE TABLE theirs (id int) USING zoned; INSERT INTO theirs VALUES (1); SELECT zoned_archive('theirs'); ALTER TABLE theirs OWNER TO clerk});
 for my $case (
 	[ q{SELECT zoned_offload('theirs', 's3://history/x')}, qr/role[ ]"clerk"[ ]has[ ]no[ ]user[ ]mapping/x ],
 	[ q{SET ROLE clerk; SELECT zoned_offload('theirs', 'cold')}, qr/permission[ ]denied[ ]to[ ]offload/x ],
 	[ q{SET ROLE clerk; SELECT zoned_recall('events')}, qr/must[ ]be[ ]owner/x ],
 	[ q{SET ROLE clerk; SELECT zoned_drop_cache()}, qr/permission[ ]denied/x ],
-	[ q{GRANT ALL ON _zoned_objects TO clerk; SET ROLE clerk; INSERT INTO _zoned_objects VALUES ('c', 1, 1, '')}, qr/row-level/x ],
+	[ q{GRANT ALL ON _zoned.objects TO clerk; SET ROLE clerk; INSERT INTO _zoned.objects VALUES ('c', 1, 1, '')}, qr/row-level/x ],
 	[ q{SELECT zoned_offload('twin', 's3://history/x')}, qr/not[ ]a[ ]stored[ ]table/x ],
 	[ q{SELECT zoned_offload('theirs', 'absent')}, qr/is[ ]not[ ]a[ ]directory/x ],
 	[ q{SELECT zoned_cleanup('cold', '1 day ago')}, qr/must[ ]not[ ]be[ ]negative/x ])
@@ -254,7 +243,7 @@ is(sql("INSERT INTO log VALUES (current_date - 300, 0); $maintain); $offloaded; 
 is(($node->psql('postgres', "$maintain)"))[2], q{}, 'then it has nothing to do');
 fails_like($node, q{CALL zoned_maintain('log', offload_after => '1 day')}, qr/must[ ]be[ ]given[ ]together/x, 'it needs a location');
 is(sql(q{SELECT member, files FROM zoned_recall('log') ORDER BY member::text}), "log_2|0\nlog_3|1", 'a parent stands for its stored partitions');
-sql(q{CREATE FOREIGN TABLE old_log (day date, n int) SERVER zoned; INSERT INTO old_log VALUES (current_date - 150, 1)});
+sql(q{CREATE TABLE old_log (day date, n int) USING zoned; INSERT INTO old_log VALUES (current_date - 150, 1); SELECT zoned_archive('old_log')});
 is(sql("$maintain, target => 'old_log'); $offloaded"), 'log_3:1', "a target's file stays while it has younger rows");
 is(sql(($maintain =~ s/200/149/xr) . ", target => 'old_log'); $offloaded"), 'log_2:1 log_3:1 old_log:1', 'and no longer');
 

@@ -21,7 +21,7 @@ sub sql
 	return $node->safe_psql($database // 'postgres', $sql);
 }
 
-sql(q{CREATE FOREIGN TABLE notes (id int, note text) SERVER zoned;
+sql(q{CREATE TABLE notes (id int, note text) USING zoned;
 	INSERT INTO notes SELECT id, md5(id::text) || md5((-id)::text) FROM generate_series(1, 300000) id;
 	INSERT INTO notes SELECT id, 'second file' FROM generate_series(1, 20000) id});
 my $digest = 'SELECT count(*), sum(hashtext(id || note)) FROM notes';
@@ -103,10 +103,10 @@ for my $case ([ 'is deleted', sub { unlink $cache } ], [ 'is dropped', sub { sql
 
 sub scribble
 {
-	my ($step) = @_;
+	my ($path, $step, $first) = @_;
 
-	open my $file, '+<', $cache or croak "could not open $cache: $!";
-	for my $offset (map { $_ * $step } 0 .. (-s $cache) / $step - 1)
+	open my $file, '+<', $path or croak "could not open $path: $!";
+	for my $offset (map { $_ * $step } $first .. (-s $path) / $step - 1)
 	{
 		sysseek $file, $offset, 0;
 		syswrite $file, 'scribble';
@@ -127,7 +127,7 @@ sub read_after
 	return join q{ }, 0 + ($first->{output} eq $expected), 0 + ($first->{requests} > 0), traffic($node, "$small $digest")->{requests};
 }
 
-is(read_after(sub { scribble(50_021) }), '1 1 0', 'a cache that is scribbled on only misses, and heals');
+is(read_after(sub { scribble($cache, 50_021, 0) }), '1 1 0', 'a cache that is scribbled on only misses, and heals');
 
 # Where an object lies in the cache depends on its random name.  Some of these cuts leave a part of what was cached together.
 for my $length (map { 4_300_000 + $_ * 61_003 } 0 .. 11)
@@ -168,52 +168,47 @@ $node->wait_for_catchup($standby);
 is($standby->safe_psql('postgres', $digest), $expected, 'and follows a recall and an offload');
 
 $node->command_ok([ 'pg_dump', '-f', "$files/dump.sql", 'postgres' ], 'a dump is made');
-cmp_ok(-s "$files/dump.sql", '<', 500_000, 'without the bytes');
+like(slurp_file("$files/dump.sql"), qr/^250000\t$note$/mx, 'with plain rows');
 sql('CREATE DATABASE restored; CREATE DATABASE cloned TEMPLATE postgres', 'template1');
 $node->command_ok([ 'psql', '-Xq', '-v', 'ON_ERROR_STOP=1', '-f', "$files/dump.sql", 'restored' ], 'and restored');
+is(sql(q{SELECT rows, hot_rows, bytes_outside FROM zoned_tables WHERE kind = 'stored'}, 'restored'), '320000|0|0', 'which archives every row, and offloads none');
 my $objects = objects_under('app');
 for my $copy (qw(restored cloned))
 {
 	is(sql($digest, $copy), $expected, "a $copy database reads it");
 	is(sql(q{DELETE FROM notes WHERE id = 1; SELECT rows_removed FROM zoned_compact('notes')}, $copy), 2, 'and compacts it');
-	is(sql("DROP FOREIGN TABLE notes; $cleanup; $cleanup", $copy) . objects_under('app'), "0\n0$objects", 'but adds and deletes no object');
+	is(sql("DROP TABLE notes; $cleanup; $cleanup", $copy) . objects_under('app'), "0\n0$objects", 'but adds and deletes no object');
 }
+
+# The offload leaves behind the old file, which the primary takes for dead.
+sql(q{CREATE TABLE watched USING zoned AS SELECT generate_series(1, 2000) AS id});
+$node->wait_for_catchup($standby);
+$standby->safe_psql('postgres', 'ALTER SYSTEM SET max_standby_streaming_delay = 0');
+$standby->reload;
+my $late = start_query($standby, 'late', 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT; '
+	  . q{DO 'BEGIN WHILE to_regclass(''done'') IS NULL LOOP PERFORM pg_sleep(0.05); LOCK pg_class IN ACCESS SHARE MODE; END LOOP; END'; SELECT count(*) FROM watched},
+	q{wait_event = 'PgSleep'});
+sql(q{DELETE FROM watched WHERE id = 1; SELECT zoned_compact('watched'); SELECT zoned_offload('watched', 's3://history/watched'); CREATE TABLE done ()});
+like(finish_query($late), qr/conflict[ ]with[ ]recovery|^2000$/mx, "a standby's old snapshot has its rows after a compaction and an offload, or an error");
+sql('DROP TABLE watched');
+$node->wait_for_catchup($standby);
 
 $standby->promote;
 is($standby->safe_psql('postgres', $cleanup), 0, 'nor does a promoted standby');
 is($standby->safe_psql('postgres', "SELECT zoned_claim('notes'); $cleanup; $digest"), "\n2\n$expected", 'until it has claimed the table');
 $standby->stop;
 
-# A dump that is restored beside its original makes a second user of the same objects.
-sql(q{CREATE SCHEMA beside; CREATE FOREIGN TABLE beside.notes (id int, note text) SERVER zoned; INSERT INTO beside.notes_zoned TABLE notes_zoned});
-is(sql("DROP FOREIGN TABLE notes; $cleanup; SET search_path = beside; $digest"), "0\n$expected", 'they stay for it');
-is(sql("DROP SCHEMA beside CASCADE; $cleanup") . leftovers('app'), 2, 'and go after it');
+is(sql("DROP TABLE notes; $cleanup") . leftovers('app'), 2, 'the original deletes them once it has dropped the table');
 
 sub offloaded_table
 {
 	my ($name) = @_;
-	return sql("CREATE FOREIGN TABLE $name (id int) SERVER zoned; INSERT INTO $name SELECT hashint4(generate_series(1, 50000));
+	return sql("CREATE TABLE $name (id int) USING zoned; INSERT INTO $name SELECT hashint4(generate_series(1, 50000));
 		SELECT zoned_offload('$name', 's3://history/$name')");
 }
 
-# A table that is restored in its own database needs its objects again, though it had given them up.
-for my $case ([ replaced => q{}, '--clean', '--table=replaced' ], [ refilled => 'TRUNCATE refilled', '--data-only' ])
-{
-	my ($name, $emptying, $mode, @tables) = @{$case};
-	my $remove = "SELECT count(*) FILTER (WHERE action = 'removed') FROM zoned_cleanup('s3://history/$name', '0')";
-
-	offloaded_table($name);
-	$node->command_ok([ 'pg_dump', '-Fc', "--file=$files/$name", "--table=${name}_zoned", @tables, 'postgres' ], "a table is dumped, to be $name");
-	sql($emptying);
-	$node->command_ok([ 'pg_restore', $mode, '--dbname=postgres', "$files/$name" ], 'and restored');
-	is(sql("BEGIN; DROP FOREIGN TABLE $name; $remove; ROLLBACK"), 0, 'a DROP that may yet roll back frees nothing');
-	is(sql("SET DateStyle = ISO; SELECT now() + '1 day' AS earliest \\gset\nDROP FOREIGN TABLE $name;
-		SELECT substr(action, 13)::timestamptz >= :'earliest' FROM zoned_cleanup('s3://history/$name', '1 day')"), 't', 'the time counts from the last DROP');
-	is(sql($remove), 1, 'after which the object can go');
-}
-
 offloaded_table('moved');
-sql(q{SELECT zoned_offload('moved', 'cold'); DROP FOREIGN TABLE moved}) if mkdir "$files/cold";
+sql(q{SELECT zoned_offload('moved', 'cold'); DROP TABLE moved}) if mkdir "$files/cold";
 system_or_bail('cp', '-r', "$files/cold", "$files/copied");
 like(sql(q{SELECT action FROM zoned_cleanup('copied', '0')}), qr/^kept:[ ]a[ ]copy[ ]of[ ]/x, 'a copy of an offloaded file is left alone');
 is(sql(q{SELECT action FROM zoned_cleanup('cold/', '0')}), 'removed', 'unlike the file itself');
@@ -226,8 +221,15 @@ my $sum = ask($old, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT sum(id % 1000
 sql(q{SELECT zoned_offload('twice', 's3://history/twice')});
 is(ask($old, q{SELECT files FROM zoned_recall('twice'); SET zoned_fdw.enable_page_cache = off; SELECT sum(id % 1000) FROM twice; COMMIT}),
 	"1\n$sum", 'a recall under an old snapshot can be read at once');
-is(ask($old, q{BEGIN; DECLARE items CURSOR FOR SELECT FROM twice_zoned; SELECT FROM zoned_offload('twice', 'cold'); ROLLBACK}),
-	'55006', 'a cursor on the storage stops an offload');
+is(ask($old, q{BEGIN; DECLARE ids CURSOR FOR TABLE twice; SELECT FROM zoned_offload('twice', 'cold'); ROLLBACK}),
+	'55006', 'a cursor on the table stops an offload');
 $old->quit;
+
+# Most of the TOAST relation is parts of the file.
+my $toast = $node->data_dir . q{/} . sql(q{SELECT pg_relation_filepath(reltoastrelid) FROM pg_class WHERE oid = 'twice'::regclass});
+$node->stop;
+scribble($toast, 8192 * 5 + 1000, 1);
+$node->start;
+like(sql(q{SELECT file FROM zoned_check('twice')}), qr{^stored://public[.]twice/1$}mx, 'zoned_check() names a damaged file');
 
 done_testing();

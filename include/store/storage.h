@@ -79,6 +79,7 @@ typedef struct Storage
 	 * relation, and may be invalid.
 	 */
 	Oid archive_of;
+	Oid rewrite_of; /* if that table is being filled to take the place of this one */
 } Storage;
 
 static inline bool
@@ -91,6 +92,8 @@ is_archive(const Storage *storage)
 static inline Oid
 storage_identity(const Storage *storage)
 {
+	if (OidIsValid(storage->rewrite_of))
+		return storage->rewrite_of;
 	return is_archive(storage) ? storage->archive_of : storage->oid;
 }
 

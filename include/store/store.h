@@ -40,9 +40,9 @@ typedef struct Offloaded
 /* What one of a file's own columns is to the table whose archive has the file. */
 typedef struct FileColumn
 {
-	int32 number; /* of the attribute, which no other ever gets */
-	Oid type;	  /* that it had then, without domains */
-	int32 is_indexed;
+	int32 number;		/* of the attribute, which no other ever gets */
+	Oid type;			/* that it had then, without domains */
+	uint32 index_needs; /* that the file was written for: see Tuning */
 } FileColumn;
 
 /* What a table's storage says of a file, besides what a FileEntry has. */

@@ -5,10 +5,18 @@
 #ifndef ZONED_MOVES_H
 #define ZONED_MOVES_H
 
+#include "catalog/table.h"
 #include "write/archive_writer.h"
+#include "write/digest.h"
 
 /* Fails unless this transaction can move the table's rows now. */
 extern void check_may_move(Relation relation, const char *command);
+
+/* Reads all rows of its files. */
+extern Digest digest_table(Table *table);
+
+/* Fails unless a finished writer's files are sound, and read back as the rows that went in. */
+extern void verify_new_files(Relation holder, List *files, Digest written);
 
 /* Locks each table in its mode.  It gives way, rather than have others queue behind it for long. */
 extern void lock_politely(List *tables, List *modes);

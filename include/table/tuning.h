@@ -11,8 +11,8 @@
 /* For the heap that a rewrite is filling, it is that of the table which is being rewritten. */
 extern Tuning tuning_of(Relation relation);
 
-/* Was a file written with these? */
-extern bool file_has_tuning(const TableFile *file, const Tuning *tuning);
+/* Has a file the maps that the table's indexes call for? */
+extern bool file_serves_indexes(const Table *table, TableFile *file, const Tuning *tuning);
 
 /* Fails unless "maps" and "order_by" suit the table's columns.  Either may be NULL. */
 extern void check_tuning(Relation relation, const char *maps, const char *order_by);

@@ -13,11 +13,16 @@
 
 typedef struct Tuning
 {
-	List *maps;			/* of MapSpec */
-	bool chooses_maps;	/* the writer does, and "maps" is NIL */
-	List *order;		/* of OrderKey */
-	uint64 hash;		/* see StoredFile.tuning */
-	Bitmapset *indexed; /* the numbers of the columns whose indexes the maps stand in for */
+	List *maps;		   /* of MapSpec */
+	bool chooses_maps; /* the writer does, and "maps" is NIL */
+	List *order;	   /* of OrderKey */
+	uint64 hash;	   /* see StoredFile.tuning */
+
+	/*
+	 * What the table's indexes ask of each column, by its position; or NULL.  The lowest bit stands
+	 * for lookups of its values, and the others are hashes of paths and of classes of tokens.
+	 */
+	uint32 *index_needs;
 } Tuning;
 
 /* It is not in the table's list until archive_writer_list() has been called. */

@@ -7,6 +7,9 @@
 
 #include "write/map_spec.h"
 
+/* Reading a column this short costs no more than reading its filter. */
+#define MIN_ROWS_FOR_FILTER THRESHOLD("min_rows_for_filter", 1024)
+
 /* The sample ends at either limit.  It spans two Bloom filter zones, so they can be compared. */
 #define SAMPLE_ROWS THRESHOLD("sample_rows", 2 * 65536)
 #define SAMPLE_BYTES THRESHOLD("sample_bytes", 48 << 20)

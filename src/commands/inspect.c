@@ -228,7 +228,7 @@ zoned_zones(PG_FUNCTION_ARGS)
 	Caller inspector;
 
 	if (file->entry.stored != NULL && file->entry.stored->has_marks &&
-		!owns_relation(file->entry.stored->storage->oid))
+		!has_privs_of_role(user.user, file->entry.stored->storage->owner))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied to show the zones of a file with deleted rows"),
 				errdetail("They may hold the values of those rows, which only the owner may see."));

@@ -101,6 +101,7 @@ storage_of_archive(Relation table, Snapshot snapshot)
 	Storage *storage = make_storage(RelationGetForm(table)->reltoastrelid, table, snapshot);
 
 	storage->archive_of = RelationGetRelid(table);
+	storage->rewrite_of = RelationGetForm(table)->relrewrite;
 	return storage;
 }
 

@@ -22,7 +22,6 @@
 #include "catalog/archives.h"
 #include "catalog/declaration.h"
 #include "catalog/owner.h"
-#include "scan/row_reader.h"
 #include "store/numbering.h"
 #include "table/archiving.h"
 #include "table/callbacks.h"
@@ -32,7 +31,6 @@
 #include "table/moves.h"
 #include "table/tuning.h"
 #include "write/digest.h"
-#include "write/verify.h"
 
 typedef struct Archiving
 {
@@ -91,32 +89,6 @@ write_hot_rows(const Archiving *archiving, const Schema *schema)
 	return digest;
 }
 
-static void
-read_back(const Archiving *archiving, Relation holder, Digest written)
-{
-	MemoryContext caller = MemoryContextSwitchTo(
-		AllocSetContextCreate(CurrentMemoryContext, "zoned read back", ALLOCSET_DEFAULT_SIZES));
-	MemoryContext memory = CurrentMemoryContext;
-	Table *table = table_create(holder, SnapshotSelf);
-	Digest read = {0};
-	RowReader *reader;
-	ListCell *cell;
-
-	foreach(cell, archiving->files)
-		verify_file(file_open(lfirst(cell), OPEN_UNCACHED));
-	table_set_files(table, archiving->files);
-	reader = row_reader_create(table, ALL_COLUMNS);
-	MemoryContextSwitchTo(reader->row_memory);
-	while (row_reader_next(reader))
-		digest_row(&read, table->schema, reader->slot);
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(memory);
-	if (read.rows != written.rows || read.sum != written.sum)
-		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-				errmsg("the archive does not read back as the rows of \"%s\"",
-					   RelationGetRelationName(archiving->relation)));
-}
-
 static Archiving *
 write_files(Oid table)
 {
@@ -137,7 +109,7 @@ write_files(Oid table)
 							  KEEP_ORIGINS | (archiving->heap.new != NULL ? WRITE_FROZEN : 0));
 	written = write_hot_rows(archiving, schema_from_relation(holder));
 	archiving->files = archive_writer_finish(archiving->writer);
-	read_back(archiving, holder, written);
+	verify_new_files(holder, archiving->files, written);
 	resume_as(caller);
 	return archiving;
 }

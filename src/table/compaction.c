@@ -6,6 +6,7 @@
  * written from the values that are left, so no bound, set or footer keeps a trace of the others.  A
  * file is also rewritten if its maps or its order are not those that the table asks for now.
  *
+ * The new files are verified, and must read back as the rows of the old ones, before those go.
  * Readers go on with the files that their snapshots see.
  */
 #include "postgres.h"
@@ -14,6 +15,9 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "commands/trigger.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -63,6 +67,9 @@ typedef struct Compaction
 	List *merges;
 } Compaction;
 
+/* Returns the files of each group that is to be written again. */
+typedef List *(*Planner)(Table *table);
+
 /* Does it have a column that the table has lost, or one whose maps a new type has made useless? */
 static bool
 has_outdated_columns(const Table *table, const TableFile *file)
@@ -79,7 +86,9 @@ is_outdated(Table *table, int index, const Tuning *tuning)
 {
 	TableFile *file = table_open_file(table, index);
 	MemoryContext caller = MemoryContextSwitchTo(file->memory);
-	bool result = has_outdated_columns(table, file) || !file_has_tuning(file, tuning) ||
+	bool result = has_outdated_columns(table, file) ||
+				  file->file->entry.stored->tuning != tuning->hash ||
+				  !file_serves_indexes(table, file, tuning) ||
 				  file_has_doubted_zones(&file->file->source, file->footer) ||
 				  deleted_rows_count(file->deleted, (Range){0, file->footer->rows}) > 0;
 
@@ -97,7 +106,6 @@ add_group(List *groups, FileGroup *group)
 	return groups;
 }
 
-/* Returns the files of each group. */
 static List *
 plan_groups(Table *table)
 {
@@ -121,16 +129,44 @@ plan_groups(Table *table)
 	return add_group(groups, &small);
 }
 
-bool
-needs_compaction(Relation relation)
+/* Returns the files that lack the maps for an index, each as a group of its own. */
+static List *
+plan_index_maps(Table *table)
+{
+	Tuning tuning = tuning_of(table->relation);
+	List *groups = NIL;
+
+	for (int i = 0; i < table_list_files(table); i++)
+	{
+		TableFile *file = table_open_file(table, i);
+		MemoryContext caller = MemoryContextSwitchTo(file->memory);
+		bool is_served = file_serves_indexes(table, file, &tuning);
+
+		MemoryContextSwitchTo(caller);
+		table_close_file(table, file);
+		if (!is_served)
+			groups = lappend(groups, list_make1(table_examine_file(table, i)));
+	}
+	return groups;
+}
+
+/* Returns the groups that one of the two functions above finds in the latest files. */
+static List *
+plan_now(Relation relation, Planner plan)
 {
 	Caller caller = become_owner(relation);
 	Table *table = table_create(relation, NULL);
-	bool result = plan_groups(table) != NIL;
+	List *groups = table_list_files(table) > 0 ? plan(table) : NIL;
 
 	table_end(table);
 	resume_as(caller);
-	return result;
+	return groups;
+}
+
+bool
+needs_compaction(Relation relation)
+{
+	return plan_now(relation, plan_groups) != NIL;
 }
 
 static uint64
@@ -171,6 +207,16 @@ copy_vectors(Table *table, ArchiveWriter *writer)
 	}
 }
 
+static Table *
+table_of_files(const Table *whole, List *files)
+{
+	Table *table = table_create(whole->relation, whole->snapshot);
+
+	table->schema = whole->schema;
+	table_set_files(table, files);
+	return table;
+}
+
 /* Vectors of a type whose text has changed must go through datums, as must rows that are sorted. */
 static Merge *
 write_merge(const Table *whole, List *files)
@@ -179,20 +225,20 @@ write_merge(const Table *whole, List *files)
 	Merge *merge = palloc(sizeof(Merge));
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext memory = AllocSetContextCreate(caller, "zoned merge", ALLOCSET_DEFAULT_SIZES);
-	Table *table;
+	Digest digest;
 
 	*merge = (Merge){files, archive_writer_create(whole->relation, tuning,
 												  GetCurrentCommandId(true), KEEP_ORIGINS)};
 	archive_writer_follow(merge->writer, files);
 	MemoryContextSwitchTo(memory);
-	table = table_create(whole->relation, whole->snapshot);
-	table->schema = whole->schema;
-	table_set_files(table, files);
-	(tuning.order != NIL || table->schema->is_past ? copy_rows : copy_vectors)(table,
-																			   merge->writer);
+	(tuning.order != NIL || whole->schema->is_past ? copy_rows : copy_vectors)(
+		table_of_files(whole, files), merge->writer);
+	MemoryContextSwitchTo(memory);
+	digest = digest_table(table_of_files(whole, files));
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
 	merge->new_files = archive_writer_finish(merge->writer);
+	verify_new_files(whole->relation, merge->new_files, digest);
 	return merge;
 }
 
@@ -289,7 +335,7 @@ rewrite_archive_files(Table *table)
 }
 
 static Compaction
-write_merges(Oid oid)
+write_merges(Oid oid, Planner plan)
 {
 	Compaction compaction = {table_open(oid, NoLock), RegisterSnapshot(GetLatestSnapshot())};
 	Caller caller = become_owner(compaction.relation);
@@ -297,7 +343,7 @@ write_merges(Oid oid)
 	ListCell *cell;
 
 	compaction.files = table_list_files(table);
-	foreach(cell, plan_groups(table))
+	foreach(cell, plan(table))
 		compaction.merges = lappend(compaction.merges, write_merge(table, lfirst(cell)));
 	resume_as(caller);
 	return compaction;
@@ -319,8 +365,8 @@ finish_merges(const Compaction *compaction)
 }
 
 /* The locks last until commit, so we write the files of all tables before we take any. */
-CompactionResult *
-compact_tables(List *tables)
+static CompactionResult *
+rewrite_tables(List *tables, Planner plan)
 {
 	Compaction *compactions = palloc(list_length(tables) * sizeof(Compaction));
 	CompactionResult *results = palloc(list_length(tables) * sizeof(CompactionResult));
@@ -329,11 +375,55 @@ compact_tables(List *tables)
 	CommandCounterIncrement();
 	for (int i = 0; i < list_length(tables); i++)
 	{
-		compactions[i] = write_merges(list_nth_oid(tables, i));
+		compactions[i] = write_merges(list_nth_oid(tables, i), plan);
 		modes = lappend_int(modes, compactions[i].merges != NIL ? ExclusiveLock : AccessShareLock);
 	}
 	lock_politely(tables, modes);
 	for (int i = 0; i < list_length(tables); i++)
 		results[i] = finish_merges(&compactions[i]);
 	return results;
+}
+
+CompactionResult *
+compact_tables(List *tables)
+{
+	return rewrite_tables(tables, plan_groups);
+}
+
+/*
+ * After a plain build we hold a lock that others may be waiting for, so we wait for no other.  That
+ * is how two builds of a parallel restore get along: the last to finish adds the maps of both.
+ */
+static bool
+can_add_maps(Oid table, List *groups, bool may_wait)
+{
+	ListCell *cell;
+
+	foreach(cell, groups)
+		if (((FileEntry *) linitial(lfirst(cell)))->stored->offloaded != NULL)
+			return false;
+	if (IsolationUsesXactSnapshot() || AfterTriggerPendingOnRel(table))
+		return false;
+	if (!may_wait)
+		return ConditionalLockRelationOid(table, ExclusiveLock);
+	LockRelationOid(table, ShareUpdateExclusiveLock);
+	return true;
+}
+
+void
+add_index_maps(Oid table, bool may_wait)
+{
+	Relation relation = table_open(table, AccessShareLock);
+	List *groups = plan_now(relation, plan_index_maps);
+
+	table_close(relation, NoLock);
+	if (groups == NIL)
+		return;
+	if (can_add_maps(table, groups, may_wait))
+		(void) rewrite_tables(list_make1_oid(table), plan_index_maps);
+	else
+		ereport(NOTICE,
+				errmsg("the archived rows of \"%s\" have no maps for the new index yet",
+					   get_rel_name(table)),
+				errhint("zoned_compact() adds them."));
 }

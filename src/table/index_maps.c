@@ -1,10 +1,10 @@
 /*
  * index_maps.c
- *	  Chooses maps from the indexes that an archive replaces.
+ *	  Chooses maps from a table's indexes, which have no entries for archived rows.
  *
- * A table's indexes say what people look up, which no sample of its rows can.  So zoned_archive()
- * turns them into a value for "maps", unless it is given one.  The columns and paths of B-tree and
- * hash indexes are listed under "auto", and the writer gives each what suits its values.  A GIN
+ * A table's indexes say what people look up, which no sample of its rows can.  So we turn them
+ * into a value for "maps", unless the table has been given one.  The columns and paths of B-tree
+ *and hash indexes are listed under "auto", and the writer gives each what suits its values.  A GIN
  * index becomes tokens.
  *
  * Afterwards it tells the user what the maps cannot do that an index did.
@@ -26,19 +26,23 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "catalog/table.h"
 #include "catalog/owner.h"
-#include "table/index_maps.h"
 #include "expr/functions.h"
 #include "expr/paths.h"
 #include "expr/rising.h"
 #include "format/limits.h"
 #include "maps/zone_map.h"
+#include "table/index_maps.h"
+#include "write/choose.h"
 #include "write/map_paths.h"
 #include "write/map_writer.h"
 
 /* Bounds are of little use if more of the pairs of zones overlap than this. */
 #define MOST_OVERLAP 0.5
+
+/* With fewer zones, more than that overlap if each just ends in the value that the next starts
+ * with. */
+#define LEAST_JUDGED_ZONES 4
 
 /* A filter is of little use if an average value is in more zones than this, and than this share. */
 #define MOST_HITS 1.5
@@ -234,6 +238,30 @@ maps_for_indexes(Relation heap)
 	return chosen.columns != NIL || list_length(maps) > 1 ? maps_to_text(maps) : NULL;
 }
 
+bool
+file_serves_lookups(TableFile *file, const Binding *binding)
+{
+	const ValueType *type = binding->column->type;
+	Order *order = order_for_equality(type, type->collation);
+
+	if (file->footer->rows < MIN_ROWS_FOR_FILTER)
+		return true;
+	for (int i = 0; i < file->maps.count; i++)
+	{
+		ZoneMap *map = file->maps.stored[i];
+		Statistic *min = zone_map_find(map, binding, &min_kind, order->basis);
+		ListCell *cell;
+
+		foreach(cell, zone_map_statistics(map, binding))
+			if (((Statistic *) lfirst(cell))->kind == &bloom_kind ||
+				((Statistic *) lfirst(cell))->kind == &set_kind)
+				return true;
+		if (min != NULL && map->zones.count > 1 && bounds_overlap(min, order) <= MOST_OVERLAP)
+			return true;
+	}
+	return false;
+}
+
 static bool
 is_used_for_ranges(const ValueType *type)
 {
@@ -257,8 +285,8 @@ would_gain_from_order(TableFile *file, const Binding *binding)
 		Statistic *bloom =
 			zone_map_find(map, binding, &bloom_kind, hasher_create(type, type->collation)->basis);
 
-		is_scattered |=
-			min != NULL && map->zones.count > 2 && bounds_overlap(min, order) > MOST_OVERLAP;
+		is_scattered |= min != NULL && map->zones.count >= LEAST_JUDGED_ZONES &&
+						bounds_overlap(min, order) > MOST_OVERLAP;
 		has_good_filter |=
 			bloom != NULL && (double) bloom->descriptor->keys <=
 								 Max(MOST_HIT_RATE * (double) map->zones.count, MOST_HITS) *

@@ -138,16 +138,32 @@ must_stay_hot(Relation relation)
 		   !files_can_hold(RelationGetDescr(relation));
 }
 
-/* So no row gets the ctid that another had before the rewrite. */
+/*
+ * No row gets the ctid that another had before the rewrite.  And if the old files were offloaded,
+ * the new ones go to the same place.
+ */
 static void
-continue_numbering(Relation relation)
+follow_old_files(Relation relation, ArchiveWriter *writer)
 {
 	Relation old = table_open(RelationGetForm(relation)->relrewrite, NoLock);
+	List *files = has_archive(old) ? file_list_read(storage_of_archive(old, SnapshotSelf)) : NIL;
 
 	if (has_archive(old))
 		(void) advance_counter(storage_of_archive(relation, NULL), NEXT_ROW,
 							   read_counter(storage_of_archive(old, NULL), NEXT_ROW));
+	if (files != NIL)
+		archive_writer_follow(writer, files);
 	table_close(old, NoLock);
+}
+
+/* The ledger knows old and new files by the same table, so this must come before any new one. */
+static void
+release_old_objects(Relation relation)
+{
+	Oid rewritten = RelationGetForm(relation)->relrewrite;
+
+	if (OidIsValid(rewritten) && read_counter(storage_of_archive(relation, NULL), NEXT_FILE) == 0)
+		release_all_objects(rewritten);
 }
 
 static void
@@ -158,10 +174,11 @@ begin_writing(Load *load, Relation relation)
 	ListCell *cell;
 
 	ensure_toast_relation(relation);
-	if (OidIsValid(RelationGetForm(relation)->relrewrite))
-		continue_numbering(relation);
+	release_old_objects(relation);
 	load->writer = archive_writer_create(relation, tuning_of(relation), load->command,
 										 load->options & TABLE_INSERT_FROZEN ? WRITE_FROZEN : 0);
+	if (OidIsValid(RelationGetForm(relation)->relrewrite))
+		follow_old_files(relation, load->writer);
 	foreach(cell, load->held)
 		archive_writer_add(load->writer, ExecStoreHeapTuple(lfirst(cell), slot, true), 0);
 	ExecDropSingleTupleTableSlot(slot);
@@ -311,12 +328,9 @@ finish_loads(Oid table, CommandId command)
 void
 finish_load(Relation relation)
 {
-	Oid rewritten = RelationGetForm(relation)->relrewrite;
-
 	ensure_toast_relation(relation);
 	finish_loads(RelationGetRelid(relation), InvalidCommandId);
-	if (OidIsValid(rewritten))
-		release_all_objects(rewritten);
+	release_old_objects(relation);
 }
 
 /* The plan lists the functions that it calls, but for PostgreSQL's own. */

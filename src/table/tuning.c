@@ -10,6 +10,7 @@
 
 #include "access/table.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
 #include "commands/seclabel.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
@@ -25,6 +26,9 @@
 #include "write/key_spec.h"
 #include "write/map_paths.h"
 #include "write/map_spec.h"
+
+/* See Tuning.index_needs. */
+#define NEEDS_LOOKUPS 1U
 
 typedef struct Columns
 {
@@ -47,6 +51,16 @@ columns_of(Relation relation)
 	return columns;
 }
 
+/* A name in a map, which may be that of a column or of a path in one. */
+static NamedPath
+resolve_name(const char *name, List *columns, bool *is_path)
+{
+	NamedPath named = {name};
+
+	*is_path = parse_path_name(name, columns, &named);
+	return named;
+}
+
 static char *
 number_of(Relation relation, const char *name)
 {
@@ -66,8 +80,8 @@ hash_tuning(Relation relation, List *maps, List *order)
 	foreach(cell, copies)
 		foreach(name, ((MapSpec *) lfirst(cell))->columns)
 		{
-			NamedPath named = {lfirst(name)};
-			bool is_path = parse_path_name(lfirst(name), names, &named);
+			bool is_path;
+			NamedPath named = resolve_name(lfirst(name), names, &is_path);
 
 			named.column = number_of(relation, named.column);
 			lfirst(name) = is_path ? path_name(named) : unconstify(char *, named.column);
@@ -83,22 +97,38 @@ hash_tuning(Relation relation, List *maps, List *order)
 	return checksum(text->data, text->len, 0);
 }
 
-static Bitmapset *
-indexed_columns(Relation table)
+/* Takes the maps that have been chosen from the indexes. */
+static uint32 *
+needs_of_indexes(Relation relation, List *maps)
 {
-	Bitmapset *columns = NULL;
+	List *names = columns_of(relation).names;
+	uint32 *needs = palloc0(RelationGetNumberOfAttributes(relation) * sizeof(uint32));
 	ListCell *cell;
+	ListCell *name;
 
-	foreach(cell, RelationGetIndexList(table))
-	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+	foreach(cell, maps)
+		foreach(name, ((MapSpec *) lfirst(cell))->columns)
+		{
+			const MapSpec *map = lfirst(cell);
+			bool is_path;
+			NamedPath named = resolve_name(lfirst(name), names, &is_path);
+			AttrNumber number = find_attribute(RelationGetDescr(relation), named.column);
+			const char *need;
 
-		for (int i = 0; index->rd_index->indisvalid && i < index->rd_index->indnkeyatts; i++)
-			if (index->rd_index->indkey.values[i] > 0)
-				columns = bms_add_member(columns, index->rd_index->indkey.values[i]);
-		index_close(index, NoLock);
-	}
-	return columns;
+			named.column = map->name;
+			need = is_path ? path_name(named) : map->name;
+			needs[number - 1] |= is_auto(map) && !is_path
+									 ? NEEDS_LOOKUPS
+									 : NEEDS_LOOKUPS << (1 + checksum(need, strlen(need), 0) % 31);
+		}
+	return needs;
+}
+
+/* Invalid if there is no such column. */
+static Oid
+type_of_column(Relation relation, const char *name)
+{
+	return get_atttype(RelationGetRelid(relation), get_attnum(RelationGetRelid(relation), name));
 }
 
 /* The label follows a column that is dropped or retyped only when the command has ended. */
@@ -120,15 +150,19 @@ leave_out_lost_columns(Tuning *tuning, Relation relation)
 		ListCell *name;
 
 		foreach(name, is_auto(map) ? map->columns : NIL)
-			if (get_attnum(RelationGetRelid(relation), lfirst(name)) <= 0)
+		{
+			bool is_path;
+			NamedPath named = resolve_name(lfirst(name), columns.names, &is_path);
+			Oid type = type_of_column(relation, named.column);
+
+			if (!OidIsValid(type) || (is_path && getBaseType(type) != JSONBOID))
 				map->columns = foreach_delete_current(map->columns, name);
+		}
 	}
 	tuning->maps = kept;
 	foreach(cell, tuning->order)
 	{
-		Oid type = get_atttype(
-			RelationGetRelid(relation),
-			get_attnum(RelationGetRelid(relation), ((OrderKey *) lfirst(cell))->column));
+		Oid type = type_of_column(relation, ((OrderKey *) lfirst(cell))->column);
 
 		if (!OidIsValid(type) || !OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr))
 			tuning->order = foreach_delete_current(tuning->order, cell);
@@ -149,22 +183,31 @@ tuning_of(Relation relation)
 	if (table != relation)
 		leave_out_lost_columns(&tuning, relation);
 	if (options.maps == NULL)
-		tuning.indexed = indexed_columns(table);
+		tuning.index_needs = needs_of_indexes(relation, tuning.maps);
 	tuning.hash = hash_tuning(relation, options.maps != NULL ? tuning.maps : NIL, tuning.order) +
 				  (options.maps != NULL);
 	table_close(table, NoLock);
 	return tuning;
 }
 
+/* The writer's own choice often serves an index that is made later, and then we leave the file be.
+ */
 bool
-file_has_tuning(const TableFile *file, const Tuning *tuning)
+file_serves_indexes(const Table *table, TableFile *file, const Tuning *tuning)
 {
 	const FileColumn *columns = file->file->cached->columns;
 
-	for (size_t i = 0; i < own_columns(file->footer); i++)
-		if (!columns[i].is_indexed && bms_is_member(columns[i].number, tuning->indexed))
+	for (int i = 0; tuning->index_needs != NULL && i < table->schema->count; i++)
+	{
+		const Binding *binding = &file->bindings[i];
+		uint32 unmet = binding->stored != NOT_STORED
+						   ? tuning->index_needs[i] & ~columns[binding->stored].index_needs
+						   : 0;
+
+		if (unmet != 0 && (unmet != NEEDS_LOOKUPS || !file_serves_lookups(file, binding)))
 			return false;
-	return file->file->entry.stored->tuning == tuning->hash;
+	}
+	return true;
 }
 
 void

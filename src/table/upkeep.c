@@ -23,6 +23,7 @@
 
 #include "catalog/archives.h"
 #include "store/file_list.h"
+#include "store/ledger.h"
 #include "store/numbering.h"
 #include "store/row_marks.h"
 #include "store/storage_writer.h"
@@ -169,6 +170,18 @@ truncate_in_place(Relation relation)
 	RelationTruncate(toast, 0);
 	table_close(toast, NoLock);
 	archive_forget(RelationGetRelid(relation));
+	release_all_objects(RelationGetRelid(relation));
+}
+
+/* This is how TRUNCATE mostly empties a table.  A table that is being created has no TOAST
+ * relation. */
+static void
+start_new_file(Relation relation, const FileAddress *file, char persistence, TransactionId *frozen,
+			   MultiXactId *oldest_multi)
+{
+	heapam->relation_set_new_filelocator(relation, file, persistence, frozen, oldest_multi);
+	if (OidIsValid(RelationGetForm(relation)->reltoastrelid))
+		release_all_objects(RelationGetRelid(relation));
 }
 
 void
@@ -177,4 +190,5 @@ set_upkeep_callbacks(TableAmRoutine *routine)
 	routine->relation_vacuum = vacuum_table;
 	routine->relation_copy_for_cluster = copy_for_cluster;
 	routine->relation_nontransactional_truncate = truncate_in_place;
+	routine->relation_set_new_filelocator = start_new_file;
 }

@@ -193,8 +193,9 @@ add_columns(const ArchiveWriter *writer)
 
 	for (int i = 0; i < schema->count; i++)
 		if (schema->columns[i].name != NULL)
-			columns[count++] = (FileColumn){i + 1, schema->columns[i].type->oid,
-											bms_is_member(i + 1, writer->tuning.indexed)};
+			columns[count++] =
+				(FileColumn){i + 1, schema->columns[i].type->oid,
+							 writer->tuning.index_needs ? writer->tuning.index_needs[i] : 0};
 	file_list_add_columns(writer->items, writer->id, columns, count);
 }
 

@@ -36,9 +36,6 @@
 /* A column with a value of more bytes than this gets neither a set nor a filter. */
 #define SHORT_VALUE 64
 
-/* Reading a column this short costs no more than reading its filter. */
-#define MIN_ROWS_FOR_FILTER THRESHOLD("min_rows_for_filter", 1024)
-
 /* The sample is cut in this many pieces, to see whether their bounds overlap. */
 #define PIECES 8
 
