@@ -29,6 +29,10 @@
 #define insert_index_entries(target, slot, estate)                                                 \
 	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL, false)
 #define log_snapshot_conflict(heap, xid) gistXLogPageReuse(heap, heap, 0, xid)
+#define map_columns(to, from) build_attrmap_by_name(to, from, false)
+#define define_index(table, statement, parent)                                                     \
+	DefineIndex(table, statement, InvalidOid, parent, InvalidOid, -1, true, false, false, false,   \
+				false)
 #define FileAddress RelFileLocator
 #define choose_file_number(tablespace, persistence)                                                \
 	GetNewRelFileNumber(tablespace, NULL, persistence)
@@ -58,6 +62,9 @@
 #define insert_index_entries(target, slot, estate)                                                 \
 	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL)
 #define log_snapshot_conflict(heap, xid) gistXLogPageReuse(heap, 0, xid)
+#define map_columns(to, from) build_attrmap_by_name(to, from)
+#define define_index(table, statement, parent)                                                     \
+	DefineIndex(table, statement, InvalidOid, parent, InvalidOid, true, false, false, false, false)
 #define FileAddress RelFileNode
 #define choose_file_number(tablespace, persistence) GetNewRelFileNode(tablespace, NULL, persistence)
 #define assume_new_file(rel) RelationAssumeNewRelfilenode(rel)

@@ -49,7 +49,7 @@ CREATE FOREIGN TABLE mapped (n int, s text)
     SERVER zoned OPTIONS (maps '[{"zone_len": 8, "aggregates": ["max"]}, {"zone_len": 16, "aggregates": ["set"]}]');
 INSERT INTO mapped TABLE heap.mapped;
 
--- A parent with indexes and a trigger.  One partition is offloaded, one is empty, and one is a heap.
+-- A parent with indexes and a trigger.  One partition is offloaded, one is empty and lies deeper, and one is a heap.
 CREATE TABLE events (id int, gone int, note text, amount int, m mood, CHECK (id >= 0)) PARTITION BY RANGE (id);
 CREATE TABLE heap.events (LIKE events);
 CREATE INDEX ON events (note);
@@ -57,7 +57,8 @@ CREATE INDEX ON events ((id % 10)) WHERE amount > 0;
 CREATE TABLE events_1 PARTITION OF events (PRIMARY KEY (id)) FOR VALUES FROM (0) TO (50000);
 CREATE FOREIGN TABLE events_2 PARTITION OF events FOR VALUES FROM (50000) TO (60000)
     SERVER zoned OPTIONS (order_by 'note DESC', unique_key 'id; "note", amount');
-CREATE FOREIGN TABLE events_3 PARTITION OF events FOR VALUES FROM (60000) TO (70000) SERVER zoned;
+CREATE TABLE events_mid PARTITION OF events FOR VALUES FROM (60000) TO (70000) PARTITION BY LIST (id);
+CREATE FOREIGN TABLE events_3 PARTITION OF events_mid DEFAULT SERVER zoned;
 CREATE TABLE events_4 PARTITION OF events DEFAULT;
 INSERT INTO heap.events
 SELECT id, 1, 'note ' || id % 70, id, (enum_range(NULL::mood))[id % 3] FROM generate_series(10001, 52000) id UNION ALL VALUES (80000, 1, 'hot', 1, NULL::mood);
@@ -136,7 +137,7 @@ sub check_upgraded
 	is(differences('true', qw(events prices mapped inbox)), 0, "$how: all rows are there");
 	is(differences($_, 'events'), 0, "$how: and those where $_") for 'id = 10003', 'amount > 51000', q{later = 'calm' AND m = 'cross'};
 	is(sql($wrong_answers), 0, "$how: the wrong maps are not trusted");
-	is( sql(<<'SQL'), 'events p, events_1 zoned, events_2 zoned, events_3 zoned, events_4 heap, inbox f, mapped zoned, prices zoned', "$how: the schema has just the user's tables");
+	is( sql(<<'SQL'), 'events p, events_1 zoned, events_2 zoned, events_3 zoned, events_4 heap, events_mid p, inbox f, mapped zoned, prices zoned', "$how: the schema has just the user's tables");
 SELECT string_agg(relname || ' ' || coalesce(amname, relkind::text), ', ' ORDER BY relname)
 FROM pg_class LEFT JOIN pg_am a ON a.oid = relam WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p', 'f')
 SQL

@@ -18,6 +18,7 @@
 #include "catalog/dependency.h"
 #include "catalog/indexing.h"
 #include "catalog/namespace.h"
+#include "catalog/partition.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_foreign_server.h"
 #include "catalog/pg_foreign_table.h"
@@ -26,6 +27,7 @@
 #include "commands/defrem.h"
 #include "executor/spi.h"
 #include "foreign/foreign.h"
+#include "parser/parse_utilcmd.h"
 #include "storage/lmgr.h"
 #include "storage/smgr.h"
 #include "tcop/utility.h"
@@ -41,21 +43,13 @@
 #include "catalog/table.h"
 #include "commands/old_storage.h"
 #include "ddl/record_table.h"
+#include "ddl/run_sql.h"
 #include "ddl/table_options.h"
 #include "table/moves.h"
 #include "write/key_spec.h"
 
 SQL_FUNCTION(zoned_upgrade);
 SQL_FUNCTION(zoned_place_records);
-
-static void
-run_sql(const char *sql)
-{
-	SPI_connect();
-	if (SPI_execute(sql, false, 0) < 0)
-		elog(ERROR, "could not run \"%s\"", sql);
-	SPI_finish();
-}
 
 /* Takes the option "unique_key", such as 'tenant, id; token'. */
 static void
@@ -144,6 +138,35 @@ make_ordinary_table(Relation relation, Oid tablespace)
 	CommandCounterIncrement();
 }
 
+/*
+ * A foreign partition had none of its parent's indexes.  After a restore those are therefore not
+ * valid, and only ALTER INDEX finds out when they have become so.
+ */
+static void
+add_parents_indexes(Relation relation, StringInfo sql)
+{
+	Oid table = RelationGetRelid(relation);
+	Relation parent = table_open(get_partition_parent(table, true), AccessShareLock);
+	AttrMap *columns = map_columns(RelationGetDescr(relation), RelationGetDescr(parent));
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(parent))
+	{
+		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		bool is_valid = index->rd_index->indisvalid;
+		Oid own = define_index(table, generateClonedIndexStmt(NULL, index, columns, NULL),
+							   is_valid ? lfirst_oid(cell) : InvalidOid)
+					  .objectId;
+
+		CommandCounterIncrement();
+		if (!is_valid)
+			appendStringInfo(sql, "ALTER INDEX %s ATTACH PARTITION %s;",
+							 qualified_name(lfirst_oid(cell)), qualified_name(own));
+		index_close(index, NoLock);
+	}
+	table_close(parent, NoLock);
+}
+
 /* Returns the SQL that is left to run. */
 static char *
 convert(Relation relation)
@@ -163,11 +186,9 @@ convert(Relation relation)
 	UnregisterSnapshot(snapshot);
 	resume_as(caller);
 
-	appendStringInfo(sql,
-					 "DROP TABLE %s; SELECT _zoned.add_parents_indexes(%u::pg_catalog.regclass);",
-					 quote_qualified_identifier(get_namespace_name(get_rel_namespace(storage->oid)),
-												get_rel_name(storage->oid)),
-					 table);
+	appendStringInfo(sql, "DROP TABLE %s;", qualified_name(storage->oid));
+	if (RelationGetForm(relation)->relispartition)
+		add_parents_indexes(relation, sql);
 	add_unique_constraints(sql, storage->table, schema->descriptor,
 						   option_value(options, "unique_key"));
 	return sql->data;

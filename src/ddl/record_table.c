@@ -30,7 +30,6 @@
 #include "catalog/pg_type.h"
 #include "commands/tablecmds.h"
 #include "commands/trigger.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
@@ -44,25 +43,10 @@
 #include "catalog/declaration.h"
 #include "catalog/guards.h"
 #include "ddl/record_table.h"
+#include "ddl/run_sql.h"
 #include "ddl/table_options.h"
 #include "store/identity.h"
 #include "store/storage.h"
-
-static void
-run_sql(const char *sql)
-{
-	SPI_connect();
-	if (SPI_execute(sql, false, 0) != SPI_OK_UTILITY)
-		elog(ERROR, "could not run \"%s\"", sql);
-	SPI_finish();
-}
-
-static char *
-qualified_name(Oid relation)
-{
-	return quote_qualified_identifier(get_namespace_name_or_temp(get_rel_namespace(relation)),
-									  get_rel_name(relation));
-}
 
 static Oid
 owner_of(Oid relation)
