@@ -28,7 +28,8 @@ INSERT INTO orders SELECT n, now() - n * interval '1 day', n % 3 FROM generate_s
 INSERT INTO log SELECT now() - n * interval '1 day', n FROM generate_series(0, 1079) n;
 INSERT INTO audit SELECT now() - n * interval '1 day', n FROM generate_series(0, 359) n;
 CREATE TABLE twin AS TABLE log;
-CREATE VIEW log_partitions AS SELECT c.* FROM pg_inherits JOIN pg_class c ON oid = inhrelid WHERE inhparent = 'log'::regclass;
+CREATE VIEW log_partitions AS
+SELECT amname FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid JOIN pg_am a ON a.oid = relam WHERE inhparent = 'log'::regclass;
 SQL
 
 # Has pg_cron run the jobs now, by scheduling them for its start.  Returns their outcomes.
@@ -44,24 +45,24 @@ sub run_jobs
 
 is(run_jobs(qw(orders log audit)), 'succeeded', 'pg_cron runs the three jobs');
 
-is(sql(q{SELECT count(*), count(DISTINCT id) FROM all_orders}), '360|360', 'each order is there once');
-is(sql(q{SELECT now() - min(placed) BETWEEN '88 days' AND '124 days' FROM orders}), 't', 'and the old ones have moved');
-is( sql(<<'SQL'), '240|0', 'erasing a customer reaches both tables');
+is(sql(q{SELECT count(*), count(DISTINCT id) FROM orders}), '360|360', 'each order is there once');
+is(sql(q{SELECT 360 - sum(rows) BETWEEN 88 AND 125 FROM zoned_files('orders')}), 't', 'and the old ones are archived');
+is( sql(<<'SQL'), '240|0', 'erasing a customer reaches them');
 INSERT INTO orders TABLE orders ON CONFLICT (id, placed) DO NOTHING;
 DELETE FROM customers WHERE id = 1;
-SELECT count(*), count(*) FILTER (WHERE customer = 1) FROM all_orders
+SELECT count(*), count(*) FILTER (WHERE customer = 1) FROM orders
 SQL
 
 my $lost = 'SELECT count(*) FROM (TABLE twin EXCEPT TABLE log) lost WHERE ts > now() - interval';
 is(sql(qq{$lost '2 years'}), 0, 'the log keeps two years');
 is(sql(q{SELECT now() - min(ts) < '2 years 45 days' FROM log}), 't', 'and no more');
-is(sql(q{SELECT count(*) FROM log_partitions WHERE relkind = 'f'}), 23, 'all but two months of which are archived');
+is(sql(q{SELECT count(*) FROM log_partitions WHERE amname = 'zoned'}), 23, 'all but two months of which are archived');
 
 is(sql(q{SELECT count(*), count(DISTINCT entry) FROM all_audit}), '360|360', 'each audit entry is there once');
 is(sql(q{SELECT count(*) BETWEEN 89 AND 93 FROM audit}), 't', 'and only three months are live');
 
 # pg_partman goes on making partitions beside the archived ones, and can drop those.
-my $live = q{SELECT count(*) FROM log_partitions WHERE relkind = 'r'};
+my $live = q{SELECT count(*) FROM log_partitions WHERE amname = 'heap'};
 my $before = sql($live);
 sql(<<'SQL');
 UPDATE partman.part_config SET premake = premake + 2;
@@ -69,8 +70,8 @@ UPDATE partman.part_config SET retention = '1 year', retention_keep_table = fals
 SQL
 is(run_jobs(qw(partitions)), 'succeeded', 'pg_partman runs');
 is(sql($live) - $before, 2, 'and adds partitions');
-is(sql(qq{$lost '1 year'; SELECT count(*) FROM pg_class WHERE relname LIKE 'log%zoned'}),
-	"0\n11", 'its retention drops archived ones, with their storage');
+is(sql(qq{$lost '1 year'; SELECT count(*) FROM log_partitions WHERE amname = 'zoned'}),
+	"0\n11", 'its retention drops archived ones');
 
 is(run_jobs(qw(orders log audit)), 'succeeded', 'the jobs run again');
 is(sql('SELECT sum(deleted_rows) FROM zoned_tables'), 0, 'and compact what was erased');

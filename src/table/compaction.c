@@ -16,6 +16,8 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "commands/trigger.h"
+#include "commands/vacuum.h"
+#include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -410,6 +412,34 @@ can_add_maps(Oid table, List *groups, bool may_wait)
 	return true;
 }
 
+/* A restore builds one index after another, and each rewrite is to use the space of the one before.
+ */
+static void
+vacuum_old_files(Oid table)
+{
+	Relation relation = table_open(table, NoLock);
+	Storage *storage = storage_of_archive(relation, NULL);
+	VacuumParams options = {.options = VACOPT_VACUUM,
+							.freeze_min_age = -1,
+							.freeze_table_age = -1,
+							.multixact_freeze_min_age = -1,
+							.multixact_freeze_table_age = -1,
+							.log_min_duration = -1,
+							.index_cleanup = VACOPTVALUE_ENABLED,
+							.truncate = VACOPTVALUE_DISABLED,
+							.nworkers = -1};
+
+	if (read_counter(storage, FILES_REMOVED) > 0 &&
+		ConditionalLockRelationOid(storage->oid, ShareUpdateExclusiveLock))
+	{
+		Relation toast = storage_open(storage, NoLock);
+
+		table_relation_vacuum(toast, &options, GetAccessStrategy(BAS_VACUUM));
+		table_close(toast, NoLock);
+	}
+	table_close(relation, NoLock);
+}
+
 void
 add_index_maps(Oid table, bool may_wait)
 {
@@ -420,7 +450,10 @@ add_index_maps(Oid table, bool may_wait)
 	if (groups == NIL)
 		return;
 	if (can_add_maps(table, groups, may_wait))
+	{
+		vacuum_old_files(table);
 		(void) rewrite_tables(list_make1_oid(table), plan_index_maps);
+	}
 	else
 		ereport(NOTICE,
 				errmsg("the archived rows of \"%s\" have no maps for the new index yet",
