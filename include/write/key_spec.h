@@ -7,6 +7,7 @@
 
 #include "access/tupdesc.h"
 #include "nodes/pg_list.h"
+#include "utils/sortsupport.h"
 #include "utils/tuplesort.h"
 
 typedef struct OrderKey
@@ -22,6 +23,9 @@ extern char *order_by_to_text(List *keys);
 
 /* Fails unless the rows have those columns, and they can be sorted. */
 extern Tuplesortstate *begin_sort(List *keys, TupleDesc descriptor, int memory_kb);
+
+/* For comparing two rows as that sort would.  Returns one for each key. */
+extern SortSupport prepare_comparisons(List *keys, TupleDesc descriptor);
 
 /* The number of the column that a user means by a name in an option.  See find_name(). */
 extern AttrNumber find_attribute(TupleDesc descriptor, const char *name);

@@ -32,6 +32,7 @@
 #include "write/listed_bounds.h"
 #include "write/offload.h"
 #include "write/profile.h"
+#include "write/sorted_runs.h"
 #include "write/writer.h"
 
 /* A file's parts have only so many numbers, and a compaction should not have to rewrite all. */
@@ -49,6 +50,7 @@ struct ArchiveWriter
 	/* The rows are sorted with their origin as one more column. */
 	Tuplesortstate *sort;
 	TupleTableSlot *sorted;
+	SortedRuns *runs; /* only for a load */
 	BufFile *origins;
 
 	int64 position; /* zero for the end of the list */
@@ -97,6 +99,8 @@ report_unfit_column(const char *table, Form_pg_attribute column)
 			errhint("Use the type text."));
 }
 
+static void write_sorted_row(void *arg, TupleTableSlot *row, bool begins_file);
+
 static void
 begin_sorting(ArchiveWriter *writer)
 {
@@ -108,6 +112,11 @@ begin_sorting(ArchiveWriter *writer)
 	TupleDescInitEntry(descriptor, (AttrNumber) (table->natts + 1), "", INT8OID, -1, 0);
 	writer->sort = begin_sort(writer->tuning.order, descriptor, maintenance_work_mem);
 	writer->sorted = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual);
+
+	/* A move is to leave the rows in one order, whatever that takes. */
+	if (writer->origins == NULL)
+		writer->runs = sorted_runs_create(writer->tuning.order, descriptor, writer->sort,
+										  write_sorted_row, writer);
 }
 
 ArchiveWriter *
@@ -268,7 +277,11 @@ archive_writer_add(ArchiveWriter *writer, TupleTableSlot *row, uint64 origin)
 	}
 	writer->sorted->tts_values[count] = UInt64GetDatum(origin);
 	writer->sorted->tts_isnull[count] = false;
-	tuplesort_puttupleslot(writer->sort, ExecStoreVirtualTuple(writer->sorted));
+	ExecStoreVirtualTuple(writer->sorted);
+	if (writer->runs != NULL)
+		sorted_runs_add(writer->runs, writer->sorted);
+	else
+		tuplesort_puttupleslot(writer->sort, writer->sorted);
 }
 
 void
@@ -281,19 +294,30 @@ archive_writer_add_vectors(ArchiveWriter *writer, const Vector *const *vectors,
 }
 
 static void
+write_sorted_row(void *arg, TupleTableSlot *row, bool begins_file)
+{
+	ArchiveWriter *writer = arg;
+
+	CHECK_FOR_INTERRUPTS();
+	if (begins_file && writer->writer != NULL)
+		end_file(writer);
+	slot_getallattrs(row);
+	make_room(writer, &(uint64){DatumGetUInt64(row->tts_values[writer->schema->count])}, 1);
+	writer_add_row(writer->writer, row);
+}
+
+static void
 write_sorted_rows(ArchiveWriter *writer)
 {
 	TupleTableSlot *slot =
 		MakeSingleTupleTableSlot(writer->sorted->tts_tupleDescriptor, &TTSOpsMinimalTuple);
 
+	if (writer->runs != NULL)
+		sorted_runs_end_run(writer->runs);
 	tuplesort_performsort(writer->sort);
-	while (tuplesort_gettupleslot(writer->sort, true, false, slot, NULL))
-	{
-		CHECK_FOR_INTERRUPTS();
-		slot_getallattrs(slot);
-		make_room(writer, &(uint64){DatumGetUInt64(slot->tts_values[writer->schema->count])}, 1);
-		writer_add_row(writer->writer, slot);
-	}
+	for (bool is_first = true; tuplesort_gettupleslot(writer->sort, true, false, slot, NULL);
+		 is_first = false)
+		write_sorted_row(writer, slot, is_first);
 	ExecDropSingleTupleTableSlot(slot);
 	tuplesort_end(writer->sort);
 	writer->sort = NULL;

@@ -110,6 +110,35 @@ find_attribute(TupleDesc descriptor, const char *name)
 	return (AttrNumber) list_nth_int(numbers, find_name("column", name, names, NULL));
 }
 
+static Oid
+sort_operator(const OrderKey *key, Form_pg_attribute attribute)
+{
+	Oid less;
+	Oid greater;
+
+	get_sort_group_operators(attribute->atttypid, true, false, true, &less, NULL, &greater, NULL);
+	return key->descending ? greater : less;
+}
+
+SortSupport
+prepare_comparisons(List *keys, TupleDesc descriptor)
+{
+	SortSupport comparisons = palloc(list_length(keys) * sizeof(SortSupportData));
+
+	for (int i = 0; i < list_length(keys); i++)
+	{
+		const OrderKey *key = list_nth(keys, i);
+		AttrNumber number = find_attribute(descriptor, key->column);
+		Form_pg_attribute attribute = TupleDescAttr(descriptor, number - 1);
+
+		comparisons[i] =
+			(SortSupportData){CurrentMemoryContext, attribute->attcollation,
+							  .ssup_nulls_first = key->nulls_first, .ssup_attno = number};
+		PrepareSortSupportFromOrderingOp(sort_operator(key, attribute), &comparisons[i]);
+	}
+	return comparisons;
+}
+
 Tuplesortstate *
 begin_sort(List *keys, TupleDesc descriptor, int memory_kb)
 {
@@ -123,14 +152,10 @@ begin_sort(List *keys, TupleDesc descriptor, int memory_kb)
 	{
 		const OrderKey *key = list_nth(keys, i);
 		Form_pg_attribute attribute;
-		Oid less;
-		Oid greater;
 
 		columns[i] = find_attribute(descriptor, key->column);
 		attribute = TupleDescAttr(descriptor, columns[i] - 1);
-		get_sort_group_operators(attribute->atttypid, true, false, true, &less, NULL, &greater,
-								 NULL);
-		operators[i] = key->descending ? greater : less;
+		operators[i] = sort_operator(key, attribute);
 		collations[i] = attribute->attcollation;
 		nulls_first[i] = key->nulls_first;
 	}
