@@ -171,10 +171,16 @@
 #define ANALYZE_BLOCK_PARAMETERS ReadStream *stream
 #define block_to_analyze(strategy) read_stream_next_block(stream, strategy)
 #define ANALYZE_PREFETCHES false
+#define process_of(transaction) ProcNumberGetProc((transaction).procNumber)
+
+/* Before 17.3, a second rewrite into a heap overwrites the pages of the first with zeros. */
+#define can_resume_rewrite() (atoi(GetConfigOption("server_version_num", false, false)) >= 170003)
 #else
 #define ANALYZE_BLOCK_PARAMETERS BlockNumber chosen, BufferAccessStrategy ring
 #define block_to_analyze(strategy) (*(strategy) = ring, chosen)
 #define ANALYZE_PREFETCHES true
+#define process_of(transaction) BackendIdGetProc((transaction).backendId)
+#define can_resume_rewrite() true
 #endif
 
 #if PG_VERSION_NUM >= 180000

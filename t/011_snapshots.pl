@@ -1,4 +1,4 @@
-# What other sessions see of a stored table.  A heap twin gets the same statements wherever it can.
+# What other sessions see of a stored table while its rows move.  A heap twin gets the same changes.
 use strict;
 use warnings;
 
@@ -7,213 +7,196 @@ use lib $FindBin::RealBin;
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
-use ZonedTest qw(start_node open_session ask start_query finish_query);
+use ZonedTest qw(start_node make_directory open_session ask start_query finish_query on_both twins_sql
+  damage_sql);
 
-my ($node) = start_node('snapshots', 'max_prepared_transactions = 2', 'autovacuum = off');
+my ($node, $files) = start_node('snapshots', 'max_prepared_transactions = 2', 'autovacuum = off',
+	'client_min_messages = warning', 'deadlock_timeout = 100ms');
+my @readers = map { open_session($node) } 1 .. 4;
 my ($old, $other) = (open_session($node), open_session($node));
-my @levels = ('READ COMMITTED', 'REPEATABLE READ', 'SERIALIZABLE');
+my $begin = 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1';
 my $in_workers = join q{;}, map { "SET LOCAL $_ = 0" } qw(parallel_setup_cost parallel_tuple_cost
   min_parallel_table_scan_size parallel_leader_participation);
 
 sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
 
-# Runs steps, each a session and its SQL, with TWIN standing for each twin in turn.  Both must give
-# the expected outputs.
-sub on_twins
-{
-	my ($name, $expected, @steps) = @_;
-
-	sql(<<'SQL');
-SET client_min_messages = warning;
-DROP TABLE IF EXISTS heap; DROP FOREIGN TABLE IF EXISTS stored;
-CREATE TABLE heap (k int); CREATE FOREIGN TABLE stored (k int) SERVER zoned;
-INSERT INTO heap SELECT generate_series(1, 100); INSERT INTO stored TABLE heap;
+# One row in fifty has a value that is too long for a heap's page.
+sql(<<'SQL');
+CREATE EXTENSION amcheck;
+CREATE FUNCTION note(k int) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN (SELECT string_agg(md5((k * n)::text), '') FROM generate_series(1, CASE k % 50 WHEN 1 THEN 150 ELSE 1 END) n);
 SQL
-	for my $twin (qw(heap stored))
-	{
-		my @outputs = map { ask($_->[0], $_->[1] =~ s/TWIN/$twin/gxr) } @steps;
-		is(join(q{ }, grep { $_ ne q{} } @outputs), $expected, "$name: $twin");
-	}
+
+sub make_twins
+{
+	my ($then) = @_;
+
+	sql(on_both(<<'SQL') . ($then // q{}));
+DROP TABLE IF EXISTS TWIN;
+CREATE TABLE TWIN (k int PRIMARY KEY, v int DEFAULT 0, note text);
+INSERT INTO TWIN SELECT k, 0, note(k) FROM generate_series(1, 1000) k
+SQL
 	return;
 }
 
-my $count = 'SELECT count(*) FROM TWIN';
-my $add = 'INSERT INTO TWIN VALUES (0)';
-
-for my $level (@levels)
+# The nth round of changes adds 60 rows and deletes 50, and updates some that others have updated.
+sub changes
 {
-	my $seen = $level eq 'READ COMMITTED' ? 120 : 100;
+	my ($n) = @_;
 
-	on_twins(
-		"$level sees a commit whole or not at all", "100 100 $seen $seen 100 120",
-		[ $old, "BEGIN ISOLATION LEVEL $level; DECLARE early CURSOR FOR $count; $count" ],
-		[ $other, 'BEGIN;' . "$add;" x 20 ],
-		[ $old, $count ],
-		[ $other, 'COMMIT' ],
-		[ $old, $count ],
-		[ $old, "$in_workers; $count WHERE k % 2 < 2" ],
-		[ $old, 'FETCH early' ],
-		[ $old, "COMMIT; $count" ]);
-
-	on_twins(
-		"$level and savepoints", '102 100 101 101',
-		[ $old, "BEGIN ISOLATION LEVEL $level; $add; SAVEPOINT s; $add; $count" ],
-		[ $other, $count ],
-		[ $old, "ROLLBACK TO s; $count" ],
-		[ $old, 'COMMIT' ],
-		[ $other, $count ]);
-
-	on_twins(
-		"$level and prepared transactions", '100 100 102',
-		[ $old, "BEGIN ISOLATION LEVEL $level; $add; PREPARE TRANSACTION 'lost'" ],
-		[ $old, "BEGIN ISOLATION LEVEL $level; $add; $add; PREPARE TRANSACTION 'kept'" ],
-		[ $other, $count ],
-		[ $other, "ROLLBACK PREPARED 'lost'; $count" ],
-		[ $other, "COMMIT PREPARED 'kept'; $count" ]);
+	return on_both(<<"SQL");
+INSERT INTO TWIN SELECT k, 0, note(k) FROM generate_series($n * 1000 + 1, $n * 1000 + 60) k;
+DELETE FROM TWIN WHERE k BETWEEN $n * 100 AND $n * 100 + 49;
+UPDATE TWIN SET v = v + 1 WHERE k % 1000 < 60 AND k % 2 = $n % 2
+SQL
 }
 
-on_twins(
-	'the rows of a serializable writer that fails at COMMIT are never seen', '100 100 40001 101',
-	(map { [ $_, "BEGIN ISOLATION LEVEL SERIALIZABLE; $count" ] } $old, $other),
-	(map { [ $_, $add ] } $old, $other),
-	(map { [ $_, 'COMMIT' ] } $old, $other),
-	[ $old, $count ]);
+my $archive = q{SELECT FROM zoned_archive('stored');};
+my $compact = q{SELECT FROM zoned_compact('stored');};
+my $restore = q{SELECT FROM zoned_restore('stored');};
+my $offload = q{SELECT FROM zoned_offload('stored', '} . make_directory("$files/cold") . q{');};
+my $same = twins_sql();
+my $damage = damage_sql('stored');
 
-on_twins(
-	'a held cursor outlives its transaction', '100',
-	[ $old, "DECLARE held CURSOR WITH HOLD FOR $count" ],
-	[ $other, $add ],
-	[ $old, 'FETCH held; CLOSE held' ]);
+# Snapshots are taken before, during and after a move.  A writer keeps the move from its last step.
+for my $case (
+	[ 'a first archive', q{}, $archive ],
+	[ 'a sorted archive', q{}, q{SELECT FROM zoned_archive('stored', order_by => 'note');} ],
+	[ 'a later archive', $archive, $archive ],
+	[ 'a compaction', $archive, $compact ],
+	[ 'a restore', $archive, $restore ],
+	[ 'a restore after other moves', $archive, $restore, "$archive $compact" ],
+	[ 'a restore after VACUUM FULL', $archive, $restore, 'VACUUM FULL stored' ],
+	[ 'an archive after a restore', $archive, $archive, $restore ],
+	[ 'an offload', $archive, $offload ],
+	[ 'a compaction of offloaded files', "$archive $offload", $compact ],
+	[ 'a restore of offloaded files', $archive, $restore, "$offload $compact" ],
+	[ 'VACUUM FULL', $archive, 'VACUUM FULL stored', $compact ])
+{
+	my ($name, $setup, $move, $earlier_move) = @{$case};
 
-# The first writer of a new table records the storage's version, which must not hold up a second.
-sql('CREATE FOREIGN TABLE fresh (k int) SERVER zoned');
-ask($old, 'BEGIN; INSERT INTO fresh VALUES (1)');
-is(ask($other, 'INSERT INTO fresh VALUES (2); TABLE fresh'), '2', 'two first writers do not wait');
+	make_twins($setup);
+	ask($readers[0], 'BEGIN ISOLATION LEVEL SERIALIZABLE READ ONLY; SELECT 1');
+	sql('BEGIN;' . changes(1) . 'COMMIT;' . ($earlier_move // q{}));
+	ask($readers[1], $begin);
+	ask($other, 'BEGIN;' . changes(2) . 'SAVEPOINT s;' . changes(7));
+	my $mover = $move eq $offload ? undef : start_query($node, 'mover', $move, q{wait_event IN ('Extension', 'relation')});
+	sql($move) if !$mover;
+	ask($readers[2], $begin);
+	ask($other, 'ROLLBACK TO s;' . changes(3) . 'COMMIT');
+	is(finish_query($mover), q{}, "$name ends after a writer") if $mover;
+	ask($readers[3], $begin);
+	sql('BEGIN;' . changes(4) . 'COMMIT; VACUUM FREEZE stored');
+
+	is(join(q{ }, (map { ask($_, $same) } @readers), sql($same)), '1000 1010 1010 1030 1040', "$name: each snapshot keeps its rows");
+	is(join(q{ }, map { ask($_, twins_sql('k IN (1, 2, 101, 201, 301, 401, 1001, 2001, 3001)')) } @readers),
+		'6 6 6 6', 'also by their keys');
+	is(ask($readers[0], "$in_workers; SELECT count(*), sum(v) FROM stored WHERE k % 2 < 2"), '1000|0', 'and in workers');
+	ask($_, 'COMMIT') for @readers;
+	is(sql("$damage VACUUM FULL stored; $damage $same"), 1040, 'and the table is sound');
+}
+
+# The copies that only old snapshots need take their long values with them.
+for my $case ([ 'a first archive', q{}, $archive ], [ 'a restore', $archive, "$compact $restore" ])
+{
+	my ($name, $setup, $move) = @{$case};
+
+	ask($old, $begin);
+	make_twins($setup);
+	sql("DELETE FROM stored WHERE k < 500; $move");
+	ask($old, 'COMMIT');
+	my $toast = sql(q{DELETE FROM stored; SELECT reltoastrelid::regclass FROM pg_class WHERE relname = 'stored'});
+	is(sql("SELECT count(*) FROM $toast WHERE chunk_id >= 10000"), 0, "$name leaves no long value behind");
+}
+
+# A snapshot that is older than a move changes the row, or gets an error.  It never passes it over.
+for my $case ([ q{}, $archive ], [ $archive, $archive ], [ $archive, $compact ], [ $archive, "$compact $restore" ])
+{
+	my ($setup, $move) = @{$case};
+
+	ask($readers[0], $begin);
+	make_twins("$setup DELETE FROM stored WHERE k = 1; UPDATE stored SET v = 0 WHERE k = 2");
+	ask($old, $begin);
+	sql($move);
+	like(ask($old, 'UPDATE stored SET v = 5 WHERE k IN (2, 3) RETURNING v'), qr/^(40001|5\n5)$/x, "an old snapshot's UPDATE after $move");
+	ask($_, 'ROLLBACK') for $old, $readers[0];
+}
+
+# Applications use xmin as a row's version, and ctid to find a row again.
+make_twins();
+my (%version_of, %row_at, @reused);
+my $version = 0;
+for my $step (($archive, 'update', $archive, $compact, $restore, 'update') x 2, $archive, 'VACUUM FULL stored', $restore)
+{
+	$version++ if $step eq 'update';
+	sql($step eq 'update' ? 'UPDATE stored SET v = v + 1 WHERE k = 7' : $step);
+	my $xmin = sql('SELECT xmin FROM stored WHERE k = 7');
+	push @reused, $xmin if ($version_of{$xmin} //= $version) != $version;
+}
+is("@reused", q{}, 'no move gives a row the xmin of an earlier version');
+
+make_twins();
+for my $step ($archive, $archive, $compact, 'VACUUM FULL stored', $compact, 'ALTER TABLE stored ALTER v TYPE int8',
+	"BEGIN; $compact ROLLBACK", $archive, 'CLUSTER stored USING stored_pkey', $archive, $compact)
+{
+	sql("DELETE FROM stored WHERE k = (SELECT min(k) FROM stored); UPDATE stored SET v = 1 WHERE k % 100 = 0; $step");
+	for my $row (split /\n/x, sql(q{SELECT ctid, k FROM stored WHERE ctid >= '(2147483648,0)'}))
+	{
+		my ($ctid, $k) = split /[|]/x, $row;
+		push @reused, $ctid if ($row_at{$ctid} //= $k) != $k;
+	}
+}
+cmp_ok(scalar keys %row_at, '>', 4000, 'archived rows have had many ctids');
+is(scalar @reused, 0, 'and none has named two rows');
+
+# Bulk loads go straight to files, which a move must not leave behind.
+my $load = on_both('INSERT INTO TWIN SELECT generate_series(1, 20000)');
+my $plain = <<'SQL';
+DROP TABLE heap, stored;
+CREATE TABLE heap (k int); CREATE TABLE stored (k int) USING zoned;
+INSERT INTO heap VALUES (0); INSERT INTO stored VALUES (0);
+SQL
+for my $case (
+	[ 'a first archive', q{}, $load, $archive ],
+	[ 'a first archive', q{}, q{LOCK stored IN ROW EXCLUSIVE MODE}, $archive ],
+	[ 'a restore', $load, $load, $restore ])
+{
+	my ($name, $setup, $first, $move) = @{$case};
+
+	sql("$plain $setup");
+	my $rows = 20_000 + ($first eq $load ? 20_000 : 0) + sql('SELECT count(*) FROM heap');
+	ask($other, "BEGIN; $first");
+	my $mover = start_query($node, 'mover', $move, q{wait_event = 'Extension'});
+	ask($other, "$load COMMIT");
+	is(finish_query($mover) . sql($same), $rows, "$name copes with a load " . ($first eq $load ? 'before' : 'after') . ' its start');
+}
+
+# A load is a part of its transaction like any other.
+my $count = 'SELECT count(*) FROM stored';
+sql($plain);
+ask($old, "BEGIN; DECLARE early CURSOR FOR $count");
+ask($other, "BEGIN; $load SAVEPOINT s; $load ROLLBACK TO s; PREPARE TRANSACTION 'kept'");
+ask($other, "BEGIN; $load PREPARE TRANSACTION 'lost'");
+is(sql($same), 1, 'no one sees a load that is only prepared');
+is(sql("ROLLBACK PREPARED 'lost'; COMMIT PREPARED 'kept'; $same"), 20_001, 'until it is committed');
+is(ask($old, "FETCH early; $count; COMMIT"), "1\n20001", 'and then only later snapshots do');
+
+# A rewrite by ALTER TABLE empties a heap for older snapshots.  A stored table may fail them instead.
+make_twins($archive);
+ask($old, $begin);
+sql(on_both('ALTER TABLE TWIN ADD w int DEFAULT 2'));
+is(ask($old, "SAVEPOINT s; $same; ROLLBACK TO s"), 1000, 'a snapshot that is older than ADD COLUMN');
+sql(on_both('ALTER TABLE TWIN ALTER v TYPE int8'));
+like(ask($old, $same), qr/^(0|40001)$/x, 'and one that is older than a rewrite');
 ask($old, 'ROLLBACK');
 
-# A parent with 300 rows in one partition and none in the other, and a view over it and a target.
-sub make_events
-{
-	sql(<<'SQL');
-SET client_min_messages = warning;
-DROP TABLE IF EXISTS events CASCADE; DROP FOREIGN TABLE IF EXISTS history;
-CREATE TABLE events (k int, v int) PARTITION BY RANGE (k);
-CREATE TABLE events_1 PARTITION OF events FOR VALUES FROM (0) TO (1000);
-CREATE TABLE events_2 PARTITION OF events FOR VALUES FROM (1000) TO (2000);
-INSERT INTO events SELECT generate_series(1, 300);
-CREATE FOREIGN TABLE history (k int, v int) SERVER zoned;
-CREATE VIEW everything AS TABLE events UNION ALL TABLE history;
-SQL
-	return;
-}
-
-my $archive = q{SELECT rows FROM zoned_archive('events_1')};
-my $to_target = q{SELECT rows FROM zoned_archive('events_1', target => 'history')};
-my $restore = q{SELECT rows FROM zoned_restore('events_1')};
-my $total = 'SELECT count(*) FROM everything';
-
-# A row that an UPDATE moves into a stored partition is seen once by a scan that is under way.
-make_events();
-sql("$archive; INSERT INTO events VALUES (1500)");
-ask($old, 'BEGIN; DECLARE scan CURSOR FOR SELECT k FROM events WHERE k IN (500, 1500)');
-sql('UPDATE events SET k = 500 WHERE k = 1500');
-is(ask($old, 'FETCH ALL scan; COMMIT'), '1500', 'a moved row is seen once');
-
-for my $level (@levels[ 1, 2 ])
-{
-	my $begin = "BEGIN ISOLATION LEVEL $level; SELECT 1";
-
-	for my $move ($archive, $to_target)
-	{
-		make_events();
-		ask($old, $begin);
-		sql("DELETE FROM events WHERE k <= 48; $move");
-		is(ask($old, $total), '40001', "$level, older than: $move");
-		is(ask($old, "ROLLBACK; $total"), '252', 'and the next transaction works');
-	}
-
-	make_events();
-	sql($archive);
-	ask($old, $begin);
-	sql("INSERT INTO events VALUES (5); ALTER TABLE events ADD w int DEFAULT 2");
-	is(ask($old, 'SAVEPOINT s; SELECT sum(w) FROM events; ROLLBACK TO s'),
-		'600', "$level, older than ADD COLUMN");
-	sql('ALTER TABLE events ALTER w TYPE text');
-	is(ask($old, 'SELECT count(w) FROM events; ROLLBACK TO s'), '300', 'or a change of its type');
-	sql('ALTER TABLE events ADD r float8 DEFAULT random()');
-	is(ask($old, $total), '40001', 'but not a rewrite');
-	ask($old, 'ROLLBACK');
-
-	make_events();
-	sql($archive);
-	ask($old, $begin);
-	sql(<<"SQL");
-INSERT INTO events VALUES (5);
-DELETE FROM events WHERE k > 252;
-SELECT zoned_compact('events');
-UPDATE events SET v = 1 WHERE k < 10;
-SQL
-	ask($other, "$begin; $total");
-	sql(join q{}, map { "DELETE FROM events WHERE k = $_;" } 101 .. 140);
-	ask($other, 'COMMIT; ' . $begin);
-	sql("DELETE FROM events WHERE k = 141; $restore; VACUUM FREEZE events_1");
-	is(ask($old, "$total; SELECT count(v) FROM events; COMMIT"), "300\n0", "$level, older than a restore");
-	is(ask($other, "$total; COMMIT; $total"), "213\n212", 'and one that has seen some deletions');
-
-	# No heap can give this snapshot its rows, so the restore waits for it.
-	make_events();
-	ask($old, $begin);
-	sql("DELETE FROM events WHERE k <= 48; $archive");
-	my $waiting = start_query($node, 'restore', $restore, q{wait_event = 'virtualxid'});
-	is(ask($old, $total), '40001', "$level, older than both");
-	ask($old, 'ROLLBACK');
-	is(finish_query($waiting), '252', 'and then the restore goes on');
-}
-
-# Statements that queue behind a swap take their snapshots after it.
-for my $move ($archive, $to_target, "$archive; COMMIT; BEGIN; $restore")
-{
-	make_events();
-	ask($other, "BEGIN; $move");
-	my @readers = map { start_query($node, $_->[0], $_->[1], q{wait_event_type = 'Lock'}) }
-	  [ 'simple', $total ], [ 'function', "DO 'BEGIN ASSERT ($total) = 300; END'" ];
-	ask($other, 'COMMIT');
-	is(join(q{}, map { finish_query($_) } @readers), '300', "READ COMMITTED waits for: $move");
-}
-
-# While the rows are copied, readers go on and the partition's writers wait.
-make_events();
-sql(<<'SQL');
-CREATE FUNCTION gate(k int) RETURNS bool LANGUAGE sql IMMUTABLE
-AS 'SELECT pg_advisory_xact_lock_shared(1) IS NOT NULL';
-ALTER TABLE events_1 ADD CHECK (gate(k));
-SQL
-ask($other, 'SELECT pg_advisory_lock(1)');
-my $archiver = start_query($node, 'archiver', $archive, q{wait_event = 'advisory'});
-is(sql("INSERT INTO events VALUES (1500); $total"), '301', 'the parent is in use during the copy');
-my $writer = start_query($node, 'writer', 'INSERT INTO events VALUES (7)', q{wait_event = 'relation'});
-ask($other, 'SELECT pg_advisory_unlock(1)');
-is(finish_query($writer) . finish_query($archiver), '301', 'a late writer is let in first');
-is(sql($total), '302', 'and no row is lost');
-
-# A transaction that alters a type must not come to see an archive, or rows, that are newer than it.
-for my $change ($archive, 'INSERT INTO history (k, s) VALUES (1, \'a\')')
-{
-	make_events();
-	sql(q{CREATE TYPE state AS ENUM ('a', 'b'); ALTER TABLE events ADD s state; ALTER TABLE history ADD s state});
-	ask($old, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
-	sql($change);
-	is(ask($old, q{ALTER TYPE state RENAME VALUE 'a' TO 'c'; ROLLBACK}), '40001', "ALTER TYPE after: $change");
-	sql('SET client_min_messages = warning; DROP TYPE state CASCADE');
-}
-
-# A label is renamed while another transaction is making a table that holds it.
-sql(q{CREATE TYPE mood AS ENUM ('sad')});
-ask($other, q{BEGIN; CREATE FOREIGN TABLE moods (m mood) SERVER zoned; INSERT INTO moods VALUES ('sad')});
+# Files hold an enum's labels.
+sql(q{CREATE TYPE mood AS ENUM ('sad'); CREATE TABLE moods AS SELECT 'sad'::mood AS m});
+ask($other, q{BEGIN; SELECT FROM zoned_archive('moods')});
 my $rename = start_query($node, 'rename', q{ALTER TYPE mood RENAME VALUE 'sad' TO 'glad'},
 	q{wait_event_type = 'Lock'});
 ask($other, 'COMMIT');
-is(finish_query($rename) . sql('TABLE moods'), 'glad', 'ALTER TYPE waits for a new table');
+is(finish_query($rename) . sql('TABLE moods'), 'glad', 'ALTER TYPE waits for a first archive');
 
-$_->quit for $old, $other;
+$_->quit for $old, $other, @readers;
 done_testing();

@@ -10,7 +10,7 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 
 our @EXPORT_OK = qw(start_node make_directory names_in fails_like start_query finish_query
-  open_session ask);
+  open_session ask outcome_of twins_sql on_both damage_sql);
 
 # Starts a server with the extension and the given settings.  Returns the node, and the directory in
 # which its relative paths start.
@@ -102,6 +102,53 @@ sub ask
 
 	$session->{stderr} = q{};
 	return $code // $output;
+}
+
+# Runs SQL in a new session.  Returns its output, or the SQLSTATE of its first error.
+sub outcome_of
+{
+	my ($node, $sql, $database) = @_;
+	my (undef, $output, $error) = $node->psql($database // 'postgres', "\\set VERBOSITY sqlstate\n$sql");
+
+	return $error =~ /(?:ERROR|FATAL):\s+(\w{5})/x ? $1 : $output;
+}
+
+# SQL that runs a script twice, with TWIN standing for the table "heap" and then for "stored".
+sub on_both
+{
+	my ($sql) = @_;
+
+	return join q{}, map { "$sql;\n" =~ s/TWIN/$_/gxr } qw(heap stored);
+}
+
+# A query that counts the rows of "heap", or says how many are missing and surplus in "stored".
+sub twins_sql
+{
+	my ($condition) = @_;
+	my ($heap, $stored) = map { "SELECT t::text FROM $_ t WHERE " . ($condition // 'true') } qw(heap stored);
+
+	return <<"SQL" =~ s/\n+$//xr;
+SELECT CASE WHEN missing + surplus = 0 THEN total::text ELSE format('%s missing, %s surplus', missing, surplus) END
+FROM (SELECT count(*) FROM ($heap) q) a(total),
+     (SELECT count(*) FROM ($heap EXCEPT ALL $stored) q) b(missing),
+     (SELECT count(*) FROM ($stored EXCEPT ALL $heap) q) c(surplus)
+SQL
+}
+
+# SQL that lists what amcheck finds in a table's heap and TOAST relation, and is silent if they are
+# sound.  It takes only heaps, so we let the table pass for one.
+sub damage_sql
+{
+	my ($table) = @_;
+
+	return <<"SQL";
+BEGIN;
+UPDATE pg_class SET relam = (SELECT oid FROM pg_am WHERE amname = 'heap') WHERE oid = '$table'::regclass;
+SELECT id::regclass, blkno, offnum, msg
+FROM pg_class, LATERAL (VALUES (oid), (reltoastrelid)) r(id), verify_heapam(id, check_toast => true)
+WHERE oid = '$table'::regclass AND id <> 0;
+ROLLBACK;
+SQL
 }
 
 1;

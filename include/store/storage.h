@@ -124,6 +124,10 @@ typedef enum StorageLock
 	/* Held for a moment, to look at marks and entries and then change them. */
 	STORAGE_MUTEX = 1,
 
+	/* Shared by bulk loads.  A table's first archive, which replaces the storage, takes it alone.
+	 */
+	STORAGE_LOADING,
+
 	/*
 	 * Shared until commit by those who have marked rows.  Compaction takes it alone, as does
 	 * whoever replaces a recorded file.

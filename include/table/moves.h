@@ -18,7 +18,10 @@ extern Digest digest_table(Table *table);
 /* Fails unless a finished writer's files are sound, and read back as the rows that went in. */
 extern void verify_new_files(Relation holder, List *files, Digest written);
 
-/* Locks each table in its mode.  It gives way, rather than have others queue behind it for long. */
+/*
+ * Locks each table in its mode, and gives way rather than hold others up for long: see
+ * move_locks.c.  The tables must be locked against DDL already.
+ */
 extern void lock_politely(List *tables, List *modes);
 
 /* Puts new files in a table whose writers are locked out. */

@@ -16,6 +16,7 @@
 #include "catalog/pg_namespace.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -116,15 +117,18 @@ is_parent(Oid table)
 	return get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE || has_subclass(table);
 }
 
+/* With a weaker lock first, we would be in the way of the move that we wait for. */
 List *
 lock_members(Oid top, bool (*is_wanted)(Oid table))
 {
 	List *members = NIL;
 	ListCell *cell;
 
-	table_close(open_own_table(top, AccessShareLock), NoLock);
-	foreach(cell, find_all_inheritors(top, AccessShareLock, NULL))
+	table_close(open_own_table(top, ShareUpdateExclusiveLock), NoLock);
+	foreach(cell, find_all_inheritors(top, NoLock, NULL))
 	{
+		if (is_parent(lfirst_oid(cell)))
+			LockRelationOid(lfirst_oid(cell), ShareUpdateExclusiveLock);
 		check_is_upgraded(lfirst_oid(cell));
 		if (!is_wanted(lfirst_oid(cell)))
 			continue;

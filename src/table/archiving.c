@@ -22,6 +22,7 @@
 #include "catalog/archives.h"
 #include "catalog/declaration.h"
 #include "catalog/owner.h"
+#include "catalog/type_uses.h"
 #include "store/numbering.h"
 #include "table/archiving.h"
 #include "table/callbacks.h"
@@ -58,10 +59,18 @@ check_may_archive(Relation relation)
 					   RelationGetRelationName(relation)));
 }
 
+/*
+ * A new heap is only for a table that has never had a file.  While we make one, bulk loads leave
+ * their rows hot.  If one is under way already, we do without.
+ */
 static bool
-has_had_files(Relation relation)
+claim_first_archive(Relation relation)
 {
-	return has_archive(relation) && read_counter(storage_of_archive(relation, NULL), NEXT_FILE) > 0;
+	Storage *storage = storage_of_archive(relation, NULL);
+
+	return !has_archive(relation) || (read_counter(storage, NEXT_FILE) == 0 &&
+									  storage_try_lock(storage, STORAGE_LOADING, ExclusiveLock) &&
+									  read_counter(storage, NEXT_FILE) == 0);
 }
 
 /* From the first page, since the order of rows is what makes bounds prune. */
@@ -97,7 +106,10 @@ write_files(Oid table)
 	Caller caller = become_owner(holder);
 	Digest written;
 
-	if (!has_had_files(holder))
+	/* ALTER TYPE would not yet know that the table has files. */
+	if (!has_archive(holder))
+		lock_types_for_use(RelationGetDescr(holder));
+	if (claim_first_archive(holder))
 	{
 		archiving->heap = new_heap_create(holder, get_table_am_oid("zoned", false));
 		ensure_toast_relation(holder = archiving->heap.new);
@@ -161,11 +173,6 @@ take_rows_out(Archiving *archiving, ArchivingResult *result)
 	Relation relation;
 	ListCell *cell;
 
-	if (archiving->heap.new != NULL && has_had_files(archiving->relation))
-		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("could not archive table \"%s\", because rows were loaded into it meanwhile",
-					   RelationGetRelationName(archiving->relation)),
-				errhint("Run the transaction again."));
 	result->rows += archiving->heap.new != NULL
 						? convert_table(&archiving->heap, archiving->snapshot, archiving->writer,
 										archiving->files)

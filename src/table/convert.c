@@ -103,7 +103,7 @@ convert_table(NewHeap *heap, Snapshot snapshot, ArchiveWriter *writer, List *fil
 		hash_create("zoned special rows", 8, &layout, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
 	uint64 rows;
 
-	new_heap_begin_rows(heap);
+	new_heap_begin_last_rows(heap);
 	new_heap_copy_hot_rows(heap, judge_row, &converting);
 	rows = settle_rows(writer, files, find_original, &converting);
 	archive_writer_list(writer);

@@ -27,6 +27,7 @@
 #include "table/callbacks.h"
 #include "table/disguise.h"
 #include "table/handler.h"
+#include "table/late_snapshots.h"
 #include "table/loads.h"
 #include "table/open_archive.h"
 #include "table/planning.h"
@@ -76,5 +77,6 @@ table_method_init(void)
 	open_archive_init();
 	disguise_init();
 	loads_init();
+	late_snapshots_init();
 	planning_init();
 }

@@ -135,7 +135,8 @@ must_stay_hot(Relation relation)
 {
 	return RelationGetIndexList(relation) != NIL || has_insert_triggers(relation) ||
 		   has_triggers_above(relation) || may_be_decoded(relation) ||
-		   !files_can_hold(RelationGetDescr(relation));
+		   !files_can_hold(RelationGetDescr(relation)) ||
+		   !storage_try_lock(storage_of_archive(relation, NULL), STORAGE_LOADING, ShareLock);
 }
 
 /*

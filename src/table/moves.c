@@ -14,36 +14,21 @@
 #include "catalog/catalog.h"
 #include "commands/tablecmds.h"
 #include "miscadmin.h"
-#include "pgstat.h"
-#include "storage/latch.h"
-#include "storage/lmgr.h"
 #include "storage/predicate.h"
-#include "storage/proc.h"
 #include "tcop/utility.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
-#include "utils/timestamp.h"
 
 #include "catalog/declaration.h"
-#include "expr/attempt.h"
 #include "scan/row_reader.h"
+
 #include "store/row_marks.h"
 #include "table/index_build.h"
 #include "table/moves.h"
 #include "table/open_archive.h"
 #include "write/verify.h"
-
-/* If someone whom we wait for is waiting for us, only a long wait lets PostgreSQL notice. */
-#define ATTEMPTS_PER_LONG_WAIT 30
-
-typedef struct Locking
-{
-	List *tables;
-	List *modes;
-	int patience_ms; /* for all together */
-} Locking;
 
 void
 check_may_move(Relation relation, const char *command)
@@ -97,52 +82,6 @@ verify_new_files(Relation holder, List *files, Digest written)
 		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 				errmsg("the archive does not read back as the rows of \"%s\"",
 					   get_rel_name(OidIsValid(rewritten) ? rewritten : RelationGetRelid(holder))));
-}
-
-static void
-take_locks(void *arg)
-{
-	const Locking *locking = arg;
-	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), locking->patience_ms);
-	int settings = NewGUCNestLevel();
-	ListCell *table;
-	ListCell *mode;
-
-	forboth(table, locking->tables, mode, locking->modes)
-	{
-		long left = Max(TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline), 1);
-
-		(void) set_config_option("lock_timeout", psprintf("%ld", left), PGC_USERSET, PGC_S_SESSION,
-								 GUC_ACTION_SAVE, true, 0, false);
-		LockRelationOid(lfirst_oid(table), lfirst_int(mode));
-	}
-	AtEOXact_GUC(true, settings);
-}
-
-/* We give up before anyone who waits for us looks for a deadlock, so that none of them fails. */
-void
-lock_politely(List *tables, List *modes)
-{
-	TimestampTz start = GetCurrentTimestamp();
-	int patience = Max(DeadlockTimeout / 2, 1);
-
-	if (LockTimeout > 0)
-		patience = Min(patience, LockTimeout);
-	for (int attempt = 1; !attempt_to_lock(
-			 take_locks,
-			 &(Locking){tables, modes,
-						attempt % ATTEMPTS_PER_LONG_WAIT == 0 ? 3 * patience : patience});
-		 attempt++)
-	{
-		if (LockTimeout > 0 &&
-			TimestampDifferenceExceeds(start, GetCurrentTimestamp(), LockTimeout))
-			ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-					errmsg("canceling statement due to lock timeout"));
-		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, patience,
-						 PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
-	}
 }
 
 static uint64

@@ -10,6 +10,7 @@
 
 #include "compat.h"
 
+#include "access/heaptoast.h"
 #include "access/multixact.h"
 #include "access/table.h"
 #include "access/visibilitymap.h"
@@ -22,8 +23,12 @@
 #include "storage/procarray.h"
 #include "utils/memutils.h"
 
+#include "expr/attempt.h"
 #include "store/patch.h"
 #include "table/new_heap.h"
+
+/* A rewrite keeps a row's command id, but forgets that it has moved.  No real row has this one. */
+#define MOVED_COMMAND InvalidCommandId
 
 NewHeap
 new_heap_create(Relation relation, Oid method)
@@ -35,24 +40,35 @@ new_heap_create(Relation relation, Oid method)
 	return (NewHeap){relation, table_open(new, AccessExclusiveLock)};
 }
 
-static TransactionId
-frozen_xid(const NewHeap *heap)
+void
+new_heap_advance_horizon(NewHeap *heap)
 {
-	TransactionId before = RelationGetForm(heap->old)->relfrozenxid;
+	heap->horizon = GetOldestNonRemovableTransactionId(heap->old);
+}
 
-	return TransactionIdFollows(before, heap->horizon) ? before : heap->horizon;
+void
+new_heap_begin_rows(NewHeap *heap)
+{
+	Form_pg_class form = RelationGetForm(heap->old);
+
+	new_heap_advance_horizon(heap);
+	if (!TransactionIdIsValid(heap->frozen))
+		heap->frozen = TransactionIdFollows(form->relfrozenxid, heap->horizon) ? form->relfrozenxid
+																			   : heap->horizon;
+	heap->first_block = RelationGetNumberOfBlocks(heap->new);
+	heap->needs_mending = false;
+	heap->rewrite =
+		begin_heap_rewrite(heap->old, heap->new, heap->horizon, heap->frozen, form->relminmxid);
 }
 
 /* A VACUUM of the TOAST relation could remove the values of rows that we take for recently dead. */
 void
-new_heap_begin_rows(NewHeap *heap)
+new_heap_begin_last_rows(NewHeap *heap)
 {
 	if (OidIsValid(RelationGetForm(heap->old)->reltoastrelid))
 		LockRelationOid(RelationGetForm(heap->old)->reltoastrelid, AccessExclusiveLock);
 	TransferPredicateLocksToHeapRelation(heap->old);
-	heap->horizon = GetOldestNonRemovableTransactionId(heap->old);
-	heap->rewrite = begin_heap_rewrite(heap->old, heap->new, heap->horizon, frozen_xid(heap),
-									   RelationGetForm(heap->old)->relminmxid);
+	new_heap_begin_rows(heap);
 }
 
 bool
@@ -65,44 +81,188 @@ is_long_past(NewHeap *heap, TransactionId xid)
 	return true;
 }
 
-static void
-write_row(const NewHeap *heap, HeapTuple history, Datum *values, bool *nulls)
+/* Returns the transaction that has deleted or updated a row, unless it has been rolled back. */
+static TransactionId
+deleter_of(HeapTupleHeader row)
+{
+	TransactionId xid;
+
+	if ((row->t_infomask & HEAP_XMAX_INVALID) || HEAP_XMAX_IS_LOCKED_ONLY(row->t_infomask))
+		return InvalidTransactionId;
+	xid = HeapTupleHeaderGetUpdateXid(row);
+	return TransactionIdIsCurrentTransactionId(xid) || TransactionIdDidCommit(xid)
+			   ? xid
+			   : InvalidTransactionId;
+}
+
+static ItemPointerData
+write_row(NewHeap *heap, HeapTuple history, Datum *values, bool *nulls)
 {
 	TupleDesc descriptor = RelationGetDescr(heap->new);
+	HeapTupleHeader header = history->t_data;
+	ItemPointerData place;
 	HeapTuple copy;
 
 	for (int i = 0; i < descriptor->natts; i++)
 		nulls[i] |= TupleDescAttr(descriptor, i)->attisdropped;
 	copy = heap_form_tuple(descriptor, values, nulls);
+	if (TransactionIdIsValid(deleter_of(header)))
+	{
+		bool has_moved = HeapTupleHeaderIndicatesMovedPartitions(header);
+
+		if (has_moved)
+			HeapTupleHeaderSetCmax(header, MOVED_COMMAND, false);
+		heap->needs_mending |=
+			has_moved || HeapTupleHasExternal(copy) || copy->t_len > TOAST_TUPLE_THRESHOLD;
+	}
 	rewrite_heap_tuple(heap->rewrite, history, copy);
+	place = copy->t_self;
 	heap_freetuple(copy);
+	return place;
 }
 
-void
-new_heap_add_row(NewHeap *heap, const TupleTableSlot *slot, TransactionId xmin, TransactionId xmax)
+ItemPointerData
+new_heap_add_row(NewHeap *heap, const TupleTableSlot *slot, RowHistory history)
 {
-	HeapTupleHeaderData header = {.t_infomask = TransactionIdIsValid(xmax) ? 0 : HEAP_XMAX_INVALID};
-	HeapTupleData history = {.t_data = &header};
+	HeapTupleHeaderData header = {.t_infomask =
+									  TransactionIdIsValid(history.xmax) ? 0 : HEAP_XMAX_INVALID};
+	HeapTupleData row = {.t_data = &header};
 
-	/* A row that points at itself has no newer version. */
-	ItemPointerSet(&history.t_self, 0, FirstOffsetNumber);
-	header.t_ctid = history.t_self;
-	HeapTupleHeaderSetXmin(&header, xmin);
-	HeapTupleHeaderSetXmax(&header, xmax);
+	/* A row that points at itself has no newer version.  No heap has this block. */
+	ItemPointerSet(&row.t_self, MaxBlockNumber, FirstOffsetNumber);
+	header.t_ctid = ItemPointerIsValid(&history.successor) ? history.successor : row.t_self;
+	HeapTupleHeaderSetXmin(&header, history.xmin);
+	HeapTupleHeaderSetXmax(&header, history.xmax);
 	HeapTupleHeaderSetCmin(&header, FirstCommandId);
-	if (xmin == FrozenTransactionId)
+	if (history.is_frozen)
 		HeapTupleHeaderSetXminFrozen(&header);
-	write_row(heap, &history, slot->tts_values, slot->tts_isnull);
+	return write_row(heap, &row, slot->tts_values, slot->tts_isnull);
+}
+
+/* The page must be pinned.  "t_data" is NULL if it has no such row. */
+static HeapTupleData
+row_at(Relation relation, Buffer buffer, OffsetNumber offset)
+{
+	Page page = BufferGetPage(buffer);
+	ItemId line = PageGetItemId(page, offset);
+	HeapTupleData row = {ItemIdGetLength(line), .t_tableOid = RelationGetRelid(relation)};
+
+	ItemPointerSet(&row.t_self, BufferGetBlockNumber(buffer), offset);
+	if (ItemIdIsNormal(line))
+		row.t_data = (HeapTupleHeader) PageGetItem(page, line);
+	return row;
 }
 
 static void
-delete_copy(HeapTuple row)
+patch_page(const NewHeap *heap, const Patch *patches, int count)
 {
-	row->t_data->t_infomask &= ~(HEAP_XMAX_BITS | HEAP_COMBOCID);
-	row->t_data->t_infomask2 |= HEAP_KEYS_UPDATED;
-	row->t_data->t_ctid = row->t_self;
+	LockBuffer(patches->buffer, BUFFER_LOCK_EXCLUSIVE);
+	apply_patches(heap->new, patches, count);
+	LockBuffer(patches->buffer, BUFFER_LOCK_UNLOCK);
+}
+
+void
+new_heap_remove_row(NewHeap *heap, ItemPointer place)
+{
+	Buffer buffer = ReadBuffer(heap->new, ItemPointerGetBlockNumber(place));
+	HeapTupleData row = row_at(heap->new, buffer, place->ip_posid);
+	ItemIdData dead;
+
+	if (HeapTupleHasExternal(&row))
+		heap_toast_delete(heap->new, &row, false);
+	ItemIdSetDead(&dead);
+	patch_page(heap,
+			   &(Patch){buffer, PageGetItemId(BufferGetPage(buffer), place->ip_posid), &dead,
+						sizeof(dead)},
+			   1);
+	ReleaseBuffer(buffer);
+}
+
+/*
+ * An old snapshot that would change a row which has moved must get an error, and not pass over it.
+ * And a rewrite stores a deleted row's long values as live ones, which nothing would ever remove.
+ */
+static void
+mend_deleted_row(const NewHeap *heap, Buffer buffer, HeapTuple row)
+{
+	HeapTupleHeader header = row->t_data;
+	ItemPointerData moved;
+
+	ItemPointerSetMovedPartitions(&moved);
+	if (HeapTupleHeaderGetRawCommandId(header) == MOVED_COMMAND)
+		patch_page(heap,
+				   (Patch[]){{buffer, &header->t_choice.t_heap.t_field3,
+							  &(CommandId){FirstCommandId}, sizeof(CommandId)},
+							 {buffer, &header->t_ctid, &moved, sizeof(moved)}},
+				   2);
+	if (HeapTupleHasExternal(row))
+		heap_toast_delete(heap->new, row, false);
+}
+
+static void
+mend_deleted_rows(void *arg)
+{
+	const NewHeap *heap = arg;
+	BufferAccessStrategy strategy = GetAccessStrategy(BAS_VACUUM);
+	BlockNumber blocks = RelationGetNumberOfBlocks(heap->new);
+
+	for (BlockNumber block = heap->first_block; block < blocks; block++)
+	{
+		Buffer buffer = ReadBufferExtended(heap->new, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+
+		CHECK_FOR_INTERRUPTS();
+		for (OffsetNumber offset = PageGetMaxOffsetNumber(BufferGetPage(buffer)); offset > 0;
+			 offset--)
+		{
+			HeapTupleData row = row_at(heap->new, buffer, offset);
+
+			if (TransactionIdIsValid(deleter_of(row.t_data)))
+				mend_deleted_row(heap, buffer, &row);
+		}
+		ReleaseBuffer(buffer);
+	}
+	FreeAccessStrategy(strategy);
+}
+
+/* A subtransaction's id is later than any deleter's, so no long value goes before its row. */
+void
+new_heap_end_rows(NewHeap *heap)
+{
+	ErrorData *error;
+
+	end_heap_rewrite(heap->rewrite);
+	CommandCounterIncrement();
+	if (heap->needs_mending && (error = attempt_in_subtransaction(mend_deleted_rows, heap)) != NULL)
+		ReThrowError(error);
+}
+
+static void
+move_copy(HeapTuple row)
+{
+	row->t_data->t_infomask &= ~HEAP_XMAX_BITS;
+	HeapTupleHeaderSetMovedPartitions(row->t_data);
 	HeapTupleHeaderSetXmax(row->t_data, GetCurrentTransactionId());
-	HeapTupleHeaderSetCmax(row->t_data, FirstCommandId, false);
+}
+
+/*
+ * No snapshot sees a first version that its own transaction has replaced.  The ghost of an archived
+ * row is one, and would claim the same successor as that row: see row_changes.c.
+ */
+static bool
+is_useless(NewHeap *heap, HeapTuple row, HTSV_Result state)
+{
+	TransactionId xmin = HeapTupleHeaderGetXmin(row->t_data);
+	TransactionId deleter;
+
+	if (HeapTupleHeaderXminInvalid(row->t_data) || !TransactionIdIsValid(xmin))
+		return true;
+	deleter = deleter_of(row->t_data);
+
+	/* Standbys' snapshots must see all that we are about to freeze or leave out. */
+	(void) is_long_past(heap, xmin);
+	(void) is_long_past(heap, deleter);
+	return state == HEAPTUPLE_DEAD ||
+		   (deleter == xmin && !(row->t_data->t_infomask & HEAP_UPDATED));
 }
 
 /* Returns copies of the rows that are to be kept. */
@@ -114,17 +274,14 @@ judge_page(NewHeap *heap, Buffer buffer, HotJudge judge, void *arg)
 
 	for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page); offset++)
 	{
-		ItemId line = PageGetItemId(page, offset);
-		HeapTupleData row = {ItemIdGetLength(line), .t_tableOid = RelationGetRelid(heap->old)};
+		HeapTupleData row = row_at(heap->old, buffer, offset);
 		HTSV_Result state;
 		HotFate fate;
 
-		if (!ItemIdIsNormal(line))
+		if (row.t_data == NULL)
 			continue;
-		row.t_data = (HeapTupleHeader) PageGetItem(page, line);
-		ItemPointerSet(&row.t_self, BufferGetBlockNumber(buffer), offset);
 		state = HeapTupleSatisfiesVacuum(&row, heap->horizon, buffer);
-		if (state == HEAPTUPLE_DEAD)
+		if (is_useless(heap, &row, state))
 		{
 			(void) rewrite_heap_dead_tuple(heap->rewrite, &row);
 			continue;
@@ -133,7 +290,7 @@ judge_page(NewHeap *heap, Buffer buffer, HotJudge judge, void *arg)
 		if (fate != DROP_ROW)
 			kept = lappend(kept, heap_copytuple(&row));
 		if (fate == KEEP_FOR_OLD_SNAPSHOTS)
-			delete_copy(llast(kept));
+			move_copy(llast(kept));
 	}
 	return kept;
 }
@@ -166,7 +323,7 @@ new_heap_copy_hot_rows(NewHeap *heap, HotJudge judge, void *arg)
 		foreach(cell, kept)
 		{
 			heap_deform_tuple(lfirst(cell), descriptor, values, nulls);
-			write_row(heap, lfirst(cell), values, nulls);
+			(void) write_row(heap, lfirst(cell), values, nulls);
 		}
 		MemoryContextReset(CurrentMemoryContext);
 	}
@@ -179,16 +336,15 @@ void
 new_heap_finish(NewHeap *heap)
 {
 	FormData_pg_class form = *RelationGetForm(heap->old);
-	TransactionId frozen = frozen_xid(heap);
 	Oid old = RelationGetRelid(heap->old);
 	Oid new = RelationGetRelid(heap->new);
 
-	end_heap_rewrite(heap->rewrite);
+	new_heap_end_rows(heap);
 	cancel_standby_snapshots(heap->new, heap->unseen);
 	table_close(heap->new, NoLock);
 	table_close(heap->old, NoLock);
 	CommandCounterIncrement();
-	finish_heap_swap(old, new, false, false, false, true, frozen, form.relminmxid,
+	finish_heap_swap(old, new, false, false, false, true, heap->frozen, form.relminmxid,
 					 form.relpersistence);
 	CommandCounterIncrement();
 }
