@@ -96,6 +96,11 @@ for my $case (
 	is(sql("$damage VACUUM FULL stored; $damage $same"), 1040, 'and the table is sound');
 }
 
+make_twins();
+ask($old, $begin);
+sql(on_both('INSERT INTO TWIN VALUES (0)') . $archive);
+is(ask($old, "$same; COMMIT"), 1000, 'an archive without marks hides its young rows too');
+
 # The copies that only old snapshots need take their long values with them.
 for my $case ([ 'a first archive', q{}, $archive ], [ 'a restore', $archive, "$compact $restore" ])
 {

@@ -197,13 +197,14 @@ compare_positions(const ListCell *a, const ListCell *b)
 	return (x->id > y->id) - (x->id < y->id);
 }
 
+/* ITEM_NEWCOMERS matters just to the snapshots that do not see it. */
 static bool
 has_marks_at_all(const Storage *storage)
 {
 	ItemScan scan;
 	bool found;
 
-	items_of_kinds(&scan, storage, storage->snapshot, ITEM_TOUCHED, ITEM_NEWCOMERS);
+	items_of_kinds(&scan, storage, SnapshotAny, ITEM_TOUCHED, ITEM_NEWCOMERS);
 	found = items_next(&scan);
 	items_end(&scan);
 	return found;
