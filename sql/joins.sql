@@ -41,7 +41,7 @@ CREATE TABLE queries AS SELECT ARRAY[
     $$SELECT region, coalesce(item, 'none'), count(id) FROM shops h LEFT JOIN sales s ON s.shop = h.shop AND qty = 2 WHERE item IS DISTINCT FROM 'item 1' GROUP BY 1, 2$$,
     'SELECT 10 / qty, count(*) FROM sales JOIN shops USING (shop) GROUP BY 1'] AS list;
 SELECT e.* FROM queries, early(VARIADIC list) e;
-SELECT * FROM explain_text('SELECT region, sum(price) FROM sales_1 JOIN shops USING (shop) GROUP BY 1', 'COSTS OFF') line WHERE line ~ 'Partial';
+SELECT ltrim(line) FROM explain_text('SELECT region, sum(price) FROM sales_1 JOIN shops USING (shop) GROUP BY 1', 'COSTS OFF') line WHERE line ~ 'Partial.*:';
 SELECT * FROM explain_text('SELECT region FROM shops LEFT JOIN sales USING (shop) GROUP BY 1 HAVING count(id) = 0', 'VERBOSE') line WHERE line ~ 'Filter';
 
 -- The table is within a join that is known to be empty.

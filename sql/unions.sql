@@ -4,7 +4,7 @@
 \pset tuples_only on
 \pset fieldsep ' | '
 CALL drop_twins();
-CALL stored_twin('history', 'id int, kind text, amount numeric', $$maps '{"zone_len": 1000, "aggregates": ["min", "max", "sum"]}'$$);
+CALL stored_twin('history', 'id int, kind text, amount numeric', $$maps => '{"zone_len": 1000, "aggregates": ["min", "max", "sum"]}'$$);
 CREATE TABLE heap.live (amount numeric, id int, kind text) PARTITION BY RANGE (id);
 CREATE TABLE heap.live_1 PARTITION OF heap.live FOR VALUES FROM (50000) TO (50100);
 CREATE TABLE heap.live_2 PARTITION OF heap.live FOR VALUES FROM (50100) TO (50200);

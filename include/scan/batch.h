@@ -17,9 +17,10 @@ typedef struct Batch
 	TableFile *file;
 	uint64 chunk;
 	Range chunk_rows;
-	Selection selection; /* its count may be zero */
-	uint16 *offsets[2];	 /* the selection's rows, and room for the next selection's */
-	uint64 *bits;		 /* room for the selection's bitmap */
+	Selection selection;   /* its count may be zero */
+	uint16 *offsets[2];	   /* the selection's rows, and room for the next selection's */
+	uint64 *bits;		   /* room for the selection's bitmap */
+	bool has_deleted_rows; /* among the selected ones; "bits" then has the others */
 	struct BatchColumn *columns;
 
 	/* Made on first need. */
@@ -46,11 +47,14 @@ extern void batch_clear(Batch *batch);
 
 /*
  * Takes as many rows from the start of a range as one batch can hold, and returns their end.
- * It selects those that are not deleted, which may be none.
+ * Deleted rows stay selected until batch_narrow() or batch_hide_deleted(), since a kernel is faster
+ * on a whole range.  Nothing but a kernel may see them.
  */
 extern uint64 batch_select_range(Batch *batch, Range rows);
+extern uint32 batch_count_live(const Batch *batch);
+extern void batch_hide_deleted(Batch *batch);
 
-/* The same for a sorted list of rows.  Returns how many it took. */
+/* Takes rows from the start of a sorted list, and returns how many.  It selects no deleted one. */
 extern size_t batch_select_rows(Batch *batch, const uint64 *rows, size_t count);
 
 /* Selects rows that an earlier batch had, given by their distances from its start. */

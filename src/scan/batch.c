@@ -315,6 +315,7 @@ set_selection(Batch *batch, const uint16 *offsets, uint32 count)
 	Assert(count <= batch->most_rows);
 	batch->selection.rows = offsets;
 	batch->selection.bits = NULL;
+	batch->has_deleted_rows = false;
 	batch->selection.count = batch->input.count = count;
 	batch->input.serial++;
 }
@@ -357,26 +358,6 @@ start_at(Batch *batch, uint64 row)
 	return Min(row + batch->most_rows, batch->chunk_rows.end);
 }
 
-/* Takes the range in which the selected rows lie. */
-static void
-hide_deleted_rows(Batch *batch, Range rows)
-{
-	const uint16 *offsets = batch->selection.rows;
-	uint64 left[BATCH_WORDS];
-	uint64 kept[BATCH_WORDS];
-
-	if (batch->file->deleted == NULL || !deleted_rows_mask(batch->file->deleted, rows, left))
-		return;
-	if (offsets != NULL)
-	{
-		bitmap_fill(kept, batch_count(batch), false);
-		for (uint32 i = 0; i < batch_count(batch); i++)
-			if (bit_test(left, offsets[i]))
-				bit_set(kept, i);
-	}
-	batch_narrow(batch, offsets != NULL ? kept : left);
-}
-
 uint64
 batch_select_range(Batch *batch, Range rows)
 {
@@ -385,8 +366,43 @@ batch_select_range(Batch *batch, Range rows)
 		min_u64(start_at(batch, rows.start), min_u64(rows.end, rows.start + batch->next_rows));
 	batch->next_rows = Min(batch->next_rows * BATCH_GROWTH, BATCH_ROWS);
 	set_selection(batch, NULL, rows.end - rows.start);
-	hide_deleted_rows(batch, rows);
+	batch->has_deleted_rows =
+		batch->file->deleted != NULL && deleted_rows_mask(batch->file->deleted, rows, batch->bits);
 	return rows.end;
+}
+
+uint32
+batch_count_live(const Batch *batch)
+{
+	return batch->has_deleted_rows ? kernels->count_bits(batch->bits, batch_count(batch))
+								   : batch_count(batch);
+}
+
+void
+batch_hide_deleted(Batch *batch)
+{
+	uint64 all[BATCH_WORDS];
+
+	if (!batch->has_deleted_rows)
+		return;
+	bitmap_fill(all, batch_count(batch), true);
+	batch_narrow(batch, all);
+}
+
+/* Takes the range in which the selected rows lie. */
+static void
+hide_deleted_among_listed(Batch *batch, Range rows)
+{
+	uint64 left[BATCH_WORDS];
+	uint64 kept[BATCH_WORDS];
+
+	if (batch->file->deleted == NULL || !deleted_rows_mask(batch->file->deleted, rows, left))
+		return;
+	bitmap_fill(kept, batch_count(batch), false);
+	for (uint32 i = 0; i < batch_count(batch); i++)
+		if (bit_test(left, batch->selection.rows[i]))
+			bit_set(kept, i);
+	batch_narrow(batch, kept);
 }
 
 size_t
@@ -398,7 +414,7 @@ batch_select_rows(Batch *batch, const uint64 *rows, size_t count)
 	for (; taken < count && rows[taken] < end; taken++)
 		batch->offsets[0][taken] = rows[taken] - rows[0];
 	set_selection(batch, batch->offsets[0], taken);
-	hide_deleted_rows(batch, (Range){rows[0], end});
+	hide_deleted_among_listed(batch, (Range){rows[0], end});
 	return taken;
 }
 
@@ -415,8 +431,16 @@ batch_narrow(Batch *batch, const uint64 *bits)
 	const uint16 *before = batch->selection.rows;
 	uint32 total = batch_count(batch);
 	uint16 *kept = batch->offsets[before == batch->offsets[0]];
-	uint32 count = kernels->count_bits(bits, total);
+	uint64 live[BATCH_WORDS];
+	uint32 count;
 
+	if (batch->has_deleted_rows)
+	{
+		for (size_t i = 0; i < BITMAP_WORDS(total); i++)
+			live[i] = bits[i] & batch->bits[i];
+		bits = live;
+	}
+	count = kernels->count_bits(bits, total);
 	if (count == total)
 		return;
 	if (count > 0)

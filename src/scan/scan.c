@@ -378,10 +378,12 @@ scan_load_batch(ZonedScan *scan, Range *rows)
 		CHECK_FOR_INTERRUPTS();
 		read_ahead_for_batch(scan->ahead, scan->file, scan->pruner, *rows, scan->piece);
 		rows->start = batch_select_range(scan->batch, *rows);
-		loaded = batch_count(scan->batch);
+		loaded = batch_count_live(scan->batch);
+		if (loaded > 0)
+			scan->has_row_quals = filter_by_kernels(scan->filter, scan->pruner);
+		batch_hide_deleted(scan->batch);
 		if (loaded == 0)
 			continue;
-		scan->has_row_quals = filter_by_kernels(scan->filter, scan->pruner);
 		read_ahead_after_filter(scan->ahead, scan->file, first, batch_count(scan->batch) > 0);
 		if (scan->counters != NULL)
 			scan->counters->rows_removed += loaded - batch_count(scan->batch);

@@ -69,14 +69,25 @@ weigh_word(uint64 word, size_t position)
 	return word * (2 * position + 1) * UINT64CONST(0x9E3779B97F4A7C15);
 }
 
+/* Adds up weigh_word() for all words.  Sums of sums give the weights without multiplying. */
+static uint64
+bitmap_checksum(const RowSet *rows, int64 number)
+{
+	uint64 sum = 0;
+	uint64 sum_of_sums = 0;
+
+	for (size_t i = STRETCH_WORDS; i-- > 0;)
+	{
+		sum += rows->bits[i];
+		sum_of_sums += sum;
+	}
+	return (uint64) number + 1 + weigh_word(2 * sum_of_sums - sum, 0);
+}
+
 static BitmapData
 make_bitmap(const RowSet *rows, int64 number)
 {
-	BitmapData data = {(uint64) number + 1, *rows};
-
-	for (size_t i = 0; i < STRETCH_WORDS; i++)
-		data.checksum += weigh_word(rows->bits[i], i);
-	return data;
+	return (BitmapData){bitmap_checksum(rows, number), *rows};
 }
 
 static RowMarkData
@@ -129,7 +140,7 @@ add_item_rows(const ItemScan *scan, int64 start, RowSet *rows)
 		return;
 	}
 	copy_item(scan, &data, sizeof(data));
-	if (data.checksum != make_bitmap(&data.rows, scan->item.number).checksum)
+	if (data.checksum != bitmap_checksum(&data.rows, scan->item.number))
 		report_invalid_mark(scan->storage);
 	add_set(rows, &data.rows);
 }
@@ -583,7 +594,7 @@ add_to_bitmap(const StoredFile *file, uint64 stretch, ItemKind kind, const RowSe
 	BitmapData data;
 
 	memcpy(&data, old, sizeof(data));
-	if (data.checksum != make_bitmap(&data.rows, stretch_start(file, stretch)).checksum)
+	if (data.checksum != bitmap_checksum(&data.rows, stretch_start(file, stretch)))
 		report_invalid_mark(file->storage);
 	add_set(&data.rows, rows);
 	data = make_bitmap(&data.rows, stretch_start(file, stretch));
