@@ -1,7 +1,7 @@
 """The sizes at which the code changes course: see THRESHOLD in include/format/host.h.
 
 Lowering them makes small inputs take the paths of large ones.  Only a build with CHECKS=1 looks
-at these settings.
+at these settings.  Those named "limit_..." are left out, since to reach one is an error.
 """
 
 import random
@@ -14,7 +14,7 @@ NAMES = sorted(
     {
         name
         for path in [*ROOT.glob("src/*/*.c"), *ROOT.glob("include/*/*.h")]
-        for name in re.findall(r'THRESHOLD\("(\w+)"', path.read_text())
+        for name in re.findall(r'THRESHOLD\("(?!limit_)(\w+)"', path.read_text())
     }
 )
 

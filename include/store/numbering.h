@@ -40,6 +40,9 @@ row_of_tid(const ItemPointerData *tid)
 		   Min(Max(offset, 1) - 1, ROWS_PER_BLOCK);
 }
 
+/* For a row that has just been put in the heap.  Fails if that has grown into those blocks. */
+extern void check_hot_ctid(Relation relation, const ItemPointerData *tid);
+
 typedef enum Counter
 {
 	NEXT_FILE,

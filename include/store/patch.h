@@ -5,6 +5,7 @@
 #ifndef ZONED_PATCH_H
 #define ZONED_PATCH_H
 
+#include "access/htup_details.h"
 #include "storage/buf.h"
 #include "utils/relcache.h"
 
@@ -20,6 +21,12 @@ typedef struct Patch
 
 /* All take effect together, also after a crash.  Those of one buffer must be neighbours. */
 extern void apply_patches(Relation relation, const Patch *patches, int count);
+
+/* Reads the page of a tuple, and locks it exclusively. */
+extern Buffer lock_page_of(Relation relation, const ItemPointerData *tid);
+
+/* Copies a tuple's header.  The patch writes it back, with whatever has been changed by then. */
+extern Patch edit_header(Buffer buffer, const ItemPointerData *tid, HeapTupleHeaderData *copy);
 
 /* Logs that a standby's snapshots must see a transaction, or be cancelled. */
 extern void cancel_standby_snapshots(Relation relation, TransactionId xid);

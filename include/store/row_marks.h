@@ -5,6 +5,8 @@
 #ifndef ZONED_ROW_MARKS_H
 #define ZONED_ROW_MARKS_H
 
+#include "access/htup_details.h"
+
 #include "store/marks.h"
 #include "store/numbering.h"
 #include "store/store.h"
@@ -27,9 +29,23 @@ typedef struct RowFate
 {
 	TransactionId deleter;	   /* invalid if there is none; frozen if all snapshots see it */
 	CommandId command;		   /* only if the deleter is this transaction */
-	ItemPointerData successor; /* invalid after a DELETE */
+	ItemPointerData successor; /* invalid after a DELETE, and until an update has made it */
 	bool keeps_key;			   /* an update has changed no column that a foreign key can use */
 } RowFate;
+
+/* Who has locked a row, in the terms of a heap tuple's header. */
+typedef struct RowLocks
+{
+	TransactionId xmax; /* invalid if no one has */
+	uint16 bits;		/* of HEAP_XMAX_BITS */
+} RowLocks;
+
+static inline void
+set_row_locks(HeapTupleHeader header, RowLocks locks)
+{
+	HeapTupleHeaderSetXmax(header, locks.xmax);
+	header->t_infomask = (header->t_infomask & ~HEAP_XMAX_BITS) | locks.bits;
+}
 
 extern RowFate row_fate(ArchivedRow row);
 
@@ -54,7 +70,11 @@ extern ItemPointerData find_anchor(ArchivedRow row);
 /* These need the anchor to be locked, and return where the mark is. */
 extern ItemPointerData insert_row_mark(ArchivedRow row, CommandId command, RowFate fate);
 extern ItemPointerData insert_bulk_mark(ArchivedRow row, CommandId command);
+
+/* An update inserts its mark first, and names the new version once it has made that. */
+extern ItemPointerData insert_update_mark(ArchivedRow row, CommandId command, RowFate fate);
 extern void set_successor(ArchivedRow row, ItemPointer mark, RowFate fate);
+extern void wait_for_successor(ArchivedRow row);
 
 /* Adds a row to a bulk mark of this command's, unless anyone has ever touched the row. */
 extern bool mark_untouched_row(ArchivedRow row, ItemPointer touched, ItemPointer mark);

@@ -42,6 +42,7 @@ typedef struct StoredNode
 	List *hot_outputs;				/* see STORED_HOT_OUTPUTS */
 	ProjectionInfo *hot_projection; /* from those to our own */
 	pg_atomic_flag *hot_is_taken;	/* NULL unless only one of several processes is to run it */
+	bool has_found_only_row;		/* so the child is not run: see seeks_one_row() */
 	bool has_started_hot;
 	bool has_ended_hot;
 
@@ -212,8 +213,10 @@ with_system_columns(StoredNode *node, TupleTableSlot *slot)
 					   batch_row(scan->batch, execution_place_in_batch(node->execution))};
 
 	publish_ctid(node, slot->tts_tid = tid_of(row));
-	if (unlikely(node->locks_rows))
-		(void) note_row_read(relation_of(node), row, node->base.ss.ps.state->es_snapshot);
+	if (unlikely(node->locks_rows) &&
+		note_row_read(relation_of(node), row, node->base.ss.ps.state->es_snapshot) &&
+		seeks_one_row(node->hot_scan))
+		node->has_found_only_row = true;
 	if (likely(node->heap_slot == NULL))
 		return slot;
 	store_row(node->heap_slot, slot, row);
@@ -259,7 +262,8 @@ start_hot_rows(StoredNode *node)
 
 	node->has_started_hot = true;
 	node->has_ended_hot =
-		node->hot_is_taken != NULL && !pg_atomic_test_set_flag(node->hot_is_taken);
+		node->has_found_only_row ||
+		(node->hot_is_taken != NULL && !pg_atomic_test_set_flag(node->hot_is_taken));
 	if (node->has_ended_hot || !IsA(scan, SeqScanState))
 		return;
 	if (scan->ss_currentScanDesc == NULL)
@@ -377,6 +381,7 @@ end_run(StoredNode *node)
 	execution_restart(node->execution);
 	ExecClearTuple(node->base.ss.ss_ScanTupleSlot);
 	node->has_started = node->has_started_hot = node->has_ended_hot = false;
+	node->has_found_only_row = false;
 	node->next_archived = node->next_hot = NULL;
 }
 

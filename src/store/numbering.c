@@ -13,13 +13,20 @@
 #include "compat.h"
 
 #include "storage/bufmgr.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "format/host.h"
 #include "format/segment.h"
 #include "store/numbering.h"
 #include "store/patch.h"
 #include "store/storage_writer.h"
 #include "store/toast_keys.h"
+
+#define MOST_FILES THRESHOLD("limit_of_files", MAX_ARCHIVE_FILE)
+#define MOST_ARCHIVE_BLOCKS                                                                        \
+	THRESHOLD("limit_of_archive_blocks", (MAX_ARCHIVE_ROW + 1) / ROWS_PER_BLOCK)
+#define MOST_HOT_BLOCKS THRESHOLD("limit_of_hot_blocks", FIRST_ARCHIVE_BLOCK)
 
 typedef struct Counters
 {
@@ -108,11 +115,11 @@ advance_counter(const Storage *storage, Counter counter, int64 step)
 }
 
 static int64
-reserve(const Storage *storage, Counter counter, int64 count, int64 greatest)
+reserve(const Storage *storage, Counter counter, int64 count, int64 limit)
 {
 	int64 first = advance_counter(storage, counter, count);
 
-	if (first + count - 1 > greatest)
+	if (first + count > limit)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				counter == NEXT_FILE
 					? errmsg("zoned table %s has used up its numbers for files", storage->table)
@@ -124,11 +131,22 @@ reserve(const Storage *storage, Counter counter, int64 count, int64 greatest)
 int64
 reserve_file_id(const Storage *storage)
 {
-	return reserve(storage, NEXT_FILE, 1, MAX_ARCHIVE_FILE - 1) + 1;
+	return reserve(storage, NEXT_FILE, 1, MOST_FILES) + 1;
 }
 
 uint64
 reserve_rows(const Storage *storage, uint64 count)
 {
-	return reserve(storage, NEXT_ROW, (int64) TYPEALIGN64(ROWS_PER_BLOCK, count), MAX_ARCHIVE_ROW);
+	return reserve(storage, NEXT_ROW, (int64) TYPEALIGN64(ROWS_PER_BLOCK, count),
+				   (int64) MOST_ARCHIVE_BLOCKS * ROWS_PER_BLOCK);
+}
+
+void
+check_hot_ctid(Relation relation, const ItemPointerData *tid)
+{
+	if (unlikely(ItemPointerGetBlockNumberNoCheck(tid) >= MOST_HOT_BLOCKS))
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("zoned table \"%s\" has no room for more hot rows",
+					   RelationGetRelationName(relation)),
+				errhint("Use zoned_archive() and then VACUUM."));
 }

@@ -57,6 +57,25 @@ apply_patches(Relation relation, const Patch *patches, int count)
 	END_CRIT_SECTION();
 }
 
+Buffer
+lock_page_of(Relation relation, const ItemPointerData *tid)
+{
+	Buffer buffer = ReadBuffer(relation, ItemPointerGetBlockNumberNoCheck(tid));
+
+	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+	return buffer;
+}
+
+Patch
+edit_header(Buffer buffer, const ItemPointerData *tid, HeapTupleHeaderData *copy)
+{
+	Page page = BufferGetPage(buffer);
+	const void *header = PageGetItem(page, PageGetItemId(page, ItemPointerGetOffsetNumber(tid)));
+
+	return (Patch){buffer, header, memcpy(copy, header, SizeofHeapTupleHeader),
+				   SizeofHeapTupleHeader};
+}
+
 /*
  * There is no WAL record just for this.  But the one for the reuse of an index page does nothing
  * else: it cancels a standby's queries that are older than a transaction, with SQLSTATE 40001.

@@ -123,6 +123,12 @@ add_set(RowSet *rows, const RowSet *more)
 }
 
 static int64
+number_of(ArchivedRow row)
+{
+	return (int64) (row.file->first_row + row.row);
+}
+
+static int64
 stretch_start(const StoredFile *file, uint64 stretch)
 {
 	return (int64) (file->first_row + stretch * STRETCH_ROWS);
@@ -258,7 +264,7 @@ bitmap_has_row(const ItemScan *scan, ArchivedRow row)
 static bool
 find_item_with_row(ItemScan *scan, ArchivedRow row, Snapshot snapshot, ItemKind kind)
 {
-	int64 number = (int64) (row.file->first_row + row.row);
+	int64 number = number_of(row);
 
 	if (kind == ITEM_ROW_MARK || kind == ITEM_ANCHOR)
 	{
@@ -369,13 +375,32 @@ read_stretch_history(const StoredFile *file, uint64 stretch, TransactionId *dele
 	}
 }
 
-/* Two who make the same frozen item must take turns.  No item is ever locked by such a tag. */
-static void
-lock_number(const Storage *storage, int64 number, LOCKTAG *tag)
+/* Held for a moment, to make a frozen item or a successor.  No item is locked by such a tag. */
+static LOCKTAG
+tag_of_number(const Storage *storage, int64 number)
 {
-	SET_LOCKTAG_TUPLE(*tag, MyDatabaseId, storage->oid,
-					  FIRST_ARCHIVE_BLOCK + number / ROWS_PER_BLOCK, number % ROWS_PER_BLOCK + 1);
-	(void) LockAcquire(tag, ExclusiveLock, false, false);
+	ItemPointerData tid = tid_of_row(number);
+	LOCKTAG tag;
+
+	SET_LOCKTAG_TUPLE(tag, MyDatabaseId, storage->oid, ItemPointerGetBlockNumber(&tid),
+					  ItemPointerGetOffsetNumber(&tid));
+	return tag;
+}
+
+static void
+lock_number(const Storage *storage, int64 number)
+{
+	LOCKTAG tag = tag_of_number(storage, number);
+
+	(void) LockAcquire(&tag, ExclusiveLock, false, false);
+}
+
+static void
+unlock_number(const Storage *storage, int64 number)
+{
+	LOCKTAG tag = tag_of_number(storage, number);
+
+	(void) LockRelease(&tag, ExclusiveLock, false);
 }
 
 static bool
@@ -395,12 +420,11 @@ static ItemPointerData
 find_or_insert_frozen(const Storage *storage, const StorageItem *item)
 {
 	ItemPointerData place;
-	LOCKTAG tag;
 
-	lock_number(storage, item->number, &tag);
+	lock_number(storage, item->number);
 	if (!find_frozen(storage, item, &place))
 		place = storage_insert_frozen(storage, item);
-	(void) LockRelease(&tag, ExclusiveLock, false);
+	unlock_number(storage, item->number);
 	return place;
 }
 
@@ -425,8 +449,7 @@ find_bitmap(const StoredFile *file, uint64 stretch, ItemKind kind)
 ItemPointerData
 find_anchor(ArchivedRow row)
 {
-	return find_or_insert_frozen(
-		row.file->storage, &(StorageItem){ITEM_ANCHOR, 0, (int64) (row.file->first_row + row.row)});
+	return find_or_insert_frozen(row.file->storage, &(StorageItem){ITEM_ANCHOR, 0, number_of(row)});
 }
 
 /* The page must be locked.  An item's data ends its row. */
@@ -439,15 +462,6 @@ data_at(const Storage *storage, Buffer buffer, const ItemPointerData *place, siz
 	if (!ItemIdIsNormal(line) || ItemIdGetLength(line) < SizeofHeapTupleHeader + len)
 		report_invalid_mark(storage);
 	return (const char *) PageGetItem(page, line) + ItemIdGetLength(line) - len;
-}
-
-static Buffer
-lock_page_of(Relation toast, const ItemPointerData *place)
-{
-	Buffer buffer = ReadBuffer(toast, ItemPointerGetBlockNumberNoCheck(place));
-
-	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
-	return buffer;
 }
 
 /* Room for the new bytes of a bitmap's two patches. */
@@ -525,7 +539,7 @@ mark_untouched_row(ArchivedRow row, ItemPointer touched, ItemPointer mark)
 ItemPointerData
 insert_row_mark(ArchivedRow row, CommandId command, RowFate fate)
 {
-	int64 number = (int64) (row.file->first_row + row.row);
+	int64 number = number_of(row);
 	RowMarkData data = make_row_mark(fate, number);
 
 	return storage_insert_now(
@@ -533,11 +547,25 @@ insert_row_mark(ArchivedRow row, CommandId command, RowFate fate)
 		command);
 }
 
+ItemPointerData
+insert_update_mark(ArchivedRow row, CommandId command, RowFate fate)
+{
+	lock_number(row.file->storage, number_of(row));
+	return insert_row_mark(row, command, fate);
+}
+
+void
+wait_for_successor(ArchivedRow row)
+{
+	lock_number(row.file->storage, number_of(row));
+	unlock_number(row.file->storage, number_of(row));
+}
+
 void
 set_successor(ArchivedRow row, ItemPointer mark, RowFate fate)
 {
 	const Storage *storage = row.file->storage;
-	RowMarkData data = make_row_mark(fate, (int64) (row.file->first_row + row.row));
+	RowMarkData data = make_row_mark(fate, number_of(row));
 	Relation toast = storage_open(storage, RowExclusiveLock);
 	Buffer buffer = lock_page_of(toast, mark);
 
@@ -546,6 +574,7 @@ set_successor(ArchivedRow row, ItemPointer mark, RowFate fate)
 		1);
 	UnlockReleaseBuffer(buffer);
 	table_close(toast, NoLock);
+	unlock_number(storage, number_of(row));
 }
 
 /* Only a snapshot from before the rewrite could ask for it, and that gets an error either way. */
@@ -573,8 +602,7 @@ insert_bulk_mark(ArchivedRow row, CommandId command)
 	RowSet rows = {0};
 
 	bit_set(rows.bits, row.row % STRETCH_ROWS);
-	return insert_bitmap(row.file->storage, ITEM_BULK_MARK, (int64) (row.file->first_row + row.row),
-						 &rows, command);
+	return insert_bitmap(row.file->storage, ITEM_BULK_MARK, number_of(row), &rows, command);
 }
 
 void

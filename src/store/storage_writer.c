@@ -26,6 +26,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "store/patch.h"
 #include "store/storage_writer.h"
 #include "store/toast_keys.h"
 
@@ -46,7 +47,8 @@ struct StorageWriter
 	TransactionId xid;
 	CommandId command;
 	int options;
-	int64 items;		  /* written so far */
+	bool freezes_late; /* only once a row is in the index, lest a failure leave it alive and lost */
+	int64 items;	   /* written so far */
 	BulkInsertState bulk; /* keeps a long write from filling shared buffers */
 	List *copies;
 	ItemPointerData latest; /* in an archive, the row that was inserted last */
@@ -69,17 +71,39 @@ fill_slot(TupleTableSlot *slot, const StorageItem *item)
 	ExecStoreVirtualTuple(slot);
 }
 
+/* It has a second index during REINDEX CONCURRENTLY. */
 void
 index_toast_row(Relation toast, HeapTuple row)
 {
-	Relation index = index_open(primary_key_index(toast), RowExclusiveLock);
+	List *indexes = RelationGetIndexList(toast);
 	Datum values[3];
 	bool nulls[3];
+	ListCell *cell;
 
-	/* Our own locks keep keys apart.  A check would wait for those who are deleting an old item. */
 	heap_deform_tuple(row, RelationGetDescr(toast), values, nulls);
-	(void) index_insert(index, values, nulls, &row->t_self, toast, UNIQUE_CHECK_NO, false, NULL);
-	index_close(index, NoLock);
+	foreach(cell, indexes)
+	{
+		Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
+
+		/* Our own locks keep keys apart.  A check would wait for one who deletes an old item. */
+		if (index->rd_index->indisready)
+			(void) index_insert(index, values, nulls, &row->t_self, toast, UNIQUE_CHECK_NO, false,
+								NULL);
+		index_close(index, NoLock);
+	}
+	list_free(indexes);
+}
+
+static void
+freeze_row(Relation toast, ItemPointer place)
+{
+	Buffer buffer = lock_page_of(toast, place);
+	HeapTupleHeaderData header;
+	Patch patch = edit_header(buffer, place, &header);
+
+	HeapTupleHeaderSetXminFrozen(&header);
+	apply_patches(toast, &patch, 1);
+	UnlockReleaseBuffer(buffer);
 }
 
 static void
@@ -99,6 +123,8 @@ insert_toast_row(StorageWriter *writer, Relation toast, const StorageItem *item,
 						  (bool[3]){0});
 	heap_insert(toast, row, writer->command, HEAP_INSERT_NO_LOGICAL | writer->options, bulk);
 	index_toast_row(toast, row);
+	if (writer->freezes_late)
+		freeze_row(toast, &row->t_self);
 	writer->latest = row->t_self;
 	heap_freetuple(row);
 	pfree(data);
@@ -176,8 +202,9 @@ ItemPointerData
 storage_insert_frozen(const Storage *storage, const StorageItem *item)
 {
 	StorageWriter writer = {
-		.storage = storage, .command = GetCurrentCommandId(true), .options = TABLE_INSERT_FROZEN};
+		.storage = storage, .command = GetCurrentCommandId(true), .freezes_late = true};
 
+	Assert(is_archive(storage));
 	insert_items(&writer, item, 1);
 	return writer.latest;
 }

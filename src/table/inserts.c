@@ -12,6 +12,7 @@
 #include "access/heapam.h"
 #include "commands/copy.h"
 
+#include "store/numbering.h"
 #include "table/callbacks.h"
 #include "table/keys.h"
 #include "table/loads.h"
@@ -32,6 +33,7 @@ insert_row(Relation relation, TupleTableSlot *slot, CommandId command, int optio
 		return;
 	watch_indexes(relation);
 	heapam->tuple_insert(relation, slot, command, options, bulk);
+	check_hot_ctid(relation, &slot->tts_tid);
 }
 
 static void
@@ -40,6 +42,7 @@ insert_speculatively(Relation relation, TupleTableSlot *slot, CommandId command,
 {
 	watch_indexes(relation);
 	heapam->tuple_insert_speculative(relation, slot, command, options, bulk, token);
+	check_hot_ctid(relation, &slot->tts_tid);
 }
 
 static void
@@ -54,6 +57,8 @@ insert_rows(Relation relation, TupleTableSlot **slots, int count, CommandId comm
 		return;
 	watch_indexes(relation);
 	heapam->multi_insert(relation, slots + taken, count - taken, command, options, bulk);
+	for (int i = taken; i < count; i++)
+		check_hot_ctid(relation, &slots[i]->tts_tid);
 }
 
 static void

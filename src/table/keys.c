@@ -140,6 +140,10 @@ insert_entry(Relation index, Datum *values, bool *nulls, ItemPointer tid, Relati
 	if (is_taken && check != UNIQUE_CHECK_PARTIAL &&
 		table_index_fetch_tuple_check(relation, &latest, SnapshotSelf, NULL))
 		report_duplicate(relation, index, values, nulls);
+
+	/* To open the index for the second check then takes no lock, and reads no invalidations. */
+	if (is_taken)
+		LockRelationOid(RelationGetRelid(index), RowExclusiveLock);
 	is_unique = watched(index)->original->aminsert(index, values, nulls, tid, relation, check,
 												   is_unchanged, info);
 	if (was_disguised)
@@ -201,13 +205,33 @@ next_entry(IndexScanDesc scan, ScanDirection direction)
 	return true;
 }
 
+static void
+watch_index(Relation index)
+{
+	bool is_whole;
+	WatchedIndex *copy;
+
+	if (index->rd_indam->aminsert == insert_entry || index->rd_indam->amgettuple == NULL)
+		return;
+	is_whole = holds_every_row(index);
+	copy = MemoryContextAlloc(index->rd_indexcxt, sizeof(WatchedIndex));
+	*copy = (WatchedIndex){*index->rd_indam, index->rd_indam, is_whole};
+	copy->routine.aminsert = insert_entry;
+	copy->routine.amrescan = restart_index_scan;
+	copy->routine.amgettuple = next_entry;
+	index->rd_indam = &copy->routine;
+}
+
 /*
- * An index keeps its routine for as long as it is open, and whoever is about to use one has it so.
+ * An index keeps its routine for as long as it is open, and nearly all who are about to use one
+ * have it so.  The second check of a deferred key opens it just after this.  So we close none while
+ * an invalidation can still come in.
  */
 void
 watch_indexes(Relation relation)
 {
 	List *indexes = RelationGetIndexList(relation);
+	List *opened = NIL;
 	ListCell *cell;
 
 	foreach(cell, indexes)
@@ -216,19 +240,12 @@ watch_indexes(Relation relation)
 
 		if (index == NULL)
 			continue;
-		if (index->rd_indam->aminsert != insert_entry && index->rd_indam->amgettuple != NULL)
-		{
-			bool is_whole = holds_every_row(index);
-			WatchedIndex *copy = MemoryContextAlloc(index->rd_indexcxt, sizeof(WatchedIndex));
-
-			*copy = (WatchedIndex){*index->rd_indam, index->rd_indam, is_whole};
-			copy->routine.aminsert = insert_entry;
-			copy->routine.amrescan = restart_index_scan;
-			copy->routine.amgettuple = next_entry;
-			index->rd_indam = &copy->routine;
-		}
-		RelationClose(index);
+		opened = lappend(opened, index);
+		watch_index(index);
 	}
+	foreach(cell, opened)
+		RelationClose(lfirst(cell));
+	list_free(opened);
 	list_free(indexes);
 }
 

@@ -5,39 +5,32 @@
  * heapam does that for a hot row.  For an archived one we do what it would, with the items that
  * store/row_marks.c describes: lock the row's anchor, make sure that no one has deleted the row,
  * and insert a mark.  An updated row's new version is hot.  Whoever has waited for the update
- * follows the mark to it, and from there on heapam takes over.
- *
- * An update must be decoded as one, and must hand KEY SHARE locks on to the new version.  heapam
- * does both if it has an old version to update.  So we insert a "ghost" of the archived row into
- * the heap, under a command id that no snapshot reaches, and have heapam update that.
+ * follows the mark to it.  ghost.c and successors.c do the heap's part of that.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
 #include "access/heapam.h"
-#include "access/heaptoast.h"
-#include "access/multixact.h"
 #include "access/xact.h"
 #include "catalog/catalog.h"
+#include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "storage/predicate.h"
 #include "storage/procarray.h"
-#include "utils/datum.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "store/patch.h"
 #include "store/storage_writer.h"
 #include "table/callbacks.h"
+#include "table/ghost.h"
 #include "table/keys.h"
 #include "table/open_archive.h"
 #include "table/serializable.h"
+#include "table/successors.h"
 #include "table/table_scan.h"
-
-#define GHOST_COMMAND (InvalidCommandId - 2)
 
 /* A command that has deleted so many rows of a stretch gets a bulk mark for the rest. */
 #define ROWS_BEFORE_BULK THRESHOLD("rows_before_bulk", 32)
@@ -66,10 +59,7 @@ typedef struct Claim
 	ItemPointerData touched;
 	ItemPointerData anchor;
 	bool is_time_to_fold;
-
-	/* The anchor's locks, unless ours is the only one and is new. */
-	TransactionId lockers;
-	uint16 lock_bits;
+	RowLocks earlier_locks; /* of the anchor, before ours */
 } Claim;
 
 static _Noreturn void
@@ -117,23 +107,27 @@ wait_for_deleter(const Claim *claim)
 	return true;
 }
 
-static TransactionId
-read_lockers(Relation toast, ItemPointer anchor, uint16 *bits)
+static RowLocks
+read_locks(const Claim *claim)
 {
-	HeapTupleData tuple = {.t_self = *anchor};
-	TransactionId lockers = InvalidTransactionId;
+	Relation toast = storage_open(claim->row.file->storage, RowExclusiveLock);
+	HeapTupleData tuple = {.t_self = claim->anchor};
+	RowLocks locks = {InvalidTransactionId};
 	Buffer buffer;
 
-	if (!heap_fetch(toast, SnapshotAny, &tuple, &buffer, false))
-		return lockers;
-	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	*bits = tuple.t_data->t_infomask & HEAP_XMAX_BITS;
-	if (!(*bits & HEAP_XMAX_INVALID))
-		lockers = HeapTupleHeaderGetRawXmax(tuple.t_data);
-	UnlockReleaseBuffer(buffer);
-	return lockers;
+	if (heap_fetch(toast, SnapshotAny, &tuple, &buffer, false))
+	{
+		LockBuffer(buffer, BUFFER_LOCK_SHARE);
+		if (!(tuple.t_data->t_infomask & HEAP_XMAX_INVALID))
+			locks = (RowLocks){HeapTupleHeaderGetRawXmax(tuple.t_data),
+							   tuple.t_data->t_infomask & HEAP_XMAX_BITS};
+		UnlockReleaseBuffer(buffer);
+	}
+	table_close(toast, NoLock);
+	return locks;
 }
 
+/* heapam's error for NOWAIT would name the TOAST relation. */
 static TM_Result
 lock_anchor(Claim *claim)
 {
@@ -143,7 +137,7 @@ lock_anchor(Claim *claim)
 	TM_Result result;
 	Buffer buffer;
 
-	claim->lockers = read_lockers(toast, &claim->anchor, &claim->lock_bits);
+	claim->earlier_locks = read_locks(claim);
 	result = heap_lock_tuple(toast, &tuple, claim->command, claim->mode,
 							 claim->policy == LockWaitBlock ? LockWaitBlock : LockWaitSkip, false,
 							 &buffer, &failure);
@@ -152,9 +146,25 @@ lock_anchor(Claim *claim)
 	return result;
 }
 
+static TM_Result
+explain_fate(Claim *claim, TM_FailureData *failure)
+{
+	/* The deleter may have named the successor since we looked. */
+	claim->fate = row_fate(claim->row);
+	failure->xmax = claim->fate.deleter;
+	failure->cmax = InvalidCommandId;
+	failure->ctid =
+		ItemPointerIsValid(&claim->fate.successor) ? claim->fate.successor : tid_of(claim->row);
+	if (!TransactionIdIsCurrentTransactionId(claim->fate.deleter))
+		return ItemPointerIsValid(&claim->fate.successor) ? TM_Updated : TM_Deleted;
+	failure->cmax = claim->fate.command;
+	return claim->fate.command >= claim->command ? TM_SelfModified : TM_Invisible;
+}
+
 /*
- * Returns TM_Ok with the row locked and not deleted, or else what heapam would.  We look for a
- * mark before we lock, since a bulk mark comes without a lock, and again afterwards.
+ * Returns TM_Ok with the row locked, or else what heapam would.  We look for a mark before we lock,
+ * since a bulk mark comes without a lock, and again afterwards.  KEY SHARE does not conflict with
+ * an update that keeps the key, but must lock its result too.
  */
 static TM_Result
 claim_row(Claim *claim, TM_FailureData *failure)
@@ -164,44 +174,37 @@ claim_row(Claim *claim, TM_FailureData *failure)
 	claim->touched = touch_row(claim->row, &claim->is_time_to_fold);
 	for (;;)
 	{
-		TransactionId deleter;
+		RowFate fate = claim->fate = row_fate(claim->row);
+		bool is_unmarked = !TransactionIdIsValid(fate.deleter);
 
 		CHECK_FOR_INTERRUPTS();
-		claim->fate = row_fate(claim->row);
-		deleter = claim->fate.deleter;
-		if (!TransactionIdIsValid(deleter))
-		{
-			TM_Result result = is_locked ? TM_Ok : lock_anchor(claim);
+		if (!is_unmarked && (!TransactionIdIsNormal(fate.deleter) ||
+							 TransactionIdIsCurrentTransactionId(fate.deleter)))
+			return explain_fate(claim, failure);
 
-			if (is_locked)
-				return TM_Ok;
+		if (!is_unmarked && !(claim->mode == LockTupleKeyShare && fate.keeps_key))
+		{
+			if (TransactionIdIsInProgress(fate.deleter) && !wait_for_deleter(claim))
+				return TM_WouldBlock;
+			if (TransactionIdDidCommit(fate.deleter) && !TransactionIdIsInProgress(fate.deleter))
+				return explain_fate(claim, failure);
+		}
+		else if (!is_locked)
+		{
+			TM_Result result = lock_anchor(claim);
+
 			if (result == TM_WouldBlock && !give_up_waiting(claim))
 				return TM_WouldBlock;
 			is_locked = result == TM_Ok;
 		}
-		else if (TransactionIdIsCurrentTransactionId(deleter) || !TransactionIdIsNormal(deleter))
-			break;
-		else if (TransactionIdIsInProgress(deleter))
-		{
-			if (!wait_for_deleter(claim))
-				return TM_WouldBlock;
-		}
-		else if (TransactionIdDidCommit(deleter))
-		{
-			/* It may have named the successor since we looked. */
-			claim->fate = row_fate(claim->row);
-			break;
-		}
+		else if (is_unmarked)
+			return TM_Ok;
+		else if (ItemPointerIsValid(&fate.successor))
+			return share_key_of_successors(claim->relation, fate) ? TM_Ok
+																  : explain_fate(claim, failure);
+		else
+			wait_for_successor(claim->row);
 	}
-
-	failure->xmax = claim->fate.deleter;
-	failure->cmax = InvalidCommandId;
-	failure->ctid =
-		ItemPointerIsValid(&claim->fate.successor) ? claim->fate.successor : tid_of(claim->row);
-	if (!TransactionIdIsCurrentTransactionId(claim->fate.deleter))
-		return ItemPointerIsValid(&claim->fate.successor) ? TM_Updated : TM_Deleted;
-	failure->cmax = claim->fate.command;
-	return claim->fate.command >= claim->command ? TM_SelfModified : TM_Invisible;
 }
 
 /* A foreign key's action must not change a row that its transaction's snapshot cannot see. */
@@ -239,119 +242,15 @@ note_change(Relation relation, ItemPointer tid)
 	CheckForSerializableConflictIn(relation, tid, ItemPointerGetBlockNumber(tid));
 }
 
-static bool
-is_in(const Bitmapset *attributes, int index)
+/* A heap's new version has no xmax unless the old one was locked before the update. */
+static RowLocks
+locks_to_hand_on(const Claim *claim)
 {
-	return bms_is_member(index + 1 - FirstLowInvalidHeapAttributeNumber, attributes);
-}
+	RowLocks locks = read_locks(claim);
+	bool was_ours = !(claim->earlier_locks.bits & HEAP_XMAX_IS_MULTI) &&
+					TransactionIdIsCurrentTransactionId(claim->earlier_locks.xmax);
 
-/* It has only the values that heapam looks at: the keys, and what decoding needs of an old row. */
-static ItemPointerData
-insert_ghost(Relation relation, const TupleTableSlot *old)
-{
-	TupleDesc descriptor = RelationGetDescr(relation);
-	Bitmapset *needed =
-		bms_join(RelationGetIndexAttrBitmap(relation, INDEX_ATTR_BITMAP_KEY),
-				 RelationGetIndexAttrBitmap(relation, INDEX_ATTR_BITMAP_IDENTITY_KEY));
-	bool needs_all = RelationGetForm(relation)->relreplident == REPLICA_IDENTITY_FULL &&
-					 RelationIsLogicallyLogged(relation);
-	bool *nulls = palloc(descriptor->natts);
-	ItemPointerData place;
-	HeapTuple ghost;
-
-	for (int i = 0; i < descriptor->natts; i++)
-		nulls[i] = old->tts_isnull[i] || !(needs_all || is_in(needed, i));
-	ghost = heap_form_tuple(descriptor, old->tts_values, nulls);
-	heap_insert(relation, ghost, GHOST_COMMAND, HEAP_INSERT_NO_LOGICAL, NULL);
-	place = ghost->t_self;
-	if (relation->pgstat_info != NULL && relation->pgstat_info->trans != NULL)
-		relation->pgstat_info->trans->tuples_inserted--;
-
-	/* A command cannot delete the toasted values that it has inserted. */
-	if (ghost->t_len > TOAST_TUPLE_THRESHOLD)
-		CommandCounterIncrement();
-	heap_freetuple(ghost);
-	bms_free(needed);
-	pfree(nulls);
-	return place;
-}
-
-static HeapTupleHeader
-header_at(Buffer buffer, ItemPointer tid)
-{
-	Page page = BufferGetPage(buffer);
-
-	return (HeapTupleHeader) PageGetItem(page,
-										 PageGetItemId(page, ItemPointerGetOffsetNumber(tid)));
-}
-
-static void
-copy_locks_to_ghost(const Claim *claim, ItemPointer ghost)
-{
-	Relation toast = storage_open(claim->row.file->storage, RowExclusiveLock);
-	ItemPointerData anchor = claim->anchor;
-	uint16 bits = 0;
-	TransactionId lockers = read_lockers(toast, &anchor, &bits);
-	HeapTupleHeader header;
-	Buffer buffer;
-
-	table_close(toast, NoLock);
-	if (!(bits & HEAP_XMAX_IS_MULTI) && ((claim->lock_bits & HEAP_XMAX_IS_MULTI) ||
-										 !TransactionIdIsCurrentTransactionId(claim->lockers)))
-		return;
-
-	buffer = ReadBuffer(claim->relation, ItemPointerGetBlockNumber(ghost));
-	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
-	header = header_at(buffer, ghost);
-	bits |= header->t_infomask & ~HEAP_XMAX_BITS;
-	apply_patches(claim->relation,
-				  (Patch[]){{buffer, &header->t_choice.t_heap.t_xmax, &lockers, sizeof(lockers)},
-							{buffer, &header->t_infomask, &bits, sizeof(bits)}},
-				  2);
-	UnlockReleaseBuffer(buffer);
-}
-
-/* It gets the real command's id.  The ghost has no index entries, so it cannot be its HOT root. */
-static void
-detach_from_ghost(Relation relation, ItemPointer ghost, ItemPointer successor, CommandId command)
-{
-	Buffer buffer = ReadBuffer(relation, ItemPointerGetBlockNumber(successor));
-	HeapTupleHeader new;
-	HeapTupleHeader old;
-	uint16 bits[2];
-
-	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
-	new = header_at(buffer, successor);
-	old = HeapTupleHeaderIsHeapOnly(new) ? header_at(buffer, ghost) : new;
-	bits[0] = new->t_infomask2 & ~HEAP_ONLY_TUPLE;
-	bits[1] = old->t_infomask2 & ~HEAP_HOT_UPDATED;
-	apply_patches(relation,
-				  (Patch[]){{buffer, &new->t_choice.t_heap.t_field3, &command, sizeof(command)},
-							{buffer, &new->t_infomask2, &bits[0], sizeof(uint16)},
-							{buffer, &old->t_infomask2, &bits[1], sizeof(uint16)}},
-				  3);
-	UnlockReleaseBuffer(buffer);
-}
-
-static bool
-changes_key(Relation relation, const TupleTableSlot *old, TupleTableSlot *new)
-{
-	Bitmapset *keys = RelationGetIndexAttrBitmap(relation, INDEX_ATTR_BITMAP_KEY);
-	bool is_changed = false;
-
-	slot_getallattrs(new);
-	for (int i = 0; i < RelationGetNumberOfAttributes(relation) && !is_changed; i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
-
-		is_changed =
-			is_in(keys, i) &&
-			(old->tts_isnull[i] != new->tts_isnull[i] ||
-			 (!old->tts_isnull[i] && !datum_image_eq(old->tts_values[i], new->tts_values[i],
-													 column->attbyval, column->attlen)));
-	}
-	bms_free(keys);
-	return is_changed;
+	return was_ours || (locks.bits & HEAP_XMAX_IS_MULTI) ? locks : (RowLocks){0};
 }
 
 /*
@@ -370,8 +269,13 @@ update_row(Relation relation, ItemPointer tid, TupleTableSlot *slot, CommandId c
 
 	watch_indexes(relation);
 	if (!is_archived(tid))
-		return heapam->tuple_update(relation, tid, slot, command, snapshot, crosscheck, wait,
-									failure, mode, indexes);
+	{
+		result = heapam->tuple_update(relation, tid, slot, command, snapshot, crosscheck, wait,
+									  failure, mode, indexes);
+		if (result == TM_Ok)
+			check_hot_ctid(relation, &slot->tts_tid);
+		return result;
+	}
 
 	archive = use_current_row(relation, tid, &claim.row);
 	old = read_row(archive, claim.row);
@@ -380,19 +284,14 @@ update_row(Relation relation, ItemPointer tid, TupleTableSlot *slot, CommandId c
 	*indexes = UPDATE_NO_INDEX;
 	if ((result = claim_for_change(&claim, crosscheck, failure)) == TM_Ok)
 	{
-		ItemPointerData mark = insert_row_mark(claim.row, command, (RowFate){0});
-		ItemPointerData ghost = insert_ghost(relation, old);
+		RowFate fate = {.keeps_key = claim.mode != LockTupleExclusive};
+		ItemPointerData mark = insert_update_mark(claim.row, command, fate);
 
 		note_change(relation, tid);
-		copy_locks_to_ghost(&claim, &ghost);
-		if (heapam->tuple_update(relation, &ghost, slot, GHOST_COMMAND + 1, snapshot,
-								 InvalidSnapshot, true, failure, &(LockTupleMode){0},
-								 indexes) != TM_Ok)
-			elog(ERROR, "could not update the copy of an archived row");
-		detach_from_ghost(relation, &ghost, &slot->tts_tid, command);
-		set_successor(
-			claim.row, &mark,
-			(RowFate){.successor = slot->tts_tid, .keeps_key = claim.mode != LockTupleExclusive});
+		update_ghost(relation, old, locks_to_hand_on(&claim), slot, command);
+		check_hot_ctid(relation, &slot->tts_tid);
+		fate.successor = slot->tts_tid;
+		set_successor(claim.row, &mark, fate);
 		finish_change(&claim);
 		*indexes = UPDATE_ALL_INDEXES;
 	}
@@ -465,34 +364,11 @@ delete_row(Relation relation, ItemPointer tid, CommandId command, Snapshot snaps
 	if (result == TM_Ok)
 		note_change(relation, tid);
 	if (result == TM_Ok && RelationIsLogicallyLogged(relation))
-	{
-		ItemPointerData ghost = insert_ghost(relation, read_row(archive, claim.row));
-
-		if (heap_delete(relation, &ghost, GHOST_COMMAND + 1, InvalidSnapshot, true, failure,
-						false) != TM_Ok)
-			elog(ERROR, "could not delete the copy of an archived row");
-	}
+		delete_ghost(relation, read_row(archive, claim.row));
 	else if (result == TM_Ok)
 		pgstat_count_heap_delete(relation);
 	archive_release(archive);
 	return result;
-}
-
-/* KEY SHARE does not conflict with an update that keeps the key, but must lock its result too. */
-static bool
-shares_key_with_successor(const Claim *claim)
-{
-	HeapTupleData tuple = {.t_self = claim->fate.successor};
-	TM_FailureData failure;
-	TM_Result result;
-	Buffer buffer;
-
-	if (claim->mode != LockTupleKeyShare || !claim->fate.keeps_key)
-		return false;
-	result = heap_lock_tuple(claim->relation, &tuple, claim->command, claim->mode, claim->policy,
-							 true, &buffer, &failure);
-	ReleaseBuffer(buffer);
-	return result == TM_Ok;
 }
 
 static TM_Result
@@ -504,6 +380,9 @@ lock_row(Relation relation, ItemPointer tid, Snapshot snapshot, TupleTableSlot *
 	OpenArchive *archive;
 	TM_Result result;
 
+	/* A subscription without a key copies the slot, which loses the ctid of a row not in a page. */
+	if (!ItemPointerIsValid(tid) && !TTS_EMPTY(slot))
+		*tid = ExecFetchSlotHeapTuple(slot, false, NULL)->t_self;
 	if (!is_archived(tid))
 		return heapam->tuple_lock(relation, tid, snapshot, slot, command, mode, policy, flags,
 								  failure);
@@ -511,8 +390,6 @@ lock_row(Relation relation, ItemPointer tid, Snapshot snapshot, TupleTableSlot *
 	archive = use_current_row(relation, tid, &claim.row);
 	failure->traversed = false;
 	result = claim_row(&claim, failure);
-	if (result == TM_Updated && shares_key_with_successor(&claim))
-		result = TM_Ok;
 	store_row(slot, read_row(archive, claim.row), claim.row);
 	archive_release(archive);
 	if (result != TM_Updated || !(flags & TUPLE_LOCK_FLAG_FIND_LAST_VERSION))
@@ -527,7 +404,7 @@ lock_row(Relation relation, ItemPointer tid, Snapshot snapshot, TupleTableSlot *
 	result =
 		heapam->tuple_lock(relation, tid, snapshot, slot, command, mode, policy, flags, failure);
 	failure->traversed = true;
-	return result;
+	return result == TM_SelfModified ? explain_own_change(relation, claim.fate, failure) : result;
 }
 
 static bool

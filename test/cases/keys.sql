@@ -64,3 +64,225 @@ SET enable_seqscan = off; SET enable_bitmapscan = off
 SELECT k, (SELECT count(*) FROM t WHERE team = k), (SELECT count(note) FROM t WHERE team = k) FROM generate_series(0, 3) k
 VACUUM t
 SELECT count(*), (SELECT count(*) FROM t WHERE score = 8), (SELECT sum(id) FROM t WHERE id < 300) FROM t WHERE team = 2
+
+-- keys/partial, on an expression, and on types that maps cannot search
+CREATE TABLE t (id int, live bool, mail text, doc jsonb, span interval, price numeric, code char(8), ratio float8)
+CREATE UNIQUE INDEX ON t (id) WHERE live; CREATE UNIQUE INDEX ON t (lower(mail)); CREATE UNIQUE INDEX ON t (doc)
+INSERT INTO t SELECT n, n % 2 = 0, 'M' || n, jsonb_build_object('n', n), n * interval '1 day', n, 'c' || n, nullif(n - 1, 5) FROM generate_series(1, 3000) n
+UPDATE t SET ratio = 'NaN' WHERE id = 9
+z: SELECT zoned_archive('t')
+CREATE UNIQUE INDEX ON t (span); CREATE UNIQUE INDEX ON t (price) INCLUDE (id); CREATE UNIQUE INDEX ON t (code DESC); CREATE UNIQUE INDEX ON t (ratio)
+INSERT INTO t (id, live) VALUES (2, true)
+INSERT INTO t (id, live) VALUES (2, false), (3, true)
+UPDATE t SET live = true WHERE id = 3 AND NOT live
+INSERT INTO t (mail) VALUES ('m7')
+INSERT INTO t (doc) VALUES ('{"n": 7.0}')
+INSERT INTO t (span) VALUES ('48 hours')
+INSERT INTO t (price) VALUES (7.000)
+INSERT INTO t (code) VALUES ('c7  ')
+INSERT INTO t (ratio) VALUES ('-0')
+INSERT INTO t (ratio) VALUES ('NaN')
+INSERT INTO t (id, live) VALUES (4, true), (5, true) ON CONFLICT (id) WHERE live DO UPDATE SET mail = 'hit' RETURNING id, mail
+INSERT INTO t (mail) VALUES ('m8') ON CONFLICT (lower(mail)) DO UPDATE SET doc = '0' RETURNING id
+INSERT INTO t (doc) VALUES ('{"n": 8}'), ('{"n": 10}') ON CONFLICT (doc) DO NOTHING RETURNING doc
+DELETE FROM t WHERE id BETWEEN 100 AND 200
+z: SELECT zoned_compact('t')
+INSERT INTO t (mail) VALUES ('m100')
+INSERT INTO t (mail) VALUES ('m201')
+z: SELECT zoned_archive('t')
+VACUUM t
+INSERT INTO t (mail) VALUES ('M100')
+INSERT INTO t (span) VALUES ('201 days')
+VACUUM FULL t
+INSERT INTO t (doc) VALUES ('{"n": 202}')
+SET enable_seqscan = off
+SELECT id FROM t WHERE lower(mail) IN ('m7', 'm8', 'm100', 'm101')
+SELECT doc FROM t WHERE doc BETWEEN '{"n": 6}' AND '{"n": 11}'
+SELECT count(*), count(mail), count(doc) FROM t
+
+-- keys/enums, domains, arrays, composites and collations
+CREATE TYPE size AS ENUM ('s', 'm', 'l'); CREATE TYPE spot AS (x int, y int); CREATE DOMAIN code AS varchar(5); CREATE DOMAIN fit AS size
+CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)
+CREATE TABLE t (a size UNIQUE, b spot UNIQUE, c code UNIQUE, d int[] UNIQUE, e text COLLATE blind UNIQUE, f inet UNIQUE, g bit(2) UNIQUE, h uuid UNIQUE, i bytea UNIQUE, j timestamptz UNIQUE, k text, l name UNIQUE, m oid UNIQUE, n varchar UNIQUE, o text)
+CREATE UNIQUE INDEX ON t (k text_pattern_ops); CREATE UNIQUE INDEX ON t (o COLLATE "und-x-icu")
+INSERT INTO t VALUES ('s', '(1,)', 'a', '{1}', 'a', '::1', '01', md5('')::uuid, '\x00', 'infinity', 'a', 'a', 1, 'a', 'a')
+z: SELECT zoned_archive('t')
+CREATE FUNCTION taken(name text, value text) RETURNS bool LANGUAGE plpgsql AS $$BEGIN EXECUTE format('INSERT INTO t (%I) VALUES (%L)', name, value); RETURN false; EXCEPTION WHEN unique_violation THEN RETURN true; END$$
+SELECT key, taken(key, value #>> '{}') FROM json_each('{"a": "s", "b": "(1,)", "c": "a", "d": "{1}", "e": "A", "f": "::1/128", "g": "01", "h": "d41d8cd98f00b204e9800998ecf8427e", "i": "\\x00", "j": "infinity", "k": "a", "l": "a", "m": "1", "n": "a", "o": "a"}')
+SELECT key, taken(key, value #>> '{}') FROM json_each('{"a": "m", "b": "(1,1)", "c": "A", "d": "{1,1}", "e": "b", "f": "::1/64", "g": "10", "i": "\\x0000", "j": "-infinity", "k": "A", "l": "A", "m": "2", "n": "a ", "o": "A"}')
+ALTER TYPE size RENAME VALUE 's' TO 'xs'; ALTER TYPE size ADD VALUE 's'
+SELECT taken('a', 'xs'), taken('a', 's')
+
+-- keys/made after the archive
+CREATE TABLE t (id int, a int, b text)
+INSERT INTO t SELECT n, n % 1000, 'b' || n FROM generate_series(1, 3000) n
+z: SELECT zoned_archive('t')
+INSERT INTO t VALUES (7, -1, 'B7')
+ALTER TABLE t ADD PRIMARY KEY (id)
+CREATE UNIQUE INDEX CONCURRENTLY failed ON t (id)
+DROP INDEX failed
+CREATE UNIQUE INDEX CONCURRENTLY failed ON t (lower(b))
+DROP INDEX failed
+CREATE UNIQUE INDEX ON t (a)
+CREATE UNIQUE INDEX ON t (a) WHERE id <= 1000 AND a > 0
+BEGIN; DELETE FROM t WHERE b = 'b7'; UPDATE t SET a = a WHERE id < 20; ALTER TABLE t ADD PRIMARY KEY (id); COMMIT
+CREATE UNIQUE INDEX CONCURRENTLY by_b ON t (b)
+CREATE UNIQUE INDEX CONCURRENTLY ON t (lower(b))
+ALTER TABLE t ADD UNIQUE USING INDEX by_b
+REINDEX TABLE CONCURRENTLY t
+INSERT INTO t VALUES (30, 0, 'x')
+INSERT INTO t VALUES (-1, 0, 'b30')
+INSERT INTO t VALUES (-1, 0, 'B30')
+INSERT INTO t VALUES (-1, 30, 'y')
+ALTER TABLE t ADD c int DEFAULT 5, ADD d int
+CREATE UNIQUE INDEX ON t (c)
+CREATE UNIQUE INDEX ON t (d) NULLS NOT DISTINCT
+CREATE UNIQUE INDEX ON t (c, a, d) NULLS NOT DISTINCT WHERE id > 2000
+INSERT INTO t VALUES (4000, 30, 'z')
+ALTER TABLE t ALTER id TYPE bigint
+INSERT INTO t VALUES (40, -2, 'z')
+SET min_parallel_table_scan_size = 0; ALTER TABLE t SET (parallel_workers = 2)
+CREATE UNIQUE INDEX ON t (a, c)
+CREATE UNIQUE INDEX ON t ((id + 1))
+INSERT INTO t VALUES (41, -2, 'z') ON CONFLICT ((id + 1)) DO NOTHING RETURNING id
+
+-- keys/a duplicate arrives while the index is built concurrently
+CREATE TABLE t (id int, note text); INSERT INTO t SELECT generate_series(1, 500)
+z: SELECT zoned_archive('t')
+A: BEGIN; UPDATE t SET note = 'moved' WHERE id = 5; DELETE FROM t WHERE id = 6; INSERT INTO t VALUES (6)
+B&: CREATE UNIQUE INDEX CONCURRENTLY fine ON t (id)
+A: COMMIT
+B: INSERT INTO t VALUES (5)
+DROP INDEX fine
+CREATE FUNCTION gate(int) RETURNS bool IMMUTABLE LANGUAGE sql AS 'SELECT pg_advisory_xact_lock_shared(1)::text IS NOT NULL OR $1 > 0'
+A: SELECT pg_advisory_lock(1)
+B&: CREATE UNIQUE INDEX CONCURRENTLY late ON t (id) WHERE gate(id)
+INSERT INTO t VALUES (9)
+A: SELECT pg_advisory_unlock(1)
+B: SELECT indisvalid FROM pg_index WHERE indrelid = 't'::regclass
+
+-- keys/deferrable
+CREATE TABLE t (id int PRIMARY KEY DEFERRABLE, seat int UNIQUE DEFERRABLE INITIALLY DEFERRED, doc jsonb UNIQUE DEFERRABLE)
+INSERT INTO t SELECT n, n, to_jsonb(n) FROM generate_series(1, 300) n
+z: SELECT zoned_archive('t')
+UPDATE t SET id = id + 1, doc = to_jsonb(id + 1) WHERE id > 200
+UPDATE t SET id = id + 1 WHERE id < 50
+UPDATE t SET doc = '2' WHERE id = 1
+BEGIN; UPDATE t SET seat = 2 WHERE id = 1; SELECT id FROM t WHERE seat = 2; UPDATE t SET seat = 1 WHERE id = 2; COMMIT
+BEGIN; INSERT INTO t VALUES (0, 10)
+COMMIT
+BEGIN; INSERT INTO t VALUES (0, 10); UPDATE t SET id = -1 WHERE id = 0; SET CONSTRAINTS ALL IMMEDIATE
+ROLLBACK
+BEGIN; INSERT INTO t VALUES (0, 10); DELETE FROM t WHERE id = 0; COMMIT
+A: BEGIN; DELETE FROM t WHERE id = 11
+B: BEGIN; INSERT INTO t VALUES (-11, 11)
+B&: COMMIT
+A: ROLLBACK
+A: BEGIN; DELETE FROM t WHERE id = 11
+B: BEGIN; INSERT INTO t VALUES (-11, 11)
+B&: COMMIT
+A: COMMIT
+B: BEGIN; INSERT INTO t VALUES (-12, 12)
+UPDATE pg_class SET relpages = relpages WHERE relname = 't_seat_key'
+B: COMMIT
+SELECT count(*), sum(id), sum(id * seat) FROM t
+
+-- keys/exclusion
+CREATE EXTENSION btree_gist; CREATE TABLE t (room int, stay int4range, EXCLUDE USING gist (room WITH =, stay WITH &&))
+INSERT INTO t SELECT n % 5, int4range(n, n + 5) FROM generate_series(1, 2000) n
+z: SELECT zoned_archive('t')
+INSERT INTO t VALUES (1, '[3,4)')
+INSERT INTO t VALUES (1, '[3,4)'), (9, '[3,4)') ON CONFLICT DO NOTHING RETURNING room
+UPDATE t SET stay = '[1,5)' WHERE stay = '[1,6)'
+UPDATE t SET stay = '[6,12)' WHERE stay = '[6,11)'
+A: BEGIN; DELETE FROM t WHERE stay = '[11,16)'
+B&: INSERT INTO t VALUES (1, '[12,13)')
+A: COMMIT
+B: ALTER TABLE t ADD EXCLUDE USING gist (stay WITH &&)
+ALTER TABLE t ADD EXCLUDE USING hash (stay WITH =) DEFERRABLE
+z: SELECT zoned_archive('t')
+z: SELECT zoned_compact('t')
+VACUUM t
+INSERT INTO t VALUES (1, '[12,14)')
+INSERT INTO t VALUES (8, '[100,105)')
+SET enable_seqscan = off
+SELECT * FROM t WHERE room = 1 AND stay && '[0,20)'
+SELECT room FROM t ORDER BY room <-> 8 LIMIT 1
+CLUSTER t USING t_room_stay_excl
+INSERT INTO t VALUES (1, '[102,103)')
+SELECT count(*) FROM t
+
+-- keys/every action, with both tables archived
+CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p SELECT generate_series(0, 100)
+CREATE TABLE c (id int, a int REFERENCES p ON DELETE CASCADE ON UPDATE CASCADE, b int REFERENCES p ON DELETE SET NULL ON UPDATE SET NULL, c int DEFAULT 0 REFERENCES p ON DELETE SET DEFAULT ON UPDATE SET DEFAULT, d int REFERENCES p ON DELETE RESTRICT ON UPDATE RESTRICT, e int REFERENCES p DEFERRABLE INITIALLY DEFERRED)
+INSERT INTO c SELECT n, 10 + n % 10, 20 + n % 10, 30 + n % 10, 40 + n % 10, 50 + n % 10 FROM generate_series(1, 1000) n
+z: SELECT zoned_archive('p'), zoned_archive('c')
+DELETE FROM p WHERE id IN (11, 22, 33)
+UPDATE p SET id = -id WHERE id IN (14, 25, 36)
+DELETE FROM p WHERE id = 47
+UPDATE p SET id = -id WHERE id = 47
+UPDATE p SET id = id WHERE id = 47
+DELETE FROM p WHERE id = 58
+BEGIN; DELETE FROM p WHERE id = 58; INSERT INTO p VALUES (58); COMMIT
+BEGIN; UPDATE c SET e = 999 WHERE id = 9; UPDATE c SET id = -9 WHERE id = 9
+COMMIT
+UPDATE c SET a = 11 WHERE id = 10
+DELETE FROM p WHERE id = 0
+TRUNCATE p
+ALTER TABLE c ADD FOREIGN KEY (id) REFERENCES p
+ALTER TABLE c ADD CONSTRAINT later FOREIGN KEY (id) REFERENCES p NOT VALID
+ALTER TABLE c VALIDATE CONSTRAINT later
+SELECT a, b, c, d, e, count(*) FROM c GROUP BY 1, 2, 3, 4, 5
+
+-- keys/a row that is loaded and changed in one transaction is still checked
+CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p VALUES (1)
+CREATE TABLE tree (id int PRIMARY KEY, up int REFERENCES tree ON DELETE CASCADE, p int REFERENCES p DEFERRABLE INITIALLY DEFERRED)
+BEGIN; INSERT INTO tree SELECT n, nullif(n / 2, 0), 1 FROM generate_series(1, 500) n; SET CONSTRAINTS ALL IMMEDIATE
+z: SELECT zoned_archive('tree')
+UPDATE tree SET p = p WHERE id < 5; DELETE FROM tree WHERE id = 3; COMMIT
+SELECT count(*), sum(id) FROM tree
+
+-- keys/a cascade meets a child that its snapshot cannot see
+CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p VALUES (1), (2); CREATE TABLE c (p int REFERENCES p ON DELETE CASCADE); INSERT INTO c VALUES (2)
+z: SELECT zoned_archive('p'), zoned_archive('c')
+A: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
+INSERT INTO c VALUES (1)
+z: SELECT zoned_archive('c')
+A: DELETE FROM p WHERE id = 1
+A: ROLLBACK
+TABLE c
+
+-- keys/two sessions want one key
+CREATE TABLE t (id int PRIMARY KEY, who text); INSERT INTO t SELECT n, 'first' FROM generate_series(1, 100) n
+z: SELECT zoned_archive('t')
+A: BEGIN; DELETE FROM t WHERE id = 1
+B&: INSERT INTO t VALUES (1, 'b')
+A: ROLLBACK
+A: BEGIN; DELETE FROM t WHERE id <= 60
+B&: INSERT INTO t VALUES (55, 'b')
+A: COMMIT
+A: BEGIN; UPDATE t SET who = 'a' WHERE id = 61
+B&: INSERT INTO t VALUES (61, 'b')
+A: COMMIT
+A: BEGIN; UPDATE t SET id = 2 WHERE id = 62
+B&: INSERT INTO t VALUES (62, 'b'), (2, 'b') ON CONFLICT (id) DO UPDATE SET who = t.who || '+b' RETURNING *, xmax = 0
+A: COMMIT
+A: BEGIN; SELECT FROM t WHERE id = 63 FOR UPDATE
+B&: INSERT INTO t VALUES (63, 'b') ON CONFLICT (id) DO UPDATE SET who = t.who || '+b' RETURNING *, xmax = 0
+A: UPDATE t SET who = 'a' WHERE id = 63; COMMIT
+B: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
+INSERT INTO t VALUES (200, 'late')
+z: SELECT zoned_archive('t')
+B: SAVEPOINT s; INSERT INTO t VALUES (200, 'b')
+B: ROLLBACK TO s; INSERT INTO t VALUES (200, 'b') ON CONFLICT DO NOTHING
+B: ROLLBACK
+INSERT INTO t VALUES (70, 'x'), (70, 'y') ON CONFLICT (id) DO UPDATE SET who = excluded.who
+WITH gone AS (DELETE FROM t WHERE id > 90 RETURNING *) INSERT INTO t SELECT id, 'again' FROM gone
+TABLE t
+
+-- keys/an index whose function cannot take a null
+CREATE TABLE t (id int PRIMARY KEY, a int NOT NULL); INSERT INTO t SELECT n, n FROM generate_series(1, 50) n
+CREATE FUNCTION picky(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$BEGIN ASSERT $1 IS NOT NULL; RETURN $1; END$$
+z: SELECT zoned_archive('t')
+BEGIN; UPDATE t SET a = -a WHERE id < 9; CREATE INDEX ON t (picky(a)); COMMIT
+SELECT id FROM t WHERE picky(a) IN (-3, 3, 30)
