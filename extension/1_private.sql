@@ -1,5 +1,5 @@
 
--- What is not for calling directly lies in a schema of our own, where no one can add an overload.
+-- What is not for calling directly lies in a schema of our own, where users can add no overload.
 -- Every function that is not in C has a search_path of its own.
 CREATE SCHEMA _zoned;
 GRANT USAGE ON SCHEMA _zoned TO PUBLIC;

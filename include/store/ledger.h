@@ -11,7 +11,7 @@
 
 typedef struct LedgerEntry
 {
-	Oid storage; /* that has, or had, the file */
+	Oid storage; /* that has, or had, the file: see storage_identity() */
 	const char *location;
 	uint64 owner;			 /* the database that may delete it; see ledger_owner() */
 	TimestampTz released_at; /* zero while the storage has it */

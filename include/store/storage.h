@@ -1,6 +1,6 @@
 /*
  * storage.h
- *	  The ordinary table in which a stored table keeps its files.
+ *	  The rows in which the database keeps files, or what it knows of them.
  */
 #ifndef ZONED_STORAGE_H
 #define ZONED_STORAGE_H
@@ -10,7 +10,7 @@
 #include "utils/relcache.h"
 #include "utils/snapshot.h"
 
-/* Of the layout that storage.c describes.  docs/format.md has it too. */
+/* Of the layout of a record, which storage.c describes.  docs/format.md has it too. */
 #define STORAGE_VERSION 1
 
 /* Of the layout of an archive, which toast_keys.c describes. */
@@ -70,7 +70,7 @@ enum
 typedef struct Storage
 {
 	Oid oid;
-	const char *table; /* the stored table's name, with its schema and quoted */
+	const char *table; /* its table's name, with its schema and quoted */
 	Snapshot snapshot; /* by which its files are read */
 	Oid owner;
 
@@ -121,18 +121,8 @@ extern _Noreturn void report_storage_damage(const Storage *storage, const char *
 /* Locks on a storage as a whole, besides those on its relation. */
 typedef enum StorageLock
 {
-	/* Held for a moment, to look at marks and entries and then change them. */
-	STORAGE_MUTEX = 1,
-
-	/* Shared by bulk loads.  A table's first archive, which replaces the storage, takes it alone.
-	 */
-	STORAGE_LOADING,
-
-	/*
-	 * Shared until commit by those who have marked rows.  Compaction takes it alone, as does
-	 * whoever replaces a recorded file.
-	 */
-	STORAGE_MARKING
+	STORAGE_MUTEX = 1, /* held to look for an item, and add it if it is not there */
+	STORAGE_MARKING	   /* held until commit by whoever replaces a recorded file */
 } StorageLock;
 
 extern void storage_lock(const Storage *storage, StorageLock lock, LOCKMODE mode);

@@ -1,6 +1,6 @@
 /*
  * storage_writer.h
- *	  Adds items to a stored table's storage, and removes them.
+ *	  Adds items to a storage, and removes them.
  */
 #ifndef ZONED_STORAGE_WRITER_H
 #define ZONED_STORAGE_WRITER_H

@@ -60,9 +60,8 @@ typedef struct Schema
 	int npaths;
 	int most_paths;
 
-	bool is_stored;
-	bool is_archive; /* the table is USING zoned, which is a kind of stored table */
-	bool is_past;	 /* its types read text as they did before a command changed them */
+	bool is_stored; /* the table is USING zoned */
+	bool is_past;	/* its types read text as they did before a command changed them */
 } Schema;
 
 /* A cast from the type that a file stores to the wider type that the table declares. */

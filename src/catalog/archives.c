@@ -151,7 +151,7 @@ archive_schema(Oid relation, TupleDesc descriptor)
 {
 	Schema *schema = schema_create(relation, descriptor);
 
-	schema->is_stored = schema->is_archive = true;
+	schema->is_stored = true;
 	for (int i = 0; i < schema->count; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);

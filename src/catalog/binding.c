@@ -242,7 +242,7 @@ make_missing_value(Schema *schema, TableColumn *column)
 	MemoryContext caller = MemoryContextSwitchTo(schema->memory);
 	Builder *builder = builder_create(column->type);
 	const char *text = column->missing_value;
-	NullableDatum backfill = schema->is_archive
+	NullableDatum backfill = schema->is_stored
 								 ? find_backfill(schema, (int) (column - schema->columns))
 								 : (NullableDatum){0, true};
 

@@ -294,7 +294,7 @@ table_open_file(Table *table, int index)
 	file->file = open_listed_file(
 		table, index, has_few_files(table) && !table->is_for_planning ? OPEN_NOW : OPEN_LAZILY);
 	file->footer = file->file->footer;
-	file->bindings = table->schema->is_archive
+	file->bindings = table->schema->is_stored
 						 ? archive_bind(table->schema, file->footer, file->file->cached->columns,
 										&file->file->source)
 						 : schema_bind(table->schema, file->footer, &file->file->source);

@@ -32,6 +32,7 @@
 #include "store/offload_item.h"
 #include "store/row_marks.h"
 #include "store/toast_keys.h"
+#include "table/moves.h"
 #include "table/open_archive.h"
 #include "table/tuning.h"
 #include "write/offload.h"
@@ -132,7 +133,9 @@ rewrite_file(const Takeover *takeover, Table *file)
 		archive_writer_create(takeover->relation, takeover->tuning, GetCurrentCommandId(true), 0);
 	RowReader *reader = row_reader_create(file, ALL_COLUMNS);
 	uint64 stretch = PG_UINT64_MAX;
+	Digest digest = {0};
 	RowSet deleted;
+	MemoryContext caller;
 
 	if (entry->stored->offloaded != NULL && offload_directory_of(entry->stored) == NULL)
 		ereport(
@@ -151,10 +154,14 @@ rewrite_file(const Takeover *takeover, Table *file)
 			stretch = row / STRETCH_ROWS;
 			(void) read_deleted_rows(entry->stored, stretch, &deleted);
 		}
-		if (!bit_test(deleted.bits, row % STRETCH_ROWS))
-			archive_writer_add(writer, reader->slot, 0);
+		if (bit_test(deleted.bits, row % STRETCH_ROWS))
+			continue;
+		caller = MemoryContextSwitchTo(reader->row_memory);
+		digest_row(&digest, file->schema, reader->slot);
+		MemoryContextSwitchTo(caller);
+		archive_writer_add(writer, reader->slot, 0);
 	}
-	(void) archive_writer_finish(writer);
+	verify_new_files(takeover->relation, archive_writer_finish(writer), digest);
 	archive_writer_list(writer);
 }
 

@@ -250,6 +250,7 @@ file_list_history(const Storage *storage)
 	ItemScan scan;
 
 	Assert(storage->snapshot->snapshot_type == SNAPSHOT_NON_VACUUMABLE);
+	storage_check_snapshot(storage);
 	items_of_kinds(&scan, storage, storage->snapshot, ITEM_ENTRY, ITEM_ENTRY);
 	while (items_next(&scan))
 	{

@@ -3,9 +3,8 @@
  *	  Which files the database has put under a file table.
  *
  * A directory knows nothing of transactions, standbys or restores.  So a file table that is
- * writable, or has been archived, has a storage as a stored table does.  That holds no bytes, but
- * only an entry with the name and version of each file.  We call those entries the table's
- * "record".
+ * writable, or has been archived, has a storage.  That holds no bytes, but only an entry with the
+ * name and version of each file.  We call those entries the table's "record".
  *
  * Others may put files in the same directory, and those are read without an entry.  To tell them
  * from our own whose transaction is not visible, the names of ours end in the table's "tag".

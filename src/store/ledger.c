@@ -5,7 +5,7 @@
  * An offloaded file must outlast its table, since a backup or a standby may still want it.  So we
  * need a record that outlasts the table too.  That is the extension's table _zoned.objects.  It has
  * the shape of a storage, so that we can read and write it in the same way.  An item's "file" is
- * the OID of a storage, and its "number" a hash of the file's name.
+ * the OID of a table, and its "number" a hash of the file's name.
  *
  * pg_dump leaves it out, so a restored dump owns nothing.  Other copies have it, but find another
  * database's identity in each entry.

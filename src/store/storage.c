@@ -1,19 +1,19 @@
 /*
  * storage.c
- *	  The ordinary table in which a stored table keeps its files.
+ *	  The rows in which the database keeps files, or what it knows of them.
  *
- * Each stored table has a logged heap table beside it, its "storage".  Everything about its files
- * is in the rows of that table, which we call "items".  So PostgreSQL itself sees to snapshots,
- * crashes, standbys and dumps, and none of that is written here.
+ * A "storage" is a heap whose rows we call "items".  Each has a kind, a file, a number and some
+ * data.  So PostgreSQL itself sees to snapshots, crashes and standbys, and none of that is written
+ * here.  A storage has one of two shapes:
+ *
+ * - The archive of a table that is USING zoned lies in its TOAST relation: see toast_keys.c.
+ * - The record of a file table, and the ledger, are tables of their own:
  *
  *	kind "char", file bigint, number bigint, data bytea, PRIMARY KEY (kind, file, number)
  *
- * The list of files and their bytes could be tables of their own.  They share one, so that no dump
- * or restore can have the one without the other, and so that a partition takes fewer locks.
- *
- * We read and write the storage directly, on behalf of users who have no rights to it.  Its owner
- * can still alter it, or put anything in it.  So we check its shape whenever we open it, and trust
- * its contents no more than those of a file.
+ * We read and write a storage directly, on behalf of users who have no rights to it.  A record's
+ * owner can still alter it, or put anything in it.  So we check its shape whenever we open it, and
+ * trust its contents no more than those of a file.
  */
 #include "postgres.h"
 

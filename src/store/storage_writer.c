@@ -1,10 +1,10 @@
 /*
  * storage_writer.c
- *	  Adds items to a stored table's storage, and removes them.
+ *	  Adds items to a storage, and removes them.
  *
- * Items are hidden from logical decoding.  A publication FOR ALL TABLES includes every storage, and
+ * Items are hidden from logical decoding.  A publication FOR ALL TABLES includes every record, and
  * a subscriber that lacks such a table would stop at its first row.  Inserts have a flag for that,
- * and deletions are not sent because a storage has no replica identity.
+ * and deletions are not sent because a record has no replica identity.
  *
  * A statement's rows may have to be written out early, because one of its triggers reads the table.
  * If the trigger has begun a subtransaction, as an EXCEPTION clause does, the items become part of
