@@ -294,7 +294,10 @@ TABLE label;
 INSERT INTO zoned.mapped VALUES ('3');
 SELECT rows FROM zoned_archive('zoned.mapped');
 
--- It goes with the access method.
+-- It goes with the access method, and so do those that a target's columns get.
+CREATE TABLE zoned.source AS SELECT text '4' AS b;
+SELECT rows FROM zoned_archive('zoned.source', target => 'zoned.mapped');
+SELECT count(*) FROM label;
 ALTER TABLE zoned.mapped SET ACCESS METHOD heap;
 SELECT count(*) FROM label;
 SELECT b, count(*) FROM zoned.mapped GROUP BY 1 ORDER BY 1;

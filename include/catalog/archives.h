@@ -35,6 +35,9 @@ extern List *label_options(Oid relation);
 /* With a NULL value, drops the option. */
 extern void set_label_option(Oid relation, const char *name, const char *value);
 
+/* For a table that has become a heap, whose dump must not need the extension. */
+extern void drop_labels(Oid table);
+
 extern Schema *archive_schema(Oid relation, TupleDesc descriptor);
 
 /* What a column is in the files that were written before it was added. */

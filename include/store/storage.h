@@ -121,8 +121,15 @@ extern _Noreturn void report_storage_damage(const Storage *storage, const char *
 /* Locks on a storage as a whole, besides those on its relation. */
 typedef enum StorageLock
 {
-	STORAGE_MUTEX = 1, /* held to look for an item, and add it if it is not there */
-	STORAGE_MARKING	   /* held until commit by whoever replaces a recorded file */
+	/* Held for a moment, to look for an item and add it if it is not there. */
+	STORAGE_MUTEX = 1,
+
+	/* Shared by bulk loads.  A table's first archive, which replaces the storage, takes it alone.
+	 */
+	STORAGE_LOADING,
+
+	/* Held until commit by whoever replaces a recorded file. */
+	STORAGE_MARKING
 } StorageLock;
 
 extern void storage_lock(const Storage *storage, StorageLock lock, LOCKMODE mode);

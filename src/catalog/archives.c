@@ -145,6 +145,18 @@ set_label_option(Oid relation, const char *name, const char *value)
 	CommandCounterIncrement();
 }
 
+/* The columns of a target have labels too. */
+void
+drop_labels(Oid table)
+{
+	Relation relation = table_open(table, NoLock);
+
+	for (int number = 0; number <= RelationGetNumberOfAttributes(relation); number++)
+		SetSecurityLabel(&(ObjectAddress){RelationRelationId, table, number}, LABEL_PROVIDER, NULL);
+	table_close(relation, NoLock);
+	CommandCounterIncrement();
+}
+
 /* PostgreSQL has tested the rows against NOT NULL and domains, so no scan does that again. */
 Schema *
 archive_schema(Oid relation, TupleDesc descriptor)

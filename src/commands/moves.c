@@ -9,7 +9,6 @@
 #include "compat.h"
 
 #include "access/table.h"
-#include "commands/seclabel.h"
 #include "funcapi.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
@@ -146,17 +145,6 @@ zoned_compact(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* A target has them, and a dump with them would need the extension. */
-static void
-drop_column_labels(Oid table)
-{
-	Relation relation = table_open(table, NoLock);
-
-	for (int number = 1; number <= RelationGetNumberOfAttributes(relation); number++)
-		SetSecurityLabel(&(ObjectAddress){RelationRelationId, table, number}, LABEL_PROVIDER, NULL);
-	table_close(relation, NoLock);
-}
-
 /* Returns the rows that were archived, and the size of the heaps with their indexes. */
 Datum
 zoned_restore_in_place(PG_FUNCTION_ARGS)
@@ -167,10 +155,7 @@ zoned_restore_in_place(PG_FUNCTION_ARGS)
 	ListCell *cell;
 
 	foreach(cell, members)
-	{
-		drop_column_labels(lfirst_oid(cell));
 		bytes += DatumGetInt64(
 			DirectFunctionCall1(pg_total_relation_size, ObjectIdGetDatum(lfirst_oid(cell))));
-	}
 	return make_result(fcinfo, (Datum[]){UInt64GetDatum(rows), Int64GetDatum(bytes)});
 }

@@ -26,7 +26,6 @@
 #include "catalog/pg_inherits.h"
 #include "commands/event_trigger.h"
 #include "commands/extension.h"
-#include "commands/seclabel.h"
 #include "commands/tablecmds.h"
 #include "commands/trigger.h"
 #include "executor/spi.h"
@@ -236,20 +235,21 @@ sets_access_method(const Node *statement)
 	return false;
 }
 
-/* A heap that kept the label could not be restored where there is no zoned_fdw. */
 static void
 follow_label(const TableChange *change, const Node *statement)
 {
+	Oid table = change->relation;
 	Relation relation;
 
-	if (change->is_created || !OidIsValid(get_rel_type_id(change->relation)) ||
-		label_options(change->relation) == NIL)
+	if (change->is_created || !OidIsValid(get_rel_type_id(table)))
 		return;
-	relation = table_open(change->relation, AccessShareLock);
-	if (sets_access_method(statement) && !has_archive(relation))
-		SetSecurityLabel(&(ObjectAddress){RelationRelationId, change->relation}, LABEL_PROVIDER,
-						 NULL);
-	else if (has_changed_columns(relation, change))
+	if (change->is_altered && sets_access_method(statement) && !is_archive_table(table))
+		drop_labels(table);
+	if ((change->columns == NIL && change->with_changed_types == NULL) ||
+		label_options(table) == NIL)
+		return;
+	relation = table_open(table, AccessShareLock);
+	if (has_changed_columns(relation, change))
 		follow_columns_in_options(relation, change);
 	table_close(relation, NoLock);
 }

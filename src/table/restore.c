@@ -287,8 +287,7 @@ finish_restoring(Restoring *restoring)
 	BufFileClose(restoring->places);
 	new_heap_copy_hot_rows(&restoring->heap, NULL, NULL);
 	new_heap_finish(&restoring->heap);
-	set_label_option(table, "maps", NULL);
-	set_label_option(table, "order_by", NULL);
+	drop_labels(table);
 	release_all_objects(table);
 	resume_as(caller);
 	return restoring->rows;
