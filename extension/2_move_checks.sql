@@ -17,7 +17,7 @@ AS 'MODULE_PATHNAME', 'zoned_write' LANGUAGE C;
 CREATE FUNCTION _zoned.verify_table(regclass) RETURNS void
 AS 'MODULE_PATHNAME', 'zoned_verify_table' LANGUAGE C STRICT;
 
-CREATE FUNCTION _zoned.lock(regclass) RETURNS void
+CREATE FUNCTION _zoned.lock(regclass, is_stored boolean) RETURNS void
 AS 'MODULE_PATHNAME', 'zoned_lock' LANGUAGE C STRICT;
 
 CREATE FUNCTION _zoned.claim(regclass) RETURNS void
@@ -118,12 +118,11 @@ BEGIN
             RAISE wrong_object_type USING MESSAGE = format('%s is not a heap table', old),
                 HINT = 'Move each leaf partition on its own. Copy other rows to the target with INSERT.';
         END IF;
-        -- This changes nothing, but locks the target, and fails unless it is a stored table of the caller's.
-        PERFORM _zoned.set(target, NULL, NULL) FROM to_regclass(place) target WHERE target IS NOT NULL;
+        PERFORM _zoned.lock(to_regclass(place), true);
         SELECT * INTO found_one FROM _zoned.obstacles_to_target(old, to_regclass(place))
         UNION ALL SELECT * FROM _zoned.obstacles_to_dropping(old);
     WHEN 'heap' THEN
-        PERFORM _zoned.lock(old);
+        PERFORM _zoned.lock(old, false);
         SELECT * INTO found_one FROM _zoned.obstacles_to_dropping(old) UNION ALL SELECT * FROM _zoned.obstacles_to_heap(old);
     END CASE;
     IF FOUND THEN

@@ -85,6 +85,16 @@ TRUNCATE zoned.t;
 COMMIT;
 SELECT clean_up();
 
+-- A materialized view stays offloaded through a refresh.
+DROP TABLE zoned.t;
+CREATE MATERIALIZED VIEW zoned.t USING zoned AS TABLE heap.t;
+SELECT files FROM zoned_offload('zoned.t', 'cold');
+REFRESH MATERIALIZED VIEW zoned.t;
+SELECT clean_up();
+REFRESH MATERIALIZED VIEW zoned.t WITH NO DATA;
+SELECT clean_up();
+DROP MATERIALIZED VIEW zoned.t;
+
 -- The index of an offloaded table gets its maps from the next compaction.
 CALL start_again();
 RESET client_min_messages;

@@ -121,7 +121,7 @@ SELECT refusal('', arguments) FROM unnest(ARRAY[
     'NULL', $$'relations'$$, $$'zoned.events_01', 'a.zoned', target => 'b'$$, $$'zoned.events', order_by => 'nope'$$,
     $$'zoned.events', maps => '{"aggregates": "sum", "columns": "note"}'$$, $$'zoned.events', target => 'history'$$,
     $$'zoned.events_01', target => 'accounts'$$, $$'zoned.events_01', target => 'nowhere.history'$$,
-    $$'zoned.events_01', target => 'history', order_by => 'nope'$$]) arguments;
+    $$'zoned.events_01', target => 'history', order_by => 'nope'$$, $$'accounts', target => 'zoned.events'$$]) arguments;
 SELECT refusal('ALTER TABLE zoned.events ADD source regclass', arguments)
 FROM unnest(ARRAY[$$'zoned.events'$$, $$'zoned.events_01', target => 'history'$$]) arguments;
 SELECT refusal('ALTER TABLE zoned.events DROP CONSTRAINT few', $$'zoned.events_01', 'a.zoned', order_by => 'nope'$$);

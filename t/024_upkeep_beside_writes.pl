@@ -85,12 +85,14 @@ SELECT id, 'a ' || md5(id || 'a') AS a, 'b ' || md5(id || 'b') AS b, 'c ' || md5
 ALTER TABLE posts ADD PRIMARY KEY (id), ADD UNIQUE (a);
 CREATE INDEX ON posts (b);
 CREATE INDEX ON posts (c);
+CREATE TABLE recent AS SELECT 1 AS id;
+SELECT zoned_archive('recent', target => 'history');
 SQL
 $node->command_ok([ 'pg_dump', '--format=custom', "--file=$files/dump", 'original' ], 'a table with indexes is dumped');
 $node->command_ok([ 'pg_restore', '--exit-on-error', '--dbname=restored', "$files/dump" ], 'and restored');
 is($node->safe_psql('restored', q{SELECT columns FROM zoned_files('posts'), zoned_maps(file) WHERE name = 'lookups'}),
 	'{a,b,c}', 'its indexes have added their maps');
-cmp_ok($node->safe_psql('restored', q{SELECT pg_total_relation_size('posts')::float / bytes_in_database FROM zoned_tables}),
+cmp_ok($node->safe_psql('restored', q{SELECT pg_total_relation_size('posts')::float / sum(bytes) FROM zoned_files('posts')}),
 	'<', 2.2, 'in twice its size, and a few pages');
 
 done_testing();

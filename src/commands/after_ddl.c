@@ -3,7 +3,8 @@
  *	  The upkeep that follows some commands on stored tables.
  *
  * Maps stand in for an index on archived rows, so a new index may call for new maps.  And no
- * callback tells the access method that a table has left it, and needs its offloaded files no more.
+ * callback tells the access method that a table has left it, or that a materialized view has been
+ * emptied.  Those need their offloaded files no more.
  */
 #include "postgres.h"
 
@@ -79,5 +80,8 @@ zoned_after_ddl(PG_FUNCTION_ARGS)
 						 ((IndexStmt *) statement)->concurrent);
 	else if (IsA(statement, AlterTableStmt))
 		follow_alteration((AlterTableStmt *) statement);
+	else if (IsA(statement, RefreshMatViewStmt) && ((RefreshMatViewStmt *) statement)->skipData)
+		release_all_objects(
+			RangeVarGetRelid(((RefreshMatViewStmt *) statement)->relation, NoLock, false));
 	PG_RETURN_VOID();
 }

@@ -40,11 +40,14 @@ SQL_FUNCTION(zoned_index_maps);
 SQL_FUNCTION(zoned_advise);
 SQL_FUNCTION(zoned_unload);
 
-/* Keeps migrations and other moves away from a file table, which LOCK TABLE would refuse. */
+/* Keeps migrations and other moves away from a stored table or a file table, and checks its kind.
+ */
 Datum
 zoned_lock(PG_FUNCTION_ARGS)
 {
-	table_close(open_own_file_table(PG_GETARG_OID(0), ShareUpdateExclusiveLock), NoLock);
+	table_close((PG_GETARG_BOOL(1) ? open_own_stored_table : open_own_file_table)(
+					PG_GETARG_OID(0), ShareUpdateExclusiveLock),
+				NoLock);
 	PG_RETURN_VOID();
 }
 
