@@ -233,6 +233,21 @@ SELECT * FROM on_both('relabelled', 'ALTER TABLE relabelled ALTER word TYPE text
 DROP EXTENSION citext;
 SELECT * FROM count_where('relabelled', $$word = 'word'$$, $$word = 'Word'$$);
 
+-- Keys, maps and statistics of the old type must not answer for the new one, whose order may differ.
+CALL stored_twin('reordered', 'n int PRIMARY KEY, t text COLLATE "C" UNIQUE, ts timestamp');
+SELECT outcome, new_files FROM on_both('reordered',
+    $$INSERT INTO reordered SELECT n, chr(66 + (n + 2000) % 2 * 31) || n || ' ', timestamp '2026-01-01' + n * interval '1 hour'
+      FROM generate_series(-2000, 2000) n$$, pg_temp.archive('reordered'),
+    'ALTER TABLE reordered ALTER n TYPE oid, ALTER t TYPE bpchar COLLATE icu, ALTER ts TYPE timestamptz',
+    'INSERT INTO reordered VALUES (4294967295)',
+    $$INSERT INTO reordered VALUES (5000, 'a1')$$,
+    'UPDATE reordered SET ts = NULL WHERE n = 4294967294');
+SELECT * FROM ask('SELECT min(n), max(n), max(ts) FROM reordered', 'SELECT n FROM reordered ORDER BY n DESC LIMIT 2',
+                  'SELECT count(*) FROM reordered WHERE n > 3000', $$SELECT count(*) FROM reordered WHERE t < 'b'$$,
+                  $$SELECT n FROM reordered WHERE ts = '2026-01-01 01:00+00'$$);
+SELECT files_after FROM zoned_compact('zoned.reordered');
+SELECT * FROM count_where('reordered', 'n = 4294967295', $$t = 'a1'$$);
+
 -- No column of a table with files can get a type that they cannot hold.
 SELECT attempt('ALTER TABLE zoned.relabelled ALTER n TYPE regclass', 'ALTER TYPE zoned.sized ADD ATTRIBUTE r regclass');
 

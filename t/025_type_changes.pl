@@ -54,6 +54,11 @@ my $load = start_query($node, 'load', 'CREATE TABLE loaded USING zoned AS SELECT
 ask($session, 'COMMIT');
 is(finish_query($load), q{}, 'a load waits for a rename');
 is(sql(q{SELECT count(*) FROM loaded WHERE m = 'mute'}), 50, 'and writes the new label');
+
+ask($session, q{BEGIN; ALTER TYPE mood RENAME VALUE 'mute' TO 'hushed'});
+my $reader = start_query($node, 'reader', 'SELECT min(m), count(*) FROM moods', q{wait_event_type = 'Lock'});
+ask($session, 'COMMIT');
+is(finish_query($reader), 'hushed|100', 'under READ COMMITTED, a reader waits and then gets its rows');
 $session->quit;
 
 done_testing();
