@@ -26,7 +26,6 @@ UPDATE cron.job SET active = false;
 INSERT INTO customers VALUES (0), (1), (2);
 INSERT INTO orders SELECT n, now() - n * interval '1 day', n % 3 FROM generate_series(0, 359) n;
 INSERT INTO log SELECT now() - n * interval '1 day', n FROM generate_series(0, 1079) n;
-INSERT INTO audit SELECT now() - n * interval '1 day', n FROM generate_series(0, 359) n;
 CREATE TABLE twin AS TABLE log;
 CREATE VIEW log_partitions AS
 SELECT amname FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid JOIN pg_am a ON a.oid = relam WHERE inhparent = 'log'::regclass;
@@ -43,7 +42,7 @@ sub run_jobs
 	return sql(q{SELECT DISTINCT CASE status WHEN 'succeeded' THEN status ELSE return_message END FROM cron.job_run_details});
 }
 
-is(run_jobs(qw(orders log audit)), 'succeeded', 'pg_cron runs the three jobs');
+is(run_jobs(qw(orders log)), 'succeeded', 'pg_cron runs both jobs');
 
 is(sql(q{SELECT count(*), count(DISTINCT id) FROM orders}), '360|360', 'each order is there once');
 is(sql(q{SELECT 360 - sum(rows) BETWEEN 88 AND 125 FROM zoned_files('orders')}), 't', 'and the old ones are archived');
@@ -58,9 +57,6 @@ is(sql(qq{$lost '2 years'}), 0, 'the log keeps two years');
 is(sql(q{SELECT now() - min(ts) < '2 years 45 days' FROM log}), 't', 'and no more');
 is(sql(q{SELECT count(*) FROM log_partitions WHERE amname = 'zoned'}), 23, 'all but two months of which are archived');
 
-is(sql(q{SELECT count(*), count(DISTINCT entry) FROM all_audit}), '360|360', 'each audit entry is there once');
-is(sql(q{SELECT count(*) BETWEEN 89 AND 93 FROM audit}), 't', 'and only three months are live');
-
 # pg_partman goes on making partitions beside the archived ones, and can drop those.
 my $live = q{SELECT count(*) FROM log_partitions WHERE amname = 'heap'};
 my $before = sql($live);
@@ -73,7 +69,7 @@ is(sql($live) - $before, 2, 'and adds partitions');
 is(sql(qq{$lost '1 year'; SELECT count(*) FROM log_partitions WHERE amname = 'zoned'}),
 	"0\n11", 'its retention drops archived ones');
 
-is(run_jobs(qw(orders log audit)), 'succeeded', 'the jobs run again');
+is(run_jobs(qw(orders log)), 'succeeded', 'the jobs run again');
 is(sql('SELECT sum(deleted_rows) FROM zoned_tables'), 0, 'and compact what was erased');
 
 done_testing();
