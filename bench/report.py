@@ -95,9 +95,14 @@ def writes_table(results: Results) -> str:
 def changes_table(changes: Changes) -> str:
     rows = {
         "deleting one user's rows, beside the heap": changes.erase,
+        "deleting every tenth row, beside the heap": changes.delete_tenth,
         f"mean of {SINGLE_INSERTS:,} single-row INSERTs, beside a heap": changes.insert,
-        **{f"{name} after those, beside none": c for name, c in changes.lookups.items()},
-        **{f"{name} with 1% deleted, beside none": c for name, c in changes.scans.items()},
+        **{
+            f"{name} with those hot rows, beside none": c
+            for name, c in changes.with_hot_rows.items()
+        },
+        **{f"{name} with 1% deleted at once": c for name, c in changes.deleted_at_once.items()},
+        **{f"{name} with 1% deleted singly": c for name, c in changes.deleted_singly.items()},
         "compacting then, beside the first write": changes.compaction,
     }
     return (

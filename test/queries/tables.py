@@ -225,8 +225,9 @@ def keyed_parts(table: Builder) -> Iterator[str]:
         yield f"ALTER TABLE {name}{part} ALTER id SET NOT NULL"
         yield table.attach(part, f"FOR VALUES FROM ({low}) TO ({high})")
     yield table.insert("", "id % 10 > 0")
+    maps = quote(json.dumps(MAPS["sums"]))
     for part in "_1", "_2":
-        yield f"SELECT FROM zoned_archive('{name}{part}', maps => {quote(json.dumps(MAPS['sums']))})"
+        yield f"SELECT FROM zoned_archive('{name}{part}', maps => {maps})"
     yield table.insert("", "id % 10 = 0")
     yield f"UPDATE {name} SET few = few WHERE id % 17 = 0"
     yield f"ANALYZE {name}"
