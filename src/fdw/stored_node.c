@@ -20,6 +20,7 @@
 
 #include "catalog/archives.h"
 #include "fdw/explain.h"
+#include "fdw/scrolling.h"
 #include "fdw/stored_node.h"
 #include "plan/hot_rows.h"
 #include "table/open_archive.h"
@@ -34,6 +35,7 @@ typedef struct StoredNode
 	CustomScanState base;
 	Execution *execution;
 	TupleTableSlot *heap_slot; /* NULL unless the plan needs xmin or its kin */
+	Scrolling *scrolling;	   /* NULL unless a cursor may move backward */
 	bool has_started;
 	bool locks_rows; /* for SERIALIZABLE, one by one */
 
@@ -55,6 +57,9 @@ typedef struct StoredNode
 static const CustomExecMethods exec_methods;
 
 static ExecutorStart_hook_type next_start_hook;
+
+static TupleTableSlot *next_row(ScanState *base);
+static void restart_run(ScanState *base);
 
 Execution *
 stored_execution(PlanState *node)
@@ -104,7 +109,8 @@ set_up_child(StoredNode *node, int flags)
 	PlanState *state = &node->base.ss.ps;
 	const CustomScan *plan = (CustomScan *) state->plan;
 
-	node->hot = ExecInitNode(linitial(plan->custom_plans), state->state, flags & ~EXEC_FLAG_REWIND);
+	node->hot = ExecInitNode(linitial(plan->custom_plans), state->state,
+							 flags & ~(EXEC_FLAG_REWIND | EXEC_FLAG_BACKWARD));
 	node->base.custom_ps = list_make1(node->hot);
 	node->hot_scan = find_scan(node->hot);
 	node->hot_outputs = list_nth(plan->custom_private, STORED_HOT_OUTPUTS);
@@ -175,6 +181,8 @@ begin_node(CustomScanState *base, EState *estate, int flags)
 	/* So WHERE CURRENT OF knows that we cannot tell it the row. */
 	if (!execution_returns_each_row(node->execution))
 		base->ss.ss_currentRelation = NULL;
+	if (flags & EXEC_FLAG_BACKWARD)
+		node->scrolling = scrolling_create(&base->ss, next_row, restart_run);
 }
 
 static Relation
@@ -352,7 +360,7 @@ is_rechecking(const StoredNode *node)
 }
 
 static TupleTableSlot *
-execute_node(CustomScanState *base)
+next_row(ScanState *base)
 {
 	StoredNode *node = (StoredNode *) base;
 	TupleTableSlot *slot;
@@ -366,11 +374,19 @@ execute_node(CustomScanState *base)
 		return next_in_order(node);
 	if (!node->has_started_hot && (slot = fetch_archived(node)) != NULL)
 		return project_archived(node, slot);
-	if ((slot = fetch_hot(node)) != NULL && base->ss.ss_currentRelation != NULL)
+	if ((slot = fetch_hot(node)) != NULL && base->ss_currentRelation != NULL)
 		publish_ctid(node, IsA(node->hot_scan, IndexOnlyScanState)
 							   ? ((IndexOnlyScanState *) node->hot_scan)->ioss_ScanDesc->xs_heaptid
 							   : node->hot_scan->ss_ScanTupleSlot->tts_tid);
 	return project_hot(node, slot);
+}
+
+static TupleTableSlot *
+execute_node(CustomScanState *base)
+{
+	Scrolling *scrolling = ((StoredNode *) base)->scrolling;
+
+	return unlikely(scrolling != NULL) ? scrolling_fetch(scrolling) : next_row(&base->ss);
 }
 
 static void
@@ -386,20 +402,35 @@ end_run(StoredNode *node)
 }
 
 static void
-rescan_node(CustomScanState *base)
+restart_run(ScanState *base)
 {
 	StoredNode *node = (StoredNode *) base;
 
 	end_run(node);
-	if (base->ss.ps.chgParam != NULL)
-		UpdateChangedParamSet(node->hot, base->ss.ps.chgParam);
+	if (base->ps.chgParam != NULL)
+		UpdateChangedParamSet(node->hot, base->ps.chgParam);
 	if (node->hot->chgParam == NULL)
 		ExecReScan(node->hot);
 }
 
 static void
+stop_scrolling(const StoredNode *node)
+{
+	if (node->scrolling != NULL)
+		scrolling_reset(node->scrolling);
+}
+
+static void
+rescan_node(CustomScanState *base)
+{
+	stop_scrolling((StoredNode *) base);
+	restart_run(&base->ss);
+}
+
+static void
 end_node(CustomScanState *base)
 {
+	stop_scrolling((StoredNode *) base);
 	end_run((StoredNode *) base);
 	ExecEndNode(((StoredNode *) base)->hot);
 }

@@ -96,7 +96,7 @@ with_hot_path(Path *scan, Path *hot)
 	path->startup_cost += hot->startup_cost;
 	path->total_cost += hot->total_cost;
 	copy_disabled_nodes(path, hot);
-	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
 	custom->custom_paths = list_make1(hot);
 	custom->custom_private = list_make1(scan);
 	custom->methods = &path_methods;
