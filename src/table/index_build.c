@@ -23,6 +23,7 @@
 
 #include "catalog/archives.h"
 #include "store/file_list.h"
+#include "table/analyze.h"
 #include "table/callbacks.h"
 #include "table/index_build.h"
 #include "table/keys.h"
@@ -134,6 +135,29 @@ check_unique(Table *table, Relation index, IndexInfo *info)
 	tuplesort_end(sort);
 }
 
+static void
+drop_key(Relation index, ItemPointer tid, Datum *values, bool *nulls, bool is_alive, void *unused)
+{
+}
+
+/* Archiving rebuilds indexes under a lock that stops all readers, so old ones are not checked. */
+static bool
+has_new_expressions(Relation index, const IndexInfo *info)
+{
+	return (info->ii_Expressions != NIL || info->ii_Predicate != NIL) &&
+		   (index->rd_createSubid != InvalidSubTransactionId || info->ii_Concurrent);
+}
+
+/* A row for which they fail could be neither updated nor restored from a dump. */
+static void
+check_expressions(Table *table, Relation index, IndexInfo *info)
+{
+	Feeder feeder = begin_feeding(index, info, drop_key, NULL);
+
+	feed_archived_rows(&feeder, table);
+	end_feeding(&feeder);
+}
+
 /* Returns their number. */
 static double
 build_from_archive(Relation relation, Relation index, IndexInfo *info, Snapshot snapshot,
@@ -153,8 +177,10 @@ build_from_archive(Relation relation, Relation index, IndexInfo *info, Snapshot 
 	}
 	else if (rows > 0 && info->ii_Unique)
 		check_unique(table, index, info);
+	else if (rows > 0 && has_new_expressions(index, info))
+		check_expressions(table, index, info);
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
-	return rows;
+	return count_archived_rows(relation, true);
 }
 
 /*
