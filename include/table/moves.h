@@ -12,6 +12,9 @@
 /* Fails unless this transaction can move the table's rows now. */
 extern void check_may_move(Relation relation, const char *command);
 
+/* Has this transaction yet to fire a trigger that will look for a row by its ctid? */
+extern bool has_pending_triggers(Relation relation);
+
 /* Reads all rows of its files. */
 extern Digest digest_table(Table *table);
 

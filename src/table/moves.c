@@ -12,7 +12,9 @@
 
 #include "access/xact.h"
 #include "catalog/catalog.h"
+#include "catalog/partition.h"
 #include "commands/tablecmds.h"
+#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "storage/predicate.h"
 #include "tcop/utility.h"
@@ -30,11 +32,29 @@
 #include "table/open_archive.h"
 #include "write/verify.h"
 
+/* Those for a row that has gone from one partition to another are queued under an ancestor. */
+bool
+has_pending_triggers(Relation relation)
+{
+	Oid table = RelationGetRelid(relation);
+	ListCell *cell;
+
+	foreach(cell, RelationGetForm(relation)->relispartition ? get_partition_ancestors(table) : NIL)
+		if (AfterTriggerPendingOnRel(lfirst_oid(cell)))
+			return true;
+	return AfterTriggerPendingOnRel(table);
+}
+
 void
 check_may_move(Relation relation, const char *command)
 {
 	PreventCommandIfReadOnly(command);
 	PreventCommandIfParallelMode(command);
+	if (has_pending_triggers(relation))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("cannot use %s on \"%s\", because it has pending trigger events", command,
+					   RelationGetRelationName(relation)),
+				errhint("Commit first, or use SET CONSTRAINTS ALL IMMEDIATE."));
 	CheckTableNotInUse(relation, command);
 	if (IsSystemRelation(relation) || RelationIsUsedAsCatalogTable(relation) ||
 		RELATION_IS_OTHER_TEMP(relation))
