@@ -154,13 +154,13 @@
 
 /* What the table access method needs. */
 #if PG_VERSION_NUM >= 160000
-#define unreported_live_rows(status) ((status)->counts.delta_live_tuples)
+#define unreported_counts(status, name) ((status)->counts.name)
 #define IndexUpdates TU_UpdateIndexes
 #define UPDATE_NO_INDEX TU_None
 #define UPDATE_ALL_INDEXES TU_All
 #define set_vacuumed_heap(request, relation) ((request)->heaprel = (relation))
 #else
-#define unreported_live_rows(status) ((status)->t_counts.t_delta_live_tuples)
+#define unreported_counts(status, name) ((status)->t_counts.t_##name)
 #define IndexUpdates bool
 #define UPDATE_NO_INDEX false
 #define UPDATE_ALL_INDEXES true

@@ -108,7 +108,7 @@ most_claimed_blocks(Relation relation, BlockNumber real)
 static BlockNumber
 claimed_blocks(Relation relation, BlockNumber real)
 {
-	double blocks = ceil(count_archived_rows(relation, false) / rows_per_block(relation));
+	double blocks = ceil(count_archived_rows(relation, true) / rows_per_block(relation));
 
 	return blocks > 0 ? (BlockNumber) Min(blocks, most_claimed_blocks(relation, real)) : 0;
 }

@@ -16,6 +16,7 @@
 #include "catalog/index.h"
 #include "commands/defrem.h"
 #include "miscadmin.h"
+#include "pgstat.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -144,6 +145,18 @@ delete_original(void *relation, uint64 origin)
 			   : ORIGINAL_GONE;
 }
 
+/* The table's statistics are to show no deletions, only the dead rows that autovacuum goes by. */
+static void
+count_as_moved(Relation relation, uint64 rows)
+{
+	PgStat_TableStatus *counts = relation->pgstat_info;
+
+	if (counts == NULL || counts->trans == NULL)
+		return;
+	counts->trans->tuples_deleted -= (int64) rows;
+	unreported_counts(counts, delta_dead_tuples) += (int64) rows;
+}
+
 static uint64
 delete_originals(const Archiving *archiving)
 {
@@ -160,6 +173,7 @@ delete_originals(const Archiving *archiving)
 		RelationGetForm(archiving->relation)->relreplident = identity;
 	}
 	PG_END_TRY();
+	count_as_moved(archiving->relation, rows);
 	publish_files(archiving->relation, archiving->writer, archiving->files);
 	table_close(archiving->relation, NoLock);
 	return rows;

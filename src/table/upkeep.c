@@ -69,7 +69,7 @@ report_archived_rows(Relation relation, double archived)
 
 	set_row_count(relation, &class, Max(class.reltuples, 0) + archived);
 	if (relation->pgstat_info != NULL)
-		unreported_live_rows(relation->pgstat_info) += (int64) archived;
+		unreported_counts(relation->pgstat_info, delta_live_tuples) += (int64) archived;
 }
 
 static void
