@@ -27,26 +27,31 @@
 #include "replication/slot.h"
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
+#include "tcop/pquery.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "catalog/archives.h"
+#include "catalog/declaration.h"
 #include "format/host.h"
 #include "store/file_list.h"
 #include "store/ledger.h"
 #include "store/numbering.h"
 #include "table/callbacks.h"
 #include "table/loads.h"
+#include "table/moves.h"
 #include "table/open_archive.h"
 #include "table/tuning.h"
 #include "write/archive_writer.h"
 
-/* A load that ends within both limits is small. */
+/* Fewer rows than this are better left in the heap, unless they are large. */
 #define LEAST_LOADED_ROWS THRESHOLD("least_loaded_rows", 8192)
-#define MOST_HELD_BYTES (16 << 20)
+#define LEAST_LOADED_BYTES (8 << 20)
 
-/* Each takes some tens of megabytes, and rows may be routed to a thousand partitions. */
-#define MOST_LOADS 4
+/* Rows may be routed to a thousand partitions, and each writer takes some tens of megabytes. */
+#define MOST_WRITERS THRESHOLD("load_writers", 2)
+#define MOST_HELD_BYTES THRESHOLD("held_bytes", 32 << 20)
 
 typedef struct Load
 {
@@ -58,17 +63,31 @@ typedef struct Load
 	CommandId command;
 	int options;
 	bool stays_hot; /* we take none of its rows */
-	List *held;		/* of HeapTuple */
-	Size held_bytes;
-	ArchiveWriter *writer; /* NULL while the rows are few */
+
+	/* Of the rows that are not yet in the table.  They are held until there is a writer. */
+	MemoryContext row_memory;
 	int64 rows;
+	List *held; /* of HeapTuple */
+	Size held_bytes;
+	ArchiveWriter *writer;
+
+	/* Only in a rewrite, whose old rows will go: what the files must read back as. */
+	const Schema *schema;
+	MemoryContext scratch;
+	Digest digest;
 } Load;
 
 /* The one that has had a row last is first. */
 static dlist_head loads = DLIST_STATIC_INIT(loads);
+static Size all_held_bytes = 0;
+static uint32 writers = 0;
 
 /* The INSERT whose rows may be loaded, for as long as its memory lasts. */
-static const EState *bulk_insert = NULL;
+static struct
+{
+	MemoryContext memory;
+	CommandId command;
+} bulk_insert = {NULL, InvalidCommandId};
 
 static ExecutorStart_hook_type next_start_hook;
 static ExecutorFinish_hook_type next_finish_hook;
@@ -76,7 +95,7 @@ static ExecutorFinish_hook_type next_finish_hook;
 bool
 is_bulk_insert(CommandId command)
 {
-	return bulk_insert != NULL && bulk_insert->es_output_cid == command;
+	return bulk_insert.command == command;
 }
 
 void
@@ -133,10 +152,17 @@ may_be_decoded(Relation relation)
 static bool
 must_stay_hot(Relation relation)
 {
-	return RelationGetIndexList(relation) != NIL || has_insert_triggers(relation) ||
-		   has_triggers_above(relation) || may_be_decoded(relation) ||
-		   !files_can_hold(RelationGetDescr(relation)) ||
+	return has_insert_triggers(relation) || has_triggers_above(relation) ||
+		   may_be_decoded(relation) || !files_can_hold(RelationGetDescr(relation)) ||
 		   !storage_try_lock(storage_of_archive(relation, NULL), STORAGE_LOADING, ShareLock);
+}
+
+static bool
+has_indexes(Relation relation)
+{
+	if (!relation->rd_indexvalid)
+		list_free(RelationGetIndexList(relation));
+	return relation->rd_indexlist != NIL;
 }
 
 /*
@@ -149,7 +175,7 @@ follow_old_files(Relation relation, ArchiveWriter *writer)
 	Relation old = table_open(RelationGetForm(relation)->relrewrite, NoLock);
 	List *files = has_archive(old) ? file_list_read(storage_of_archive(old, SnapshotSelf)) : NIL;
 
-	if (has_archive(old))
+	if (has_archive(old) && read_counter(storage_of_archive(relation, NULL), NEXT_ROW) == 0)
 		(void) advance_counter(storage_of_archive(relation, NULL), NEXT_ROW,
 							   read_counter(storage_of_archive(old, NULL), NEXT_ROW));
 	if (files != NIL)
@@ -168,8 +194,40 @@ release_old_objects(Relation relation)
 }
 
 static void
+forget_held_rows(Load *load)
+{
+	all_held_bytes -= load->held_bytes;
+	load->held_bytes = 0;
+	load->held = NIL;
+}
+
+static void
+forget_rows(Load *load)
+{
+	forget_held_rows(load);
+	writers -= load->writer != NULL;
+	load->writer = NULL;
+	load->rows = 0;
+}
+
+static void
+write_row(Load *load, TupleTableSlot *slot)
+{
+	if (load->schema != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(load->scratch);
+
+		slot_getallattrs(slot);
+		digest_row(&load->digest, load->schema, slot);
+		MemoryContextReset(MemoryContextSwitchTo(caller));
+	}
+	archive_writer_add(load->writer, slot, 0);
+}
+
+static void
 begin_writing(Load *load, Relation relation)
 {
+	MemoryContext caller = MemoryContextSwitchTo(load->row_memory);
 	TupleTableSlot *slot =
 		MakeSingleTupleTableSlot(CreateTupleDescCopy(RelationGetDescr(relation)), &TTSOpsHeapTuple);
 	ListCell *cell;
@@ -179,23 +237,37 @@ begin_writing(Load *load, Relation relation)
 	load->writer = archive_writer_create(relation, tuning_of(relation), load->command,
 										 load->options & TABLE_INSERT_FROZEN ? WRITE_FROZEN : 0);
 	if (OidIsValid(RelationGetForm(relation)->relrewrite))
+	{
 		follow_old_files(relation, load->writer);
+		load->schema = schema_from_descriptor(load->table, slot->tts_tupleDescriptor);
+		load->scratch =
+			AllocSetContextCreate(load->row_memory, "zoned row", ALLOCSET_DEFAULT_SIZES);
+		load->digest = (Digest){0};
+	}
+	writers++;
 	foreach(cell, load->held)
-		archive_writer_add(load->writer, ExecStoreHeapTuple(lfirst(cell), slot, true), 0);
+		write_row(load, ExecStoreHeapTuple(lfirst(cell), slot, true));
 	ExecDropSingleTupleTableSlot(slot);
-	load->held = NIL;
+	forget_held_rows(load);
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+holds_many_rows(const Load *load)
+{
+	return list_length(load->held) >= (int) LEAST_LOADED_ROWS ||
+		   load->held_bytes >= LEAST_LOADED_BYTES;
 }
 
 /* A dump of a small table is to come back as an archive too. */
 static bool
-is_worth_a_file(const Load *load, Relation relation)
+fills_empty_table(const Load *load, Relation relation)
 {
 	return load->held != NIL && !is_bulk_insert(load->command) &&
 		   read_counter(storage_of_archive(relation, NULL), NEXT_FILE) == 0 &&
 		   RelationGetNumberOfBlocks(relation) == 0;
 }
 
-/* Afterwards the load takes no more rows. */
 static void
 put_rows_in_table(Load *load, bool is_complete)
 {
@@ -203,7 +275,7 @@ put_rows_in_table(Load *load, bool is_complete)
 	Relation relation;
 	ListCell *cell;
 
-	if (load->stays_hot)
+	if (load->rows == 0)
 		return;
 	relation = table_open(load->table, NoLock);
 	if (load->made_in != GetCurrentSubTransactionId())
@@ -212,21 +284,25 @@ put_rows_in_table(Load *load, bool is_complete)
 			errmsg("cannot use zoned table \"%s\" in a subtransaction while it is being loaded",
 				   RelationGetRelationName(relation)),
 			errhint("Give the table an index before the load, so that the rows go to its heap."));
-	load->stays_hot = true;
-	caller = MemoryContextSwitchTo(load->memory);
-	if (is_complete && is_worth_a_file(load, relation))
+	caller = MemoryContextSwitchTo(load->row_memory);
+	if (holds_many_rows(load) || (is_complete && fills_empty_table(load, relation)))
 		begin_writing(load, relation);
 	foreach(cell, load->held)
 		heap_insert(relation, lfirst(cell), load->command, load->options, NULL);
 	if (load->writer != NULL)
 	{
-		(void) archive_writer_finish(load->writer);
+		List *files = archive_writer_finish(load->writer);
+
+		if (load->schema != NULL)
+			verify_new_files(relation, files, load->digest);
 		archive_writer_list(load->writer);
 		CheckForSerializableConflictIn(relation, NULL, InvalidBlockNumber);
 		pgstat_count_heap_insert(relation, load->rows);
 		archive_forget(load->table);
 	}
+	forget_rows(load);
 	MemoryContextSwitchTo(caller);
+	MemoryContextReset(load->row_memory);
 	table_close(relation, NoLock);
 }
 
@@ -240,6 +316,7 @@ end_load(Load *load, bool is_complete)
 static void
 unlink_load(void *load)
 {
+	forget_rows(load);
 	dlist_delete(&((Load *) load)->node);
 }
 
@@ -247,7 +324,7 @@ static Load *
 begin_load(Relation relation, CommandId command, int options)
 {
 	MemoryContext memory =
-		AllocSetContextCreate(CurTransactionContext, "zoned load", ALLOCSET_START_SMALL_SIZES);
+		AllocSetContextCreate(CurTransactionContext, "zoned load", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 	Load *load = palloc(sizeof(Load));
 
@@ -258,6 +335,7 @@ begin_load(Relation relation, CommandId command, int options)
 				   .command = command,
 				   .options = options,
 				   .stays_hot = must_stay_hot(relation)};
+	load->row_memory = AllocSetContextCreate(memory, "zoned loaded rows", 0, 1024, 1 << 16);
 	dlist_push_head(&loads, &load->node);
 	MemoryContextRegisterResetCallback(memory, &load->unlink);
 	MemoryContextSwitchTo(caller);
@@ -267,10 +345,9 @@ begin_load(Relation relation, CommandId command, int options)
 static Load *
 find_load(Relation relation, CommandId command, int options)
 {
-	dlist_mutable_iter iter;
-	int count = 0;
+	dlist_iter iter;
 
-	dlist_foreach_modify(iter, &loads)
+	dlist_foreach(iter, &loads)
 	{
 		Load *load = dlist_container(Load, node, iter.cur);
 
@@ -279,35 +356,70 @@ find_load(Relation relation, CommandId command, int options)
 			dlist_move_head(&loads, &load->node);
 			return load;
 		}
-		if (load->made_in == GetCurrentSubTransactionId() && ++count >= MOST_LOADS)
-			end_load(load, false);
 	}
 	return begin_load(relation, command, options);
+}
+
+/*
+ * The load that holds most gives up its rows.  But if it holds more than all others together, its
+ * rows are likely to go on coming, and we rather free the writer that has been idle for longest.
+ */
+static void
+make_room(Load *present)
+{
+	Load *largest = present;
+	Load *idle = NULL;
+	dlist_iter iter;
+
+	dlist_foreach(iter, &loads)
+	{
+		Load *load = dlist_container(Load, node, iter.cur);
+
+		if (load->made_in != present->made_in)
+			continue;
+		if (load->held_bytes > largest->held_bytes)
+			largest = load;
+		if (load->writer != NULL)
+			idle = load;
+	}
+	if (idle != NULL && largest->held_bytes > MOST_HELD_BYTES / 2)
+		put_rows_in_table(idle, false);
+	else
+		put_rows_in_table(largest, false);
+}
+
+static void
+hold_row(Load *load, Relation relation, TupleTableSlot *slot)
+{
+	MemoryContext caller = MemoryContextSwitchTo(load->row_memory);
+	HeapTuple row;
+
+	slot_getallattrs(slot);
+	row = heap_form_tuple(RelationGetDescr(relation), slot->tts_values, slot->tts_isnull);
+	load->held = lappend(load->held, row);
+	load->held_bytes += GetMemoryChunkSpace(row);
+	all_held_bytes += GetMemoryChunkSpace(row);
+	MemoryContextSwitchTo(caller);
+
+	if (writers < MOST_WRITERS && holds_many_rows(load))
+		begin_writing(load, relation);
+	else if (all_held_bytes > MOST_HELD_BYTES)
+		make_room(load);
 }
 
 bool
 load_row(Relation relation, TupleTableSlot *slot, CommandId command, int options)
 {
-	Load *load = find_load(relation, command, options);
-	MemoryContext caller;
+	Load *load = has_indexes(relation) ? NULL : find_load(relation, command, options);
 
-	if (load->stays_hot)
+	if (load == NULL || load->stays_hot)
 		return false;
 	slot->tts_tableOid = load->table;
 	load->rows++;
 	if (load->writer != NULL)
-	{
-		archive_writer_add(load->writer, slot, 0);
-		return true;
-	}
-	caller = MemoryContextSwitchTo(load->memory);
-	slot_getallattrs(slot);
-	load->held = lappend(load->held, heap_form_tuple(RelationGetDescr(relation), slot->tts_values,
-													 slot->tts_isnull));
-	load->held_bytes += ((HeapTuple) llast(load->held))->t_len;
-	if (load->rows >= LEAST_LOADED_ROWS || load->held_bytes >= MOST_HELD_BYTES)
-		begin_writing(load, relation);
-	MemoryContextSwitchTo(caller);
+		write_row(load, slot);
+	else
+		hold_row(load, relation, slot);
 	return true;
 }
 
@@ -359,40 +471,66 @@ may_be_bulk_insert(const PlannedStmt *statement)
 }
 
 static void
-forget_bulk_insert(void *query)
+forget_bulk_insert(void *memory)
 {
-	if (bulk_insert == query)
-		bulk_insert = NULL;
+	if (bulk_insert.memory != memory)
+		return;
+	bulk_insert.memory = NULL;
+	bulk_insert.command = InvalidCommandId;
+}
+
+static void
+note_bulk_insert(CommandId command, MemoryContext memory)
+{
+	MemoryContextCallback *callback = MemoryContextAlloc(memory, sizeof(MemoryContextCallback));
+
+	*callback = (MemoryContextCallback){forget_bulk_insert, memory};
+	MemoryContextRegisterResetCallback(memory, callback);
+	bulk_insert.memory = memory;
+	bulk_insert.command = command;
 }
 
 static void
 start_query(QueryDesc *query, int flags)
 {
-	MemoryContextCallback *callback;
 	dlist_iter iter;
 
 	dlist_foreach(iter, &loads)
-		if (list_member_oid(query->plannedstmt->relationOids,
-							dlist_container(Load, node, iter.cur)->table))
-			put_rows_in_table(dlist_container(Load, node, iter.cur), false);
+	{
+		Load *load = dlist_container(Load, node, iter.cur);
+
+		if (!list_member_oid(query->plannedstmt->relationOids, load->table))
+			continue;
+		put_rows_in_table(load, false);
+		load->stays_hot = true;
+	}
 	(next_start_hook != NULL ? next_start_hook : standard_ExecutorStart)(query, flags);
-	if (archive_routine == NULL || bulk_insert != NULL || !may_be_bulk_insert(query->plannedstmt))
-		return;
-	bulk_insert = query->estate;
-	callback = MemoryContextAlloc(query->estate->es_query_cxt, sizeof(MemoryContextCallback));
-	*callback = (MemoryContextCallback){forget_bulk_insert, query->estate};
-	MemoryContextRegisterResetCallback(query->estate->es_query_cxt, callback);
+	if (bulk_insert.memory == NULL && may_be_bulk_insert(query->plannedstmt))
+		note_bulk_insert(query->estate->es_output_cid, query->estate->es_query_cxt);
 }
 
 static void
 finish_query(QueryDesc *query)
 {
-	if (query->estate == bulk_insert)
+	if (query->operation == CMD_INSERT && is_bulk_insert(query->estate->es_output_cid))
 	{
-		finish_loads(InvalidOid, bulk_insert->es_output_cid);
-		bulk_insert = NULL;
+		finish_loads(InvalidOid, bulk_insert.command);
+		forget_bulk_insert(bulk_insert.memory);
 	}
 	(next_finish_hook != NULL ? next_finish_hook : standard_ExecutorFinish)(query);
+}
+
+/*
+ * An INSERT into a parent opens no partition until it has a row, so a session's first one is under
+ * way when we are loaded.  With no error context, no function has come between it and us.
+ */
+static void
+notice_running_insert(void)
+{
+	if (ActivePortal != NULL && ActivePortal->status == PORTAL_ACTIVE &&
+		error_context_stack == NULL && ActiveSnapshotSet() &&
+		list_length(ActivePortal->stmts) == 1 && may_be_bulk_insert(linitial(ActivePortal->stmts)))
+		note_bulk_insert(GetActiveSnapshot()->curcid, ActivePortal->portalContext);
 }
 
 /* Another extension may insert in bulk, and never say that it is done. */
@@ -415,4 +553,5 @@ loads_init(void)
 	next_finish_hook = ExecutorFinish_hook;
 	ExecutorFinish_hook = finish_query;
 	RegisterXactCallback(at_end_of_transaction, NULL);
+	notice_running_insert();
 }
