@@ -121,6 +121,8 @@ def differences(admin: psycopg.Connection[tuple[object, ...]], lines: list[Line]
     for line in lines:
         actual = zoned[line]
         expected = Result(None, actual.rows) if line.only_zoned else heap[line]
+        if actual.error and actual.error == expected.error:
+            print(f"# line {line.number} fails on both: {actual.message.splitlines()[0]}")
         # Two syntax errors would agree too.
         is_broken = actual.error in ("42601", "57014", "lost")
         if is_broken or (expected.error, expected.rows) != (actual.error, actual.rows):
