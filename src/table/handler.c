@@ -31,6 +31,7 @@
 #include "table/loads.h"
 #include "table/open_archive.h"
 #include "table/planning.h"
+#include "table/test_archiving.h"
 #include "table/tuning.h"
 
 SQL_FUNCTION(zoned_table_handler);
@@ -79,4 +80,5 @@ table_method_init(void)
 	loads_init();
 	late_snapshots_init();
 	planning_init();
+	test_archiving_init();
 }
