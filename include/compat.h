@@ -91,7 +91,6 @@
 #define COLLATION_LOCALE_COLUMN Anum_pg_collation_colllocale
 #define DATABASE_LOCALE_COLUMN Anum_pg_database_datlocale
 #define forget_not_null_columns(rel) ((rel)->notnullattnums = NULL)
-#define rebuild_indexes(oid, params) reindex_relation(NULL, oid, REINDEX_REL_PROCESS_TOAST, params)
 #define is_set_expression(command) ((command)->subtype == AT_SetExpression)
 #define is_not_null_constraint(form) ((form)->contype == CONSTRAINT_NOTNULL)
 #define merge_is_updating(state) ((state)->mt_merge_action->mas_action->commandType == CMD_UPDATE)
@@ -99,7 +98,6 @@
 #define COLLATION_LOCALE_COLUMN Anum_pg_collation_colliculocale
 #define DATABASE_LOCALE_COLUMN Anum_pg_database_daticulocale
 #define forget_not_null_columns(rel) ((void) 0)
-#define rebuild_indexes(oid, params) reindex_relation(oid, REINDEX_REL_PROCESS_TOAST, params)
 #define is_set_expression(command) false
 #define is_not_null_constraint(form) false
 

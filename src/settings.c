@@ -121,7 +121,7 @@ settings_init(void)
 	define_switch("zoned_fdw.enable_read_ahead", "Lets scans ask for bytes before they need them.",
 				  &zoned_enable_read_ahead);
 	DefineCustomBoolVariable("zoned_fdw.restore_rows",
-							 "Lets a dump that is being restored insert into stored tables.", NULL,
+							 "Lets a dump that is being restored insert into file tables.", NULL,
 							 &zoned_restore_rows, false, PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("zoned_fdw.footer_cache_size",
 							"Sets the memory that a session may keep files' footers in.", NULL,

@@ -3,7 +3,7 @@
  *	  The column option that lists the names which a file table's column has had.
  *
  * A file table reads its files by the names of their columns, and others read and write those files
- * too.  So a column cannot have one name for life, as in a stored table.  New files get its present
+ * too.  So a column cannot have one name for life.  New files get its present
  * name, and a reader tries each that it has had, the latest first.
  *
  * That fails only if a name has been used for two columns, as after DROP and ADD.  The files that

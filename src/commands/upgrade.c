@@ -92,7 +92,7 @@ forget_foreign_table(Oid table, TupleDesc descriptor)
 	HeapTuple tuple = SearchSysCacheCopy1(FOREIGNTABLEREL, ObjectIdGetDatum(table));
 	ListCell *cell;
 
-	for (AttrNumber column = 1; column <= descriptor->natts; column++)
+	for (AttrNumber column = 1; column <= (AttrNumber) descriptor->natts; column++)
 		foreach(cell, TupleDescAttr(descriptor, column - 1)->attisdropped
 						  ? NIL
 						  : GetForeignColumnOptions(table, column))
