@@ -30,6 +30,7 @@ with_system_columns(ForeignScanState *node, const TupleTableSlot *slot)
 	ctid_from_row(&tuple->t_self, scan_row_number(execution_scan(node->fdw_state),
 												  execution_place_in_batch(node->fdw_state)));
 	tuple->t_data->t_ctid = tuple->t_self;
+	tuple->t_data->t_infomask &= ~HEAP_XACT_MASK; /* see store_row() */
 	HeapTupleHeaderSetXmin(tuple->t_data, FrozenTransactionId);
 	HeapTupleHeaderSetXmax(tuple->t_data, InvalidTransactionId);
 	HeapTupleHeaderSetCmin(tuple->t_data, FirstCommandId);

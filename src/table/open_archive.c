@@ -282,6 +282,9 @@ store_row(TupleTableSlot *slot, const TupleTableSlot *values, ArchivedRow row)
 	HeapTupleHeaderSetXmin(tuple->t_data, row.file->maker);
 	HeapTupleHeaderSetXmax(tuple->t_data, InvalidTransactionId);
 	HeapTupleHeaderSetCmin(tuple->t_data, FirstCommandId);
+
+	/* In recent minor releases, two of these bits mark a new tuple as a datum with a type. */
+	tuple->t_data->t_infomask &= ~HEAP_XACT_MASK;
 	tuple->t_data->t_infomask |= HEAP_XMAX_INVALID;
 
 	ExecForceStoreHeapTuple(tuple, slot, false);
