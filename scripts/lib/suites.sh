@@ -29,7 +29,7 @@ need_tap_packages() {
 	need_packages perl libipc-run-perl python3 curl openssl
 	need_postgres /usr/bin/pg_config
 	[[ $major != "$(major_of /usr/bin/pg_config)" ]] ||
-		need_packages "postgresql-$major-partman" "postgresql-$major-cron"
+		need_packages "postgresql-$major-partman" "postgresql-$major-cron" "postgresql-$major-repack"
 }
 
 # The tests of object storage run against MinIO.  Under CI they must not be skipped.

@@ -28,6 +28,7 @@
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
 #include "tcop/pquery.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
@@ -149,11 +150,19 @@ may_be_decoded(Relation relation)
 		   ReplicationSlotsCountDBSlots(MyDatabaseId, &slots, &active);
 }
 
+/* pg_repack's copy takes the default access method, and its pages then go to what may be a heap. */
+static bool
+is_for_repack(Relation relation)
+{
+	return strcmp(get_namespace_name(RelationGetNamespace(relation)), "repack") == 0;
+}
+
 static bool
 must_stay_hot(Relation relation)
 {
 	return has_insert_triggers(relation) || has_triggers_above(relation) ||
 		   may_be_decoded(relation) || !files_can_hold(RelationGetDescr(relation)) ||
+		   is_for_repack(relation) ||
 		   !storage_try_lock(storage_of_archive(relation, NULL), STORAGE_LOADING, ShareLock);
 }
 
