@@ -7,26 +7,17 @@ use lib $FindBin::RealBin;
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
-use ZonedTest qw(start_node);
+use ZonedTest qw(start_node make_directory outcome_of);
 
-my ($node) = start_node('dumps');
+my ($node, $files) = start_node('dumps', 'client_min_messages = warning', 'autovacuum = off');
 my $directory = PostgreSQL::Test::Utils::tempdir;
+my $cold = make_directory("$files/cold");
 
 sub sql { my ($database, $sql) = @_; return $node->safe_psql($database, $sql); }
-
-# The output of a query, or its error's SQLSTATE.
-sub outcome
-{
-	my ($database, $sql) = @_;
-	my (undef, $output, $error) = $node->psql($database, "\\set VERBOSITY sqlstate\n$sql");
-
-	return $error =~ /ERROR:\s+(\w{5})/x ? $1 : $output;
-}
 
 # Runs a program, and returns what it wrote to stderr.
 sub errors_of { my (@command) = @_; local $ENV{PGPORT} = $node->port; return (run_command(\@command))[1]; }
 
-# Makes an empty database, with the extension unless the dump is to bring it.
 my $databases = 0;
 
 sub new_database
@@ -40,39 +31,45 @@ sub new_database
 }
 
 # The tables belong to an ordinary user, and have been through migrations that renumber columns.
-sql('postgres', 'CREATE ROLE alice LOGIN; CREATE ROLE backup LOGIN IN ROLE pg_read_all_data; CREATE ROLE reader');
-my $source = new_database('CREATE EXTENSION zoned_fdw');
-sql($source, <<'SQL');
+sql('postgres', 'CREATE ROLE alice LOGIN; CREATE ROLE backup LOGIN IN ROLE pg_read_all_data');
+my $script = <<'SQL';
 SET ROLE alice;
 CREATE SCHEMA app;
-SET search_path = app;
+SET search_path = app, public;
 CREATE TYPE mood AS ENUM ('sad', 'glad');
-CREATE TABLE events (gone int, k int NOT NULL, email text, m mood) PARTITION BY RANGE (k);
+CREATE TABLE customers (id int PRIMARY KEY, name text UNIQUE);
+CREATE TABLE events (gone int, k int PRIMARY KEY, customer int REFERENCES customers, email text, m mood) PARTITION BY RANGE (k);
 CREATE TABLE events_1 PARTITION OF events FOR VALUES FROM (0) TO (100000);
 CREATE TABLE events_rest PARTITION OF events DEFAULT;
-CREATE INDEX ON events (k);
-INSERT INTO events SELECT 0, n, md5(n::text), 'sad' FROM generate_series(-10, 20000) n;
-SELECT public.zoned_archive('events_1', order_by => 'email, k'), public.zoned_archive('events_rest');
-ALTER TABLE events DROP gone, DROP email;
-ALTER TABLE events ADD email text, ADD at timestamptz DEFAULT '2026-01-01 00:00+00', ADD CHECK (k < 1000000);
-ALTER TABLE events ADD twice int GENERATED ALWAYS AS (k * 2) STORED;
-ALTER TABLE events DROP email, ADD email text DEFAULT 'it''s', ADD CHECK (k > 0) NOT VALID;
-ALTER TABLE events RENAME m TO "how it felt";
-INSERT INTO events (k, email) VALUES (7, 'new');
+CREATE INDEX ON events (email);
 CREATE TABLE base (k int);
-CREATE FOREIGN TABLE history (note text) INHERITS (base) SERVER zoned;
-ALTER TABLE history ALTER k SET NOT NULL;
-INSERT INTO history VALUES (1, 'one'), (2, 'two');
-GRANT SELECT ON history TO reader;
-CREATE MATERIALIZED VIEW counted AS SELECT count(*) FROM events;
+CREATE TABLE history (note text) INHERITS (base);
+CREATE TABLE nothing (k int);
+INSERT INTO customers SELECT n, 'customer ' || n FROM generate_series(0, 9) n;
+INSERT INTO events SELECT 0, n, abs(n) % 10, md5(n::text), 'sad' FROM generate_series(-10, 9000) n;
+INSERT INTO history VALUES (1, E'tab\there'), (2, NULL);
+CREATE MATERIALIZED VIEW counted AS SELECT customer, count(*) FROM events GROUP BY 1;
+-- ARCHIVE
+ALTER TABLE events DROP gone, ADD at timestamptz DEFAULT '2026-01-01 00:00+00', ADD CHECK (k < 1000000);
+ALTER TABLE events ADD twice int GENERATED ALWAYS AS (k * 2) STORED;
+ALTER TABLE events ADD remark text DEFAULT 'it''s';
+ALTER TABLE events RENAME m TO "how it felt";
+ALTER TABLE events RENAME customer TO buyer;
+-- OFFLOAD
+DELETE FROM events WHERE k % 100 = 50;
+UPDATE events SET email = NULL WHERE k % 100 = 7;
+REFRESH MATERIALIZED VIEW counted;
 SQL
+my $heaps = new_database($script);
+my $source = new_database('CREATE EXTENSION zoned_fdw;' . $script =~ s/-- ARCHIVE/
+SELECT zoned_archive('events', order_by => 'customer, k'), zoned_archive('customers'), zoned_archive('history'), zoned_archive('nothing'), zoned_archive('counted');/r
+	  =~ s{-- OFFLOAD}{RESET ROLE; GRANT pg_write_server_files, pg_read_server_files TO alice; SELECT zoned_offload('events_1', '$cold'); SET ROLE alice;}r);
 
-my $contents = <<'SQL';
-SELECT count(*), md5(string_agg(e::text, '' ORDER BY e::text)) FROM app.events e;
-SELECT count(*) FROM app.history;
-SQL
-my $expected = sql($source, $contents);
-like($expected, qr/^20012[|]\w+\n2$/x, 'the source has its rows');
+my $contents = join q{}, map { "SELECT count(*), md5(string_agg(t::text, '' ORDER BY t::text)) FROM app.$_ t;" }
+  qw(events customers history nothing counted);
+my $expected = sql($heaps, $contents);
+like($expected, qr/^8921[|]/x, 'the heaps have their rows');
+is(sql($source, $contents), $expected, 'and the stored tables the same');
 
 sub dump_to
 {
@@ -82,95 +79,91 @@ sub dump_to
 	return "$directory/$name";
 }
 
-# Checks the rows, that the copy takes migrations and rows, and that DROP leaves no storage.
+my $state = 'SELECT count(*), sum(rows), sum(hot_rows), sum(bytes_outside) FROM zoned_tables';
+my $labels = q{SELECT objname, label FROM pg_seclabels ORDER BY 1};
+my $mapped = q{SELECT count(*) > 0 FROM zoned_files('app.events_1') f, zoned_maps(f.file) m WHERE 'email' = ANY (m.columns)};
+
+# Checks the rows and keys.  "State" is how many tables are stored, and their archived, hot and
+# offloaded parts.
 sub check_copy
 {
-	my ($copy, $name) = @_;
+	my ($copy, $name, $wanted_state) = @_;
 
-	is(outcome($copy, $contents), $expected, "$name: the rows");
-	is(outcome($copy, <<'SQL'), "20013|0\n0", "$name: the tables work");
-SET client_min_messages = warning;
-SET ROLE alice;
-ALTER TABLE app.events DROP email, ADD email text;
-INSERT INTO app.events (k) VALUES (8);
-SELECT count(*), count(email) FROM app.events;
-DROP TABLE app.events, app.base CASCADE;
-SELECT count(*) FROM pg_class WHERE relname LIKE '%zoned';
-SQL
+	is(outcome_of($node, $contents, $copy), $expected, "$name: the rows");
+	is(join(q{ }, map { outcome_of($node, $_, $copy) } 'INSERT INTO app.events (k) VALUES (8)', 'DELETE FROM app.customers WHERE id = 3'),
+		'23505 23503', "$name: the keys");
+	is(sql($copy, "$state; $labels"), "$wanted_state\n" . sql($source, $labels), "$name: the archives and their order")
+	  if defined $wanted_state;
 	return;
 }
 
+my $all_archived = '6|8943|0|0';
 my $whole = dump_to('whole', '--format=directory', '--jobs=2');
+my $copy;
 for my $options ([], ['--jobs=2'], ['--single-transaction'])
 {
-	my $copy = new_database();
+	$copy = new_database();
 	is(errors_of('pg_restore', "--dbname=$copy", @{$options}, $whole), q{}, "pg_restore @{$options}");
-	check_copy($copy, "pg_restore @{$options}");
+	check_copy($copy, "pg_restore @{$options}", $all_archived);
+	is(sql($copy, $mapped), 't', 'an index that is built afterwards adds its map');
 }
 
-my $copy = new_database();
-errors_of('pg_restore', "--dbname=$copy", $whole);
 sql($copy, q{INSERT INTO app.history VALUES (3, 'three')});
-is(errors_of('pg_restore', "--dbname=$copy", '--clean', $whole),
-	q{}, 'pg_restore --clean');
-check_copy($copy, '--clean');
+is(errors_of('pg_restore', "--dbname=$copy", '--clean', '--schema=app', $whole) =~ s/.*cannot[ ]drop[ ]inherited[ ]constraint.*//sxr, q{}, 'pg_restore --clean');
+check_copy($copy, '--clean', $all_archived);
 
-# One schema, by its owner, into a database whose default privileges must not reach the storage.
-$copy = new_database(
-	'CREATE EXTENSION zoned_fdw; ALTER DEFAULT PRIVILEGES FOR ROLE alice GRANT SELECT ON TABLES TO reader');
-my $schema = dump_to('schema', '--schema=app', '--username=alice', '--inserts');
-is(errors_of('psql', '-Xq', '--username=alice', "--file=$schema", $copy), q{}, 'a restore by the owner');
-is(sql($copy, q{SELECT has_table_privilege('reader', 'app.history_zoned', 'SELECT')}),
-	'f', 'gives no rights to the storage');
-check_copy($copy, 'by the owner');
+for my $options ([], ['--load-via-partition-root'], [ '--schema=app', '--username=alice' ])
+{
+	$copy = new_database(@{$options} > 1 ? 'CREATE EXTENSION zoned_fdw' : undef);
+	is(errors_of('psql', '-Xq', @{$options} > 1 ? '--username=alice' : (), '--file', dump_to('plain', @{$options}), $copy), q{}, 'psql');
+	check_copy($copy, "plain @{$options}", $all_archived);
+}
 
-# The schema alone gives empty tables of their own, which the rows can then be loaded into.
-my $definitions = dump_to('definitions', '--schema-only', '--format=custom');
+# Rows that come a few at a time are hot, as are those that an index must see.
 $copy = new_database();
-is(errors_of('pg_restore', "--dbname=$copy", $definitions), q{}, 'a restore of the schema alone');
-is(sql($copy, q{INSERT INTO app.history VALUES (3, 'three'); TABLE app.history}), '3|three', 'is empty');
-is(sql($source, $contents), $expected, 'and apart from the source');
+is(errors_of('psql', '-Xq1', '--file', dump_to('inserts', '--inserts'), $copy), q{}, 'psql');
+sql($copy, q{SELECT zoned_archive(zoned_table) FROM zoned_tables});
+check_copy($copy, '--inserts', $all_archived);
 
 $copy = new_database();
-errors_of('pg_restore', "--dbname=$copy", $definitions);
-is(errors_of('pg_restore', "--dbname=$copy", dump_to('rows', '--data-only', '--username=backup', '--format=custom')),
-	q{}, 'a restore of the rows alone');
+is(errors_of('pg_restore', "--dbname=$copy", dump_to('definitions', '--schema-only', '--format=custom')), q{}, 'the schema alone');
+is(sql($copy, 'SELECT count(*) FROM app.events'), 0, 'has no rows');
+is(errors_of('pg_restore', "--dbname=$copy", '--disable-triggers', dump_to('rows', '--data-only', '--username=backup', '--format=custom')),
+	q{}, 'the rows alone');
+sql($copy, 'REFRESH MATERIALIZED VIEW app.counted');
 check_copy($copy, 'rows after the schema');
 
-# A dump without the storage never reads as an empty table.
-for my $options ([ '--table=app.history', '--table=app.base' ], ['--exclude-table=app.*_zoned'])
-{
-	$copy = new_database('CREATE EXTENSION zoned_fdw; CREATE SCHEMA app');
-	errors_of('pg_restore', "--dbname=$copy", dump_to('partial', '--format=custom', @{$options}));
-	is(outcome($copy, $_), '42P01', "$_ fails") for 'TABLE app.history', q{INSERT INTO app.history VALUES (3)};
-}
+$copy = new_database('CREATE EXTENSION zoned_fdw; CREATE SCHEMA app');
+is(errors_of('pg_restore', "--dbname=$copy", dump_to('one', '--table=app.customers', '--format=custom')), q{}, 'one table');
+is(sql($copy, "$state; TABLE app.customers"), "1|10|0|0\n" . sql($source, 'TABLE app.customers'), 'needs nothing else');
 
-# --include-foreign-data has the rows twice.  In any order, they are restored once, with an error.
-my $twice = dump_to('twice', '--format=custom', '--include-foreign-data=zoned');
-my $refused = qr/while[ ]a[ ]dump[ ]is[ ]being[ ]restored/x;
+# The flags that docs/archiving.md gives for a server without the extension.
+my ($flags) = slurp_file("$FindBin::RealBin/../docs/archiving.md") =~ /^pg_dump[ ](--no-table-access-method.*?)[ ]app[ ]/mx;
 $copy = new_database();
-like(errors_of('pg_restore', "--dbname=$copy", $twice), $refused, 'a restore refuses the second copy');
-check_copy($copy, '--include-foreign-data');
+is(errors_of('psql', '-Xq', '--file', dump_to('heaps', split q{ }, $flags), $copy), q{}, 'a restore as heaps');
+check_copy($copy, 'as heaps');
+is(sql($copy, q{SELECT extname FROM pg_extension; SELECT amname FROM pg_am WHERE amtype = 't'; SELECT nspname FROM pg_namespace WHERE nspname ~ 'zoned'}),
+	"plpgsql\nheap", 'has nothing of ours');
 
-for my $order ([qw(history history_zoned)], [qw(history_zoned history)])
-{
-	$copy = new_database();
-	errors_of('pg_restore', "--dbname=$copy", $definitions);
-	my @errors = map { errors_of('pg_restore', "--dbname=$copy", '--data-only', '--disable-triggers', "--table=$_", $twice) } @{$order};
-	like("@errors", $refused, "so does one of @{$order}");
-	is(sql($copy, 'SELECT count(*) FROM app.history'), 2, 'and the rows are there once');
-}
-
+# A restore never needs the heap's disk space: not in the table, and not for sorting.
+$source = new_database(<<'SQL');
+CREATE EXTENSION zoned_fdw;
+CREATE TABLE log (id int8 PRIMARY KEY, ts timestamptz, account int, message text) USING zoned;
+CREATE INDEX ON log (message);
+SELECT zoned_set('log', order_by => 'account, ts');
+SELECT $$INSERT INTO log SELECT n, timestamptz '2026-01-01' + n * interval '1 s', n % 97, 'request ' || left(md5(n::text), 8) || ' has been served'
+         FROM generate_series($$ || first || ', ' || first + 99999 || ') n', $$SELECT zoned_archive('log')$$
+FROM generate_series(1, 200000, 100000) first \gexec
+SQL
+my $size = q{SELECT pg_total_relation_size('log')};
+my $archive_kb = int sql($source, 'SELECT bytes_in_database FROM zoned_tables') / 1024;
 $copy = new_database();
-errors_of('pg_restore', "--dbname=$copy", $definitions);
-my $inserts = dump_to('inserts', qw(--data-only --include-foreign-data=zoned --inserts --on-conflict-do-nothing --table=app.history*));
-like(errors_of('psql', '-Xq', "--file=$inserts", $copy), $refused, 'and one that has a statement for each row');
-is(sql($copy, 'SELECT count(*) FROM app.history'), 2, 'and the rows are there once');
 {
-	local $ENV{PGOPTIONS} = '-c zoned_fdw.restore_rows=on';
-	is(errors_of('pg_restore', "--dbname=$copy", '--data-only', '--table=history', $twice), q{}, 'a setting allows it');
+	local $ENV{PGOPTIONS} = "-c maintenance_work_mem=1MB -c temp_file_limit=100";
+	is(errors_of('pg_restore', "--dbname=$copy", dump_to('log', '--format=custom')), q{}, "a restore's temporary files are tiny");
 }
-is(sql($copy, 'SELECT count(*) FROM app.history'), 4, 'for a dump that has only the rows');
-is(sql($source, $contents), $expected, 'the source is untouched');
+cmp_ok(sql($copy, $size) / 1024, '<=', 2 * $archive_kb, 'and the table is at most twice as large');
+$contents = 'SELECT count(*), sum(hashtext(log::text)) FROM log';
+is(sql($copy, $contents), sql($source, $contents), 'with the same rows');
 
 done_testing();

@@ -37,7 +37,7 @@ typedef struct ArchiveWriter ArchiveWriter;
 
 typedef enum WriterFlags
 {
-	KEEP_ORIGINS = 1, /* remember a number for each row, which says where it came from */
+	KEEP_ORIGINS = 1, /* remember 48 bits for each row, which say where it came from */
 	WRITE_FROZEN = 2  /* every snapshot is to see the files; the table must be new */
 } WriterFlags;
 

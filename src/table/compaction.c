@@ -229,6 +229,10 @@ write_merge(const Table *whole, List *files)
 	MemoryContext memory = AllocSetContextCreate(caller, "zoned merge", ALLOCSET_DEFAULT_SIZES);
 	Digest digest;
 
+	/* A sort would take as much disk as a heap, and one file may be in order already. */
+	if (list_length(files) == 1 && ((FileEntry *) linitial(files))->stored->tuning == tuning.hash &&
+		!whole->schema->is_past)
+		tuning.order = NIL;
 	*merge = (Merge){files, archive_writer_create(whole->relation, tuning,
 												  GetCurrentCommandId(true), KEEP_ORIGINS)};
 	archive_writer_follow(merge->writer, files);

@@ -3,7 +3,7 @@
  *	  Builds the indexes of a table that is USING zoned.
  *
  * heapam does that for the hot rows, which are all that most indexes get.  For a unique one, we
- * then sort the keys of all rows, as a B-tree's build does, only to see that no two are equal.
+ * then see that no two of all rows have the same key: by their hashes, or else by sorting them.
  */
 #include "postgres.h"
 
@@ -16,6 +16,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
+#include "storage/bufmgr.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -26,6 +27,7 @@
 #include "table/analyze.h"
 #include "table/callbacks.h"
 #include "table/index_build.h"
+#include "table/key_hashes.h"
 #include "table/keys.h"
 #include "table/open_archive.h"
 #include "table/table_scan.h"
@@ -158,6 +160,22 @@ check_expressions(Table *table, Relation index, IndexInfo *info)
 	end_feeding(&feeder);
 }
 
+static bool
+has_distinct_hashes(Table *table, Relation index, IndexInfo *info, double archived)
+{
+	double most_hot = (double) RelationGetNumberOfBlocks(table->relation) * MaxHeapTuplesPerPage;
+	KeyHashes *hashes = key_hashes_create(index, archived + most_hot);
+	Feeder feeder = begin_feeding(index, info, key_hashes_add, hashes);
+
+	while (key_hashes_begin_pass(hashes))
+	{
+		feed_archived_rows(&feeder, table_create(table->relation, table->snapshot));
+		feed_hot_rows(&feeder, table->relation, table->snapshot);
+	}
+	end_feeding(&feeder);
+	return key_hashes_end(hashes);
+}
+
 /* Returns their number. */
 static double
 build_from_archive(Relation relation, Relation index, IndexInfo *info, Snapshot snapshot,
@@ -176,7 +194,10 @@ build_from_archive(Relation relation, Relation index, IndexInfo *info, Snapshot 
 		end_feeding(&feeder);
 	}
 	else if (rows > 0 && info->ii_Unique)
-		check_unique(table, index, info);
+	{
+		if (!has_distinct_hashes(table, index, info, rows))
+			check_unique(table, index, info);
+	}
 	else if (rows > 0 && has_new_expressions(index, info))
 		check_expressions(table, index, info);
 	MemoryContextDelete(MemoryContextSwitchTo(caller));

@@ -38,6 +38,13 @@
 /* A file's parts have only so many numbers, and a compaction should not have to rewrite all. */
 #define MOST_FILE_ROWS THRESHOLD("file_rows", 1 << 25)
 
+/* Origins that follow each other, as most do unless the rows are sorted. */
+typedef struct OriginRun
+{
+	uint64 first : 48;
+	uint64 count : 16;
+} OriginRun;
+
 struct ArchiveWriter
 {
 	MemoryContext memory;
@@ -51,7 +58,9 @@ struct ArchiveWriter
 	Tuplesortstate *sort;
 	TupleTableSlot *sorted;
 	SortedRuns *runs; /* only for a load */
-	BufFile *origins;
+
+	BufFile *origins; /* of OriginRun */
+	OriginRun run;	  /* the one that is being written or read */
 
 	int64 position; /* zero for the end of the list */
 	char *offload_to;
@@ -242,6 +251,26 @@ end_file(ArchiveWriter *writer)
 	MemoryContextSwitchTo(caller);
 }
 
+static void
+end_origin_run(ArchiveWriter *writer)
+{
+	if (writer->run.count > 0)
+		BufFileWrite(writer->origins, &writer->run, sizeof(OriginRun));
+	writer->run.count = 0;
+}
+
+static void
+add_origin(ArchiveWriter *writer, uint64 origin)
+{
+	if (origin != (uint64) writer->run.first + writer->run.count ||
+		writer->run.count == PG_UINT16_MAX)
+	{
+		end_origin_run(writer);
+		writer->run.first = origin;
+	}
+	writer->run.count++;
+}
+
 /* Has a file ready for so many more rows. */
 static void
 make_room(ArchiveWriter *writer, const uint64 *origins, uint32 count)
@@ -251,8 +280,8 @@ make_room(ArchiveWriter *writer, const uint64 *origins, uint32 count)
 	if (writer->writer == NULL)
 		begin_file(writer);
 	writer->rows += count;
-	if (writer->origins != NULL)
-		BufFileWrite(writer->origins, unconstify(uint64 *, origins), count * sizeof(uint64));
+	for (uint32 i = 0; writer->origins != NULL && i < count; i++)
+		add_origin(writer, origins[i]);
 }
 
 void
@@ -330,6 +359,7 @@ archive_writer_finish(ArchiveWriter *writer)
 		write_sorted_rows(writer);
 	if (writer->writer != NULL)
 		end_file(writer);
+	end_origin_run(writer);
 	if (writer->origins != NULL && BufFileSeek(writer->origins, 0, 0, SEEK_SET) != 0)
 		ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind temporary file"));
 	return writer->files;
@@ -338,11 +368,11 @@ archive_writer_finish(ArchiveWriter *writer)
 uint64
 archive_writer_next_origin(ArchiveWriter *writer)
 {
-	uint64 origin;
-
-	if (BufFileRead(writer->origins, &origin, sizeof(origin)) != sizeof(origin))
+	if (writer->run.count == 0 &&
+		BufFileRead(writer->origins, &writer->run, sizeof(OriginRun)) != sizeof(OriginRun))
 		ereport(ERROR, errcode_for_file_access(), errmsg("could not read from temporary file"));
-	return origin;
+	writer->run.count--;
+	return writer->run.first++;
 }
 
 void
