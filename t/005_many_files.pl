@@ -43,11 +43,19 @@ FROM many WHERE k % 500 = 0
 SQL
 
 sql(<<'SQL');
-SET zoned_fdw.enable_merge = off;
-CREATE FOREIGN TABLE crumbs (k int) SERVER zoned;
-DO 'BEGIN FOR n IN 1 .. 300 LOOP INSERT INTO crumbs SELECT generate_series(10 * n, 10 * n + 9); END LOOP; END';
+CREATE TABLE crumbs (k int) USING zoned;
+SELECT zoned_set('crumbs', maps => '[]');
+DO $$
+BEGIN
+    FOR n IN 1 .. 300 LOOP
+        INSERT INTO crumbs SELECT generate_series(10 * n, 10 * n + 9);
+        PERFORM zoned_archive('crumbs');
+    END LOOP;
+END $$;
 SQL
-like(sql('EXPLAIN SELECT * FROM crumbs WHERE k < 0'), qr/[ ]rows=1[ ]/x, "files without maps are estimated by their table's list");
+is(sql('SELECT files FROM zoned_tables WHERE zoned_table = \'crumbs\'::regclass'), 300, 'a stored table has 300 files');
+sql('VACUUM crumbs');
+like(sql('EXPLAIN SELECT * FROM crumbs WHERE k < 0'), qr/\A.*[ ]rows=1[ ]/x, "files without maps are estimated by their table's list");
 
 # 600 partitions, with one of those files each.
 sql(<<'SQL');
