@@ -224,11 +224,13 @@ build_index(Relation relation, Relation index, IndexInfo *info, bool allow_sync,
 								  SO_TYPE_SEQSCAN | SO_ALLOW_STRAT | SO_ALLOW_PAGEMODE |
 									  (allow_sync ? SO_ALLOW_SYNC : 0));
 
+	/* heapam ignores allow_sync if it is given a scan, but asserts it. */
 	disguise(relation);
 	PG_TRY();
 	{
-		rows = heapam->index_build_range_scan(relation, index, info, allow_sync, any_visible,
-											  progress, start, blocks, callback, state, heap);
+		rows = heapam->index_build_range_scan(relation, index, info, allow_sync || heap != NULL,
+											  any_visible, progress, start, blocks, callback, state,
+											  heap);
 	}
 	PG_FINALLY();
 	{
