@@ -49,9 +49,15 @@ set_row_locks(HeapTupleHeader header, RowLocks locks)
 
 extern RowFate row_fate(ArchivedRow row);
 
-/* Adds the rows of a stretch that a snapshot must not see, and returns false if there are none. */
-extern bool find_hidden_rows(const StoredFile *file, uint64 stretch, Snapshot snapshot,
-							 RowSet *rows);
+/* One search for the marks of several stretches costs little more than that for one. */
+#define STRETCHES_AT_ONCE 4
+
+/*
+ * Fills a set for each stretch with the rows that a snapshot does not see.  Returns a bit for each
+ * set that may have any.
+ */
+extern uint32 find_hidden_rows(const StoredFile *file, Range stretches, Snapshot snapshot,
+							   RowSet *sets);
 extern bool row_is_hidden(ArchivedRow row, Snapshot snapshot);
 
 /* Could the snapshot miss some of the file's rows? */

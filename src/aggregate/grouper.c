@@ -157,26 +157,30 @@ number_coded(Grouper *grouper, GroupKey *key, const Vector *values, uint32 *ids)
 	const uint32 *codes = values->codes;
 	const uint64 *nulls = values->nulls;
 	uint32 count = values->count;
+	uint32 unnumbered = 0;
+	uint32 row = 0;
 
-	/* With many entries, the test in the last loop would often be mispredicted. */
-	if (values->uses_every_entry || (nulls == NULL && values->dictionary->count > count / 64))
-	{
-		if (values->uses_every_entry)
-			number_entries(key, values->dictionary, entry_ids);
-		else
-			number_used_entries(key, values, entry_ids);
-		for (uint32 row = 0; row < count; row++)
-			ids[row] = entry_ids[codes[row]];
-		return;
-	}
-	for (uint32 row = 0; row < count; row++)
+	/* With many entries, the test in the next loop would often be mispredicted. */
+	if (values->uses_every_entry)
+		number_entries(key, values->dictionary, entry_ids);
+	else if (nulls == NULL && values->dictionary->count > count / 64)
+		number_used_entries(key, values, entry_ids);
+	else
+		unnumbered = values->dictionary->count;
+
+	for (; unnumbered > 0 && row < count; row++)
 	{
 		uint32 id = entry_ids[codes[row]];
 
 		if (unlikely(id == NULL_ID) && !(nulls && bit_test(nulls, row)))
+		{
 			id = entry_ids[codes[row]] = number_value(key, values->dictionary, codes[row]);
+			unnumbered--;
+		}
 		ids[row] = id;
 	}
+	for (; row < count; row++)
+		ids[row] = entry_ids[codes[row]];
 }
 
 static void

@@ -19,25 +19,28 @@
 #include "codec/vector.h"
 #include "store/row_marks.h"
 
-/* The stretches that we keep.  Each has one place among them, given by its number. */
-#define CACHED_STRETCHES 32
+/* The groups of stretches that we keep.  Each has one place among them, given by its number. */
+#define CACHED_GROUPS 8
 
 /* An estimate looks at so many stretches.  Each takes several reads, which a plan would feel. */
 #define SAMPLED_STRETCHES UINT64CONST(2)
 
-typedef struct CachedStretch
+/* STRETCHES_AT_ONCE consecutive stretches.  The masks have a bit for each. */
+typedef struct Group
 {
 	uint64 number;
-	bool has_rows;
-	RowSet rows;
-} CachedStretch;
+	uint32 is_loaded;
+	uint32 has_rows;
+	RowSet sets[STRETCHES_AT_ONCE];
+} Group;
 
 struct DeletedRows
 {
 	MemoryContext memory;
 	const StoredFile *file;
 	uint64 file_rows;
-	CachedStretch *cache[CACHED_STRETCHES];
+	uint64 next_stretch; /* after the last that was loaded, or zero */
+	Group *cache[CACHED_GROUPS];
 };
 
 DeletedRows *
@@ -52,31 +55,44 @@ deleted_rows_open(const FileEntry *file)
 	return deleted;
 }
 
+/* A scan that goes through the stretches in order gets the rest of the group too. */
 static void
-load_stretch(const DeletedRows *deleted, CachedStretch *cached, uint64 number)
+load_stretch(DeletedRows *deleted, Group *group, uint64 stretch)
 {
-	*cached = (CachedStretch){PG_UINT64_MAX};
-	cached->has_rows =
-		find_hidden_rows(deleted->file, number, deleted->file->storage->snapshot, &cached->rows);
-	cached->number = number;
+	uint32 place = stretch % STRETCHES_AT_ONCE;
+	uint32 count = stretch > 0 && stretch == deleted->next_stretch ? STRETCHES_AT_ONCE - place : 1;
+	uint32 mask = ((1U << count) - 1) << place;
+
+	group->is_loaded &= ~mask;
+	group->has_rows &= ~mask;
+	group->has_rows |= find_hidden_rows(deleted->file, (Range){stretch, stretch + count},
+										deleted->file->storage->snapshot, &group->sets[place])
+					   << place;
+	group->is_loaded |= mask;
+	deleted->next_stretch = stretch + count;
 }
 
 const RowSet *
 deleted_rows_of_stretch(DeletedRows *deleted, uint64 stretch)
 {
-	CachedStretch *cached;
+	uint64 number = stretch / STRETCHES_AT_ONCE;
+	uint32 place = stretch % STRETCHES_AT_ONCE;
+	Group *group;
 
 	if (deleted == NULL)
 		return NULL;
-	cached = deleted->cache[stretch % CACHED_STRETCHES];
-	if (cached == NULL || cached->number != stretch)
+	group = deleted->cache[number % CACHED_GROUPS];
+	if (group == NULL || group->number != number)
 	{
-		if (cached == NULL)
-			cached = MemoryContextAlloc(deleted->memory, sizeof(CachedStretch));
-		deleted->cache[stretch % CACHED_STRETCHES] = cached;
-		load_stretch(deleted, cached, stretch);
+		if (group == NULL)
+			group = deleted->cache[number % CACHED_GROUPS] =
+				MemoryContextAlloc(deleted->memory, sizeof(Group));
+		group->number = number;
+		group->is_loaded = group->has_rows = 0;
 	}
-	return cached->has_rows ? &cached->rows : NULL;
+	if (!(group->is_loaded >> place & 1))
+		load_stretch(deleted, group, stretch);
+	return group->has_rows >> place & 1 ? &group->sets[place] : NULL;
 }
 
 static inline uint64
@@ -125,13 +141,26 @@ bool
 deleted_rows_mask(DeletedRows *deleted, Range rows, uint64 *left)
 {
 	uint64 any = 0;
+	size_t i = 0;
 
 	Assert(rows.start < rows.end && rows.end - rows.start <= STRETCH_ROWS);
 	if (deleted_rows_of_stretch(deleted, rows.start / STRETCH_ROWS) == NULL &&
 		deleted_rows_of_stretch(deleted, (rows.end - 1) / STRETCH_ROWS) == NULL)
 		return false;
 
-	for (size_t i = 0; i < BITMAP_WORDS(rows.end - rows.start); i++)
+	/* Most batches begin with a word, and lie within one stretch. */
+	if (rows.start % 64 == 0 && rows.start / STRETCH_ROWS == (rows.end - 1) / STRETCH_ROWS)
+	{
+		const uint64 *bits = deleted_rows_of_stretch(deleted, rows.start / STRETCH_ROWS)->bits +
+							 rows.start % STRETCH_ROWS / 64;
+
+		for (; i < (rows.end - rows.start) / 64; i++)
+		{
+			left[i] = ~bits[i];
+			any |= bits[i];
+		}
+	}
+	for (; i < BITMAP_WORDS(rows.end - rows.start); i++)
 	{
 		uint64 bits = first_bits(deleted, (Range){rows.start + i * 64, rows.end});
 

@@ -144,7 +144,7 @@ bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 	{
 		uint32_t set = _bzhi_u32(load_u32((const char *) bits + i / 8), min_u64(count - i, 32));
 
-		_mm512_storeu_si512(rows + found, _mm512_maskz_compress_epi16(set, numbers));
+		_mm512_storeu_si512(rows + found, _mm512_mask_compress_epi16(numbers, set, numbers));
 		found += __builtin_popcount(set);
 		numbers = _mm512_add_epi16(numbers, _mm512_set1_epi16(32));
 	}
@@ -221,6 +221,7 @@ spread_codes(const uint32_t *codes, const uint64_t *nulls, uint32_t count, uint3
 	}
 }
 
+/* We compress onto the source.  On AMD, the form that zeroes waits for the turn before. */
 KERNEL void
 keep(int64_t *values, const uint64_t *bits, uint32_t count)
 {
@@ -229,8 +230,9 @@ keep(int64_t *values, const uint64_t *bits, uint32_t count)
 	for (size_t i = 0; i < count; i += 8)
 	{
 		uint8_t kept = ((const uint8_t *) bits)[i / 8];
+		__m512i some = load(values + i);
 
-		_mm512_storeu_si512(out, _mm512_maskz_compress_epi64(kept, load(values + i)));
+		_mm512_storeu_si512(out, _mm512_mask_compress_epi64(some, kept, some));
 		out += __builtin_popcount(kept);
 	}
 }
@@ -243,8 +245,9 @@ keep_codes(uint32_t *codes, const uint64_t *bits, uint32_t count)
 	for (size_t i = 0; i < count; i += 16)
 	{
 		uint16_t kept = ((const Mask16 *) bits)[i / 16];
+		__m512i some = load(codes + i);
 
-		_mm512_storeu_si512(out, _mm512_maskz_compress_epi32(kept, load(codes + i)));
+		_mm512_storeu_si512(out, _mm512_mask_compress_epi32(some, kept, some));
 		out += __builtin_popcount(kept);
 	}
 }

@@ -151,28 +151,43 @@ add_item_rows(const ItemScan *scan, int64 start, RowSet *rows)
 	add_set(rows, &data.rows);
 }
 
-/* The next file may begin before the stretch would end. */
+/* The next file may begin before the last stretch would end. */
+static void
+items_of_stretches(ItemScan *scan, const StoredFile *file, Snapshot snapshot, ItemKind kind,
+				   Range stretches)
+{
+	items_of_file(scan, file->storage, snapshot, kind, 0, stretch_start(file, stretches.start),
+				  Min(stretch_start(file, stretches.end), (int64) file->end_row) - 1);
+}
+
 static void
 items_of_stretch(ItemScan *scan, const StoredFile *file, Snapshot snapshot, ItemKind kind,
 				 uint64 stretch)
 {
-	int64 start = stretch_start(file, stretch);
-
-	items_of_file(scan, file->storage, snapshot, kind, 0, start,
-				  Min(start + STRETCH_ROWS, (int64) file->end_row) - 1);
+	items_of_stretches(scan, file, snapshot, kind, (Range){stretch, stretch + 1});
 }
 
-/* Returns whether there were any such items. */
-static bool
-add_rows_of(const StoredFile *file, Snapshot snapshot, ItemKind kind, uint64 stretch, RowSet *rows)
+/* Adds the present item to its stretch's set, and returns that set's bit. */
+static uint32
+add_to_its_set(const ItemScan *scan, const StoredFile *file, Range stretches, RowSet *sets)
 {
-	bool any = false;
+	uint64 stretch = ((uint64) scan->item.number - file->first_row) / STRETCH_ROWS;
+
+	add_item_rows(scan, stretch_start(file, stretch), &sets[stretch - stretches.start]);
+	return 1U << (stretch - stretches.start);
+}
+
+/* Returns a bit for each stretch that has such items. */
+static uint32
+add_rows_of(const StoredFile *file, Snapshot snapshot, ItemKind kind, Range stretches, RowSet *sets)
+{
+	uint32 found = 0;
 	ItemScan scan;
 
-	for (items_of_stretch(&scan, file, snapshot, kind, stretch); items_next(&scan); any = true)
-		add_item_rows(&scan, stretch_start(file, stretch), rows);
+	for (items_of_stretches(&scan, file, snapshot, kind, stretches); items_next(&scan);)
+		found |= add_to_its_set(&scan, file, stretches, sets);
 	items_end(&scan);
-	return any;
+	return found;
 }
 
 static SnapshotData
@@ -184,45 +199,45 @@ whole_history(void)
 	return snapshot;
 }
 
-static bool
-add_newcomers(const StoredFile *file, uint64 stretch, Snapshot snapshot, RowSet *rows)
+static uint32
+add_newcomers(const StoredFile *file, Range stretches, Snapshot snapshot, RowSet *sets)
 {
-	bool any = false;
+	uint32 found = 0;
 	ItemScan scan;
 
 	if (!file->has_newcomers || !IsMVCCSnapshot(snapshot))
-		return false;
-	items_of_stretch(&scan, file, SnapshotSelf, ITEM_NEWCOMERS, stretch);
-	if (items_next(&scan) && !item_is_visible(&scan, snapshot))
-	{
-		add_item_rows(&scan, stretch_start(file, stretch), rows);
-		any = true;
-	}
+		return 0;
+	for (items_of_stretches(&scan, file, SnapshotSelf, ITEM_NEWCOMERS, stretches);
+		 items_next(&scan);)
+		if (!item_is_visible(&scan, snapshot))
+			found |= add_to_its_set(&scan, file, stretches, sets);
 	items_end(&scan);
-	return any;
+	return found;
 }
 
-bool
-find_hidden_rows(const StoredFile *file, uint64 stretch, Snapshot snapshot, RowSet *rows)
+uint32
+find_hidden_rows(const StoredFile *file, Range stretches, Snapshot snapshot, RowSet *sets)
 {
-	RowSet touched = {0};
-	RowSet gone = {0};
-	bool any = add_newcomers(file, stretch, snapshot, rows);
+	size_t bytes = (stretches.end - stretches.start) * sizeof(RowSet);
+	RowSet touched[STRETCHES_AT_ONCE];
+	uint32 found;
 
-	if (!add_rows_of(file, snapshot, ITEM_TOUCHED, stretch, &touched))
-		return any;
-	(void) add_rows_of(file, snapshot, ITEM_GONE, stretch, &gone);
-	if (memcmp(&touched, &gone, sizeof(RowSet)) != 0)
+	Assert(bytes <= sizeof(touched));
+	memset(touched, 0, bytes);
+	memset(sets, 0, bytes);
+	found = add_rows_of(file, snapshot, ITEM_TOUCHED, stretches, touched);
+	if (found != 0)
+		(void) add_rows_of(file, snapshot, ITEM_GONE, stretches, sets);
+	if (found != 0 && memcmp(touched, sets, bytes) != 0)
 	{
-		(void) add_rows_of(file, snapshot, ITEM_BULK_MARK, stretch, rows);
-		(void) add_rows_of(file, snapshot, ITEM_ROW_MARK, stretch, rows);
+		found |= add_rows_of(file, snapshot, ITEM_BULK_MARK, stretches, sets);
+		found |= add_rows_of(file, snapshot, ITEM_ROW_MARK, stretches, sets);
 
 		/* Unless the snapshot is an MVCC one, a mark may have been folded under us. */
 		if (!IsMVCCSnapshot(snapshot))
-			(void) add_rows_of(file, snapshot, ITEM_GONE, stretch, &gone);
+			found |= add_rows_of(file, snapshot, ITEM_GONE, stretches, sets);
 	}
-	add_set(rows, &gone);
-	return true;
+	return found | add_newcomers(file, stretches, snapshot, sets);
 }
 
 bool

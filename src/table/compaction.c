@@ -282,7 +282,7 @@ read_deleted_rows(const FileEntry *file)
 	{
 		RowSet rows = {0};
 
-		if (find_hidden_rows(file->stored, stretch, SnapshotSelf, &rows))
+		if (find_hidden_rows(file->stored, (Range){stretch, stretch + 1}, SnapshotSelf, &rows) != 0)
 			sets[stretch] = memcpy(palloc(sizeof(RowSet)), &rows, sizeof(RowSet));
 	}
 	return sets;
