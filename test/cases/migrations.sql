@@ -190,3 +190,48 @@ ALTER TABLE t DROP id; SELECT count(*) FROM t
 VACUUM (FULL, ANALYZE) t
 z: SELECT zoned_compact('t')
 ALTER TABLE t ADD s serial; SELECT sum(s) FROM t
+
+-- migrations/an added column keeps its value when other files are written
+CREATE TABLE t (id int); INSERT INTO t SELECT generate_series(1, 50000)
+z: SELECT zoned_archive('t')
+ALTER TABLE t ADD a int DEFAULT 1; INSERT INTO t SELECT generate_series(1, 500), 2
+z: SELECT zoned_archive('t'); SELECT zoned_compact('t')
+SELECT a, count(*) FROM t GROUP BY a
+ALTER TABLE t ADD b numeric(5,1) DEFAULT 1.25, ADD CHECK (b > 0); CREATE INDEX ON t (b); SELECT a, b, count(*) FROM t WHERE b = 1.3 GROUP BY a, b
+ALTER TABLE t ALTER b TYPE numeric(7,1); ALTER TABLE t ALTER a TYPE text, ADD c int DEFAULT 3; SELECT a, b, c, count(*) FROM t GROUP BY a, b, c
+
+-- migrations/one statement does several things
+CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE DOMAIN feeling AS mood
+CREATE TABLE t (a int PRIMARY KEY, b varchar(5), c mood, d text); CREATE INDEX ON t ((1 / a)); INSERT INTO t SELECT n, n, 'glad', 'd' FROM generate_series(1, 100) n
+z: SELECT zoned_archive('t')
+ALTER TABLE t ALTER a TYPE int USING a - 1
+ALTER TABLE t ALTER b TYPE text, ALTER c TYPE feeling, ADD CHECK (b <> c::text), ADD UNIQUE (b, c), DROP d, ADD d int NOT NULL DEFAULT 4; TABLE t
+INSERT INTO t VALUES (-1, '7', 'glad')
+ALTER TABLE t DROP b, ALTER d TYPE text USING b || d, ALTER d DROP DEFAULT, ALTER a TYPE bigint, ADD b serial; TABLE t
+BEGIN; ALTER TABLE t ALTER d TYPE int USING d::int; UPDATE t SET d = 0 WHERE a = 1; ALTER TABLE t ALTER d TYPE text; SAVEPOINT s; ALTER TABLE t ALTER b TYPE text; ROLLBACK TO s; COMMIT; TABLE t
+DROP TYPE mood CASCADE; TABLE t
+z: SELECT zoned_compact('t')
+UPDATE t SET d = 'x' WHERE a = 2 RETURNING *
+
+-- migrations/an old snapshot reads a table whose columns have changed
+CREATE TABLE t (id int, v varchar(5), w int); INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 2)
+z: SELECT zoned_archive('t')
+A: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
+DELETE FROM t WHERE id = 1
+z: SELECT zoned_compact('t')
+ALTER TABLE t ADD x int DEFAULT 7, DROP w, ALTER v TYPE text
+VACUUM FULL t
+A: TABLE t; COMMIT
+
+-- migrations/what later majors have added
+CREATE PROCEDURE since(major int, command text) LANGUAGE plpgsql AS $$ BEGIN IF current_setting('server_version_num')::int >= major * 10000 THEN EXECUTE command; END IF; END $$
+CREATE TABLE t (id int, n int, r int4range, s int GENERATED ALWAYS AS (id * 2) STORED); INSERT INTO t SELECT n, nullif(n, 3), int4range(n, n + 1) FROM generate_series(1, 100) n
+CALL since(18, 'ALTER TABLE t ADD v int GENERATED ALWAYS AS (id + 1) VIRTUAL')
+z: SELECT zoned_archive('t')
+CALL since(18, 'ALTER TABLE t ADD CONSTRAINT nn NOT NULL n NOT VALID'); SELECT * FROM t WHERE n IS NULL
+CALL since(18, 'ALTER TABLE t VALIDATE CONSTRAINT nn')
+CALL since(18, 'ALTER TABLE t ADD w int GENERATED ALWAYS AS (nullif(id, 5)) VIRTUAL NOT NULL')
+CALL since(18, 'ALTER TABLE t ALTER v SET EXPRESSION AS (id - 1), ADD q int4range DEFAULT ''[1,2)'', ADD PRIMARY KEY (q, r WITHOUT OVERLAPS)'); TABLE t
+INSERT INTO t (id, n, r) VALUES (0, 0, '[50,52)')
+CALL since(18, 'CREATE TABLE changed AS WITH u AS (UPDATE t SET id = -id WHERE id = 7 RETURNING old.id AS a, new.id AS b, old.v AS c, new.s) TABLE u'); CALL since(18, 'UPDATE t SET n = (SELECT a + 10 * b + 100 * c + s FROM changed) WHERE id = 8')
+CALL since(17, 'ALTER TABLE t ALTER s SET EXPRESSION AS (id * 3)'); ANALYZE t; TABLE t

@@ -196,3 +196,30 @@ CREATE TABLE r (id int REFERENCES p INITIALLY DEFERRED); INSERT INTO p VALUES (1
 BEGIN; UPDATE p SET id = 11
 z: DO $$ BEGIN PERFORM zoned_archive('high'); ASSERT false; EXCEPTION WHEN object_in_use THEN END $$
 COMMIT
+
+-- upkeep/a parallel query fills a new table
+z: SET default_table_access_method = zoned
+CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TABLE s AS SELECT n AS id, n::money AS m, 'glad'::mood AS e, jsonb_build_object('k', n) AS j, point(n, n) AS p FROM generate_series(1, 20000) n
+SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0; SET lc_monetary = 'en_US.UTF-8'
+CREATE TABLE t AS SELECT * FROM s WHERE id > 5; CREATE MATERIALIZED VIEW m AS TABLE t; CREATE INDEX ON m (id)
+z: SELECT zoned_set('m', order_by => 'id DESC')
+REFRESH MATERIALIZED VIEW m; SELECT count(*), sum(m), min(e), max(j ->> 'k'), sum(p[0]) FROM m
+z: DO $$ BEGIN ASSERT (SELECT sum(hot_rows) FROM zoned_tables) = 0; END $$
+
+-- upkeep/every kind of index is built and rebuilt, concurrently too
+CREATE TABLE t (id int, a int[], p point, v text); INSERT INTO t SELECT n, array[n % 9], point(n, n), 'v' || n FROM generate_series(1, 3000) n
+z: SELECT zoned_archive('t')
+INSERT INTO t SELECT id + 3000, a, p, v FROM t; SET min_parallel_table_scan_size = 0; SET maintenance_work_mem = '256MB'
+CREATE INDEX CONCURRENTLY ON t USING gin (a)
+CREATE INDEX CONCURRENTLY ON t USING gist (p)
+CREATE INDEX CONCURRENTLY ON t USING spgist (v)
+CREATE INDEX CONCURRENTLY ON t USING brin (id)
+CREATE INDEX CONCURRENTLY ON t USING hash (v)
+CREATE UNIQUE INDEX CONCURRENTLY ON t (id) INCLUDE (v)
+A: BEGIN; SELECT count(*) FROM t WHERE id = 5
+B&: REINDEX TABLE CONCURRENTLY t
+A: DELETE FROM t WHERE id IN (5, 3005); SELECT count(*) FROM t; COMMIT
+B: REINDEX TABLE t
+CLUSTER t USING t_p_idx
+SET enable_seqscan = off; SELECT (SELECT count(*) FROM t WHERE a @> '{5}'), (SELECT count(*) FROM t WHERE p <@ box '(0,0),(9,9)'), (SELECT count(*) FROM t WHERE v ^@ 'v12'), (SELECT count(*) FROM t WHERE v = 'v6'), (SELECT count(*) FROM t WHERE id BETWEEN 2990 AND 3010)
+SELECT id FROM t ORDER BY p <-> point '(7.1,7.1)' LIMIT 4

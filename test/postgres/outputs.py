@@ -33,7 +33,7 @@ class Script:
 
     def find_echoed(self) -> Iterator[int]:
         """The numbers of the lines that psql prints.  It leaves out the rows for a COPY."""
-        rows = set()
+        rows: set[int] = set()
         start = None
         for number, line in enumerate(self.lines):
             if line == "\\." and start is not None:
