@@ -38,6 +38,11 @@ SELECT p.plan FROM queries, plans(query) p;
 
 SELECT explain_text('SELECT * FROM orders WHERE id = 20002');
 
+-- Every zone has deleted rows, so its bounds may be theirs.  Only the first and the last are read.
+SELECT answer, counter('Zones Answered', query) FROM ask(
+    'SELECT count(*), min(id), max(id) FROM orders WHERE id <= 40000',
+    'SELECT count(*), max(id), sum(id) FROM orders WHERE id <= 40000');
+
 -- Each hot row is read by one process of a parallel scan, whether they share the heap or not.
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;

@@ -20,4 +20,10 @@ extern ZoneAnswers *zone_answers_create(TableFile *file, List *accumulators, Ran
 extern bool zone_answers_add_next(ZoneAnswers *answers, Range *range, Range *taken,
 								  uint64 *zones_answered);
 
+/*
+ * Takes off the end of a range the rows that had best be added first, which may be none.  In a
+ * column that is in order they have one of the extremes, so the zones between can be passed over.
+ */
+extern Range zone_answers_take_last(ZoneAnswers *answers, Range *range);
+
 #endif

@@ -68,6 +68,9 @@ typedef struct AggregateKind
 	Statistic *(*find_statistic)(const GroupStates *states, ZoneMap *map, const Binding *binding);
 	bool (*can_add_zone)(const GroupStates *states, const Vector *zone_values, uint32 i);
 	void (*add_zone)(GroupStates *states, const Vector *zone_values, uint32 i, int64 count);
+
+	/* Optional.  Would the result stay as it is, whichever of the zone's values were added? */
+	bool (*can_pass_zone)(const GroupStates *states, const Vector *zone_values, uint32 i);
 } AggregateKind;
 
 extern const AggregateKind count_aggregate;

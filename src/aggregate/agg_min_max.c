@@ -142,6 +142,18 @@ extreme_add_zone(GroupStates *states, const Vector *zone_values, uint32 i, bool 
 		extreme_add(states, &bound, (Grouping){NULL, 0}, is_min);
 }
 
+/* Equal values of other forms may differ, as 1.0 and 1.00 do. */
+static bool
+extreme_can_pass_zone(const GroupStates *states, const Vector *zone_values, uint32 i, bool is_min)
+{
+	int64 best = *(int64 *) states->values.data;
+
+	if (states->type->form != FORM_INT || states_counts(states)[0] == 0)
+		return false;
+	return vector_is_null(zone_values, i) ||
+		   (is_min ? zone_values->ints[i] >= best : zone_values->ints[i] <= best);
+}
+
 static bool
 min_accepts(const Aggref *aggref)
 {
@@ -172,6 +184,12 @@ min_add_zone(GroupStates *states, const Vector *zone_values, uint32 i, int64 cou
 	extreme_add_zone(states, zone_values, i, true);
 }
 
+static bool
+min_can_pass_zone(const GroupStates *states, const Vector *zone_values, uint32 i)
+{
+	return extreme_can_pass_zone(states, zone_values, i, true);
+}
+
 const AggregateKind min_aggregate = {
 	.accepts = min_accepts,
 	.value_words = 1,
@@ -182,6 +200,7 @@ const AggregateKind min_aggregate = {
 	.find_statistic = min_find_statistic,
 	.can_add_zone = extreme_can_add_zone,
 	.add_zone = min_add_zone,
+	.can_pass_zone = min_can_pass_zone,
 };
 
 static bool
@@ -214,6 +233,12 @@ max_add_zone(GroupStates *states, const Vector *zone_values, uint32 i, int64 cou
 	extreme_add_zone(states, zone_values, i, false);
 }
 
+static bool
+max_can_pass_zone(const GroupStates *states, const Vector *zone_values, uint32 i)
+{
+	return extreme_can_pass_zone(states, zone_values, i, false);
+}
+
 const AggregateKind max_aggregate = {
 	.accepts = max_accepts,
 	.value_words = 1,
@@ -224,4 +249,5 @@ const AggregateKind max_aggregate = {
 	.find_statistic = max_find_statistic,
 	.can_add_zone = extreme_can_add_zone,
 	.add_zone = max_add_zone,
+	.can_pass_zone = max_can_pass_zone,
 };

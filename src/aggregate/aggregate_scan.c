@@ -138,17 +138,16 @@ add_rows(AggregateScan *aggregate, Range rows)
 		add_batch(aggregate);
 }
 
-static void
-add_certain_rows(AggregateScan *aggregate, Range rows)
+/* Returns the number of zones that it did not have to read. */
+static uint64
+add_zones(AggregateScan *aggregate, ZoneAnswers *answers, Range rows)
 {
 	ZonedScan *scan = aggregate->scan;
-	MemoryContext caller = MemoryContextSwitchTo(scan->scratch);
-	ZoneAnswers *answers = zone_answers_create(scan->file, aggregate->accumulators, rows);
+	uint64 rest_of_piece = scan->piece.start;
 	uint64 zones = 0;
 	Range taken;
 
-	MemoryContextSwitchTo(aggregate->batch_memory);
-	while (answers != NULL && rows.start < rows.end)
+	while (rows.start < rows.end)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (!zone_answers_add_next(answers, &rows, &taken, &zones))
@@ -156,11 +155,29 @@ add_certain_rows(AggregateScan *aggregate, Range rows)
 			/* The read-ahead must know that more rows follow. */
 			scan->piece.start = rows.start;
 			add_rows(aggregate, taken);
-			scan->piece.start = rows.end;
+			scan->piece.start = rest_of_piece;
 		}
 		MemoryContextReset(aggregate->batch_memory);
 	}
-	add_rows(aggregate, rows);
+	return zones;
+}
+
+static void
+add_certain_rows(AggregateScan *aggregate, Range rows)
+{
+	ZonedScan *scan = aggregate->scan;
+	MemoryContext caller = MemoryContextSwitchTo(scan->scratch);
+	ZoneAnswers *answers = zone_answers_create(scan->file, aggregate->accumulators, rows);
+	uint64 zones = 0;
+
+	MemoryContextSwitchTo(aggregate->batch_memory);
+	if (answers == NULL)
+		add_rows(aggregate, rows);
+	else
+	{
+		zones = add_zones(aggregate, answers, zone_answers_take_last(answers, &rows));
+		zones += add_zones(aggregate, answers, rows);
+	}
 
 	if (scan->counters != NULL)
 		scan->counters->zones_answered += zones;

@@ -6,8 +6,10 @@
  * sum(), min(), max() and count() would learn from reading it.
  *
  * A zone is answered for all of a query's aggregates or for none.  Only exact statistics will do:
- * not a bound that was cut short, nor one in another collation's order, nor any of a zone from
- * which a row has been deleted.
+ * not a bound that was cut short, nor one in another collation's order.
+ *
+ * The statistics of a zone from which rows have been deleted still count those.  We can only pass
+ * over such a zone, if its bounds cannot beat the min() or max() that we have.
  */
 #include "postgres.h"
 
@@ -173,6 +175,46 @@ add_zone(const ColumnStatistics *statistics, const ZoneMap *map, uint64 zone, ui
 								count > 0 ? count : (int64) rows);
 }
 
+/* For a zone with deleted rows.  A count that needs no statistics can just leave those out. */
+static bool
+can_pass_zone(const ColumnStatistics *statistics, uint64 zone)
+{
+	const Accumulator *accumulator = statistics->accumulator;
+	const Run *run;
+
+	if (statistics->values == NULL)
+		return statistics->column == NULL || statistics->column->null_count == 0;
+	if (accumulator->kind->can_pass_zone == NULL || accumulator->states.needs_count)
+		return false;
+	run = statistic_run(statistics->values, zone);
+	return run_describes(run, zone) &&
+		   accumulator->kind->can_pass_zone(&accumulator->states, run->values,
+											zone - run->zones.start);
+}
+
+Range
+zone_answers_take_last(ZoneAnswers *answers, Range *range)
+{
+	Range last = {range->end, range->end};
+	ListCell *cell;
+
+	if (answers->file->deleted == NULL || answers->map == NULL)
+		return last;
+	foreach(cell, answers->accumulators)
+	{
+		const Accumulator *accumulator = lfirst(cell);
+
+		if (accumulator->kind->add != NULL && (accumulator->kind->can_pass_zone == NULL ||
+											   accumulator->states.type->form != FORM_INT))
+			return last;
+	}
+	last = partitioning_rows(&answers->map->zones,
+							 partitioning_find(&answers->map->zones, range->end - 1));
+	last = (Range){Max(last.start, range->start), range->end};
+	range->end = last.start;
+	return last;
+}
+
 static uint64
 zones_within(ZoneMap *map, Range rows)
 {
@@ -197,14 +239,15 @@ zone_answers_add_next(ZoneAnswers *answers, Range *range, Range *taken, uint64 *
 	*taken = (Range){range->start, Min(rows.end, range->end)};
 	range->start = taken->end;
 
-	/* count(*) uses no statistics, so it can just leave deleted rows out. */
-	if (!is_whole_zone || (deleted > 0 && map != NULL))
+	if (!is_whole_zone)
 		return false;
 	for (int i = 0; i < list_length(answers->accumulators); i++)
-		if (!can_add_zone(&answers->columns[i], map, zone, visible))
+		if (!(deleted > 0 ? can_pass_zone(&answers->columns[i], zone)
+						  : can_add_zone(&answers->columns[i], map, zone, visible)))
 			return false;
 	for (int i = 0; i < list_length(answers->accumulators); i++)
-		add_zone(&answers->columns[i], map, zone, visible);
+		if (deleted == 0 || answers->columns[i].values == NULL)
+			add_zone(&answers->columns[i], map, zone, visible);
 
 	/* For EXPLAIN, rows that the footer answered for are counted in zones of the first map. */
 	if (map != NULL && map->position != SUMMARY_MAP)
