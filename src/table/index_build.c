@@ -9,6 +9,7 @@
 
 #include "compat.h"
 
+#include "access/nbtree.h"
 #include "access/parallel.h"
 #include "access/table.h"
 #include "access/xact.h"
@@ -32,6 +33,13 @@
 #include "table/open_archive.h"
 #include "table/table_scan.h"
 #include "table/disguise.h"
+
+/* BTMaxItemSize, which before 18 wants a page. */
+#define MOST_BTREE_ENTRY_BYTES                                                                     \
+	((Size) MAXALIGN_DOWN((BLCKSZ - MAXALIGN(SizeOfPageHeaderData + 3 * sizeof(ItemIdData)) -      \
+						   MAXALIGN(sizeof(BTPageOpaqueData))) /                                   \
+						  3) -                                                                     \
+	 MAXALIGN(sizeof(ItemPointerData)))
 
 /* Passes rows on to an index's callback. */
 typedef struct Feeder
@@ -137,26 +145,48 @@ check_unique(Table *table, Relation index, IndexInfo *info)
 	tuplesort_end(sort);
 }
 
-static void
-drop_key(Relation index, ItemPointer tid, Datum *values, bool *nulls, bool is_alive, void *unused)
+static bool
+has_size_limit(Relation index)
 {
+	for (int i = 0; index->rd_rel->relam == BTREE_AM_OID && i < index->rd_att->natts; i++)
+		if (TupleDescAttr(index->rd_att, i)->attlen < 0)
+			return true;
+	return false;
+}
+
+static void
+check_size(Relation index, ItemPointer tid, Datum *values, bool *nulls, bool is_alive, void *unused)
+{
+	IndexTuple entry;
+
+	if (!has_size_limit(index) ||
+		heap_compute_data_size(index->rd_att, values, nulls) < MOST_BTREE_ENTRY_BYTES / 2)
+		return;
+	entry = index_form_tuple(index->rd_att, values, nulls);
+	if (IndexTupleSize(entry) > MOST_BTREE_ENTRY_BYTES)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("index row size %zu exceeds maximum %zu for index \"%s\"",
+					   IndexTupleSize(entry), MOST_BTREE_ENTRY_BYTES,
+					   RelationGetRelationName(index)),
+				errhint("Index a hash of the value instead."));
+	pfree(entry);
 }
 
 /* Archiving rebuilds indexes under a lock that stops all readers, so old ones are not checked. */
 static bool
-has_new_expressions(Relation index, const IndexInfo *info)
+may_refuse_rows(Relation index, const IndexInfo *info)
 {
-	return (info->ii_Expressions != NIL || info->ii_Predicate != NIL) &&
-		   (index->rd_createSubid != InvalidSubTransactionId || info->ii_Concurrent);
+	return (index->rd_createSubid != InvalidSubTransactionId || info->ii_Concurrent) &&
+		   (info->ii_Expressions != NIL || info->ii_Predicate != NIL || has_size_limit(index));
 }
 
-/* A row for which they fail could be neither updated nor restored from a dump. */
+/* A row that can have no entry could be neither updated nor restored to a heap. */
 static void
-check_expressions(Table *table, Relation index, IndexInfo *info)
+check_entries(Table *table, Relation index, IndexInfo *info)
 {
-	Feeder feeder = begin_feeding(index, info, drop_key, NULL);
+	Feeder feeder = begin_feeding(index, info, check_size, NULL);
 
-	feed_archived_rows(&feeder, table);
+	feed_archived_rows(&feeder, table_create(table->relation, table->snapshot));
 	end_feeding(&feeder);
 }
 
@@ -193,13 +223,13 @@ build_from_archive(Relation relation, Relation index, IndexInfo *info, Snapshot 
 		feed_archived_rows(&feeder, table);
 		end_feeding(&feeder);
 	}
-	else if (rows > 0 && info->ii_Unique)
+	else if (rows > 0)
 	{
-		if (!has_distinct_hashes(table, index, info, rows))
+		if (may_refuse_rows(index, info))
+			check_entries(table, index, info);
+		if (info->ii_Unique && !has_distinct_hashes(table, index, info, rows))
 			check_unique(table, index, info);
 	}
-	else if (rows > 0 && has_new_expressions(index, info))
-		check_expressions(table, index, info);
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
 	return count_archived_rows(relation, true);
 }

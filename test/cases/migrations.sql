@@ -115,6 +115,14 @@ DELETE FROM t WHERE id IN (5, 10) OR id % 2 = 0
 ALTER TABLE t VALIDATE CONSTRAINT c, VALIDATE CONSTRAINT f, ADD PRIMARY KEY (a), ADD EXCLUDE USING gist (r WITH &&); ALTER DOMAIN amount VALIDATE CONSTRAINT d; ALTER DOMAIN amount SET NOT NULL
 CREATE INDEX ON t ((1 / (id - 10))); TABLE t
 
+-- migrations/an archived value is too long for a new index
+CREATE TABLE t (id int, v text); INSERT INTO t VALUES (1, repeat('short once compressed', 900)), (2, (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 100) n))
+z: SELECT zoned_archive('t')
+CREATE INDEX ON t (v)
+ALTER TABLE t ADD UNIQUE (id) INCLUDE (v)
+CREATE INDEX ON t (left(v, 2693)) WHERE id = 2
+CREATE INDEX ON t (left(v, 2692)); CREATE INDEX ON t (v) WHERE id = 1; CREATE INDEX ON t USING hash (v); UPDATE t SET id = id RETURNING id
+
 -- migrations/a domain's constraint is not asked of values that are there already
 CREATE DOMAIN small AS int; CREATE TABLE t (id int, s small, many small[]); INSERT INTO t VALUES (1, 50, '{50}'), (2, NULL, NULL)
 z: SELECT zoned_archive('t')
