@@ -10,7 +10,7 @@
 /* The callback AnalyzeForeignTable. */
 extern bool analyze_table(Relation relation, AcquireSampleRowsFunc *sampler, BlockNumber *pages);
 
-/* Takes so many rows at most, in their order, and returns their number.  A failure is a warning. */
+/* Takes so many rows at most, in their order.  Returns their number, or -1 after a warning. */
 extern int sample_archive(Relation relation, HeapTuple *rows, int wanted);
 
 #endif

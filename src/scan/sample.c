@@ -157,8 +157,7 @@ sample_archive(Relation relation, HeapTuple *rows, int wanted)
 {
 	Sample sample = {relation, .rows = rows, .wanted = wanted};
 
-	(void) try_step(take_rows, &sample);
-	return sample.taken;
+	return try_step(take_rows, &sample) ? sample.taken : -1;
 }
 
 /* Without a sample, the columns keep their statistics, and the table its number of rows. */

@@ -17,6 +17,7 @@
 #include <math.h>
 
 #include "access/heapam.h"
+#include "access/heaptoast.h"
 #include "commands/progress.h"
 #include "commands/vacuum.h"
 #include "common/pg_prng.h"
@@ -44,12 +45,25 @@
 /* The planner takes a heap that has never been vacuumed to have at least so many. */
 #define LEAST_BLOCKS 10
 
+/* From so many rows we learn how wide they are. */
+#define MEASURED_ROWS 32
+
+/* What we have told the present ANALYZE about a table. */
+typedef struct Claim
+{
+	Oid table;
+	BlockNumber blocks;
+	double rows; /* live ones */
+	bool is_readable;
+} Claim;
+
+/* They last as long as ANALYZE's memory, so that each of its questions gets the same answer. */
+static List *claims = NIL;
+
 typedef struct Analysis
 {
-	BlockNumber claimed; /* blocks for the archived rows */
-	BlockNumber real;
-	double archived; /* live rows */
-	double share;	 /* of a block's rows, that we offer */
+	Claim archived;
+	double share; /* of a block's rows, that we offer */
 
 	HeapTuple *pool; /* the sample of the archive */
 	int pooled;
@@ -61,11 +75,15 @@ typedef struct Analysis
 } Analysis;
 
 static double
-rows_per_block(Relation relation)
+rows_per_block(double row_bytes)
 {
-	return (double) (BLCKSZ - SizeOfPageHeaderData) /
-		   (double) (get_rel_data_width(relation, NULL) + MAXALIGN(SizeofHeapTupleHeader) +
-					 sizeof(ItemIdData));
+	return (BLCKSZ - SizeOfPageHeaderData) / (row_bytes + sizeof(ItemIdData));
+}
+
+static double
+guess_row_bytes(Relation relation)
+{
+	return get_rel_data_width(relation, NULL) + MAXALIGN(SizeofHeapTupleHeader);
 }
 
 double
@@ -105,12 +123,65 @@ most_claimed_blocks(Relation relation, BlockNumber real)
 	return MaxBlockNumber - real;
 }
 
-static BlockNumber
-claimed_blocks(Relation relation, BlockNumber real)
+/* A heap would toast what is longer.  A failure is a warning, and we make no second attempt. */
+static double
+measure_row_bytes(Relation relation, bool *is_readable)
 {
-	double blocks = ceil(count_archived_rows(relation, true) / rows_per_block(relation));
+	HeapTuple rows[MEASURED_ROWS];
+	int count = sample_archive(relation, rows, MEASURED_ROWS);
+	double bytes = 0;
 
-	return blocks > 0 ? (BlockNumber) Min(blocks, most_claimed_blocks(relation, real)) : 0;
+	for (int i = 0; i < count; i++)
+	{
+		bytes += (double) Min(MAXALIGN(rows[i]->t_len), TOAST_TUPLE_THRESHOLD);
+		heap_freetuple(rows[i]);
+	}
+	*is_readable = count >= 0;
+	return count > 0 ? bytes / count : guess_row_bytes(relation);
+}
+
+static void
+forget_claims(void *unused)
+{
+	claims = NIL;
+}
+
+static const Claim *
+find_claim(Relation relation)
+{
+	ListCell *cell;
+
+	foreach(cell, claims)
+		if (((Claim *) lfirst(cell))->table == RelationGetRelid(relation))
+			return lfirst(cell);
+	return NULL;
+}
+
+static const Claim *
+make_claim(Relation relation, BlockNumber real)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	Claim *claim = palloc(sizeof(Claim));
+
+	*claim = (Claim){RelationGetRelid(relation), .rows = count_archived_rows(relation, true)};
+	if (claim->rows > 0)
+	{
+		double blocks;
+
+		MemoryContextSwitchTo(AllocSetContextCreate(memory, "zoned widths", ALLOCSET_SMALL_SIZES));
+		blocks = claim->rows / rows_per_block(measure_row_bytes(relation, &claim->is_readable));
+		MemoryContextDelete(MemoryContextSwitchTo(memory));
+		claim->blocks = (BlockNumber) Min(ceil(blocks), most_claimed_blocks(relation, real));
+	}
+	if (claims == NIL)
+	{
+		MemoryContextCallback *callback = palloc(sizeof(MemoryContextCallback));
+
+		*callback = (MemoryContextCallback){forget_claims};
+		MemoryContextRegisterResetCallback(memory, callback);
+	}
+	claims = lappend(claims, claim);
+	return claim;
 }
 
 /* Only its memory context tells us that ANALYZE is asking. */
@@ -118,10 +189,13 @@ static uint64
 relation_size(Relation relation, ForkNumber fork)
 {
 	uint64 bytes = heapam->relation_size(relation, fork);
+	const Claim *claim;
 
-	if (fork == MAIN_FORKNUM && strcmp(CurrentMemoryContext->name, "Analyze") == 0)
-		bytes += (uint64) claimed_blocks(relation, bytes / BLCKSZ) * BLCKSZ;
-	return bytes;
+	if (fork != MAIN_FORKNUM || strcmp(CurrentMemoryContext->name, "Analyze") != 0)
+		return bytes;
+	if ((claim = find_claim(relation)) == NULL)
+		claim = make_claim(relation, bytes / BLCKSZ);
+	return bytes + (uint64) claim->blocks * BLCKSZ;
 }
 
 /* Negative for the default. */
@@ -164,18 +238,21 @@ blocks_to_sample(double blocks, double most_rows)
 static void
 fill_pool(Analysis *analysis, Relation relation)
 {
-	double blocks = (double) analysis->claimed + analysis->real;
+	double blocks = (double) analysis->archived.blocks + RelationGetNumberOfBlocks(relation);
 	double most_rows = rows_to_sample(relation);
 	double sampled = blocks_to_sample(blocks, most_rows);
-	double found = analysis->archived * sampled / blocks;
+	double found = analysis->archived.rows * sampled / blocks;
 	double wanted = Min(found, sampled < blocks ? sampled : Max(sampled, most_rows));
 
 	/* Deleted rows drop out of the sample. */
-	int tried = (int) Min(ceil(wanted * count_archived_rows(relation, false) / analysis->archived),
-						  (double) MaxAllocSize / sizeof(HeapTuple));
+	int tried =
+		(int) Min(ceil(wanted * count_archived_rows(relation, false) / analysis->archived.rows),
+				  (double) MaxAllocSize / sizeof(HeapTuple));
+	int taken;
 
 	analysis->pool = palloc(tried * sizeof(HeapTuple));
-	analysis->pooled = sample_archive(relation, analysis->pool, tried);
+	taken = analysis->archived.is_readable ? sample_archive(relation, analysis->pool, tried) : 0;
+	analysis->pooled = Max(taken, 0);
 	analysis->share = analysis->pooled / found;
 }
 
@@ -185,12 +262,13 @@ begin_analysis(TableScan *scan)
 	MemoryContext caller = MemoryContextSwitchTo(scan->memory);
 	Relation relation = scan->base.rs_rd;
 	Analysis *analysis = palloc0(sizeof(Analysis));
+	const Claim *claim = find_claim(relation);
 
-	analysis->real = RelationGetNumberOfBlocks(relation);
-	analysis->claimed = claimed_blocks(relation, analysis->real);
-	analysis->archived = count_archived_rows(relation, true);
+	if (claim == NULL)
+		elog(ERROR, "cannot sample the blocks of a zoned table except by ANALYZE");
+	analysis->archived = *claim;
 	analysis->share = 1;
-	if (analysis->claimed > 0 && analysis->archived > 0)
+	if (claim->blocks > 0)
 		fill_pool(analysis, relation);
 	MemoryContextSwitchTo(caller);
 	return analysis;
@@ -216,20 +294,18 @@ next_block(TableScanDesc base, ANALYZE_BLOCK_PARAMETERS)
 	BlockNumber block = block_to_analyze(&strategy);
 
 	scan->analysis = analysis;
-
-	/* The stream has ended, or a partition has been compacted since ANALYZE asked for its size. */
-	if (block >= analysis->claimed + analysis->real)
+	if (block == InvalidBlockNumber)
 		return false;
 	analysis->block = block;
 	analysis->offered = 0;
-	if (block >= analysis->claimed)
+	if (block >= analysis->archived.blocks)
 	{
-		enter_real_block((HeapScanDesc) scan->heap, block - analysis->claimed, strategy);
+		enter_real_block((HeapScanDesc) scan->heap, block - analysis->archived.blocks, strategy);
 		return true;
 	}
 	analysis->next =
-		Max(analysis->next, (int) ((uint64) analysis->pooled * block / analysis->claimed));
-	analysis->owed += analysis->archived / analysis->claimed * analysis->share;
+		Max(analysis->next, (int) ((uint64) analysis->pooled * block / analysis->archived.blocks));
+	analysis->owed += analysis->archived.rows / analysis->archived.blocks * analysis->share;
 	return true;
 }
 
@@ -255,11 +331,11 @@ next_row(TableScanDesc base, TransactionId horizon, double *live_rows, double *d
 	Analysis *analysis = as_table_scan(base)->analysis;
 	HeapTuple row;
 
-	if (analysis->block >= analysis->claimed)
+	if (analysis->block >= analysis->archived.blocks)
 		return next_hot_row(as_table_scan(base), horizon, live_rows, dead_rows, slot);
 	if (analysis->owed < 0.5 || analysis->next >= analysis->pooled)
 	{
-		*live_rows += analysis->archived / analysis->claimed;
+		*live_rows += analysis->archived.rows / analysis->archived.blocks;
 		return false;
 	}
 	row = analysis->pool[analysis->next++];
@@ -277,11 +353,13 @@ static void
 estimate_size(Relation relation, int32 *widths, BlockNumber *pages, double *tuples,
 			  double *all_visible)
 {
+	double density = rows_per_block(guess_row_bytes(relation));
+
 	heapam->relation_estimate_size(relation, widths, pages, tuples, all_visible);
-	if (*pages < LEAST_BLOCKS || *tuples > *pages * rows_per_block(relation))
+	if (*pages < LEAST_BLOCKS || *tuples > *pages * density)
 	{
 		*pages = Max(*pages, LEAST_BLOCKS);
-		*tuples = rint(*pages * rows_per_block(relation));
+		*tuples = rint(*pages * density);
 	}
 }
 

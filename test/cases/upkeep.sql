@@ -95,7 +95,7 @@ CALL fill(80001, 120000); CALL fill(160001, 200000); DELETE FROM p WHERE id BETW
 CREATE VIEW counts AS SELECT relname, round(reltuples / 10000) FROM pg_class WHERE relname ~ '^p\d?$'
 CREATE VIEW stats AS SELECT tablename, attname, round(null_frac::numeric, 1) AS nulls, round(n_distinct) AS kinds, CASE WHEN attname = 'id' THEN round(correlation::numeric, 1) END AS sorted, (SELECT array_agg(v || round(f * 4) ORDER BY v) FROM unnest(most_common_vals::text::text[], most_common_freqs) u(v, f) WHERE attname = 'kind' AND abs(f * 4 - round(f * 4)) < 0.12) FROM pg_stats WHERE schemaname = 'public' AND (tablename, attname) <> ('p', 'id')
 VACUUM FULL p
-ANALYZE p1, p2; ANALYZE p; TABLE counts; TABLE stats
+ANALYZE p; TABLE counts; TABLE stats
 SELECT round(n_distinct), (SELECT array_agg(round(b / 20000.0)) FROM unnest(histogram_bounds::text::int[]) WITH ORDINALITY u(b, i) WHERE i % 25 = 1) FROM pg_stats WHERE (tablename, attname) = ('p', 'id')
 VACUUM p
 TABLE counts
