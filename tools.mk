@@ -5,13 +5,15 @@
 #   demo          archive and query a sample log
 #   quick         the tests to run between commits: the quicker ones, with assertions, built incrementally
 #   test          run the tests, and leave results and logs in build/test-MAJOR
-#                   SUITES="regress tap"            of those, isolation, cases, queries, histories,
-#                                                   writes, layers, unit and fuzz
+#                   SUITES="regress tap"            of those, isolation, cases, queries, histories, writes,
+#                                                   specs, postgres, django, layers, unit and fuzz
 #                   JOBS=3                          how many suites, and TAP tests, run at once
 #                   REGRESS="a b"                   only these of sql/, after the setup
 #                   ISOLATION="a b"                 only these of specs/
 #                   PROVE_TESTS=t/x.pl              only these of t/
 #                   CASES=writer/                   only the scripts of test/cases that match
+#                   SPECS=lock                      only those of PostgreSQL's isolation specs that match
+#                   POSTGRES_TESTS="a b"            only these of PostgreSQL's regression scripts
 #                   SEED=0                          of the random queries, histories and writes
 #                   QUERY_COUNT=12000 HISTORY_COUNT=40 WRITE_COUNT=200
 #                   QUERY_NUMBER=17                 only this one of the queries

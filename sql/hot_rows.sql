@@ -81,6 +81,14 @@ FETCH ALL back;
 FETCH BACKWARD ALL back;
 ROLLBACK;
 
+-- The estimate heeds extended statistics.  200 rows match.
+CREATE TABLE zoned.pairs USING zoned AS SELECT g % 100 AS a, g % 100 AS b FROM generate_series(1, 20000) g;
+ANALYZE zoned.pairs;
+SELECT explain_json('SELECT * FROM pairs WHERE a = 1 AND b = 1', 'COSTS') -> 'Plan Rows' AS rows;
+CREATE STATISTICS zoned.together ON a, b FROM zoned.pairs;
+ANALYZE zoned.pairs;
+SELECT explain_json('SELECT * FROM pairs WHERE a = 1 AND b = 1', 'COSTS') -> 'Plan Rows' AS rows;
+
 -- A parent's partitions are pruned as usual, and each has its own hot rows.
 CREATE TABLE heap.parts (LIKE heap.orders INCLUDING ALL) PARTITION BY RANGE (id);
 CREATE TABLE heap.parts_all PARTITION OF heap.parts DEFAULT;

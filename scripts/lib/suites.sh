@@ -2,7 +2,8 @@
 # The suites of tests.  Each runs in a subshell, prints TAP, and has the directory $PGHOST to itself.
 
 # The slowest come first, so that the others can fill the gaps.
-all_suites="tap regress queries histories writes cases isolation unit fuzz layers"
+# "postgres" is not among them, since it runs only on the server with assertions.
+all_suites="tap regress queries histories specs writes cases isolation django unit fuzz layers"
 
 # A suite with much of its own has a file, which defines suite_NAME and need_suite_NAME.
 for file in "$root"/test/*/suite.sh; do

@@ -405,6 +405,21 @@ outputs_for(PlannerInfo *root, RelOptInfo *rel)
 		root, keys, rel, find_base_rel(root, bms_singleton_member(rel->top_parent_relids)));
 }
 
+/* CREATE STATISTICS knows how columns depend on each other within a zone, which maps cannot. */
+static double
+heed_extended_statistics(PlannerInfo *root, RelOptInfo *rel, double passing)
+{
+	Selectivity share;
+
+	if (rel->statlist == NIL)
+		return passing;
+	share = clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL);
+	return share != clauselist_selectivity_ext(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL,
+											   false)
+			   ? Min(share * rel->tuples, estimate_of(rel)->live_rows)
+			   : passing;
+}
+
 static void
 survey_files(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -434,7 +449,8 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 	if (estimate->file != NULL && estimate->file->footer->n_fields > 0 && survey.wants_ranges &&
 		root->parse->commandType == CMD_SELECT)
 		(void) count_path_values((Node *) outputs_for(root, rel), estimate);
-	survey.passing *= share_passing_others(survey.guesses);
+	survey.passing =
+		heed_extended_statistics(root, rel, survey.passing * share_passing_others(survey.guesses));
 	rel->rows = clamp_row_est(survey.passing);
 	estimate->scanned = zoned_enable_pruning ? Max(estimate->scanned, survey.passing) : rel->tuples;
 	if (!zoned_enable_pruning)
