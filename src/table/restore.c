@@ -171,11 +171,13 @@ copy_removed_rows(FileCopy *copy)
 static void
 note_first_copy(Restoring *restoring, const StoredFile *file)
 {
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(restoring));
 	CopiedFile *copied = palloc(sizeof(CopiedFile));
 
 	copied->id = file->id;
 	BufFileTell(restoring->places, &copied->segment, &copied->offset);
 	restoring->copied = lappend(restoring->copied, copied);
+	MemoryContextSwitchTo(caller);
 }
 
 /* Goes to the file's places, if it has any. */
@@ -219,7 +221,7 @@ copy_file(Restoring *restoring, const Table *table, int index, const StoredFile 
 	if (!restoring->is_locked)
 		note_first_copy(restoring, file);
 
-	memory = AllocSetContextCreate(CurrentMemoryContext, "zoned restore", ALLOCSET_DEFAULT_SIZES);
+	memory = AllocSetContextCreate(CurrentMemoryContext, "zoned file copy", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(memory);
 	copy = palloc(sizeof(FileCopy));
 	copy->restoring = restoring;
@@ -237,6 +239,8 @@ copy_file(Restoring *restoring, const Table *table, int index, const StoredFile 
 static void
 copy_files(Restoring *restoring)
 {
+	MemoryContext caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "zoned restore", ALLOCSET_DEFAULT_SIZES));
 	Table *table = table_create(restoring->heap.old, NULL);
 	Storage *storage = storage_of_archive(restoring->heap.old, NULL);
 
@@ -250,6 +254,7 @@ copy_files(Restoring *restoring)
 		if (is_committed(file->xmin) && !is_gone(restoring, file->xmin, file->xmax))
 			copy_file(restoring, table, i, file);
 	}
+	MemoryContextDelete(MemoryContextSwitchTo(caller));
 }
 
 static Restoring *
