@@ -5,14 +5,14 @@ use warnings;
 use FindBin;
 use lib $FindBin::RealBin;
 use Test::More;
-use ZonedTest qw(start_node);
+use ZonedTest qw(start_node on_both twins_sql);
 
 # Few shared buffers and no JIT, since a backend's peak would count both.
 my ($node) = start_node(
 	'memory',
 	'shared_buffers = 4MB',
 	'jit = off',
-	'max_locks_per_transaction = 256',
+	'max_locks_per_transaction = 1024',
 	'max_parallel_workers_per_gather = 0');
 
 sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
@@ -78,9 +78,44 @@ for my $query (
 	cmp_ok(growth("EXPLAIN ANALYZE $query"), '<', $of_heaps + 100, "1,000 partitions share a budget in $query");
 }
 
+# Stored partitions with a key, each with archived rows and a hot one, beside heaps with the same.
+# A change through the parent keeps a buffer of each partition pinned.
+$node->append_conf('postgresql.conf', 'shared_buffers = 32MB');
+$node->restart;
+for my $twin (qw(heap stored))
+{
+	sql(<<"SQL");
+CREATE TABLE $twin (k int, a int, b text, c numeric, PRIMARY KEY (k, a)) PARTITION BY LIST (k);
+SELECT format('CREATE TABLE ${twin}_%s PARTITION OF $twin FOR VALUES IN (%1\$s)', k) FROM generate_series(1, 1000) k \\gexec
+INSERT INTO $twin SELECT k, a, md5(a::text), a / 7.0 FROM generate_series(1, 1000) k, generate_series(1, CASE k % 100 WHEN 0 THEN 9000 ELSE 100 END) a;
+SQL
+}
+cmp_ok(growth(q{SELECT zoned_archive('stored')}), '<', 200, 'a parent of 1,000 partitions is archived');
+sql(on_both('INSERT INTO TWIN SELECT generate_series(1, 1000), 0; ANALYZE TWIN'));
+for my $statement (
+	'SELECT sum(length(t::text)) FROM TWIN t',
+	'SELECT a % 10, max(b), sum(c) FROM TWIN GROUP BY 1',
+	'SELECT * FROM TWIN ORDER BY b, k, a LIMIT 10',
+	'SELECT FROM TWIN WHERE a = 5 FOR UPDATE',
+	q{UPDATE TWIN SET b = 'new' WHERE a IN (0, 7, 8)},
+	'DELETE FROM TWIN WHERE a BETWEEN 20 AND 60',
+	'INSERT INTO TWIN SELECT k, a FROM generate_series(-3, -1) a, generate_series(1, 1000) k',
+	'INSERT INTO TWIN SELECT generate_series(1, 1000), 9 ON CONFLICT (k, a) DO UPDATE SET c = 0',
+	'ALTER TABLE TWIN DROP CONSTRAINT TWIN_pkey; INSERT INTO TWIN SELECT k, -9 FROM generate_series(1, 1000) k, generate_series(1, CASE k % 100 WHEN 1 THEN 9000 ELSE 20 END)')
+{
+	my ($heap, $stored) = map { growth($statement =~ s/TWIN/$_/gxr) } qw(heap stored);
+
+	cmp_ok($stored, '<', $heap + 100, sprintf '%d MB against %d for %s', $stored, $heap, $statement);
+}
+is(sql(twins_sql('k % 50 = 0')), 10 * 9000 + 10 * 100 - 20 * 17, 'and the twins have the same rows');
+cmp_ok(growth("SELECT zoned_$_('stored')"), '<', 200, "zoned_$_ of that parent") for qw(compact restore);
+
+$node->append_conf('postgresql.conf', 'shared_buffers = 4MB');
+$node->restart;
+
 # Each file replaces the one before, under a name of its own.
-sql('CREATE FOREIGN TABLE churn (id int) SERVER zoned; INSERT INTO churn VALUES (0)');
-my $churn = q{UPDATE churn SET id = id + 1; SELECT FROM zoned_compact('churn'); SELECT FROM churn;} x 200;
+sql('CREATE TABLE churn (id int) USING zoned; INSERT INTO churn VALUES (0)');
+my $churn = q{UPDATE churn SET id = id + 1; SELECT FROM zoned_archive('churn'); SELECT FROM zoned_compact('churn'); SELECT FROM churn;} x 200;
 cmp_ok(sql("$churn SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'zoned footer'") =~ s/\s//gxr,
 	'<', 50, 'the footers of files that are gone are not kept');
 
@@ -132,7 +167,7 @@ cmp_ok(growth($firsts), '<', 120, 'and gives up before it holds them all');
 
 # A long default, which the file's rows do not hold.
 sql(<<'SQL');
-CREATE FOREIGN TABLE defaulted (id int) SERVER zoned;
+CREATE TABLE defaulted (id int) USING zoned;
 INSERT INTO defaulted SELECT generate_series(1, 8192);
 SELECT format('ALTER TABLE defaulted ADD doc jsonb DEFAULT %L', jsonb_build_object('b', repeat('x', 20000))) \gexec
 SQL

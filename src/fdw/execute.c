@@ -181,8 +181,8 @@ release_if_idle(void *arg)
 Execution *
 execution_begin(ScanState *node, const ForeignScan *plan, int flags)
 {
-	MemoryContext memory =
-		AllocSetContextCreate(CurrentMemoryContext, "zoned scan", ALLOCSET_SMALL_SIZES);
+	/* Blocks that double would be half empty, in each of a thousand partitions. */
+	MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext, "zoned scan", 0, 2048, 2048);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 	Execution *execution = palloc0(sizeof(Execution));
 

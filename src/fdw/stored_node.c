@@ -9,6 +9,7 @@
 
 #include "compat.h"
 
+#include "access/genam.h"
 #include "access/relscan.h"
 #include "access/xact.h"
 #include "executor/executor.h"
@@ -16,6 +17,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "port/atomics.h"
+#include "utils/memutils.h"
 #include "utils/sortsupport.h"
 
 #include "catalog/archives.h"
@@ -29,6 +31,8 @@
 
 /* In shared memory, the scan of the files follows the flag. */
 #define FLAG_BYTES MAXALIGN(sizeof(pg_atomic_flag))
+
+#define LARGE_PLAN_TABLES 100
 
 typedef struct StoredNode
 {
@@ -47,6 +51,7 @@ typedef struct StoredNode
 	bool has_found_only_row;		/* so the child is not run: see seeks_one_row() */
 	bool has_started_hot;
 	bool has_ended_hot;
+	bool has_run_hot; /* to its end, in any run */
 
 	/* In a merge: the keys, and each side's next row, which is NULL if it has not been fetched. */
 	SortSupport order;
@@ -147,16 +152,31 @@ needs_heap_tuples(const Scan *plan)
 		   first + FirstLowInvalidHeapAttributeNumber < SelfItemPointerAttributeNumber;
 }
 
+/* Each takes 8 kB from the start, which saves time for wide rows but adds up over many nodes. */
+static void
+shrink_context(ExprContext *context)
+{
+	MemoryContext parent = MemoryContextGetParent(context->ecxt_per_tuple_memory);
+
+	MemoryContextDelete(context->ecxt_per_tuple_memory);
+	context->ecxt_per_tuple_memory =
+		AllocSetContextCreate(parent, "zoned row", ALLOCSET_START_SMALL_SIZES);
+}
+
 static void
 begin_node(CustomScanState *base, EState *estate, int flags)
 {
 	StoredNode *node = (StoredNode *) base;
 	const CustomScan *plan = (CustomScan *) base->ss.ps.plan;
+	bool is_in_large_plan = estate->es_range_table_size > LARGE_PLAN_TABLES;
 	ForeignScan of_files = {.scan = plan->scan,
 							.fdw_exprs = plan->custom_exprs,
 							.fdw_private = list_nth(plan->custom_private, STORED_PRIVATE),
 							.fdw_scan_tlist = plan->custom_scan_tlist,
 							.fsSystemCol = needs_heap_tuples(&plan->scan)};
+
+	if (is_in_large_plan)
+		shrink_context(base->ss.ps.ps_ExprContext);
 
 	/* The executor has compiled our expressions for a virtual slot. */
 	base->ss.ps.scanopsfixed = false;
@@ -174,6 +194,8 @@ begin_node(CustomScanState *base, EState *estate, int flags)
 		CreateExprContext(estate),
 		ExecInitExtraTupleSlot(estate, ExecGetResultType(&base->ss.ps), &TTSOpsVirtual),
 		&base->ss.ps, NULL);
+	if (is_in_large_plan)
+		shrink_context(node->hot_projection->pi_exprContext);
 	if (execution_plan(node->execution)->nkeys > 0 &&
 		execution_plan(node->execution)->first_of == NIL)
 		set_up_merge(node);
@@ -280,6 +302,20 @@ start_hot_rows(StoredNode *node)
 	as_table_scan(scan->ss_currentScanDesc)->is_hot_only = true;
 }
 
+/* It keeps 27 kB.  The node begins another if it is run again, and we let it keep that one. */
+static void
+end_first_index_scan(StoredNode *node)
+{
+	IndexScanState *scan = (IndexScanState *) node->hot_scan;
+
+	if (node->has_run_hot || !IsA(scan, IndexScanState) || scan->iss_ScanDesc == NULL ||
+		scan->ss.ps.plan->parallel_aware)
+		return;
+	index_endscan(scan->iss_ScanDesc);
+	scan->iss_ScanDesc = NULL;
+	node->has_run_hot = true;
+}
+
 static TupleTableSlot *
 fetch_hot(StoredNode *node)
 {
@@ -289,6 +325,8 @@ fetch_hot(StoredNode *node)
 		start_hot_rows(node);
 	slot = node->has_ended_hot ? NULL : ExecProcNode(node->hot);
 	node->has_ended_hot = TupIsNull(slot);
+	if (node->has_ended_hot)
+		end_first_index_scan(node);
 	return node->has_ended_hot ? NULL : slot;
 }
 

@@ -50,7 +50,7 @@ begin_scan(Relation relation, Snapshot snapshot, int nkeys, ScanKey keys,
 	scan = palloc(sizeof(TableScan));
 	*scan = (TableScan){
 		*heap, heap,
-		AllocSetContextCreate(CurrentMemoryContext, "zoned table scan", ALLOCSET_DEFAULT_SIZES),
+		AllocSetContextCreate(CurrentMemoryContext, "zoned table scan", ALLOCSET_START_SMALL_SIZES),
 		.wanted = {0, PG_UINT64_MAX}};
 	scan->base.rs_flags |= IS_TABLE_SCAN;
 	return &scan->base;
