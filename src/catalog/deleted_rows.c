@@ -26,13 +26,13 @@
 #define SAMPLED_STRETCHES UINT64CONST(2)
 
 /* STRETCHES_AT_ONCE consecutive stretches.  The masks have a bit for each. */
-typedef struct Group
+typedef struct RowGroup
 {
 	uint64 number;
 	uint32 is_loaded;
 	uint32 has_rows;
 	RowSet sets[STRETCHES_AT_ONCE];
-} Group;
+} RowGroup;
 
 struct DeletedRows
 {
@@ -40,7 +40,7 @@ struct DeletedRows
 	const StoredFile *file;
 	uint64 file_rows;
 	uint64 next_stretch; /* after the last that was loaded, or zero */
-	Group *cache[CACHED_GROUPS];
+	RowGroup *cache[CACHED_GROUPS];
 };
 
 DeletedRows *
@@ -57,7 +57,7 @@ deleted_rows_open(const FileEntry *file)
 
 /* A scan that goes through the stretches in order gets the rest of the group too. */
 static void
-load_stretch(DeletedRows *deleted, Group *group, uint64 stretch)
+load_stretch(DeletedRows *deleted, RowGroup *group, uint64 stretch)
 {
 	uint32 place = stretch % STRETCHES_AT_ONCE;
 	uint32 count = stretch > 0 && stretch == deleted->next_stretch ? STRETCHES_AT_ONCE - place : 1;
@@ -77,7 +77,7 @@ deleted_rows_of_stretch(DeletedRows *deleted, uint64 stretch)
 {
 	uint64 number = stretch / STRETCHES_AT_ONCE;
 	uint32 place = stretch % STRETCHES_AT_ONCE;
-	Group *group;
+	RowGroup *group;
 
 	if (deleted == NULL)
 		return NULL;
@@ -86,7 +86,7 @@ deleted_rows_of_stretch(DeletedRows *deleted, uint64 stretch)
 	{
 		if (group == NULL)
 			group = deleted->cache[number % CACHED_GROUPS] =
-				MemoryContextAlloc(deleted->memory, sizeof(Group));
+				MemoryContextAlloc(deleted->memory, sizeof(RowGroup));
 		group->number = number;
 		group->is_loaded = group->has_rows = 0;
 	}
