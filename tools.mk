@@ -15,7 +15,8 @@
 #                   SPECS=lock                      only those of PostgreSQL's isolation specs that match
 #                   POSTGRES_TESTS="a b"            only these of PostgreSQL's regression scripts
 #                   SEED=0                          of the random queries, histories and writes
-#                   QUERY_COUNT=12000 HISTORY_COUNT=40 WRITE_COUNT=200
+#                   QUERY_COUNT=12000 HISTORY_COUNT=24 WRITE_COUNT=200
+#                   HISTORY_KIND=sessions           only those histories, or only migrations
 #                   QUERY_NUMBER=17                 only this one of the queries
 #                   QUERY_CLIENTS=2                 the processes that run them
 #                   ZONED_MINIO=program             for object storage; default: conda-forge's

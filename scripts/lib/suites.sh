@@ -112,7 +112,8 @@ suite_queries() {
 
 suite_histories() {
 	run_python histories --directory "$PGHOST/files" --output "$output/histories" --seed "$seed" \
-		--programs "$("$PG_CONFIG" --bindir)" ${HISTORY_COUNT:+--count "$HISTORY_COUNT"}
+		--programs "$("$PG_CONFIG" --bindir)" ${HISTORY_COUNT:+--count "$HISTORY_COUNT"} \
+		${HISTORY_KIND:+--kind "$HISTORY_KIND"}
 }
 
 suite_writes() {

@@ -103,12 +103,12 @@ def delete(state: State) -> Step:
 
 
 def update(state: State) -> Step:
-    """It leaves each row in its partition."""
     column = state.column()
     size = IDS_IN_PARTITION
     change = state.rng.choice(
         [
             f"id = id / {size} * {size} + id * 3 % {size}",
+            f"id = (id + {0 if state.directory else size}) % {PARTITIONS * size}",
             f"{column.name} = {state.value(column.type)}",
         ]
     )
@@ -125,6 +125,12 @@ def offload(state: State) -> Step:
     move = state.rng.choice([f"zoned_offload('t', '{place}')"] * 3 + ["zoned_recall('t')"])
     cleanup = f"SELECT count(*) FROM zoned_cleanup('{place}', '0')"
     return Step(f"SELECT count(*) >= 0 FROM {move}; {cleanup}", is_for_both=False)
+
+
+def vacuum(state: State) -> Step:
+    return Step(
+        f"VACUUM {state.rng.choice(['', 'FREEZE', 'FULL', 'ANALYZE'])} t", is_for_both=False
+    )
 
 
 def truncate(state: State) -> Step:
@@ -172,7 +178,9 @@ def drop_column(state: State) -> str:
 
 def retype_column(state: State) -> str:
     column = state.column()
-    return f"ALTER {column.name} TYPE {other_type(state.rng, column.type)}"
+    new = other_type(state.rng, column.type)
+    using = "" if state.directory else state.rng.choice(["", f" USING {column.name}::{new}"])
+    return f"ALTER {column.name} TYPE {new}{using}"
 
 
 def change_default(state: State) -> str:
@@ -231,7 +239,7 @@ def alter_type(state: State) -> Step:
 
 def move_partition(state: State) -> Step:
     partition = f"t_{state.rng.randrange(PARTITIONS)}"
-    if partition in state.stored:
+    if partition in state.stored and (state.directory or state.rng.random() < 0.2):
         return Step(f"SELECT zoned_restore('{partition}')", is_for_both=False)
     return archive(state, partition)
 
@@ -260,7 +268,8 @@ STEPS: dict[Callable[[State], Step], float] = {
     alter_table: 12,
     rename_column: 2,
     alter_type: 4,
-    move_partition: 1,
+    move_partition: 3,
+    vacuum: 1.5,
     offload: 2,
 }
 
