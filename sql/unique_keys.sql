@@ -1,106 +1,93 @@
--- The option unique_key.  The heap twins have unique indexes.
+-- What keys cost on archived rows, and each way in which PostgreSQL reads an index by itself.
+-- test/cases/keys.sql compares their results with a heap's.
 \set SHOW_CONTEXT never
 \pset format unaligned
 \pset tuples_only on
 \pset fieldsep ' | '
 CALL drop_twins();
+CREATE EXTENSION amcheck SCHEMA zoned;
 
-CALL stored_twin('orders', 'shop int, id int, token text, note text', $$unique_key ' Shop , id ; "token"'$$);
-ALTER TABLE heap.orders ADD UNIQUE (shop, id), ADD UNIQUE (token);
-SELECT * FROM on_both('orders',
-    $$INSERT INTO orders VALUES (1, 1, 'a'), (1, 2, 'b'), (2, 1, 'c')$$,
-    $$INSERT INTO orders VALUES (2, 2, 'd')$$,
-    $$INSERT INTO orders VALUES (1, 2, 'e')$$,
-    $$INSERT INTO orders VALUES (3, 1, 'a')$$,
-    $$INSERT INTO orders VALUES (3, 1, 'e'), (3, 1, 'f')$$,
-    $$COPY orders (shop, id) FROM PROGRAM 'echo 2,1' (FORMAT csv)$$,
-    'INSERT INTO orders VALUES (1, NULL), (1, NULL)',
-    'DELETE FROM orders WHERE id IS NULL OR shop = 2');
-SELECT attempt($$INSERT INTO zoned.orders VALUES (1, 2, 'e')$$);
+CREATE TABLE zoned.orders (
+    shop int, id int, token uuid UNIQUE, doc jsonb UNIQUE, mail text, stay int4range, total int,
+    PRIMARY KEY (shop, id), EXCLUDE USING gist (stay WITH &&));
+CREATE UNIQUE INDEX ON zoned.orders (lower(mail));
+CREATE INDEX ON zoned.orders (total);
+INSERT INTO zoned.orders
+SELECT n % 20, n / 20, md5(n::text)::uuid, to_jsonb(n), 'M' || n, int4range(n, n + 1), n FROM generate_series(1, 20000) n;
+CREATE TABLE heap.orders (LIKE zoned.orders INCLUDING ALL);
+INSERT INTO heap.orders TABLE zoned.orders;
+SELECT rows FROM zoned_archive('zoned.orders');
 
--- A deleted row's key is free again, and an updated row keeps its own.
-SELECT * FROM on_both('orders',
-    $$INSERT INTO orders VALUES (2, 1, 'd')$$,
-    $$UPDATE orders SET note = 'x' WHERE shop = 1$$,
-    'UPDATE orders SET id = 1 WHERE id = 2',
-    $$UPDATE orders SET token = 'same'$$,
-    'WITH gone AS (DELETE FROM orders WHERE shop = 2 RETURNING *) INSERT INTO orders TABLE gone');
+-- An index holds the archived rows only where no map can stand in for it.
+SELECT indexrelid::regclass, pg_relation_size(indexrelid) > 8192 FROM pg_index
+WHERE indrelid = 'zoned.orders'::regclass ORDER BY indexrelid::regclass::text COLLATE "C";
 
--- ON CONFLICT DO NOTHING skips the table's keys and the statement's own.
-SELECT * FROM on_both('orders',
-    $$INSERT INTO orders VALUES (1, 1, 'z'), (5, 5, 'a'), (5, 5, 'y'), (5, 5, 'x'), (6, 6, 'z') ON CONFLICT DO NOTHING$$,
-    'INSERT INTO orders TABLE orders ON CONFLICT DO NOTHING',
-    'WITH gone AS (DELETE FROM orders WHERE shop > 4 RETURNING *) INSERT INTO orders TABLE gone ON CONFLICT DO NOTHING');
+-- The error is a B-tree's, and hides the key from one who may not read it.
+SELECT attempt('INSERT INTO zoned.orders VALUES (1, 2)');
+GRANT USAGE ON SCHEMA zoned TO pg_monitor;
+GRANT INSERT ON zoned.orders TO pg_monitor;
+SET ROLE pg_monitor;
+INSERT INTO zoned.orders VALUES (1, 2);
+RESET ROLE;
 
--- Keys that do not fit in memory are checked a part at a time, each of which makes a file.
-SET maintenance_work_mem = '1MB';
-SET zoned_fdw.enable_merge = off;
-SELECT statement, outcome, new_files > 1 FROM on_both('orders',
-    'INSERT INTO orders SELECT 9, n % 19999 FROM generate_series(1, 20000) n',
-    'INSERT INTO orders SELECT 9, n, md5(n::text) FROM generate_series(1, 20000) n',
-    'INSERT INTO orders SELECT 9, n FROM generate_series(19000, 21000) n ON CONFLICT DO NOTHING');
-RESET maintenance_work_mem;
-RESET zoned_fdw.enable_merge;
-
--- The search goes by the maps: it reads few of the storage's pages.
-CREATE FUNCTION public.pages_read(statement text) RETURNS bigint LANGUAGE plpgsql AS $$
+-- The search for a key reads few of the archive's pages, and those of a whole index none.  A new
+-- session has none of them in its cache.
+CREATE FUNCTION zoned.pages_read(statement text) RETURNS bigint LANGUAGE plpgsql
+SET max_parallel_workers_per_gather = 0 AS $$
 DECLARE
-    before bigint := pg_stat_get_xact_blocks_fetched('zoned.wide_zoned'::regclass);
+    archive oid := (SELECT reltoastrelid FROM pg_class WHERE oid = 'zoned.orders'::regclass);
+    before bigint := pg_stat_get_xact_blocks_fetched(archive);
 BEGIN
     EXECUTE statement;
-    RETURN pg_stat_get_xact_blocks_fetched('zoned.wide_zoned'::regclass) - before;
+    RETURN pg_stat_get_xact_blocks_fetched(archive) - before;
 END $$;
-CREATE FOREIGN TABLE zoned.wide (id uuid) SERVER zoned OPTIONS (unique_key 'id');
-INSERT INTO zoned.wide SELECT md5(n::text)::uuid FROM generate_series(1, 200000) n;
-SELECT pages_read($$INSERT INTO zoned.wide VALUES (md5('new')::uuid)$$) < 40,
-       pages_read($$SELECT max(id::text) FROM zoned.wide$$) > 300;
+\connect
+BEGIN;
+SELECT zoned.pages_read($$INSERT INTO zoned.orders VALUES (-1, 0, md5('new')::uuid)$$) < 25,
+       zoned.pages_read($$INSERT INTO zoned.orders (shop, id, doc) SELECT -2, n, to_jsonb(-n) FROM generate_series(1, 1000) n$$) < 25,
+       zoned.pages_read('INSERT INTO zoned.orders SELECT n % 20, n / 20 FROM generate_series(1, 1000) n ON CONFLICT (shop, id) DO NOTHING') < 3000,
+       zoned.pages_read('SELECT max(o::text) FROM zoned.orders o') > 50;
+ROLLBACK;
 
--- Values are equal as an index would have it, whatever their type.
-CREATE TYPE public.size AS ENUM ('s', 'm');
-CREATE TYPE public.point2 AS (x int, y int);
-CREATE DOMAIN public.code AS varchar(5);
-CREATE FUNCTION public.second_insert(type text, first text, second text) RETURNS text LANGUAGE plpgsql AS $$
-BEGIN
-    CALL stored_twin('typed', 'k ' || type, $o$unique_key 'k'$o$);
-    ALTER TABLE heap.typed ADD UNIQUE (k);
-    RETURN string_agg(outcome, ' ') FROM on_both('typed', format('INSERT INTO typed VALUES (%L)', first),
-        format('INSERT INTO typed VALUES (%L)', second), format('INSERT INTO typed VALUES (%L) ON CONFLICT DO NOTHING', second),
-        'ALTER TABLE typed DROP k');
-END $$;
-SELECT format('SELECT %L, second_insert(%1$L, %L, %L)', VARIADIC c), 'DROP TABLE heap.typed', 'DROP FOREIGN TABLE zoned.typed'
-FROM (VALUES (ARRAY['numeric', '1.0', '1.00']), ('{float8,0,-0}'), ('{float8,NaN,NaN}'), ('{interval,1 day,24 hours}'),
-             ('{bpchar,a,"a "}'), ('{code,a,a}'), ('{code,a,A}'), ('{size,s,s}'), ('{size,s,m}'), ('{inet,::1,::1/128}'),
-             ('{bit(2),01,01}'), ('{int[],"{1}","{1}"}'), ('{point2,"(1,)","(1,)"}'), ('{jsonb,1.0,1}')) v(c) \gexec
+-- Index scans of each kind, and min() and max(), return each row once.
+SELECT outcome FROM on_both('orders', 'UPDATE orders SET total = total + 1 WHERE total % 1000 = 0', 'DELETE FROM orders WHERE total = 7');
+SET enable_seqscan = off;
+CREATE FUNCTION zoned.by_index() RETURNS text LANGUAGE sql RETURN (SELECT string_agg(answer, ' / ') FROM ask(
+    'SELECT min(total), max(total) FROM orders',
+    'SELECT total FROM orders WHERE total IN (6, 7, 1001) OR (shop, id) = (3, 3)',
+    $$SELECT doc FROM orders WHERE doc BETWEEN '999' AND '1001'$$,
+    $$SELECT total FROM orders WHERE stay && '[6,9)' OR lower(mail) = 'm2000'$$));
+SELECT zoned.by_index();
+SET enable_indexscan = off;
+SELECT zoned.by_index();
+RESET enable_indexscan;
+RESET enable_seqscan;
 
--- The option is checked against the rows when it is set, and when its columns' values change.
-CALL stored_twin('prices', 'p numeric, j json');
-INSERT INTO zoned.prices VALUES (1.2), (1.4), (2), (2), (NULL), (NULL);
-SELECT attempt($$ALTER FOREIGN TABLE zoned.prices OPTIONS (unique_key 'p')$$,
-               'DELETE FROM zoned.prices WHERE p = 2',
-               $$ALTER FOREIGN TABLE zoned.prices OPTIONS (unique_key 'p')$$,
-               'ALTER TABLE zoned.prices ALTER p TYPE int',
-               $$ALTER FOREIGN TABLE zoned.prices OPTIONS (SET unique_key 'j')$$,
-               $$ALTER FOREIGN TABLE zoned.prices OPTIONS (SET unique_key 'p,')$$,
-               'ALTER TABLE zoned.prices RENAME p TO price',
-               'INSERT INTO zoned.prices VALUES (1.20)');
+-- The planner does not take the ends of an index for those of its column.
+ANALYZE zoned.orders;
+SELECT (explain_json('SELECT * FROM orders WHERE total < 150', 'COSTS') -> 'Plan Rows')::int BETWEEN 100 AND 300;
 
--- A row that is sent again to an archived partition is stored once.
-CREATE TABLE zoned.events (id int, day int, PRIMARY KEY (id, day)) PARTITION BY RANGE (day);
-CREATE TABLE zoned.events_1 PARTITION OF zoned.events FOR VALUES FROM (1) TO (2);
-CREATE TABLE zoned.events_2 PARTITION OF zoned.events FOR VALUES FROM (2) TO (3);
-CREATE TABLE zoned.events_3 PARTITION OF zoned.events FOR VALUES FROM (3) TO (4);
-INSERT INTO zoned.events VALUES (1, 1), (1, 2), (1, 3);
+-- CLUSTER through either kind of index, and VACUUM, lose no row and no key.
+SET enable_sort = off;
+CLUSTER zoned.orders USING orders_pkey;
+CLUSTER zoned.orders USING orders_doc_key;
+RESET enable_sort;
+VACUUM zoned.orders;
+SELECT statement, outcome FROM on_both('orders',
+    'INSERT INTO orders VALUES (1, 2)',
+    $$INSERT INTO orders (shop, id, doc) VALUES (-1, 0, '8')$$,
+    $$INSERT INTO orders (shop, id, doc) VALUES (-1, 0, '7')$$);
 
--- A target takes the parent's keys, and later archives must keep to them.
-SELECT rows FROM zoned_archive('zoned.events_1', target => 'zoned.history');
-INSERT INTO zoned.history VALUES (1, 2);
-SELECT attempt('INSERT INTO zoned.history VALUES (1, 1)', $$SELECT zoned_archive('zoned.events_2', target => 'zoned.history')$$);
-DELETE FROM zoned.history WHERE day = 2;
-SELECT rows FROM zoned_archive('zoned.events_2', target => 'zoned.history');
+-- An index that is short of room asks which of its entries are dead.  Those of archived rows stay.
+SELECT outcome FROM on_both('orders', $$DO 'BEGIN FOR n IN 1..40 LOOP UPDATE orders SET total = total + 1 WHERE id < 2; END LOOP; END'$$);
+VACUUM zoned.orders;
+SELECT count(zoned.bt_index_parent_check(indexrelid, true)) FROM pg_index JOIN pg_class ON oid = indexrelid
+WHERE indrelid = 'zoned.orders'::regclass AND relam = 403;
 
-ALTER TABLE zoned.events DROP CONSTRAINT events_pkey;
-ALTER TABLE zoned.events_3 ADD PRIMARY KEY (id);
-SELECT rows FROM zoned_archive('zoned.events_3');
-INSERT INTO zoned.events VALUES (1, 3), (2, 3) ON CONFLICT DO NOTHING RETURNING id;
-TABLE zoned.events;
+-- A function of an index cannot read its table during the build.
+CREATE FUNCTION zoned.nosy(n int) RETURNS bigint IMMUTABLE LANGUAGE plpgsql AS
+    'BEGIN RETURN n + (SELECT count(*) FROM zoned.orders); END';
+CREATE INDEX ON zoned.orders USING hash (zoned.nosy(id));
+\echo :SQLSTATE
+
 CALL drop_twins();

@@ -1,4 +1,4 @@
-# Many sessions change, merge, compact and read one stored table, while the server keeps crashing.
+# Many sessions change, archive, compact and read one stored table, while the server keeps crashing.
 #
 # Each statement makes the same change to a heap twin.  So at any moment the two must be equal, and
 # no two rows may share an id.
@@ -18,11 +18,13 @@ my ($node, $directory) = start_node('sessions', 'restart_after_crash = on', q{lo
 	'log_statement = none', 'deadlock_timeout = 20ms', 'max_connections = 20');
 
 $node->safe_psql('postgres', <<'SQL');
-CREATE FOREIGN TABLE accounts (id int, balance int) SERVER zoned OPTIONS (unique_key 'id');
+CREATE EXTENSION amcheck;
+CREATE TABLE accounts (id int PRIMARY KEY, balance int);
 CREATE TABLE twin (id int, balance int);
 CREATE INDEX ON twin (id);
 INSERT INTO twin SELECT n, 0 FROM generate_series(1, 400) n;
 INSERT INTO accounts TABLE twin;
+SELECT zoned_archive('accounts');
 
 -- A row for each transaction that has been committed.
 CREATE TABLE done (kind text);
@@ -38,6 +40,14 @@ sub mirrored
 
 	return sprintf "WITH z AS ($change WHERE $condition RETURNING id) $change WHERE id IN (TABLE z);", 'accounts', 'twin';
 }
+
+my $soundness = <<'SQL';
+TABLE differences;
+SELECT * FROM zoned_check('accounts');
+SELECT problem.* FROM pg_class, verify_heapam(reltoastrelid) problem WHERE oid = 'accounts'::regclass;
+SELECT indexrelid FROM pg_index JOIN pg_class ON indrelid IN (oid, reltoastrelid)
+WHERE oid = 'accounts'::regclass AND CASE WHEN indrelid IN (oid, reltoastrelid) THEN bt_index_parent_check(indexrelid, true) IS NULL END;
+SQL
 
 my $add = 'UPDATE %s SET balance = balance + 1';
 my $reopen = <<'SQL';
@@ -59,6 +69,11 @@ my %kinds = (
 	erase => [ 2, 'READ COMMITTED', mirrored('DELETE FROM %s', 'id BETWEEN :a AND :a + :many') ],
 	insert => [ 6, 'READ COMMITTED', $reopen ],
 	undo => [ 1, 'READ COMMITTED', 'SAVEPOINT s;', 'DELETE FROM accounts WHERE id > :a;', 'ROLLBACK TO s;' ],
+	share => [
+		2, 'READ COMMITTED', 'SELECT coalesce(max(id), 0) AS id FROM (SELECT id FROM accounts WHERE id = :a FOR KEY SHARE) locked \gset',
+		'\sleep 5 ms', 'SELECT 1 / (:id = 0 OR count(*) = 1)::int FROM accounts WHERE id = :id;'
+	],
+	archive => [ 2, 'READ COMMITTED', q{SELECT zoned_archive('accounts');} ],
 	compact => [ 1, 'READ COMMITTED', q{SELECT zoned_compact('accounts');} ],
 	check => [ 3, 'READ COMMITTED', 'SELECT 1 / (count(*) = 0)::int FROM differences;' ]);
 
@@ -67,13 +82,14 @@ for my $kind (sort keys %kinds)
 {
 	my ($weight, $level, @statements) = @{ $kinds{$kind} };
 
+	@statements = map { "/* strict */ $_" } @statements if $level ne 'READ COMMITTED';
 	append_to_file(
 		"$directory/$kind", join "\n",
 		'\set a random_zipfian(1, 450, 1.1)', '\set b random(1, 450)', '\set many random(0, 1) * random(0, 40)',
 		"BEGIN ISOLATION LEVEL $level;", @statements, "INSERT INTO done VALUES ('$kind');", "COMMIT;\n");
 	push @scripts, "--file=$directory/$kind\@$weight";
 }
-append_to_file("$directory/vacuum", "VACUUM (TRUNCATE false, SKIP_LOCKED) accounts_zoned;\n");
+append_to_file("$directory/vacuum", "VACUUM (TRUNCATE false, SKIP_LOCKED) accounts;\n");
 
 for my $round (1 .. $crashes)
 {
@@ -93,7 +109,7 @@ for my $round (1 .. $crashes)
 	$clients->finish;
 	$node->wait_for_log(qr/ready[ ]to[ ]accept[ ]connections/x, $log);
 
-	is($node->safe_psql('postgres', q{TABLE differences; SELECT * FROM zoned_check('accounts')}),
+	is($node->safe_psql('postgres', $soundness),
 		q{}, "after crash $round, the table is sound and equals its twin");
 }
 
@@ -101,7 +117,8 @@ my $log = slurp_file($node->logfile);
 is(join("\n", grep { !/^40(001|P01)/x } $log =~ /^(\w{5}[ ]ERROR:.*)$/gmx),
 	q{}, 'no reader saw a difference, and all errors were ones to retry');
 is(scalar(() = $log =~ /terminated[ ]by[ ]signal/gx), $crashes, 'the only crashes were ours');
-like($log, qr/could[ ]not[ ]serialize[ ]access[ ]to[ ]zoned/x, 'the sessions did meet');
+like($log, qr/could[ ]not[ ]serialize[ ]access/x, 'the sessions did meet');
+unlike($log, qr/^40001[ ]STATEMENT:(?!.*(?:strict|INTO[ ]done|COMMIT))/mx, 'READ COMMITTED never had to retry for that');
 is($node->safe_psql('postgres', 'SELECT count(DISTINCT kind) FROM done'),
 	scalar keys %kinds, 'each kind of transaction got through');
 

@@ -41,7 +41,11 @@ def run(tester: Path, name: str, spec: str) -> str:
         admin.execute(f"DROP DATABASE IF EXISTS {DATABASE} (FORCE)".encode())
         admin.execute(f"CREATE DATABASE {DATABASE} TEMPLATE specs".encode())
     # A step that waits where a heap's does not may hang.  Majors differ in how to limit that.
-    settings = {"PGAPPNAME": f"isolation/{name}", "PGISOLATIONTIMEOUT": "30", "PG_TEST_TIMEOUT_DEFAULT": "15"}
+    settings = {
+        "PGAPPNAME": f"isolation/{name}",
+        "PGISOLATIONTIMEOUT": "30",
+        "PG_TEST_TIMEOUT_DEFAULT": "15",
+    }
     return subprocess.run(
         [tester, f"dbname={DATABASE}"],
         input=spec,
@@ -74,7 +78,7 @@ def differences(name: str, heap: str, zoned: str) -> list[str]:
 
 
 def check(source: Path, tester: Path, name: str) -> list[str]:
-    """Runs the spec on heaps only if PostgreSQL's expected output, of its own major, will not do."""
+    """Runs the spec on heaps only if its expected output, which is one major's, will not do."""
     spec = (source / f"specs/{name}.spec").read_text()
     zoned = run(tester, name, restated(spec))
     if not differences(name, (source / f"expected/{name}.out").read_text(), zoned):
