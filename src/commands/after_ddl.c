@@ -16,6 +16,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
 #include "catalog/archives.h"
 #include "store/ledger.h"
@@ -75,6 +76,9 @@ zoned_after_ddl(PG_FUNCTION_ARGS)
 	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
 		elog(ERROR, "not fired by event trigger manager");
 	statement = ((EventTriggerData *) fcinfo->context)->parsetree;
+
+	/* CREATE INDEX CONCURRENTLY leaves none, and functions in an index may need one. */
+	PushActiveSnapshot(GetTransactionSnapshot());
 	if (IsA(statement, IndexStmt))
 		follow_new_index(((IndexStmt *) statement)->relation,
 						 ((IndexStmt *) statement)->concurrent);
@@ -83,5 +87,6 @@ zoned_after_ddl(PG_FUNCTION_ARGS)
 	else if (IsA(statement, RefreshMatViewStmt) && ((RefreshMatViewStmt *) statement)->skipData)
 		release_all_objects(
 			RangeVarGetRelid(((RefreshMatViewStmt *) statement)->relation, NoLock, false));
+	PopActiveSnapshot();
 	PG_RETURN_VOID();
 }

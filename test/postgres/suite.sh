@@ -57,6 +57,12 @@ suite_postgres() {
 		--use-existing --dbname=regression --bindir="$bindir" --inputdir="$scripts" \
 		--outputdir="$PGHOST" --dlpath="$PGHOST/lib" --max-connections="$jobs" "${tests[@]}" \
 		&>"$output/postgres/pg_regress.log" || true
+
+	# After a crash, every script that is left differs in every line.
+	if grep -a -A1 'terminated by signal' "$PGHOST/server.log"; then
+		echo 'not ok - the server has crashed'
+		return 1
+	fi
 	report_archived_rows
 	PYTHONPATH=$root/test /usr/bin/python3 -B -m postgres "$scripts" "$PGHOST/results"
 }
