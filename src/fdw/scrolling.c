@@ -41,8 +41,8 @@ scrolling_create(ScanState *node, TupleTableSlot *(*next)(ScanState *node),
 	TupleDesc kept = CreateTemplateTupleDesc(outputs->natts + 1);
 	Scrolling *scrolling = palloc(sizeof(Scrolling));
 
-	for (AttrNumber number = 1; number <= outputs->natts; number++)
-		TupleDescCopyEntry(kept, number, outputs, number);
+	for (int number = 1; number <= outputs->natts; number++)
+		TupleDescCopyEntry(kept, (AttrNumber) number, outputs, (AttrNumber) number);
 	TupleDescInitEntry(kept, (AttrNumber) kept->natts, "", TIDOID, -1, 0);
 	*scrolling =
 		(Scrolling){node, next, restart,

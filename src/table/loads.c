@@ -6,6 +6,9 @@
  * index, trigger or publication, and the database no logical slot.  We hold back the first rows,
  * since a load that turns out to be small is better left in the heap.
  *
+ * Rows that are routed to many partitions share one budget of memory.  If they come so mixed that
+ * no partition gets enough for a file within it, they go to the heaps.
+ *
  * COPY, CREATE TABLE AS and rewrites tell the access method when they are done.  INSERT does not,
  * so we watch the executor.  A function that runs during a load may read the table, and must then
  * find the rows so far.  So a query that names the table ends its load.
@@ -455,7 +458,10 @@ finish_load(Relation relation)
 	release_old_objects(relation);
 }
 
-/* The plan lists the functions that it calls, but for PostgreSQL's own. */
+/*
+ * One of those could read the table in a subtransaction, where we cannot end the load.  The plan
+ * lists the functions that it calls, but for PostgreSQL's own.
+ */
 static bool
 calls_users_functions(const PlannedStmt *statement)
 {
