@@ -43,7 +43,7 @@
  * So if there are more than a few, they share a number of rows for their first rounds.
  */
 #define FEW_SCANS 8
-#define FIRST_ROWS_IN_ALL ((uint64) THRESHOLD("first_rows_in_all", 65536))
+#define FIRST_ROWS_IN_ALL ((uint64) THRESHOLD("first_rows_in_all", 32768))
 
 typedef enum RunState
 {
