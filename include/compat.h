@@ -155,12 +155,22 @@
 #define unreported_counts(status, name) ((status)->counts.name)
 #define IndexUpdates TU_UpdateIndexes
 #define UPDATE_NO_INDEX TU_None
+#define hand_on_new_file(from, to)                                                                 \
+	((from)->rd_createSubid = (to)->rd_createSubid,                                                \
+	 (from)->rd_newRelfilelocatorSubid = (to)->rd_newRelfilelocatorSubid,                          \
+	 (from)->rd_firstRelfilelocatorSubid = (to)->rd_firstRelfilelocatorSubid,                      \
+	 RelationAssumeNewRelfilelocator(to))
 #define UPDATE_ALL_INDEXES TU_All
 #define set_vacuumed_heap(request, relation) ((request)->heaprel = (relation))
 #else
 #define unreported_counts(status, name) ((status)->t_counts.t_##name)
 #define IndexUpdates bool
 #define UPDATE_NO_INDEX false
+#define hand_on_new_file(from, to)                                                                 \
+	((from)->rd_createSubid = (to)->rd_createSubid,                                                \
+	 (from)->rd_newRelfilenodeSubid = (to)->rd_newRelfilenodeSubid,                                \
+	 (from)->rd_firstRelfilenodeSubid = (to)->rd_firstRelfilenodeSubid,                            \
+	 RelationAssumeNewRelfilenode(to))
 #define UPDATE_ALL_INDEXES true
 #define set_vacuumed_heap(request, relation) ((void) 0)
 #endif
@@ -169,6 +179,7 @@
 #define ANALYZE_BLOCK_PARAMETERS ReadStream *stream
 #define block_to_analyze(strategy) read_stream_next_block(stream, strategy)
 #define ANALYZE_PREFETCHES false
+#define end_index_inserts(index, info) index_insert_cleanup(index, info)
 #define process_of(transaction) ProcNumberGetProc((transaction).procNumber)
 
 /* Before 17.3, a second rewrite into a heap overwrites the pages of the first with zeros. */
@@ -177,6 +188,7 @@
 #define ANALYZE_BLOCK_PARAMETERS BlockNumber chosen, BufferAccessStrategy ring
 #define block_to_analyze(strategy) (*(strategy) = ring, chosen)
 #define ANALYZE_PREFETCHES true
+#define end_index_inserts(index, info) ((void) 0)
 #define process_of(transaction) BackendIdGetProc((transaction).backendId)
 #define can_resume_rewrite() true
 #endif

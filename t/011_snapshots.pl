@@ -57,6 +57,7 @@ my $restore = q{SELECT FROM zoned_restore('stored');};
 my $offload = q{SELECT FROM zoned_offload('stored', '} . make_directory("$files/cold") . q{');};
 my $same = twins_sql();
 my $damage = damage_sql('stored');
+my $index_damage = q{SELECT FROM pg_index, bt_index_parent_check(indexrelid, true) WHERE indrelid = 'stored'::regclass AND NOT EXISTS (TABLE zoned_tables);};
 
 # Snapshots are taken before, during and after a move.  A writer keeps the move from its last step.
 for my $case (
@@ -89,17 +90,38 @@ for my $case (
 	sql('BEGIN;' . changes(4) . 'COMMIT; VACUUM FREEZE stored');
 
 	is(join(q{ }, (map { ask($_, $same) } @readers), sql($same)), '1000 1010 1010 1030 1040', "$name: each snapshot keeps its rows");
-	is(join(q{ }, map { ask($_, twins_sql('k IN (1, 2, 101, 201, 301, 401, 1001, 2001, 3001)')) } @readers),
+	is(join(q{ }, map { ask($_, 'SET LOCAL enable_seqscan = off;' . twins_sql('k IN (1, 2, 101, 201, 301, 401, 1001, 2001, 3001)')) } @readers),
 		'6 6 6 6', 'also by their keys');
-	is(ask($readers[0], "$in_workers; SELECT count(*), sum(v) FROM stored WHERE k % 2 < 2"), '1000|0', 'and in workers');
+	is(ask($readers[0], "RESET enable_seqscan; $in_workers; SELECT count(*), sum(v) FROM stored WHERE k % 2 < 2"), '1000|0', 'and in workers');
 	ask($_, 'COMMIT') for @readers;
-	is(sql("$damage VACUUM FULL stored; $damage $same"), 1040, 'and the table is sound');
+	is(sql("$damage $index_damage VACUUM FULL stored; $damage $same"), 1040, 'and the table is sound');
 }
 
 make_twins();
 ask($old, $begin);
 sql(on_both('INSERT INTO TWIN VALUES (0)') . $archive);
 is(ask($old, "$same; COMMIT"), 1000, 'an archive without marks hides its young rows too');
+
+# A restore builds most kinds of index before it locks the table, and adds the last changes to them.
+my @indexes = ('(v)', '(lower(left(note, 9))) WHERE v > 0', 'USING hash (k)', 'USING brin (k)', 'USING gin ((ARRAY[k, v]))',
+	'USING gist (point(k, v))', '((stored IS NULL))');
+make_twins(join(q{}, map { "CREATE INDEX ON stored $_;" } @indexes) . "ALTER TABLE stored ADD EXCLUDE USING hash ((k + 0) WITH =); $archive");
+my $catalog = q{SELECT indexrelid, indisvalid, indislive FROM pg_index WHERE indrelid = 'stored'::regclass ORDER BY 1};
+my $before = sql($catalog);
+sql("BEGIN; $restore ROLLBACK");
+ask($other, 'BEGIN;' . changes(1));
+my $restorer = start_query($node, 'restorer', $restore, q{wait_event = 'Extension'});
+is(sql(<<"SQL"), '0|10', 'a restore has made a heap, its TOAST relation and 8 indexes, and locks only those');
+SELECT count(c.oid), count(*) FROM pg_locks LEFT JOIN pg_class c ON c.oid = relation
+WHERE pid = $restorer->{pid} AND locktype = 'relation' AND mode = 'AccessExclusiveLock' AND granted
+SQL
+ask($other, changes(2) . 'COMMIT');
+is(finish_query($restorer) . sql($catalog), $before, 'and the table keeps them');
+for my $condition ('v = 1', q{lower(left(note, 9)) > '8' AND v > 0}, 'k IN (5, 100, 200, 1001, 2002)', 'k > 990', 'ARRAY[k, v] @> ARRAY[1]',
+	q{point(k, v) <@ box '(0,1),(3000,2)'})
+{
+	is(sql('SET enable_seqscan = off;' . twins_sql($condition)), sql("SELECT count(*) FROM heap WHERE $condition"), "an index finds $condition");
+}
 
 # The copies that only old snapshots need take their long values with them.
 for my $case ([ 'a first archive', q{}, $archive ], [ 'a restore', $archive, "$compact $restore" ])

@@ -18,6 +18,7 @@ typedef struct NewHeap
 	RewriteState rewrite;
 	BlockNumber first_block; /* of the present series of rows */
 	bool needs_mending;
+	List *index_copies;
 	TransactionId horizon; /* every snapshot on this server sees what is older */
 	TransactionId frozen;  /* no row has an older transaction's id */
 } NewHeap;
@@ -28,6 +29,9 @@ extern NewHeap new_heap_create(Relation relation, Oid method);
 /* Rows are added in series.  The table may be in use during all but the last. */
 extern void new_heap_begin_rows(NewHeap *heap);
 extern void new_heap_end_rows(NewHeap *heap);
+
+/* May be called once, before the last series, to save building the indexes under the lock. */
+extern void new_heap_build_indexes(NewHeap *heap);
 
 /* From here on, the table must be locked against everyone. */
 extern void new_heap_begin_last_rows(NewHeap *heap);

@@ -26,6 +26,7 @@
 #include "expr/attempt.h"
 #include "store/patch.h"
 #include "table/new_heap.h"
+#include "table/new_indexes.h"
 
 /* A rewrite keeps a row's command id, but forgets that it has moved.  No real row has this one. */
 #define MOVED_COMMAND InvalidCommandId
@@ -59,6 +60,15 @@ new_heap_begin_rows(NewHeap *heap)
 	heap->needs_mending = false;
 	heap->rewrite =
 		begin_heap_rewrite(heap->old, heap->new, heap->horizon, heap->frozen, form->relminmxid);
+}
+
+/* The hot rows will be added to them one by one, which is slower than a rebuild if they are many.
+ */
+void
+new_heap_build_indexes(NewHeap *heap)
+{
+	if (RelationGetNumberOfBlocks(heap->old) <= RelationGetNumberOfBlocks(heap->new) / 2)
+		heap->index_copies = build_index_copies(heap->old, heap->new);
 }
 
 /* A VACUUM of the TOAST relation could remove the values of rows that we take for recently dead. */
@@ -340,6 +350,7 @@ new_heap_finish(NewHeap *heap)
 	Oid new = RelationGetRelid(heap->new);
 
 	new_heap_end_rows(heap);
+	swap_index_copies(heap->index_copies, heap->new, heap->first_block);
 	cancel_standby_snapshots(heap->new, heap->unseen);
 	table_close(heap->new, NoLock);
 	table_close(heap->old, NoLock);
@@ -347,4 +358,5 @@ new_heap_finish(NewHeap *heap)
 	finish_heap_swap(old, new, false, false, false, true, heap->frozen, form.relminmxid,
 					 form.relpersistence);
 	CommandCounterIncrement();
+	reveal_indexes(heap->index_copies);
 }

@@ -8,9 +8,9 @@
  * snapshots which are older than the archive's barrier, and could not read it at all.  We wait for
  * those to end, and have standbys cancel theirs.
  *
- * The rows that nobody has marked are copied while the table is in use, and we note where each has
- * gone.  Then we lock it, take back the copies of those that have been marked meanwhile, and add
- *the marked rows, the files of later loads and the hot rows.
+ * The rows that nobody has marked are copied and indexed while the table is in use, and we note
+ *where each has gone.  Then we lock it, take back the copies of those that have been marked
+ *meanwhile, and add the marked rows, the files of later loads and the hot rows.
  */
 #include "postgres.h"
 
@@ -275,6 +275,7 @@ begin_restoring(Oid table)
 		new_heap_begin_rows(&restoring->heap);
 		copy_files(restoring);
 		new_heap_end_rows(&restoring->heap);
+		new_heap_build_indexes(&restoring->heap);
 	}
 	resume_as(caller);
 	return restoring;
