@@ -149,6 +149,20 @@ for my $case ([ q{}, $archive ], [ $archive, $archive ], [ $archive, $compact ],
 	ask($_, 'ROLLBACK') for $old, $readers[0];
 }
 
+# Each of two transactions reads a row that the other changes, and a move comes in between.
+for my $case ([ q{}, $archive ], [ $archive, $archive ], [ $archive, $compact ], [ $archive, $restore ])
+{
+	my ($setup, $move) = @{$case};
+	my $serializable = 'BEGIN ISOLATION LEVEL SERIALIZABLE; SET LOCAL enable_seqscan = off; SELECT 1';
+
+	# The first must have ended by then, or it would hold the move up.
+	make_twins("$setup DELETE FROM stored WHERE k = 9; UPDATE stored SET v = 0 WHERE k = 2");
+	ask($_, $serializable) for $old, $other;
+	ask($other, 'SELECT v FROM stored WHERE k = 2; UPDATE stored SET v = 1 WHERE k = 3; COMMIT');
+	sql($move);
+	is(ask($old, 'SELECT v FROM stored WHERE k = 3; UPDATE stored SET v = 1 WHERE k = 2; COMMIT'), '40001', "write skew across $move");
+}
+
 # Applications use xmin as a row's version, and ctid to find a row again.
 make_twins();
 my (%version_of, %row_at, @reused);

@@ -166,4 +166,28 @@ cmp_ok(sql($copy, $size) / 1024, '<=', 2 * $archive_kb, 'and the table is at mos
 $contents = 'SELECT count(*), sum(hashtext(log::text)) FROM log';
 is(sql($copy, $contents), sql($source, $contents), 'with the same rows');
 
+# The key's check takes several passes in so little memory, and each must find its duplicates.
+is(outcome_of($node, <<"SQL", $copy), '23505', "a key that is added later finds a second row $_") for 1 .. 8;
+BEGIN;
+SET LOCAL maintenance_work_mem = '1MB';
+ALTER TABLE log DROP CONSTRAINT log_pkey;
+INSERT INTO log VALUES ($_);
+ALTER TABLE log ADD PRIMARY KEY (id);
+SQL
+is(outcome_of($node, "CREATE TEMP TABLE t USING zoned AS SELECT unnest($_) AS k; CREATE UNIQUE INDEX ON t (k) NULLS NOT DISTINCT", $copy),
+	'23505', "and the equal values in $_")
+  for q{'{0,-0}'::float8[]}, q{'{1.0,1.00}'::numeric[]}, q{'{"a","a "}'::bpchar[]}, q{'{NULL,NULL}'::int8[]};
+
+# Long runs of rows in order become files, and the rows between them are sorted into one more.
+is(sql($copy, <<'SQL'), "3|0\n0", 'a load that is partly in order');
+CREATE TABLE mixed (k int) USING zoned;
+SELECT FROM zoned_set('mixed', order_by => 'k DESC') \gset
+CREATE VIEW source AS SELECT generate_series(1, 100) UNION ALL SELECT generate_series(70000, 1, -1)
+                      UNION ALL SELECT generate_series(500, 600) UNION ALL SELECT generate_series(80000, 1, -1) UNION ALL SELECT 7;
+INSERT INTO mixed TABLE source;
+SELECT count(*) FILTER (WHERE k > before) + 1, (SELECT hot_rows FROM zoned_tables WHERE zoned_table = 'mixed'::regclass)
+FROM (SELECT k, lag(k) OVER (ORDER BY ctid) AS before FROM mixed) m;
+SELECT count(*) FROM ((TABLE mixed EXCEPT ALL TABLE source) UNION ALL (TABLE source EXCEPT ALL TABLE mixed)) d
+SQL
+
 done_testing();
