@@ -75,6 +75,13 @@ DELETE FROM large WHERE n % 10 = 0;
 DO 'BEGIN FOR k IN 1..500 LOOP DELETE FROM small WHERE n = k * 7; COMMIT; END LOOP; END';
 SELECT count(*), marks('large') FROM large UNION ALL SELECT count(*), marks('small') FROM small;
 
+-- It makes no more if the same rows have been deleted before, and that was rolled back.
+BEGIN;
+DELETE FROM large WHERE n % 10 = 1;
+ROLLBACK;
+DELETE FROM large WHERE n % 10 < 2;
+SELECT count(*), (marks('large')).single < 100 FROM large;
+
 -- The pages that a statement reads, of the table, its archive and their indexes.
 CREATE FUNCTION public.pages_read(t regclass, statement text) RETURNS bigint LANGUAGE plpgsql
 SET max_parallel_workers_per_gather = 0 AS $$

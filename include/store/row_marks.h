@@ -98,4 +98,10 @@ extern void purge_marks(const Storage *storage, Range rows);
 /* For the copy of an ITEM_ROW_MARK, when the heap is rewritten and its successor goes elsewhere. */
 extern void forget_successor(HeapTuple copy, int64 number);
 
+/*
+ * Makes the rows untouched again whose only marks were rolled back.  The caller's lock on the table
+ * must keep out all others who lock or change rows.
+ */
+extern void forget_stale_touches(const StoredFile *file, uint64 stretch);
+
 #endif

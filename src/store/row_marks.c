@@ -11,7 +11,7 @@
  *
  * ITEM_BULK_MARK deletes many rows of a stretch.  The command that has inserted it goes on adding
  * rows in place, so a large DELETE needs no anchor and no item for each.  That is allowed only for
- * rows that nobody has ever locked or marked, and ITEM_TOUCHED says which those are.
+ * rows that nobody has locked or marked, and ITEM_TOUCHED says which those are.
  *
  * ITEM_GONE has the rows that are deleted for all snapshots.  Old marks are folded into it, so that
  * a scan has few to read.
@@ -19,8 +19,8 @@
  * ITEM_NEWCOMERS hides rows from the snapshots that do not see it: see table/convert.c.
  *
  * An item's number is that of its first row in the archive, or of its stretch's.  ITEM_TOUCHED and
- * ITEM_GONE are frozen, and their bits are only ever set.  Since items change in place, we copy
- * them while their page is locked.
+ * ITEM_GONE are frozen, and only forget_stale_touches() ever clears a bit.  Since items change in
+ * place, we copy them while their page is locked.
  */
 #include "postgres.h"
 
@@ -134,13 +134,13 @@ stretch_start(const StoredFile *file, uint64 stretch)
 	return (int64) (file->first_row + stretch * STRETCH_ROWS);
 }
 
-/* Adds the rows of the present item, of any kind but an anchor. */
+/* Adds the rows that the present item speaks of. */
 static void
 add_item_rows(const ItemScan *scan, int64 start, RowSet *rows)
 {
 	BitmapData data;
 
-	if (scan->item.kind == ITEM_ROW_MARK)
+	if (scan->item.kind == ITEM_ROW_MARK || scan->item.kind == ITEM_ANCHOR)
 	{
 		bit_set(rows->bits, scan->item.number - start);
 		return;
@@ -627,8 +627,10 @@ mark_as_newcomers(const StoredFile *file, uint64 stretch, const RowSet *rows)
 						 GetCurrentCommandId(true));
 }
 
+/* Sets the bits of these rows, and keeps or clears the others. */
 static void
-add_to_bitmap(const StoredFile *file, uint64 stretch, ItemKind kind, const RowSet *rows)
+write_bitmap(const StoredFile *file, uint64 stretch, ItemKind kind, const RowSet *rows,
+			 bool keeps_others)
 {
 	ItemPointerData place = find_bitmap(file, stretch, kind);
 	Relation toast = storage_open(file->storage, RowExclusiveLock);
@@ -640,7 +642,7 @@ add_to_bitmap(const StoredFile *file, uint64 stretch, ItemKind kind, const RowSe
 	if (data.checksum != bitmap_checksum(&data.rows, stretch_start(file, stretch)))
 		report_invalid_mark(file->storage);
 	add_set(&data.rows, rows);
-	data = make_bitmap(&data.rows, stretch_start(file, stretch));
+	data = make_bitmap(keeps_others ? &data.rows : rows, stretch_start(file, stretch));
 	if (memcmp(&data, old, sizeof(data)) != 0)
 		apply_patches(toast, &(Patch){buffer, old, &data, sizeof(data)}, 1);
 	UnlockReleaseBuffer(buffer);
@@ -650,8 +652,20 @@ add_to_bitmap(const StoredFile *file, uint64 stretch, ItemKind kind, const RowSe
 void
 mark_as_gone(const StoredFile *file, uint64 stretch, const RowSet *rows)
 {
-	add_to_bitmap(file, stretch, ITEM_TOUCHED, rows);
-	add_to_bitmap(file, stretch, ITEM_GONE, rows);
+	write_bitmap(file, stretch, ITEM_TOUCHED, rows, true);
+	write_bitmap(file, stretch, ITEM_GONE, rows, true);
+}
+
+void
+forget_stale_touches(const StoredFile *file, uint64 stretch)
+{
+	static const ItemKind kinds[] = {ITEM_ANCHOR, ITEM_ROW_MARK, ITEM_BULK_MARK, ITEM_GONE};
+	SnapshotData history = whole_history();
+	RowSet rows = {0};
+
+	for (size_t i = 0; i < lengthof(kinds); i++)
+		(void) add_rows_of(file, &history, kinds[i], (Range){stretch, stretch + 1}, &rows);
+	write_bitmap(file, stretch, ITEM_TOUCHED, &rows, false);
 }
 
 /* The marks of one stretch that all snapshots see. */
@@ -705,7 +719,7 @@ fold_marks(const StoredFile *file, uint64 stretch, bool deletes_marks)
 	cancel_standby_snapshots(toast, old.newest);
 	table_close(toast, NoLock);
 
-	add_to_bitmap(file, stretch, ITEM_GONE, &old.rows);
+	write_bitmap(file, stretch, ITEM_GONE, &old.rows, true);
 	foreach(cell, deletes_marks ? old.places : NIL)
 		(void) storage_delete(file->storage, lfirst(cell), GetCurrentCommandId(true), false);
 	list_free_deep(old.places);

@@ -42,6 +42,8 @@ typedef struct BulkStretch
 	TransactionId xid;
 	CommandId command;
 	uint32 deleted;
+	uint32 bulk_after; /* so many deleted rows */
+	bool has_tidied;   /* see may_retry_in_bulk() */
 	ItemPointerData touched;
 	ItemPointerData mark; /* invalid until there is one */
 } BulkStretch;
@@ -299,6 +301,24 @@ update_row(Relation relation, ItemPointer tid, TupleTableSlot *slot, CommandId c
 	return result;
 }
 
+static bool
+is_of_command(const BulkStretch *stretch, CommandId command)
+{
+	return stretch->xid == GetCurrentTransactionId() && stretch->command == command;
+}
+
+/* A command that has deleted many rows of the stretch before is likely to go on so. */
+static uint32
+rows_before_bulk(OpenArchive *archive, uint64 start, CommandId command)
+{
+	const BulkStretch *before =
+		hash_search(archive->stretches, &(uint64){start - STRETCH_ROWS}, HASH_FIND, NULL);
+
+	return before != NULL && is_of_command(before, command) && before->deleted >= ROWS_BEFORE_BULK
+			   ? 1
+			   : ROWS_BEFORE_BULK;
+}
+
 static BulkStretch *
 bulk_stretch_of(OpenArchive *archive, ArchivedRow row, CommandId command)
 {
@@ -313,9 +333,38 @@ bulk_stretch_of(OpenArchive *archive, ArchivedRow row, CommandId command)
 													.hcxt = archive->memory},
 										 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	stretch = hash_search(archive->stretches, &start, HASH_ENTER, &found);
-	if (!found || stretch->xid != GetCurrentTransactionId() || stretch->command != command)
-		*stretch = (BulkStretch){start, GetCurrentTransactionId(), command};
+	if (!found || !is_of_command(stretch, command))
+		*stretch = (BulkStretch){start, GetCurrentTransactionId(), command,
+								 .bulk_after = rows_before_bulk(archive, start, command)};
 	return stretch;
+}
+
+/*
+ * Rows that a rolled-back DELETE has touched would each need an anchor.  We can undo that only if
+ * nobody else is about to lock a row, and try once for each stretch.
+ */
+static bool
+may_retry_in_bulk(const Claim *claim, BulkStretch *stretch)
+{
+	bool is_alone = !stretch->has_tidied && ConditionalLockRelation(claim->relation, ExclusiveLock);
+
+	stretch->has_tidied = true;
+	if (!is_alone)
+		return false;
+	forget_stale_touches(claim->row.file, claim->row.row / STRETCH_ROWS);
+	UnlockRelation(claim->relation, ExclusiveLock);
+	return true;
+}
+
+static bool
+add_to_bulk_mark(const Claim *claim, BulkStretch *stretch)
+{
+	do
+	{
+		if (mark_untouched_row(claim->row, &stretch->touched, &stretch->mark))
+			return true;
+	} while (may_retry_in_bulk(claim, stretch));
+	return false;
 }
 
 static TM_Result
@@ -327,15 +376,16 @@ mark_deleted(OpenArchive *archive, Claim *claim, Snapshot crosscheck, TM_Failure
 	RowFate fate = {0};
 	TM_Result result;
 
-	if (may_be_bulk && ItemPointerIsValid(&stretch->mark) &&
-		mark_untouched_row(claim->row, &stretch->touched, &stretch->mark))
+	stretch->deleted++;
+	if (may_be_bulk && ItemPointerIsValid(&stretch->mark) && add_to_bulk_mark(claim, stretch))
 		return TM_Ok;
 	if ((result = claim_for_change(claim, crosscheck, failure)) != TM_Ok)
 		return result;
 
 	if (changes_partition)
 		ItemPointerSetMovedPartitions(&fate.successor);
-	if (may_be_bulk && ++stretch->deleted == ROWS_BEFORE_BULK)
+	if (may_be_bulk && !ItemPointerIsValid(&stretch->mark) &&
+		stretch->deleted >= stretch->bulk_after)
 	{
 		stretch->touched = claim->touched;
 		stretch->mark = insert_bulk_mark(claim->row, claim->command);
