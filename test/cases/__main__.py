@@ -104,10 +104,13 @@ def run_script(
         session = sessions[line.connection]
         session.finish(results)
         session.send(line)
-        if line.may_block:
-            session.wait_until_blocked(admin)
-        else:
+        if not line.may_block:
             session.finish(results)
+
+        # A line that this one has let go on must not race with the next.
+        for each in sessions.values():
+            if each.pending is not None:
+                each.wait_until_blocked(admin)
 
     # Closing the others first lets go of what a blocked one waits for.
     for session in sorted(sessions.values(), key=lambda s: s.pending is not None):
