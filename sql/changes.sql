@@ -82,44 +82,46 @@ ROLLBACK;
 DELETE FROM large WHERE n % 10 < 2;
 SELECT count(*), (marks('large')).single < 100 FROM large;
 
--- The pages that a statement reads, of the table, its archive and their indexes.
-CREATE FUNCTION public.pages_read(t regclass, statement text) RETURNS bigint LANGUAGE plpgsql
+-- The pages and rows that a statement reads, of the table, its archive and their indexes.
+CREATE FUNCTION public.work_of(t regclass, statement text) RETURNS bigint LANGUAGE plpgsql
 SET max_parallel_workers_per_gather = 0 AS $$
 DECLARE
     parts oid[] := (SELECT ARRAY[oid, reltoastrelid] FROM pg_class WHERE oid = t);
     before bigint;
 BEGIN
     parts := parts || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = ANY (parts));
-    before := (SELECT sum(pg_stat_get_xact_blocks_fetched(part)) FROM unnest(parts) part);
+    before := (SELECT sum(pg_stat_get_xact_blocks_fetched(part) + pg_stat_get_xact_tuples_returned(part)) FROM unnest(parts) part);
     EXECUTE statement;
-    RETURN (SELECT sum(pg_stat_get_xact_blocks_fetched(part)) FROM unnest(parts) part) - before;
+    RETURN (SELECT sum(pg_stat_get_xact_blocks_fetched(part) + pg_stat_get_xact_tuples_returned(part)) FROM unnest(parts) part) - before;
 END $$;
 
 -- The last changes of a long transaction cost about what its first did, though an index gets deeper.
+-- Each kind has a stretch of its own.
 CREATE TABLE zoned.long (id int PRIMARY KEY, v int);
-INSERT INTO zoned.long SELECT n, 0 FROM generate_series(1, 30000) n;
+INSERT INTO zoned.long SELECT n, 0 FROM generate_series(1, 170000) n;
 SELECT rows FROM zoned_archive('zoned.long');
 ANALYZE zoned.long;
+CREATE TABLE zoned.child (id int REFERENCES zoned.long);
 CREATE FUNCTION public.read_own(k int) RETURNS int LANGUAGE plpgsql AS
     'BEGIN RETURN (SELECT v FROM zoned.long WHERE id = k + 1); END';
 CREATE FUNCTION public.grows(change text) RETURNS bool LANGUAGE plpgsql AS $$
 DECLARE
-    pages bigint[];
+    work bigint[];
 BEGIN
     FOR round IN 0..7 LOOP
-        pages := pages || pages_read('zoned.long', format(
+        work := work || work_of('zoned.long', format(
             'DO $d$BEGIN FOR k IN %s..%s LOOP %s; END LOOP; END$d$', round * 200 + 1, round * 200 + 200, change));
     END LOOP;
-    RETURN pages[8] > 2.5 * pages[2] OR pages[2] = 0;
+    RETURN work[8] > 2 * work[2] OR work[2] = 0;
 END $$;
 SELECT change, grows(change) FROM unnest(ARRAY[
     'INSERT INTO zoned.long VALUES (-k, 0)',
     'UPDATE zoned.long SET v = read_own(k) WHERE id = k',
-    'PERFORM FROM zoned.long WHERE id = 5000 + k FOR UPDATE',
-    'DELETE FROM zoned.long WHERE id = 10000 + k',
-    'INSERT INTO zoned.long VALUES (15000 + k, 0) ON CONFLICT (id) DO UPDATE SET v = 1']) change;
+    'PERFORM FROM zoned.long WHERE id = 35000 + k FOR UPDATE',
+    'DELETE FROM zoned.long WHERE id = 70000 + k; PERFORM count(*) FROM zoned.long WHERE id = 70001 + k',
+    'INSERT INTO zoned.long VALUES (100000 + k, 0) ON CONFLICT (id) DO UPDATE SET v = 1']) change;
 BEGIN ISOLATION LEVEL SERIALIZABLE;
-SELECT grows('UPDATE zoned.long SET v = 1 WHERE id = 20000 + k');
+SELECT grows('UPDATE zoned.long SET v = 1 WHERE id = 135000 + k; PERFORM count(*) FROM zoned.long WHERE id = 135001 + k');
 COMMIT;
 
 -- A row is found by its ctid, without a scan.
@@ -153,5 +155,5 @@ SELECT name, statement, stops_at(name, value, statement) FROM (VALUES
     ('hot_blocks', 25, 'UPDATE zoned.full SET n = -n WHERE n > 300')) v(name, value, statement);
 SELECT count(*), count(DISTINCT ctid), sum(n) FROM zoned.full;
 
-DROP FUNCTION marks, read_own, grows, stops_at, pages_read;
+DROP FUNCTION marks, read_own, grows, stops_at, work_of;
 CALL drop_twins();

@@ -23,6 +23,12 @@ extern uint64 deleted_rows_count(DeletedRows *deleted, Range rows);
 /* Sets a bit for each row of the range that is left.  Returns false instead if all are. */
 extern bool deleted_rows_mask(DeletedRows *deleted, Range rows, uint64 *left);
 
+/* Has a scan found so few rows yet that it should look for the next before it asks about them? */
+extern bool deleted_rows_can_wait(const DeletedRows *deleted);
+
+/* Takes a bit for each row of the range, with none beyond, and clears those of deleted rows. */
+extern void deleted_rows_remove(DeletedRows *deleted, Range rows, uint64 *wanted);
+
 /* For the planner: about what share of the file's rows they are. */
 extern double deleted_rows_share(DeletedRows *deleted);
 

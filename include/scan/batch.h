@@ -21,6 +21,7 @@ typedef struct Batch
 	uint16 *offsets[2];	   /* the selection's rows, and room for the next selection's */
 	uint64 *bits;		   /* room for the selection's bitmap */
 	bool has_deleted_rows; /* among the selected ones; "bits" then has the others */
+	bool has_unread_marks; /* it may have, and batch_narrow() is to find out */
 	struct BatchColumn *columns;
 
 	/* Made on first need. */
@@ -48,9 +49,10 @@ extern void batch_clear(Batch *batch);
 /*
  * Takes as many rows from the start of a range as one batch can hold, and returns their end.
  * Deleted rows stay selected until batch_narrow() or batch_hide_deleted(), since a kernel is faster
- * on a whole range.  Nothing but a kernel may see them.
+ * on a whole range.  Nothing but a kernel may see them.  If it may wait, batch_count_live() can
+ * count them too.
  */
-extern uint64 batch_select_range(Batch *batch, Range rows);
+extern uint64 batch_select_range(Batch *batch, Range rows, bool may_wait);
 extern uint32 batch_count_live(const Batch *batch);
 extern void batch_hide_deleted(Batch *batch);
 

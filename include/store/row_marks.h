@@ -60,6 +60,9 @@ extern uint32 find_hidden_rows(const StoredFile *file, Range stretches, Snapshot
 							   RowSet *sets);
 extern bool row_is_hidden(ArchivedRow row, Snapshot snapshot);
 
+/* About how many rows of a stretch those are, in a time that does not grow with their number. */
+extern uint64 estimate_hidden_rows(const StoredFile *file, uint64 stretch, Snapshot snapshot);
+
 /* Could the snapshot miss some of the file's rows? */
 extern bool may_have_hidden_rows(const StoredFile *file, uint64 rows, Snapshot snapshot);
 

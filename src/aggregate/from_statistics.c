@@ -232,9 +232,9 @@ zone_answers_add_next(ZoneAnswers *answers, Range *range, Range *taken, uint64 *
 	ZoneMap *map = answers->map;
 	uint64 zone = map ? partitioning_find(&map->zones, range->start) : 0;
 	Range rows = map ? partitioning_rows(&map->zones, zone) : *range;
-	uint64 deleted = deleted_rows_count(answers->file->deleted, rows);
-	uint64 visible = rows.end - rows.start - deleted;
 	bool is_whole_zone = rows.start == range->start && rows.end <= range->end;
+	uint64 deleted = is_whole_zone ? deleted_rows_count(answers->file->deleted, rows) : 0;
+	uint64 visible = rows.end - rows.start - deleted;
 
 	*taken = (Range){range->start, Min(rows.end, range->end)};
 	range->start = taken->end;

@@ -7,7 +7,9 @@
  * in just two ways, and both ask here: scan/batch.c never selects a deleted row, and
  * aggregate/from_statistics.c does not use the statistics of a zone that has one.
  *
- * A lookup needs the marks of only a stretch or two, so we read each stretch's when it is wanted.
+ * We read each stretch's marks when they are wanted.  But a long transaction may have left one for
+ * each of its rows, and would read them all again for each lookup.  So the first few rows that a
+ * scan finds are asked about one by one.
  */
 #include "postgres.h"
 
@@ -16,11 +18,14 @@
 #include "port/pg_bitutils.h"
 
 #include "catalog/deleted_rows.h"
+#include "codec/kernels.h"
 #include "codec/vector.h"
 #include "store/row_marks.h"
 
 /* The groups of stretches that we keep.  Each has one place among them, given by its number. */
 #define CACHED_GROUPS 8
+
+#define MOST_SINGLE_ROWS THRESHOLD("single_rows_asked", 16)
 
 /* An estimate looks at so many stretches.  Each takes several reads, which a plan would feel. */
 #define SAMPLED_STRETCHES UINT64CONST(2)
@@ -40,6 +45,7 @@ struct DeletedRows
 	const StoredFile *file;
 	uint64 file_rows;
 	uint64 next_stretch; /* after the last that was loaded, or zero */
+	uint32 asked;		 /* rows, one by one */
 	RowGroup *cache[CACHED_GROUPS];
 };
 
@@ -171,6 +177,38 @@ deleted_rows_mask(DeletedRows *deleted, Range rows, uint64 *left)
 	return any != 0;
 }
 
+bool
+deleted_rows_can_wait(const DeletedRows *deleted)
+{
+	return deleted != NULL && deleted->next_stretch == 0;
+}
+
+void
+deleted_rows_remove(DeletedRows *deleted, Range rows, uint64 *wanted)
+{
+	size_t count = rows.end - rows.start;
+	uint64 left[STRETCH_WORDS];
+
+	deleted->asked += kernels->count_bits(wanted, count);
+	if (deleted->asked > MOST_SINGLE_ROWS || !deleted_rows_can_wait(deleted))
+	{
+		bool any = deleted_rows_mask(deleted, rows, left);
+
+		for (size_t i = 0; any && i < BITMAP_WORDS(count); i++)
+			wanted[i] &= left[i];
+		return;
+	}
+	for (size_t i = 0; i < BITMAP_WORDS(count); i++)
+		for (uint64 word = wanted[i]; word != 0; word &= word - 1)
+		{
+			int bit = pg_rightmost_one_pos64(word);
+
+			if (row_is_hidden((ArchivedRow){deleted->file, rows.start + i * 64 + bit},
+							  deleted->file->storage->snapshot))
+				wanted[i] &= ~(UINT64CONST(1) << bit);
+		}
+}
+
 double
 deleted_rows_share(DeletedRows *deleted)
 {
@@ -186,7 +224,8 @@ deleted_rows_share(DeletedRows *deleted)
 		uint64 start = (2 * i + 1) * stretches / (2 * SAMPLED_STRETCHES) * STRETCH_ROWS;
 		Range sample = {start, Min(start + STRETCH_ROWS, deleted->file_rows)};
 
-		count += (double) deleted_rows_count(deleted, sample);
+		count += (double) estimate_hidden_rows(deleted->file, start / STRETCH_ROWS,
+											   deleted->file->storage->snapshot);
 		rows += (double) (sample.end - sample.start);
 	}
 	return count / rows;

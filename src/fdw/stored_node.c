@@ -243,10 +243,10 @@ with_system_columns(StoredNode *node, TupleTableSlot *slot)
 					   batch_row(scan->batch, execution_place_in_batch(node->execution))};
 
 	publish_ctid(node, slot->tts_tid = tid_of(row));
-	if (unlikely(node->locks_rows) &&
-		note_row_read(relation_of(node), row, node->base.ss.ps.state->es_snapshot) &&
-		seeks_one_row(node->hot_scan))
-		node->has_found_only_row = true;
+	if (unlikely(node->locks_rows))
+		node->has_found_only_row =
+			note_row_read(relation_of(node), row, node->base.ss.ps.state->es_snapshot) &&
+			seeks_one_row(node->hot_scan);
 	if (likely(node->heap_slot == NULL))
 		return slot;
 	store_row(node->heap_slot, slot, row);
@@ -274,6 +274,7 @@ fetch_archived(StoredNode *node)
 		context->ecxt_scantuple = slot;
 		if (slot == NULL || ExecQual(state->qual, context))
 			return slot;
+		node->has_found_only_row = false;
 		InstrCountFiltered1(state, 1);
 	}
 }

@@ -315,7 +315,7 @@ set_selection(Batch *batch, const uint16 *offsets, uint32 count)
 	Assert(count <= batch->most_rows);
 	batch->selection.rows = offsets;
 	batch->selection.bits = NULL;
-	batch->has_deleted_rows = false;
+	batch->has_deleted_rows = batch->has_unread_marks = false;
 	batch->selection.count = batch->input.count = count;
 	batch->input.serial++;
 }
@@ -359,15 +359,16 @@ start_at(Batch *batch, uint64 row)
 }
 
 uint64
-batch_select_range(Batch *batch, Range rows)
+batch_select_range(Batch *batch, Range rows, bool may_wait)
 {
 	Assert(rows.start < rows.end);
 	rows.end =
 		min_u64(start_at(batch, rows.start), min_u64(rows.end, rows.start + batch->next_rows));
 	batch->next_rows = Min(batch->next_rows * BATCH_GROWTH, BATCH_ROWS);
 	set_selection(batch, NULL, rows.end - rows.start);
-	batch->has_deleted_rows =
-		batch->file->deleted != NULL && deleted_rows_mask(batch->file->deleted, rows, batch->bits);
+	batch->has_unread_marks = may_wait && deleted_rows_can_wait(batch->file->deleted);
+	batch->has_deleted_rows = batch->file->deleted != NULL && !batch->has_unread_marks &&
+							  deleted_rows_mask(batch->file->deleted, rows, batch->bits);
 	return rows.end;
 }
 
@@ -383,7 +384,7 @@ batch_hide_deleted(Batch *batch)
 {
 	uint64 all[BATCH_WORDS];
 
-	if (!batch->has_deleted_rows)
+	if (!batch->has_deleted_rows && !batch->has_unread_marks)
 		return;
 	bitmap_fill(all, batch_count(batch), true);
 	batch_narrow(batch, all);
@@ -439,6 +440,15 @@ batch_narrow(Batch *batch, const uint64 *bits)
 		for (size_t i = 0; i < BITMAP_WORDS(total); i++)
 			live[i] = bits[i] & batch->bits[i];
 		bits = live;
+	}
+	else if (batch->has_unread_marks)
+	{
+		uint64 first = batch->chunk_rows.start + batch->selection.start;
+
+		bits = memcpy(live, bits, BITMAP_WORDS(total) * sizeof(uint64));
+		bitmap_trim(live, total);
+		deleted_rows_remove(batch->file->deleted, (Range){first, first + total}, live);
+		batch->has_unread_marks = false;
 	}
 	count = kernels->count_bits(bits, total);
 	if (count == total)

@@ -377,7 +377,7 @@ scan_load_batch(ZonedScan *scan, Range *rows)
 
 		CHECK_FOR_INTERRUPTS();
 		read_ahead_for_batch(scan->ahead, scan->file, scan->pruner, *rows, scan->piece);
-		rows->start = batch_select_range(scan->batch, *rows);
+		rows->start = batch_select_range(scan->batch, *rows, scan->counters == NULL);
 		loaded = batch_count_live(scan->batch);
 		if (loaded > 0)
 			scan->has_row_quals = filter_by_kernels(scan->filter, scan->pruner);

@@ -116,6 +116,14 @@ copy_item(const ItemScan *scan, void *data, size_t len)
 }
 
 static void
+copy_bitmap(const ItemScan *scan, BitmapData *data)
+{
+	copy_item(scan, data, sizeof(BitmapData));
+	if (data->checksum != bitmap_checksum(&data->rows, scan->item.number))
+		report_invalid_mark(scan->storage);
+}
+
+static void
 add_set(RowSet *rows, const RowSet *more)
 {
 	for (size_t i = 0; i < STRETCH_WORDS; i++)
@@ -145,9 +153,7 @@ add_item_rows(const ItemScan *scan, int64 start, RowSet *rows)
 		bit_set(rows->bits, scan->item.number - start);
 		return;
 	}
-	copy_item(scan, &data, sizeof(data));
-	if (data.checksum != bitmap_checksum(&data.rows, scan->item.number))
-		report_invalid_mark(scan->storage);
+	copy_bitmap(scan, &data);
 	add_set(rows, &data.rows);
 }
 
@@ -240,6 +246,27 @@ find_hidden_rows(const StoredFile *file, Range stretches, Snapshot snapshot, Row
 	return found | add_newcomers(file, stretches, snapshot, sets);
 }
 
+/* Where the marks are many, most rows that have been touched have one. */
+uint64
+estimate_hidden_rows(const StoredFile *file, uint64 stretch, Snapshot snapshot)
+{
+	SnapshotData history = whole_history();
+	Range one = {stretch, stretch + 1};
+	RowSet rows = {0};
+	int marks = 0;
+	ItemScan scan;
+
+	items_of_stretch(&scan, file, &history, ITEM_ROW_MARK, stretch);
+	while (marks <= MOST_YOUNG_MARKS && items_next(&scan))
+		marks++;
+	items_end(&scan);
+	if (marks > MOST_YOUNG_MARKS)
+		(void) add_rows_of(file, snapshot, ITEM_TOUCHED, one, &rows);
+	else
+		(void) find_hidden_rows(file, one, snapshot, &rows);
+	return row_set_count(&rows);
+}
+
 bool
 may_have_hidden_rows(const StoredFile *file, uint64 rows, Snapshot snapshot)
 {
@@ -260,19 +287,13 @@ may_have_hidden_rows(const StoredFile *file, uint64 rows, Snapshot snapshot)
 	return found;
 }
 
-/* One bit is read without the checksum, which is verified by scans and by zoned_check(). */
 static bool
 bitmap_has_row(const ItemScan *scan, ArchivedRow row)
 {
-	uint64 place = row.row % STRETCH_ROWS;
-	uint64 word;
+	BitmapData data;
 
-	if (scan->item.len != sizeof(BitmapData))
-		report_invalid_mark(scan->storage);
-	LockBuffer(item_buffer(scan), BUFFER_LOCK_SHARE);
-	word = load_u64(scan->item.data + offsetof(BitmapData, rows) + place / 64 * sizeof(uint64));
-	LockBuffer(item_buffer(scan), BUFFER_LOCK_UNLOCK);
-	return (word >> (place % 64) & 1) != 0;
+	copy_bitmap(scan, &data);
+	return bit_test(data.rows.bits, row.row % STRETCH_ROWS);
 }
 
 /* Stops at the first item of a kind that has the row.  The scan must be ended in either case. */

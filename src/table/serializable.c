@@ -18,10 +18,14 @@
 #include "access/subtrans.h"
 #include "access/xact.h"
 #include "storage/predicate.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "table/serializable.h"
+
+/* Those that this transaction has noted as a whole.  Any later writer will find its lock. */
+static List *tables_read = NIL;
 
 static bool
 is_serializable(Snapshot snapshot)
@@ -47,11 +51,13 @@ note_writer(Relation relation, TransactionId writer, Snapshot snapshot)
 static bool
 note_writers(Relation relation, ItemKind kind, Snapshot snapshot)
 {
-	Storage *storage = storage_of_archive(relation, NULL);
+	Storage storage = {RelationGetForm(relation)->reltoastrelid, RelationGetRelationName(relation),
+					   .archive_of = RelationGetRelid(relation)};
+	Snapshot history = storage_whole_history(&storage);
 	bool any = false;
 	ItemScan scan;
 
-	items_of_kinds(&scan, storage, storage_whole_history(storage), kind, kind);
+	items_of_kinds(&scan, &storage, history, kind, kind);
 	while (items_next(&scan))
 	{
 		TransactionId writer = HeapTupleHeaderGetXmin(scan.tuple->t_data);
@@ -60,18 +66,47 @@ note_writers(Relation relation, ItemKind kind, Snapshot snapshot)
 		note_writer(relation, writer, snapshot);
 	}
 	items_end(&scan);
+	pfree(history);
 	return any;
+}
+
+static void
+forget_tables(void *unused)
+{
+	tables_read = NIL;
+}
+
+static void
+remember_table(Relation relation)
+{
+	static MemoryContextCallback at_end = {forget_tables};
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	if (tables_read == NIL)
+		MemoryContextRegisterResetCallback(TopTransactionContext, &at_end);
+	tables_read = lappend_oid(tables_read, RelationGetRelid(relation));
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+has_more_to_note(Relation relation, Snapshot snapshot)
+{
+	return is_serializable(snapshot) && !list_member_oid(tables_read, RelationGetRelid(relation));
 }
 
 void
 note_table_read(Relation relation, Snapshot snapshot)
 {
-	if (!is_serializable(snapshot))
+	if (!has_more_to_note(relation, snapshot))
 		return;
+
+	/* A foreign key's check may have a later one, to which fewer writers are concurrent. */
+	snapshot = GetTransactionSnapshot();
 	PredicateLockRelation(relation, snapshot);
 	(void) note_writers(relation, ITEM_ENTRY, snapshot);
 	(void) note_writers(relation, ITEM_ROW_MARK, snapshot);
 	(void) note_writers(relation, ITEM_BULK_MARK, snapshot);
+	remember_table(relation);
 }
 
 bool
@@ -122,7 +157,7 @@ seeks_one_row(const ScanState *scan)
 void
 note_moves(Relation relation, Snapshot snapshot)
 {
-	if (is_serializable(snapshot) && (note_writers(relation, ITEM_ENTRY, snapshot) ||
-									  note_writers(relation, ITEM_NEWCOMERS, snapshot)))
+	if (has_more_to_note(relation, snapshot) && (note_writers(relation, ITEM_ENTRY, snapshot) ||
+												 note_writers(relation, ITEM_NEWCOMERS, snapshot)))
 		note_table_read(relation, snapshot);
 }
