@@ -11,7 +11,7 @@
  *
  * COPY, CREATE TABLE AS and rewrites tell the access method when they are done.  INSERT does not,
  * so we watch the executor.  A function that runs during a load may read the table, and must then
- * find the rows so far.  So a query that names the table ends its load.
+ * find the rows so far.  So a query that could see them ends their load.
  */
 #include "postgres.h"
 
@@ -74,6 +74,7 @@ typedef struct Load
 	List *held; /* of HeapTuple */
 	Size held_bytes;
 	ArchiveWriter *writer;
+	TransactionId inserted_by; /* see insert_held_rows() */
 
 	/* Only in a rewrite, whose old rows will go: what the files must read back as. */
 	const Schema *schema;
@@ -220,6 +221,7 @@ forget_rows(Load *load)
 	writers -= load->writer != NULL;
 	load->writer = NULL;
 	load->rows = 0;
+	load->inserted_by = InvalidTransactionId;
 }
 
 static void
@@ -280,27 +282,54 @@ fills_empty_table(const Load *load, Relation relation)
 		   RelationGetNumberOfBlocks(relation) == 0;
 }
 
+/*
+ * A function may want them within an exception block.  If that is rolled back they vanish from the
+ * heap again, so we keep them until we are back in the load's own transaction.
+ */
 static void
-put_rows_in_table(Load *load, bool is_complete)
+insert_held_rows(Load *load, Relation relation)
 {
-	MemoryContext caller;
-	Relation relation;
 	ListCell *cell;
 
-	if (load->rows == 0)
+	if (TransactionIdIsCurrentTransactionId(load->inserted_by))
 		return;
-	relation = table_open(load->table, NoLock);
-	if (load->made_in != GetCurrentSubTransactionId())
+	foreach(cell, load->held)
+		heap_insert(relation, lfirst(cell), load->command, load->options, NULL);
+	load->inserted_by = GetCurrentTransactionId();
+}
+
+static void
+lend_rows_to_subtransaction(Load *load, Relation relation)
+{
+	if (load->writer != NULL)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 			errmsg("cannot use zoned table \"%s\" in a subtransaction while it is being loaded",
 				   RelationGetRelationName(relation)),
 			errhint("Give the table an index before the load, so that the rows go to its heap."));
+	insert_held_rows(load, relation);
+}
+
+static void
+put_rows_in_table(Load *load, bool is_complete)
+{
+	MemoryContext caller;
+	Relation relation;
+
+	if (load->rows == 0)
+		return;
+	relation = table_open(load->table, NoLock);
+	if (load->made_in != GetCurrentSubTransactionId())
+	{
+		lend_rows_to_subtransaction(load, relation);
+		table_close(relation, NoLock);
+		return;
+	}
 	caller = MemoryContextSwitchTo(load->row_memory);
-	if (holds_many_rows(load) || (is_complete && fills_empty_table(load, relation)))
+	if (!load->stays_hot &&
+		(holds_many_rows(load) || (is_complete && fills_empty_table(load, relation))))
 		begin_writing(load, relation);
-	foreach(cell, load->held)
-		heap_insert(relation, lfirst(cell), load->command, load->options, NULL);
+	insert_held_rows(load, relation);
 	if (load->writer != NULL)
 	{
 		List *files = archive_writer_finish(load->writer);
@@ -458,21 +487,6 @@ finish_load(Relation relation)
 	release_old_objects(relation);
 }
 
-/*
- * One of those could read the table in a subtransaction, where we cannot end the load.  The plan
- * lists the functions that it calls, but for PostgreSQL's own.
- */
-static bool
-calls_users_functions(const PlannedStmt *statement)
-{
-	ListCell *cell;
-
-	foreach(cell, statement->invalItems)
-		if (lfirst_node(PlanInvalItem, cell)->cacheId == PROCOID)
-			return true;
-	return false;
-}
-
 static bool
 may_be_bulk_insert(const PlannedStmt *statement)
 {
@@ -481,8 +495,7 @@ may_be_bulk_insert(const PlannedStmt *statement)
 	return statement->commandType == CMD_INSERT && IsA(insert, ModifyTable) &&
 		   !statement->hasReturning && !statement->hasModifyingCTE &&
 		   insert->onConflictAction == ONCONFLICT_NONE &&
-		   !(IsA(outerPlan(insert), Result) && outerPlan(outerPlan(insert)) == NULL) &&
-		   !calls_users_functions(statement);
+		   !(IsA(outerPlan(insert), Result) && outerPlan(outerPlan(insert)) == NULL);
 }
 
 static void
@@ -506,6 +519,34 @@ note_bulk_insert(CommandId command, MemoryContext memory)
 }
 
 static void
+reveal_load(Load *load)
+{
+	put_rows_in_table(load, false);
+	load->stays_hot = true;
+}
+
+/* A stable function has the snapshot of the statement that is loading. */
+static bool
+can_see_load(Snapshot snapshot, const Load *load)
+{
+	return snapshot != NULL && IsMVCCSnapshot(snapshot) && snapshot->curcid > load->command;
+}
+
+void
+reveal_loads(Relation relation, Snapshot snapshot)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &loads)
+	{
+		Load *load = dlist_container(Load, node, iter.cur);
+
+		if (load->table == RelationGetRelid(relation) && can_see_load(snapshot, load))
+			reveal_load(load);
+	}
+}
+
+static void
 start_query(QueryDesc *query, int flags)
 {
 	dlist_iter iter;
@@ -514,10 +555,9 @@ start_query(QueryDesc *query, int flags)
 	{
 		Load *load = dlist_container(Load, node, iter.cur);
 
-		if (!list_member_oid(query->plannedstmt->relationOids, load->table))
-			continue;
-		put_rows_in_table(load, false);
-		load->stays_hot = true;
+		if (list_member_oid(query->plannedstmt->relationOids, load->table) &&
+			can_see_load(query->snapshot, load))
+			reveal_load(load);
 	}
 	(next_start_hook != NULL ? next_start_hook : standard_ExecutorStart)(query, flags);
 	if (bulk_insert.memory == NULL && may_be_bulk_insert(query->plannedstmt))

@@ -16,6 +16,7 @@
 
 #include "catalog/declaration.h"
 #include "table/callbacks.h"
+#include "table/loads.h"
 #include "table/open_archive.h"
 #include "table/serializable.h"
 #include "table/table_scan.h"
@@ -41,8 +42,11 @@ static TableScanDesc
 begin_scan(Relation relation, Snapshot snapshot, int nkeys, ScanKey keys,
 		   ParallelTableScanDesc parallel, uint32 flags)
 {
-	TableScanDesc heap = heapam->scan_begin(relation, snapshot, nkeys, keys, parallel, flags);
+	TableScanDesc heap;
 	TableScan *scan;
+
+	reveal_loads(relation, snapshot);
+	heap = heapam->scan_begin(relation, snapshot, nkeys, keys, parallel, flags);
 
 	if ((flags & SO_TYPE_BITMAPSCAN) || RelationGetRelid(relation) == scanned_as_heap)
 		return heap;

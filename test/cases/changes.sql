@@ -134,3 +134,17 @@ DELETE FROM t WHERE id > 300; INSERT INTO u TABLE t ON CONFLICT (id) DO UPDATE S
 VACUUM t, u
 INSERT INTO t VALUES (200, 0)
 SELECT count(*), sum(v) FROM t UNION ALL SELECT count(*), sum(v) FROM u
+
+-- changes/a load calls functions that read its table
+CREATE TABLE t (n int, seen bigint)
+z: ALTER TABLE t SET ACCESS METHOD zoned
+CREATE FUNCTION twice(int) RETURNS int LANGUAGE plpgsql AS $$BEGIN RETURN 2 * $1; EXCEPTION WHEN OTHERS THEN RETURN 0; END$$
+CREATE FUNCTION before(int) RETURNS bigint STABLE LANGUAGE plpgsql AS $$BEGIN RETURN CASE WHEN $1 % 5000 = 0 THEN (SELECT count(*) FROM t) END; EXCEPTION WHEN OTHERS THEN RETURN -1; END$$
+INSERT INTO t SELECT twice(n), before(n) FROM generate_series(1, 20000) n
+z: DO $$BEGIN ASSERT (SELECT hot_rows = 0 AND rows = 20000 FROM zoned_tables); END$$
+CREATE FUNCTION so_far(n int) RETURNS bigint LANGUAGE plpgsql AS $$DECLARE c bigint; BEGIN IF n % 100 > 0 THEN RETURN NULL; END IF; BEGIN SELECT count(*) INTO c FROM t; PERFORM 1 / (n % 300 - 100); EXCEPTION WHEN division_by_zero THEN END; RETURN c; END$$
+INSERT INTO t SELECT -n, so_far(n) FROM generate_series(1, 150) n
+INSERT INTO t SELECT -n, so_far(n) FROM generate_series(1, 700) n
+CREATE FUNCTION export(n int) RETURNS bigint LANGUAGE plpgsql AS $$DECLARE c bigint; BEGIN IF n = 9000 THEN COPY t TO '/dev/null'; GET DIAGNOSTICS c = ROW_COUNT; END IF; RETURN c; END$$
+INSERT INTO t SELECT 0, export(n) FROM generate_series(1, 10000) n
+SELECT count(*), sum(n), array_agg(seen ORDER BY seen) FILTER (WHERE seen IS NOT NULL) FROM t
