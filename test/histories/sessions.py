@@ -10,7 +10,7 @@ Only one statement is left waiting at a time, since two would race when their tu
 
 import random
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import psycopg
 
@@ -26,6 +26,7 @@ DATABASE = "sessions"
 SESSIONS = 4
 STEPS_IN_HISTORY = 400
 MOST_STEPS_BESIDE_UPKEEP = 20
+STEPS_FOR_PAIR = 25  # of keys, on which SERIALIZABLE transactions try write skew
 LEVELS = ["READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"]
 
 # The least share of steps that must have each outcome, so that the test cannot go blunt unnoticed.
@@ -48,6 +49,7 @@ class Session:
     zoned: Client
     transaction: Transaction | None = None
     has_locks: bool = False
+    agenda: list[Statement | None] = field(default_factory=list)  # None is its COMMIT
 
 
 class SessionsHistory:
@@ -153,13 +155,32 @@ class SessionsHistory:
             if outcome.error not in (None, WAITS):
                 raise DifferenceError(f"upkeep has failed: {outcome.message}")
 
+    def begin(self, session: Session) -> None:
+        level = self.rng.choice(self.levels)
+        session.transaction, session.agenda = Transaction(level, self.step), []
+        self.execute(session, f"BEGIN ISOLATION LEVEL {level}; SELECT 1")
+        if level == "SERIALIZABLE" and self.rng.random() < 0.7:
+            pair = random.Random(self.step // STEPS_FOR_PAIR).sample(range(statements.KEYS), 2)
+            session.agenda = [*statements.half_of_write_skew(self.rng, pair), None]
+
+    def send(self, session: Session, statement: Statement) -> None:
+        self.log(session, statement.sql)
+        session.has_locks = True
+        session.heap.send(statement.sql)
+        session.zoned.send(statement.sql)
+        self.tally["waited"] += self.judge(session, statement).error == WAITS
+
     def act(self, session: Session) -> None:
         transaction = session.transaction
         is_awaited = self.waiting or self.keeper.zoned.outcome.error == WAITS
+        is_planned = bool(session.agenda)
         chance = self.rng.random()
         if transaction is None:
-            session.transaction = Transaction(self.rng.choice(self.levels), self.step)
-            self.execute(session, f"BEGIN ISOLATION LEVEL {session.transaction.level}; SELECT 1")
+            self.begin(session)
+        elif session.agenda and (statement := session.agenda.pop(0)):
+            self.send(session, statement)
+        elif is_planned:
+            self.commit(session, transaction)
         elif chance < (0.45 if is_awaited and session.has_locks else 0.15):
             self.commit(session, transaction)
         elif chance > 0.97:
@@ -171,12 +192,7 @@ class SessionsHistory:
             self.execute(session, "SAVEPOINT s")
             transaction.writes.append(set())
         else:
-            statement = statements.next_statement(self.rng)
-            self.log(session, statement.sql)
-            session.has_locks = True
-            session.heap.send(statement.sql)
-            session.zoned.send(statement.sql)
-            self.tally["waited"] += self.judge(session, statement).error == WAITS
+            self.send(session, statements.next_statement(self.rng))
 
     def quieten(self, spares_snapshots: bool) -> None:
         for session in self.sessions:

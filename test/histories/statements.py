@@ -161,6 +161,18 @@ def next_statement(rng: random.Random) -> Statement:
     return rng.choices(list(STATEMENTS), list(STATEMENTS.values()))[0](rng)
 
 
+def half_of_write_skew(rng: random.Random, pair: list[int]) -> list[Statement]:
+    """Reads one key of the pair, and changes the other.  Chance alone would seldom do that twice."""
+    seen, changed = rng.sample(pair, 2)
+    outputs = rng.choice(["v", "v", "count(*), sum(v)"])
+    condition = rng.choice([f"id = {seen}", f"id = {seen}", f"id BETWEEN {seen} AND {seen}"])
+    change = rng.choice(["UPDATE t SET v = v + 1", "DELETE FROM t"])
+    return [
+        Statement(f"SELECT {outputs} FROM t WHERE {condition}", range(seen, seen + 1), locks=False),
+        Statement(f"{change} WHERE id = {changed} RETURNING id, v", writes=True),
+    ]
+
+
 def upkeep(rng: random.Random, leaves: list[str]) -> str:
     """For the zoned twins, while transactions go on."""
     table = rng.choice([*leaves, "t", "t", "c"])
