@@ -14,7 +14,6 @@ extern bool zoned_enable_complete_aggregate;
 extern bool zoned_enable_first_rows;
 extern bool zoned_enable_join_keys;
 extern bool zoned_enable_ordered_scan;
-extern bool zoned_enable_merge;
 extern bool zoned_enable_page_cache;
 extern bool zoned_enable_read_ahead;
 extern bool zoned_restore_rows;

@@ -24,7 +24,6 @@ bool zoned_enable_complete_aggregate;
 bool zoned_enable_first_rows;
 bool zoned_enable_join_keys;
 bool zoned_enable_ordered_scan;
-bool zoned_enable_merge;
 bool zoned_enable_page_cache;
 bool zoned_enable_read_ahead;
 bool zoned_restore_rows;
@@ -114,8 +113,6 @@ settings_init(void)
 				  "Lets scans look for the keys of a join's other side.", &zoned_enable_join_keys);
 	define_switch("zoned_fdw.enable_ordered_scan",
 				  "Lets the planner have scans return rows in order.", &zoned_enable_ordered_scan);
-	define_switch("zoned_fdw.enable_merge", "Lets inserts merge a stored table's small files.",
-				  &zoned_enable_merge);
 	define_switch("zoned_fdw.enable_page_cache",
 				  "Lets a session keep the pages that its lookups read.", &zoned_enable_page_cache);
 	define_switch("zoned_fdw.enable_read_ahead", "Lets scans ask for bytes before they need them.",
