@@ -124,8 +124,7 @@ typedef enum StorageLock
 	/* Held for a moment, to look for an item and add it if it is not there. */
 	STORAGE_MUTEX = 1,
 
-	/* Shared by bulk loads.  A table's first archive, which replaces the storage, takes it alone.
-	 */
+	/* Shared by bulk loads.  A first archive replaces the storage, and takes it alone. */
 	STORAGE_LOADING,
 
 	/* Held until commit by whoever replaces a recorded file. */

@@ -16,7 +16,7 @@ extern KeyHashes *key_hashes_create(Relation index, double rows);
 /* While this returns true, each row must be given to key_hashes_add(), an IndexBuildCallback. */
 extern bool key_hashes_begin_pass(KeyHashes *hashes);
 extern void key_hashes_add(Relation index, ItemPointer tid, Datum *values, bool *nulls,
-						   bool is_alive, void *hashes);
+						   bool is_alive, void *arg);
 
 /* Returns false if it is still unknown whether the keys are distinct. */
 extern bool key_hashes_end(KeyHashes *hashes);

@@ -62,8 +62,7 @@ new_heap_begin_rows(NewHeap *heap)
 		begin_heap_rewrite(heap->old, heap->new, heap->horizon, heap->frozen, form->relminmxid);
 }
 
-/* The hot rows will be added to them one by one, which is slower than a rebuild if they are many.
- */
+/* The hot rows are added to them one by one, so with many of those a rebuild is faster. */
 void
 new_heap_build_indexes(NewHeap *heap)
 {
@@ -282,7 +281,7 @@ judge_page(NewHeap *heap, Buffer buffer, HotJudge judge, void *arg)
 	Page page = BufferGetPage(buffer);
 	List *kept = NIL;
 
-	for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page); offset++)
+	for (Size offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page); offset++)
 	{
 		HeapTupleData row = row_at(heap->old, buffer, offset);
 		HTSV_Result state;

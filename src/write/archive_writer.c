@@ -116,8 +116,8 @@ begin_sorting(ArchiveWriter *writer)
 	TupleDesc table = writer->schema->descriptor;
 	TupleDesc descriptor = CreateTemplateTupleDesc(table->natts + 1);
 
-	for (AttrNumber number = 1; number <= table->natts; number++)
-		TupleDescCopyEntry(descriptor, number, table, number);
+	for (int number = 1; number <= table->natts; number++)
+		TupleDescCopyEntry(descriptor, (AttrNumber) number, table, (AttrNumber) number);
 	TupleDescInitEntry(descriptor, (AttrNumber) (table->natts + 1), "", INT8OID, -1, 0);
 	writer->sort = begin_sort(writer->tuning.order, descriptor, maintenance_work_mem);
 	writer->sorted = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual);
