@@ -1,8 +1,6 @@
 /*
  * counters.h
  *	  What a scan did, for EXPLAIN ANALYZE.
- *
- * There are no pointers here: parallel workers add theirs up in shared memory.
  */
 #ifndef ZONED_COUNTERS_H
 #define ZONED_COUNTERS_H
@@ -31,9 +29,10 @@ typedef struct Counters
 	uint64 zones_skipped;			 /* by an ordered scan, which had better rows */
 	uint64 passed_over[STRIP_CELLS]; /* rows that a pass began with, by cell */
 
-	/* Files with more names than this between them share the last entry. */
+	/* Files with more than MAX_MAPS names between them share one more entry. */
 	int nmaps;
-	MapCounters maps[MAX_MAPS + 1];
+	int room; /* grows, since a plan may have a thousand scans */
+	MapCounters *maps;
 } Counters;
 
 /* Where some rows of a file lie in the table, for the strips. */
@@ -45,6 +44,8 @@ typedef struct Placement
 } Placement;
 
 extern Counters *counters_create(void);
+
+/* The result holds until the next call. */
 extern MapCounters *counters_for_map(Counters *counters, const char *name);
 extern void counters_add(Counters *sum, const Counters *more);
 extern void map_report_add(MapReport *sum, const MapReport *more);

@@ -20,7 +20,7 @@ extern SharedScan *shared_attach(Table *table, void *memory);
 
 /* Moves a worker's counts to the total, which the leader reads once all have finished. */
 extern void shared_add_counters(SharedScan *shared, Counters *counters);
-extern const Counters *shared_counters(const SharedScan *shared);
+extern Counters shared_counters(SharedScan *shared);
 
 /* Takes some rows of a file that no other process will. */
 extern bool shared_claim_piece(SharedScan *shared, int *file, Range *rows);

@@ -394,7 +394,11 @@ collect_counters(dsm_segment *segment, Datum arg)
 	ZonedScan *scan = (ZonedScan *) DatumGetPointer(arg);
 
 	if (scan->counters != NULL)
-		counters_add(scan->counters, shared_counters(scan->shared));
+	{
+		Counters of_workers = shared_counters(scan->shared);
+
+		counters_add(scan->counters, &of_workers);
+	}
 	scan->shared = NULL;
 }
 

@@ -15,7 +15,7 @@ counters_create(void)
 {
 	Counters *counters = palloc(sizeof(Counters));
 
-	memset(counters, 0, offsetof(Counters, maps));
+	*counters = (Counters){.room = 2, .maps = palloc(2 * sizeof(MapCounters))};
 	return counters;
 }
 
@@ -31,6 +31,9 @@ counters_for_map(Counters *counters, const char *name)
 	if (counters->nmaps > MAX_MAPS)
 		return &counters->maps[MAX_MAPS];
 
+	if (counters->nmaps == counters->room)
+		counters->maps = repalloc(counters->maps, (counters->room *= 2) * sizeof(MapCounters));
+	map = &counters->maps[counters->nmaps];
 	memset(map, 0, sizeof(MapCounters));
 	if (counters->nmaps++ == MAX_MAPS)
 		strlcpy(map->name, "(others)", NAMEDATALEN);

@@ -37,6 +37,7 @@ struct SharedScan
 	pg_atomic_uint64 next_piece;
 	LWLock lock;
 	Counters counters; /* of the workers that have finished */
+	MapCounters maps[MAX_MAPS + 1];
 	int nfiles;
 	SharedFile files[FLEXIBLE_ARRAY_MEMBER];
 };
@@ -165,19 +166,28 @@ shared_attach(Table *table, void *memory)
 	return shared;
 }
 
+/* Shared memory has another address in each process. */
+Counters
+shared_counters(SharedScan *shared)
+{
+	Counters counters = shared->counters;
+
+	counters.maps = shared->maps;
+	counters.room = lengthof(shared->maps);
+	return counters;
+}
+
 void
 shared_add_counters(SharedScan *shared, Counters *counters)
 {
-	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
-	counters_add(&shared->counters, counters);
-	LWLockRelease(&shared->lock);
-	memset(counters, 0, offsetof(Counters, maps));
-}
+	Counters sum;
 
-const Counters *
-shared_counters(const SharedScan *shared)
-{
-	return &shared->counters;
+	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
+	sum = shared_counters(shared);
+	counters_add(&sum, counters);
+	shared->counters = sum;
+	LWLockRelease(&shared->lock);
+	*counters = (Counters){.room = counters->room, .maps = counters->maps};
 }
 
 bool
