@@ -7,8 +7,7 @@
  * the heap, under a command id that no snapshot reaches, and have heapam update that.  Then we make
  * the ghost dead to everyone, and cut the new version loose from it.
  *
- * This rewrites the headers of heap tuples, as only successors.c does besides.  test/specs fails if
- * their meaning changes.
+ * This rewrites the headers of heap tuples.  test/specs fails if their meaning changes.
  */
 #include "postgres.h"
 

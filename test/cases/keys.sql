@@ -286,3 +286,12 @@ CREATE FUNCTION picky(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$BEGIN ASS
 z: SELECT zoned_archive('t')
 BEGIN; UPDATE t SET a = -a WHERE id < 9; CREATE INDEX ON t (picky(a)); COMMIT
 SELECT id FROM t WHERE picky(a) IN (-3, 3, 30)
+
+-- keys/indexes are altered before a deferred check
+CREATE TABLE t (id int PRIMARY KEY, seat int UNIQUE DEFERRABLE INITIALLY DEFERRED, code text UNIQUE); INSERT INTO t VALUES (1, 1, 'a')
+z: SELECT zoned_archive('t')
+BEGIN; INSERT INTO t VALUES (2, 1, 'b')
+A: ALTER INDEX t_seat_key SET (fillfactor = 50); ALTER INDEX t_code_key SET (fillfactor = 50)
+INSERT INTO t VALUES (3, 3, 'a') ON CONFLICT (code) DO NOTHING RETURNING id
+COMMIT
+TABLE t

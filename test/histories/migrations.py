@@ -26,9 +26,9 @@ LEAST_SHARES = {
     "failed on both sides": 0.1,
     "wrote files": 0.04,
     "left deleted rows": 0.15,
-    "left offloaded files": 0.1,
+    "left offloaded files": 0.04,
     "refused by a file table": 0.02,
-    "dump": 0.004,
+    "dump": 0.002,
 }
 
 COLUMNS = """

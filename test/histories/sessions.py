@@ -179,9 +179,7 @@ class SessionsHistory:
             self.begin(session)
         elif session.agenda and (statement := session.agenda.pop(0)):
             self.send(session, statement)
-        elif is_planned:
-            self.commit(session, transaction)
-        elif chance < (0.45 if is_awaited and session.has_locks else 0.15):
+        elif is_planned or chance < (0.45 if is_awaited and session.has_locks else 0.15):
             self.commit(session, transaction)
         elif chance > 0.97:
             self.roll_back(session)

@@ -162,7 +162,7 @@ def next_statement(rng: random.Random) -> Statement:
 
 
 def half_of_write_skew(rng: random.Random, pair: list[int]) -> list[Statement]:
-    """Reads one key of the pair, and changes the other.  Chance alone would seldom do that twice."""
+    """Reads one key of the pair, and changes the other.  Chance alone seldom makes a skew."""
     seen, changed = rng.sample(pair, 2)
     outputs = rng.choice(["v", "v", "count(*), sum(v)"])
     condition = rng.choice([f"id = {seen}", f"id = {seen}", f"id BETWEEN {seen} AND {seen}"])
