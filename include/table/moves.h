@@ -15,12 +15,6 @@ extern void check_may_move(Relation relation, const char *command);
 /* Has this transaction yet to fire a trigger that will look for a row by its ctid? */
 extern bool has_pending_triggers(Relation relation);
 
-/* Reads all rows of its files. */
-extern Digest digest_table(Table *table);
-
-/* Fails unless a finished writer's files are sound, and read back as the rows that went in. */
-extern void verify_new_files(Relation holder, List *files, Digest written);
-
 /*
  * Locks each table in its mode, and gives way rather than hold others up for long: see
  * move_locks.c.  The tables must be locked against DDL already.

@@ -34,6 +34,7 @@
 #include "store/toast_keys.h"
 #include "table/moves.h"
 #include "table/open_archive.h"
+#include "table/read_back.h"
 #include "table/tuning.h"
 #include "write/offload.h"
 

@@ -31,6 +31,7 @@
 #include "table/index_maps.h"
 #include "table/loads.h"
 #include "table/moves.h"
+#include "table/read_back.h"
 #include "table/tuning.h"
 #include "write/digest.h"
 

@@ -32,6 +32,7 @@
 #include "store/storage_writer.h"
 #include "table/compaction.h"
 #include "table/moves.h"
+#include "table/read_back.h"
 #include "table/tuning.h"
 
 /* Below both limits, a file is merged with others, until they have MERGED_ROWS together. */

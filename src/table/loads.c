@@ -44,8 +44,8 @@
 #include "store/numbering.h"
 #include "table/callbacks.h"
 #include "table/loads.h"
-#include "table/moves.h"
 #include "table/open_archive.h"
+#include "table/read_back.h"
 #include "table/tuning.h"
 #include "write/archive_writer.h"
 
