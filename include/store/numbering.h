@@ -47,7 +47,7 @@ typedef enum Counter
 {
 	NEXT_FILE,
 	NEXT_ROW,
-	FILES_REMOVED, /* since VACUUM last took their rows out of the indexes */
+	FILES_REMOVED, /* or perhaps rolled back, since VACUUM last took such rows out of indexes */
 	COUNTERS
 } Counter;
 

@@ -318,6 +318,8 @@ index_new_files(Relation relation, List *files)
 			Feeder feeder = begin_feeding(index, BuildIndexInfo(index), insert_key, NULL);
 			Table *table = table_create(relation, SnapshotSelf);
 
+			/* A rollback would remove the files, and leave their entries to VACUUM. */
+			(void) advance_counter(storage_of_archive(relation, NULL), FILES_REMOVED, 1);
 			feeder.state = &feeder;
 			table_set_files(table, files);
 			feed_archived_rows(&feeder, table);

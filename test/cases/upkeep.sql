@@ -223,3 +223,12 @@ B: REINDEX TABLE t
 CLUSTER t USING t_p_idx
 SET enable_seqscan = off; SELECT (SELECT count(*) FROM t WHERE a @> '{5}'), (SELECT count(*) FROM t WHERE p <@ box '(0,0),(9,9)'), (SELECT count(*) FROM t WHERE v ^@ 'v12'), (SELECT count(*) FROM t WHERE v = 'v6'), (SELECT count(*) FROM t WHERE id BETWEEN 2990 AND 3010)
 SELECT id FROM t ORDER BY p <-> point '(7.1,7.1)' LIMIT 4
+
+-- upkeep/an erased value leaves an index although an archive of it was rolled back
+CREATE EXTENSION pageinspect; CREATE TABLE t (mail text); CREATE UNIQUE INDEX i ON t (lower(mail)); INSERT INTO t VALUES ('a')
+z: SELECT zoned_archive('t')
+INSERT INTO t VALUES ('secret')
+z: BEGIN; SELECT zoned_archive('t'); ROLLBACK
+DELETE FROM t WHERE mail = 'secret'
+VACUUM t
+SELECT data FROM bt_page_items('i', 1)
