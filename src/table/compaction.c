@@ -14,8 +14,8 @@
 #include "compat.h"
 
 #include "access/table.h"
+#include "access/tableam.h"
 #include "access/xact.h"
-#include "commands/trigger.h"
 #include "commands/vacuum.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
@@ -409,7 +409,7 @@ can_add_maps(Oid table, List *groups, bool may_wait)
 	foreach(cell, groups)
 		if (((FileEntry *) linitial(lfirst(cell)))->stored->offloaded != NULL)
 			return false;
-	if (IsolationUsesXactSnapshot() || AfterTriggerPendingOnRel(table))
+	if (IsolationUsesXactSnapshot())
 		return false;
 	if (!may_wait)
 		return ConditionalLockRelationOid(table, ExclusiveLock);
@@ -417,7 +417,8 @@ can_add_maps(Oid table, List *groups, bool may_wait)
 	return true;
 }
 
-/* A restore builds one index after another, and each rewrite is to use the space of the one before.
+/*
+ * A restore builds one index after another, and each rewrite is to use the space of the one before.
  */
 static void
 vacuum_old_files(Oid table)
@@ -450,11 +451,12 @@ add_index_maps(Oid table, bool may_wait)
 {
 	Relation relation = table_open(table, AccessShareLock);
 	List *groups = plan_now(relation, plan_index_maps);
+	bool is_in_use = relation->rd_refcnt > 1 || has_pending_triggers(relation);
 
 	table_close(relation, NoLock);
 	if (groups == NIL)
 		return;
-	if (can_add_maps(table, groups, may_wait))
+	if (!is_in_use && can_add_maps(table, groups, may_wait))
 	{
 		vacuum_old_files(table);
 		(void) rewrite_tables(list_make1_oid(table), plan_index_maps);

@@ -232,3 +232,11 @@ z: BEGIN; SELECT zoned_archive('t'); ROLLBACK
 DELETE FROM t WHERE mail = 'secret'
 VACUUM t
 SELECT data FROM bt_page_items('i', 1)
+
+-- upkeep/a new index moves no rows from under a cursor
+CREATE TABLE p (id int, a int[]) PARTITION BY RANGE (id); CREATE INDEX ON p USING gin (a)
+CREATE TABLE t AS SELECT n AS id, array[n] AS a FROM generate_series(1, 20000) n
+z: SELECT zoned_archive('t')
+BEGIN; DECLARE c CURSOR FOR SELECT * FROM t FOR UPDATE; FETCH 2 FROM c
+ALTER TABLE p ATTACH PARTITION t DEFAULT
+FETCH 2 FROM c; UPDATE t SET a = '{}' WHERE CURRENT OF c RETURNING *; COMMIT
