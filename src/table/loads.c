@@ -17,6 +17,7 @@
 
 #include "compat.h"
 
+#include "access/detoast.h"
 #include "access/heapam.h"
 #include "access/table.h"
 #include "access/xact.h"
@@ -67,6 +68,7 @@ typedef struct Load
 	CommandId command;
 	int options;
 	bool stays_hot; /* we take none of its rows */
+	bool may_have_wide_rows;
 
 	/* Of the rows that are not yet in the table.  They are held until there is a writer. */
 	MemoryContext row_memory;
@@ -168,6 +170,31 @@ must_stay_hot(Relation relation)
 		   may_be_decoded(relation) || !files_can_hold(RelationGetDescr(relation)) ||
 		   is_for_repack(relation) ||
 		   !storage_try_lock(storage_of_archive(relation, NULL), STORAGE_LOADING, ShareLock);
+}
+
+/* Even when all its long values are toasted.  Without a row, asks that of the widest there can be.
+ */
+static bool
+may_exceed_page(TupleDesc descriptor, TupleTableSlot *row)
+{
+	Size bytes = MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(descriptor->natts));
+
+	if (row != NULL)
+		slot_getallattrs(row);
+	for (int i = 0; i < descriptor->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(descriptor, i);
+		Size most = column->attstorage == TYPSTORAGE_PLAIN ? BLCKSZ : MAXALIGN(TOAST_POINTER_SIZE);
+
+		if (row != NULL && row->tts_isnull[i])
+			continue;
+		bytes = att_align_nominal(bytes, column->attalign);
+		if (column->attlen > 0)
+			bytes += column->attlen;
+		else
+			bytes += row != NULL ? Min(toast_raw_datum_size(row->tts_values[i]), most) : most;
+	}
+	return MAXALIGN(bytes) > MaxHeapTupleSize;
 }
 
 static bool
@@ -375,7 +402,8 @@ begin_load(Relation relation, CommandId command, int options)
 				   .made_in = GetCurrentSubTransactionId(),
 				   .command = command,
 				   .options = options,
-				   .stays_hot = must_stay_hot(relation)};
+				   .stays_hot = must_stay_hot(relation),
+				   .may_have_wide_rows = may_exceed_page(RelationGetDescr(relation), NULL)};
 	load->row_memory = AllocSetContextCreate(memory, "zoned loaded rows", 0, 1024, 1 << 16);
 	dlist_push_head(&loads, &load->node);
 	MemoryContextRegisterResetCallback(memory, &load->unlink);
@@ -454,6 +482,10 @@ load_row(Relation relation, TupleTableSlot *slot, CommandId command, int options
 	Load *load = has_indexes(relation) ? NULL : find_load(relation, command, options);
 
 	if (load == NULL || load->stays_hot)
+		return false;
+
+	/* We could neither update nor restore a row that the heap refuses, so the heap is to judge. */
+	if (load->may_have_wide_rows && may_exceed_page(RelationGetDescr(relation), slot))
 		return false;
 	slot->tts_tableOid = load->table;
 	load->rows++;

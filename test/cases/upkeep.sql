@@ -240,3 +240,14 @@ z: SELECT zoned_archive('t')
 BEGIN; DECLARE c CURSOR FOR SELECT * FROM t FOR UPDATE; FETCH 2 FROM c
 ALTER TABLE p ATTACH PARTITION t DEFAULT
 FETCH 2 FROM c; UPDATE t SET a = '{}' WHERE CURRENT OF c RETURNING *; COMMIT
+
+-- upkeep/a load takes no row that a heap could not hold
+CREATE TABLE t (a text, b text); ALTER TABLE t ALTER a SET STORAGE PLAIN
+DO $$ BEGIN EXECUTE (SELECT format('CREATE TABLE wide (%s)', string_agg(format('c%s bigint DEFAULT 1', n), ', ')) FROM generate_series(1, 1100) n); END $$
+z: ALTER TABLE t SET ACCESS METHOD zoned; ALTER TABLE wide SET ACCESS METHOD zoned
+INSERT INTO t SELECT repeat('x', 20000), 'x' FROM generate_series(1, 500)
+INSERT INTO wide (c1) SELECT generate_series(1, 1000)
+INSERT INTO t SELECT 'x', repeat('x', 20000) FROM generate_series(1, 500)
+z: DO $$ BEGIN ASSERT (SELECT sum(rows) FROM zoned_tables) = 500; END $$
+z: SELECT zoned_restore('t'), zoned_restore('wide')
+SELECT count(*) FROM t; SELECT count(*) FROM wide
