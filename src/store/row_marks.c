@@ -205,6 +205,26 @@ whole_history(void)
 	return snapshot;
 }
 
+/*
+ * The copies in the heap, by which an old snapshot judges these rows, are deleted as by the
+ * archiver's first command.  So a snapshot of one of its later commands would find them nowhere.
+ */
+static bool
+hides_newcomers(const ItemScan *scan, Snapshot snapshot)
+{
+	if (item_is_visible(scan, snapshot))
+		return false;
+	if (snapshot->curcid > FirstCommandId &&
+		TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(scan->tuple->t_data)))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+			errmsg(
+				"cannot read zoned table %s in a statement that began before this transaction archived it",
+				scan->storage->table),
+			errhint("Call zoned_archive() in a statement of its own, with no cursor open."));
+	return true;
+}
+
 static uint32
 add_newcomers(const StoredFile *file, Range stretches, Snapshot snapshot, RowSet *sets)
 {
@@ -215,7 +235,7 @@ add_newcomers(const StoredFile *file, Range stretches, Snapshot snapshot, RowSet
 		return 0;
 	for (items_of_stretches(&scan, file, SnapshotSelf, ITEM_NEWCOMERS, stretches);
 		 items_next(&scan);)
-		if (!item_is_visible(&scan, snapshot))
+		if (hides_newcomers(&scan, snapshot))
 			found |= add_to_its_set(&scan, file, stretches, sets);
 	items_end(&scan);
 	return found;
@@ -282,7 +302,7 @@ may_have_hidden_rows(const StoredFile *file, uint64 rows, Snapshot snapshot)
 
 	items_of_file(&scan, file->storage, SnapshotSelf, ITEM_NEWCOMERS, 0, (int64) file->first_row,
 				  (int64) (file->first_row + rows) - 1);
-	found = items_next(&scan) && !item_is_visible(&scan, snapshot);
+	found = items_next(&scan) && hides_newcomers(&scan, snapshot);
 	items_end(&scan);
 	return found;
 }
@@ -324,12 +344,21 @@ has_item_with_row(ArchivedRow row, Snapshot snapshot, ItemKind kind)
 	return found;
 }
 
+static bool
+is_hidden_newcomer(ArchivedRow row, Snapshot snapshot)
+{
+	ItemScan scan;
+	bool is_hidden = find_item_with_row(&scan, row, SnapshotSelf, ITEM_NEWCOMERS) &&
+					 hides_newcomers(&scan, snapshot);
+
+	items_end(&scan);
+	return is_hidden;
+}
+
 bool
 row_is_hidden(ArchivedRow row, Snapshot snapshot)
 {
-	if (row.file->has_newcomers && IsMVCCSnapshot(snapshot) &&
-		has_item_with_row(row, SnapshotSelf, ITEM_NEWCOMERS) &&
-		!has_item_with_row(row, snapshot, ITEM_NEWCOMERS))
+	if (row.file->has_newcomers && IsMVCCSnapshot(snapshot) && is_hidden_newcomer(row, snapshot))
 		return true;
 	return has_item_with_row(row, snapshot, ITEM_TOUCHED) &&
 		   (has_item_with_row(row, snapshot, ITEM_ROW_MARK) ||

@@ -251,3 +251,11 @@ INSERT INTO t SELECT 'x', repeat('x', 20000) FROM generate_series(1, 500)
 z: DO $$ BEGIN ASSERT (SELECT sum(rows) FROM zoned_tables) = 500; END $$
 z: SELECT zoned_restore('t'), zoned_restore('wide')
 SELECT count(*) FROM t; SELECT count(*) FROM wide
+
+-- upkeep/a statement that archives a table does not then read a part of it
+CREATE TABLE t AS SELECT generate_series(1, 100) AS id
+CREATE FUNCTION rows_of_t() RETURNS bigint STABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM t); END'
+BEGIN; INSERT INTO t VALUES (0)
+z: DO $$ BEGIN PERFORM zoned_archive('t'), rows_of_t(); ASSERT false; EXCEPTION WHEN object_in_use THEN END $$
+z: SELECT zoned_archive('t')
+SELECT rows_of_t(); COMMIT
