@@ -7,6 +7,9 @@
 
 #include "fdw/execute.h"
 
+/* The scan of the heap below a Zoned Scan. */
+extern ScanState *stored_hot_scan(PlanState *node);
+
 extern void stored_node_init(void);
 
 /* NULL unless it is such a node. */

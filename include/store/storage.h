@@ -37,7 +37,7 @@ typedef enum ItemKind
 	ITEM_BACKFILL = 'b', /* a column's value in the files that lack it; "file" is its number */
 	ITEM_COLUMNS_OF_FILE = 'k', /* which of the table's columns a file has: see file_list.c */
 
-	/* Likewise.  These have no "file", and their number is a row's: see row_marks.c. */
+	/* Likewise.  These have no "file", and their number is a row's: see mark_items.c. */
 	ITEM_ANCHOR = 'a',
 	ITEM_BULK_MARK = 'm',
 	ITEM_GONE = 'g',

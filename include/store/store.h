@@ -64,7 +64,7 @@ typedef struct StoredFile
 	int64 position;		 /* files are listed in the order of this, and then of their ids */
 	uint64 tuning;		 /* stands for the maps and the order that were asked for */
 	TransactionId maker; /* the xmin that its rows show, which is never frozen */
-	bool has_newcomers;	 /* see row_marks.c */
+	bool has_newcomers;	 /* see mark_items.c */
 } StoredFile;
 
 /* A file of a table.  Its first opening fixes the version that a scan will read. */

@@ -8,9 +8,6 @@
 #include "executor/tuptable.h"
 #include "utils/relcache.h"
 
-/* Is the command an INSERT whose rows may be loaded in bulk? */
-extern bool is_bulk_insert(CommandId command);
-
 /* Takes the row, unless something needs to see it in the heap.  "options" are heapam's. */
 extern bool load_row(Relation relation, TupleTableSlot *slot, CommandId command, int options);
 

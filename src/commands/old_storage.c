@@ -28,6 +28,7 @@
 #include "scan/row_reader.h"
 #include "store/file_list.h"
 #include "store/ledger.h"
+#include "store/marking.h"
 #include "store/numbering.h"
 #include "store/offload_item.h"
 #include "store/row_marks.h"

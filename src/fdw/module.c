@@ -11,6 +11,7 @@
 #include "compat.h"
 
 #include "fdw/aggregate_node.h"
+#include "fdw/bare_scans.h"
 #include "fdw/callbacks.h"
 #include "fdw/insertion.h"
 #include "fdw/join_keys_node.h"
@@ -49,6 +50,7 @@ _PG_init(void)
 	aggregate_node_init();
 	join_keys_node_init();
 	stored_node_init();
+	bare_scans_init();
 	table_method_init();
 	insertion_init();
 }

@@ -61,8 +61,6 @@ typedef struct StoredNode
 
 static const CustomExecMethods exec_methods;
 
-static ExecutorStart_hook_type next_start_hook;
-
 static TupleTableSlot *next_row(ScanState *base);
 static void restart_run(ScanState *base);
 
@@ -72,6 +70,12 @@ stored_execution(PlanState *node)
 	return IsA(node, CustomScanState) && ((CustomScanState *) node)->methods == &exec_methods
 			   ? ((StoredNode *) node)->execution
 			   : NULL;
+}
+
+ScanState *
+stored_hot_scan(PlanState *node)
+{
+	return ((StoredNode *) node)->hot_scan;
 }
 
 static AttrNumber
@@ -545,32 +549,6 @@ create_node(CustomScan *plan)
 	return (Node *) node;
 }
 
-/* "allowed" is the scan of hot rows that belongs to the Zoned Scan above, if there is one. */
-static bool
-refuse_bare_index_scans(PlanState *node, ScanState *allowed)
-{
-	if (stored_execution(node) != NULL)
-		allowed = ((StoredNode *) node)->hot_scan;
-	else if ((IsA(node, IndexScanState) || IsA(node, IndexOnlyScanState) ||
-			  IsA(node, BitmapHeapScanState)) &&
-			 (ScanState *) node != allowed && has_archive(((ScanState *) node)->ss_currentRelation))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot run a plan that reads zoned table \"%s\" through an index alone",
-					   RelationGetRelationName(((ScanState *) node)->ss_currentRelation)),
-				errdetail("It would miss the archived rows."),
-				errhint("Another extension has replaced the plan.  Turn that off for this query."));
-	return planstate_tree_walker(node, refuse_bare_index_scans, allowed);
-}
-
-/* Another extension's hook may run after ours, and make PostgreSQL's paths anew. */
-static void
-start_query(QueryDesc *query, int flags)
-{
-	(next_start_hook != NULL ? next_start_hook : standard_ExecutorStart)(query, flags);
-	if (archive_routine != NULL)
-		(void) refuse_bare_index_scans(query->planstate, NULL);
-}
-
 void
 stored_node_init(void)
 {
@@ -578,6 +556,4 @@ stored_node_init(void)
 
 	RegisterCustomScanMethods(&methods);
 	hot_rows_init(&methods);
-	next_start_hook = ExecutorStart_hook;
-	ExecutorStart_hook = start_query;
 }

@@ -27,6 +27,7 @@
 #include "maps/doubted_zones.h"
 #include "scan/row_reader.h"
 #include "store/file_list.h"
+#include "store/marking.h"
 #include "store/numbering.h"
 #include "store/row_marks.h"
 #include "store/storage_writer.h"

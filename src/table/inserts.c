@@ -13,6 +13,7 @@
 #include "commands/copy.h"
 
 #include "store/numbering.h"
+#include "table/bulk_insert.h"
 #include "table/callbacks.h"
 #include "table/keys.h"
 #include "table/loads.h"

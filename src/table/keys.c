@@ -26,12 +26,12 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/archives.h"
 #include "table/callbacks.h"
+#include "table/disguise.h"
 #include "table/key_search.h"
 #include "table/keys.h"
 #include "table/open_archive.h"
-#include "catalog/archives.h"
-#include "table/disguise.h"
 
 typedef struct WatchedIndex
 {

@@ -31,7 +31,7 @@
 #include "replication/slot.h"
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
-#include "tcop/pquery.h"
+#include "table/bulk_insert.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -89,21 +89,8 @@ static dlist_head loads = DLIST_STATIC_INIT(loads);
 static Size all_held_bytes = 0;
 static uint32 writers = 0;
 
-/* The INSERT whose rows may be loaded, for as long as its memory lasts. */
-static struct
-{
-	MemoryContext memory;
-	CommandId command;
-} bulk_insert = {NULL, InvalidCommandId};
-
 static ExecutorStart_hook_type next_start_hook;
 static ExecutorFinish_hook_type next_finish_hook;
-
-bool
-is_bulk_insert(CommandId command)
-{
-	return bulk_insert.command == command;
-}
 
 void
 ensure_toast_relation(Relation relation)
@@ -172,7 +159,8 @@ must_stay_hot(Relation relation)
 		   !storage_try_lock(storage_of_archive(relation, NULL), STORAGE_LOADING, ShareLock);
 }
 
-/* Even when all its long values are toasted.  Without a row, asks that of the widest there can be.
+/*
+ * Even when all its long values are toasted.  Without a row, asks that of the widest there can be.
  */
 static bool
 may_exceed_page(TupleDesc descriptor, TupleTableSlot *row)
@@ -519,37 +507,6 @@ finish_load(Relation relation)
 	release_old_objects(relation);
 }
 
-static bool
-may_be_bulk_insert(const PlannedStmt *statement)
-{
-	const ModifyTable *insert = (ModifyTable *) statement->planTree;
-
-	return statement->commandType == CMD_INSERT && IsA(insert, ModifyTable) &&
-		   !statement->hasReturning && !statement->hasModifyingCTE &&
-		   insert->onConflictAction == ONCONFLICT_NONE &&
-		   !(IsA(outerPlan(insert), Result) && outerPlan(outerPlan(insert)) == NULL);
-}
-
-static void
-forget_bulk_insert(void *memory)
-{
-	if (bulk_insert.memory != memory)
-		return;
-	bulk_insert.memory = NULL;
-	bulk_insert.command = InvalidCommandId;
-}
-
-static void
-note_bulk_insert(CommandId command, MemoryContext memory)
-{
-	MemoryContextCallback *callback = MemoryContextAlloc(memory, sizeof(MemoryContextCallback));
-
-	*callback = (MemoryContextCallback){forget_bulk_insert, memory};
-	MemoryContextRegisterResetCallback(memory, callback);
-	bulk_insert.memory = memory;
-	bulk_insert.command = command;
-}
-
 static void
 reveal_load(Load *load)
 {
@@ -592,8 +549,7 @@ start_query(QueryDesc *query, int flags)
 			reveal_load(load);
 	}
 	(next_start_hook != NULL ? next_start_hook : standard_ExecutorStart)(query, flags);
-	if (bulk_insert.memory == NULL && may_be_bulk_insert(query->plannedstmt))
-		note_bulk_insert(query->estate->es_output_cid, query->estate->es_query_cxt);
+	notice_insert(query);
 }
 
 static void
@@ -601,23 +557,10 @@ finish_query(QueryDesc *query)
 {
 	if (query->operation == CMD_INSERT && is_bulk_insert(query->estate->es_output_cid))
 	{
-		finish_loads(InvalidOid, bulk_insert.command);
-		forget_bulk_insert(bulk_insert.memory);
+		finish_loads(InvalidOid, query->estate->es_output_cid);
+		end_bulk_insert();
 	}
 	(next_finish_hook != NULL ? next_finish_hook : standard_ExecutorFinish)(query);
-}
-
-/*
- * An INSERT into a parent opens no partition until it has a row, so a session's first one is under
- * way when we are loaded.  With no error context, no function has come between it and us.
- */
-static void
-notice_running_insert(void)
-{
-	if (ActivePortal != NULL && ActivePortal->status == PORTAL_ACTIVE &&
-		error_context_stack == NULL && ActiveSnapshotSet() &&
-		list_length(ActivePortal->stmts) == 1 && may_be_bulk_insert(linitial(ActivePortal->stmts)))
-		note_bulk_insert(GetActiveSnapshot()->curcid, ActivePortal->portalContext);
 }
 
 /* Another extension may insert in bulk, and never say that it is done. */

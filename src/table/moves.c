@@ -23,6 +23,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "store/marking.h"
 #include "store/row_marks.h"
 #include "table/index_build.h"
 #include "table/moves.h"

@@ -3,7 +3,7 @@
  *	  Fetches, locks, updates and deletes rows by their ctid.
  *
  * heapam does that for a hot row.  For an archived one we do what it would, with the items that
- * store/row_marks.c describes: lock the row's anchor, make sure that no one has deleted the row,
+ * store/mark_items.c describes: lock the row's anchor, make sure that no one has deleted the row,
  * and insert a mark.  An updated row's new version is hot.  Whoever has waited for the update
  * follows the mark to it.  ghost.c and successors.c do the heap's part of that.
  */
@@ -23,6 +23,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "store/marking.h"
 #include "store/storage_writer.h"
 #include "table/callbacks.h"
 #include "table/ghost.h"

@@ -24,6 +24,7 @@
 #include "catalog/archives.h"
 #include "store/file_list.h"
 #include "store/ledger.h"
+#include "store/marking.h"
 #include "store/numbering.h"
 #include "store/row_marks.h"
 #include "store/storage_writer.h"
@@ -173,8 +174,10 @@ truncate_in_place(Relation relation)
 	release_all_objects(RelationGetRelid(relation));
 }
 
-/* This is how TRUNCATE mostly empties a table.  A table that is being created has no TOAST
- * relation. */
+/*
+ * This is how TRUNCATE mostly empties a table.  A table that is being created has no TOAST
+ * relation.
+ */
 static void
 start_new_file(Relation relation, const FileAddress *file, char persistence, TransactionId *frozen,
 			   MultiXactId *oldest_multi)
