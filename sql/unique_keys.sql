@@ -32,10 +32,10 @@ RESET ROLE;
 
 -- The search for a key reads few of the archive's pages, and those of a whole index none.  A new
 -- session has none of them in its cache.
-CREATE FUNCTION zoned.pages_read(statement text) RETURNS bigint LANGUAGE plpgsql
+CREATE FUNCTION zoned.pages_read(statement text, name regclass DEFAULT 'zoned.orders') RETURNS bigint LANGUAGE plpgsql
 SET max_parallel_workers_per_gather = 0 AS $$
 DECLARE
-    archive oid := (SELECT reltoastrelid FROM pg_class WHERE oid = 'zoned.orders'::regclass);
+    archive oid := (SELECT reltoastrelid FROM pg_class WHERE oid = name);
     before bigint := pg_stat_get_xact_blocks_fetched(archive);
 BEGIN
     EXECUTE statement;
@@ -48,6 +48,27 @@ SELECT zoned.pages_read($$INSERT INTO zoned.orders VALUES (-1, 0, md5('new')::uu
        zoned.pages_read('INSERT INTO zoned.orders SELECT n % 20, n / 20 FROM generate_series(1, 1000) n ON CONFLICT (shop, id) DO NOTHING') < 3000,
        zoned.pages_read('SELECT max(o::text) FROM zoned.orders o') > 50;
 ROLLBACK;
+
+-- An update that keeps a key does not look for it in the archive.  One that changes it does, and so
+-- does a row that comes into a partial index, or takes the ctid of one that was updated.
+SELECT run_in(schema, $$
+    CREATE TABLE users (id int, mail text UNIQUE, nick text, visits int);
+    CREATE UNIQUE INDEX ON users (nick) WHERE visits > 5;
+    CREATE INDEX ON users (visits);
+    INSERT INTO users SELECT n, md5(n::text), 'n' || n % 69999, CASE WHEN n = 1 THEN 9 ELSE 0 END FROM generate_series(1, 70000) n$$)
+FROM unnest('{heap,zoned}'::text[]) schema;
+SET client_min_messages = warning;
+SELECT rows FROM zoned_archive('zoned.users');
+SELECT outcome FROM on_both('users', 'UPDATE users SET visits = 1 WHERE id % 8000 = 2');
+\connect
+SELECT zoned.pages_read('UPDATE zoned.users SET visits = 2 WHERE visits = 1', 'zoned.users') < 60;
+UPDATE heap.users SET visits = 2 WHERE visits = 1;
+SELECT statement, outcome FROM on_both('users',
+    $$UPDATE users SET mail = md5('4') WHERE id = 2$$,
+    $$UPDATE users SET mail = md5('4') WHERE id = 3$$,
+    'UPDATE users SET visits = 9 WHERE id = 70000',
+    $$DO 'BEGIN TRUNCATE users; INSERT INTO users VALUES (1, 1); UPDATE users SET visits = 1;
+        TRUNCATE users; INSERT INTO users SELECT 1, 1 FROM generate_series(1, 2); END'$$);
 
 -- Index scans of each kind, and min() and max(), return each row once.
 SELECT outcome FROM on_both('orders', 'UPDATE orders SET total = total + 1 WHERE total % 1000 = 0', 'DELETE FROM orders WHERE total = 7');

@@ -19,6 +19,7 @@
 
 #include "access/amapi.h"
 #include "access/genam.h"
+#include "access/htup_details.h"
 #include "access/relscan.h"
 #include "access/xact.h"
 #include "storage/lmgr.h"
@@ -46,6 +47,16 @@ typedef struct Fetch
 	IndexFetchTableData *heap;
 	List *archived; /* of ItemPointer: what the index scan has yet to return before its own */
 } Fetch;
+
+/* The latest new version that has its old one's keys.  No other row has that ctid in that command.
+ */
+static struct
+{
+	Oid table;
+	ItemPointerData tid;
+	FullTransactionId xid;
+	CommandId command;
+} keeper;
 
 bool
 holds_every_row(Relation index)
@@ -123,6 +134,29 @@ archive_has_key(Relation relation, Relation index, const Datum *values, const bo
 	return found;
 }
 
+void
+note_kept_keys(Relation relation, const ItemPointerData *tid)
+{
+	keeper.table = RelationGetRelid(relation);
+	keeper.tid = *tid;
+	keeper.xid = GetCurrentFullTransactionId();
+	keeper.command = GetCurrentCommandId(false);
+}
+
+/*
+ * If an index has made sure that the old version alone had its key, no archived row has it.  A
+ * search would only find the row's own archived version, and that is the slowest kind of search.
+ */
+static bool
+has_kept_key(Relation index, ItemPointer tid)
+{
+	return keeper.table == index->rd_index->indrelid && ItemPointerEquals(&keeper.tid, tid) &&
+		   FullTransactionIdEquals(keeper.xid, GetCurrentFullTransactionIdIfAny()) &&
+		   keeper.command == GetCurrentCommandId(false) && index->rd_index->indisvalid &&
+		   index->rd_index->indimmediate &&
+		   heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, NULL);
+}
+
 /*
  * As in a B-tree, there is no conflict if the new row itself is dead, as it may be during a build.
  */
@@ -134,7 +168,7 @@ insert_entry(Relation index, Datum *values, bool *nulls, ItemPointer tid, Relati
 	bool was_disguised = lift_disguise(relation);
 	bool is_unique;
 	bool is_taken = check != UNIQUE_CHECK_NO && !watched(index)->holds_every_row &&
-					has_archive(relation) &&
+					has_archive(relation) && !has_kept_key(index, tid) &&
 					archive_has_key(relation, index, values, nulls, check != UNIQUE_CHECK_PARTIAL);
 
 	if (is_taken && check != UNIQUE_CHECK_PARTIAL &&

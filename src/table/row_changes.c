@@ -256,6 +256,14 @@ locks_to_hand_on(const Claim *claim)
 	return was_ours || (locks.bits & HEAP_XMAX_IS_MULTI) ? locks : (RowLocks){0};
 }
 
+static void
+note_new_version(Relation relation, TupleTableSlot *slot, LockTupleMode mode)
+{
+	check_hot_ctid(relation, &slot->tts_tid);
+	if (mode == LockTupleNoKeyExclusive)
+		note_kept_keys(relation, &slot->tts_tid);
+}
+
 /*
  * The mark comes before the locks are copied.  So whoever locks the anchor too late for that finds
  * the mark, and follows it.
@@ -276,7 +284,7 @@ update_row(Relation relation, ItemPointer tid, TupleTableSlot *slot, CommandId c
 		result = heapam->tuple_update(relation, tid, slot, command, snapshot, crosscheck, wait,
 									  failure, mode, indexes);
 		if (result == TM_Ok)
-			check_hot_ctid(relation, &slot->tts_tid);
+			note_new_version(relation, slot, *mode);
 		return result;
 	}
 
@@ -292,7 +300,7 @@ update_row(Relation relation, ItemPointer tid, TupleTableSlot *slot, CommandId c
 
 		note_change(relation, tid);
 		update_ghost(relation, old, locks_to_hand_on(&claim), slot, command);
-		check_hot_ctid(relation, &slot->tts_tid);
+		note_new_version(relation, slot, claim.mode);
 		fate.successor = slot->tts_tid;
 		set_successor(claim.row, &mark, fate);
 		finish_change(&claim);
