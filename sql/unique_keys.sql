@@ -70,6 +70,27 @@ SELECT statement, outcome FROM on_both('users',
     $$DO 'BEGIN TRUNCATE users; INSERT INTO users VALUES (1, 1); UPDATE users SET visits = 1;
         TRUNCATE users; INSERT INTO users SELECT 1, 1 FROM generate_series(1, 2); END'$$);
 
+-- Among many files, a key's search does not fetch every footer anew, and a lookup does not ask each
+-- file for its marks.
+CREATE TABLE zoned.days (id int, token uuid UNIQUE);
+SET client_min_messages = warning;
+DO $$
+BEGIN
+    FOR day IN 1..100 LOOP
+        INSERT INTO zoned.days SELECT n, md5(n::text)::uuid FROM generate_series(day * 20, day * 20 + 19) n;
+        PERFORM zoned_archive('zoned.days');
+    END LOOP;
+END $$;
+RESET client_min_messages;
+DELETE FROM zoned.days WHERE id % 20 = 0;
+SELECT count(*) FROM zoned_files('zoned.days');
+\connect
+BEGIN;
+SELECT zoned.pages_read($$INSERT INTO zoned.days VALUES (0, md5('a')::uuid)$$, 'zoned.days') > 0;
+SELECT zoned.pages_read($$INSERT INTO zoned.days SELECT 0, md5('a' || n)::uuid FROM generate_series(1, 100) n$$, 'zoned.days') < 1000;
+SELECT zoned.pages_read('SELECT token FROM zoned.days WHERE id = 777', 'zoned.days') < 250;
+ROLLBACK;
+
 -- Index scans of each kind, and min() and max(), return each row once.
 SELECT outcome FROM on_both('orders', 'UPDATE orders SET total = total + 1 WHERE total % 1000 = 0', 'DELETE FROM orders WHERE total = 7');
 SET enable_seqscan = off;

@@ -42,6 +42,15 @@ extern uint64 estimate_hidden_rows(const StoredFile *file, uint64 stretch, Snaps
 /* Could the snapshot miss some of the file's rows? */
 extern bool may_have_hidden_rows(const StoredFile *file, uint64 rows, Snapshot snapshot);
 
+/* The same, for the snapshot that listed the file.  A lookup asks this of just the files it opens.
+ */
+static inline bool
+file_has_marks(const StoredFile *file)
+{
+	return file->may_have_marks &&
+		   may_have_hidden_rows(file, file->end_row - file->first_row, file->storage->snapshot);
+}
+
 /* Fills in the deleter of each row of a stretch, and the transaction that hides its newcomers. */
 extern void read_stretch_history(const StoredFile *file, uint64 stretch, TransactionId *deleters,
 								 RowSet *newcomers, TransactionId *archiver);

@@ -53,7 +53,7 @@ typedef struct StoredFile
 	uint64 footer_offset; /* where the bytes of its ITEM_FOOTER begin */
 	TransactionId xmin;	  /* of the transaction that added it */
 	TransactionId xmax;	  /* of the one that has removed it; only from file_list_history() */
-	bool has_marks;		  /* some of its rows may be deleted */
+	bool may_have_marks;  /* its table has some; see file_has_marks() */
 	int nbounds;
 	const ListedBounds *bounds;
 	const Offloaded *offloaded; /* NULL if all of it is in the storage */

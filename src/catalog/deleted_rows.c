@@ -54,7 +54,7 @@ deleted_rows_open(const FileEntry *file)
 {
 	DeletedRows *deleted;
 
-	if (file->stored == NULL || !file->stored->has_marks)
+	if (file->stored == NULL || !file_has_marks(file->stored))
 		return NULL;
 	deleted = palloc(sizeof(DeletedRows));
 	*deleted = (DeletedRows){CurrentMemoryContext, file->stored, file->rows};

@@ -26,6 +26,7 @@
 #include "codec/layout.h"
 #include "commands/sql.h"
 #include "store/location.h"
+#include "store/row_marks.h"
 #include "types/declared.h"
 #include "write/map_spec.h"
 #include "write/verify.h"
@@ -227,7 +228,7 @@ zoned_zones(PG_FUNCTION_ARGS)
 	MemoryContext caller;
 	Caller inspector;
 
-	if (file->entry.stored != NULL && file->entry.stored->has_marks &&
+	if (file->entry.stored != NULL && file_has_marks(file->entry.stored) &&
 		!has_privs_of_role(user.user, file->entry.stored->storage->owner))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied to show the zones of a file with deleted rows"),

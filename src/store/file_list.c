@@ -21,7 +21,6 @@
 #include "store/file_list.h"
 #include "store/ledger.h"
 #include "store/offload_item.h"
-#include "store/row_marks.h"
 
 /* The data of an ITEM_ENTRY.  It ends after the last bounds that are in use. */
 typedef struct EntryData
@@ -172,20 +171,6 @@ with_locations(const Storage *storage, List *files)
 	return files;
 }
 
-static void
-find_marks(const Storage *storage, List *files)
-{
-	ListCell *cell;
-
-	foreach(cell, files)
-	{
-		StoredFile *file = &((ListedFile *) lfirst(cell))->stored;
-
-		file->has_marks =
-			may_have_hidden_rows(file, file->end_row - file->first_row, storage->snapshot);
-	}
-}
-
 static int
 compare_positions(const ListCell *a, const ListCell *b)
 {
@@ -218,6 +203,7 @@ file_list_read(const Storage *storage)
 	ItemScan scan;
 	bool found;
 	bool has_more;
+	ListCell *cell;
 
 	/* Locations sort just before entries, so one scan is enough for a table without any. */
 	storage_check_snapshot(storage);
@@ -237,7 +223,8 @@ file_list_read(const Storage *storage)
 	if (has_more)
 		files = with_locations(storage, files);
 	if (files != NIL && has_marks_at_all(storage))
-		find_marks(storage, files);
+		foreach(cell, files)
+			((ListedFile *) lfirst(cell))->stored.may_have_marks = true;
 	list_sort(files, compare_positions);
 	return files;
 }

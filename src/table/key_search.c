@@ -118,6 +118,7 @@ create_search(OpenArchive *archive, Relation index, const SearchKey *key)
 		if (!TransactionIdIsValid(((FileEntry *) lfirst(cell))->stored->xmax))
 			files = lappend(files, lfirst(cell));
 	table_set_files(table, files);
+	table->has_all_files = true;
 	search->reader = row_reader_create(table, NULL);
 	eval_context_executor(search->reader->scan->context)->ecxt_param_list_info = search->values;
 	return search;

@@ -117,6 +117,7 @@ open_archive(Relation relation)
 	table->quals = palloc0(sizeof(Quals));
 	table->snapshot = storage->snapshot;
 	table_set_files(table, file_list_history(storage));
+	table->has_all_files = true;
 	if (table->files != NIL)
 		table->schema = schema_from_descriptor(
 			archive->oid, CreateTupleDescCopyConstr(RelationGetDescr(relation)));

@@ -43,8 +43,9 @@ fold_all_marks(Relation relation)
 	{
 		const FileEntry *file = lfirst(cell);
 
-		for (uint64 stretch = 0; file->stored->has_marks && stretch * STRETCH_ROWS < file->rows;
-			 stretch++)
+		if (!file_has_marks(file->stored))
+			continue;
+		for (uint64 stretch = 0; stretch * STRETCH_ROWS < file->rows; stretch++)
 			fold_marks(file->stored, stretch, false);
 	}
 }
