@@ -12,7 +12,9 @@
  *
  * Those filters have coarse zones, so that a search reads few of them.  But each hit then costs a
  * whole zone of ids.  So a last map, "fine_ids", has a small filter for each chunk.  It is read
- * only under a hit, and can therefore afford more false positives.
+ * only under a hit, and can therefore afford more false positives.  A looked-up column whose values
+ * all differ is likely a key, which upserts and foreign keys hit row after row.  It always gets
+ * one.
  */
 #include "postgres.h"
 
@@ -53,6 +55,7 @@ typedef struct Candidate
 {
 	char *name;
 	bool named_as_id;
+	bool is_key;		/* it is looked up, and its values all differ */
 	uint32 distinct[2]; /* in each half of the sample */
 	uint32 fine_keys;
 } Candidate;
@@ -269,10 +272,11 @@ choose_filters(List *candidates, double *budget, double *fpp)
 	return best;
 }
 
-/* Those whose values each lie in few of a coarse zone's chunks, as far as the budget goes. */
+/* For keys, and as far as the budget goes for others whose values each lie in few chunks. */
 static List *
-choose_fine_filters(List *filtered, double budget)
+append_fine_filters(List *maps, List *filtered, double budget)
 {
+	List *keys = NIL;
 	List *gaining = NIL;
 	ListCell *cell;
 
@@ -281,10 +285,19 @@ choose_fine_filters(List *filtered, double budget)
 		Candidate *candidate = lfirst(cell);
 		uint32 coarse_keys = candidate->distinct[0] + candidate->distinct[1];
 
-		if (candidate->fine_keys <= coarse_keys * (COARSE_ZONE / FINE_ZONE / 2))
+		if (candidate->is_key)
+		{
+			keys = lappend(keys, candidate);
+			budget -= fine_bytes(candidate, FINE_FPP);
+		}
+		else if (candidate->fine_keys <= coarse_keys * (COARSE_ZONE / FINE_ZONE / 2))
 			gaining = lappend(gaining, candidate);
 	}
-	return candidates_that_fit(gaining, fine_bytes, FINE_FPP, &budget);
+	gaining = candidates_that_fit(gaining, fine_bytes, FINE_FPP, &budget);
+	maps = append_filters(maps, "fine_ids", FINE_ZONE, list_concat_copy(keys, gaining), FINE_FPP);
+	if (keys != NIL)
+		((MapSpec *) llast(maps))->is_chosen = false;
+	return maps;
 }
 
 static List *
@@ -304,21 +317,22 @@ append_all_filters(List *maps, List *ids, List *looked_up, uint32 rows, uint64 s
 	/* In a file of less than one coarse zone, a hit costs little anyway. */
 	if (rows < COARSE_ZONE)
 		return maps;
-	return append_filters(maps, "fine_ids", FINE_ZONE,
-						  choose_fine_filters(list_concat(looked_up, ids), budget), FINE_FPP);
+	return append_fine_filters(maps, list_concat(looked_up, ids), budget);
 }
 
 static Candidate *
-make_candidate(char *name, const ValueType *type, const SampleStats *stats)
+make_candidate(const ColumnSample *sample, const SampleStats *stats)
 {
+	char *name = sample->name;
 	Candidate *candidate = palloc(sizeof(Candidate));
 	size_t len = strlen(name);
 
 	/* The name of a path ends in a quote. */
 	len -= len > 0 && name[len - 1] == '\'';
 	*candidate = (Candidate){name,
-							 type->oid == UUIDOID ||
+							 sample->type->oid == UUIDOID ||
 								 (len >= 2 && pg_strncasecmp(name + len - 2, "id", 2) == 0),
+							 sample->is_looked_up && stats->distinct == sample->values->count,
 							 {stats->halves[0], stats->halves[1]},
 							 stats->fine_keys};
 	return candidate;
@@ -363,7 +377,7 @@ choose_maps(List *samples, uint64 stored_bytes)
 			/* We do not measure such values, and take them all to differ. */
 			stats = (SampleStats){.halves = {rows / 2, rows / 2}, .fine_keys = rows};
 			if (sample->is_looked_up && can_have_filter(sample))
-				looked_up = lappend(looked_up, make_candidate(sample->name, sample->type, &stats));
+				looked_up = lappend(looked_up, make_candidate(sample, &stats));
 			continue;
 		}
 
@@ -378,9 +392,9 @@ choose_maps(List *samples, uint64 stored_bytes)
 		MemoryContextReset(scratch);
 
 		if (needs_filter)
-			looked_up = lappend(looked_up, make_candidate(sample->name, sample->type, &stats));
+			looked_up = lappend(looked_up, make_candidate(sample, &stats));
 		else if (is_id)
-			candidates = lappend(candidates, make_candidate(sample->name, sample->type, &stats));
+			candidates = lappend(candidates, make_candidate(sample, &stats));
 		else if (is_few && stats.distinct <= sample->values->count / 2 &&
 				 sample->type->oid != BOOLOID)
 			few = lappend(few, sample->name);
