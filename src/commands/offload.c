@@ -287,7 +287,8 @@ zoned_offload_older(PG_FUNCTION_ARGS)
 	return make_result(fcinfo, values);
 }
 
-/* _zoned.check_location(table, location), for a dry run.  The table need not be a stored one yet.
+/*
+ * _zoned.check_location(table, location), for a dry run.  The table need not be a stored one yet.
  */
 Datum
 zoned_check_location(PG_FUNCTION_ARGS)

@@ -160,7 +160,8 @@ count_hot_rows(Relation relation)
 	return rows;
 }
 
-/* These two take longer than the other figures, so the view computes them only if they are wanted.
+/*
+ * These two take longer than the other figures, so the view computes them only if they are wanted.
  */
 Datum
 zoned_hot_rows(PG_FUNCTION_ARGS)

@@ -3,7 +3,7 @@
  *	  The steps that SQL cannot take, when one table is to take the place of another.
  *
  * That is when zoned_archive() is given a file or a target, and when zoned_restore() is given a
- *file table.  Most of it is DDL, and is in extension/4_move.sql.
+ * file table.  Most of it is DDL, and is in extension/4_move.sql.
  */
 #include "postgres.h"
 
@@ -40,7 +40,8 @@ SQL_FUNCTION(zoned_index_maps);
 SQL_FUNCTION(zoned_advise);
 SQL_FUNCTION(zoned_unload);
 
-/* Keeps migrations and other moves away from a stored table or a file table, and checks its kind.
+/*
+ * Keeps migrations and other moves away from a stored table or a file table, and checks its kind.
  */
 Datum
 zoned_lock(PG_FUNCTION_ARGS)

@@ -3,8 +3,8 @@
  *	  Moves a table's rows to another stored table, for zoned_archive()'s "target".
  *
  * The rows are inserted as hot ones, so that the target's constraints and keys judge them.  Then
- *the target is archived in place, which verifies its new files.  extension/4_target.sql has made
- *sure that the two tables suit each other, and drops the source afterwards.
+ * the target is archived in place, which verifies its new files.  extension/4_target.sql has made
+ * sure that the two tables suit each other, and drops the source afterwards.
  */
 #include "postgres.h"
 

@@ -357,6 +357,17 @@ write_merges(Oid oid, Planner plan)
 	return compaction;
 }
 
+static void
+erase_dropped_backfills(Relation relation)
+{
+	TupleDesc descriptor = RelationGetDescr(relation);
+
+	for (int i = 0; i < descriptor->natts; i++)
+		if (TupleDescAttr(descriptor, i)->attisdropped)
+			(void) storage_delete_items(storage_of_archive(relation, SnapshotSelf), ITEM_BACKFILL,
+										i + 1, GetCurrentCommandId(true), true);
+}
+
 static CompactionResult
 finish_merges(const Compaction *compaction)
 {
@@ -366,6 +377,7 @@ finish_merges(const Compaction *compaction)
 
 	foreach(cell, compaction->merges)
 		finish_merge(compaction->relation, lfirst(cell), &result);
+	erase_dropped_backfills(compaction->relation);
 	resume_as(caller);
 	UnregisterSnapshot(compaction->snapshot);
 	table_close(compaction->relation, NoLock);

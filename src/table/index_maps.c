@@ -2,9 +2,9 @@
  * index_maps.c
  *	  Chooses maps from a table's indexes, which have no entries for archived rows.
  *
- * A table's indexes say what people look up, which no sample of its rows can.  So we turn them
- * into a value for "maps", unless the table has been given one.  The columns and paths of B-tree
- *and hash indexes are listed under "auto", and the writer gives each what suits its values.  A GIN
+ * A table's indexes say what people look up, which no sample of its rows can.  So we turn them into
+ * a value for "maps", unless the table has been given one.  The columns and paths of B-tree and
+ * hash indexes are listed under "auto", and the writer gives each what suits its values.  A GIN
  * index becomes tokens.
  *
  * Afterwards it tells the user what the maps cannot do that an index did.
@@ -40,8 +40,10 @@
 /* Bounds are of little use if more of the pairs of zones overlap than this. */
 #define MOST_OVERLAP 0.5
 
-/* With fewer zones, more than that overlap if each just ends in the value that the next starts
- * with. */
+/*
+ * With fewer zones, more than that overlap if each just ends in the value that the next starts
+ * with.
+ */
 #define LEAST_JUDGED_ZONES 4
 
 /* A filter is of little use if an average value is in more zones than this, and than this share. */

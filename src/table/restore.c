@@ -9,8 +9,8 @@
  * those to end, and have standbys cancel theirs.
  *
  * The rows that nobody has marked are copied and indexed while the table is in use, and we note
- *where each has gone.  Then we lock it, take back the copies of those that have been marked
- *meanwhile, and add the marked rows, the files of later loads and the hot rows.
+ * where each has gone.  Then we lock it, take back the copies of those that have been marked
+ * meanwhile, and add the marked rows, the files of later loads and the hot rows.
  */
 #include "postgres.h"
 
@@ -24,6 +24,7 @@
 #include "storage/procarray.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
+#include "utils/portal.h"
 #include "utils/snapmgr.h"
 
 #include "catalog/archives.h"
@@ -83,6 +84,21 @@ is_gone(Restoring *restoring, TransactionId xmin, TransactionId xmax)
 	return is_long_past(&restoring->heap, xmax);
 }
 
+/* The new heap does not say which of this transaction's commands has added or deleted a row. */
+static void
+check_for_cursors(const StoredFile *file, const RowHistory *history)
+{
+	if ((TransactionIdIsCurrentTransactionId(history->xmin) ||
+		 TransactionIdIsCurrentTransactionId(history->xmax)) &&
+		!ThereAreNoReadyPortals())
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+			errmsg("cannot restore table %s while a cursor is open", file->storage->table),
+			errdetail(
+				"This transaction has changed its archived rows, and the cursor may be older than that."),
+			errhint("Close the cursor, or commit first."));
+}
+
 /* Returns false if no snapshot needs the row.  It keeps the xmin that it shows in the archive. */
 static bool
 find_history(FileCopy *copy, uint64 row, RowHistory *history)
@@ -93,6 +109,7 @@ find_history(FileCopy *copy, uint64 row, RowHistory *history)
 		bit_test(copy->newcomers.bits, row % STRETCH_ROWS) ? copy->archiver : file->xmin;
 
 	*history = (RowHistory){xmin, .xmax = TransactionIdIsValid(deleter) ? deleter : file->xmax};
+	check_for_cursors(file, history);
 	if (is_gone(copy->restoring, xmin, history->xmax))
 		return false;
 	if ((history->is_frozen = is_long_past(&copy->restoring->heap, xmin)))

@@ -190,7 +190,8 @@ tuning_of(Relation relation)
 	return tuning;
 }
 
-/* The writer's own choice often serves an index that is made later, and then we leave the file be.
+/*
+ * The writer's own choice often serves an index that is made later, and then we leave the file be.
  */
 bool
 file_serves_indexes(const Table *table, TableFile *file, const Tuning *tuning)

@@ -5,7 +5,7 @@
  * A dump has a table's rows file after file, and each file is in order already.  To sort them again
  * would take as much disk as a heap.  So a long run of rows in order goes straight to a file of its
  * own.  We hold back a run's rows until it has proved long, and give those of short runs to the
- *sort.
+ * sort.
  */
 #include "postgres.h"
 

@@ -259,3 +259,23 @@ BEGIN; INSERT INTO t VALUES (0)
 z: DO $$ BEGIN PERFORM zoned_archive('t'), rows_of_t(); ASSERT false; EXCEPTION WHEN object_in_use THEN END $$
 z: SELECT zoned_archive('t')
 SELECT rows_of_t(); COMMIT
+
+-- upkeep/compacting erases the default of a dropped column
+CREATE TABLE t AS SELECT generate_series(1, 100) n
+z: SELECT zoned_archive('t')
+ALTER TABLE t ADD s text DEFAULT 'secret'
+VACUUM FULL t
+ALTER TABLE t DROP s
+z: SELECT zoned_compact('t')
+z: DO $$DECLARE n int; BEGIN EXECUTE format('SELECT count(*) FROM %s WHERE position(%L IN chunk_data) > 0', (SELECT reltoastrelid::regclass FROM pg_class WHERE relname = 't'), 'secret') INTO n; ASSERT n = 0; END$$
+SELECT sum(n) FROM t
+
+-- upkeep/a restore leaves an open cursor the rows that it saw, or is refused
+CREATE TABLE t AS SELECT generate_series(1, 100) n
+CREATE FUNCTION counted() RETURNS bigint STABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM t); END'
+z: SELECT zoned_archive('t')
+BEGIN; INSERT INTO t VALUES (0); DECLARE c CURSOR FOR SELECT counted() FROM generate_series(1, 1); DELETE FROM t WHERE n > 90
+z: DO $$BEGIN PERFORM zoned_restore('t'); EXCEPTION WHEN object_in_use THEN END$$
+FETCH c; CLOSE c
+z: SELECT zoned_restore('t')
+SELECT counted(); COMMIT

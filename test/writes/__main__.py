@@ -75,10 +75,11 @@ class Write:
                 f"CREATE FOREIGN TABLE zoned ({declared}) SERVER zoned OPTIONS (file {file})"
             )
         else:
-            options = f"OPTIONS (maps {quote(maps)})" if maps else ""
-            self.execute(f"CREATE FOREIGN TABLE zoned ({declared}) SERVER zoned {options}")
-            self.execute("INSERT INTO zoned SELECT * FROM heap WHERE n % 1000 < 900")
-            self.execute("INSERT INTO zoned SELECT * FROM heap WHERE n % 1000 >= 900")
+            self.execute(f"CREATE TABLE zoned ({declared}) USING zoned")
+            self.execute(f"SELECT zoned_set('zoned', maps => {quote(maps)})")
+            for condition in "n % 1000 < 900", "n % 1000 >= 900":
+                self.execute(f"INSERT INTO zoned SELECT * FROM heap WHERE {condition}")
+                self.execute("SELECT zoned_archive('zoned')")
             self.verify()
             self.execute("SELECT zoned_compact('zoned')")
         self.verify()
