@@ -89,6 +89,7 @@ BEGIN;
 SELECT zoned.pages_read($$INSERT INTO zoned.days VALUES (0, md5('a')::uuid)$$, 'zoned.days') > 0;
 SELECT zoned.pages_read($$INSERT INTO zoned.days SELECT 0, md5('a' || n)::uuid FROM generate_series(1, 100) n$$, 'zoned.days') < 1000;
 SELECT zoned.pages_read('SELECT token FROM zoned.days WHERE id = 777', 'zoned.days') < 250;
+SELECT zoned.pages_read('SELECT count((SELECT id FROM zoned.days WHERE token = md5(n::text)::uuid)) FROM generate_series(1, 100) n', 'zoned.days') < 3000;
 ROLLBACK;
 
 -- A key has a filter for each chunk, though the table is too narrow to afford one.

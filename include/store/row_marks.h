@@ -47,8 +47,15 @@ extern bool may_have_hidden_rows(const StoredFile *file, uint64 rows, Snapshot s
 static inline bool
 file_has_marks(const StoredFile *file)
 {
-	return file->may_have_marks &&
-		   may_have_hidden_rows(file, file->end_row - file->first_row, file->storage->snapshot);
+	StoredFile *memo = unconstify(StoredFile *, file);
+
+	if (file->marks_are_in_doubt)
+	{
+		memo->has_marks =
+			may_have_hidden_rows(file, file->end_row - file->first_row, file->storage->snapshot);
+		memo->marks_are_in_doubt = false;
+	}
+	return file->has_marks;
 }
 
 /* Fills in the deleter of each row of a stretch, and the transaction that hides its newcomers. */

@@ -53,7 +53,8 @@ typedef struct StoredFile
 	uint64 footer_offset; /* where the bytes of its ITEM_FOOTER begin */
 	TransactionId xmin;	  /* of the transaction that added it */
 	TransactionId xmax;	  /* of the one that has removed it; only from file_list_history() */
-	bool may_have_marks;  /* its table has some; see file_has_marks() */
+	bool has_marks;		  /* some rows may be deleted; ask file_has_marks() */
+	bool marks_are_in_doubt;
 	int nbounds;
 	const ListedBounds *bounds;
 	const Offloaded *offloaded; /* NULL if all of it is in the storage */

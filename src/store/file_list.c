@@ -224,7 +224,7 @@ file_list_read(const Storage *storage)
 		files = with_locations(storage, files);
 	if (files != NIL && has_marks_at_all(storage))
 		foreach(cell, files)
-			((ListedFile *) lfirst(cell))->stored.may_have_marks = true;
+			((ListedFile *) lfirst(cell))->stored.marks_are_in_doubt = true;
 	list_sort(files, compare_positions);
 	return files;
 }

@@ -84,7 +84,7 @@ settle_stretch(ArchiveWriter *writer, NewArchiveFile *file, uint64 stretch,
 	if (row_set_count(&gone) > 0)
 	{
 		mark_as_gone(&file->stored, stretch, &gone);
-		file->stored.may_have_marks = true;
+		file->stored.has_marks = true;
 	}
 	if (row_set_count(&recent) > 0)
 	{
