@@ -95,6 +95,9 @@ ROLLBACK;
 -- A key has a filter for each chunk, though the table is too narrow to afford one.
 SELECT name, columns FROM zoned_files('zoned.users') f, zoned_maps(f.file) WHERE name = 'fine_ids';
 
+-- So it has in a file of a few chunks.
+SELECT name, columns FROM zoned_files('zoned.orders') f, zoned_maps(f.file) WHERE name = 'fine_ids';
+
 -- Index scans of each kind, and min() and max(), return each row once.
 SELECT outcome FROM on_both('orders', 'UPDATE orders SET total = total + 1 WHERE total % 1000 = 0', 'DELETE FROM orders WHERE total = 7');
 SET enable_seqscan = off;

@@ -314,10 +314,11 @@ append_all_filters(List *maps, List *ids, List *looked_up, uint32 rows, uint64 s
 	if (looked_up != NIL)
 		((MapSpec *) llast(maps))->is_chosen = false;
 
-	/* In a file of less than one coarse zone, a hit costs little anyway. */
-	if (rows < COARSE_ZONE)
+	/* In a file of less than one coarse zone, a hit costs little unless there is one for each row.
+	 */
+	if (rows < Min(2 * FINE_ZONE, COARSE_ZONE))
 		return maps;
-	return append_fine_filters(maps, list_concat(looked_up, ids), budget);
+	return append_fine_filters(maps, list_concat(looked_up, ids), rows < COARSE_ZONE ? 0 : budget);
 }
 
 static Candidate *
