@@ -19,10 +19,17 @@ NAMES = sorted(
 )
 
 
+def exponents(name: str) -> tuple[int, int]:
+    """A file for each row would only make the tests slow."""
+    if name == "file_rows":
+        return 6, 12
+    return 0, 17 if "bytes" in name else 9
+
+
 def lowered_thresholds(rng: random.Random, share: float) -> dict[str, str]:
     """Settings for about that share of them."""
     return {
-        f"zoned_test.{name}": str(int(2 ** rng.uniform(0, 17 if "bytes" in name else 9)))
+        f"zoned_test.{name}": str(int(2 ** rng.uniform(*exponents(name))))
         for name in NAMES
         if rng.random() < share
     }
