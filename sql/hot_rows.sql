@@ -57,6 +57,10 @@ RESET ALL;
 SELECT a.id, b.id, a.tableoid::regclass, a.xmax
 FROM zoned.orders a JOIN zoned.orders b ON a.ctid = b.ctid WHERE a.id IN (20000, 20002, 45000) ORDER BY 1;
 
+-- To lock the first rows reads only the first zone.
+SELECT answer, plan, counter('Zones Skipped', query) AS skipped
+FROM ask('SELECT id FROM orders ORDER BY id LIMIT 3 FOR UPDATE') a, LATERAL (SELECT plan FROM plans(a.query)) p;
+
 -- A plan that was made while all rows were hot finds them once they are archived, and the reverse.
 CREATE TABLE zoned.later (id int PRIMARY KEY) USING zoned;
 INSERT INTO zoned.later SELECT generate_series(1, 1000);

@@ -15,7 +15,7 @@ typedef struct OrderedScan OrderedScan;
 
 /* The output must include the keys. */
 extern OrderedScan *ordered_create(ZonedScan *scan, const SortKey *keys, int nkeys,
-								   ColumnSet *output);
+								   ColumnSet *output, bool has_ctid);
 
 /* Has ordered_start() been called, since the scan was made or reset? */
 extern bool ordered_has_started(const OrderedScan *ordered);

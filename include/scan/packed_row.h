@@ -10,12 +10,13 @@
 typedef struct RowPacker
 {
 	ColumnSet *columns;
+	bool has_ctid;			/* the row's number in its archive follows the columns */
 	TupleTableSlot *row;	/* virtual, with the table's descriptor */
 	TupleTableSlot *narrow; /* virtual, with an attribute for each of the columns */
 	TupleTableSlot *packed; /* for minimal tuples of that descriptor */
 } RowPacker;
 
-extern RowPacker *packer_create(const Schema *schema, ColumnSet *columns);
+extern RowPacker *packer_create(const Schema *schema, ColumnSet *columns, bool has_ctid);
 
 /* The attribute of the narrow tuples that holds one of the columns. */
 extern AttrNumber packer_attribute(const RowPacker *packer, int column);

@@ -148,8 +148,10 @@ set_up_scan(Execution *execution, const ForeignScan *plan)
 		execution->first_rows =
 			first_rows_create(execution->scan, execution->plan.first_of, execution->plan.keys[0]);
 	if (execution->plan.nkeys > 0 && execution->first_rows == NULL)
-		execution->ordered = ordered_create(execution->scan, execution->plan.keys,
-											execution->plan.nkeys, execution->output);
+		execution->ordered = ordered_create(
+			execution->scan, execution->plan.keys, execution->plan.nkeys, execution->output,
+			bms_is_member(SelfItemPointerAttributeNumber - FirstLowInvalidHeapAttributeNumber,
+						  execution->plan.attributes));
 	else if (execution->slot == NULL)
 		execution->slot = make_row_slot(table->schema);
 	execution->limits = ExecInitExprList(execution->plan.limits, &node->ps);

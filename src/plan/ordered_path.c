@@ -22,6 +22,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
 
 #include "expr/condition.h"
 #include "plan/cost.h"
@@ -89,12 +90,13 @@ limits_for(PlannerInfo *root, const RelOptInfo *rel, double wanted)
 	return list_make1(make_count(wanted));
 }
 
-/* Will the plan above stop at the limit, with no join or later key to make it ask for more? */
+/* Will the plan above stop at the limit, with no join, row lock or later key to make it ask for
+ * more? */
 static bool
 stops_at_limit(const PlannerInfo *root, int nkeys)
 {
 	return root->parse->limitCount != NULL && root->parse->limitOption != LIMIT_OPTION_WITH_TIES &&
-		   bms_membership(root->all_baserels) == BMS_SINGLETON &&
+		   root->rowMarks == NIL && bms_membership(root->all_baserels) == BMS_SINGLETON &&
 		   nkeys == list_length(root->query_pathkeys);
 }
 
@@ -104,7 +106,8 @@ most_rows_fetched(const PlannerInfo *root, List *limits, int nkeys)
 {
 	const Query *query = root->parse;
 
-	/* The planner leaves limit_tuples unset if a step below the limit changes the number of rows.
+	/*
+	 * The planner leaves limit_tuples unset if a step below the limit changes the number of rows.
 	 */
 	if (!stops_at_limit(root, nkeys) || linitial(limits) != query->limitCount ||
 		root->limit_tuples <= 0)
@@ -175,6 +178,21 @@ cost_rounds(PlannerInfo *root, Path *path, const SortKey *keys, double wanted)
 	return true;
 }
 
+/* Of the system columns, it can give an archived row's ctid, which is what a row lock needs. */
+static bool
+can_give_columns(RelOptInfo *rel)
+{
+	const Estimate *estimate = estimate_of(rel);
+	int first = bms_next_member(estimate->attributes,
+								TableOidAttributeNumber - FirstLowInvalidHeapAttributeNumber);
+
+	return !estimate->has_system_columns ||
+		   (estimate->hot != NULL &&
+			first + FirstLowInvalidHeapAttributeNumber == SelfItemPointerAttributeNumber &&
+			!has_system_columns((Node *) extract_actual_clauses(rel->baserestrictinfo, false),
+								rel->relid));
+}
+
 void
 add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 {
@@ -186,7 +204,7 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, const Path *plain)
 	List *limits;
 	Path *path;
 
-	if (!zoned_enable_ordered_scan || wanted == 0 || estimate->has_system_columns ||
+	if (!zoned_enable_ordered_scan || wanted == 0 || !can_give_columns(rel) ||
 		(estimate->file == NULL && estimate->hot == NULL))
 		return;
 

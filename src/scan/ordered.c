@@ -68,7 +68,7 @@ struct OrderedScan
 };
 
 OrderedScan *
-ordered_create(ZonedScan *scan, const SortKey *keys, int nkeys, ColumnSet *output)
+ordered_create(ZonedScan *scan, const SortKey *keys, int nkeys, ColumnSet *output, bool has_ctid)
 {
 	OrderedScan *ordered = palloc(sizeof(OrderedScan));
 	SortSupport support = palloc0(nkeys * sizeof(SortSupportData));
@@ -84,7 +84,7 @@ ordered_create(ZonedScan *scan, const SortKey *keys, int nkeys, ColumnSet *outpu
 	*ordered = (OrderedScan){.scan = scan,
 							 .nkeys = nkeys,
 							 .keys = keys,
-							 .packer = packer_create(scan->table->schema, output),
+							 .packer = packer_create(scan->table->schema, output, has_ctid),
 							 .revisit = revisit_create(scan),
 							 .queue = zone_queue_create(scan, keys, support, nkeys == 1),
 							 .sort_memory = AllocSetContextCreate(

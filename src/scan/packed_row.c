@@ -10,22 +10,27 @@
 
 #include "compat.h"
 
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 
 #include "scan/packed_row.h"
+#include "store/numbering.h"
 
 RowPacker *
-packer_create(const Schema *schema, ColumnSet *columns)
+packer_create(const Schema *schema, ColumnSet *columns, bool has_ctid)
 {
 	RowPacker *packer = palloc(sizeof(RowPacker));
-	TupleDesc descriptor = CreateTemplateTupleDesc(columns->count);
+	TupleDesc descriptor = CreateTemplateTupleDesc(columns->count + has_ctid);
 
 	for (int k = 0; k < columns->count; k++)
 		TupleDescCopyEntry(descriptor, (AttrNumber) (k + 1), schema->descriptor,
 						   (AttrNumber) (columns->columns[k] + 1));
+	if (has_ctid)
+		TupleDescInitEntry(descriptor, (AttrNumber) descriptor->natts, "", INT8OID, -1, 0);
 
 	*packer = (RowPacker){
 		.columns = columns,
+		.has_ctid = has_ctid,
 		.row = make_row_slot(schema),
 		.narrow = ExecStoreAllNullTuple(MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual)),
 		.packed = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple)};
@@ -52,6 +57,12 @@ packer_load(RowPacker *packer, Batch *batch, uint32 i)
 		packer->narrow->tts_values[k] = row->tts_values[packer->columns->columns[k]];
 		packer->narrow->tts_isnull[k] = row->tts_isnull[packer->columns->columns[k]];
 	}
+	if (packer->has_ctid)
+	{
+		packer->narrow->tts_values[packer->columns->count] =
+			UInt64GetDatum(batch->file->file->entry.stored->first_row + batch_row(batch, i));
+		packer->narrow->tts_isnull[packer->columns->count] = false;
+	}
 	return packer->narrow;
 }
 
@@ -66,5 +77,8 @@ packer_unpack(RowPacker *packer)
 		row->tts_values[packer->columns->columns[k]] = packer->packed->tts_values[k];
 		row->tts_isnull[packer->columns->columns[k]] = packer->packed->tts_isnull[k];
 	}
+	if (packer->has_ctid)
+		row->tts_tid =
+			tid_of_row(DatumGetUInt64(packer->packed->tts_values[packer->columns->count]));
 	return row;
 }
