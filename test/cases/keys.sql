@@ -102,9 +102,10 @@ SELECT count(*), count(mail), count(doc) FROM t
 
 -- keys/enums, domains, arrays, composites and collations
 CREATE TYPE size AS ENUM ('s', 'm', 'l'); CREATE TYPE spot AS (x int, y int); CREATE DOMAIN code AS varchar(5); CREATE DOMAIN fit AS size
-CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)
+-- A build without ICU has no such collations, and tests the types alone.
+DO $$BEGIN CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false); CREATE COLLATION root (provider = icu, locale = 'und'); EXCEPTION WHEN feature_not_supported THEN CREATE COLLATION blind FROM "C"; CREATE COLLATION root FROM "C"; END$$
 CREATE TABLE t (a size UNIQUE, b spot UNIQUE, c code UNIQUE, d int[] UNIQUE, e text COLLATE blind UNIQUE, f inet UNIQUE, g bit(2) UNIQUE, h uuid UNIQUE, i bytea UNIQUE, j timestamptz UNIQUE, k text, l name UNIQUE, m oid UNIQUE, n varchar UNIQUE, o text)
-CREATE UNIQUE INDEX ON t (k text_pattern_ops); CREATE UNIQUE INDEX ON t (o COLLATE "und-x-icu")
+CREATE UNIQUE INDEX ON t (k text_pattern_ops); CREATE UNIQUE INDEX ON t (o COLLATE root)
 INSERT INTO t VALUES ('s', '(1,)', 'a', '{1}', 'a', '::1', '01', md5('')::uuid, '\x00', 'infinity', 'a', 'a', 1, 'a', 'a')
 z: SELECT zoned_archive('t')
 CREATE FUNCTION taken(name text, value text) RETURNS bool LANGUAGE plpgsql AS $$BEGIN EXECUTE format('INSERT INTO t (%I) VALUES (%L)', name, value); RETURN false; EXCEPTION WHEN unique_violation THEN RETURN true; END$$
