@@ -42,7 +42,9 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def machine() -> str:
-    cpu = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
+    about = Path("/proc/cpuinfo").read_text()
+    kernels = "with AVX-512" if "avx512" in about else "without AVX-512"
+    cpu = [f"{name} {kernels}" for name in re.findall(r"model name\s*: (.*)", about)[:1]]
     with connect("postgres") as connection:
         parts = [f"PostgreSQL {value(connection, 'SHOW server_version').split()[0]}"]
     with suppress(PackageNotFoundError):
