@@ -13,10 +13,11 @@ from compare import Results, compare
 from costs import calibrate
 from database import progress
 from growth import growth
+from live import live_tables
 from many_files import many_files
 from plans import plan_choice
 
-PARTS = ["queries", "growth", "files", "plans", "costs"]
+PARTS = ["queries", "live", "growth", "files", "plans", "costs"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -31,6 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--flights", type=Path, help="the flights as CSV, plain or compressed with zstd")
     add("--parts", type=str.split, default="queries", help=f"glob patterns of: {' '.join(PARTS)}")
     add("--growth", type=str.split, default="1000000 10000000 100000000", metavar="ROWS")
+    add("--live", type=str.split, default="1000000 10000000", metavar="ROWS")
     add("--minio", type=Path, help='the program, for the system "bucket"')
     add("--markdown", type=Path, help="a page whose tables to replace")
     add("--chart", type=Path, help="an SVG file to write")
@@ -99,6 +101,8 @@ def measure(part: str, arguments: argparse.Namespace) -> dict[str, list[str]]:
     """The paragraphs of each block of the page, by the block's marker."""
     directory = arguments.directory
     match part:
+        case "live":
+            return {part: live_tables(list(map(int, arguments.live)))}
         case "growth":
             return {part: [growth(list(map(int, arguments.growth)), arguments.seed, directory)]}
         case "files":

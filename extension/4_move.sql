@@ -222,7 +222,9 @@ $$;
 -- The moves that keep the table: see src/commands/moves.c.
 
 CREATE FUNCTION _zoned.archive_in_place(
-    regclass, maps jsonb, order_by text, dry_run boolean, OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint)
+    regclass, maps jsonb, order_by text, dry_run boolean,
+    condition text DEFAULT NULL, search_path text DEFAULT NULL, is_routine boolean DEFAULT false,
+    OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint)
 AS 'MODULE_PATHNAME', 'zoned_archive_in_place' LANGUAGE C;
 
 CREATE FUNCTION _zoned.restore_in_place(regclass, OUT rows bigint, OUT bytes bigint)
@@ -231,18 +233,31 @@ AS 'MODULE_PATHNAME', 'zoned_restore_in_place' LANGUAGE C;
 CREATE FUNCTION _zoned.set(regclass, maps jsonb, order_by text) RETURNS void
 AS 'MODULE_PATHNAME', 'zoned_set' LANGUAGE C;
 
--- "target" has its schema by now.
-CREATE FUNCTION _zoned.archive(
-    partition regclass, file text, maps jsonb, order_by text, target text, dry_run boolean,
-    OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint, OUT heap regclass)
+CREATE FUNCTION _zoned.check_destination(partition regclass, file text, target text, condition text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF partition IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'partition must not be null';
     ELSIF file IS NOT NULL AND target IS NOT NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = 'file and target cannot be used together';
-    ELSIF file IS NULL AND target IS NULL THEN
-        SELECT a.* INTO rows, bytes, map_bytes FROM _zoned.archive_in_place(partition, maps, order_by, dry_run) a;
+    ELSIF condition IS NOT NULL AND coalesce(file, target) IS NOT NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'condition cannot be used with file or target',
+            DETAIL = 'Those take a whole table.', HINT = 'Leave them out, to archive the rows in place.';
+    END IF;
+END
+$$;
+
+-- "target" has its schema by now.  The names in the condition are found along "path".
+CREATE FUNCTION _zoned.archive(
+    partition regclass, file text, maps jsonb, order_by text, target text, dry_run boolean,
+    condition text DEFAULT NULL, path text DEFAULT NULL,
+    OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint, OUT heap regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM _zoned.check_destination(partition, file, target, condition);
+    IF file IS NULL AND target IS NULL THEN
+        SELECT a.* INTO rows, bytes, map_bytes
+        FROM _zoned.archive_in_place(partition, maps, order_by, dry_run, condition, path) a;
     ELSE
         SELECT m.rows, m.bytes, m.map_bytes, CASE WHEN file IS NOT NULL AND NOT dry_run THEN partition END
         INTO rows, bytes, map_bytes, heap
@@ -252,15 +267,16 @@ BEGIN
 END
 $$;
 
--- It has no search_path of its own, since the target is to be found along the caller's.  The names in
--- its body are bound when it is created.
+-- It has no search_path of its own, since the target and the names in the condition are to be found along
+-- the caller's.  The names in its body are bound when it is created.
 CREATE FUNCTION @extschema@.zoned_archive(
     partition regclass, file text DEFAULT NULL, maps jsonb DEFAULT NULL, order_by text DEFAULT NULL,
-    target text DEFAULT NULL, dry_run boolean DEFAULT false,
+    target text DEFAULT NULL, dry_run boolean DEFAULT false, condition text DEFAULT NULL,
     OUT rows bigint, OUT bytes bigint, OUT map_bytes bigint, OUT heap regclass)
 LANGUAGE sql
 BEGIN ATOMIC
-    SELECT * FROM _zoned.archive(partition, file, maps, order_by, _zoned.qualify(target), dry_run IS NOT FALSE);
+    SELECT * FROM _zoned.archive(partition, file, maps, order_by, _zoned.qualify(target), dry_run IS NOT FALSE,
+                                 condition, current_setting('search_path'));
 END;
 
 CREATE OR REPLACE FUNCTION @extschema@.zoned_restore(partition regclass, OUT rows bigint, OUT bytes bigint, OUT heap regclass)

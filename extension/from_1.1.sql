@@ -1,6 +1,7 @@
 
--- It has another argument now.
+-- These have more arguments now.
 DROP FUNCTION @extschema@.zoned_archive(regclass, text, jsonb, text, text);
+DROP PROCEDURE @extschema@.zoned_maintain(regclass, interval, interval, text, jsonb, text, boolean, interval, text);
 
 -- Version 1.1 had its private functions beside the public ones.  An overload of one that a user has
 -- made is not ours to drop.

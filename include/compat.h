@@ -179,6 +179,7 @@
 #define ANALYZE_BLOCK_PARAMETERS ReadStream *stream
 #define block_to_analyze(strategy) read_stream_next_block(stream, strategy)
 #define ANALYZE_PREFETCHES false
+#define rebuild_indexes(table) reindex_relation(NULL, table, 0, &(ReindexParams){0})
 #define end_index_inserts(index, info) index_insert_cleanup(index, info)
 #define process_of(transaction) ProcNumberGetProc((transaction).procNumber)
 
@@ -188,6 +189,7 @@
 #define ANALYZE_BLOCK_PARAMETERS BlockNumber chosen, BufferAccessStrategy ring
 #define block_to_analyze(strategy) (*(strategy) = ring, chosen)
 #define ANALYZE_PREFETCHES true
+#define rebuild_indexes(table) reindex_relation(table, 0, &(ReindexParams){0})
 #define end_index_inserts(index, info) ((void) 0)
 #define process_of(transaction) BackendIdGetProc((transaction).backendId)
 #define can_resume_rewrite() true
@@ -199,12 +201,14 @@
 						(class)->relallfrozen, true, InvalidTransactionId, InvalidMultiXactId,     \
 						NULL, NULL, true)
 #define has_ended(xid) ConditionalXactLockTableWait(xid, false)
+#define run_to_end(query) ExecutorRun(query, ForwardScanDirection, 0)
 #define copy_disabled_nodes(to, from) ((to)->disabled_nodes = (from)->disabled_nodes)
 #else
 #define set_row_count(relation, class, rows)                                                       \
 	vac_update_relstats(relation, (class)->relpages, rows, (class)->relallvisible, true,           \
 						InvalidTransactionId, InvalidMultiXactId, NULL, NULL, true)
 #define has_ended(xid) ConditionalXactLockTableWait(xid)
+#define run_to_end(query) ExecutorRun(query, ForwardScanDirection, 0, true)
 #define copy_disabled_nodes(to, from) ((void) 0)
 #endif
 

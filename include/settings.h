@@ -10,6 +10,7 @@ extern bool zoned_enable_pruning;
 extern bool zoned_enable_vector_filter;
 extern bool zoned_enable_aggregate;
 extern bool zoned_enable_aggregate_below_join;
+extern bool zoned_enable_archive_skipping;
 extern bool zoned_enable_complete_aggregate;
 extern bool zoned_enable_first_rows;
 extern bool zoned_enable_join_keys;

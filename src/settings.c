@@ -20,6 +20,7 @@ bool zoned_enable_pruning;
 bool zoned_enable_vector_filter;
 bool zoned_enable_aggregate;
 bool zoned_enable_aggregate_below_join;
+bool zoned_enable_archive_skipping;
 bool zoned_enable_complete_aggregate;
 bool zoned_enable_first_rows;
 bool zoned_enable_join_keys;
@@ -105,6 +106,9 @@ settings_init(void)
 	define_switch("zoned_fdw.enable_aggregate_below_join",
 				  "Lets the planner aggregate a zoned table before it is joined.",
 				  &zoned_enable_aggregate_below_join);
+	define_switch("zoned_fdw.enable_archive_skipping",
+				  "Lets statements on recent rows pass over the archive.",
+				  &zoned_enable_archive_skipping);
 	define_switch("zoned_fdw.enable_complete_aggregate",
 				  "Lets the planner use Zoned Aggregate nodes.", &zoned_enable_complete_aggregate);
 	define_switch("zoned_fdw.enable_first_rows", "Lets scans drop the rows that DISTINCT ON would.",

@@ -80,6 +80,9 @@ table_rules_out_file(Table *table, int index)
 	return table_qual_against_file(table, index) >= 0;
 }
 
+/* Has a stored table files, and do the bounds in its list rule out every one? */
+extern bool table_rules_out_archive(Table *table);
+
 /* Fixes a file's version, and so its rows and bytes. */
 extern FileEntry *table_examine_file(Table *table, int index);
 
@@ -104,6 +107,10 @@ extern void table_close_file(Table *table, TableFile *file);
 
 /* Closes those that have been released or are held. */
 extern void table_close_kept_files(Table *table);
+
+/* A copy of the footer of a stored table's file, with the names that its columns have now. */
+#define DROPPED_COLUMN "(dropped)"
+extern const Footer *footer_with_present_names(const Table *table, const TableFile *file);
 
 /* Vets all files now, and none later. */
 extern void table_vet_files(Table *table);

@@ -10,13 +10,10 @@
 #include "utils/relcache.h"
 
 #include "catalog/owner.h"
-#include "store/file.h"
+#include "catalog/table.h"
 
 /* No SQL function of ours returns more columns than this. */
 #define MAX_RESULT_COLUMNS 16
-
-/* Stands for the name of a dropped column in the footer of a stored table's file. */
-#define DROPPED_COLUMN "(dropped)"
 
 /*
  * Opens the file that the first argument names, if the caller may look into it.  The footer of a
@@ -52,6 +49,9 @@ extern List *lock_stored_members(Oid top);
 
 /* Fails with a message for users, if the table has been dropped. */
 extern Relation open_existing_table(Oid table, LOCKMODE mode);
+
+/* The first, which must not be null. */
+extern Oid table_argument(FunctionCallInfo fcinfo);
 
 /* NULL for a null. */
 extern char *text_argument(FunctionCallInfo fcinfo, int position);

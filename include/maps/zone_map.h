@@ -54,6 +54,9 @@ extern Envelope envelope_of(const Vector *values);
 extern void statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash,
 							bool *found);
 
+/* Reads a whole run of filters, so that probes of it read no more. */
+extern void statistic_hold_run(Statistic *statistic, const Run *run);
+
 /* Probing in this order reads each page of a run once. */
 extern void sort_hashes(uint64 *hashes, size_t count);
 

@@ -53,7 +53,8 @@ typedef struct Estimate
 
 	Bitmapset *attributes;	 /* that the plan above needs, as pull_varattnos() gives them */
 	bool has_system_columns; /* among those, or in a qual */
-	bool is_unreadable;		 /* some file is missing, damaged or unfit, or we may not look at it */
+	bool is_unreadable;		 /* some file is missing, damaged or unfit, or we have not looked */
+	bool is_ruled_out;		 /* an archive is, by its bounds */
 	int ncolumns;
 	ColumnEstimate *columns;
 	List *paths;	/* of PathEstimate, for the jsonb paths that the query may group by */

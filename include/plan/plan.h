@@ -58,6 +58,9 @@ typedef struct ScanPlan
 
 extern ScanPlan plan_read(const ForeignScan *node, const Schema *schema);
 
+/* Does it neither order nor aggregate its rows?  This is much quicker than to read the plan. */
+extern bool plan_is_plain(const ForeignScan *node);
+
 /* The fdw_private of a path that keeps only the rows which may come first in their groups. */
 extern List *first_rows_private(SortKey order, List *keys);
 

@@ -16,6 +16,10 @@ extern const Store database_store;
 /* No one finds the file before file_list_add() has been called. */
 extern StoreFile *database_create_file(StorageWriter *writer, int64 id);
 
+/* Cuts a file off at "end", to go on writing there.  "start" has its last part up to that place. */
+extern StoreFile *database_resume_file(StorageWriter *writer, const StoredFile *stored, uint64 end,
+									   const char *start);
+
 /* A short file lies whole in its footer's item, so that one lookup fetches it. */
 static inline uint64
 footer_item_offset(uint64 footer_offset, uint64 file_bytes)

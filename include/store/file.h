@@ -42,6 +42,9 @@ file_has_been_read(const ZonedFile *file)
 	return file->opened != NULL || file->source.bytes_read > 0;
 }
 
+/* Opening does this.  A file that stays open for many lookups can renew its allowance so. */
+extern void file_use_page_cache(ZonedFile *file);
+
 extern bool file_takes_hints(const ZonedFile *file);
 
 /* Says that some bytes will be read soon. */

@@ -19,6 +19,7 @@ typedef struct CachedFooter
 	uint64 serial;	   /* names its pages in the page cache; zero until it has any */
 	uint64 vetted_for; /* a hash of the constraints that its rows were last found to satisfy */
 	const FileColumn *columns; /* of an archive's file, once they have been read */
+	bool has_marks;			   /* it is known to, and those stay as long as the file does */
 
 	/* Private to footer_cache.c. */
 	dlist_node node;

@@ -8,7 +8,7 @@
 #include "store/mark_items.h"
 
 /* Keeps out mark_untouched_row().  Returns where the stretch's ITEM_TOUCHED is. */
-extern ItemPointerData touch_row(ArchivedRow row, bool *is_time_to_fold);
+extern ItemPointerData touch_row(ArchivedRow row, bool *is_first, bool *is_time_to_fold);
 
 /* The row's anchor, which is made if there is none.  The row must have been touched. */
 extern ItemPointerData find_anchor(ArchivedRow row);
@@ -37,6 +37,9 @@ extern void purge_marks(const Storage *storage, Range rows);
 
 /* For the copy of an ITEM_ROW_MARK, when the heap is rewritten and its successor goes elsewhere. */
 extern void forget_successor(HeapTuple copy, int64 number);
+
+/* For when the heap is rewritten and the archive stays.  Everyone else must be locked out. */
+extern void lose_successors(const Storage *storage);
 
 /*
  * Makes the rows untouched again whose only marks were rolled back.  The caller's lock on the table

@@ -48,6 +48,7 @@ typedef enum Counter
 	NEXT_FILE,
 	NEXT_ROW,
 	FILES_REMOVED, /* or perhaps rolled back, since VACUUM last took such rows out of indexes */
+	LISTINGS,	   /* see note_listing() */
 	COUNTERS
 } Counter;
 
@@ -55,6 +56,24 @@ extern int64 read_counter(const Storage *storage, Counter counter);
 
 /* Returns what it was before.  No rollback undoes this. */
 extern int64 advance_counter(const Storage *storage, Counter counter, int64 step);
+
+/*
+ * Must follow each change to the list of files, before the commit.  A
+ * session that keeps the list from one transaction to the next can then tell when it is outdated.
+ */
+extern void note_listing(const Storage *storage);
+
+/* What that has counted at some time, and where to find the count again. */
+typedef struct ListStamp
+{
+	int64 listings;
+	Oid toast_file;
+	ItemPointerData place; /* invalid if the archive had never had a file */
+} ListStamp;
+
+/* Take it before the list is read.  The test touches one page, and may take a lock. */
+extern ListStamp take_list_stamp(const Storage *storage);
+extern bool list_is_unchanged(Relation table, ListStamp stamp);
 
 extern int64 reserve_file_id(const Storage *storage);
 

@@ -29,8 +29,8 @@ extern Offloaded *find_offloaded(const Storage *storage, Snapshot snapshot, int6
 /* Has the storage kept all of these? */
 extern bool keeps_parts(const Offloaded *offloaded, Range parts);
 
-/* What the storage has kept of an offloaded file. */
-extern uint64 kept_bytes(const FileEntry *entry);
+/* All of a stored table's file, or what the storage has kept of an offloaded one. */
+extern uint64 bytes_in_database(const FileEntry *entry);
 
 /* Directly in it.  Either may be given in any way that leads there. */
 extern bool lies_in_directory(const char *location, const char *directory);

@@ -25,6 +25,9 @@ set_row_locks(HeapTupleHeader header, RowLocks locks)
 
 extern RowFate row_fate(ArchivedRow row);
 
+/* The same, for a row that is known to have been touched. */
+extern RowFate touched_row_fate(ArchivedRow row);
+
 /* One search for the marks of several stretches costs little more than that for one. */
 #define STRETCHES_AT_ONCE 4
 

@@ -127,7 +127,7 @@ typedef enum StorageLock
 	/* Shared by bulk loads.  A first archive replaces the storage, and takes it alone. */
 	STORAGE_LOADING,
 
-	/* Held until commit by whoever replaces a recorded file. */
+	/* Held until commit by whoever replaces a recorded file, or adds maps to an archive's. */
 	STORAGE_MARKING
 } StorageLock;
 
@@ -181,10 +181,10 @@ extern TransactionId item_deleter(const ItemScan *scan);
 
 /*
  * Reads an item without the key, from a page that must exist.  Returns the buffer that holds it,
- * for the caller to release, or InvalidBuffer if the storage's snapshot sees no such item.
+ * for the caller to release, or InvalidBuffer if the snapshot sees no such item.
  */
-extern Buffer first_item_of_page(const Storage *storage, Relation heap, BlockNumber page,
-								 StorageItem *item);
+extern Buffer first_item_of_page(const Storage *storage, Relation heap, Snapshot snapshot,
+								 BlockNumber page, StorageItem *item);
 
 /*
  * Fails if the storage is of a newer version.  Also fails, with SQLSTATE 40001, if its snapshot is

@@ -15,6 +15,7 @@ typedef struct StorageWriter StorageWriter;
  */
 extern StorageWriter *storage_writer_create(const Storage *storage, CommandId command);
 
+extern const Storage *storage_of_writer(const StorageWriter *writer);
 extern void storage_insert(StorageWriter *writer, const StorageItem *items, int count);
 
 /* Writes again what was lost with an inner subtransaction.  Call it before each use of the rows. */

@@ -62,10 +62,14 @@ typedef struct StoredFile
 	/* Only in an archive. */
 	uint64 first_row; /* see numbering.c */
 	uint64 end_row;
-	int64 position;		 /* files are listed in the order of this, and then of their ids */
-	uint64 tuning;		 /* stands for the maps and the order that were asked for */
-	TransactionId maker; /* the xmin that its rows show, which is never frozen */
-	bool has_newcomers;	 /* see mark_items.c */
+	int64 position;			/* files are listed in the order of this, and then of their ids */
+	uint64 tuning;			/* stands for the maps and the order that were asked for */
+	TransactionId maker;	/* the xmin that its rows show, which is never frozen */
+	bool has_newcomers;		/* see mark_items.c */
+	bool has_grown;			/* by maps, since it was first written */
+	TransactionId grown_by; /* in a history, if some snapshots see an earlier form */
+	TransactionId
+		changer; /* in a history: a running transaction that adds, changes or removes it */
 } StoredFile;
 
 /* A file of a table.  Its first opening fixes the version that a scan will read. */

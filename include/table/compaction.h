@@ -1,11 +1,11 @@
 /*
  * compaction.h
- *	  Merges an archive's small files, and rewrites those with something to forget.
+ *	  Writes again the files that compaction_plan.c picks, and has a mostly empty heap shrunk.
  */
 #ifndef ZONED_COMPACTION_H
 #define ZONED_COMPACTION_H
 
-#include "catalog/table.h"
+#include "table/compaction_plan.h"
 
 typedef struct CompactionResult
 {
@@ -15,16 +15,15 @@ typedef struct CompactionResult
 	int64 bytes_freed;
 } CompactionResult;
 
-extern bool needs_compaction(Relation relation);
+/* Of its files. */
+extern bool needs_compaction(Relation relation, CompactionPolicy policy);
 
 /* Takes OIDs of tables that are locked against DDL, and returns a result for each. */
 extern CompactionResult *compact_tables(List *tables);
 
-/*
- * Writes those files again that lack the maps for one of the table's indexes.  Where that cannot be
- * done now, it says so in a notice.
- */
-extern void add_index_maps(Oid table, bool may_wait);
+/* The same in small steps, for routine upkeep.  The second returns the bytes that it has freed. */
+extern CompactionResult compact_one_group(Oid table, CompactionPolicy policy);
+extern int64 shrink_table(Oid table);
 
 /* Writes some files anew and takes them out of the table, which must be locked against everyone. */
 extern void rewrite_archive_files(Table *table);

@@ -7,13 +7,36 @@
 
 #include "catalog/table.h"
 
+/* Bounds are of little use if more of the pairs of zones overlap than this. */
+#define MOST_OVERLAP 0.5
+
+typedef enum StandIn
+{
+	NO_STAND_IN,
+	BY_BOUNDS, /* which every column of a scalar type has anyway */
+	BY_LOOKUP,
+	BY_TOKENS
+} StandIn;
+
+/* One key of an index. */
+typedef struct IndexKey
+{
+	StandIn stand_in;
+	char *name;		   /* of the column or the path, as "maps" takes it */
+	AttrNumber column; /* zero unless the key is just a column */
+	const char *token_class;
+} IndexKey;
+
+extern List *open_valid_indexes(Relation heap);
+extern void close_indexes(List *indexes);
+
+/* Returns an array with one for each of the index's keys. */
+extern IndexKey *describe_keys(Relation heap, Relation index);
+
 /* A value for "maps", or NULL if the indexes call for nothing. */
 extern char *maps_for_indexes(Relation heap);
 
-/* Would its maps find a value of this column as well as those chosen for an index would? */
-extern bool file_serves_lookups(TableFile *file, const Binding *binding);
-
-/* Tells the user what the maps of the archive's last file cannot do that an index did. */
-extern void advise_on_indexes(Relation heap, Relation archive);
+/* Would a file's maps find a value of this column as well as those chosen for an index would? */
+extern bool maps_serve_lookups(const FileMaps *maps, const Binding *binding);
 
 #endif

@@ -11,6 +11,9 @@
 /* Does the index have an entry for each archived row too, since no map can stand in for it? */
 extern bool holds_every_row(Relation index);
 
+/* Does any of the table's indexes? */
+extern bool has_whole_index(Relation relation);
+
 /* From now on, the table's open indexes also answer for its archived rows. */
 extern void watch_indexes(Relation relation);
 

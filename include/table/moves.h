@@ -9,20 +9,33 @@
 #include "write/archive_writer.h"
 #include "write/digest.h"
 
-/* Fails unless this transaction can move the table's rows now. */
+/* These fail if the table's rows cannot be moved at all, or not by this transaction now. */
+extern void check_can_be_moved(Relation relation, const char *command);
 extern void check_may_move(Relation relation, const char *command);
 
 /* Has this transaction yet to fire a trigger that will look for a row by its ctid? */
 extern bool has_pending_triggers(Relation relation);
 
+/* How much a move may ask of others, if it finds the table busy again and again. */
+typedef enum Urgency
+{
+	REQUESTED_MOVE, /* in the end it queues for longer */
+	ROUTINE_MOVE,	/* it never does */
+	OPTIONAL_MOVE	/* and it soon fails, with ERRCODE_LOCK_NOT_AVAILABLE */
+} Urgency;
+
 /*
  * Locks each table in its mode, and gives way rather than hold others up for long: see
  * move_locks.c.  The tables must be locked against DDL already.
  */
-extern void lock_politely(List *tables, List *modes);
+extern void lock_politely(List *tables, List *modes, Urgency urgency);
 
-/* Puts new files in a table whose writers are locked out. */
-extern void publish_files(Relation relation, ArchiveWriter *writer, List *files);
+/* Locks everyone out without queueing.  Fails like an optional move, but sooner. */
+extern void lock_when_free(Oid table);
+
+/* Puts new files in a table whose writers are locked out.  index_new_files() must have seen them.
+ */
+extern void publish_files(Relation relation, ArchiveWriter *writer);
 
 /* Says what has become of the row that a new one is a copy of. */
 typedef enum Original

@@ -13,8 +13,11 @@ typedef struct NewHeap
 	Relation old;
 	Relation new;
 	TransactionId unseen; /* a standby's snapshots must see this; may be invalid */
+	bool has_all_files;	  /* the new one's archive is already what the table's will be */
 
 	/* Private to new_heap.c. */
+	bool shares_toast;
+	bool has_toasted_values;
 	RewriteState rewrite;
 	BlockNumber first_block; /* of the present series of rows */
 	bool needs_mending;
@@ -25,6 +28,9 @@ typedef struct NewHeap
 
 /* The new one has a TOAST relation if the old one has. */
 extern NewHeap new_heap_create(Relation relation, Oid method);
+
+/* Has the table keep its TOAST relation, and with that its archive.  This must come first. */
+extern void new_heap_share_toast(NewHeap *heap);
 
 /* Rows are added in series.  The table may be in use during all but the last. */
 extern void new_heap_begin_rows(NewHeap *heap);
@@ -67,8 +73,8 @@ typedef enum HotFate
 /* It is asked about each row that is not dead, while the row's page is locked. */
 typedef HotFate (*HotJudge)(void *arg, HeapTuple row, Buffer buffer, HTSV_Result state);
 
-/* With a judge, the pages whose rows all snapshots see are left out without asking. */
-extern void new_heap_copy_hot_rows(NewHeap *heap, HotJudge judge, void *arg);
+/* Without a judge it keeps all.  A page is "settled" if every snapshot sees all its rows. */
+extern void new_heap_copy_hot_rows(NewHeap *heap, HotJudge judge, void *arg, bool skips_settled);
 
 /* Ends the last series, swaps the heap in, and builds the indexes.  Closes both relations. */
 extern void new_heap_finish(NewHeap *heap);

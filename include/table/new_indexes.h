@@ -9,8 +9,11 @@
 #include "storage/block.h"
 #include "utils/relcache.h"
 
-/* Builds on the new heap a copy of each index that allows it.  The list is for the next two. */
-extern List *build_index_copies(Relation old, Relation new);
+/*
+ * Builds on the new heap a copy of each index that allows it.  The list is for the next two.
+ * "has_all_rows" is false if files have yet to be put in its archive.
+ */
+extern List *build_index_copies(Relation old, Relation new, bool has_all_rows);
 
 /*
  * Adds the rows from a block on, and gives the copies' files to the indexes.  The table must be
@@ -18,5 +21,8 @@ extern List *build_index_copies(Relation old, Relation new);
  */
 extern void swap_index_copies(List *copies, Relation new, BlockNumber first_block);
 extern void reveal_indexes(List *copies);
+
+/* Of an index or a heap, and a copy of it that this transaction has made. */
+extern void swap_files(Relation relation, Relation copy);
 
 #endif

@@ -8,6 +8,7 @@
 #include "lib/ilist.h"
 
 #include "scan/row_reader.h"
+#include "store/numbering.h"
 #include "store/row_marks.h"
 
 typedef struct OpenArchive
@@ -27,8 +28,13 @@ typedef struct OpenArchive
 	Oid toast;
 	int users;
 	bool is_stale;
-	SubTransactionId used_in;
+	bool is_settled; /* so the stamp is enough to tell that it is still current */
+	ListStamp stamp;
+	TransactionId checked_at; /* our oldest snapshot's xmin, when that was last done */
+	SubTransactionId used_in; /* invalid if not yet in this transaction */
+	Size bytes;
 	int latest_file;
+	ArchivedRow latest_row; /* that the reader has */
 } OpenArchive;
 
 /* Each use must be ended, unless an error does that. */

@@ -15,10 +15,6 @@ extern void note_table_read(Relation relation, Snapshot snapshot);
 /* Returns whether the row is as the snapshot sees it: no one has deleted it since. */
 extern bool note_row_read(Relation relation, ArchivedRow row, Snapshot snapshot);
 
-/* Does a scan of hot rows look for one value of a unique key?  Then such a row makes it needless.
- */
-extern bool seeks_one_row(const ScanState *scan);
-
 /* For one who has noted single rows, hot or archived, when it has read the last. */
 extern void note_moves(Relation relation, Snapshot snapshot);
 

@@ -48,6 +48,10 @@ extern Form_pg_attribute find_unfit_column(TupleDesc descriptor);
 extern bool files_can_hold(TupleDesc descriptor);
 extern _Noreturn void report_unfit_column(const char *table, Form_pg_attribute column);
 
+/* A list of ColumnSpec.  A footer has the columns' present names, and the list's bounds their
+ * numbers. */
+extern List *archive_column_specs(const Schema *schema, bool by_number);
+
 extern ArchiveWriter *archive_writer_create(Relation relation, Tuning tuning, CommandId command,
 											int flags);
 
@@ -63,7 +67,8 @@ extern void archive_writer_add_vectors(ArchiveWriter *writer, const Vector *cons
 /* Returns a list of NewArchiveFile, which can be read already. */
 extern List *archive_writer_finish(ArchiveWriter *writer);
 
-/* After that, gives the rows' origins one by one, in the order of the files. */
+/* After that, these give the rows' origins one by one, in the order of the files. */
+extern void archive_writer_rewind_origins(ArchiveWriter *writer);
 extern uint64 archive_writer_next_origin(ArchiveWriter *writer);
 
 /* Puts the files in the table, and ends the writer. */

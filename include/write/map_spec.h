@@ -39,6 +39,7 @@ extern List *parse_maps_text(const char *maps);
 
 /* The reverse: JSON text that parses to the same maps. */
 extern char *maps_to_text(List *maps);
+extern char *map_to_text(const MapSpec *map);
 
 extern bool map_has_kind(const MapSpec *map, const StatisticKind *kind);
 

@@ -31,6 +31,9 @@ typedef struct Output
 
 extern Output *output_create(StoreFile *file);
 
+/* For a file that has so many bytes of segments already. */
+extern Output *output_resume(StoreFile *file, uint64 file_id, uint64 size);
+
 static inline uint64
 output_size(const Output *output)
 {

@@ -21,10 +21,12 @@
 #include "catalog/declaration.h"
 #include "catalog/outside_files.h"
 #include "catalog/table.h"
+#include "document/path_name.h"
 #include "settings.h"
 #include "store/file_list.h"
 #include "store/footer_cache.h"
 #include "store/location.h"
+#include "catalog/known_archive.h"
 
 #define FOOTERS_AHEAD 64
 
@@ -75,7 +77,8 @@ list_stored_files(Table *table)
 		table->snapshot = RegisterSnapshot(GetCatalogSnapshot(RelationGetRelid(table->relation)));
 		table->owns_snapshot = true;
 	}
-	return file_list_read(storage_of_archive(table->relation, table->snapshot));
+	return list_archive_files(table->relation,
+							  storage_of_archive(table->relation, table->snapshot));
 }
 
 static List *
@@ -153,6 +156,7 @@ kinds_from_list(const Leaf *leaf, void *arg)
 {
 	const ListedFile *listed = arg;
 	const Matcher *matcher = leaf->matcher;
+	const ListedBounds *bounds;
 	TableColumn *column;
 
 	if (!matcher->is_usable || !(matcher->possible & MAY_MATCH) || matcher->ints == NULL)
@@ -164,34 +168,45 @@ kinds_from_list(const Leaf *leaf, void *arg)
 	if (column->listed_key == 0)
 		column->listed_key = listed_column_key(column->stored_name, column->type->name);
 
-	for (int i = 0; i < listed->file->nbounds; i++)
-	{
-		const ListedBounds *bounds = &listed->file->bounds[i];
-
-		if (bounds->column == column->listed_key)
-			return ANY_ROW_KIND & ~rule_out_by_ints(matcher->ints, bounds->least, bounds->greatest);
-	}
-	return ANY_ROW_KIND;
+	bounds = find_listed_bounds(listed->file, column->listed_key);
+	return bounds != NULL
+			   ? ANY_ROW_KIND & ~rule_out_by_ints(matcher->ints, bounds->least, bounds->greatest)
+			   : ANY_ROW_KIND;
 }
 
+static int
+qual_against(Table *table, const StoredFile *file)
+{
+	ListedFile listed = {table->schema, file};
+	ListCell *cell;
+
+	foreach(cell, file != NULL && zoned_enable_pruning ? table->quals->predicates : NIL)
+		if (!(predicate_outcomes_of_all(lfirst(cell), kinds_from_list, &listed) & CAN_BE_TRUE))
+			return foreach_current_index(cell);
+	return -1;
+}
+
+/*
+ * With few files there is little to gain, and EXPLAIN can tell of their maps if we open them.  But
+ * one that lies outside may be missing, which should matter only if we need it.
+ */
 int
 table_qual_against_file(Table *table, int index)
 {
 	const FileEntry *entry = list_nth(table->files, index);
-	ListedFile listed = {table->schema, entry->stored != NULL ? entry->stored : entry->recorded};
-	ListCell *cell;
 
-	/*
-	 * With few files there is little to gain, and EXPLAIN can tell of their maps if we open them.
-	 * But one that lies outside may be missing, which should matter only if we need it.
-	 */
-	if (listed.file == NULL || !zoned_enable_pruning ||
-		(entry->stored != NULL && has_few_files(table)))
-		return -1;
-	foreach(cell, table->quals->predicates)
-		if (!(predicate_outcomes_of_all(lfirst(cell), kinds_from_list, &listed) & CAN_BE_TRUE))
-			return foreach_current_index(cell);
-	return -1;
+	if (entry->stored == NULL)
+		return qual_against(table, entry->recorded);
+	return has_few_files(table) ? -1 : qual_against(table, entry->stored);
+}
+
+bool
+table_rules_out_archive(Table *table)
+{
+	for (int i = table_list_files(table); i-- > 0;)
+		if (qual_against(table, ((FileEntry *) list_nth(table->files, i))->stored) < 0)
+			return false;
+	return table->files != NIL;
 }
 
 /* A file in a bucket is opened with those that follow it, since one round trip serves them all. */
@@ -275,6 +290,26 @@ table_file_start(Table *table, int index)
 	return table->file_starts[index];
 }
 
+/* It takes an index scan to ask whether a file has marks.  Only newcomers depend on the snapshot.
+ */
+static DeletedRows *
+open_deleted_rows(const FileEntry *entry, CachedFooter *cached)
+{
+	StoredFile *stored = unconstify(StoredFile *, entry->stored);
+	DeletedRows *deleted;
+
+	if (stored == NULL || !stored->marks_are_in_doubt || stored->has_newcomers)
+		return deleted_rows_open(entry);
+	if (cached->has_marks)
+	{
+		stored->has_marks = true;
+		stored->marks_are_in_doubt = false;
+	}
+	deleted = deleted_rows_open(entry);
+	cached->has_marks = deleted != NULL;
+	return deleted;
+}
+
 TableFile *
 table_open_file(Table *table, int index)
 {
@@ -302,7 +337,7 @@ table_open_file(Table *table, int index)
 		table->vet_file(table, file->file);
 	file->maps = file_maps_open(&file->file->source, file->footer);
 	file->pruner = pruner_create(&file->maps, file->bindings, table->quals);
-	file->deleted = deleted_rows_open(list_nth(table->files, index));
+	file->deleted = open_deleted_rows(list_nth(table->files, index), file->file->cached);
 	chunk_directory_open(&file->directory, file->memory, &file->file->source, file->footer);
 	MemoryContextSwitchTo(caller);
 	return file;
@@ -370,4 +405,32 @@ table_release_file(Table *table, TableFile *file)
 	table->kept[file->index] = file;
 	table->nkept++;
 	table->kept_bytes += file->kept_bytes;
+}
+
+const Footer *
+footer_with_present_names(const Table *table, const TableFile *file)
+{
+	const Schema *schema = table->schema;
+	const Footer *stored = file->footer;
+	Footer *footer = memcpy(palloc(sizeof(Footer)), stored, sizeof(Footer));
+
+	footer->columns = palloc(stored->n_columns * sizeof(StoredColumn *));
+	for (size_t i = 0; i < stored->n_columns; i++)
+	{
+		footer->columns[i] =
+			memcpy(palloc(sizeof(StoredColumn)), stored->columns[i], sizeof(StoredColumn));
+		footer->columns[i]->name = DROPPED_COLUMN;
+	}
+	for (int i = 0; i < schema->count; i++)
+		if (file->bindings[i].stored != NOT_STORED)
+			footer->columns[file->bindings[i].stored]->name = name_to_file(schema->columns[i].name);
+	for (size_t i = own_columns(stored); i < stored->n_columns; i++)
+	{
+		const char *document = footer->columns[field_of_column(stored, i)->document]->name;
+
+		if (strcmp(document, DROPPED_COLUMN) != 0)
+			footer->columns[i]->name =
+				name_to_file(field_column_name(stored, i, name_from_file(document)));
+	}
+	return footer;
 }

@@ -20,7 +20,7 @@
 
 #include "catalog/archives.h"
 #include "store/ledger.h"
-#include "table/compaction.h"
+#include "table/late_indexes.h"
 
 SQL_FUNCTION(zoned_after_ddl);
 

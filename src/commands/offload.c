@@ -34,6 +34,7 @@
 #include "s3/url.h"
 #include "store/file_list.h"
 #include "store/location.h"
+#include "store/numbering.h"
 #include "store/offload_item.h"
 #include "store/storage_shrink.h"
 #include "types/value.h"
@@ -180,7 +181,7 @@ upload_files(const Move *move, const char *directory)
 }
 
 static void
-give_up_bytes(Move *move)
+give_up_bytes(Move *move, bool frees_disk)
 {
 	List *files = NIL;
 	ListCell *cell;
@@ -193,11 +194,13 @@ give_up_bytes(Move *move)
 		files = lappend(files, unconstify(StoredFile *, file));
 	}
 	CommandCounterIncrement();
-	if (files != NIL && !storage_give_up_bytes(move->storage, files))
+	if (files != NIL && !storage_give_up_bytes(move->storage, files, frees_disk) && frees_disk)
 		ereport(NOTICE,
 				errmsg("the space of %s is not free yet, because others are using it",
 					   move->storage->table),
 				errhint("VACUUM will make it reusable, and VACUUM FULL will free it."));
+	if (files != NIL)
+		note_listing(move->storage);
 }
 
 Datum
@@ -220,7 +223,7 @@ zoned_offload(PG_FUNCTION_ARGS)
 	}
 	foreach(cell, moves)
 	{
-		give_up_bytes(lfirst(cell));
+		give_up_bytes(lfirst(cell), true);
 		return_move(fcinfo, lfirst(cell));
 	}
 	PG_RETURN_VOID();
@@ -244,16 +247,15 @@ bound_for_age(Relation relation, const char *name, TimestampTz before)
 static bool
 lies_before(const StoredFile *file, ListedBounds limit)
 {
-	for (int i = 0; i < file->nbounds; i++)
-		if (file->bounds[i].column == limit.column)
-			return file->bounds[i].greatest < limit.greatest;
-	return false;
+	const ListedBounds *bounds = find_listed_bounds(file, limit.column);
+
+	return bounds != NULL && bounds->greatest < limit.greatest;
 }
 
 /*
- * _zoned.offload_older(table, location, time_column, before, dry_run), for zoned_maintain().  It
- * takes the files that are in the database, and given a column, only those whose rows are all so
- * old.
+ * _zoned.offload_older(table, location, time_column, before, dry_run, frees_disk), for
+ * zoned_maintain().  It takes the files that are in the database, and given a column, only those
+ * whose rows are all so old.
  */
 Datum
 zoned_offload_older(PG_FUNCTION_ARGS)
@@ -264,7 +266,7 @@ zoned_offload_older(PG_FUNCTION_ARGS)
 	Datum values[3];
 	ListCell *cell;
 
-	if (PG_ARGISNULL(0) || PG_ARGISNULL(1) || PG_ARGISNULL(3) || PG_ARGISNULL(4))
+	if (PG_ARGISNULL(0) || PG_ARGISNULL(1) || PG_ARGISNULL(3) || PG_ARGISNULL(4) || PG_ARGISNULL(5))
 		PG_RETURN_NULL();
 	directory = check_directory(text_argument(fcinfo, 1));
 	move = begin_move(PG_GETARG_OID(0), "zoned_offload()");
@@ -281,7 +283,7 @@ zoned_offload_older(PG_FUNCTION_ARGS)
 	if (!PG_GETARG_BOOL(4))
 	{
 		upload_files(move, directory);
-		give_up_bytes(move);
+		give_up_bytes(move, PG_GETARG_BOOL(5));
 	}
 	end_move(move, values);
 	return make_result(fcinfo, values);

@@ -28,6 +28,7 @@
 #include "commands/sql.h"
 #include "store/offload_item.h"
 #include "table/compaction.h"
+#include "table/shrinking.h"
 
 SQL_FUNCTION(zoned_files);
 SQL_FUNCTION(zoned_table_kind);
@@ -136,7 +137,7 @@ zoned_table_size(PG_FUNCTION_ARGS)
 		if (file->stored == NULL || file->stored->offloaded != NULL)
 			outside += file->bytes;
 		if (file->stored != NULL)
-			inside += file->stored->offloaded != NULL ? kept_bytes(file) : file->bytes;
+			inside += bytes_in_database(file);
 	}
 	table_close(relation, NoLock);
 	return make_result(fcinfo, (Datum[]){UInt64GetDatum(rows - deleted), UInt64GetDatum(deleted),
@@ -177,7 +178,8 @@ Datum
 zoned_needs_compaction(PG_FUNCTION_ARGS)
 {
 	Relation relation = open_countable_table(PG_GETARG_OID(0));
-	bool result = has_archive(relation) && needs_compaction(relation);
+	bool result = has_archive(relation) &&
+				  (needs_shrinking(relation) || needs_compaction(relation, DUE_COMPACTION));
 
 	table_close(relation, NoLock);
 	PG_RETURN_BOOL(result);

@@ -30,7 +30,6 @@
 #include "catalog/declaration.h"
 #include "catalog/table.h"
 #include "commands/sql.h"
-#include "document/path_name.h"
 #include "s3/url.h"
 #include "store/database.h"
 #include "store/location.h"
@@ -42,6 +41,15 @@ char *
 text_argument(FunctionCallInfo fcinfo, int position)
 {
 	return PG_ARGISNULL(position) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(position));
+}
+
+Oid
+table_argument(FunctionCallInfo fcinfo)
+{
+	if (PG_ARGISNULL(0))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("the table must not be null"));
+	return PG_GETARG_OID(0);
 }
 
 Relation
@@ -187,33 +195,6 @@ open_readable_table(Oid table)
 	return relation;
 }
 
-static const Footer *
-with_present_names(const TableFile *file, const Schema *schema)
-{
-	const Footer *stored = file->footer;
-	Footer *footer = memcpy(palloc(sizeof(Footer)), stored, sizeof(Footer));
-
-	footer->columns = palloc(stored->n_columns * sizeof(StoredColumn *));
-	for (size_t i = 0; i < stored->n_columns; i++)
-	{
-		footer->columns[i] =
-			memcpy(palloc(sizeof(StoredColumn)), stored->columns[i], sizeof(StoredColumn));
-		footer->columns[i]->name = DROPPED_COLUMN;
-	}
-	for (int i = 0; i < schema->count; i++)
-		if (file->bindings[i].stored != NOT_STORED)
-			footer->columns[file->bindings[i].stored]->name = name_to_file(schema->columns[i].name);
-	for (size_t i = own_columns(stored); i < stored->n_columns; i++)
-	{
-		const char *document = footer->columns[field_of_column(stored, i)->document]->name;
-
-		if (strcmp(document, DROPPED_COLUMN) != 0)
-			footer->columns[i]->name =
-				name_to_file(field_column_name(stored, i, name_from_file(document)));
-	}
-	return footer;
-}
-
 static _Noreturn void
 report_no_such_file(const char *name)
 {
@@ -244,7 +225,7 @@ open_stored_file(const char *name, OpenMode mode, Caller *caller)
 		{
 			ZonedFile *file = file_open(table_examine_file(table, i), mode);
 
-			file->footer = with_present_names(table_open_file(table, i), table->schema);
+			file->footer = footer_with_present_names(table, table_open_file(table, i));
 			table_close(relation, NoLock);
 			return file;
 		}

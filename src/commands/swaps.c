@@ -31,6 +31,7 @@
 #include "store/storage_writer.h"
 #include "table/index_maps.h"
 #include "write/key_spec.h"
+#include "table/index_advice.h"
 
 SQL_FUNCTION(zoned_lock);
 SQL_FUNCTION(zoned_raise_barrier);

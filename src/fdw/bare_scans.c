@@ -23,7 +23,7 @@ static ExecutorStart_hook_type next_start_hook;
 static bool
 refuse_bare_index_scans(PlanState *node, ScanState *allowed)
 {
-	if (stored_execution(node) != NULL)
+	if (stored_hot_scan(node) != NULL)
 		allowed = stored_hot_scan(node);
 	else if ((IsA(node, IndexScanState) || IsA(node, IndexOnlyScanState) ||
 			  IsA(node, BitmapHeapScanState)) &&

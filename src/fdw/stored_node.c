@@ -4,6 +4,9 @@
  *
  * It returns the archived rows and then the hot ones, which come from its child.  If it is to
  * return them in order, it merges the two.  plan/hot_rows.c plans it.
+ *
+ * hot_shortcuts.c says when the archive is not needed.  If that is likely, we do not even set up
+ *its scan until it is.
  */
 #include "postgres.h"
 
@@ -22,9 +25,11 @@
 
 #include "catalog/archives.h"
 #include "fdw/explain.h"
+#include "fdw/hot_shortcuts.h"
 #include "fdw/scrolling.h"
 #include "fdw/stored_node.h"
 #include "plan/hot_rows.h"
+#include "settings.h"
 #include "table/open_archive.h"
 #include "table/serializable.h"
 #include "table/table_scan.h"
@@ -37,10 +42,15 @@
 typedef struct StoredNode
 {
 	CustomScanState base;
-	Execution *execution;
+	ForeignScan of_files;
+	int flags;
+	Execution *execution;	   /* see execution_of() */
 	TupleTableSlot *heap_slot; /* NULL unless the plan needs xmin or its kin */
 	Scrolling *scrolling;	   /* NULL unless a cursor may move backward */
 	bool has_started;
+	bool has_ended_archive;
+	bool tries_hot_first; /* and skips the archive if that finds a row */
+	uint64 skipped_runs;
 	bool locks_rows; /* for SERIALIZABLE, one by one */
 
 	PlanState *hot;
@@ -48,7 +58,7 @@ typedef struct StoredNode
 	List *hot_outputs;				/* see STORED_HOT_OUTPUTS */
 	ProjectionInfo *hot_projection; /* from those to our own */
 	pg_atomic_flag *hot_is_taken;	/* NULL unless only one of several processes is to run it */
-	bool has_found_only_row;		/* so the child is not run: see seeks_one_row() */
+	bool has_found_only_row;		/* so the child is not run: see with_system_columns() */
 	bool has_started_hot;
 	bool has_ended_hot;
 	bool has_run_hot; /* to its end, in any run */
@@ -57,6 +67,8 @@ typedef struct StoredNode
 	SortSupport order;
 	TupleTableSlot *next_archived;
 	TupleTableSlot *next_hot;
+	ArchiveFront front; /* known only until the first archived row has been fetched */
+	bool has_looked_for_front;
 } StoredNode;
 
 static const CustomExecMethods exec_methods;
@@ -64,18 +76,35 @@ static const CustomExecMethods exec_methods;
 static TupleTableSlot *next_row(ScanState *base);
 static void restart_run(ScanState *base);
 
+static Execution *
+execution_of(StoredNode *node)
+{
+	if (unlikely(node->execution == NULL))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(node->base.ss.ps.state->es_query_cxt);
+
+		node->execution = execution_begin(&node->base.ss, &node->of_files, node->flags);
+		MemoryContextSwitchTo(caller);
+	}
+	return node->execution;
+}
+
+static bool
+is_stored_node(const PlanState *node)
+{
+	return IsA(node, CustomScanState) && ((CustomScanState *) node)->methods == &exec_methods;
+}
+
 Execution *
 stored_execution(PlanState *node)
 {
-	return IsA(node, CustomScanState) && ((CustomScanState *) node)->methods == &exec_methods
-			   ? ((StoredNode *) node)->execution
-			   : NULL;
+	return is_stored_node(node) ? execution_of((StoredNode *) node) : NULL;
 }
 
 ScanState *
 stored_hot_scan(PlanState *node)
 {
-	return ((StoredNode *) node)->hot_scan;
+	return is_stored_node(node) ? ((StoredNode *) node)->hot_scan : NULL;
 }
 
 static AttrNumber
@@ -167,31 +196,43 @@ shrink_context(ExprContext *context)
 		AllocSetContextCreate(parent, "zoned row", ALLOCSET_START_SMALL_SIZES);
 }
 
+/* The scans of partitions are linked to each other as they are set up: see siblings.c. */
+static bool
+may_never_need_archive(const StoredNode *node)
+{
+	const EState *estate = node->base.ss.ps.state;
+
+	return plan_is_plain(&node->of_files) && has_index_keys(node->hot_scan) &&
+		   !estate->es_plannedstmt->parallelModeNeeded && !node->base.ss.ps.plan->parallel_aware &&
+		   !estate->es_instrument && !IsolationIsSerializable() &&
+		   estate->es_plannedstmt->appendRelations == NIL;
+}
+
 static void
 begin_node(CustomScanState *base, EState *estate, int flags)
 {
 	StoredNode *node = (StoredNode *) base;
 	const CustomScan *plan = (CustomScan *) base->ss.ps.plan;
 	bool is_in_large_plan = estate->es_range_table_size > LARGE_PLAN_TABLES;
-	ForeignScan of_files = {.scan = plan->scan,
-							.fdw_exprs = plan->custom_exprs,
-							.fdw_private = list_nth(plan->custom_private, STORED_PRIVATE),
-							.fdw_scan_tlist = plan->custom_scan_tlist,
-							.fsSystemCol = needs_heap_tuples(&plan->scan)};
 
+	node->flags = flags;
+	node->of_files = (ForeignScan){.scan = plan->scan,
+								   .fdw_exprs = plan->custom_exprs,
+								   .fdw_private = list_nth(plan->custom_private, STORED_PRIVATE),
+								   .fdw_scan_tlist = plan->custom_scan_tlist,
+								   .fsSystemCol = needs_heap_tuples(&plan->scan)};
 	if (is_in_large_plan)
 		shrink_context(base->ss.ps.ps_ExprContext);
 
 	/* The executor has compiled our expressions for a virtual slot. */
 	base->ss.ps.scanopsfixed = false;
-	if (of_files.fsSystemCol)
+	if (node->of_files.fsSystemCol)
 	{
 		node->heap_slot = ExecInitExtraTupleSlot(
 			estate, RelationGetDescr(base->ss.ss_currentRelation), &TTSOpsHeapTuple);
 		base->ss.ps.qual = ExecInitQual(plan->scan.plan.qual, &base->ss.ps);
 		ExecAssignScanProjectionInfo(&base->ss);
 	}
-	node->execution = execution_begin(&base->ss, &of_files, flags);
 	set_up_child(node, flags);
 	node->hot_projection = ExecBuildProjectionInfo(
 		(List *) refer_to_child((Node *) plan->scan.plan.targetlist, node),
@@ -200,15 +241,18 @@ begin_node(CustomScanState *base, EState *estate, int flags)
 		&base->ss.ps, NULL);
 	if (is_in_large_plan)
 		shrink_context(node->hot_projection->pi_exprContext);
-	if (execution_plan(node->execution)->nkeys > 0 &&
+	if (flags & EXEC_FLAG_BACKWARD)
+		node->scrolling = scrolling_create(&base->ss, next_row, restart_run);
+	if (may_never_need_archive(node))
+		return;
+
+	if (execution_plan(execution_of(node))->nkeys > 0 &&
 		execution_plan(node->execution)->first_of == NIL)
 		set_up_merge(node);
 
 	/* So WHERE CURRENT OF knows that we cannot tell it the row. */
 	if (!execution_returns_each_row(node->execution))
 		base->ss.ss_currentRelation = NULL;
-	if (flags & EXEC_FLAG_BACKWARD)
-		node->scrolling = scrolling_create(&base->ss, next_row, restart_run);
 }
 
 static Relation
@@ -217,15 +261,34 @@ relation_of(const StoredNode *node)
 	return node->hot_scan->ss_currentRelation;
 }
 
+/*
+ * A snapshot that lasts can see two rows with one key: its own, and one that has been deleted
+ * since. EXPLAIN is to count the rows that bounds prune, so for that we leave those to the scan.
+ */
+static void
+look_for_shortcuts(StoredNode *node)
+{
+	if (node->base.ss.ps.plan->parallel_aware)
+		return;
+	node->has_ended_archive = node->base.ss.ps.instrument == NULL &&
+							  has_index_keys(node->hot_scan) &&
+							  hot_keys_miss_archive(node->hot_scan);
+	node->tries_hot_first = !node->has_ended_archive && node->order == NULL &&
+							node->hot == &node->hot_scan->ps && zoned_enable_archive_skipping &&
+							!IsolationUsesXactSnapshot() && seeks_one_row(node->hot_scan);
+}
+
 /* As on a heap, a plan that uses an index locks only the rows that it finds. */
 static void
 start_run(StoredNode *node)
 {
 	node->has_started = true;
-	node->locks_rows = IsolationIsSerializable() && execution_returns_each_row(node->execution) &&
+	node->locks_rows = IsolationIsSerializable() &&
+					   execution_returns_each_row(execution_of(node)) &&
 					   !IsA(node->hot_scan, SeqScanState);
 	if (!node->locks_rows)
 		note_table_read(relation_of(node), node->base.ss.ps.state->es_snapshot);
+	look_for_shortcuts(node);
 }
 
 /* WHERE CURRENT OF looks for it in our scan slot. */
@@ -247,6 +310,12 @@ with_system_columns(StoredNode *node, TupleTableSlot *slot)
 					   batch_row(scan->batch, execution_place_in_batch(node->execution))};
 
 	publish_ctid(node, slot->tts_tid = tid_of(row));
+
+	/*
+	 * An index scan locks the page that it reads, and the few hot rows may all be on one.  Each
+	 * update of an archived row inserts there.  So if we ran it, any two such updates would
+	 * conflict.
+	 */
 	if (unlikely(node->locks_rows))
 		node->has_found_only_row =
 			note_row_read(relation_of(node), row, node->base.ss.ps.state->es_snapshot) &&
@@ -263,24 +332,27 @@ fetch_archived(StoredNode *node)
 	PlanState *state = &node->base.ss.ps;
 	ExprContext *context = state->ps_ExprContext;
 
-	for (;;)
+	while (!node->has_ended_archive)
 	{
+		Execution *execution = execution_of(node);
 		MemoryContext caller;
 		TupleTableSlot *slot;
 
 		CHECK_FOR_INTERRUPTS();
 		ResetExprContext(context);
 		caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-		slot = execution_next(node->execution);
+		slot = execution_next(execution);
 		if (slot != NULL && node->base.ss.ss_currentRelation != NULL)
 			slot = with_system_columns(node, slot);
 		MemoryContextSwitchTo(caller);
 		context->ecxt_scantuple = slot;
+		node->has_ended_archive = slot == NULL;
 		if (slot == NULL || ExecQual(state->qual, context))
 			return slot;
 		node->has_found_only_row = false;
 		InstrCountFiltered1(state, 1);
 	}
+	return NULL;
 }
 
 static TupleTableSlot *
@@ -371,15 +443,43 @@ compare_next_rows(const StoredNode *node)
 	return order;
 }
 
+static bool
+hot_row_comes_first(StoredNode *node)
+{
+	Table *table = execution_scan(node->execution)->table;
+	const SortKey *key = execution_plan(node->execution)->keys;
+	NullableDatum value;
+
+	if (!node->has_looked_for_front && node->next_hot != NULL &&
+		execution_plan(node->execution)->outputs == NIL && !node->base.ss.ps.plan->parallel_aware &&
+		!node->has_ended_archive && execution_scan(node->execution)->file == NULL)
+	{
+		node->front = find_archive_front(table, key);
+		node->skipped_runs += node->front.is_known;
+	}
+	node->has_looked_for_front = true;
+	if (!node->front.is_known)
+		return false;
+	if (node->next_hot != NULL)
+	{
+		value.value = slot_getattr(node->next_hot, node->order[0].ssup_attno, &value.isnull);
+		if (precedes_front(node->front, table, key, value))
+			return true;
+	}
+	node->front.is_known = false;
+	node->skipped_runs--;
+	return false;
+}
+
 static TupleTableSlot *
 next_in_order(StoredNode *node)
 {
 	TupleTableSlot *slot;
 
-	if (node->next_archived == NULL)
-		node->next_archived = fetch_archived(node);
 	if (node->next_hot == NULL)
 		node->next_hot = fetch_hot(node);
+	if (node->next_archived == NULL && !hot_row_comes_first(node))
+		node->next_archived = fetch_archived(node);
 	if (node->next_archived != NULL && (node->next_hot == NULL || compare_next_rows(node) <= 0))
 	{
 		slot = project_archived(node, node->next_archived);
@@ -389,6 +489,16 @@ next_in_order(StoredNode *node)
 	slot = project_hot(node, node->next_hot);
 	node->next_hot = NULL;
 	return slot;
+}
+
+static TupleTableSlot *
+return_hot_row(StoredNode *node, TupleTableSlot *slot)
+{
+	if (slot != NULL && node->base.ss.ss_currentRelation != NULL)
+		publish_ctid(node, IsA(node->hot_scan, IndexOnlyScanState)
+							   ? ((IndexOnlyScanState *) node->hot_scan)->ioss_ScanDesc->xs_heaptid
+							   : node->hot_scan->ss_ScanTupleSlot->tts_tid);
+	return project_hot(node, slot);
 }
 
 /* Is the plan being run again for one row of our table, after a concurrent update? */
@@ -415,13 +525,19 @@ next_row(ScanState *base)
 		start_run(node);
 	if (node->order != NULL)
 		return next_in_order(node);
-	if (!node->has_started_hot && (slot = fetch_archived(node)) != NULL)
+	if (unlikely(node->tries_hot_first))
+	{
+		node->tries_hot_first = false;
+		if ((slot = fetch_hot(node)) != NULL)
+		{
+			node->has_ended_archive = true;
+			node->skipped_runs++;
+			return return_hot_row(node, slot);
+		}
+	}
+	if ((slot = fetch_archived(node)) != NULL)
 		return project_archived(node, slot);
-	if ((slot = fetch_hot(node)) != NULL && base->ss_currentRelation != NULL)
-		publish_ctid(node, IsA(node->hot_scan, IndexOnlyScanState)
-							   ? ((IndexOnlyScanState *) node->hot_scan)->ioss_ScanDesc->xs_heaptid
-							   : node->hot_scan->ss_ScanTupleSlot->tts_tid);
-	return project_hot(node, slot);
+	return return_hot_row(node, fetch_hot(node));
 }
 
 static TupleTableSlot *
@@ -437,10 +553,12 @@ end_run(StoredNode *node)
 {
 	if (node->has_started && node->locks_rows)
 		note_moves(relation_of(node), node->base.ss.ps.state->es_snapshot);
-	execution_restart(node->execution);
+	if (node->execution != NULL)
+		execution_restart(node->execution);
 	ExecClearTuple(node->base.ss.ss_ScanTupleSlot);
 	node->has_started = node->has_started_hot = node->has_ended_hot = false;
-	node->has_found_only_row = false;
+	node->has_ended_archive = node->has_found_only_row = false;
+	node->has_looked_for_front = node->front.is_known = false;
 	node->next_archived = node->next_hot = NULL;
 }
 
@@ -517,15 +635,19 @@ initialize_worker(CustomScanState *base, shm_toc *contents, void *memory)
 static void
 shut_down(CustomScanState *base)
 {
-	execution_shut_down(((StoredNode *) base)->execution);
+	if (((StoredNode *) base)->execution != NULL)
+		execution_shut_down(((StoredNode *) base)->execution);
 }
 
 static void
 explain_node(CustomScanState *base, List *ancestors, ExplainState *es)
 {
-	const Execution *execution = ((StoredNode *) base)->execution;
+	StoredNode *node = (StoredNode *) base;
+	const Execution *execution = execution_of(node);
 
 	explain_scan(&base->ss, execution_scan(execution), execution_plan(execution), es);
+	if (es->analyze && node->skipped_runs > 0)
+		ExplainPropertyUInteger("Archive Skipped", NULL, node->skipped_runs, es);
 }
 
 static const CustomExecMethods exec_methods = {.CustomName = "Zoned Scan",

@@ -182,6 +182,21 @@ statistic_envelope(Statistic *statistic, uint64 zone, Range *zones)
 	return run_entry(&statistic->directory, index).envelope;
 }
 
+static Window *
+window_on(Statistic *statistic, const Run *run)
+{
+	if (statistic->blooms.extent.offset != run->extent.offset ||
+		statistic->blooms.extent.length != run->extent.length)
+		window_open(&statistic->blooms, statistic->map->source, run->extent);
+	return &statistic->blooms;
+}
+
+void
+statistic_hold_run(Statistic *statistic, const Run *run)
+{
+	(void) window_bytes(window_on(statistic, run), 0, run->extent.length);
+}
+
 /*
  * A run stores block 0 of every zone's filter, then block 1 of every filter, and so on.  A hash
  * selects the same block in each, so one contiguous read serves all the zones.
@@ -203,11 +218,8 @@ statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash, 
 						 (uint64) count * BLOOM_BLOCK_BYTES);
 		return;
 	}
-	if (statistic->blooms.extent.offset != run->extent.offset ||
-		statistic->blooms.extent.length != run->extent.length)
-		window_open(&statistic->blooms, statistic->map->source, run->extent);
-	bloom_probe(window_bytes(&statistic->blooms, start, (uint64) count * BLOOM_BLOCK_BYTES), count,
-				hash, found);
+	bloom_probe(window_bytes(window_on(statistic, run), start, (uint64) count * BLOOM_BLOCK_BYTES),
+				count, hash, found);
 }
 
 static int

@@ -23,6 +23,7 @@
 #include "optimizer/appendinfo.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
@@ -531,6 +532,36 @@ guess_remote_size(PlannerInfo *root, RelOptInfo *rel, Relation relation)
 	estimate->remote_files = 1;
 }
 
+/*
+ * The files could tell us nothing that matters, and to ask them would take as long as the query.
+ * The cost must not depend on the key's value either, or a prepared statement would be planned each
+ * time.
+ */
+static void
+size_one_row(RelOptInfo *rel, Relation relation)
+{
+	Estimate *estimate = rel->fdw_private;
+
+	estimate->is_unreadable = true;
+	guess_size(rel);
+	rel->rows = 1;
+	rel->tuples = Max(RelationGetForm(relation)->reltuples, GUESSED_ROWS);
+}
+
+/* A query on recent rows should take no longer to plan than on a heap. */
+static void
+size_no_rows(RelOptInfo *rel)
+{
+	Estimate *estimate = rel->fdw_private;
+
+	estimate->is_unreadable = estimate->is_ruled_out = true;
+	guess_size(rel);
+	rel->rows = 1;
+	estimate->live_files = 0;
+	estimate->live_rows = estimate->scanned = 0;
+	rel->tuples = (double) table_count_rows(estimate->table);
+}
+
 /* The planner sizes all partitions before it makes paths for any, and their maps would add up. */
 static void
 put_files_aside(Estimate *estimate)
@@ -577,6 +608,12 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 	estimate->table->quals = planner_quals(root, rel, rel->baserestrictinfo);
 	if (IS_OTHER_REL(rel) && is_remote_partition(relation))
 		guess_remote_size(root, rel, relation);
+	else if (zoned_enable_archive_skipping &&
+			 relation_has_unique_index_for(root, rel, NIL, NIL, NIL))
+		size_one_row(rel, relation);
+	else if (zoned_enable_archive_skipping && estimate->table->schema->is_stored &&
+			 table_rules_out_archive(estimate->table))
+		size_no_rows(rel);
 	else
 	{
 		estimate_try(root, rel, survey_files);

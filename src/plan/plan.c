@@ -324,6 +324,12 @@ read_outputs(ScanPlan *plan, const ForeignScan *node, const Schema *schema)
 	}
 }
 
+bool
+plan_is_plain(const ForeignScan *node)
+{
+	return list_nth(node->fdw_private, SLOT_KEYS) == NIL && node->fdw_scan_tlist == NIL;
+}
+
 ScanPlan
 plan_read(const ForeignScan *node, const Schema *schema)
 {

@@ -9,7 +9,8 @@
  * order and each fills a page, so once we have found one we can mostly tell where the others are.
  * We try that page first, and use the key if it holds something else.
  *
- * These files never change, and a snapshot that sees a file in the list sees all its bytes.  No
+ * A file's parts never change, and a snapshot that sees a file in the list sees all its bytes.  If
+ * it gains maps, it gets more parts, and new versions of its short last part and its footer.  No
  * buffer or relation is held from one read to the next, so an error has nothing to release.
  */
 #include "postgres.h"
@@ -17,9 +18,11 @@
 #include "compat.h"
 
 #include "access/table.h"
+#include "access/xact.h"
 #include "storage/bufmgr.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "store/database.h"
 
@@ -112,13 +115,19 @@ read_by_guessing(OpenFile *file, Reading *reading)
 	Relation heap = storage_open(reading->file->storage, AccessShareLock);
 	bool is_found = true;
 
+	/* No two files get one id.  But an attempt to add maps may have left parts that were undone. */
+	Snapshot snapshot = reading->file->has_grown || !is_archive(reading->file->storage)
+							? reading->file->storage->snapshot
+							: SnapshotAny;
+
 	while (is_found && reading->offset < reading->end)
 	{
 		int64 page = next_number(reading) + file->shift;
 		StorageItem item;
-		Buffer buffer = page >= 0 && page < file->pages
-							? first_item_of_page(reading->file->storage, heap, page, &item)
-							: InvalidBuffer;
+		Buffer buffer =
+			page >= 0 && page < file->pages
+				? first_item_of_page(reading->file->storage, heap, snapshot, page, &item)
+				: InvalidBuffer;
 
 		is_found = BufferIsValid(buffer) && copy_part(reading, &item);
 		file->credit += is_found ? 1 : -BAD_GUESS_COST;
@@ -141,8 +150,10 @@ read_by_key(OpenFile *file, Reading *reading)
 		/* An old snapshot that has recalled a file also sees the parts that were offloaded. */
 		if (scan.item.number < next_number(reading))
 			continue;
-		if (!copy_part(reading, &scan.item))
+		if (scan.item.number > next_number(reading))
 			break;
+		if (!copy_part(reading, &scan.item))
+			continue;
 
 		/* The last part is short, and may lie wherever there was room. */
 		if (scan.item.len < PART_BYTES)
@@ -173,9 +184,10 @@ load_footer(OpenFile *file)
 	if (file->footer != NULL)
 		return true;
 	items_of_file(&scan, stored->storage, stored->storage->snapshot, ITEM_FOOTER, stored->id, 0, 0);
-	if (items_next(&scan) && scan.item.len == file->entry->bytes - stored->footer_offset)
-		file->footer = memcpy(MemoryContextAlloc(GetMemoryChunkContext(file), scan.item.len),
-							  scan.item.data, scan.item.len);
+	while (file->footer == NULL && items_next(&scan))
+		if (scan.item.len == file->entry->bytes - stored->footer_offset)
+			file->footer = memcpy(MemoryContextAlloc(GetMemoryChunkContext(file), scan.item.len),
+								  scan.item.data, scan.item.len);
 	items_end(&scan);
 	return file->footer != NULL;
 }
@@ -220,6 +232,26 @@ database_create_file(StorageWriter *writer, int64 id)
 	file->id = id;
 	file->parts = 0;
 	file->filled = 0;
+	return &file->base;
+}
+
+StoreFile *
+database_resume_file(StorageWriter *writer, const StoredFile *stored, uint64 end, const char *start)
+{
+	NewFile *file = (NewFile *) database_create_file(writer, stored->id);
+	CommandId command = GetCurrentCommandId(true);
+	ItemScan scan;
+
+	file->parts = (int64) (end / PART_BYTES);
+	file->filled = end % PART_BYTES;
+	memcpy(file->part, start, file->filled);
+
+	items_of_file(&scan, stored->storage, SnapshotSelf, ITEM_PART, stored->id, file->parts,
+				  file->parts);
+	if (items_next(&scan))
+		(void) storage_delete(stored->storage, &scan.tuple->t_self, command, true);
+	items_end(&scan);
+	(void) storage_delete_items(stored->storage, ITEM_FOOTER, stored->id, command, true);
 	return &file->base;
 }
 

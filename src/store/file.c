@@ -211,12 +211,14 @@ open_old_version(const FileEntry *entry)
 /*
  * Once a file has added half as many pages as fit, it is being scanned, and leaves the rest alone.
  */
-static void
-use_page_cache(ZonedFile *file)
+void
+file_use_page_cache(ZonedFile *file)
 {
 	static PageCache *pages;
 	static uint64 last_serial;
 
+	if (!zoned_enable_page_cache || file->mode == OPEN_UNCACHED || IsParallelWorker())
+		return;
 	if (pages == NULL)
 		pages = page_cache_create(TopMemoryContext, PAGE_CACHE_BYTES);
 	if (file->cached->serial == 0)
@@ -248,8 +250,7 @@ file_open(FileEntry *entry, OpenMode mode)
 	file->source.file_id = file->footer->file_id;
 	if (zoned_enable_read_ahead && is_remote(entry))
 		file->source.prefetch = prefetch_for_source;
-	if (zoned_enable_page_cache && mode != OPEN_UNCACHED && !IsParallelWorker())
-		use_page_cache(file);
+	file_use_page_cache(file);
 	entry->stamp = file->entry.stamp = file->cached->stamp;
 	entry->rows = file->entry.rows = file->footer->rows;
 	entry->bytes = file->entry.bytes = file->source.size;

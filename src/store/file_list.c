@@ -12,6 +12,8 @@
 #include "compat.h"
 
 #include "access/htup_details.h"
+#include "access/xact.h"
+#include "storage/procarray.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
@@ -40,7 +42,8 @@ typedef struct EntryTail
 	int64 position;
 	uint64 tuning;
 	uint32 maker;
-	uint32 has_newcomers;
+	uint16 has_newcomers;
+	uint16 has_grown;
 } EntryTail;
 
 #define ENTRY_HEADER_BYTES offsetof(EntryData, bounds)
@@ -79,11 +82,29 @@ file_list_add(StorageWriter *writer, const FileEntry *entry)
 	memcpy(data.bounds, stored->bounds, len - ENTRY_HEADER_BYTES);
 	memcpy((char *) &data + len,
 		   &(EntryTail){stored->first_row, stored->position, stored->tuning, stored->maker,
-						stored->has_newcomers},
+						stored->has_newcomers, stored->has_grown},
 		   sizeof(EntryTail));
 	len += sizeof(EntryTail);
 	data.checksum = entry_checksum(&data, len, stored->id);
 	storage_insert(writer, &(StorageItem){ITEM_ENTRY, stored->id, 0, (char *) &data, len}, 1);
+	note_listing(storage_of_writer(writer));
+}
+
+void
+file_list_replace(StorageWriter *writer, const FileEntry *entry)
+{
+	(void) storage_delete_items(entry->stored->storage, ITEM_ENTRY, entry->stored->id,
+								GetCurrentCommandId(true), true);
+	file_list_add(writer, entry);
+}
+
+const ListedBounds *
+find_listed_bounds(const StoredFile *file, uint64 column)
+{
+	for (int i = 0; i < file->nbounds; i++)
+		if (file->bounds[i].column == column)
+			return &file->bounds[i];
+	return NULL;
 }
 
 static bool
@@ -98,44 +119,57 @@ unpack_entry(const StorageItem *item, EntryData *data)
 }
 
 static ListedFile *
-make_entry(const ItemScan *scan, const char *prefix)
+make_listed_file(const Storage *storage, const char *prefix, StoredFile stored,
+				 const ListedBounds *bounds)
 {
 	size_t prefix_len = strlen(prefix);
+	size_t bounds_len = stored.nbounds * sizeof(ListedBounds);
+	ListedFile *file =
+		palloc(offsetof(ListedFile, bounds) + bounds_len + prefix_len + MAXINT8LEN + 1);
+	char *name = memcpy(&file->bounds[stored.nbounds], prefix, prefix_len);
+
+	(void) pg_lltoa(stored.id, name + prefix_len);
+	file->stored = stored;
+	file->stored.storage = storage;
+	file->stored.bounds = memcpy(file->bounds, bounds, bounds_len);
+	file->entry = (FileEntry){name, name, .stored = &file->stored, .role = storage->owner};
+	return file;
+}
+
+static ListedFile *
+make_entry(const ItemScan *scan, const char *prefix)
+{
 	const Storage *storage = scan->storage;
 	const StorageItem *item = &scan->item;
 	size_t tail_len = is_archive(storage) ? sizeof(EntryTail) : 0;
 	EntryTail tail = {0};
 	EntryData data;
 	ListedFile *file;
-	int nbounds;
-	char *name;
 
-	if (!unpack_entry(item, &data) || item->len < ENTRY_HEADER_BYTES + tail_len)
+	if (!unpack_entry(item, &data) || item->len < ENTRY_HEADER_BYTES + tail_len ||
+		item->len > ENTRY_HEADER_BYTES + MAX_LISTED_BOUNDS * sizeof(ListedBounds) + tail_len)
 		report_storage_damage(
 			storage, psprintf("The entry of file " INT64_FORMAT " is invalid.", item->file));
 
 	memcpy(&tail, item->data + item->len - tail_len, tail_len);
-	nbounds = (int) ((item->len - ENTRY_HEADER_BYTES - tail_len) / sizeof(ListedBounds));
-	file = palloc(offsetof(ListedFile, bounds) + nbounds * sizeof(ListedBounds) + prefix_len +
-				  MAXINT8LEN + 1);
-	memcpy(file->bounds, data.bounds, nbounds * sizeof(ListedBounds));
-	name = memcpy(&file->bounds[nbounds], prefix, prefix_len);
-	(void) pg_lltoa(item->file, name + prefix_len);
-
-	file->stored = (StoredFile){.storage = storage,
-								.id = item->file,
-								.footer_offset = data.footer_offset,
-								.xmin = HeapTupleHeaderGetXmin(scan->tuple->t_data),
-								.nbounds = nbounds,
-								.bounds = file->bounds,
-								.first_row = tail.first_row,
-								.end_row = tail.first_row + data.rows,
-								.position = tail.position,
-								.tuning = tail.tuning,
-								.maker = tail.maker,
-								.has_newcomers = tail.has_newcomers != 0};
-	file->entry = (FileEntry){
-		name, name, data.stamp, data.rows, data.bytes, &file->stored, .role = storage->owner};
+	file = make_listed_file(
+		storage, prefix,
+		(StoredFile){.id = item->file,
+					 .footer_offset = data.footer_offset,
+					 .xmin = HeapTupleHeaderGetXmin(scan->tuple->t_data),
+					 .nbounds =
+						 (int) ((item->len - ENTRY_HEADER_BYTES - tail_len) / sizeof(ListedBounds)),
+					 .first_row = tail.first_row,
+					 .end_row = tail.first_row + data.rows,
+					 .position = tail.position,
+					 .tuning = tail.tuning,
+					 .maker = tail.maker,
+					 .has_newcomers = tail.has_newcomers != 0,
+					 .has_grown = tail.has_grown != 0},
+		data.bounds);
+	file->entry.stamp = data.stamp;
+	file->entry.rows = data.rows;
+	file->entry.bytes = data.bytes;
 	return file;
 }
 
@@ -195,6 +229,30 @@ has_marks_at_all(const Storage *storage)
 	return found;
 }
 
+/* Each file that is opened is then asked by itself.  For a few, that is all there is to do. */
+List *
+with_marks_in_doubt(const Storage *storage, List *files)
+{
+	ListCell *cell;
+
+	foreach(cell, list_length(files) <= 2 || has_marks_at_all(storage) ? files : NIL)
+		((ListedFile *) lfirst(cell))->stored.marks_are_in_doubt = true;
+	return files;
+}
+
+FileEntry *
+copy_listed_file(const FileEntry *entry, const Storage *storage)
+{
+	ListedFile *file =
+		make_listed_file(storage, name_prefix(storage), *entry->stored, entry->stored->bounds);
+
+	file->entry.stamp = entry->stamp;
+	file->entry.rows = entry->rows;
+	file->entry.bytes = entry->bytes;
+	file->stored.xmax = InvalidTransactionId;
+	return &file->entry;
+}
+
 List *
 file_list_read(const Storage *storage)
 {
@@ -203,7 +261,6 @@ file_list_read(const Storage *storage)
 	ItemScan scan;
 	bool found;
 	bool has_more;
-	ListCell *cell;
 
 	/* Locations sort just before entries, so one scan is enough for a table without any. */
 	storage_check_snapshot(storage);
@@ -222,11 +279,68 @@ file_list_read(const Storage *storage)
 
 	if (has_more)
 		files = with_locations(storage, files);
-	if (files != NIL && has_marks_at_all(storage))
-		foreach(cell, files)
-			((ListedFile *) lfirst(cell))->stored.marks_are_in_doubt = true;
 	list_sort(files, compare_positions);
-	return files;
+	return with_marks_in_doubt(storage, files);
+}
+
+bool
+is_running(TransactionId xid)
+{
+	return TransactionIdIsNormal(xid) &&
+		   (TransactionIdIsCurrentTransactionId(xid) || TransactionIdIsInProgress(xid));
+}
+
+bool
+has_happened(TransactionId xid)
+{
+	return TransactionIdIsCurrentTransactionId(xid) ||
+		   (!is_running(xid) && TransactionIdDidCommit(xid));
+}
+
+/* Also one that has been rolled back since the scan saw its item. */
+static bool
+is_undecided(TransactionId xid)
+{
+	return is_running(xid) || !TransactionIdDidCommit(xid);
+}
+
+/* A transaction that runs now may yet be rolled back, so it has removed nothing so far. */
+static ListedFile *
+make_past_entry(const ItemScan *scan, const char *prefix)
+{
+	ListedFile *file = make_entry(scan, prefix);
+	StoredFile *stored = &file->stored;
+
+	stored->xmax = item_deleter(scan);
+	if (is_undecided(stored->xmin))
+		stored->changer = stored->xmin;
+	if (TransactionIdIsValid(stored->xmax) && is_undecided(stored->xmax))
+	{
+		stored->changer = stored->xmax;
+		if (!TransactionIdIsCurrentTransactionId(stored->xmax))
+			stored->xmax = InvalidTransactionId;
+	}
+	return file;
+}
+
+/* A file gets another entry when it gains maps.  We take its longest form that is there to stay. */
+static ListedFile *
+join_versions(ListedFile *a, ListedFile *b)
+{
+	ListedFile *older = a->entry.bytes < b->entry.bytes ? a : b;
+	ListedFile *newer = older == a ? b : a;
+	TransactionId grower =
+		TransactionIdIsValid(newer->stored.grown_by) ? newer->stored.grown_by : newer->stored.xmin;
+	ListedFile *result = has_happened(grower) ? newer : older;
+
+	if (!TransactionIdIsValid(result->stored.changer))
+		result->stored.changer = (result == a ? b : a)->stored.changer;
+	if (result == older)
+		older->stored.xmax = InvalidTransactionId;
+	if (result == newer)
+		newer->stored.grown_by = grower;
+	result->stored.xmin = older->stored.xmin;
+	return result;
 }
 
 List *
@@ -241,14 +355,31 @@ file_list_history(const Storage *storage)
 	items_of_kinds(&scan, storage, storage->snapshot, ITEM_ENTRY, ITEM_ENTRY);
 	while (items_next(&scan))
 	{
-		ListedFile *file = make_entry(&scan, prefix);
+		ListedFile *file = make_past_entry(&scan, prefix);
 
-		file->stored.xmax = item_deleter(&scan);
-		files = lappend(files, file);
+		if (files != NIL && ((ListedFile *) llast(files))->stored.id == file->stored.id)
+			llast(files) = join_versions(llast(files), file);
+		else
+			files = lappend(files, file);
 	}
 	items_end(&scan);
 	files = with_locations(storage, files);
 	list_sort(files, compare_positions);
+	return files;
+}
+
+/* While a file's entry is being replaced, a scan may find the old one deleted and miss the new. */
+List *
+list_settled_history(Storage *storage, ListStamp *stamp)
+{
+	List *files;
+
+	storage->snapshot = storage_whole_history(storage);
+	do
+	{
+		*stamp = take_list_stamp(storage);
+		files = file_list_history(storage);
+	} while (take_list_stamp(storage).listings != stamp->listings);
 	return files;
 }
 
@@ -265,6 +396,15 @@ file_list_add_columns(StorageWriter *writer, int64 file, const FileColumn *colum
 	memcpy(data + len, &(uint64){checksum(data, len, file)}, sizeof(uint64));
 	storage_insert(writer,
 				   &(StorageItem){ITEM_COLUMNS_OF_FILE, file, 0, data, len + sizeof(uint64)}, 1);
+}
+
+void
+file_list_replace_columns(StorageWriter *writer, const StoredFile *file, const FileColumn *columns,
+						  int count)
+{
+	(void) storage_delete_items(file->storage, ITEM_COLUMNS_OF_FILE, file->id,
+								GetCurrentCommandId(true), true);
+	file_list_add_columns(writer, file->id, columns, count);
 }
 
 FileColumn *

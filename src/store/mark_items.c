@@ -16,7 +16,7 @@
  * ITEM_GONE has the rows that are deleted for all snapshots.  Old marks are folded into it, so that
  * a scan has few to read.
  *
- * ITEM_NEWCOMERS hides rows from the snapshots that do not see it: see table/convert.c.
+ * ITEM_NEWCOMERS hides rows from the snapshots that do not see it: see table/heap_copy.c.
  *
  * An item's number is that of its first row in the archive, or of its stretch's.  ITEM_TOUCHED and
  * ITEM_GONE are frozen, and only forget_stale_touches() ever clears a bit.  Since items change in

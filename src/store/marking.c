@@ -24,8 +24,9 @@
 #include "store/patch.h"
 #include "store/storage_writer.h"
 
-/* A stretch's marks are folded whenever so many more of its rows have been touched. */
-#define FOLDING_INTERVAL 8
+/* A stretch's marks are folded whenever so many more of its rows have been touched.  With the
+ * checksum, that changes so few words that only those are logged. */
+#define FOLDING_INTERVAL (MAX_PATCHES - 1)
 
 /* A long transaction's marks cannot be folded yet, and we give up after so many. */
 #define MOST_YOUNG_MARKS 64
@@ -143,7 +144,7 @@ prepare_bit(ArchivedRow row, Buffer buffer, ItemPointer place, NewBit *new, Patc
 }
 
 ItemPointerData
-touch_row(ArchivedRow row, bool *is_time_to_fold)
+touch_row(ArchivedRow row, bool *is_first, bool *is_time_to_fold)
 {
 	ItemPointerData place = find_bitmap(row.file, row.row / STRETCH_ROWS, ITEM_TOUCHED);
 	Relation toast = storage_open(row.file->storage, RowExclusiveLock);
@@ -152,7 +153,7 @@ touch_row(ArchivedRow row, bool *is_time_to_fold)
 	NewBit new;
 
 	*is_time_to_fold = false;
-	if (prepare_bit(row, buffer, &place, &new, patches))
+	if ((*is_first = prepare_bit(row, buffer, &place, &new, patches)))
 	{
 		apply_patches(toast, patches, lengthof(patches));
 		*is_time_to_fold = pg_popcount((const char *) patches[0].place + offsetof(BitmapData, rows),
@@ -217,11 +218,19 @@ wait_for_successor(ArchivedRow row)
 	unlock_number(row.file->storage, number_of_row(row));
 }
 
-void
-set_successor(ArchivedRow row, ItemPointer mark, RowFate fate)
+static bool
+is_seen_by_all(const ItemScan *scan)
 {
-	const Storage *storage = row.file->storage;
-	RowMarkData data = make_row_mark_data(fate, number_of_row(row));
+	TransactionId xid = HeapTupleHeaderGetXmin(scan->tuple->t_data);
+
+	return !TransactionIdIsNormal(xid) ||
+		   GlobalVisTestIsRemovableXid(GlobalVisTestFor(scan->heap), xid);
+}
+
+static void
+write_fate(const Storage *storage, int64 number, const ItemPointerData *mark, RowFate fate)
+{
+	RowMarkData data = make_row_mark_data(fate, number);
 	Relation toast = storage_open(storage, RowExclusiveLock);
 	Buffer buffer = lock_page_of(toast, mark);
 
@@ -230,7 +239,32 @@ set_successor(ArchivedRow row, ItemPointer mark, RowFate fate)
 		1);
 	UnlockReleaseBuffer(buffer);
 	table_close(toast, NoLock);
-	unlock_number(storage, number_of_row(row));
+}
+
+void
+set_successor(ArchivedRow row, ItemPointer mark, RowFate fate)
+{
+	write_fate(row.file->storage, number_of_row(row), mark, fate);
+	unlock_number(row.file->storage, number_of_row(row));
+}
+
+/* No rollback undoes this.  So whoever would follow such a mark gets an error, and skips no row. */
+void
+lose_successors(const Storage *storage)
+{
+	RowFate moved = {0};
+	RowMarkData data;
+	ItemScan scan;
+
+	ItemPointerSetMovedPartitions(&moved.successor);
+	for (items_of_kinds(&scan, storage, SnapshotSelf, ITEM_ROW_MARK, ITEM_ROW_MARK);
+		 items_next(&scan);)
+	{
+		copy_mark(&scan, &data, sizeof(data));
+		if (ItemPointerIsValid(&data.successor) && !is_seen_by_all(&scan))
+			write_fate(storage, scan.item.number, &scan.tuple->t_self, moved);
+	}
+	items_end(&scan);
 }
 
 /* Only a snapshot from before the rewrite could ask for it, and that gets an error either way. */
@@ -284,8 +318,7 @@ write_bitmap(const StoredFile *file, uint64 stretch, ItemKind kind, const RowSet
 		report_invalid_mark(file->storage);
 	row_set_add_all(&data.rows, rows);
 	data = make_bitmap_data(keeps_others ? &data.rows : rows, stretch_start(file, stretch));
-	if (memcmp(&data, old, sizeof(data)) != 0)
-		apply_patches(toast, &(Patch){buffer, old, &data, sizeof(data)}, 1);
+	write_differences(toast, buffer, old, &data, sizeof(data));
 	UnlockReleaseBuffer(buffer);
 	table_close(toast, NoLock);
 }
@@ -327,8 +360,7 @@ find_old_marks(OldMarks *old, const StoredFile *file, uint64 stretch, ItemKind k
 	{
 		TransactionId xid = HeapTupleHeaderGetXmin(scan.tuple->t_data);
 
-		if (TransactionIdIsNormal(xid) &&
-			!GlobalVisTestIsRemovableXid(GlobalVisTestFor(scan.heap), xid))
+		if (!is_seen_by_all(&scan))
 		{
 			patience--;
 			continue;

@@ -12,6 +12,7 @@
 
 #include "compat.h"
 
+#include "access/table.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -112,6 +113,58 @@ advance_counter(const Storage *storage, Counter counter, int64 step)
 	LockBuffer(item_buffer(&scan), BUFFER_LOCK_UNLOCK);
 	items_end(&scan);
 	return counters.values[counter] - step;
+}
+
+void
+note_listing(const Storage *storage)
+{
+	(void) advance_counter(storage, LISTINGS, 1);
+}
+
+ListStamp
+take_list_stamp(const Storage *storage)
+{
+	ListStamp stamp = {0};
+	ItemScan scan;
+
+	if (find_counters(&scan, storage))
+	{
+		stamp = (ListStamp){lock_counters(&scan, BUFFER_LOCK_SHARE).values[LISTINGS],
+							RelationGetForm(scan.heap)->relfilenode, scan.tuple->t_self};
+		LockBuffer(item_buffer(&scan), BUFFER_LOCK_UNLOCK);
+	}
+	items_end(&scan);
+	return stamp;
+}
+
+/* The counters are never deleted, so they keep their place for as long as the file is the same. */
+bool
+list_is_unchanged(Relation table, ListStamp stamp)
+{
+	Relation toast;
+	bool is_same = false;
+
+	if (!ItemPointerIsValid(&stamp.place))
+		return take_list_stamp(&(Storage){RelationGetForm(table)->reltoastrelid,
+										  RelationGetRelationName(table),
+										  .archive_of = RelationGetRelid(table)})
+				   .listings == 0;
+
+	toast = table_open(RelationGetForm(table)->reltoastrelid, AccessShareLock);
+	if (RelationGetForm(toast)->relfilenode == stamp.toast_file)
+	{
+		Buffer buffer = ReadBuffer(toast, ItemPointerGetBlockNumber(&stamp.place));
+		HeapTupleData row;
+
+		LockBuffer(buffer, BUFFER_LOCK_SHARE);
+		row = heap_row_at(toast, buffer, ItemPointerGetOffsetNumber(&stamp.place));
+		is_same = row.t_data != NULL && row.t_len > sizeof(Counters) &&
+				  (int64) load_u64((char *) row.t_data + row.t_len - sizeof(Counters) +
+								   offsetof(Counters, values[LISTINGS])) == stamp.listings;
+		UnlockReleaseBuffer(buffer);
+	}
+	table_close(toast, NoLock);
+	return is_same;
 }
 
 static int64

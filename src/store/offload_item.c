@@ -152,11 +152,13 @@ keeps_parts(const Offloaded *offloaded, Range parts)
 }
 
 uint64
-kept_bytes(const FileEntry *entry)
+bytes_in_database(const FileEntry *entry)
 {
 	const StoredFile *file = entry->stored;
 	uint64 bytes = entry->bytes - file->footer_offset;
 
+	if (file->offloaded == NULL)
+		return entry->bytes;
 	for (const Range *parts = file->offloaded->kept;
 		 parts < file->offloaded->kept + file->offloaded->nkept; parts++)
 		bytes += Min(parts->end * PART_BYTES, file->footer_offset) -

@@ -57,6 +57,29 @@ apply_patches(Relation relation, const Patch *patches, int count)
 	END_CRIT_SECTION();
 }
 
+/* The last patch takes all that is left. */
+void
+write_differences(Relation relation, Buffer buffer, const void *place, const void *words,
+				  size_t len)
+{
+	const char *old = place;
+	const char *new = words;
+	Patch patches[MAX_PATCHES];
+	int count = 0;
+
+	for (size_t at = 0; at < len; at += sizeof(uint64))
+	{
+		if (memcmp(old + at, new + at, sizeof(uint64)) == 0)
+			continue;
+		if (count < MAX_PATCHES)
+			patches[count++] = (Patch){buffer, old + at, new + at};
+		patches[count - 1].len =
+			old + at + sizeof(uint64) - (const char *) patches[count - 1].place;
+	}
+	if (count > 0)
+		apply_patches(relation, patches, count);
+}
+
 Buffer
 lock_page_of(Relation relation, const ItemPointerData *tid)
 {
@@ -89,4 +112,17 @@ cancel_standby_snapshots(Relation relation, TransactionId xid)
 		log_snapshot_conflict(relation,
 							  FullTransactionIdFromU64(U64FromFullTransactionId(next) -
 													   (XidFromFullTransactionId(next) - xid)));
+}
+
+HeapTupleData
+heap_row_at(Relation relation, Buffer buffer, OffsetNumber offset)
+{
+	Page page = BufferGetPage(buffer);
+	ItemId line = PageGetItemId(page, offset);
+	HeapTupleData row = {ItemIdGetLength(line), .t_tableOid = RelationGetRelid(relation)};
+
+	ItemPointerSet(&row.t_self, BufferGetBlockNumber(buffer), offset);
+	if (ItemIdIsNormal(line))
+		row.t_data = (HeapTupleHeader) PageGetItem(page, line);
+	return row;
 }

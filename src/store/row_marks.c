@@ -200,16 +200,23 @@ fate_by_mark(const ItemScan *scan)
 	return fate;
 }
 
-/* ITEM_GONE is asked last, since a mark is deleted only after it has been folded into that. */
 RowFate
 row_fate(ArchivedRow row)
+{
+	SnapshotData history = whole_history();
+
+	return has_item_with_row(row, &history, ITEM_TOUCHED) ? touched_row_fate(row)
+														  : (RowFate){InvalidTransactionId};
+}
+
+/* ITEM_GONE is asked last, since a mark is deleted only after it has been folded into that. */
+RowFate
+touched_row_fate(ArchivedRow row)
 {
 	static const ItemKind kinds[] = {ITEM_ROW_MARK, ITEM_BULK_MARK, ITEM_GONE};
 	SnapshotData history = whole_history();
 	RowFate fate = {InvalidTransactionId};
 
-	if (!has_item_with_row(row, &history, ITEM_TOUCHED))
-		return fate;
 	for (size_t i = 0; i < lengthof(kinds) && !TransactionIdIsValid(fate.deleter); i++)
 	{
 		ItemScan scan;

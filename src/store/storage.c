@@ -426,11 +426,20 @@ next_piece(ItemScan *scan)
 	return false;
 }
 
-/* A snapshot may see several versions of an item, so we take the pieces of the same writer. */
+static bool
+is_replaced_by_its_writer(const ItemScan *scan)
+{
+	return HeapTupleHeaderGetRawXmax(scan->tuple->t_data) ==
+		   HeapTupleHeaderGetRawXmin(scan->tuple->t_data);
+}
+
+/* A snapshot may see several versions of an item, so we take the pieces that were written together.
+ */
 static void
 join_pieces(ItemScan *scan)
 {
 	TransactionId writer = HeapTupleHeaderGetRawXmin(scan->tuple->t_data);
+	bool is_replaced = is_replaced_by_its_writer(scan);
 	StringInfoData whole;
 	ItemScan rest;
 
@@ -440,6 +449,7 @@ join_pieces(ItemScan *scan)
 				  scan->item.kind, scan->item.file, 1, PG_INT64_MAX);
 	while (next_piece(&rest))
 		if (HeapTupleHeaderGetRawXmin(rest.tuple->t_data) == writer &&
+			is_replaced_by_its_writer(&rest) == is_replaced &&
 			rest.item.number * PART_BYTES == whole.len)
 			appendBinaryStringInfo(&whole, rest.item.data, (int) rest.item.len);
 	items_end(&rest);
@@ -509,10 +519,9 @@ item_deleter(const ItemScan *scan)
 }
 
 Buffer
-first_item_of_page(const Storage *storage, Relation heap, BlockNumber page, StorageItem *item)
+first_item_of_page(const Storage *storage, Relation heap, Snapshot snapshot, BlockNumber page,
+				   StorageItem *item)
 {
-	/* An archive never gives two files one id, so any part of that id has the right bytes. */
-	Snapshot snapshot = is_archive(storage) ? SnapshotAny : storage->snapshot;
 	HeapTupleData tuple;
 	struct varlena *data;
 	Buffer buffer;

@@ -29,6 +29,7 @@
 #include "utils/snapmgr.h"
 #include "utils/wait_event.h"
 
+#include "store/item_copy.h"
 #include "store/offload_item.h"
 #include "store/patch.h"
 #include "store/storage_shrink.h"
@@ -96,18 +97,8 @@ static void
 copy_row(Rewriting *rewriting, BufferHeapTupleTableSlot *slot)
 {
 	HeapTuple row = slot->base.tuple;
-	TransactionId deleter = InvalidTransactionId;
-	HTSV_Result state;
 
-	LockBuffer(slot->buffer, BUFFER_LOCK_SHARE);
-	state = HeapTupleSatisfiesVacuum(row, rewriting->horizon, slot->buffer);
-	if (state == HEAPTUPLE_DEAD && !HeapTupleHeaderXminInvalid(row->t_data))
-		deleter = HeapTupleHeaderGetUpdateXid(row->t_data);
-	LockBuffer(slot->buffer, BUFFER_LOCK_UNLOCK);
-
-	if (TransactionIdFollows(deleter, rewriting->unseen))
-		rewriting->unseen = deleter;
-	if (state != HEAPTUPLE_DEAD)
+	if (!is_left_behind(row, slot->buffer, rewriting->horizon, &rewriting->unseen))
 	{
 		HeapTuple copy = heap_copytuple(row);
 
@@ -183,9 +174,9 @@ delete_parts(const Storage *storage, const StoredFile *file)
 }
 
 bool
-storage_give_up_bytes(const Storage *storage, List *files)
+storage_give_up_bytes(const Storage *storage, List *files, bool may_lock)
 {
-	bool is_alone = lock_out_readers(storage);
+	bool is_alone = may_lock && lock_out_readers(storage);
 	ListCell *cell;
 
 	Assert(files != NIL);

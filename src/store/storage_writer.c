@@ -325,6 +325,12 @@ storage_writer_create(const Storage *storage, CommandId command)
 	return writer;
 }
 
+const Storage *
+storage_of_writer(const StorageWriter *writer)
+{
+	return writer->storage;
+}
+
 bool
 storage_delete(const Storage *storage, ItemPointer item, CommandId command, bool wait)
 {

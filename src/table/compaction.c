@@ -1,30 +1,22 @@
 /*
  * compaction.c
- *	  Merges an archive's small files, and rewrites those with something to forget.
+ *	  Writes again the files that compaction_plan.c picks, and has a mostly empty heap shrunk.
  *
- * That is rows which have been deleted, and columns which have been dropped.  The new files are
- * written from the values that are left, so no bound, set or footer keeps a trace of the others.  A
- * file is also rewritten if its maps or its order are not those that the table asks for now.
- *
- * The new files are verified, and must read back as the rows of the old ones, before those go.
- * Readers go on with the files that their snapshots see.
+ * The new files are written from the values that are left, so no bound, set or footer keeps a trace
+ * of a deleted row or a dropped column.  They are verified, and must read back as the rows of the
+ * old ones, before those go.  Readers go on with the files that their snapshots see.
  */
 #include "postgres.h"
 
 #include "compat.h"
 
 #include "access/table.h"
-#include "access/tableam.h"
 #include "access/xact.h"
-#include "commands/vacuum.h"
-#include "storage/bufmgr.h"
-#include "storage/lmgr.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "catalog/owner.h"
-#include "maps/doubted_zones.h"
+#include "expr/attempt.h"
 #include "scan/row_reader.h"
 #include "store/file_list.h"
 #include "store/marking.h"
@@ -32,22 +24,11 @@
 #include "store/row_marks.h"
 #include "store/storage_writer.h"
 #include "table/compaction.h"
+#include "table/index_build.h"
 #include "table/moves.h"
 #include "table/read_back.h"
+#include "table/shrinking.h"
 #include "table/tuning.h"
-
-/* Below both limits, a file is merged with others, until they have MERGED_ROWS together. */
-#define MERGEABLE_ROWS (1 << 20)
-#define MERGEABLE_BYTES (64 << 20)
-#define MERGED_ROWS (8 << 20)
-
-/* Files that are to become one. */
-typedef struct FileGroup
-{
-	List *files;
-	uint64 rows;
-	bool is_needed; /* even if it is only one file */
-} FileGroup;
 
 /* A group whose new files have been written. */
 typedef struct Merge
@@ -67,110 +48,21 @@ typedef struct Compaction
 {
 	Relation relation;
 	Snapshot snapshot;
-	int files;
 	List *merges;
+	bool should_shrink;
+	CompactionResult result;
 } Compaction;
 
-/* Returns the files of each group that is to be written again. */
-typedef List *(*Planner)(Table *table);
-
-/* Does it have a column that the table has lost, or one whose maps a new type has made useless? */
-static bool
-has_outdated_columns(const Table *table, const TableFile *file)
-{
-	size_t usable = 0;
-
-	for (int i = 0; i < table->schema->count; i++)
-		usable += file->bindings[i].stored != NOT_STORED && file->bindings[i].conversion == NULL;
-	return usable < own_columns(file->footer);
-}
-
-static bool
-is_outdated(Table *table, int index, const Tuning *tuning)
-{
-	TableFile *file = table_open_file(table, index);
-	MemoryContext caller = MemoryContextSwitchTo(file->memory);
-	bool result = has_outdated_columns(table, file) ||
-				  file->file->entry.stored->tuning != tuning->hash ||
-				  !file_serves_indexes(table, file, tuning) ||
-				  file_has_doubted_zones(&file->file->source, file->footer) ||
-				  deleted_rows_count(file->deleted, (Range){0, file->footer->rows}) > 0;
-
-	MemoryContextSwitchTo(caller);
-	table_close_file(table, file);
-	return result;
-}
-
-static List *
-add_group(List *groups, FileGroup *group)
-{
-	if (group->is_needed || list_length(group->files) > 1)
-		groups = lappend(groups, group->files);
-	*group = (FileGroup){NIL};
-	return groups;
-}
-
-static List *
-plan_groups(Table *table)
-{
-	Tuning tuning = tuning_of(table->relation);
-	List *groups = NIL;
-	FileGroup small = {NIL};
-
-	for (int i = 0; i < table_list_files(table); i++)
-	{
-		FileEntry *file = table_examine_file(table, i);
-		FileGroup large = {NIL};
-		FileGroup *group =
-			file->rows < MERGEABLE_ROWS && file->bytes < MERGEABLE_BYTES ? &small : &large;
-
-		group->files = lappend(group->files, file);
-		group->rows += file->rows;
-		group->is_needed = group->is_needed || is_outdated(table, i, &tuning);
-		if (group == &large || group->rows >= MERGED_ROWS)
-			groups = add_group(groups, group);
-	}
-	return add_group(groups, &small);
-}
-
-/* Returns the files that lack the maps for an index, each as a group of its own. */
-static List *
-plan_index_maps(Table *table)
-{
-	Tuning tuning = tuning_of(table->relation);
-	List *groups = NIL;
-
-	for (int i = 0; i < table_list_files(table); i++)
-	{
-		TableFile *file = table_open_file(table, i);
-		MemoryContext caller = MemoryContextSwitchTo(file->memory);
-		bool is_served = file_serves_indexes(table, file, &tuning);
-
-		MemoryContextSwitchTo(caller);
-		table_close_file(table, file);
-		if (!is_served)
-			groups = lappend(groups, list_make1(table_examine_file(table, i)));
-	}
-	return groups;
-}
-
-/* Returns the groups that one of the two functions above finds in the latest files. */
-static List *
-plan_now(Relation relation, Planner plan)
+bool
+needs_compaction(Relation relation, CompactionPolicy policy)
 {
 	Caller caller = become_owner(relation);
 	Table *table = table_create(relation, NULL);
-	List *groups = table_list_files(table) > 0 ? plan(table) : NIL;
+	bool result = plan_compaction(table, policy) != NIL;
 
 	table_end(table);
 	resume_as(caller);
-	return groups;
-}
-
-bool
-needs_compaction(Relation relation)
-{
-	return plan_now(relation, plan_groups) != NIL;
+	return result;
 }
 
 static uint64
@@ -223,18 +115,21 @@ table_of_files(const Table *whole, List *files)
 
 /* Vectors of a type whose text has changed must go through datums, as must rows that are sorted. */
 static Merge *
-write_merge(const Table *whole, List *files)
+write_merge(const Table *whole, List *files, const char *time_column)
 {
 	Tuning tuning = tuning_of(whole->relation);
 	Merge *merge = palloc(sizeof(Merge));
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext memory = AllocSetContextCreate(caller, "zoned merge", ALLOCSET_DEFAULT_SIZES);
 	Digest digest;
+	ListCell *cell;
 
 	/* A sort would take as much disk as a heap, and one file may be in order already. */
 	if (list_length(files) == 1 && ((FileEntry *) linitial(files))->stored->tuning == tuning.hash &&
 		!whole->schema->is_past)
 		tuning.order = NIL;
+	else if (time_column != NULL && !files_follow_in_time(whole, files, time_column))
+		tuning = with_order_of_time(tuning, time_column);
 	*merge = (Merge){files, archive_writer_create(whole->relation, tuning,
 												  GetCurrentCommandId(true), KEEP_ORIGINS)};
 	archive_writer_follow(merge->writer, files);
@@ -247,6 +142,12 @@ write_merge(const Table *whole, List *files)
 	MemoryContextDelete(memory);
 	merge->new_files = archive_writer_finish(merge->writer);
 	verify_new_files(whole->relation, merge->new_files, digest);
+
+	/* Nobody else touches these, so they need not wait for the lock. */
+	index_new_files(whole->relation, merge->new_files);
+	foreach(cell, files)
+		file_list_purge(((FileEntry *) lfirst(cell))->stored->storage,
+						((FileEntry *) lfirst(cell))->stored->id, GetCurrentCommandId(true));
 	return merge;
 }
 
@@ -295,9 +196,9 @@ remove_file(const StoredFile *file)
 {
 	(void) storage_delete_items(file->storage, ITEM_ENTRY, file->id, GetCurrentCommandId(true),
 								true);
-	file_list_purge(file->storage, file->id, GetCurrentCommandId(true));
 	purge_marks(file->storage, (Range){file->first_row, file->end_row});
 	(void) advance_counter(file->storage, FILES_REMOVED, 1);
+	note_listing(file->storage);
 }
 
 static void
@@ -326,7 +227,7 @@ finish_merge(Relation relation, Merge *merge, CompactionResult *result)
 	(void) settle_rows(merge->writer, merge->new_files, find_original, merge);
 	foreach(cell, merge->old_files)
 		remove_file(((FileEntry *) lfirst(cell))->stored);
-	publish_files(relation, merge->writer, merge->new_files);
+	publish_files(relation, merge->writer);
 	count_files(result, merge->old_files, -1);
 	count_files(result, merge->new_files, 1);
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
@@ -338,21 +239,26 @@ rewrite_archive_files(Table *table)
 	ListCell *cell;
 
 	foreach(cell, table->files)
-		finish_merge(table->relation, write_merge(table, list_make1(lfirst(cell))),
+		finish_merge(table->relation, write_merge(table, list_make1(lfirst(cell)), NULL),
 					 &(CompactionResult){0});
 }
 
-static Compaction
-write_merges(Oid oid, Planner plan)
+static Compaction *
+write_merges(Oid oid, CompactionPolicy policy, int most)
 {
-	Compaction compaction = {table_open(oid, NoLock), RegisterSnapshot(GetLatestSnapshot())};
-	Caller caller = become_owner(compaction.relation);
-	Table *table = table_create(compaction.relation, compaction.snapshot);
+	Compaction *compaction = palloc0(sizeof(Compaction));
+	Relation relation = compaction->relation = table_open(oid, NoLock);
+	Caller caller = become_owner(relation);
+	Table *table;
 	ListCell *cell;
 
-	compaction.files = table_list_files(table);
-	foreach(cell, plan(table))
-		compaction.merges = lappend(compaction.merges, write_merge(table, lfirst(cell)));
+	CommandCounterIncrement();
+	compaction->snapshot = RegisterSnapshot(GetLatestSnapshot());
+	table = table_create(relation, compaction->snapshot);
+	compaction->result.files_before = compaction->result.files_after = table_list_files(table);
+	foreach(cell, list_truncate(plan_compaction(table, policy), most))
+		compaction->merges =
+			lappend(compaction->merges, write_merge(table, lfirst(cell), policy.time_column));
 	resume_as(caller);
 	return compaction;
 }
@@ -368,115 +274,134 @@ erase_dropped_backfills(Relation relation)
 										i + 1, GetCurrentCommandId(true), true);
 }
 
-static CompactionResult
-finish_merges(const Compaction *compaction)
+static void
+finish_merges(Compaction *compaction)
 {
-	CompactionResult result = {compaction->files, compaction->files};
 	Caller caller = become_owner(compaction->relation);
 	ListCell *cell;
 
 	foreach(cell, compaction->merges)
-		finish_merge(compaction->relation, lfirst(cell), &result);
+		finish_merge(compaction->relation, lfirst(cell), &compaction->result);
 	erase_dropped_backfills(compaction->relation);
 	resume_as(caller);
-	UnregisterSnapshot(compaction->snapshot);
-	table_close(compaction->relation, NoLock);
-	return result;
+}
+
+/* The compactions of one call. */
+typedef struct Move
+{
+	List *compactions;
+	Urgency urgency;
+	bool has_locks;
+} Move;
+
+static void
+finish_move(void *arg)
+{
+	Move *move = arg;
+	List *tables = NIL;
+	List *modes = NIL;
+	List *shrinkings = NIL;
+	ListCell *cell;
+
+	foreach(cell, move->compactions)
+	{
+		const Compaction *compaction = lfirst(cell);
+		bool shrinks = compaction->should_shrink && move->urgency == OPTIONAL_MOVE;
+
+		tables = lappend_oid(tables, RelationGetRelid(compaction->relation));
+		modes = lappend_int(modes, shrinks					   ? AccessExclusiveLock
+								   : compaction->merges != NIL ? ExclusiveLock
+															   : AccessShareLock);
+		shrinkings =
+			lappend(shrinkings,
+					shrinks ? shrinking_begin(llast_oid(tables), compaction->merges == NIL) : NULL);
+	}
+	lock_politely(tables, modes, move->urgency);
+	move->has_locks = true;
+	foreach(cell, move->compactions)
+	{
+		Compaction *compaction = lfirst(cell);
+		Shrinking *shrinking = list_nth(shrinkings, foreach_current_index(cell));
+
+		finish_merges(compaction);
+		if (shrinking != NULL)
+			compaction->result.bytes_freed += shrinking_finish(shrinking);
+	}
+}
+
+/* A shrink must lock out readers too.  It can be left for the next time, if they do not let go. */
+static bool
+finish_with_shrinking(List *compactions)
+{
+	Move move = {compactions, OPTIONAL_MOVE};
+	const Compaction *first = NULL;
+	ListCell *cell;
+
+	foreach(cell, compactions)
+		if (first == NULL && ((Compaction *) lfirst(cell))->should_shrink)
+			first = lfirst(cell);
+	if (first == NULL)
+		return false;
+	if (attempt_to_lock(finish_move, &move))
+		return true;
+	if (move.has_locks)
+		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+				errmsg("could not get a lock to finish the compaction of \"%s\"",
+					   RelationGetRelationName(first->relation)));
+	ereport(NOTICE,
+			errmsg("the empty space of \"%s\" is not given back yet, because others are using it",
+				   RelationGetRelationName(first->relation)),
+			errhint("The next compaction tries again."));
+	return false;
 }
 
 /* The locks last until commit, so we write the files of all tables before we take any. */
 static CompactionResult *
-rewrite_tables(List *tables, Planner plan)
+finish_compactions(List *compactions, Urgency urgency)
 {
-	Compaction *compactions = palloc(list_length(tables) * sizeof(Compaction));
-	CompactionResult *results = palloc(list_length(tables) * sizeof(CompactionResult));
-	List *modes = NIL;
+	CompactionResult *results = palloc(list_length(compactions) * sizeof(CompactionResult));
+	ListCell *cell;
 
-	CommandCounterIncrement();
-	for (int i = 0; i < list_length(tables); i++)
+	if (!finish_with_shrinking(compactions))
+		finish_move(&(Move){compactions, urgency});
+	foreach(cell, compactions)
 	{
-		compactions[i] = write_merges(list_nth_oid(tables, i), plan);
-		modes = lappend_int(modes, compactions[i].merges != NIL ? ExclusiveLock : AccessShareLock);
+		const Compaction *compaction = lfirst(cell);
+
+		results[foreach_current_index(cell)] = compaction->result;
+		UnregisterSnapshot(compaction->snapshot);
+		table_close(compaction->relation, NoLock);
 	}
-	lock_politely(tables, modes);
-	for (int i = 0; i < list_length(tables); i++)
-		results[i] = finish_merges(&compactions[i]);
 	return results;
 }
 
 CompactionResult *
 compact_tables(List *tables)
 {
-	return rewrite_tables(tables, plan_groups);
-}
-
-/*
- * After a plain build we hold a lock that others may be waiting for, so we wait for no other.  That
- * is how two builds of a parallel restore get along: the last to finish adds the maps of both.
- */
-static bool
-can_add_maps(Oid table, List *groups, bool may_wait)
-{
+	List *compactions = NIL;
 	ListCell *cell;
 
-	foreach(cell, groups)
-		if (((FileEntry *) linitial(lfirst(cell)))->stored->offloaded != NULL)
-			return false;
-	if (IsolationUsesXactSnapshot())
-		return false;
-	if (!may_wait)
-		return ConditionalLockRelationOid(table, ExclusiveLock);
-	LockRelationOid(table, ShareUpdateExclusiveLock);
-	return true;
+	foreach(cell, tables)
+	{
+		Compaction *compaction = write_merges(lfirst_oid(cell), THOROUGH_COMPACTION, PG_INT32_MAX);
+
+		compaction->should_shrink = needs_shrinking(compaction->relation);
+		compactions = lappend(compactions, compaction);
+	}
+	return finish_compactions(compactions, REQUESTED_MOVE);
 }
 
-/*
- * A restore builds one index after another, and each rewrite is to use the space of the one before.
- */
-static void
-vacuum_old_files(Oid table)
+CompactionResult
+compact_one_group(Oid table, CompactionPolicy policy)
 {
-	Relation relation = table_open(table, NoLock);
-	Storage *storage = storage_of_archive(relation, NULL);
-	VacuumParams options = {.options = VACOPT_VACUUM,
-							.freeze_min_age = -1,
-							.freeze_table_age = -1,
-							.multixact_freeze_min_age = -1,
-							.multixact_freeze_table_age = -1,
-							.log_min_duration = -1,
-							.index_cleanup = VACOPTVALUE_ENABLED,
-							.truncate = VACOPTVALUE_DISABLED,
-							.nworkers = -1};
-
-	if (read_counter(storage, FILES_REMOVED) > 0 &&
-		ConditionalLockRelationOid(storage->oid, ShareUpdateExclusiveLock))
-	{
-		Relation toast = storage_open(storage, NoLock);
-
-		table_relation_vacuum(toast, &options, GetAccessStrategy(BAS_VACUUM));
-		table_close(toast, NoLock);
-	}
-	table_close(relation, NoLock);
+	return *finish_compactions(list_make1(write_merges(table, policy, 1)), ROUTINE_MOVE);
 }
 
-void
-add_index_maps(Oid table, bool may_wait)
+int64
+shrink_table(Oid table)
 {
-	Relation relation = table_open(table, AccessShareLock);
-	List *groups = plan_now(relation, plan_index_maps);
-	bool is_in_use = relation->rd_refcnt > 1 || has_pending_triggers(relation);
+	Compaction *compaction = write_merges(table, DUE_COMPACTION, 0);
 
-	table_close(relation, NoLock);
-	if (groups == NIL)
-		return;
-	if (!is_in_use && can_add_maps(table, groups, may_wait))
-	{
-		vacuum_old_files(table);
-		(void) rewrite_tables(list_make1_oid(table), plan_index_maps);
-	}
-	else
-		ereport(NOTICE,
-				errmsg("the archived rows of \"%s\" have no maps for the new index yet",
-					   get_rel_name(table)),
-				errhint("zoned_compact() adds them."));
+	compaction->should_shrink = true;
+	return finish_compactions(list_make1(compaction), ROUTINE_MOVE)->bytes_freed;
 }

@@ -172,11 +172,12 @@ check_size(Relation index, ItemPointer tid, Datum *values, bool *nulls, bool is_
 	pfree(entry);
 }
 
-/* Archiving rebuilds indexes under a lock that stops all readers, so old ones are not checked. */
+/* Only a new index can.  A move rebuilds the old ones, or builds copies of them on a new heap. */
 static bool
-may_refuse_rows(Relation index, const IndexInfo *info)
+may_refuse_rows(Relation relation, Relation index, const IndexInfo *info)
 {
 	return (index->rd_createSubid != InvalidSubTransactionId || info->ii_Concurrent) &&
+		   !OidIsValid(RelationGetForm(relation)->relrewrite) &&
 		   (info->ii_Expressions != NIL || info->ii_Predicate != NIL || has_size_limit(index));
 }
 
@@ -225,7 +226,7 @@ build_from_archive(Relation relation, Relation index, IndexInfo *info, Snapshot 
 	}
 	else if (rows > 0)
 	{
-		if (may_refuse_rows(index, info))
+		if (may_refuse_rows(relation, index, info))
 			check_entries(table, index, info);
 		if (info->ii_Unique && !has_distinct_hashes(table, index, info, rows))
 			check_unique(table, index, info);

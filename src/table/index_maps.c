@@ -6,8 +6,6 @@
  * a value for "maps", unless the table has been given one.  The columns and paths of B-tree and
  * hash indexes are listed under "auto", and the writer gives each what suits its values.  A GIN
  * index becomes tokens.
- *
- * Afterwards it tells the user what the maps cannot do that an index did.
  */
 #include "postgres.h"
 
@@ -36,36 +34,6 @@
 #include "write/choose.h"
 #include "write/map_paths.h"
 #include "write/map_writer.h"
-
-/* Bounds are of little use if more of the pairs of zones overlap than this. */
-#define MOST_OVERLAP 0.5
-
-/*
- * With fewer zones, more than that overlap if each just ends in the value that the next starts
- * with.
- */
-#define LEAST_JUDGED_ZONES 4
-
-/* A filter is of little use if an average value is in more zones than this, and than this share. */
-#define MOST_HITS 1.5
-#define MOST_HIT_RATE 0.5
-
-typedef enum StandIn
-{
-	NO_STAND_IN,
-	BY_BOUNDS, /* which every column of a scalar type has anyway */
-	BY_LOOKUP,
-	BY_TOKENS
-} StandIn;
-
-/* One key of an index. */
-typedef struct IndexKey
-{
-	StandIn stand_in;
-	char *name;		   /* of the column or the path, as "maps" takes it */
-	AttrNumber column; /* zero unless the key is just a column */
-	const char *token_class;
-} IndexKey;
 
 static char *
 class_name(Relation index, int key)
@@ -156,8 +124,7 @@ describe_key(Relation heap, Relation index, int position, Expr *expr)
 	return key;
 }
 
-/* Returns an IndexKey for each. */
-static IndexKey *
+IndexKey *
 describe_keys(Relation heap, Relation index)
 {
 	IndexKey *keys = palloc(IndexRelationGetNumberOfKeyAttributes(index) * sizeof(IndexKey));
@@ -171,7 +138,7 @@ describe_keys(Relation heap, Relation index)
 	return keys;
 }
 
-static List *
+List *
 open_valid_indexes(Relation heap)
 {
 	List *indexes = NIL;
@@ -183,8 +150,8 @@ open_valid_indexes(Relation heap)
 	return indexes;
 }
 
-static void
-close_all(List *indexes)
+void
+close_indexes(List *indexes)
 {
 	ListCell *cell;
 
@@ -236,21 +203,21 @@ maps_for_indexes(Relation heap)
 				add_to_map(&chosen, keys[i].name);
 	}
 	resume_as(caller);
-	close_all(indexes);
+	close_indexes(indexes);
 	return chosen.columns != NIL || list_length(maps) > 1 ? maps_to_text(maps) : NULL;
 }
 
 bool
-file_serves_lookups(TableFile *file, const Binding *binding)
+maps_serve_lookups(const FileMaps *maps, const Binding *binding)
 {
 	const ValueType *type = binding->column->type;
 	Order *order = order_for_equality(type, type->collation);
 
-	if (file->footer->rows < MIN_ROWS_FOR_FILTER)
+	if (maps->summary->footer->rows < MIN_ROWS_FOR_FILTER)
 		return true;
-	for (int i = 0; i < file->maps.count; i++)
+	for (int i = 0; i < maps->count; i++)
 	{
-		ZoneMap *map = file->maps.stored[i];
+		ZoneMap *map = maps->stored[i];
 		Statistic *min = zone_map_find(map, binding, &min_kind, order->basis);
 		ListCell *cell;
 
@@ -262,90 +229,4 @@ file_serves_lookups(TableFile *file, const Binding *binding)
 			return true;
 	}
 	return false;
-}
-
-static bool
-is_used_for_ranges(const ValueType *type)
-{
-	return type->form == FORM_FLOAT || type->form == FORM_NUMERIC ||
-		   TypeCategory(type->oid) == TYPCATEGORY_DATETIME;
-}
-
-/* Do the file's maps serve a column less well than they would if the rows were in its order? */
-static bool
-would_gain_from_order(TableFile *file, const Binding *binding)
-{
-	const ValueType *type = binding->column->type;
-	Order *order = order_for_equality(type, type->collation);
-	bool is_scattered = false;
-	bool has_good_filter = false;
-
-	for (int i = 0; i < file->maps.count; i++)
-	{
-		ZoneMap *map = file->maps.stored[i];
-		Statistic *min = zone_map_find(map, binding, &min_kind, order->basis);
-		Statistic *bloom =
-			zone_map_find(map, binding, &bloom_kind, hasher_create(type, type->collation)->basis);
-
-		is_scattered |= min != NULL && map->zones.count >= LEAST_JUDGED_ZONES &&
-						bounds_overlap(min, order) > MOST_OVERLAP;
-		has_good_filter |=
-			bloom != NULL && (double) bloom->descriptor->keys <=
-								 Max(MOST_HIT_RATE * (double) map->zones.count, MOST_HITS) *
-									 (double) bloom->column->distinct;
-	}
-	return is_scattered && (!has_good_filter || is_used_for_ranges(type));
-}
-
-static void
-advise_order(Relation index, const IndexKey *keys, Table *table, TableFile *file)
-{
-	AttrNumber column = keys[0].column > 0 ? get_attnum(table->schema->relation, keys[0].name) : 0;
-	StringInfo order = makeStringInfo();
-
-	if (column <= 0 || keys[0].stand_in == BY_TOKENS ||
-		!would_gain_from_order(file, &file->bindings[column - 1]))
-		return;
-	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index) && keys[i].column > 0; i++)
-		appendStringInfo(order, "%s%s", i > 0 ? ", " : "", quote_identifier(keys[i].name));
-	ereport(
-		NOTICE,
-		errmsg("maps can do little in place of index \"%s\"", RelationGetRelationName(index)),
-		errdetail("The values of column \"%s\" are scattered over the whole table.", keys[0].name),
-		errhint("order_by => %s would bring them together.", quote_literal_cstr(order->data)));
-}
-
-void
-advise_on_indexes(Relation heap, Relation archive)
-{
-	Caller caller = become_owner(heap);
-	List *indexes = open_valid_indexes(heap);
-	Table *table = table_create(archive, NULL);
-	int files = indexes != NIL ? table_list_files(table) : 0;
-	TableFile *latest = files > 0 ? table_open_file(table, files - 1) : NULL;
-	ListCell *cell;
-
-	foreach(cell, indexes)
-	{
-		Relation index = lfirst(cell);
-		const IndexKey *keys = describe_keys(heap, index);
-
-		if (keys[0].stand_in == NO_STAND_IN)
-			ereport(
-				NOTICE,
-				errmsg("no map can stand in for index \"%s\"", RelationGetRelationName(index)),
-				errdetail(
-					"Queries that have used it will read every row that their other conditions leave."),
-				keys[0].name == NULL
-					? errhint(
-						  "Maps cover columns and jsonb paths. Store its expression in a generated column, and query that.")
-					: 0);
-		else if (latest != NULL)
-			advise_order(index, keys, table, latest);
-	}
-	if (latest != NULL)
-		table_close_file(table, latest);
-	table_end(table);
-	resume_as(caller);
-	close_all(indexes);
 }

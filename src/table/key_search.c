@@ -3,7 +3,7 @@
  *	  Finds the archived rows that an index would have under a key.
  *
  * We scan for "a = $1 AND b = $2", so that bounds and Bloom filters rule out nearly all rows.  The
- * scan is kept with the open archive, for the transaction's next key.
+ * scan is kept with the open archive, for the next key.
  */
 #include "postgres.h"
 
@@ -22,6 +22,7 @@
 
 #include "catalog/declaration.h"
 #include "plan/quals.h"
+#include "table/archive_bounds.h"
 #include "table/key_search.h"
 #include "table/open_archive.h"
 
@@ -144,13 +145,31 @@ find_search(OpenArchive *archive, Relation index, const SearchKey *key)
 	return llast(archive->searches);
 }
 
+static bool
+lies_beyond_archive(Relation relation, Relation index, const SearchKey *key)
+{
+	ScanKeyData keys[INDEX_MAX_KEYS];
+	int count = 0;
+
+	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
+		if ((key->used & ~key->nulls & (1U << i)) && key_may_be_bounded(index, i))
+			keys[count++] = (ScanKeyData){.sk_attno = (AttrNumber) (i + 1),
+										  .sk_strategy = BTEqualStrategyNumber,
+										  .sk_argument = key->values[i]};
+	return count > 0 && keys_miss_archive(relation, index, keys, count, NULL);
+}
+
 List *
 search_archive(Relation relation, Relation index, const SearchKey *key)
 {
-	OpenArchive *archive = archive_use(relation);
-	KeySearch *search = archive->table->files != NIL ? find_search(archive, index, key) : NULL;
+	OpenArchive *archive;
+	KeySearch *search;
 	List *found = NIL;
 
+	if (lies_beyond_archive(relation, index, key))
+		return NIL;
+	archive = archive_use(relation);
+	search = archive->table->files != NIL ? find_search(archive, index, key) : NULL;
 	if (search != NULL)
 	{
 		for (int i = 0; i < search->values->numParams; i++)

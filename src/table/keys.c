@@ -69,6 +69,22 @@ holds_every_row(Relation index)
 	return false;
 }
 
+bool
+has_whole_index(Relation relation)
+{
+	bool found = false;
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(relation))
+	{
+		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+
+		found |= holds_every_row(index);
+		index_close(index, NoLock);
+	}
+	return found;
+}
+
 static const WatchedIndex *
 watched(Relation index)
 {

@@ -96,7 +96,7 @@ void
 ensure_toast_relation(Relation relation)
 {
 	if (!OidIsValid(RelationGetForm(relation)->reltoastrelid))
-		NewHeapCreateToastTable(RelationGetRelid(relation), 0, AccessExclusiveLock, InvalidOid);
+		NewHeapCreateToastTable(RelationGetRelid(relation), 0, NoLock, InvalidOid);
 }
 
 static bool

@@ -34,6 +34,15 @@
 
 #define POLL_MS 20
 
+/* With the moment that a batch holds its lock, this keeps a writer's wait below a second. */
+#define MOST_PATIENCE_MS 400
+
+/* Where long transactions overlap, a brief wait is never enough.  So many attempts show that. */
+#define BRIEF_ATTEMPTS 4
+
+#define OPTIONAL_MOVE_MS 3000
+#define WHEN_FREE_MS 200
+
 typedef struct Locking
 {
 	List *tables;
@@ -47,7 +56,7 @@ typedef struct Locking
 static int
 short_patience_ms(void)
 {
-	return Max(DeadlockTimeout / 2, 1);
+	return Min(Max(DeadlockTimeout / 2, 1), MOST_PATIENCE_MS);
 }
 
 static TimestampTz
@@ -122,6 +131,18 @@ any_is_running(const VirtualTransactionId *holders, Oid table)
 }
 
 static void
+pause_until(TimestampTz deadline, int most_ms)
+{
+	if (GetCurrentTimestamp() >= deadline)
+		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+				errmsg("canceling statement due to lock timeout"));
+	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, most_ms,
+					 PG_WAIT_EXTENSION);
+	ResetLatch(MyLatch);
+	CHECK_FOR_INTERRUPTS();
+}
+
+static void
 step_aside(const Locking *locking)
 {
 	Oid table = list_nth_oid(locking->tables, locking->taken);
@@ -136,13 +157,7 @@ step_aside(const Locking *locking)
 	caller = MemoryContextSwitchTo(memory);
 	do
 	{
-		if (GetCurrentTimestamp() >= locking->deadline)
-			ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-					errmsg("canceling statement due to lock timeout"));
-		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, POLL_MS,
-						 PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
+		pause_until(locking->deadline, POLL_MS);
 		MemoryContextReset(memory);
 	} while (any_is_running(holders, table));
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
@@ -168,7 +183,7 @@ common_ancestor(List *tables)
 }
 
 void
-lock_politely(List *tables, List *modes)
+lock_politely(List *tables, List *modes, Urgency urgency)
 {
 	Locking locking = {.deadline = LockTimeout > 0 ? time_after(LockTimeout) : DT_NOEND,
 					   .first_patience_ms = short_patience_ms()};
@@ -191,10 +206,22 @@ lock_politely(List *tables, List *modes)
 		locking.modes = lcons_int(strongest, locking.modes);
 	}
 
-	/* Where long transactions overlap, a brief wait would never be enough. */
-	while (!attempt_to_lock(take_locks, &locking))
+	if (urgency == OPTIONAL_MOVE)
+		locking.deadline = Min(locking.deadline, time_after(OPTIONAL_MOVE_MS));
+	for (int attempts = 1; !attempt_to_lock(take_locks, &locking); attempts++)
 	{
 		step_aside(&locking);
-		locking.first_patience_ms = 2 * Min(locking.first_patience_ms, PG_INT32_MAX / 2);
+		if (urgency == REQUESTED_MOVE && attempts >= BRIEF_ATTEMPTS)
+			locking.first_patience_ms = 2 * Min(locking.first_patience_ms, PG_INT32_MAX / 2);
 	}
+}
+
+/* If we queued, a reader that went on to write would be made the victim of a deadlock at once. */
+void
+lock_when_free(Oid table)
+{
+	TimestampTz deadline = time_after(WHEN_FREE_MS);
+
+	while (!ConditionalLockRelationOid(table, AccessExclusiveLock))
+		pause_until(deadline, 1);
 }

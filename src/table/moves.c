@@ -25,7 +25,6 @@
 
 #include "store/marking.h"
 #include "store/row_marks.h"
-#include "table/index_build.h"
 #include "table/moves.h"
 #include "table/open_archive.h"
 
@@ -43,6 +42,16 @@ has_pending_triggers(Relation relation)
 }
 
 void
+check_can_be_moved(Relation relation, const char *command)
+{
+	if (IsSystemRelation(relation) || RelationIsUsedAsCatalogTable(relation) ||
+		RELATION_IS_OTHER_TEMP(relation))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot use %s on a catalog, or on a temporary table of another session",
+					   command));
+}
+
+void
 check_may_move(Relation relation, const char *command)
 {
 	PreventCommandIfReadOnly(command);
@@ -53,11 +62,7 @@ check_may_move(Relation relation, const char *command)
 					   RelationGetRelationName(relation)),
 				errhint("Commit first, or use SET CONSTRAINTS ALL IMMEDIATE."));
 	CheckTableNotInUse(relation, command);
-	if (IsSystemRelation(relation) || RelationIsUsedAsCatalogTable(relation) ||
-		RELATION_IS_OTHER_TEMP(relation))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot use %s on a catalog, or on a temporary table of another session",
-					   command));
+	check_can_be_moved(relation, command);
 	if (IsolationUsesXactSnapshot())
 		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
 				errmsg("cannot use %s in a transaction that keeps its snapshot", command),
@@ -101,6 +106,7 @@ settle_rows(ArchiveWriter *writer, List *files, Original (*ask)(void *arg, uint6
 	uint64 rows = 0;
 	ListCell *cell;
 
+	archive_writer_rewind_origins(writer);
 	foreach(cell, files)
 		for (uint64 stretch = 0; stretch * STRETCH_ROWS < ((FileEntry *) lfirst(cell))->rows;
 			 stretch++)
@@ -110,11 +116,10 @@ settle_rows(ArchiveWriter *writer, List *files, Original (*ask)(void *arg, uint6
 
 /* The rows have other ctids now, so the predicate locks on their old ones must cover the table. */
 void
-publish_files(Relation relation, ArchiveWriter *writer, List *files)
+publish_files(Relation relation, ArchiveWriter *writer)
 {
 	archive_writer_list(writer);
 	archive_changed(relation);
 	CommandCounterIncrement();
-	index_new_files(relation, files);
 	TransferPredicateLocksToHeapRelation(relation);
 }

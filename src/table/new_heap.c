@@ -15,6 +15,9 @@
 #include "access/table.h"
 #include "access/visibilitymap.h"
 #include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/index.h"
+#include "catalog/indexing.h"
 #include "commands/cluster.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
@@ -22,9 +25,13 @@
 #include "storage/predicate.h"
 #include "storage/procarray.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
+#include "catalog/archives.h"
 #include "expr/attempt.h"
 #include "store/patch.h"
+#include "table/callbacks.h"
 #include "table/new_heap.h"
 #include "table/new_indexes.h"
 
@@ -34,11 +41,28 @@
 NewHeap
 new_heap_create(Relation relation, Oid method)
 {
-	Form_pg_class form = RelationGetForm(relation);
-	Oid new = make_new_heap(RelationGetRelid(relation), form->reltablespace, method,
-							form->relpersistence, ShareUpdateExclusiveLock);
+	FormData_pg_class form = *RelationGetForm(relation);
+	Oid new = make_new_heap(RelationGetRelid(relation), form.reltablespace, method,
+							form.relpersistence, ShareUpdateExclusiveLock);
 
+	/* A VACUUM there could remove the values of rows that we take for recently dead. */
+	if (OidIsValid(form.reltoastrelid))
+		LockRelationOid(form.reltoastrelid, ShareUpdateExclusiveLock);
 	return (NewHeap){relation, table_open(new, AccessExclusiveLock)};
+}
+
+/* The one that it was made with stays empty, and is dropped with it. */
+void
+new_heap_share_toast(NewHeap *heap)
+{
+	Relation catalog = table_open(RelationRelationId, RowExclusiveLock);
+	HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(RelationGetRelid(heap->new)));
+
+	((Form_pg_class) GETSTRUCT(row))->reltoastrelid = RelationGetForm(heap->old)->reltoastrelid;
+	CatalogTupleUpdate(catalog, &row->t_self, row);
+	table_close(catalog, RowExclusiveLock);
+	CommandCounterIncrement();
+	heap->shares_toast = true;
 }
 
 void
@@ -62,20 +86,16 @@ new_heap_begin_rows(NewHeap *heap)
 		begin_heap_rewrite(heap->old, heap->new, heap->horizon, heap->frozen, form->relminmxid);
 }
 
-/* The hot rows are added to them one by one, so with many of those a rebuild is faster. */
 void
 new_heap_build_indexes(NewHeap *heap)
 {
-	if (RelationGetNumberOfBlocks(heap->old) <= RelationGetNumberOfBlocks(heap->new) / 2)
-		heap->index_copies = build_index_copies(heap->old, heap->new);
+	heap->index_copies =
+		build_index_copies(heap->old, heap->new, !has_archive(heap->new) || heap->has_all_files);
 }
 
-/* A VACUUM of the TOAST relation could remove the values of rows that we take for recently dead. */
 void
 new_heap_begin_last_rows(NewHeap *heap)
 {
-	if (OidIsValid(RelationGetForm(heap->old)->reltoastrelid))
-		LockRelationOid(RelationGetForm(heap->old)->reltoastrelid, AccessExclusiveLock);
 	TransferPredicateLocksToHeapRelation(heap->old);
 	new_heap_begin_rows(heap);
 }
@@ -115,6 +135,7 @@ write_row(NewHeap *heap, HeapTuple history, Datum *values, bool *nulls)
 	for (int i = 0; i < descriptor->natts; i++)
 		nulls[i] |= TupleDescAttr(descriptor, i)->attisdropped;
 	copy = heap_form_tuple(descriptor, values, nulls);
+	heap->has_toasted_values |= HeapTupleHasExternal(copy);
 	if (TransactionIdIsValid(deleter_of(header)))
 	{
 		bool has_moved = HeapTupleHeaderIndicatesMovedPartitions(header);
@@ -148,20 +169,6 @@ new_heap_add_row(NewHeap *heap, const TupleTableSlot *slot, RowHistory history)
 	return write_row(heap, &row, slot->tts_values, slot->tts_isnull);
 }
 
-/* The page must be pinned.  "t_data" is NULL if it has no such row. */
-static HeapTupleData
-row_at(Relation relation, Buffer buffer, OffsetNumber offset)
-{
-	Page page = BufferGetPage(buffer);
-	ItemId line = PageGetItemId(page, offset);
-	HeapTupleData row = {ItemIdGetLength(line), .t_tableOid = RelationGetRelid(relation)};
-
-	ItemPointerSet(&row.t_self, BufferGetBlockNumber(buffer), offset);
-	if (ItemIdIsNormal(line))
-		row.t_data = (HeapTupleHeader) PageGetItem(page, line);
-	return row;
-}
-
 static void
 patch_page(const NewHeap *heap, const Patch *patches, int count)
 {
@@ -174,7 +181,7 @@ void
 new_heap_remove_row(NewHeap *heap, ItemPointer place)
 {
 	Buffer buffer = ReadBuffer(heap->new, ItemPointerGetBlockNumber(place));
-	HeapTupleData row = row_at(heap->new, buffer, place->ip_posid);
+	HeapTupleData row = heap_row_at(heap->new, buffer, place->ip_posid);
 	ItemIdData dead;
 
 	if (HeapTupleHasExternal(&row))
@@ -223,7 +230,7 @@ mend_deleted_rows(void *arg)
 		for (OffsetNumber offset = PageGetMaxOffsetNumber(BufferGetPage(buffer)); offset > 0;
 			 offset--)
 		{
-			HeapTupleData row = row_at(heap->new, buffer, offset);
+			HeapTupleData row = heap_row_at(heap->new, buffer, offset);
 
 			if (TransactionIdIsValid(deleter_of(row.t_data)))
 				mend_deleted_row(heap, buffer, &row);
@@ -283,7 +290,7 @@ judge_page(NewHeap *heap, Buffer buffer, HotJudge judge, void *arg)
 
 	for (Size offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page); offset++)
 	{
-		HeapTupleData row = row_at(heap->old, buffer, offset);
+		HeapTupleData row = heap_row_at(heap->old, buffer, offset);
 		HTSV_Result state;
 		HotFate fate;
 
@@ -305,7 +312,7 @@ judge_page(NewHeap *heap, Buffer buffer, HotJudge judge, void *arg)
 }
 
 void
-new_heap_copy_hot_rows(NewHeap *heap, HotJudge judge, void *arg)
+new_heap_copy_hot_rows(NewHeap *heap, HotJudge judge, void *arg, bool skips_settled)
 {
 	TupleDesc descriptor = RelationGetDescr(heap->old);
 	Datum *values = palloc(descriptor->natts * sizeof(Datum));
@@ -323,7 +330,7 @@ new_heap_copy_hot_rows(NewHeap *heap, HotJudge judge, void *arg)
 		ListCell *cell;
 
 		CHECK_FOR_INTERRUPTS();
-		if (judge != NULL && VM_ALL_VISIBLE(heap->old, block, &visibility))
+		if (skips_settled && VM_ALL_VISIBLE(heap->old, block, &visibility))
 			continue;
 		buffer = ReadBufferExtended(heap->old, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
 		LockBuffer(buffer, BUFFER_LOCK_SHARE);
@@ -341,6 +348,26 @@ new_heap_copy_hot_rows(NewHeap *heap, HotJudge judge, void *arg)
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
 }
 
+/* The new heap's rows have been given toasted values of their own. */
+static void
+delete_old_toasted_values(Relation old)
+{
+	TableScanDesc scan =
+		heapam->scan_begin(old, SnapshotSelf, 0, NULL, NULL, SO_TYPE_SEQSCAN | SO_ALLOW_STRAT);
+	TupleTableSlot *slot = table_slot_create(old, NULL);
+
+	while (heapam->scan_getnextslot(scan, ForwardScanDirection, slot))
+	{
+		HeapTuple row = ExecFetchSlotHeapTuple(slot, false, NULL);
+
+		CHECK_FOR_INTERRUPTS();
+		if (HeapTupleHasExternal(row))
+			heap_toast_delete(old, row, false);
+	}
+	ExecDropSingleTupleTableSlot(slot);
+	heapam->scan_end(scan);
+}
+
 void
 new_heap_finish(NewHeap *heap)
 {
@@ -351,11 +378,24 @@ new_heap_finish(NewHeap *heap)
 	new_heap_end_rows(heap);
 	swap_index_copies(heap->index_copies, heap->new, heap->first_block);
 	cancel_standby_snapshots(heap->new, heap->unseen);
+	if (heap->shares_toast && heap->has_toasted_values)
+		delete_old_toasted_values(heap->old);
+
+	/* finish_heap_swap() cannot leave a TOAST relation where it is. */
+	if (heap->shares_toast)
+		swap_files(heap->old, heap->new);
 	table_close(heap->new, NoLock);
 	table_close(heap->old, NoLock);
 	CommandCounterIncrement();
-	finish_heap_swap(old, new, false, false, false, true, heap->frozen, form.relminmxid,
-					 form.relpersistence);
+	if (heap->shares_toast)
+	{
+		performDeletion(&(ObjectAddress){RelationRelationId, new}, DROP_RESTRICT,
+						PERFORM_DELETION_INTERNAL);
+		(void) rebuild_indexes(old);
+	}
+	else
+		finish_heap_swap(old, new, false, false, false, true, heap->frozen, form.relminmxid,
+						 form.relpersistence);
 	CommandCounterIncrement();
 	reveal_indexes(heap->index_copies);
 }

@@ -24,6 +24,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "table/keys.h"
 #include "table/new_indexes.h"
 
 typedef struct IndexCopy
@@ -101,7 +102,7 @@ build_copy(Relation index, Relation new)
 }
 
 List *
-build_index_copies(Relation old, Relation new)
+build_index_copies(Relation old, Relation new, bool has_all_rows)
 {
 	List *copies = NIL;
 	ListCell *cell;
@@ -110,7 +111,7 @@ build_index_copies(Relation old, Relation new)
 	{
 		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
 
-		if (can_be_copied(index))
+		if (can_be_copied(index) && (has_all_rows || !holds_every_row(index)))
 			copies = lappend(copies, build_copy(index, new));
 		index_close(index, NoLock);
 	}
@@ -139,9 +140,9 @@ add_entries(Indexing *indexing)
 }
 
 static void
-take_file(Relation catalog, Relation index, const FormData_pg_class *from)
+take_file(Relation catalog, Relation relation, const FormData_pg_class *from)
 {
-	HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(RelationGetRelid(index)));
+	HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(RelationGetRelid(relation)));
 	Form_pg_class form = (Form_pg_class) GETSTRUCT(row);
 
 	form->relfilenode = from->relfilenode;
@@ -149,19 +150,19 @@ take_file(Relation catalog, Relation index, const FormData_pg_class *from)
 	form->relpages = from->relpages;
 	form->reltuples = from->reltuples;
 	CatalogTupleUpdate(catalog, &row->t_self, row);
-	RelationCloseSmgr(index);
+	RelationCloseSmgr(relation);
 }
 
 /* With wal_level = minimal, the relcache must know which of the two files is new. */
-static void
-swap_files(Relation index, Relation copy)
+void
+swap_files(Relation relation, Relation copy)
 {
 	Relation catalog = table_open(RelationRelationId, RowExclusiveLock);
-	FormData_pg_class forms[2] = {*RelationGetForm(index), *RelationGetForm(copy)};
+	FormData_pg_class forms[2] = {*RelationGetForm(relation), *RelationGetForm(copy)};
 
-	take_file(catalog, index, &forms[1]);
+	take_file(catalog, relation, &forms[1]);
 	take_file(catalog, copy, &forms[0]);
-	hand_on_new_file(copy, index);
+	hand_on_new_file(copy, relation);
 	table_close(catalog, RowExclusiveLock);
 }
 

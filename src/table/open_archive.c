@@ -3,12 +3,14 @@
  *	  A table's archive, kept open for the callbacks that come a row at a time.
  *
  * To fetch a row by its ctid, or to look for a key, we must list the files and open one.  That
- * takes far longer than the lookup itself, so we keep a few archives open until the transaction
- * ends.
+ * takes far longer than the lookup itself, so we keep a few archives open, also from one
+ * transaction to the next.
  *
  * Rows move only under a lock that keeps out all who change or lock them, and the mover invalidates
- * the table's relcache entry.  So for those, what we keep is current.  The only files that can come
- * meanwhile are those of bulk loads, which we look for when a ctid is not among ours.
+ * the table's relcache entry.  So for those, what we keep is current.  Without such a lock, a file
+ * can be loaded, be offloaded or gain maps.  We look for a load when a ctid is not among ours.  The
+ * other two let VACUUM take away what we would read, but only once our snapshots have moved on.
+ * Then we check the archive's stamp.
  */
 #include "postgres.h"
 
@@ -16,11 +18,13 @@
 
 #include "access/htup_details.h"
 #include "access/xact.h"
+#include "storage/proc.h"
 #include "storage/procarray.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "catalog/declaration.h"
 #include "store/file_list.h"
@@ -28,6 +32,9 @@
 
 /* Each may hold a megabyte or two, and rows may be routed to a thousand partitions. */
 #define MOST_OPEN_ARCHIVES THRESHOLD("open_archives", 16)
+
+/* Of all those that are kept at the end of a transaction. */
+#define MOST_KEPT_BYTES (16 << 20)
 
 /* The most recently used is first. */
 static dlist_head archives = DLIST_STATIC_INIT(archives);
@@ -65,13 +72,38 @@ note_invalidation(Datum unused, Oid relation)
 	archive_forget(relation);
 }
 
-/* Their memory goes with the transaction's. */
+/* A scan has looked up labels, operators and functions. */
+static void
+note_catalog_change(Datum unused, int cache, uint32 hash)
+{
+	archive_forget(InvalidOid);
+}
+
+/* An error may have left a reader half done. */
 static void
 at_end_of_transaction(XactEvent event, void *unused)
 {
-	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE &&
-		event != XACT_EVENT_PARALLEL_PRE_COMMIT)
-		dlist_init(&archives);
+	dlist_mutable_iter iter;
+	Size bytes = 0;
+
+	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE ||
+		event == XACT_EVENT_PARALLEL_PRE_COMMIT)
+		return;
+	dlist_foreach_modify(iter, &archives)
+	{
+		OpenArchive *archive = dlist_container(OpenArchive, node, iter.cur);
+
+		if (archive->used_in != InvalidSubTransactionId)
+		{
+			archive->is_stale |= event != XACT_EVENT_COMMIT || !archive->is_settled;
+			archive->bytes = MemoryContextMemAllocated(archive->memory, true);
+			hash_destroy(archive->stretches);
+			archive->stretches = NULL;
+			archive->used_in = InvalidSubTransactionId;
+		}
+		if (archive->is_stale || (bytes += archive->bytes) > MOST_KEPT_BYTES)
+			close_archive(archive);
+	}
 }
 
 /* A rollback may take files and locks away, and an error may have left a reader half done. */
@@ -93,6 +125,9 @@ void
 open_archive_init(void)
 {
 	CacheRegisterRelcacheCallback(note_invalidation, 0);
+	CacheRegisterSyscacheCallback(ENUMOID, note_catalog_change, 0);
+	CacheRegisterSyscacheCallback(TYPEOID, note_catalog_change, 0);
+	CacheRegisterSyscacheCallback(PROCOID, note_catalog_change, 0);
 	RegisterXactCallback(at_end_of_transaction, NULL);
 	RegisterSubXactCallback(at_end_of_subtransaction, NULL);
 }
@@ -103,6 +138,8 @@ open_archive(Relation relation)
 {
 	MemoryContext caller = MemoryContextSwitchTo(
 		AllocSetContextCreate(TopTransactionContext, "zoned archive", ALLOCSET_DEFAULT_SIZES));
+	List *files;
+	ListCell *cell;
 	OpenArchive *archive = palloc(sizeof(OpenArchive));
 	Storage *storage = storage_of_archive(relation, NULL);
 	Table *table = palloc0(sizeof(Table));
@@ -111,12 +148,19 @@ open_archive(Relation relation)
 		(OpenArchive){CurrentMemoryContext,	 relation,	 .oid = RelationGetRelid(relation),
 					  .toast = storage->oid, .users = 1, .used_in = GetCurrentSubTransactionId()};
 	dlist_push_head(&archives, &archive->node);
+	MemoryContextSetParent(archive->memory, CacheMemoryContext);
 
-	storage->snapshot = storage_whole_history(storage);
+	files = list_settled_history(storage, &archive->stamp);
+	archive->checked_at = MyProc->xmin;
+	archive->is_settled = true;
+	foreach(cell, files)
+		archive->is_settled &=
+			!TransactionIdIsValid(((FileEntry *) lfirst(cell))->stored->changer) &&
+			((FileEntry *) lfirst(cell))->stored->offloaded == NULL;
 	table->memory = CurrentMemoryContext;
 	table->quals = palloc0(sizeof(Quals));
 	table->snapshot = storage->snapshot;
-	table_set_files(table, file_list_history(storage));
+	table_set_files(table, files);
 	table->has_all_files = true;
 	if (table->files != NIL)
 		table->schema = schema_from_descriptor(
@@ -125,6 +169,19 @@ open_archive(Relation relation)
 	archive->users = 0;
 	MemoryContextSwitchTo(caller);
 	return archive;
+}
+
+static bool
+is_current(OpenArchive *archive, Relation relation)
+{
+	if (archive->used_in == InvalidSubTransactionId || archive->checked_at != MyProc->xmin)
+	{
+		bool is_unchanged = archive->is_settled && list_is_unchanged(relation, archive->stamp);
+
+		archive->is_stale |= !is_unchanged;
+		archive->checked_at = MyProc->xmin;
+	}
+	return !archive->is_stale;
 }
 
 /* One that is in use is not shared, since a function in an index may lead back to its table. */
@@ -141,7 +198,7 @@ archive_use(Relation relation)
 
 		if (archive->users > 0)
 			continue;
-		if (!archive->is_stale && archive->oid == RelationGetRelid(relation))
+		if (archive->oid == RelationGetRelid(relation) && is_current(archive, relation))
 		{
 			found = archive;
 			break;
@@ -263,11 +320,20 @@ read_row(OpenArchive *archive, ArchivedRow row)
 		archive->reader = row_reader_create(archive->table, ALL_COLUMNS);
 	reader = archive->reader;
 
+	/* An UPDATE fetches the row, and then changes it. */
+	if (archive->latest_row.file == row.file && archive->latest_row.row == row.row)
+	{
+		MemoryContextSwitchTo(caller);
+		return reader->slot;
+	}
+	archive->latest_row.file = NULL;
 	MemoryContextReset(reader->row_memory);
 	MemoryContextSwitchTo(reader->row_memory);
 	scan_enter_file(reader->scan, archive->latest_file);
+	file_use_page_cache(reader->scan->file->file);
 	(void) batch_select_rows(reader->scan->batch, &row.row, 1);
 	input_fill_slot(&reader->scan->batch->input, reader->columns, 0, reclaim_slot(reader->slot));
+	archive->latest_row = row;
 	MemoryContextSwitchTo(caller);
 	return reader->slot;
 }

@@ -15,10 +15,13 @@
 
 #include "access/genam.h"
 #include "access/table.h"
+#include "catalog/pg_operator.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
+#include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "storage/bufmgr.h"
 
@@ -26,6 +29,7 @@
 #include "plan/estimate.h"
 #include "plan/members.h"
 #include "plan/paths.h"
+#include "store/numbering.h"
 #include "table/keys.h"
 #include "table/planning.h"
 
@@ -128,9 +132,16 @@ add_up_size(PlannerInfo *root, RelOptInfo *rel)
 {
 	const Estimate *estimate = estimate_of(rel);
 	const RelOptInfo *hot = estimate->hot;
+	double hot_tuples = hot->tuples * estimate->hot_share;
 
 	rel->rows = clamp_row_est(estimate->rows + Max(hot->rows * estimate->hot_share - 1, 0));
-	rel->tuples = estimate->tuples + hot->tuples * estimate->hot_share;
+	rel->tuples = estimate->tuples + hot_tuples;
+
+	/* The statistics are of all rows, and so is the share that they expect to pass. */
+	if (estimate->is_ruled_out)
+		rel->rows = clamp_row_est(Min(
+			rel->tuples * clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL),
+			hot_tuples));
 	rel->pages += hot->pages;
 	for (RelOptInfo *above = rel; IS_OTHER_REL(above);)
 	{
@@ -151,13 +162,40 @@ is_row_of_cursor(const RelOptInfo *rel)
 	return false;
 }
 
+/* By "ctid < '(2147483648,0)'", for which PostgreSQL has a scan of its own. */
+static bool
+wants_only_hot_rows(const RelOptInfo *rel)
+{
+	ItemPointerData first_archived = tid_of_row(0);
+	ListCell *cell;
+
+	first_archived.ip_posid = InvalidOffsetNumber;
+	foreach(cell, enable_tidscan ? rel->baserestrictinfo : NIL)
+	{
+		const OpExpr *test = (OpExpr *) lfirst_node(RestrictInfo, cell)->clause;
+		const Const *limit;
+
+		if (!IsA(test, OpExpr) || test->opno != TIDLessOperator)
+			continue;
+		limit = lsecond(test->args);
+		if (IsA(linitial(test->args), Var) &&
+			linitial_node(Var, test->args)->varattno == SelfItemPointerAttributeNumber &&
+			IsA(limit, Const) && !limit->constisnull &&
+			ItemPointerCompare((ItemPointer) DatumGetPointer(limit->constvalue), &first_archived) ==
+				0 &&
+			restriction_is_securely_promotable(lfirst(cell), unconstify(RelOptInfo *, rel)))
+			return true;
+	}
+	return false;
+}
+
 static void
 replace_paths(PlannerInfo *root, RelOptInfo *rel, Oid table)
 {
 	RelOptInfo *hot = set_hot_rows_aside(root, rel);
 	Estimate *estimate;
 
-	if (!is_row_of_cursor(rel))
+	if (!is_row_of_cursor(rel) && (IS_OTHER_REL(rel) || !wants_only_hot_rows(rel)))
 	{
 		estimate_size(root, rel, table);
 		estimate = estimate_of(rel);

@@ -21,6 +21,7 @@
 #include "catalog/pg_am.h"
 #include "commands/defrem.h"
 #include "storage/buffile.h"
+#include "storage/bufmgr.h"
 #include "storage/procarray.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
@@ -216,14 +217,6 @@ find_first_copy(const Restoring *restoring, const StoredFile *file)
 	return false;
 }
 
-/* A load that is under way may yet be rolled back. */
-static bool
-is_committed(TransactionId xid)
-{
-	return TransactionIdIsCurrentTransactionId(xid) ||
-		   (!TransactionIdIsInProgress(xid) && TransactionIdDidCommit(xid));
-}
-
 static void
 copy_file(Restoring *restoring, const Table *table, int index, const StoredFile *file)
 {
@@ -268,7 +261,8 @@ copy_files(Restoring *restoring)
 	{
 		const StoredFile *file = table_examine_file(table, i)->stored;
 
-		if (is_committed(file->xmin) && !is_gone(restoring, file->xmin, file->xmax))
+		/* A load that is under way may yet be rolled back. */
+		if (has_happened(file->xmin) && !is_gone(restoring, file->xmin, file->xmax))
 			copy_file(restoring, table, i, file);
 	}
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
@@ -292,7 +286,11 @@ begin_restoring(Oid table)
 		new_heap_begin_rows(&restoring->heap);
 		copy_files(restoring);
 		new_heap_end_rows(&restoring->heap);
-		new_heap_build_indexes(&restoring->heap);
+
+		/* The hot rows are added to them one by one, so with many of those a rebuild is faster. */
+		if (RelationGetNumberOfBlocks(relation) <=
+			RelationGetNumberOfBlocks(restoring->heap.new) / 2)
+			new_heap_build_indexes(&restoring->heap);
 	}
 	resume_as(caller);
 	return restoring;
@@ -308,7 +306,7 @@ finish_restoring(Restoring *restoring)
 	new_heap_begin_last_rows(&restoring->heap);
 	copy_files(restoring);
 	BufFileClose(restoring->places);
-	new_heap_copy_hot_rows(&restoring->heap, NULL, NULL);
+	new_heap_copy_hot_rows(&restoring->heap, NULL, NULL, false);
 	new_heap_finish(&restoring->heap);
 	drop_labels(table);
 	release_all_objects(table);
@@ -330,7 +328,7 @@ restore_tables(List *tables)
 		restorings = lappend(restorings, begin_restoring(lfirst_oid(cell)));
 		modes = lappend_int(modes, AccessExclusiveLock);
 	}
-	lock_politely(tables, modes);
+	lock_politely(tables, modes, REQUESTED_MOVE);
 	foreach(cell, restorings)
 		rows += finish_restoring(lfirst(cell));
 	return rows;

@@ -173,11 +173,12 @@ static TM_Result
 claim_row(Claim *claim, TM_FailureData *failure)
 {
 	bool is_locked = false;
+	bool was_untouched;
 
-	claim->touched = touch_row(claim->row, &claim->is_time_to_fold);
-	for (;;)
+	claim->touched = touch_row(claim->row, &was_untouched, &claim->is_time_to_fold);
+	for (;; was_untouched = false)
 	{
-		RowFate fate = claim->fate = row_fate(claim->row);
+		RowFate fate = claim->fate = was_untouched ? (RowFate){0} : touched_row_fate(claim->row);
 		bool is_unmarked = !TransactionIdIsValid(fate.deleter);
 
 		CHECK_FOR_INTERRUPTS();

@@ -14,7 +14,6 @@
 #include "compat.h"
 
 #include "access/htup_details.h"
-#include "access/stratnum.h"
 #include "access/subtrans.h"
 #include "access/xact.h"
 #include "storage/predicate.h"
@@ -121,37 +120,6 @@ note_row_read(Relation relation, ArchivedRow row, Snapshot snapshot)
 	deleter = row_fate(row).deleter;
 	note_writer(relation, deleter, snapshot);
 	return !TransactionIdIsValid(deleter);
-}
-
-static bool
-gives_unique_key(Relation index, const ScanKeyData *keys, int count)
-{
-	uint64 given = 0;
-
-	if (!index->rd_index->indisunique || !index->rd_index->indimmediate)
-		return false;
-	for (const ScanKeyData *key = keys; key < keys + count; key++)
-		if (key->sk_strategy == BTEqualStrategyNumber &&
-			(key->sk_flags & (SK_SEARCHARRAY | SK_SEARCHNULL | SK_ROW_HEADER)) == 0)
-			given |= UINT64CONST(1) << (key->sk_attno - 1);
-	return given == (UINT64CONST(1) << IndexRelationGetNumberOfKeyAttributes(index)) - 1;
-}
-
-/*
- * An index scan locks the page that it reads, and the few hot rows may all be on one.  Each update
- * of an archived row inserts there.  So without this, any two such updates would conflict.
- */
-bool
-seeks_one_row(const ScanState *scan)
-{
-	const IndexScanState *plain = (const IndexScanState *) scan;
-	const IndexOnlyScanState *only = (const IndexOnlyScanState *) scan;
-
-	if (IsA(scan, IndexScanState))
-		return gives_unique_key(plain->iss_RelationDesc, plain->iss_ScanKeys,
-								plain->iss_NumScanKeys);
-	return IsA(scan, IndexOnlyScanState) &&
-		   gives_unique_key(only->ioss_RelationDesc, only->ioss_ScanKeys, only->ioss_NumScanKeys);
 }
 
 void

@@ -95,7 +95,7 @@ archive_written_tables(void)
 	{
 		PushActiveSnapshot(GetTransactionSnapshot());
 		if (should_archive(lfirst_oid(cell)))
-			(void) archive_tables(list_make1_oid(lfirst_oid(cell)));
+			(void) archive_tables(list_make1_oid(lfirst_oid(cell)), NULL, REQUESTED_MOVE);
 		PopActiveSnapshot();
 	}
 	AtEOXact_GUC(true, settings);

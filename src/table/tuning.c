@@ -13,13 +13,15 @@
 #include "catalog/pg_type.h"
 #include "commands/seclabel.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "catalog/archives.h"
 #include "catalog/declaration.h"
+#include "catalog/owner.h"
 #include "document/path_name.h"
-#include "store/footer_cache.h"
+#include "store/file_list.h"
 #include "table/index_maps.h"
 #include "table/tuning.h"
 #include "write/former_maps.h"
@@ -97,8 +99,29 @@ hash_tuning(Relation relation, List *maps, List *order)
 	return checksum(text->data, text->len, 0);
 }
 
-/* Takes the maps that have been chosen from the indexes. */
-static uint32 *
+/* One name in a map that has been chosen from the indexes. */
+typedef struct IndexNeed
+{
+	int column; /* its position in the table */
+	uint32 bit; /* of Tuning.index_needs */
+} IndexNeed;
+
+static IndexNeed
+need_of(Relation relation, List *names, const MapSpec *map, const char *name)
+{
+	bool is_path;
+	NamedPath named = resolve_name(name, names, &is_path);
+	int column = find_attribute(RelationGetDescr(relation), named.column) - 1;
+	const char *need;
+
+	named.column = map->name;
+	need = is_path ? path_name(named) : map->name;
+	return (IndexNeed){column, is_auto(map) && !is_path
+								   ? NEEDS_LOOKUPS
+								   : NEEDS_LOOKUPS << (1 + checksum(need, strlen(need), 0) % 31)};
+}
+
+uint32 *
 needs_of_indexes(Relation relation, List *maps)
 {
 	List *names = columns_of(relation).names;
@@ -109,17 +132,9 @@ needs_of_indexes(Relation relation, List *maps)
 	foreach(cell, maps)
 		foreach(name, ((MapSpec *) lfirst(cell))->columns)
 		{
-			const MapSpec *map = lfirst(cell);
-			bool is_path;
-			NamedPath named = resolve_name(lfirst(name), names, &is_path);
-			AttrNumber number = find_attribute(RelationGetDescr(relation), named.column);
-			const char *need;
+			IndexNeed need = need_of(relation, names, lfirst(cell), lfirst(name));
 
-			named.column = map->name;
-			need = is_path ? path_name(named) : map->name;
-			needs[number - 1] |= is_auto(map) && !is_path
-									 ? NEEDS_LOOKUPS
-									 : NEEDS_LOOKUPS << (1 + checksum(need, strlen(need), 0) % 31);
+			needs[need.column] |= need.bit;
 		}
 	return needs;
 }
@@ -169,6 +184,23 @@ leave_out_lost_columns(Tuning *tuning, Relation relation)
 	}
 }
 
+/* The columns are those of "relation", which may be the new heap of the table. */
+static Tuning
+make_tuning(Relation relation, Relation table, const char *given_maps, const char *order_by)
+{
+	const char *maps = given_maps != NULL ? given_maps : maps_for_indexes(table);
+	Tuning tuning = {maps != NULL ? parse_maps_text(maps) : NIL, maps == NULL,
+					 order_by != NULL ? parse_order_by(order_by) : NIL};
+
+	if (table != relation)
+		leave_out_lost_columns(&tuning, relation);
+	if (given_maps == NULL)
+		tuning.index_needs = needs_of_indexes(relation, tuning.maps);
+	tuning.hash = hash_tuning(relation, given_maps != NULL ? tuning.maps : NIL, tuning.order) +
+				  (given_maps != NULL);
+	return tuning;
+}
+
 Tuning
 tuning_of(Relation relation)
 {
@@ -176,39 +208,73 @@ tuning_of(Relation relation)
 	Relation table =
 		table_open(OidIsValid(rewritten) ? rewritten : RelationGetRelid(relation), NoLock);
 	TableOptions options = table_options(RelationGetRelid(table));
-	const char *maps = options.maps != NULL ? options.maps : maps_for_indexes(table);
-	Tuning tuning = {maps != NULL ? parse_maps_text(maps) : NIL, maps == NULL,
-					 options.order_by != NULL ? parse_order_by(options.order_by) : NIL};
+	Tuning tuning = make_tuning(relation, table, options.maps, options.order_by);
 
-	if (table != relation)
-		leave_out_lost_columns(&tuning, relation);
-	if (options.maps == NULL)
-		tuning.index_needs = needs_of_indexes(relation, tuning.maps);
-	tuning.hash = hash_tuning(relation, options.maps != NULL ? tuning.maps : NIL, tuning.order) +
-				  (options.maps != NULL);
 	table_close(table, NoLock);
+	return tuning;
+}
+
+Tuning
+tuning_with(Relation relation, GivenTuning given)
+{
+	TableOptions own = table_options(RelationGetRelid(relation));
+	Caller caller = become_owner(relation);
+	Tuning tuning;
+
+	check_tuning(relation, given.maps, given.order_by);
+	tuning = make_tuning(relation, relation, given.sets_maps ? given.maps : own.maps,
+						 given.sets_order ? given.order_by : own.order_by);
+	resume_as(caller);
+	return tuning;
+}
+
+/* The hash stays as it is, since no file is outdated for lacking this order. */
+Tuning
+with_order_of_time(Tuning tuning, const char *time_column)
+{
+	if (tuning.order == NIL && time_column != NULL)
+		tuning.order = parse_order_by(quote_identifier(time_column));
 	return tuning;
 }
 
 /*
  * The writer's own choice often serves an index that is made later, and then we leave the file be.
  */
-bool
-file_serves_indexes(const Table *table, TableFile *file, const Tuning *tuning)
+List *
+missing_index_maps(const Table *table, TableFile *file, const Tuning *tuning)
 {
-	const FileColumn *columns = file->file->cached->columns;
+	const FileColumn *columns;
+	List *names;
+	List *missing = NIL;
+	ListCell *cell;
+	ListCell *name;
 
-	for (int i = 0; tuning->index_needs != NULL && i < table->schema->count; i++)
+	if (tuning->index_needs == NULL || tuning->maps == NIL)
+		return NIL;
+
+	/* Those that are kept with the footer may be from before or after this snapshot. */
+	columns = file_list_columns(file->file->entry.stored, own_columns(file->footer),
+								CurrentMemoryContext);
+	names = columns_of(table->relation).names;
+	foreach(cell, tuning->maps)
 	{
-		const Binding *binding = &file->bindings[i];
-		uint32 unmet = binding->stored != NOT_STORED
-						   ? tuning->index_needs[i] & ~columns[binding->stored].index_needs
-						   : 0;
+		MapSpec *map = memcpy(palloc(sizeof(MapSpec)), lfirst(cell), sizeof(MapSpec));
 
-		if (unmet != 0 && (unmet != NEEDS_LOOKUPS || !file_serves_lookups(file, binding)))
-			return false;
+		map->columns = NIL;
+		foreach(name, ((MapSpec *) lfirst(cell))->columns)
+		{
+			IndexNeed need = need_of(table->relation, names, map, lfirst(name));
+			const Binding *binding = &file->bindings[need.column];
+
+			if (binding->stored != NOT_STORED &&
+				!(columns[binding->stored].index_needs & need.bit) &&
+				(need.bit != NEEDS_LOOKUPS || !maps_serve_lookups(&file->maps, binding)))
+				map->columns = lappend(map->columns, lfirst(name));
+		}
+		if (map->columns != NIL)
+			missing = lappend(missing, map);
 	}
-	return true;
+	return missing;
 }
 
 void

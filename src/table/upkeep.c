@@ -3,7 +3,7 @@
  *	  VACUUM, CLUSTER and TRUNCATE of a table that is USING zoned.
  *
  * PostgreSQL vacuums and truncates the TOAST relation by itself, and with it the archive.  But when
- * it rewrites a table, it copies only the toasted values that rows point to.  So we copy the items.
+ * it rewrites a table, we must copy the items.
  */
 #include "postgres.h"
 
@@ -12,27 +12,31 @@
 #include "access/genam.h"
 #include "access/heapam.h"
 #include "access/multixact.h"
-#include "access/rewriteheap.h"
 #include "access/table.h"
 #include "catalog/storage.h"
 #include "commands/vacuum.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 
 #include "catalog/archives.h"
+#include "catalog/owner.h"
 #include "store/file_list.h"
+#include "store/item_copy.h"
 #include "store/ledger.h"
 #include "store/marking.h"
 #include "store/numbering.h"
 #include "store/row_marks.h"
 #include "store/storage_writer.h"
 #include "table/analyze.h"
+#include "catalog/known_archive.h"
 #include "table/callbacks.h"
 #include "table/index_build.h"
 #include "table/open_archive.h"
 #include "table/table_scan.h"
+#include "table/upkeep.h"
 
 static void
 fold_all_marks(Relation relation)
@@ -93,46 +97,42 @@ vacuum_table(Relation relation, VacuumParams *options, BufferAccessStrategy stra
 		report_archived_rows(relation, archived);
 }
 
-static bool
-is_dead(const ItemScan *scan, TransactionId horizon)
+/* As VACUUM would, except that the transaction holds others back from removing what it can see. */
+static void
+vacuum_in_transaction(Oid oid)
 {
-	HTSV_Result state;
+	Relation relation = table_open(oid, ShareUpdateExclusiveLock);
+	Caller caller = become_owner(relation);
+	VacuumParams options = {.options = VACOPT_VACUUM,
+							.freeze_min_age = -1,
+							.freeze_table_age = -1,
+							.multixact_freeze_min_age = -1,
+							.multixact_freeze_table_age = -1,
+							.log_min_duration = -1,
+							.index_cleanup = VACOPTVALUE_ENABLED,
+							.truncate = VACOPTVALUE_DISABLED,
+							.nworkers = -1};
 
-	LockBuffer(item_buffer(scan), BUFFER_LOCK_SHARE);
-	state = HeapTupleSatisfiesVacuum(scan->tuple, horizon, item_buffer(scan));
-	LockBuffer(item_buffer(scan), BUFFER_LOCK_UNLOCK);
-	return state == HEAPTUPLE_DEAD;
+	table_relation_vacuum(relation, &options, GetAccessStrategy(BAS_VACUUM));
+	resume_as(caller);
+	table_close(relation, NoLock);
 }
 
-/* In the order of their keys, so that a file's parts follow each other again. */
-static void
-copy_items(Relation old, Relation new, TransactionId horizon, TransactionId frozen,
-		   MultiXactId oldest_multi)
+void
+vacuum_archive(Relation relation)
 {
-	Storage *storage = storage_of_archive(old, SnapshotAny);
-	Relation from = storage_open(storage, AccessExclusiveLock);
-	Relation to = storage_open(storage_of_archive(new, NULL), AccessExclusiveLock);
-	RewriteState rewrite = begin_heap_rewrite(from, to, horizon, frozen, oldest_multi);
-	ItemScan scan;
+	Oid toast = RelationGetForm(relation)->reltoastrelid;
 
-	items_of_kinds(&scan, storage, SnapshotAny, ITEM_BARRIER, ITEM_PART);
-	scan.shows_pieces = true;
-	while (items_next(&scan))
-	{
-		HeapTuple copy = is_dead(&scan, horizon) ? NULL : heap_copytuple(scan.tuple);
+	/* Whoever has that lock is vacuuming it. */
+	if (ConditionalLockRelationOid(toast, ShareUpdateExclusiveLock))
+		vacuum_in_transaction(toast);
+}
 
-		if (copy == NULL)
-			continue;
-		if (scan.item.kind == ITEM_ROW_MARK)
-			forget_successor(copy, scan.item.number);
-		rewrite_heap_tuple(rewrite, scan.tuple, copy);
-		index_toast_row(to, copy);
-		heap_freetuple(copy);
-	}
-	items_end(&scan);
-	end_heap_rewrite(rewrite);
-	table_close(to, NoLock);
-	table_close(from, NoLock);
+void
+vacuum_stored_table(Relation relation)
+{
+	vacuum_in_transaction(RelationGetRelid(relation));
+	vacuum_archive(relation);
 }
 
 /* The items come first, since only an empty relation can be filled in this way. */
@@ -143,7 +143,10 @@ copy_for_cluster(Relation old, Relation new, Relation index, bool uses_sort, Tra
 {
 	if (read_counter(storage_of_archive(old, NULL), NEXT_FILE) > 0)
 	{
-		copy_items(old, new, horizon, *frozen, *oldest_multi);
+		/* This keeps out a VACUUM of it. */
+		LockRelationOid(RelationGetForm(old)->reltoastrelid, AccessExclusiveLock);
+		copy_items(storage_of_archive(old, NULL), storage_of_archive(new, NULL), ITEM_BARRIER,
+				   ITEM_PART, &(Cutoffs){horizon, *frozen, *oldest_multi});
 		keep_backfills(RelationGetDescr(old), storage_of_archive(new, NULL));
 	}
 	scanned_as_heap = RelationGetRelid(old);
@@ -172,6 +175,7 @@ truncate_in_place(Relation relation)
 	RelationTruncate(toast, 0);
 	table_close(toast, NoLock);
 	archive_forget(RelationGetRelid(relation));
+	forget_known_archive(relation);
 	release_all_objects(RelationGetRelid(relation));
 }
 

@@ -159,9 +159,8 @@ archive_writer_follow(ArchiveWriter *writer, List *replaced)
 			writer->offload_to = offload_directory_of(((FileEntry *) lfirst(cell))->stored);
 }
 
-/* The footer has the columns' present names.  The list's bounds go by their numbers. */
-static List *
-column_specs(const Schema *schema, bool by_number)
+List *
+archive_column_specs(const Schema *schema, bool by_number)
 {
 	List *specs = NIL;
 
@@ -197,7 +196,7 @@ begin_file(ArchiveWriter *writer)
 			: NULL;
 	options.file = writer->offloading != NULL ? offloading_file(writer->offloading)
 											  : database_create_file(writer->items, writer->id);
-	writer->writer = writer_begin(&options, column_specs(writer->schema, false));
+	writer->writer = writer_begin(&options, archive_column_specs(writer->schema, false));
 	writer->rows = 0;
 	MemoryContextSwitchTo(caller);
 }
@@ -244,7 +243,7 @@ end_file(ArchiveWriter *writer)
 		file->stored.offloaded = offloading_check(writer->offloading, file->stored.footer_offset);
 		offloading_keep(writer->offloading, writer->items, &file->stored);
 	}
-	choose_listed_bounds(&file->stored, column_specs(writer->schema, true), result.bounds);
+	choose_listed_bounds(&file->stored, archive_column_specs(writer->schema, true), result.bounds);
 	add_columns(writer);
 	writer->files = lappend(writer->files, file);
 	writer->writer = NULL;
@@ -360,9 +359,15 @@ archive_writer_finish(ArchiveWriter *writer)
 	if (writer->writer != NULL)
 		end_file(writer);
 	end_origin_run(writer);
-	if (writer->origins != NULL && BufFileSeek(writer->origins, 0, 0, SEEK_SET) != 0)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind temporary file"));
 	return writer->files;
+}
+
+void
+archive_writer_rewind_origins(ArchiveWriter *writer)
+{
+	writer->run.count = 0;
+	if (BufFileSeek(writer->origins, 0, 0, SEEK_SET) != 0)
+		ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind temporary file"));
 }
 
 uint64

@@ -308,6 +308,9 @@ parse_map(JsonbValue *value, int number)
 	columns = take_member(&members, "columns");
 	statistics = take_member(&members, "aggregates");
 
+	/* zoned_estimate() adds this, and its maps must be fit to be given back. */
+	(void) take_member(&members, "indexes");
+
 	map->name = name ? parse_word(name, "name") : psprintf("map%d", number);
 	if (map->name[0] == '\0' || strlen(map->name) >= NAMEDATALEN)
 		invalid(errmsg("invalid name for a map: \"%s\"", map->name),
@@ -410,7 +413,7 @@ json_string(const char *text)
 	return out->data;
 }
 
-static char *
+char *
 map_to_text(const MapSpec *map)
 {
 	StringInfo members = makeStringInfo();

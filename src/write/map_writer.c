@@ -24,10 +24,12 @@
 /*
  * A run ends at so many zones, or once it buffers this much.  Hashes get more room, since they all
  * wait until the run's filters can be sized, and longer runs mean fewer reads for each lookup.
+ * Where each row has a key of its own, the size is known at once, and only the filters wait.
  * Bounds are too short to end a run early, so the runs of min and max line up.
  */
 #define RUN_ZONES THRESHOLD("run_zones", MAX_RUN_ZONES)
 #define RUN_HASH_BYTES THRESHOLD("run_hash_bytes", 8 << 20)
+#define RUN_FILTER_BYTES THRESHOLD("run_filter_bytes", 24 << 20)
 #define RUN_VALUE_BYTES THRESHOLD("run_value_bytes", 1 << 20)
 
 /* A run that buffers no more than this is not worth ending early to save memory. */
@@ -53,6 +55,7 @@ typedef struct StatisticWriter
 	ByteBuffer spilled;		/* where the open zone's spilled hashes are */
 	ByteBuffer hashes;		/* of the run's finished zones */
 	ByteBuffer hash_counts; /* of uint32, by zone */
+	ByteBuffer filters;		/* in place of those two: the zones' filters, one after another */
 	uint64 blocks_needed;	/* if each of the run's filters had its ideal size */
 	uint32 most_blocks;		/* of the run's largest filter */
 } StatisticWriter;
@@ -106,7 +109,7 @@ add_statistics(MapWriter *map, const StatisticSpec *wanted, int column, const Va
 		statistic->descriptor.column = column;
 		statistic->descriptor.basis = unconstify(char *, statistic->collector->basis);
 		statistic->directory = statistic->spilled = statistic->hashes = statistic->hash_counts =
-			BUFFER_IN(CurrentMemoryContext);
+			statistic->filters = BUFFER_IN(CurrentMemoryContext);
 		if (kind->value_type != NULL)
 			statistic->values = builder_create(kind->value_type(type));
 
@@ -189,6 +192,19 @@ within_budget(const MapWriter *map, const Output *output, size_t len)
 			   map->budget * (double) size;
 }
 
+/* A run has the first block of each filter, then the second of each, and so on. */
+static void
+interleave_filters(StatisticWriter *statistic, ByteBuffer *run)
+{
+	size_t filter_bytes = (size_t) statistic->most_blocks * BLOOM_BLOCK_BYTES;
+	char *out = buffer_extend(run, statistic->filters.len);
+
+	for (size_t at = 0; at < filter_bytes; at += BLOOM_BLOCK_BYTES)
+		for (uint32 zone = 0; zone < statistic->run_zones; zone++, out += BLOOM_BLOCK_BYTES)
+			memcpy(out, statistic->filters.data + zone * filter_bytes + at, BLOOM_BLOCK_BYTES);
+	buffer_free(&statistic->filters);
+}
+
 static void
 build_blooms(StatisticWriter *statistic, ByteBuffer *run)
 {
@@ -204,7 +220,6 @@ build_blooms(StatisticWriter *statistic, ByteBuffer *run)
 		hashes += counts[zone];
 	}
 	statistic->hashes.len = statistic->hash_counts.len = 0;
-	statistic->blocks_needed = statistic->most_blocks = 0;
 }
 
 static void
@@ -223,14 +238,34 @@ write_run(MapWriter *map, Output *output, StatisticWriter *statistic)
 		output_encode_statistic(output, values, &run);
 		builder_reset(statistic->values);
 	}
+	else if (statistic->filters.len > 0)
+		interleave_filters(statistic, &run);
 	else
 		build_blooms(statistic, &run);
 
 	if (within_budget(map, output, run.len))
 		entry.extent = write_segment(map, output, &run);
 	buffer_push(&statistic->directory, RunEntry, entry);
-	statistic->run_zones = 0;
+	statistic->run_zones = statistic->blocks_needed = statistic->most_blocks = 0;
 	buffer_free(&run);
+}
+
+/* No zone can need a larger filter than one whose rows all differ. */
+static void
+keep_zone(const MapWriter *map, StatisticWriter *statistic, const uint64 *hashes, uint32 count)
+{
+	size_t size = (size_t) statistic->most_blocks * BLOOM_BLOCK_BYTES;
+
+	if (statistic->run_zones == 0 ? count > 0 && count == map->spec->zone_len
+								  : statistic->filters.len > 0)
+	{
+		bloom_insert(memset(buffer_extend(&statistic->filters, size), 0, size),
+					 statistic->most_blocks, 1, 0, hashes, count);
+		return;
+	}
+	if (count > 0)
+		buffer_append(&statistic->hashes, hashes, count * sizeof(uint64));
+	buffer_push(&statistic->hash_counts, uint32, count);
 }
 
 /* Moves a finished zone's hashes to the run.  A zone with too many gets an absent run instead. */
@@ -251,11 +286,9 @@ add_hashes_to_run(MapWriter *map, Output *output, StatisticWriter *statistic)
 					((RunEntry){statistic->zones + 1, .envelope = OPEN_ENVELOPE}));
 	else
 	{
-		if (count > 0)
-			buffer_append(&statistic->hashes, interner_ints(hashes), count * sizeof(uint64));
-		buffer_push(&statistic->hash_counts, uint32, count);
 		statistic->blocks_needed += blocks;
 		statistic->most_blocks = Max(statistic->most_blocks, blocks);
+		keep_zone(map, statistic, (const uint64 *) interner_ints(hashes), count);
 		statistic->run_zones++;
 	}
 	statistic->descriptor.keys += count;
@@ -288,7 +321,7 @@ finish_zone(MapWriter *map, Output *output, StatisticWriter *statistic)
 	statistic->zones++;
 	statistic->zone_open = false;
 
-	if (statistic->run_zones == RUN_ZONES ||
+	if (statistic->run_zones == RUN_ZONES || statistic->filters.len >= RUN_FILTER_BYTES ||
 		buffered_bytes(statistic) >= (statistic->values ? RUN_VALUE_BYTES : RUN_HASH_BYTES))
 		write_run(map, output, statistic);
 }

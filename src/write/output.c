@@ -30,16 +30,24 @@ start_buffers(Output *output)
 }
 
 Output *
-output_create(StoreFile *file)
+output_resume(StoreFile *file, uint64 file_id, uint64 size)
 {
-	Output *output = palloc0(sizeof(Output));
+	Output *output = palloc(sizeof(Output));
 
-	if (!pg_strong_random(&output->file_id, sizeof(output->file_id)))
-		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a file id"));
-	output->file = file;
+	*output = (Output){file, file_id, size};
 	output->memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned output", ALLOCSET_DEFAULT_SIZES);
 	start_buffers(output);
+	return output;
+}
+
+Output *
+output_create(StoreFile *file)
+{
+	Output *output = output_resume(file, 0, 0);
+
+	if (!pg_strong_random(&output->file_id, sizeof(output->file_id)))
+		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a file id"));
 	buffer_append(&output->unwritten, MAGIC, MAGIC_BYTES);
 	return output;
 }

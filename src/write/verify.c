@@ -22,13 +22,11 @@
 #include "catalog/declaration.h"
 #include "catalog/owner.h"
 #include "codec/layout.h"
-#include "document/document_reader.h"
 #include "maps/doubted_zones.h"
 #include "maps/zone_map.h"
 #include "types/declared.h"
+#include "write/column_walk.h"
 #include "write/profile.h"
-
-#define CHUNKS_AHEAD 128
 
 /* One stored statistic, and its recomputation. */
 typedef struct StatisticCheck
@@ -93,22 +91,19 @@ value_agrees(StatisticCheck *check, const Run *run)
 	return bytes_equal(vector_stored_bytes(type, stored, row), vector_stored_bytes(type, found, 0));
 }
 
+/* The hashes of one zone lead all over its run, so we keep that in memory. */
 static bool
 bloom_agrees(StatisticCheck *check, const Run *run)
 {
-	Interner *interner = check->collector->hashes;
-	uint32 count = interner_count(interner);
-	uint64 *hashes = palloc_extended(count * sizeof(uint64), MCXT_ALLOC_HUGE);
+	Interner *hashes = check->collector->hashes;
 	bool found = true;
 
-	for (uint32 i = 0; i < count; i++)
-		hashes[i] = interner_ints(interner)[i];
-	sort_hashes(hashes, count);
-	for (uint32 i = 0; found && i < count; i++)
+	statistic_hold_run(check->statistic, run);
+	for (uint32 i = 0; found && i < interner_count(hashes); i++)
 	{
 		found = false;
-		statistic_probe(check->statistic, run, (Range){check->zone, check->zone + 1}, hashes[i],
-						&found);
+		statistic_probe(check->statistic, run, (Range){check->zone, check->zone + 1},
+						interner_ints(hashes)[i], &found);
 	}
 	return found;
 }
@@ -171,9 +166,10 @@ add_to_check(ColumnCheck *column, StatisticCheck *check, const Vector *values, u
 	}
 }
 
-static void
-check_values(ColumnCheck *column, const Vector *values, uint64 first_row)
+static bool
+check_values(void *arg, const Vector *values, uint64 first_row)
 {
+	ColumnCheck *column = arg;
 	const ValueType *type = column->binding.column->type;
 	MemoryContext caller = MemoryContextSwitchTo(column->scratch);
 	Slice *slice = slice_create(values, NULL, 0, values->count);
@@ -189,32 +185,7 @@ check_values(ColumnCheck *column, const Vector *values, uint64 first_row)
 	foreach(cell, column->checks)
 		add_to_check(column, lfirst(cell), values, first_row);
 	MemoryContextSwitchTo(caller);
-}
-
-/* Statistics describe whole documents and the whole text of a field, however those are stored. */
-static bool
-is_read_by_path(const Footer *footer, int position, PathRequest *request)
-{
-	const StoredField *field = field_of_column(footer, position);
-
-	*request = field != NULL
-				   ? (PathRequest){(int) field->document, NULL, key_path_of_field(field), AS_TEXT}
-				   : (PathRequest){position, .form = AS_VALUE};
-	return field != NULL ? field->has_numbers && (int) field->texts == position
-						 : is_split(footer, position);
-}
-
-/* One column's chunks lie apart, so no store would read ahead by itself. */
-static void
-prefetch_chunks(ZonedFile *file, ChunkDirectory *directory, int column, uint64 first)
-{
-	for (uint64 chunk = first; chunk < Min(first + CHUNKS_AHEAD, directory->chunks.count); chunk++)
-	{
-		Extent extent = chunk_extent(directory, chunk, column);
-
-		file_prefetch(file,
-					  (Range){extent.offset, extent.offset + segment_stored_size(extent.length)});
-	}
+	return true;
 }
 
 static void
@@ -230,42 +201,14 @@ verify_column(ZonedFile *file, int position)
 						  .scratch = AllocSetContextCreate(CurrentMemoryContext, "zoned slice",
 														   ALLOCSET_DEFAULT_SIZES)};
 	Caller user = become_owner_of_type(declared.type->oid);
-	ChunkReader *reader = reader_create(declared.type);
-	DocumentReader *documents = document_reader_create();
-	Builder *built = builder_create(declared.type);
-	PathRequest request;
-	bool by_path = is_read_by_path(footer, position, &request);
-	ChunkDirectory directory;
 	ListCell *cell;
 
-	document_reader_set_file(documents, &file->source, footer);
 	for (int map = SUMMARY_MAP; map < (int) footer->layout->n_maps; map++)
 		foreach(cell,
 				zone_map_statistics(zone_map_open(&file->source, footer, map), &column.binding))
 			add_check(&column, lfirst(cell));
 
-	chunk_directory_open(&directory, CurrentMemoryContext, &file->source, footer);
-	for (uint64 chunk = 0; chunk < directory.chunks.count; chunk++)
-	{
-		Range rows = chunk_rows(&directory, chunk);
-		uint32 count = rows.end - rows.start;
-
-		if (!by_path && chunk % CHUNKS_AHEAD == 0)
-			prefetch_chunks(file, &directory, position, chunk);
-		if (!by_path)
-			reader_open(reader, &file->source, chunk_extent(&directory, chunk, position), count,
-						true);
-		for (uint32 start = 0; start < count; start += BATCH_ROWS)
-		{
-			Selection selection = {start, Min(count - start, BATCH_ROWS)};
-			ChunkRows part = {&directory, chunk, chunk + 1, &selection, rows.start + start + 1};
-
-			check_values(&column,
-						 by_path ? document_read(documents, part, request, built)
-								 : reader_read(reader, &selection, false),
-						 rows.start + start);
-		}
-	}
+	walk_column(file, position, declared.type, check_values, &column);
 
 	/* A type that is unknown here has been measured as text. */
 	if (column.found.null_count != stored->null_count ||
@@ -279,7 +222,7 @@ verify_column(ZonedFile *file, int position)
 }
 
 void
-verify_file(ZonedFile *file)
+verify_columns(ZonedFile *file, const Bitmapset *columns)
 {
 	MemoryContext per_column =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned verify", ALLOCSET_DEFAULT_SIZES);
@@ -287,7 +230,7 @@ verify_file(ZonedFile *file)
 
 	layout_check(&file->source, file->footer, per_column);
 	check_file_encoding(file->footer, file->source.path);
-	for (size_t i = 0; i < file->footer->n_columns; i++)
+	for (int i = -1; (i = bms_next_member(columns, i)) >= 0;)
 	{
 		const StoredField *field = field_of_column(file->footer, i);
 
@@ -297,14 +240,20 @@ verify_file(ZonedFile *file)
 		 */
 		MemoryContextReset(per_column);
 		if (field == NULL || !field->is_partial)
-			verify_column(file, (int) i);
+			verify_column(file, i);
 	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(per_column);
+}
+
+void
+verify_file(ZonedFile *file)
+{
+	verify_columns(file, bms_add_range(NULL, 0, (int) file->footer->n_columns - 1));
 	if (file_has_doubted_zones(&file->source, file->footer))
 		ereport(NOTICE,
 				errmsg("zoned file \"%s\" is sound, but queries cannot prune some of its zones",
 					   file->source.path),
 				errdetail("Release 1.0 or 1.1 wrote it, and may have written those wrongly."),
 				errhint(REWRITE_HINT));
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(per_column);
 }
