@@ -4,6 +4,9 @@
 CREATE FUNCTION _zoned.find_column(regclass, name text) RETURNS smallint
 AS 'MODULE_PATHNAME', 'zoned_find_column' LANGUAGE C STRICT STABLE;
 
+CREATE FUNCTION _zoned.lock_for_move(regclass) RETURNS void
+AS 'MODULE_PATHNAME', 'zoned_lock_for_move' LANGUAGE C STRICT;
+
 CREATE FUNCTION _zoned.make_stored(regclass) RETURNS void
 AS 'MODULE_PATHNAME', 'zoned_make_stored' LANGUAGE C STRICT;
 
@@ -91,6 +94,16 @@ $$;
 CREATE FUNCTION _zoned.has_rows(member regclass, condition text) RETURNS boolean
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT _zoned.as_owner(member, format('SELECT FROM ONLY %s WHERE %s LIMIT 1', member, condition)) > 0
+$$;
+
+-- It hardly waits for a lock, so that nobody is drawn into a deadlock.  To lock archived rows first takes far longer than to
+-- delete them, so that is only for a second try.  A restricted operation cannot defer a trigger.
+CREATE FUNCTION _zoned.delete_batch(member regclass, condition text, size bigint, skips_locked boolean) RETURNS bigint
+LANGUAGE sql SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' SET jit = off AS $$
+    SET CONSTRAINTS ALL IMMEDIATE;
+    SELECT _zoned.as_owner(member, format(
+        'DELETE FROM ONLY %1$s WHERE %2$s AND ctid = ANY (ARRAY(SELECT ctid FROM ONLY %1$s WHERE %2$s LIMIT %3$s %4$s))',
+        member, condition, size, CASE WHEN skips_locked THEN 'FOR UPDATE SKIP LOCKED' END))
 $$;
 
 -- A dry run takes the same steps and undoes them, but waits for no lock.

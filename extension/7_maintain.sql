@@ -214,18 +214,55 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION _zoned.expire_step(job _zoned.job, member regclass, name text) RETURNS text
+-- Deletes the old rows in batches that take a moment each: first the archived ones, and then those of one stretch of the
+-- heap after the other.  Rows that others have locked are left for the next run.
+CREATE FUNCTION _zoned.expire_step(job _zoned.job, member regclass, name text, OUT report text, INOUT progress jsonb)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     condition CONSTANT text := _zoned.rows_before(_zoned.age_column(job, member), job.drop_before);
+    first_archived CONSTANT bigint := 2147483648;
+    stretch CONSTANT integer := 4096;
+    block bigint := coalesce((progress ->> 'block')::bigint, first_archived);
+    size bigint := coalesce((progress ->> 'size')::bigint, 4096);
+    total bigint := coalesce((progress ->> 'rows')::bigint, 0);
+    conflicts CONSTANT integer := coalesce((progress ->> 'conflicts')::integer, 0);
+    began CONSTANT timestamptz := clock_timestamp();
+    rows bigint;
 BEGIN
-    IF NOT _zoned.has_rows(member, condition) THEN
-        RETURN NULL;
+    IF progress IS NULL AND NOT _zoned.has_rows(member, condition) THEN
+        RETURN;
     ELSIF job.dry_run THEN
-        RETURN format('would delete the old rows of %s', name);
+        report := format('would delete the old rows of %s', name);
+        RETURN;
     END IF;
-    RETURN format('deleted the old rows of %s: %s rows', name,
-                  _zoned.as_owner(member, format('DELETE FROM ONLY %s WHERE %s', member, condition)));
+
+    BEGIN
+        rows := _zoned.delete_batch(
+            member, concat_ws(' AND ', condition, format($c$ctid >= '(%s,0)'$c$, block),
+                              CASE WHEN block < first_archived THEN format($c$ctid < '(%s,0)'$c$, block + stretch) END),
+            size, conflicts > 0);
+    EXCEPTION WHEN lock_not_available THEN
+        IF conflicts >= 30 THEN
+            RAISE;
+        END IF;
+        PERFORM pg_sleep(0.01 * conflicts);
+        progress := coalesce(progress, '{}') || jsonb_build_object('conflicts', conflicts + 1, 'size', least(size, 4096));
+        RETURN;
+    END;
+
+    total := total + rows;
+    IF rows = size THEN
+        size := greatest(16, least(4 * size, size * 0.2 / greatest(extract(epoch FROM clock_timestamp() - began), 0.001)));
+    ELSE
+        block := CASE WHEN block = first_archived THEN 0 ELSE block + stretch END;
+    END IF;
+    IF block = first_archived OR block * current_setting('block_size')::integer < pg_relation_size(member)
+       AND (block > 0 OR _zoned.has_rows(member, condition)) THEN
+        progress := jsonb_build_object('block', block, 'size', size, 'rows', total);
+    ELSE
+        report := format('deleted the old rows of %s: %s rows', name, total);
+        progress := NULL;
+    END IF;
 END
 $$;
 
@@ -255,13 +292,16 @@ DECLARE
     condition CONSTANT text := _zoned.rows_before(
         job.time_column, CASE phase WHEN 'archive' THEN job.archive_before ELSE job.offload_before END);
 BEGIN
+    -- Another move may be about to lock everyone out, so we hold no weaker lock while we queue behind it.
+    PERFORM _zoned.lock_for_move(oid) FROM pg_class WHERE oid = member AND phase NOT IN ('drop', 'expire') AND NOT job.dry_run;
+
     IF member NOT IN (SELECT _zoned.due(phase, job)) THEN
         progress := NULL;
     ELSIF phase = 'drop' THEN
         PERFORM _zoned.drop_partition(job.parent, member, job.dry_run);
         report := format(CASE WHEN job.dry_run THEN 'would drop %s' ELSE 'dropped %s' END, name);
     ELSIF phase = 'expire' THEN
-        report := _zoned.expire_step(job, member, name);
+        SELECT s.* INTO report, progress FROM _zoned.expire_step(job, member, name, progress) s;
     ELSIF phase LIKE 'archive%' AND progress IS NULL THEN
         SELECT * INTO report, progress FROM _zoned.begin_archiving(job, member, name, condition);
     ELSIF phase LIKE 'archive%' THEN

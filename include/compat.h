@@ -38,6 +38,8 @@
 	GetNewRelFileNumber(tablespace, NULL, persistence)
 #define assume_new_file(rel) RelationAssumeNewRelfilelocator(rel)
 #define owns_relation(oid) object_ownercheck(RelationRelationId, oid, GetUserId())
+#define has_rights_to_check(entry) ((entry)->perminfoindex != 0)
+#define rights_to_check(query, entry) getRTEPermissionInfo((query)->rteperminfos, entry)
 #define role_may_execute(role, oid)                                                                \
 	(object_aclcheck(ProcedureRelationId, oid, role, ACL_EXECUTE) == ACLCHECK_OK)
 #define role_may_use_schema(role, oid)                                                             \
@@ -70,6 +72,8 @@
 #define assume_new_file(rel) RelationAssumeNewRelfilenode(rel)
 #define relation_set_new_filelocator relation_set_new_filenode
 #define owns_relation(oid) pg_class_ownercheck(oid, GetUserId())
+#define has_rights_to_check(entry) true
+#define rights_to_check(query, entry) (entry)
 #define role_may_execute(role, oid) (pg_proc_aclcheck(oid, role, ACL_EXECUTE) == ACLCHECK_OK)
 #define role_may_use_schema(role, oid) (pg_namespace_aclcheck(oid, role, ACL_USAGE) == ACLCHECK_OK)
 #endif

@@ -36,7 +36,7 @@ INSERT INTO queries VALUES
 SELECT a.* FROM queries, ask(query) a;
 SELECT p.plan FROM queries, plans(query) p;
 
-SELECT line FROM explain_text('SELECT * FROM orders WHERE id = 20002') line WHERE line !~ 'Searches';
+SELECT line FROM explain_text('SELECT * FROM orders WHERE id = 20003') line WHERE line !~ 'Searches';
 
 -- Every zone has deleted rows, so its bounds may be theirs.  Only the first and the last are read.
 SELECT answer, counter('Zones Answered', query) FROM ask(

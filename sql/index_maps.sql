@@ -51,7 +51,7 @@ SELECT rows FROM zoned_archive('zoned.mail_4', target => 'zoned.old_mail');
 SELECT _zoned.tuning('zoned.old_mail');
 SELECT DISTINCT name FROM zoned_files('zoned.old_mail') f, zoned_maps(f.file) ORDER BY 1;
 
--- An index that is made later adds its maps, through a parent too.  The files stay if they have what it needs.
+-- An index that is made later adds its maps, through a parent too.  The files stay, and so does each row's ctid.
 RESET client_min_messages;
 SELECT run_in(schema, $$
     CREATE TABLE posts (id int, title text, slug text, topic text, tags text[], doc jsonb) PARTITION BY RANGE (id);
@@ -66,16 +66,29 @@ CREATE VIEW post_maps AS
 SELECT name, columns FROM zoned_files('zoned.posts') f, zoned_maps(f.file) WHERE name NOT IN ('fine', 'sets');
 CREATE VIEW is_due AS SELECT needs_compaction FROM zoned_tables WHERE zoned_table = 'zoned.posts_1'::regclass;
 SELECT * FROM count_where('posts', $$title = 'on ' || md5('0')$$, $$tags @> '{t2}'$$);
+CREATE TABLE places AS SELECT id, ctid AS place FROM zoned.posts;
+BEGIN;
+CREATE INDEX ON zoned.posts (topic);
+SELECT count(*) FROM post_maps WHERE 'topic' = ANY (columns);
+ROLLBACK;
+SELECT count(*) FROM post_maps WHERE 'topic' = ANY (columns);
 SELECT statement, outcome, new_files FROM on_both('posts',
     'ALTER TABLE posts ADD PRIMARY KEY (id)', 'CREATE INDEX ON posts (title)', 'CREATE INDEX ON posts (title, id)',
     'CREATE INDEX ON posts USING gin (tags)', $$CREATE INDEX ON posts ((doc ->> 'a'))$$, $$CREATE INDEX ON posts ((doc ->> 'b'))$$,
     'DROP INDEX posts_expr_idx');
 CREATE UNIQUE INDEX CONCURRENTLY ON zoned.posts_1 (slug);
 TABLE post_maps;
+SELECT count(*) FROM zoned.posts JOIN places USING (id) WHERE posts.ctid = place;
+SELECT count(*) FROM zoned_check('zoned.posts');
+CREATE INDEX ON zoned.posts (lower(title));
 SELECT * FROM count_where('posts', $$title = 'on ' || md5('0')$$, $$tags @> '{t2}'$$, $$slug = 'a/' || md5('0')$$);
+
+-- The file has no field for those rare paths, so it must be written again for them.
+TABLE is_due;
+SELECT files_after FROM zoned_compact('zoned.posts');
 TABLE is_due;
 
--- A transaction that keeps its snapshot cannot move rows, and leaves that to a compaction.
+-- A transaction that keeps its snapshot may not see every file, and leaves that to a compaction.
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 CREATE INDEX ON zoned.posts (topic);
 COMMIT;

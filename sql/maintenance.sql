@@ -191,7 +191,7 @@ CALL zoned_maintain('zoned.events', archive_after => '1 year', target => 'zoned.
 SELECT _zoned.tuning('zoned.history') ->> 'order_by';
 SELECT id FROM zoned.history LIMIT 3;
 
-SELECT attempt($$CALL zoned_maintain('zoned.history')$$, $$CALL zoned_maintain('zoned.events', drop_after => '1 year ago')$$,
+SELECT attempt($$CALL zoned_maintain('zoned.history', archive_after => '1 day')$$, $$CALL zoned_maintain('zoned.events', drop_after => '1 year ago')$$,
                'CALL zoned_maintain(NULL)');
 CALL drop_twins();
 DROP ROLE regress_watcher;

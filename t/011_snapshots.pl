@@ -51,6 +51,12 @@ UPDATE TWIN SET v = v + 1 WHERE k % 1000 < 60 AND k % 2 = $n % 2
 SQL
 }
 
+sub archive_where
+{
+	my ($condition) = @_;
+	return "SELECT FROM zoned_archive('stored', condition => '$condition');";
+}
+
 my $archive = q{SELECT FROM zoned_archive('stored');};
 my $compact = q{SELECT FROM zoned_compact('stored');};
 my $restore = q{SELECT FROM zoned_restore('stored');};
@@ -63,6 +69,10 @@ my $index_damage = q{SELECT FROM pg_index, bt_index_parent_check(indexrelid, tru
 for my $case (
 	[ 'a first archive', q{}, $archive ],
 	[ 'a sorted archive', q{}, q{SELECT FROM zoned_archive('stored', order_by => 'note');} ],
+	[ 'an archive of most rows', q{}, archive_where('k % 10 < 7') ],
+	[ 'an archive of few rows', q{}, archive_where('k % 10 < 2') ],
+	[ 'a compaction of young rows', q{}, $compact, $archive . on_both('UPDATE TWIN SET v = v WHERE k = 1') ],
+	[ 'a shrinking', archive_where('k = 1') . archive_where('k % 10 > 0'), $compact ],
 	[ 'a later archive', $archive, $archive ],
 	[ 'a compaction', $archive, $compact ],
 	[ 'a restore', $archive, $restore ],
@@ -100,7 +110,23 @@ for my $case (
 make_twins();
 ask($old, $begin);
 sql(on_both('INSERT INTO TWIN VALUES (0)') . $archive);
-is(ask($old, "$same; COMMIT"), 1000, 'an archive without marks hides its young rows too');
+is(ask($old, $same), 1000, 'an archive without marks hides its young rows too');
+sql(on_both('DELETE FROM TWIN WHERE k = 1') . $compact);
+is(ask($old, "$same; SELECT count(*) FROM stored WHERE k = 0; COMMIT"), "1000\n0", 'also once its file has been replaced');
+
+# The old TOAST relation is mostly empty, so shrinking replaces it.  The new one must keep the files that have just gone.
+make_twins(on_both(<<'SQL') . archive_where('k <= 10') . archive_where('k <= 950') . 'VACUUM stored');
+ALTER TABLE TWIN ALTER note SET STORAGE EXTERNAL;
+UPDATE TWIN SET note = repeat('x', 8000);
+INSERT INTO TWIN SELECT -k, 0, repeat('y', 500) FROM generate_series(1, 1000) k
+SQL
+my $toast = q{SELECT reltoastrelid FROM pg_class WHERE oid = 'stored'::regclass};
+my $old_toast = sql($toast);
+ask($old, $begin);
+sql(on_both('DELETE FROM TWIN WHERE k BETWEEN 300 AND 600'));
+is(sql("BEGIN; $compact ROLLBACK; BEGIN; SAVEPOINT s; $compact ROLLBACK TO s; $compact $same; COMMIT"), 1699, 'shrinking can be rolled back');
+isnt(sql($toast), $old_toast, 'and has replaced the TOAST relation');
+is(ask($old, "$same; COMMIT"), 2000, 'in which an old snapshot finds its files');
 
 # A restore builds most kinds of index before it locks the table, and adds the last changes to them.
 my @indexes = ('(v)', '(lower(left(note, 9))) WHERE v > 0', 'USING hash (k)', 'USING brin (k)', 'USING gin ((ARRAY[k, v]))',

@@ -62,7 +62,7 @@ extern Datum make_result(FunctionCallInfo fcinfo, Datum *values);
 /* Adds a row to the result, after InitMaterializedSRF().  "nulls" may be NULL if none is null. */
 extern void return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
 
-/* become_owner(), to run a command that names the table.  No policy hides a row from it. */
+/* become_owner(), to run a command that names the table. */
 extern Caller become_owner_for_sql(Relation relation);
 
 #endif

@@ -25,8 +25,7 @@ extern List *list_settled_history(Storage *storage, ListStamp *stamp);
 extern bool is_running(TransactionId xid);
 extern bool has_happened(TransactionId xid);
 
-/* These make a list like file_list_read()'s out of the files of a history that are not offloaded.
- */
+/* These make a list like file_list_read()'s from a history's files that are not offloaded. */
 extern FileEntry *copy_listed_file(const FileEntry *entry, const Storage *storage);
 extern List *with_marks_in_doubt(const Storage *storage, List *files);
 

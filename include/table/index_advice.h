@@ -30,6 +30,6 @@ extern Advice *advice_on_index(Relation heap, Relation index, const JudgedFile *
 /* These give notices, and judge by the archive's last file. */
 extern void advise_on_indexes(Relation heap, Relation archive);
 extern void advise_on_own_indexes(Oid table);
-extern void advise_on_new_index(Relation relation, bool is_concurrent);
+extern void advise_on_new_index(Relation relation, bool is_concurrent, bool has_all_maps);
 
 #endif

@@ -14,4 +14,7 @@
 extern WriteResult write_query(const WriteOptions *options, const char *query,
 							   const char *chunk_by);
 
+/* The same for a query of the user's own table, from which no policy then hides a row. */
+extern WriteResult write_own_query(const WriteOptions *options, const char *query);
+
 #endif

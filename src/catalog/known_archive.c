@@ -7,7 +7,7 @@
  * and with them the least and the greatest archived value of each column.
  *
  * A move invalidates that entry before it lets writers in again.  But a reader does not wait for
- *it, and may see the move before it has heard of it.  So readers also check the archive's stamp.
+ * it, and may see the move before it has heard of it.  So readers also check the archive's stamp.
  */
 #include "postgres.h"
 

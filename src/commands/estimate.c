@@ -3,7 +3,7 @@
  *	  zoned_estimate(): what zoned_archive() would do, without doing it.
  *
  * A mistake in the arguments is an error here too.  What is wrong with a table is a note instead,
- *so that one call can tell of all partitions.
+ * so that one call can tell of all partitions.
  */
 #include "postgres.h"
 

@@ -26,6 +26,7 @@
 #include "write/key_spec.h"
 
 SQL_FUNCTION(zoned_find_column);
+SQL_FUNCTION(zoned_lock_for_move);
 SQL_FUNCTION(zoned_make_stored);
 SQL_FUNCTION(zoned_archive_batch);
 SQL_FUNCTION(zoned_compaction_is_due);
@@ -45,8 +46,7 @@ movable_table(FunctionCallInfo fcinfo)
 	return PG_GETARG_OID(0);
 }
 
-/* _zoned.find_column(table, name): the number of the column that a user has named, quoted or not.
- */
+/* _zoned.find_column(table, name): the number of a column that a user has named, quoted or not. */
 Datum
 zoned_find_column(PG_FUNCTION_ARGS)
 {
@@ -61,6 +61,13 @@ zoned_find_column(PG_FUNCTION_ARGS)
 	number = find_attribute(RelationGetDescr(relation), name);
 	table_close(relation, NoLock);
 	PG_RETURN_INT16(number);
+}
+
+Datum
+zoned_lock_for_move(PG_FUNCTION_ARGS)
+{
+	table_close(open_own_table(PG_GETARG_OID(0), ShareUpdateExclusiveLock), NoLock);
+	PG_RETURN_VOID();
 }
 
 Datum

@@ -14,7 +14,6 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
@@ -29,6 +28,7 @@
 #include "catalog/archives.h"
 #include "catalog/declaration.h"
 #include "catalog/table.h"
+#include "catalog/own_query.h"
 #include "commands/sql.h"
 #include "s3/url.h"
 #include "store/database.h"
@@ -272,7 +272,6 @@ become_owner_for_sql(Relation relation)
 {
 	Oid schema = RelationGetNamespace(relation);
 	Oid owner = RelationGetForm(relation)->relowner;
-	Caller caller;
 
 	if (!role_may_use_schema(owner, schema))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -280,12 +279,7 @@ become_owner_for_sql(Relation relation)
 					   get_namespace_name(schema), RelationGetRelationName(relation)),
 				errdetail("Commands that can run a table's own code are run as its owner."),
 				errhint("Grant USAGE on the schema to %s.", GetUserNameFromId(owner, false)));
-	caller = become_owner(relation);
-
-	/* Upkeep sees every row, as the checks of a foreign key do. */
-	SetUserIdAndSecContext(owner,
-						   caller.security | SECURITY_RESTRICTED_OPERATION | SECURITY_NOFORCE_RLS);
-	return caller;
+	return become_owner(relation);
 }
 
 Datum
@@ -294,15 +288,10 @@ zoned_as_owner(PG_FUNCTION_ARGS)
 	Relation relation = open_own_table(PG_GETARG_OID(0), AccessShareLock);
 	Caller caller = become_owner_for_sql(relation);
 	uint64 rows;
-	int result;
 
 	/* ALTER TABLE would refuse an open table, and takes a lock of its own. */
 	table_close(relation, AccessShareLock);
-	SPI_connect();
-	if ((result = SPI_execute(text_argument(fcinfo, 1), false, 0)) < 0)
-		elog(ERROR, "SPI_execute failed: %s", SPI_result_code_string(result));
-	rows = SPI_processed;
-	SPI_finish();
+	rows = run_own_statement(text_argument(fcinfo, 1), None_Receiver);
 	resume_as(caller);
 	PG_RETURN_INT64((int64) rows);
 }

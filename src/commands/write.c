@@ -153,7 +153,7 @@ write_as_owner(WriteOptions *options, char *query, Oid table)
 {
 	Relation heap = open_own_heap(table, AccessShareLock);
 	Caller caller = become_owner_for_sql(heap);
-	WriteResult result = write_query(options, query, NULL);
+	WriteResult result = write_own_query(options, query);
 
 	resume_as(caller);
 	table_close(heap, NoLock);

@@ -6,7 +6,7 @@
  * return them in order, it merges the two.  plan/hot_rows.c plans it.
  *
  * hot_shortcuts.c says when the archive is not needed.  If that is likely, we do not even set up
- *its scan until it is.
+ * its scan until it is.
  */
 #include "postgres.h"
 

@@ -23,6 +23,7 @@
 #include "common/pg_prng.h"
 #include "miscadmin.h"
 #include "optimizer/plancat.h"
+#include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "utils/backend_status.h"
 #include "utils/guc.h"
@@ -271,6 +272,10 @@ begin_analysis(TableScan *scan)
 	if (claim->blocks > 0)
 		fill_pool(analysis, relation);
 	MemoryContextSwitchTo(caller);
+
+	/* A VACUUM leaves the archived rows there, and ANALYZE is about to count them again. */
+	if (relation->pgstat_info != NULL)
+		unreported_counts(relation->pgstat_info, delta_live_tuples) = 0;
 	return analysis;
 }
 

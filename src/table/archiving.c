@@ -7,7 +7,7 @@
  *
  * Mostly we delete them, under a lock that lets readers in.  But if a first archive takes a large
  * share of the rows, that would be slow and would free no disk.  The table then gets a new heap,
- *from heap_copy.c.
+ * from heap_copy.c.
  *
  * A batch is a move of its own, of so few rows that writers hardly notice.
  */
@@ -419,12 +419,13 @@ void
 make_stored_table(Oid table)
 {
 	Relation relation = begin_archiving(table)->relation;
-	Caller caller = become_owner(relation);
+	Caller caller;
 
+	lock_politely(list_make1_oid(table), list_make1_int(AccessExclusiveLock), ROUTINE_MOVE);
+	caller = become_owner(relation);
 	adopt_heap(relation);
 	resume_as(caller);
 	table_close(relation, NoLock);
-	lock_politely(list_make1_oid(table), list_make1_int(AccessExclusiveLock), ROUTINE_MOVE);
 }
 
 /* A batch that has run out of time leaves rows all over its pages, since it may be sorted. */

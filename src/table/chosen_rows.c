@@ -21,13 +21,13 @@
 #include "nodes/makefuncs.h"
 #include "parser/parser.h"
 #include "storage/bufmgr.h"
-#include "tcop/tcopprot.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/own_query.h"
 #include "store/numbering.h"
 #include "table/callbacks.h"
 #include "table/chosen_rows.h"
@@ -92,10 +92,12 @@ query_text(Relation relation, const RowCondition *condition, RowLimits limits)
 	StringInfo sql = makeStringInfo();
 	ListCell *cell;
 
-	appendStringInfo(sql, "SELECT ctid FROM ONLY %s AS %s WHERE true",
+	appendStringInfo(sql, "SELECT ctid FROM ONLY %s",
 					 quote_qualified_identifier(get_namespace_name(RelationGetNamespace(relation)),
-												RelationGetRelationName(relation)),
-					 quote_identifier(condition->table_name));
+												RelationGetRelationName(relation)));
+	if (strcmp(condition->table_name, RelationGetRelationName(relation)) != 0)
+		appendStringInfo(sql, " AS %s", quote_identifier(condition->table_name));
+	appendStringInfoString(sql, " WHERE true");
 	if (relation->rd_tableam != heapam)
 		append_ctid_test(sql, "<", FIRST_ARCHIVE_BLOCK);
 	if (limits.first_block > 0)
@@ -120,15 +122,12 @@ static PlannedStmt *
 plan_choice(Relation relation, const RowCondition *condition, RowLimits limits)
 {
 	char *text = query_text(relation, condition, limits);
-	RawStmt *raw = makeNode(RawStmt);
 	SelectStmt *select = parse_select(text, &(int){0});
 
 	if (condition->text != NULL)
 		select->whereClause = (Node *) makeBoolExpr(
 			AND_EXPR, list_make2(select->whereClause, parse_expression(condition->text)), -1);
-	raw->stmt = (Node *) select;
-	return pg_plan_query(linitial(pg_analyze_and_rewrite_fixedparams(raw, "", NULL, 0, NULL)), "",
-						 0, NULL);
+	return plan_own_select(select);
 }
 
 static bool
@@ -168,33 +167,20 @@ run_query(Relation relation, const RowCondition *condition, Snapshot snapshot, R
 		AllocSetContextCreate(CurrentMemoryContext, "zoned condition", ALLOCSET_DEFAULT_SIZES));
 	int settings = NewGUCNestLevel();
 	bool was_read_only = XactReadOnly;
-	Oid user;
-	int security;
-	QueryDesc *query;
 
 	/* A function in the condition must not change the rows that are about to move. */
 	XactReadOnly = true;
 	set_for_now("search_path", condition->search_path);
 	set_for_now("enable_tidscan", "on");
 	set_for_now("jit", "off");
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(user, security | SECURITY_NOFORCE_RLS);
 	PushActiveSnapshot(snapshot);
 	if (condition->text != NULL)
 		error_context_stack = &context;
 
-	query = CreateQueryDesc(plan_choice(relation, condition, limits), "", snapshot, InvalidSnapshot,
-							receiver != NULL ? receiver : None_Receiver, NULL, NULL, 0);
-	ExecutorStart(query, 0);
-	if (receiver != NULL)
-		run_to_end(query);
-	ExecutorFinish(query);
-	ExecutorEnd(query);
-	FreeQueryDesc(query);
+	(void) run_plan(plan_choice(relation, condition, limits), receiver);
 
 	error_context_stack = context.previous;
 	PopActiveSnapshot();
-	SetUserIdAndSecContext(user, security);
 	AtEOXact_GUC(true, settings);
 	XactReadOnly = was_read_only;
 	MemoryContextDelete(MemoryContextSwitchTo(caller));

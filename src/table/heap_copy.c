@@ -4,8 +4,8 @@
  *
  * A table gets a new heap when most of the old one would be empty: at a first archive of most rows,
  * and when a compaction gives space back.  Each row that our snapshot sees goes either to a new
- *file or to the new heap.  Both are frozen, since every snapshot must find its rows there.  That is
- * right for nearly all rows.  Once the table is locked, the others get special care:
+ * file or to the new heap.  Both are frozen, since every snapshot must find its rows there.  That
+ * is right for nearly all rows.  Once the table is locked, the others get special care:
  *
  * - A row that was inserted after we began is copied to the new heap.
  * - So is one that has been updated or deleted, with its history.  Its frozen copy is taken back.
@@ -24,6 +24,7 @@
 #include "miscadmin.h"
 #include "storage/buffile.h"
 #include "storage/bufmgr.h"
+#include "utils/guc.h"
 #include "utils/hsearch.h"
 #include "utils/syscache.h"
 

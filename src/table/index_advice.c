@@ -3,7 +3,7 @@
  *	  Tells the user what the maps cannot do that an index did.
  *
  * A query that an index made fast may become slow once its rows are archived, and nothing else
- *would show that beforehand.
+ * would show that beforehand.
  */
 #include "postgres.h"
 
@@ -137,15 +137,15 @@ advice_on_index(Relation heap, Relation index, const JudgedFile *file)
 			   : NULL;
 }
 
-/* With InvalidOid, it takes all indexes. */
+/* With InvalidOid, it takes all indexes.  A file that still lacks some maps would mislead us. */
 static void
-give_notices(Relation heap, Relation archive, Oid only)
+give_notices(Relation heap, Relation archive, Oid only, bool has_all_maps)
 {
 	Caller caller = become_owner(heap);
 	List *indexes = open_valid_indexes(heap);
 	Table *table = table_create(archive, NULL);
 	int files = indexes != NIL ? table_list_files(table) : 0;
-	TableFile *latest = files > 0 ? table_open_file(table, files - 1) : NULL;
+	TableFile *latest = files > 0 && has_all_maps ? table_open_file(table, files - 1) : NULL;
 	JudgedFile judged;
 	ListCell *cell;
 
@@ -174,7 +174,7 @@ give_notices(Relation heap, Relation archive, Oid only)
 void
 advise_on_indexes(Relation heap, Relation archive)
 {
-	give_notices(heap, archive, InvalidOid);
+	give_notices(heap, archive, InvalidOid, true);
 }
 
 void
@@ -188,12 +188,12 @@ advise_on_own_indexes(Oid table)
 
 /* They are in the order of their OIDs.  With IF NOT EXISTS, the last may not be new after all. */
 void
-advise_on_new_index(Relation relation, bool is_concurrent)
+advise_on_new_index(Relation relation, bool is_concurrent, bool has_all_maps)
 {
 	List *indexes = open_valid_indexes(relation);
 	Relation last = indexes != NIL ? llast(indexes) : NULL;
 
 	if (last != NULL && (is_concurrent || last->rd_createSubid != InvalidSubTransactionId))
-		give_notices(relation, relation, RelationGetRelid(last));
+		give_notices(relation, relation, RelationGetRelid(last), has_all_maps);
 	close_indexes(indexes);
 }

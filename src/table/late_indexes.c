@@ -137,17 +137,19 @@ add_index_maps(Oid table, bool is_concurrent)
 {
 	Relation relation;
 	Caller caller;
+	bool is_complete;
 
 	take_turn(table, is_concurrent);
 	relation = table_open(table, NoLock);
 	caller = become_owner(relation);
-	if (has_archive(relation) && !serve_in_all_files(relation))
+	is_complete = !has_archive(relation) || serve_in_all_files(relation);
+	if (!is_complete)
 		ereport(NOTICE,
 				errmsg("some archived rows of \"%s\" lack the maps for an index",
 					   RelationGetRelationName(relation)),
 				errhint("zoned_compact() adds them."));
-	else if (has_archive(relation))
-		advise_on_new_index(relation, is_concurrent);
+	if (has_archive(relation))
+		advise_on_new_index(relation, is_concurrent, is_complete);
 	resume_as(caller);
 	table_close(relation, NoLock);
 }

@@ -29,6 +29,7 @@
 #include "table/index_maps.h"
 #include "table/keys.h"
 #include "table/savings.h"
+#include "table/shrinking.h"
 #include "table/trial_file.h"
 #include "write/former_maps.h"
 
@@ -294,6 +295,7 @@ judge_table(Estimating *estimating, const Tuning *tuning, List *runs)
 	JudgedFile file = write_runs(estimating, tuning, runs, 1);
 	List *indexes = open_valid_indexes(relation);
 	double row_bytes = bytes_per_row(file);
+	double bytes_now = result->bytes_after;
 	ListCell *cell;
 
 	if (list_length(runs) == 1 && sample->blocks <= RUNS * RUN_BLOCKS)
@@ -312,10 +314,14 @@ judge_table(Estimating *estimating, const Tuning *tuning, List *runs)
 	result->maps = describe_maps(relation, indexes, file.maps->summary->footer);
 	close_indexes(indexes);
 
-	if (sample->leaving.rows < NEW_HEAP_SHARE * (sample->leaving.rows + sample->staying.rows))
-		add_note(
-			estimating,
-			"Most rows stay hot, so the heap keeps its size on disk, and new rows fill the space that is freed.");
+	if (is_worth_shrinking(sample) ||
+		(!has_archive(relation) &&
+		 sample->leaving.rows >= NEW_HEAP_SHARE * (sample->leaving.rows + sample->staying.rows)))
+		return;
+	result->bytes_after = bytes_now + result->rows * row_bytes * STORED_BYTES_PER_BYTE;
+	add_note(
+		estimating,
+		"Too few rows go for the heap to shrink, but new rows will fill the space that is freed.");
 }
 
 Savings

@@ -3,7 +3,7 @@
  *	  Gives back the disk space of a stored table's heap and indexes, once most of it is empty.
  *
  * Archiving empties the front of the heap, and VACUUM can cut off only its end.  So the table gets
- *a new heap and new indexes, from heap_copy.c.  It keeps its TOAST relation, so the archive stays
+ * a new heap and new indexes, from heap_copy.c.  It keeps its TOAST relation, so the archive stays
  * where it is.
  *
  * But that relation may be largely empty too, if the archived rows had toasted values, or many
@@ -50,6 +50,13 @@ struct Shrinking
 	Cutoffs cutoffs; /* for its items */
 };
 
+bool
+is_worth_shrinking(const HeapSample *sample)
+{
+	return sample->needed_blocks < MOSTLY_EMPTY * sample->blocks &&
+		   sample->blocks - sample->needed_blocks >= LEAST_FREED_BLOCKS;
+}
+
 static bool
 is_mostly_empty(Relation relation, Snapshot snapshot)
 {
@@ -58,8 +65,7 @@ is_mostly_empty(Relation relation, Snapshot snapshot)
 	if (RelationGetNumberOfBlocks(relation) < LEAST_FREED_BLOCKS)
 		return false;
 	sample = sample_heap(relation, snapshot);
-	return sample.needed_blocks < MOSTLY_EMPTY * sample.blocks &&
-		   sample.blocks - sample.needed_blocks >= LEAST_FREED_BLOCKS;
+	return is_worth_shrinking(&sample);
 }
 
 static Storage *

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "compat.h"
 
 #include "access/genam.h"
@@ -22,6 +24,7 @@
 #include "utils/snapmgr.h"
 
 #include "catalog/archives.h"
+#include "catalog/known_archive.h"
 #include "catalog/owner.h"
 #include "store/file_list.h"
 #include "store/item_copy.h"
@@ -31,12 +34,14 @@
 #include "store/row_marks.h"
 #include "store/storage_writer.h"
 #include "table/analyze.h"
-#include "catalog/known_archive.h"
 #include "table/callbacks.h"
+#include "table/heap_sample.h"
 #include "table/index_build.h"
 #include "table/open_archive.h"
 #include "table/table_scan.h"
 #include "table/upkeep.h"
+
+#define SAMPLING_ERROR 0.1
 
 static void
 fold_all_marks(Relation relation)
@@ -63,6 +68,8 @@ report_archived_rows(Relation relation, double archived)
 	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple tuple;
+	double reported;
+	double hot;
 
 	ScanKeyInit(&key, Anum_pg_class_oid, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(RelationGetRelid(relation)));
@@ -73,9 +80,20 @@ report_archived_rows(Relation relation, double archived)
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 
-	set_row_count(relation, &class, Max(class.reltuples, 0) + archived);
-	if (relation->pgstat_info != NULL)
-		unreported_counts(relation->pgstat_info, delta_live_tuples) += (int64) archived;
+	/* It takes the pages that it has skipped to be as full as the rest, which a move has emptied.
+	 */
+	reported = Max(class.reltuples, 0);
+	hot = sample_heap(relation, SnapshotSelf).staying.rows;
+	if (fabs(hot - reported) < SAMPLING_ERROR * hot)
+		hot = reported;
+	set_row_count(relation, &class, hot + archived);
+
+	/* What this session has yet to report of its own changes is part of those figures. */
+	if (relation->pgstat_info == NULL)
+		return;
+	unreported_counts(relation->pgstat_info, delta_live_tuples) =
+		(int64) (archived + hot - reported);
+	unreported_counts(relation->pgstat_info, delta_dead_tuples) = 0;
 }
 
 static void

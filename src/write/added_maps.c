@@ -3,9 +3,9 @@
  *	  Adds maps to a file of an archive, and leaves its data where it is.
  *
  * A file is found through its footer, which comes last.  So we go on writing where the footer
- *began, and end with a new one that has both the old maps and ours.  The result is a file like any
- *other. It keeps its id and its rows' numbers, so no ctid, lock or mark changes.  Snapshots that do
- *not see this transaction go on reading the old footer.
+ * began, and end with a new one that has both the old maps and ours.  The result is a file like any
+ * other.  It keeps its id and its rows' numbers, so no ctid, lock or mark changes.  Snapshots that
+ * do not see this transaction go on reading the old footer.
  */
 #include "postgres.h"
 

@@ -26,6 +26,7 @@
 #include "utils/plancache.h"
 #include "utils/typcache.h"
 
+#include "catalog/own_query.h"
 #include "write/query.h"
 
 /* The chunk_by expression, and its value for the previous row. */
@@ -228,28 +229,52 @@ set_for_query(const char *name, const char *value)
 							 false);
 }
 
-WriteResult
-write_query(const WriteOptions *options, const char *query, const char *chunk_by)
+static void
+run_select(const char *text, DestReceiver *receiver)
+{
+	int status;
+
+	SPI_connect();
+	status =
+		SPI_execute_plan_extended(prepare_select(text), &(SPIExecuteOptions){.dest = receiver});
+	if (status < 0)
+		elog(ERROR, "could not run the query: %s", SPI_result_code_string(status));
+	SPI_finish();
+}
+
+static WriteResult
+write_rows_of(const WriteOptions *options, const char *query, const char *chunk_by, bool is_own)
 {
 	Receiver receiver = {
 		.base = {receive_row, start_receiving, do_nothing, do_nothing, DestCopyOut},
 		.memory = CurrentMemoryContext,
 		.options = options,
 		.chunk_by = chunk_by};
-	SPIExecuteOptions execution = {.dest = &receiver.base};
 	int settings = NewGUCNestLevel();
-	int status;
 
 	/* As in pg_dump: fail if row security would hide rows, and scan tables from their start. */
 	set_for_query("row_security", "off");
 	set_for_query("synchronize_seqscans", "off");
 
-	SPI_connect();
-	status = SPI_execute_plan_extended(prepare_select(query), &execution);
-	if (status < 0 || receiver.writer == NULL)
-		elog(ERROR, "could not run the query: %s", SPI_result_code_string(status));
-	SPI_finish();
+	if (is_own)
+		(void) run_own_statement(query, &receiver.base);
+	else
+		run_select(query, &receiver.base);
+	if (receiver.writer == NULL)
+		elog(ERROR, "the query has no result");
 
 	AtEOXact_GUC(true, settings);
 	return writer_finish(receiver.writer);
+}
+
+WriteResult
+write_query(const WriteOptions *options, const char *query, const char *chunk_by)
+{
+	return write_rows_of(options, query, chunk_by, false);
+}
+
+WriteResult
+write_own_query(const WriteOptions *options, const char *query)
+{
+	return write_rows_of(options, query, NULL, true);
 }
