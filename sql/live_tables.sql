@@ -97,10 +97,10 @@ SELECT needs_compaction FROM zoned_tables WHERE zoned_table = 'zoned.orders'::re
 
 -- That copies no archived row.
 CALL make_orders(20000);
-SELECT rows FROM zoned_archive('zoned.orders', condition => 'false');
+SELECT rows FROM zoned_archive('zoned.orders', condition => 'id = 1');
 SELECT rows FROM zoned_archive('zoned.orders', condition => 'id <= 18000');
 SELECT heap_share(), toast_file(), (SELECT ctid FROM zoned.orders WHERE id = 5) AS place \gset
-SELECT files_after FROM zoned_compact('zoned.orders');
+SELECT _zoned.shrink('zoned.orders') > 0;
 SELECT *, :heap_share, heap_share(), toast_file() = :toast_file, (SELECT ctid = :'place' FROM zoned.orders WHERE id = 5) FROM state();
 
 -- If the archived rows were mostly toasted values, the TOAST relation shrinks too.

@@ -11,19 +11,9 @@ INSERT INTO zoned.orders TABLE heap.orders;
 SELECT rows FROM zoned_archive('zoned.orders', condition => 'id <= 40000');
 VACUUM ANALYZE heap.orders, zoned.orders;
 
--- The pages of the archive that a statement reads.  One tells whether the list of files has changed.
-CREATE FUNCTION archive_reads(statement text) RETURNS bigint LANGUAGE plpgsql SET search_path = zoned AS $$
-DECLARE
-    toast CONSTANT oid := reltoastrelid FROM pg_class WHERE oid = 'zoned.orders'::regclass;
-    before CONSTANT bigint := pg_stat_get_xact_blocks_fetched(toast);
-BEGIN
-    EXECUTE statement;
-    RETURN pg_stat_get_xact_blocks_fetched(toast) - before;
-END $$;
-
 -- EXPLAIN counts the runs that a hot row has decided.  Where bounds decide, it shows them as pruning.
-CREATE FUNCTION skips(VARIADIC queries text[]) RETURNS TABLE (query text, answer text, is_shut bigint, skipped bigint) LANGUAGE sql
-AS $$ SELECT query, answer, archive_reads(query), counter('Archive Skipped', query) FROM ask(VARIADIC queries) $$;
+CREATE FUNCTION skips(VARIADIC queries text[]) RETURNS TABLE (query text, answer text, pruned bigint, skipped bigint) LANGUAGE sql
+AS $$ SELECT query, answer, pruned, counter('Archive Skipped', query) FROM ask(VARIADIC queries) $$;
 
 SELECT * FROM skips(
     'SELECT id FROM orders WHERE id = 40000',
@@ -46,7 +36,15 @@ SET zoned_fdw.enable_archive_skipping = off;
 SELECT * FROM skips('SELECT id FROM orders WHERE id = 40001');
 RESET zoned_fdw.enable_archive_skipping;
 
--- New keys.
+-- The pages of the archive that a statement reads, once the session has met the table.
+CREATE FUNCTION archive_reads(statement text) RETURNS bigint LANGUAGE plpgsql SET search_path = zoned AS $$
+DECLARE
+    toast CONSTANT oid := reltoastrelid FROM pg_class WHERE oid = 'zoned.orders'::regclass;
+    before CONSTANT bigint := pg_stat_get_xact_blocks_fetched(toast);
+BEGIN
+    EXECUTE statement;
+    RETURN pg_stat_get_xact_blocks_fetched(toast) - before;
+END $$;
 INSERT INTO zoned.orders VALUES (50001, md5('50001')::uuid);
 SELECT archive_reads('INSERT INTO zoned.orders (id) SELECT generate_series(50002, 50101)') <= 2;
 SELECT archive_reads('INSERT INTO zoned.orders SELECT n, md5(n::text)::uuid FROM generate_series(50102, 50201) n') <= 200;

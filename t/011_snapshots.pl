@@ -115,7 +115,7 @@ sql(on_both('DELETE FROM TWIN WHERE k = 1') . $compact);
 is(ask($old, "$same; SELECT count(*) FROM stored WHERE k = 0; COMMIT"), "1000\n0", 'also once its file has been replaced');
 
 # The old TOAST relation is mostly empty, so shrinking replaces it.  The new one must keep the files that have just gone.
-make_twins(on_both(<<'SQL') . archive_where('k <= 10') . archive_where('k <= 950') . 'VACUUM stored');
+make_twins(on_both(<<'SQL') . archive_where('k = 1') . archive_where('k <= 950') . 'VACUUM stored');
 ALTER TABLE TWIN ALTER note SET STORAGE EXTERNAL;
 UPDATE TWIN SET note = repeat('x', 8000);
 INSERT INTO TWIN SELECT -k, 0, repeat('y', 500) FROM generate_series(1, 1000) k
@@ -124,8 +124,9 @@ my $toast = q{SELECT reltoastrelid FROM pg_class WHERE oid = 'stored'::regclass}
 my $old_toast = sql($toast);
 ask($old, $begin);
 sql(on_both('DELETE FROM TWIN WHERE k BETWEEN 300 AND 600'));
-is(sql("BEGIN; $compact ROLLBACK; BEGIN; SAVEPOINT s; $compact ROLLBACK TO s; $compact $same; COMMIT"), 1699, 'shrinking can be rolled back');
-isnt(sql($toast), $old_toast, 'and has replaced the TOAST relation');
+is(sql("BEGIN; $compact ROLLBACK; BEGIN; SAVEPOINT s; $compact ROLLBACK TO s; $same; COMMIT; VACUUM stored"), 1699, 'shrinking can be rolled back');
+sql(q{CALL zoned_maintain('stored')});
+isnt(sql($toast), $old_toast, 'a run replaces the TOAST relation after it has compacted');
 is(ask($old, "$same; COMMIT"), 2000, 'in which an old snapshot finds its files');
 
 # A restore builds most kinds of index before it locks the table, and adds the last changes to them.

@@ -11,6 +11,9 @@
 #include "codec/vector.h"
 #include "store/store.h"
 
+/* A file's parts have only so many numbers, and a compaction should not have to rewrite all. */
+#define MOST_FILE_ROWS THRESHOLD("file_rows", 1 << 25)
+
 typedef struct Tuning
 {
 	List *maps;		   /* of MapSpec */

@@ -20,6 +20,9 @@
 #define MOST_YOUNG_MARKS 64
 
 /*
+ * The item is deleted with its file, which old snapshots go on reading.  So the scan must be one of
+ * the whole history.
+ *
  * The copies in the heap, by which an old snapshot judges these rows, are deleted as by the
  * archiver's first command.  So a snapshot of one of its later commands would find them nowhere.
  */
@@ -43,12 +46,13 @@ static uint32
 add_newcomers(const StoredFile *file, Range stretches, Snapshot snapshot, RowSet *sets)
 {
 	uint32 found = 0;
+	SnapshotData history;
 	ItemScan scan;
 
 	if (!file->has_newcomers || !IsMVCCSnapshot(snapshot))
 		return 0;
-	for (items_of_stretches(&scan, file, SnapshotSelf, ITEM_NEWCOMERS, stretches);
-		 items_next(&scan);)
+	history = whole_history();
+	for (items_of_stretches(&scan, file, &history, ITEM_NEWCOMERS, stretches); items_next(&scan);)
 		if (hides_newcomers(&scan, snapshot))
 			found |= add_to_its_set(&scan, file, stretches, sets);
 	items_end(&scan);
@@ -104,6 +108,7 @@ estimate_hidden_rows(const StoredFile *file, uint64 stretch, Snapshot snapshot)
 bool
 may_have_hidden_rows(const StoredFile *file, uint64 rows, Snapshot snapshot)
 {
+	SnapshotData history;
 	ItemScan scan;
 	bool found;
 
@@ -114,7 +119,8 @@ may_have_hidden_rows(const StoredFile *file, uint64 rows, Snapshot snapshot)
 	if (found || !file->has_newcomers || !IsMVCCSnapshot(snapshot))
 		return found;
 
-	items_of_file(&scan, file->storage, SnapshotSelf, ITEM_NEWCOMERS, 0, (int64) file->first_row,
+	history = whole_history();
+	items_of_file(&scan, file->storage, &history, ITEM_NEWCOMERS, 0, (int64) file->first_row,
 				  (int64) (file->first_row + rows) - 1);
 	found = items_next(&scan) && hides_newcomers(&scan, snapshot);
 	items_end(&scan);
@@ -161,8 +167,9 @@ has_item_with_row(ArchivedRow row, Snapshot snapshot, ItemKind kind)
 static bool
 is_hidden_newcomer(ArchivedRow row, Snapshot snapshot)
 {
+	SnapshotData history = whole_history();
 	ItemScan scan;
-	bool is_hidden = find_item_with_row(&scan, row, SnapshotSelf, ITEM_NEWCOMERS) &&
+	bool is_hidden = find_item_with_row(&scan, row, &history, ITEM_NEWCOMERS) &&
 					 hides_newcomers(&scan, snapshot);
 
 	items_end(&scan);

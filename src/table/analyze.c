@@ -274,7 +274,7 @@ begin_analysis(TableScan *scan)
 	MemoryContextSwitchTo(caller);
 
 	/* A VACUUM leaves the archived rows there, and ANALYZE is about to count them again. */
-	if (relation->pgstat_info != NULL)
+	if (pgstat_should_count_relation(relation))
 		unreported_counts(relation->pgstat_info, delta_live_tuples) = 0;
 	return analysis;
 }

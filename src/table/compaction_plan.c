@@ -22,13 +22,14 @@
 #include "table/compaction_plan.h"
 #include "table/tuning.h"
 #include "write/key_spec.h"
+#include "write/archive_writer.h"
 
 /* Below both limits, a file is small. */
 #define SMALL_FILE_ROWS THRESHOLD("small_file_rows", 1 << 20)
 #define SMALL_FILE_BYTES (64 << 20)
 
 /* Writers wait while a merge looks at each row for changes, so merging stops at these. */
-#define MERGED_ROWS THRESHOLD("merged_rows", 12 << 20)
+#define MERGED_ROWS Min(THRESHOLD("merged_rows", 12 << 20), MOST_FILE_ROWS)
 #define MERGED_BYTES (1 << 30)
 
 /* A large file is worth rewriting once one in so many of its rows is deleted. */

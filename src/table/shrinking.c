@@ -133,6 +133,21 @@ inherit_cutoffs(const NewHeap *heap)
 	return cutoffs;
 }
 
+/*
+ * PostgreSQL takes a relation that this transaction has created for one that nobody else will read
+ * with an older snapshot.  Any scan of it would then discard the items that those still need.  So
+ * we make it look like an old relation that has got a new file.
+ */
+static void
+guard_history(const NewHeap *heap)
+{
+	Relation toast = table_open(RelationGetForm(heap->new)->reltoastrelid, AccessExclusiveLock);
+
+	assume_new_file(toast);
+	toast->rd_createSubid = InvalidSubTransactionId;
+	table_close(toast, NoLock);
+}
+
 static void
 copy_archive(Shrinking *shrinking, ItemKind first, ItemKind last)
 {
@@ -153,6 +168,7 @@ shrinking_begin(Oid table, bool has_all_files)
 	if ((shrinking->replaces_toast = should_replace_toast(relation)))
 	{
 		shrinking->cutoffs = inherit_cutoffs(&shrinking->heap);
+		guard_history(&shrinking->heap);
 		copy_archive(shrinking, ITEM_PART, ITEM_PART);
 	}
 	else

@@ -89,7 +89,7 @@ report_archived_rows(Relation relation, double archived)
 	set_row_count(relation, &class, hot + archived);
 
 	/* What this session has yet to report of its own changes is part of those figures. */
-	if (relation->pgstat_info == NULL)
+	if (!pgstat_should_count_relation(relation))
 		return;
 	unreported_counts(relation->pgstat_info, delta_live_tuples) =
 		(int64) (archived + hot - reported);

@@ -35,9 +35,6 @@
 #include "write/sorted_runs.h"
 #include "write/writer.h"
 
-/* A file's parts have only so many numbers, and a compaction should not have to rewrite all. */
-#define MOST_FILE_ROWS THRESHOLD("file_rows", 1 << 25)
-
 /* Origins that follow each other, as most do unless the rows are sorted. */
 typedef struct OriginRun
 {
