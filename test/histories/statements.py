@@ -178,8 +178,10 @@ def upkeep(rng: random.Random, leaves: list[str]) -> str:
     table = rng.choice([*leaves, "t", "t", "c"])
     leaf = rng.choice([*leaves, "c"])
     stored = f"FROM zoned_tables WHERE zoned_table = '{leaf}'::regclass"
+    condition = rng.choice([f"id < {rng.randrange(KEYS)}", f"id % 3 = {rng.randrange(3)}"])
     return rng.choice(
-        [f"SELECT zoned_archive('{table}')"] * 8
+        [f"SELECT zoned_archive('{table}')"] * 4
+        + [f"SELECT zoned_archive('{table}', condition => '{condition}')"] * 4
         + [f"SELECT zoned_compact(zoned_table) {stored}"] * 4
         + [f"SELECT zoned_restore(zoned_table) {stored}"]
         + [f"VACUUM (TRUNCATE false, ANALYZE {rng.random() < 0.5}) {table}"] * 3

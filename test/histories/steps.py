@@ -14,6 +14,7 @@ from .values import FAMILIES, USER_TYPES, Types, any_type, other_type, value
 NAMES = ["a", "b", "c", "d", "e", '"F f"', '"a#1"']
 PARTITIONS = 3
 IDS_IN_PARTITION = 100
+TIME_TYPES = next(family for family in FAMILIES if "date" in family)
 
 SETUP = [
     *USER_TYPES,
@@ -244,14 +245,42 @@ def move_partition(state: State) -> Step:
     return archive(state, partition)
 
 
+def archiving_condition(state: State) -> str:
+    """Unlike some_rows(), it cannot fail: there is no twin here to fail alike."""
+    low = state.rng.randrange(PARTITIONS * IDS_IN_PARTITION)
+    name = state.column().name if state.columns else "id"
+    return state.rng.choice(
+        [
+            f"id < {low}",
+            f"id % 7 <> {low % 7}",
+            f"{name} IS NOT NULL",
+            f"id IN (SELECT id + 1 FROM t WHERE {name} IS NOT NULL)",
+        ]
+    )
+
+
 def archive(state: State, partition: str) -> Step:
     name = state.column().name if state.columns else "id"
     maps = '{"zone_len": 2, "aggregates": ["min", "max", "set", "null_count"]}'
     options = state.rng.choice(["", f", order_by => '{name} DESC'", f", maps => '{maps}'"])
     if state.directory:
         options += f", file => '{state.directory}/{state.rng.randrange(10**9)}.zoned'"
+    elif state.rng.random() < 0.5:
+        options += f", condition => $c${archiving_condition(state)}$c$"
     drop = f"; DROP TABLE {partition}_heap" if state.directory else ""
     return Step(f"SELECT zoned_archive('{partition}'{options}){drop}", is_for_both=False)
+
+
+def maintain(state: State) -> Step:
+    """Archives by a column of time, in batches.  Without such a column, it only tidies up."""
+    if state.directory:
+        return compact(state)
+    ages = ""
+    if times := [column.name for column in state.columns if column.type in TIME_TYPES]:
+        # The age leads to a fixed day among the values, so that a seed's history stays the same.
+        age = f"now() - '2026-{state.rng.randint(1, 11):02}-15'"
+        ages = f", time_column => '{state.rng.choice(times)}', archive_after => {age}"
+    return Step(f"CALL zoned_maintain('t'{ages})", is_for_both=False)
 
 
 def make_writable(directory: str) -> str:
@@ -269,6 +298,7 @@ STEPS: dict[Callable[[State], Step], float] = {
     rename_column: 2,
     alter_type: 4,
     move_partition: 3,
+    maintain: 2,
     vacuum: 1.5,
     offload: 2,
 }
