@@ -296,4 +296,44 @@ SQL
 	}
 };
 
+# The first in the queue goes on to lock everyone out, so the run behind it must hold no lock.
+subtest 'a run takes turns with other moves' => sub {
+	my $vacuum = open_session($node);
+	my $archive = q{SELECT FROM zoned_archive('stored', condition => 'id <= 10');};
+	my $emptying = $archive =~ s/10/3900/xr;
+
+	for my $case ([ q{}, $archive ], [ $archive . $emptying, q{SELECT FROM zoned_compact('stored')} ])
+	{
+		my ($setup, $move) = @{$case};
+
+		make_twins(4000);
+		sql($setup);
+		ask($vacuum, 'BEGIN; LOCK stored IN SHARE UPDATE EXCLUSIVE MODE');
+		my $mover = start_query($node, 'mover', $move, q{wait_event = 'relation'});
+		my $run = start_query($node, 'run', maintain_sql('stored'), q{wait_event = 'relation'});
+		ask($vacuum, 'COMMIT');
+		is(finish_query($mover), q{}, "$move succeeds ahead of a run");
+		unlike(finish_query($run), qr/ERROR|WARNING/x, 'and so does the run');
+	}
+	$vacuum->quit;
+};
+
+subtest 'old rows are deleted in batches, around those that are locked' => sub {
+	my $long = open_session($node);
+	my $expire = q{CALL zoned_maintain('stored', time_column => 'touched', drop_after => '30 days')};
+	my $old_ids = q{SELECT string_agg(id::text, ' ' ORDER BY id) FROM stored WHERE id <= 20000};
+
+	make_twins(20_000);
+	sql(q{SELECT FROM zoned_archive('stored', condition => 'id <= 10000')});
+	ask($long, 'BEGIN; SELECT FROM stored WHERE id IN (5000, 15000) FOR UPDATE');
+	my $first_xid = sql('SELECT txid_current()');
+	like(finish_query(start_query($node, 'run', $expire)), qr/old[ ]rows[ ]of[ ]stored:[ ]19998[ ]rows/x,
+		'a run does not wait for them');
+	cmp_ok(sql('SELECT txid_current()'), '>', $first_xid + 4, 'and commits as it goes');
+	is(sql($old_ids), '5000 15000', 'they stay');
+	$long->quit;
+	sql($expire);
+	is(sql("$problems SELECT min(id), count(*) FROM stored"), '20001|100', 'until the next run');
+};
+
 done_testing();

@@ -116,10 +116,6 @@ class MigrationsHistory:
         files = self.names(FILES)
         if self.rng.random() < CHANCE_OF_SETTINGS:
             settings = lowered_thresholds(self.rng, 0.3) | {"timezone": self.rng.choice(ZONES)}
-            # As at the real sizes, a merge must fit in one file, or zoned_maintain() never ends.
-            if file_rows := settings.get("zoned_test.file_rows"):
-                merged_rows = settings.get("zoned_test.merged_rows", file_rows)
-                settings["zoned_test.merged_rows"] = min(merged_rows, file_rows, key=int)
             self.execute("; ".join(["RESET ALL", *set_commands(settings)]))
         actual = self.attempt("zoned", step.sql)
         if self.directory and isinstance(actual, psycopg.Error) and REFUSAL.match(str(actual)):
