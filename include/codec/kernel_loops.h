@@ -309,13 +309,13 @@ spread_items(const char *items, size_t size, const uint64_t *nulls, uint32_t cou
 	}
 }
 
-/* Implements both keep() and keep_codes(), without a branch on the bits. */
+/* Implements both keep() and keep_codes() from the item "first" on, without a branch on the bits.
+ */
 KERNEL inline __attribute__((always_inline)) void
-keep_items(char *items, size_t size, const uint64_t *bits, uint32_t count)
+keep_items(char *out, const char *items, size_t size, const uint64_t *bits, size_t first,
+		   uint32_t count)
 {
-	char *out = items;
-
-	for (size_t i = 0; i < count; out += size * bit_test(bits, i++))
+	for (size_t i = first; i < count; out += size * bit_test(bits, i++))
 		memmove(out, items + i * size, size);
 }
 

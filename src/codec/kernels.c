@@ -116,13 +116,13 @@ spread_codes(const uint32_t *codes, const uint64_t *nulls, uint32_t count, uint3
 KERNEL void
 keep(int64_t *values, const uint64_t *bits, uint32_t count)
 {
-	keep_items((char *) values, sizeof(*values), bits, count);
+	keep_items((char *) values, (char *) values, sizeof(*values), bits, 0, count);
 }
 
 KERNEL void
 keep_codes(uint32_t *codes, const uint64_t *bits, uint32_t count)
 {
-	keep_items((char *) codes, sizeof(*codes), bits, count);
+	keep_items((char *) codes, (char *) codes, sizeof(*codes), bits, 0, count);
 }
 
 KERNEL uint64_t

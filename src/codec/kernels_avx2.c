@@ -136,10 +136,51 @@ find(const char *text, size_t len, const char *needle, size_t needle_len)
 	return NULL;
 }
 
+/* For each value of a byte, the places of its set bits, one in each byte of a word. */
+#define PLACE(byte, bit)                                                                           \
+	((uint64_t) ((byte) >> (bit) &1) * (bit) << 8 * __builtin_popcount((byte) % (1 << (bit))))
+#define PLACES(b)                                                                                  \
+	(PLACE(b, 1) | PLACE(b, 2) | PLACE(b, 3) | PLACE(b, 4) | PLACE(b, 5) | PLACE(b, 6) |           \
+	 PLACE(b, 7))
+#define PLACES_4(b) PLACES(b), PLACES((b) + 1), PLACES((b) + 2), PLACES((b) + 3)
+#define PLACES_16(b) PLACES_4(b), PLACES_4((b) + 4), PLACES_4((b) + 8), PLACES_4((b) + 12)
+#define PLACES_64(b) PLACES_16(b), PLACES_16((b) + 16), PLACES_16((b) + 32), PLACES_16((b) + 48)
+
+static const uint64_t places_of_bits[256] = {PLACES_64(0), PLACES_64(64), PLACES_64(128),
+											 PLACES_64(192)};
+
+KERNEL inline __m128i
+set_places(uint8_t byte)
+{
+	return _mm_cvtsi64_si128((int64_t) places_of_bits[byte]);
+}
+
+/* A word with few bits is quicker bit by bit. */
 KERNEL uint32_t
 bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 {
-	return list_bits(bits, count, rows);
+	uint32_t found = 0;
+
+	assert(count <= BATCH_ROWS);
+
+	for (uint32_t start = 0; start < count; start += 64)
+	{
+		uint64_t word = bits[start / 64];
+
+		if (count - start < 64)
+			word &= (UINT64_C(1) << (count - start)) - 1;
+		else if (__builtin_popcountll(word) > 16)
+			for (uint32_t row = start; row < start + 64; row += 8, word >>= 8)
+			{
+				_mm_storeu_si128((void *) (rows + found),
+								 _mm_add_epi16(_mm_cvtepu8_epi16(set_places((uint8_t) word)),
+											   _mm_set1_epi16((int16_t) row)));
+				found += __builtin_popcount((uint8_t) word);
+			}
+		for (; word != 0; word &= word - 1)
+			rows[found++] = start + __builtin_ctzll(word);
+	}
+	return found;
 }
 
 /*
@@ -236,16 +277,42 @@ spread_codes(const uint32_t *codes, const uint64_t *nulls, uint32_t count, uint3
 	spread_items((const char *) codes, sizeof(*codes), nulls, count, (char *) out);
 }
 
+/* Keeps some of eight 32-bit elements, and returns the end of those. */
+KERNEL inline char *
+keep_elements(char *out, const void *elements, uint8_t byte)
+{
+	_mm256_storeu_si256((void *) out, _mm256_permutevar8x32_epi32(
+										  load(elements), _mm256_cvtepu8_epi32(set_places(byte))));
+	return out + sizeof(uint32_t) * __builtin_popcount(byte);
+}
+
 KERNEL void
 keep(int64_t *values, const uint64_t *bits, uint32_t count)
 {
-	keep_items((char *) values, sizeof(*values), bits, count);
+	static const uint8_t doubled[16] = {0x00, 0x03, 0x0c, 0x0f, 0x30, 0x33, 0x3c, 0x3f,
+										0xc0, 0xc3, 0xcc, 0xcf, 0xf0, 0xf3, 0xfc, 0xff};
+	char *out = (char *) values;
+	size_t i = 0;
+
+	for (; i + 8 <= count; i += 8)
+	{
+		uint8_t byte = ((const uint8_t *) bits)[i / 8];
+
+		out = keep_elements(out, values + i, doubled[byte % 16]);
+		out = keep_elements(out, values + i + 4, doubled[byte / 16]);
+	}
+	keep_items(out, (char *) values, sizeof(*values), bits, i, count);
 }
 
 KERNEL void
 keep_codes(uint32_t *codes, const uint64_t *bits, uint32_t count)
 {
-	keep_items((char *) codes, sizeof(*codes), bits, count);
+	char *out = (char *) codes;
+	size_t i = 0;
+
+	for (; i + 8 <= count; i += 8)
+		out = keep_elements(out, codes + i, ((const uint8_t *) bits)[i / 8]);
+	keep_items(out, (char *) codes, sizeof(*codes), bits, i, count);
 }
 
 KERNEL uint64_t
