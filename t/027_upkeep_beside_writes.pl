@@ -74,7 +74,7 @@ is(ask($old, 'TABLE history'), '40001', "a snapshot from before a move cannot re
 is(ask($old, 'ROLLBACK; TABLE history'), 1, 'a later one can');
 $old->quit;
 
-# A restore builds its indexes last.  Each has the files written again, in the space that the one before has left.
+# A restore builds its indexes last.  Each adds its maps to the files.
 sql(<<'SQL');
 CREATE DATABASE original;
 CREATE DATABASE restored;
@@ -90,9 +90,9 @@ SELECT zoned_archive('recent', target => 'history');
 SQL
 $node->command_ok([ 'pg_dump', '--format=custom', "--file=$files/dump", 'original' ], 'a table with indexes is dumped');
 $node->command_ok([ 'pg_restore', '--exit-on-error', '--dbname=restored', "$files/dump" ], 'and restored');
-is($node->safe_psql('restored', q{SELECT columns FROM zoned_files('posts'), zoned_maps(file) WHERE name = 'lookups'}),
+is($node->safe_psql('restored', q{SELECT array_agg(columns[1] ORDER BY name) FROM zoned_files('posts'), zoned_maps(file) WHERE name ~ '^lookups'}),
 	'{a,b,c}', 'its indexes have added their maps');
 cmp_ok($node->safe_psql('restored', q{SELECT pg_total_relation_size('posts')::float / sum(bytes) FROM zoned_files('posts')}),
-	'<', 2.2, 'in twice its size, and a few pages');
+	'<', 1.2, 'and have left no second copy of them');
 
 done_testing();

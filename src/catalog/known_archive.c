@@ -82,9 +82,8 @@ forget_known_archive(Relation table)
 }
 
 static void
-keep_archive(Relation table, KnownArchive head, List *files)
+keep_archive(Relation table, const Schema *schema, KnownArchive head, List *files)
 {
-	const Schema *schema = files != NIL ? schema_from_relation(table) : NULL;
 	int columns = RelationGetNumberOfAttributes(table);
 	KnownArchive *known = MemoryContextAlloc(
 		CacheMemoryContext, offsetof(KnownArchive, columns) + columns * sizeof(Envelope) +
@@ -114,10 +113,18 @@ read_archive(Relation table)
 		AllocSetContextCreate(CurrentMemoryContext, "zoned list", ALLOCSET_DEFAULT_SIZES));
 	Storage *storage = storage_of_archive(table, NULL);
 	KnownArchive head = {0};
-	List *files = list_settled_history(storage, &head.stamp);
+	const Schema *schema;
+	List *files;
 	ListCell *cell;
 
-	head.barrier = storage_barrier_xid(storage);
+	/* The invalidation from a move that ends meanwhile would come too early to undo our work. */
+	do
+	{
+		files = list_settled_history(storage, &head.stamp);
+		head.barrier = storage_barrier_xid(storage);
+		schema = files != NIL ? schema_from_relation(table) : NULL;
+	} while (!list_is_unchanged(table, head.stamp));
+
 	head.count = list_length(files);
 	head.has_files = head.count <= (int) MOST_KNOWN_FILES;
 	foreach(cell, files)
@@ -130,7 +137,7 @@ read_archive(Relation table)
 		if (TransactionIdIsValid(file->changer))
 			head.changer = file->changer;
 	}
-	keep_archive(table, head, files);
+	keep_archive(table, schema, head, files);
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
 }
 
