@@ -98,12 +98,13 @@ $$;
 
 -- It hardly waits for a lock, so that nobody is drawn into a deadlock.  To lock archived rows first takes far longer than to
 -- delete them, so that is only for a second try.  A restricted operation cannot defer a trigger.
-CREATE FUNCTION _zoned.delete_batch(member regclass, condition text, size bigint, skips_locked boolean) RETURNS bigint
-LANGUAGE sql SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' SET jit = off AS $$
+-- The outer condition is for rows that have just been updated, and "IS TRUE" keeps the planner from scanning by it.
+CREATE FUNCTION _zoned.delete_batch(member regclass, condition text, place text, size bigint, skips_locked boolean)
+RETURNS bigint LANGUAGE sql SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' SET jit = off AS $$
     SET CONSTRAINTS ALL IMMEDIATE;
     SELECT _zoned.as_owner(member, format(
-        'DELETE FROM ONLY %1$s WHERE %2$s AND ctid = ANY (ARRAY(SELECT ctid FROM ONLY %1$s WHERE %2$s LIMIT %3$s %4$s))',
-        member, condition, size, CASE WHEN skips_locked THEN 'FOR UPDATE SKIP LOCKED' END))
+        'DELETE FROM ONLY %1$s WHERE (%2$s) IS TRUE AND ctid = ANY (ARRAY(SELECT ctid FROM ONLY %1$s WHERE %2$s AND %3$s LIMIT %4$s %5$s))',
+        member, condition, place, size, CASE WHEN skips_locked THEN 'FOR UPDATE SKIP LOCKED' END))
 $$;
 
 -- A dry run takes the same steps and undoes them, but waits for no lock.

@@ -222,7 +222,7 @@ DECLARE
     condition CONSTANT text := _zoned.rows_before(_zoned.age_column(job, member), job.drop_before);
     first_archived CONSTANT bigint := 2147483648;
     stretch CONSTANT integer := 4096;
-    block bigint := coalesce((progress ->> 'block')::bigint, first_archived);
+    block bigint := coalesce((progress ->> 'block')::bigint, CASE WHEN _zoned.kind(member) IS NULL THEN 0 ELSE first_archived END);
     size bigint := coalesce((progress ->> 'size')::bigint, 4096);
     total bigint := coalesce((progress ->> 'rows')::bigint, 0);
     conflicts CONSTANT integer := coalesce((progress ->> 'conflicts')::integer, 0);
@@ -238,8 +238,9 @@ BEGIN
 
     BEGIN
         rows := _zoned.delete_batch(
-            member, concat_ws(' AND ', condition, format($c$ctid >= '(%s,0)'$c$, block),
-                              CASE WHEN block < first_archived THEN format($c$ctid < '(%s,0)'$c$, block + stretch) END),
+            member, condition,
+            format(CASE WHEN block = first_archived THEN $c$(ctid >= '(%s,0)') IS TRUE$c$ ELSE $c$ctid >= '(%s,0)' AND ctid < '(%s,0)'$c$ END,
+                   block, block + stretch),
             size, conflicts > 0);
     EXCEPTION WHEN lock_not_available THEN
         IF conflicts >= 30 THEN

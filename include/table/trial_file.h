@@ -13,7 +13,7 @@ typedef struct TrialFile TrialFile;
 extern TrialFile *trial_file_create(Relation relation, Tuning tuning);
 
 /* A RowVisitor. */
-extern void trial_file_add(void *trial, TupleTableSlot *row);
+extern void trial_file_add(void *arg, TupleTableSlot *row);
 
 /* Says that the next row does not follow the last in the table. */
 extern void trial_file_skip(TrialFile *trial);

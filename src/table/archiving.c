@@ -65,7 +65,6 @@ typedef struct Archiving
 	Relation relation;
 	Snapshot snapshot;
 	ChosenRows *chosen; /* NULL for all that it sees */
-	bool is_adopted;	/* by this transaction */
 	NewHeap heap;		/* its relations are NULL unless the table is to get one */
 	HeapCopy *copy;
 
@@ -73,15 +72,16 @@ typedef struct Archiving
 	ArchiveWriter *writer;
 	Digest digest;
 	List *files; /* of NewArchiveFile */
-	bool has_deleted;
 	uint64 moved;
+	bool is_adopted; /* by this transaction */
+	bool has_deleted;
 
 	/* Only of a batch. */
 	bool is_batch;
 	uint64 toast_bytes;
-	BlockNumber first_unwritten;
 	TimestampTz deadline;
 	uint64 asked;
+	BlockNumber first_unwritten;
 	bool is_late;
 } Archiving;
 
