@@ -168,3 +168,8 @@ SELECT as_configured('bloom', 0.05, 'k = x');
 SELECT as_configured('bloom', 0.01, 'k = x');
 SELECT as_configured('bloom', 0.002, 'k = x');
 SELECT as_configured('tokens', 0.01, 'a @> ARRAY[x]');
+
+-- The first zone has as many tokens as rows, and the later ones have more.
+CREATE TABLE heap.growing AS SELECT CASE WHEN n <= 100 THEN ARRAY[n] ELSE ARRAY[n, -n] END AS a FROM generate_series(1, 300) n;
+CALL twin('growing', one_map(100, 'tokens'));
+SELECT * FROM count_where('growing', 'a @> ARRAY[5]', 'a @> ARRAY[-250]');

@@ -250,7 +250,7 @@ write_run(MapWriter *map, Output *output, StatisticWriter *statistic)
 	buffer_free(&run);
 }
 
-/* No zone can need a larger filter than one whose rows all differ. */
+/* Only tokens can need a larger filter than a zone whose rows all differ, and then end the run. */
 static void
 keep_zone(const MapWriter *map, StatisticWriter *statistic, const uint64 *hashes, uint32 count)
 {
@@ -278,7 +278,8 @@ add_hashes_to_run(MapWriter *map, Output *output, StatisticWriter *statistic)
 	uint64 needed = statistic->blocks_needed + blocks;
 	uint64 taken = (uint64) Max(blocks, statistic->most_blocks) * (statistic->run_zones + 1);
 
-	if (count > MAX_BLOOM_KEYS || taken > needed + ALLOWED_WASTE(needed))
+	if (count > MAX_BLOOM_KEYS || taken > needed + ALLOWED_WASTE(needed) ||
+		(statistic->filters.len > 0 && blocks > statistic->most_blocks))
 		write_run(map, output, statistic);
 
 	if (count > MAX_BLOOM_KEYS)

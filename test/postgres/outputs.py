@@ -13,6 +13,9 @@ RULE = re.compile(r"-+(\+-+)*")
 
 PLAN = re.compile(r"\bexplain\b|\bexplain_\w+\s*\(|_explain\s*\(", re.IGNORECASE)
 
+# CREATE INDEX says where maps will be slower than the index.
+ADVICE = re.compile(r"^NOTICE:  .*maps? can .* index .*\n(?:(?:DETAIL|HINT):.*\n)*", re.MULTILINE)
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -96,6 +99,7 @@ def asks_for_order(statement: str) -> bool:
 
 def essence(statement: str, output: list[str]) -> list[str]:
     """What must be the same.  Of a plan, that is only that there is one."""
+    output = ADVICE.sub("", "".join(line + "\n" for line in output)).split("\n")[:-1]
     if PLAN.search(statement) and any(RULE.fullmatch(line) for line in output):
         return [line for line in output if line.startswith(("ERROR:", "WARNING:"))]
     return output if asks_for_order(statement) else sorted(output)
