@@ -16,7 +16,7 @@ from workload import create_generator
 
 DATABASE = "live"
 TABLE = (Path(__file__).parent / "sql" / "live.sql").read_text()
-TURNS = 5
+TURNS = 3
 SECONDS_OF_TURN = 2
 
 INSERT = (

@@ -327,11 +327,13 @@ subtest 'old rows are deleted in batches, around those that are locked' => sub {
 	sql(q{SELECT FROM zoned_archive('stored', condition => 'id <= 10000')});
 	ask($long, 'BEGIN; SELECT FROM stored WHERE id IN (5000, 15000) FOR UPDATE');
 	my $first_xid = sql('SELECT txid_current()');
-	like(finish_query(start_query($node, 'run', $expire)), qr/old[ ]rows[ ]of[ ]stored:[ ]19998[ ]rows/x,
-		'a run does not wait for them');
+
+	# Its compaction has to wait for the locks.
+	my $run = start_query($node, 'run', $expire, $is_aside);
+	is(sql($old_ids), '5000 15000', 'a run deletes the other rows');
 	cmp_ok(sql('SELECT txid_current()'), '>', $first_xid + 4, 'and commits as it goes');
-	is(sql($old_ids), '5000 15000', 'they stay');
 	$long->quit;
+	like(finish_query($run), qr/old[ ]rows[ ]of[ ]stored:[ ]19998[ ]rows/x, 'it leaves the locked ones');
 	sql($expire);
 	is(sql("$problems SELECT min(id), count(*) FROM stored"), '20001|100', 'until the next run');
 };
