@@ -17,13 +17,16 @@ BEGIN
     after := estimate.bytes_after::numeric / pg_total_relation_size(name) BETWEEN 0.8 AND 1.2;
 END $$;
 
-CREATE TABLE orders (id bigint PRIMARY KEY, token uuid UNIQUE, placed timestamptz, customer int, note text);
-CREATE INDEX ON orders (customer);
+-- Autovacuum would add to a table's size between the estimate and the comparison.
+CREATE TABLE orders (id bigint PRIMARY KEY, token uuid UNIQUE, placed timestamptz, customer int, note text) WITH (autovacuum_enabled = off);
 INSERT INTO orders
 SELECT n, md5(n::text)::uuid, timestamptz '2026-01-01' + n * interval '3 s', abs(hashint4(n)) % 5000, 'door ' || abs(hashint4(-n)) % 900
 FROM generate_series(1, 200000) n;
-CREATE TABLE readings AS SELECT abs(hashint4(n)) % 1000 AS sensor, md5((abs(hashint4(n)) % 1000)::text) AS place, n FROM generate_series(1, 200000) n;
-CREATE TABLE letters AS SELECT n, (SELECT string_agg(md5(n || '/' || i), ' ') FROM generate_series(1, 200) i) AS body FROM generate_series(1, 1000) n;
+CREATE TABLE readings WITH (autovacuum_enabled = off) AS SELECT abs(hashint4(n)) % 1000 AS sensor, md5((abs(hashint4(n)) % 1000)::text) AS place, n FROM generate_series(1, 200000) n;
+CREATE TABLE letters WITH (autovacuum_enabled = off) AS SELECT n, (SELECT string_agg(md5(n || '/' || i), ' ') FROM generate_series(1, 200) i) AS body FROM generate_series(1, 1000) n;
+
+-- This waits for other sessions' snapshots that are older than the rows, and would keep them in the heap.
+CREATE INDEX CONCURRENTLY ON orders (customer);
 
 -- It changes nothing, and each map names the indexes that it stands in for.
 BEGIN READ ONLY;
@@ -36,7 +39,7 @@ COMMIT;
 SELECT * FROM try('orders', 'id <= 180000');
 SELECT * FROM try('readings', order_by => 'sensor');
 SELECT * FROM try('letters', 'n <= 900');
-CREATE TABLE few AS SELECT n, md5(n::text)::uuid AS token FROM generate_series(1, 20000) n;
+CREATE TABLE few WITH (autovacuum_enabled = off) AS SELECT n, md5(n::text)::uuid AS token FROM generate_series(1, 20000) n;
 CREATE INDEX ON few (token);
 SELECT * FROM try('few', 'heap.few.n <= 6000');
 

@@ -51,10 +51,10 @@ start_suite_cluster() {
 	start_cluster -o '-c fsync=off' "$@"
 }
 
-# Arguments go to make.
+# Arguments go to make.  Autovacuum would change sizes and statistics at times of its own choosing.
 run_installcheck() {
 	local status=0
-	start_suite_cluster ${VALGRIND:+-p "$work/src/scripts/valgrind-postgres" -t 600}
+	start_suite_cluster -o '-c autovacuum=off' ${VALGRIND:+-p "$work/src/scripts/valgrind-postgres" -t 600}
 	make_copy installcheck REGRESS_OUTPUT="$PGHOST" "$@" || status=$?
 	stop_cluster
 	[[ -z ${VALGRIND:-} ]] || report_valgrind
