@@ -62,6 +62,9 @@ typedef struct Condition
 	/* Of CONDITION_OTHER. */
 	bool is_strict;	  /* it is null when the column is */
 	bool cannot_fail; /* it may be evaluated for any value at all */
+
+	/* The same as an equality on an expression, as in "lower(name) = $1", with our argument. */
+	const struct Condition *on_key;
 } Condition;
 
 /* The most useful kind of condition on a column that is certain to fit.  Never NULL. */

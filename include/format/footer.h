@@ -9,7 +9,7 @@
 #include "format/segment.h"
 
 /* The newest that we read.  A file gets the oldest version that can describe it. */
-#define FORMAT_VERSION 2
+#define FORMAT_VERSION 3
 
 /* See Footer.writer_revision. */
 #define WRITER_REVISION 1
@@ -23,10 +23,14 @@
 
 #define SINGLE_MAP_NAME "map1"
 
+/* The one kind of statistic that is not stored in runs. */
+#define LOCATE_ID "locate"
+
 /* Of a statistic.  The format calls those aggregates, as the argument "maps" does. */
 typedef Zoned__AggregateDescriptor Descriptor;
 typedef Zoned__Column StoredColumn;
 typedef Zoned__Field StoredField;
+typedef Zoned__Locator Locator;
 typedef Zoned__ZoneMapMetadata MapMetadata;
 
 /* In a Footer that was read, every index and count is consistent, and maps are in the list. */

@@ -16,6 +16,7 @@
 #define MAX_FIELD_SCALE 18
 #define MAX_MAPS 64
 #define MAX_MAP_STATISTICS 32
+#define MAX_KEY_PARTS 32	 /* as in an index */
 #define MAX_STATISTICS 32768 /* in all maps together; only the writer checks this */
 #define MAX_ROWS (UINT64_C(1) << 40)
 #define MAX_CHUNK_ROWS (1 << 20)
@@ -23,6 +24,9 @@
 
 /* The most zones in one run, the group in which a statistic's zones are stored together. */
 #define MAX_RUN_ZONES 1024
+
+/* Of a locator: enough that a search mostly guesses its page, and a small part of a footer. */
+#define MAX_FENCES 256
 
 /* The writer ends a chunk early, after the row that brings its values to this many bytes. */
 #define CHUNK_BYTES (16 << 20)

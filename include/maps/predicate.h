@@ -14,6 +14,9 @@ typedef struct Leaf
 	int id; /* its place among the leaves of a scan */
 	const Condition *condition;
 	Matcher *matcher;
+
+	/* Of an equality: others without which it is of no use that this one is true. */
+	List *companions;
 } Leaf;
 
 typedef enum PredicateKind

@@ -16,7 +16,7 @@
 typedef struct MapReport
 {
 	bool applies;		 /* to some leaf */
-	bool was_not_needed; /* it applied, but nothing was live */
+	bool was_not_needed; /* it applied, but earlier maps had left it nothing to do */
 	bool loaded;		 /* one of its statistics was asked */
 	uint64 zones;
 	uint64 zones_pruned;
@@ -45,6 +45,7 @@ typedef struct Pruner
 	Spans *row_kinds; /* by leaf: the RowKinds that the maps have not ruled out */
 
 	/* Private. */
+	uint64 *located_among;		 /* by leaf: the zones of the map that has located it, or zero */
 	struct LeafResult **results; /* by map, then by leaf */
 } Pruner;
 

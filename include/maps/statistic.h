@@ -4,7 +4,8 @@
  *
  * A statistic is what a map keeps about one column for each zone, such as its minimum.  (SQL
  * options call it an "aggregate".)  Each kind of statistic summarizes a zone either as one value or
- * as a set of hashes.  Values are stored like a column, and hashes as Bloom filters.
+ * as a set of hashes.  Values are stored like a column, and hashes as Bloom filters.  Only "locate"
+ * is stored by key instead of by zone: see stat_locate.c.
  *
  * Writing, reading, caching and verifying are common to all kinds.  To add a kind, write a stat_*.c
  * file with a StatisticKind, declare that below, and list it in kinds.c.
@@ -16,7 +17,7 @@
 #include "maps/slice.h"
 #include "types/reader.h"
 
-#include "format/directory.h"
+#include "codec/locator.h"
 
 #define MAX_KIND_OPTIONS 2
 
@@ -104,6 +105,7 @@ typedef struct Statistic
 	Run **runs;		  /* NULL for each that is not loaded */
 	Run **latest_run; /* the element of "runs" that was loaded last */
 	Window blooms;
+	LocatorReader *locator; /* private to stat_locate.c */
 } Statistic;
 
 struct StatisticKind
@@ -117,7 +119,7 @@ struct StatisticKind
 	/* It does not look at values, so it holds for a column that is read as another type. */
 	bool ignores_values;
 
-	/* The type of a zone's value.  NULL for a kind that stores Bloom filters. */
+	/* The type of a zone's value.  NULL for a kind that stores Bloom filters or a locator. */
 	const ValueType *(*value_type)(const ValueType *column);
 
 	/* Optional: raises an error if something that it needs, such as an extension, is missing. */
@@ -164,6 +166,7 @@ extern const StatisticKind sum_kind;
 extern const StatisticKind set_kind;
 extern const StatisticKind bloom_kind;
 extern const StatisticKind tokens_kind;
+extern const StatisticKind locate_kind;
 
 /* Ends with NULL. */
 extern const StatisticKind *const statistic_kinds[];
@@ -186,6 +189,22 @@ collector_add_hash(Collector *collector, uint64 hash)
 {
 	if (interner_count(collector->hashes) <= MAX_BLOOM_KEYS)
 		(void) intern_int(collector->hashes, (int64) hash);
+}
+
+/* The hashes of the values that an equality looks for.  None if they are too many to list. */
+typedef struct KeyHashes
+{
+	int count;
+	uint64 hashes[FLEXIBLE_ARRAY_MEMBER]; /* sorted */
+} KeyHashes;
+
+extern const KeyHashes *hashes_of_keys(Matcher *matcher);
+
+/* Is it a locator whose key is just its column? */
+static inline bool
+locates_its_column(const Statistic *statistic)
+{
+	return statistic->kind == &locate_kind && statistic->descriptor->locator->key[0] == '\0';
 }
 
 /* A "bound" is a min or a max.  One longer than this is only a prefix of the real value. */

@@ -15,6 +15,7 @@ typedef enum StandIn
 	NO_STAND_IN,
 	BY_BOUNDS, /* which every column of a scalar type has anyway */
 	BY_LOOKUP,
+	BY_EXPRESSION,
 	BY_TOKENS
 } StandIn;
 
@@ -24,7 +25,9 @@ typedef struct IndexKey
 	StandIn stand_in;
 	char *name;		   /* of the column or the path, as "maps" takes it */
 	AttrNumber column; /* zero unless the key is just a column */
+	bool can_be_hashed;
 	const char *token_class;
+	const char *expression; /* of the named column, as a map's key has it */
 } IndexKey;
 
 extern List *open_valid_indexes(Relation heap);

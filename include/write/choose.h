@@ -10,6 +10,10 @@
 /* Reading a column this short costs no more than reading its filter. */
 #define MIN_ROWS_FOR_FILTER THRESHOLD("min_rows_for_filter", 1024)
 
+/* With no more values than this, an average one is in so many rows that a scan finds them sooner.
+ */
+#define FEW_TO_LOCATE THRESHOLD("few_to_locate", 512)
+
 /* The sample ends at either limit.  It spans two Bloom filter zones, so they can be compared. */
 #define SAMPLE_ROWS THRESHOLD("sample_rows", 2 * 65536)
 #define SAMPLE_BYTES THRESHOLD("sample_bytes", 48 << 20)
@@ -23,13 +27,16 @@ typedef struct ColumnSample
 	char *name;
 	const ValueType *type;
 	const Vector *values; /* of its first rows */
-	bool is_looked_up;	  /* so it needs a filter at any price, if nothing cheaper will do */
-	bool has_filter;	  /* in a map that the user has specified */
+	bool is_looked_up;	  /* so it needs a locator at any price, if nothing cheaper will do */
+	bool has_filter;	  /* or a locator, in a map that the user has specified */
 	bool only_bounds; /* another column has the same values in a form that suits sets and filters */
 } ColumnSample;
 
 /* Returns a list of MapSpec.  stored_bytes is what the sampled rows take in the file. */
 extern List *choose_maps(List *samples, uint64 stored_bytes);
+
+/* For "auto" with a key, whose KeyParts are given.  NULL if the key needs no map of its own. */
+extern MapSpec *choose_for_key(const MapSpec *wish, List *parts, List *samples);
 
 /* Renames each chosen map whose name the user has given to another. */
 extern void avoid_names_of(List *chosen, List *specified);

@@ -16,4 +16,10 @@ extern List *maps_of_file(const Footer *footer, const char *const *names);
  */
 extern List *fit_maps(List *maps, List *names, List *types);
 
+/* See MapSpec.key. */
+extern const char *key_of_stored_map(const MapMetadata *map);
+
+/* Their numbers: in the order of its key if it has one, and else in the file's. */
+extern List *columns_of_map(const MapMetadata *map);
+
 #endif

@@ -22,15 +22,23 @@ typedef struct MapSpec
 	List *columns;	  /* of names; NIL for all that suit */
 	List *statistics; /* of StatisticSpec; NIL for "auto" */
 	bool is_chosen;	  /* by the writer alone, so that it counts towards MAPS_SHARE */
+	const char *key;  /* makes one key of its columns, for "locate": see key_part.c; or NULL */
 } MapSpec;
 
-#define MAX_CHOSEN_MAPS 5
+#define MAX_CHOSEN_MAPS 7
 
 /* It is no map, but has the writer choose some, and make sure that its columns can be looked up. */
 static inline bool
 is_auto(const MapSpec *map)
 {
 	return map->statistics == NIL;
+}
+
+/* Leaves a map only some of its columns, or none if its key needs them all. */
+static inline void
+map_keep_columns(MapSpec *map, List *kept)
+{
+	map->columns = map->key == NULL || list_length(kept) == list_length(map->columns) ? kept : NIL;
 }
 
 /* Checks all that can be checked without knowing the columns. */

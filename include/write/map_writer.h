@@ -23,6 +23,9 @@ typedef struct ChunkColumn
 /* Checks the spec against the columns: lists of their names and of their ValueTypes. */
 extern MapWriter *map_writer_create(const MapSpec *spec, List *names, List *types);
 
+/* The parts of the key of a map that has one, as a list of KeyPart. */
+extern List *key_of_map(const MapSpec *spec, List *names, List *types);
+
 /* Would the map keep any statistic for a column of this type? */
 extern bool map_suits_type(const MapSpec *spec, const ValueType *type);
 
@@ -43,7 +46,7 @@ extern void map_writer_add(MapWriter *map, Output *output, const ChunkColumn *ch
 /* Frees memory that a column's statistics hold, by ending runs early and spilling hashes. */
 extern void map_writer_shrink(MapWriter *map, Output *output, int column);
 
-/* Writes what is left of its runs.  This comes before map_writer_finish(). */
+/* Writes what is left of its runs, and its locators.  This comes before map_writer_finish(). */
 extern void map_writer_end_runs(MapWriter *map, Output *output);
 
 /* Writes what is left, and adds the map to the footer, whose data layout must be complete. */

@@ -68,14 +68,25 @@ extern void output_shrink(Output *output);
 /* Returns the file's stamp. */
 extern uint64 output_finish(Output *output, const Footer *footer);
 
-/* An array that grows with the rows and is written last.  It spills to a temporary file. */
+/* An array that grows with the rows and is used last.  It spills to a temporary file. */
 typedef struct Spool
 {
 	ByteBuffer tail;
 	BufFile *file;
+	uint64 spilled; /* the bytes before the tail */
 } Spool;
 
+static inline uint64
+spool_size(const Spool *spool)
+{
+	return spool->spilled + spool->tail.len;
+}
+
 extern void spool_append(Spool *spool, const void *data, size_t len);
+extern void spool_read(Spool *spool, uint64 offset, void *dest, size_t len);
+
+/* Frees its memory, unless a temporary file would take as much. */
+extern void spool_shrink(Spool *spool);
 
 /* Takes it as records of one length, and adds so many zeros to each. */
 extern void spool_widen(Spool *spool, size_t record, size_t more);

@@ -44,6 +44,7 @@ struct Writer
 
 	bool chooses_maps;
 	List *map_specs;
+	List *wished_keys; /* those of them that are "auto" with a key */
 	MapWriter *summary;
 	List *maps;
 	int statistics;

@@ -149,6 +149,15 @@ print_data(Printer *printer, const Footer *footer, const ByteBuffer *encodings)
 	}
 }
 
+/* Its first column has been named. */
+static void
+append_key(Printer *printer, const Footer *footer, const Locator *locator)
+{
+	for (size_t i = 1; i < locator->n_parts; i++)
+		append_text(printer, ", %s", footer->columns[locator->parts[i]->column]->name);
+	append_text(printer, " as (%s)", locator->key);
+}
+
 static void
 print_map(Printer *printer, const Footer *footer, size_t position)
 {
@@ -175,6 +184,8 @@ print_map(Printer *printer, const Footer *footer, size_t position)
 		}
 		else if (descriptor->column != map->aggregates[i - 1]->column)
 			append_text(printer, ", %s", column);
+		if (descriptor->locator != NULL && descriptor->locator->key[0] != '\0')
+			append_key(printer, footer, descriptor->locator);
 	}
 	end_line(printer);
 }
@@ -186,10 +197,12 @@ layout_print(Source *source, const Footer *footer, Arena *arena,
 	Printer printer = {BUFFER_IN(arena), print, arg};
 	const ByteBuffer *encodings = layout_encodings(source, footer, arena);
 
-	append_text(&printer, "zoned: %" PRIu64 " rows, %" PRIu64 " bytes, encoding %s%s%s",
-				footer->rows, source->size, footer->encoding,
-				footer_version(footer) == 2 ? ", format 2" : "",
-				footer->layout->zone_len > 0 ? ", single-map shape" : "");
+	append_text(&printer, "zoned: %" PRIu64 " rows, %" PRIu64 " bytes, encoding %s", footer->rows,
+				source->size, footer->encoding);
+	if (footer_version(footer) > 1)
+		append_text(&printer, ", format %" PRIu32, footer_version(footer));
+	if (footer->layout->zone_len > 0)
+		append_text(&printer, ", single-map shape");
 	end_line(&printer);
 	print_data(&printer, footer, encodings);
 	for (size_t i = 0; i < footer->layout->n_maps; i++)
@@ -243,6 +256,8 @@ check_map(Checker *checker, const Zoned__ZonedLayout *layout, size_t position, A
 		RunDirectory runs;
 
 		check_segment(checker, extent_from(table->directories[i]));
+		if (layout->maps[position]->aggregates[i]->locator != NULL)
+			continue;
 		run_directory_open(&runs, arena, checker->source, extent_from(table->directories[i]),
 						   zones->count);
 		for (uint64_t run = 0; run < runs.count; run++)

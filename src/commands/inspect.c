@@ -28,7 +28,7 @@
 #include "store/location.h"
 #include "store/row_marks.h"
 #include "types/declared.h"
-#include "write/map_spec.h"
+#include "write/former_maps.h"
 #include "write/verify.h"
 
 SQL_FUNCTION(zoned_layout);
@@ -106,20 +106,24 @@ return_map(FunctionCallInfo fcinfo, const Footer *footer, int position)
 	char *aggregates = aggregates_json(map);
 	StringInfo quoted = makeStringInfo();
 	StringInfo spec = makeStringInfo();
-	Bitmapset *columns = NULL;
+	ListCell *cell;
 
-	for (size_t i = 0; i < map->n_aggregates; i++)
-		columns = bms_add_member(columns, (int) map->aggregates[i]->column);
-	for (int i = -1; (i = bms_next_member(columns, i)) >= 0;)
+	foreach(cell, columns_of_map(map))
 	{
-		accumArrayResult(names, text_from_file(footer->columns[i]->name), false, TEXTOID,
-						 CurrentMemoryContext);
+		const char *name = footer->columns[lfirst_int(cell)]->name;
+
+		accumArrayResult(names, text_from_file(name), false, TEXTOID, CurrentMemoryContext);
 		start_item(quoted);
-		escape_json(quoted, name_from_file(footer->columns[i]->name));
+		escape_json(quoted, name_from_file(name));
 	}
 
 	appendStringInfoString(spec, "{\"name\": ");
 	escape_json(spec, name_from_file(map->name));
+	if (key_of_stored_map(map) != NULL)
+	{
+		appendStringInfoString(spec, ", \"key\": ");
+		escape_json(spec, key_of_stored_map(map));
+	}
 	appendStringInfo(spec, ", \"zone_len\": %s, \"columns\": [%s], \"aggregates\": %s}",
 					 zone_len > 0 ? psprintf(UINT64_FORMAT, zone_len) : "null", quoted->data,
 					 aggregates);

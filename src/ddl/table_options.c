@@ -200,16 +200,17 @@ follow_maps(Renaming *renaming, const char *text)
 	{
 		MapSpec *map = lfirst(cell);
 		List *names = map->columns;
+		List *left = NIL;
 
-		map->columns = NIL;
 		foreach(name, names)
 		{
 			char *now = follow_mapped(renaming, map, lfirst(name));
 
 			renaming->has_changed |= now == NULL;
 			if (now != NULL)
-				map->columns = lappend(map->columns, now);
+				left = lappend(left, now);
 		}
+		map_keep_columns(map, left);
 		if (names == NIL || map->columns != NIL)
 			kept = lappend(kept, map);
 	}

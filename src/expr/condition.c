@@ -327,6 +327,19 @@ condition_opaque(Expr *expr)
 	return condition;
 }
 
+/* A locator may have the values of that very expression. */
+static void
+take_key(const Scope *scope, Condition *condition)
+{
+	const Condition *on_key = condition_on_operand(scope, condition->expr);
+
+	if (on_key == NULL || on_key->hasher == NULL || on_key->is_negated || on_key->is_distinct ||
+		contain_mutable_functions((Node *) on_key->operand))
+		return;
+	condition->on_key = on_key;
+	condition->argument = on_key->argument;
+}
+
 Condition *
 condition_on_column(const Scope *scope, Expr *expr)
 {
@@ -355,6 +368,8 @@ condition_on_column(const Scope *scope, Expr *expr)
 	if (!IsA(expr, OpExpr) ||
 		!take_call(scope, condition, call->opno, call->inputcollid, call->args))
 		*condition = other;
+	if (condition->argument == NULL)
+		take_key(scope, condition);
 	condition->is_strict = is_null_for_null((Node *) expr, scope->varno);
 	condition->cannot_fail = expr_cannot_fail((Node *) expr);
 	return condition;

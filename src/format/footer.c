@@ -115,6 +115,38 @@ check_descriptors(Source *source, const Footer *footer, Descriptor **descriptors
 			corrupt(source, "A statistic belongs to a column that the file lacks.");
 }
 
+static void
+check_locator(Source *source, const Footer *footer, const Descriptor *descriptor, uint64_t zones,
+			  Extent pages)
+{
+	const Locator *locator = descriptor->locator;
+	bool is_valid = locator != NULL && strcmp(descriptor->id, LOCATE_ID) == 0 &&
+					locator->n_parts >= 1 && locator->n_parts <= MAX_KEY_PARTS &&
+					locator->parts[0]->column == descriptor->column &&
+					locator->slots <= INT64_MAX / max_u64(zones, 1) &&
+					pages.length <= source->size && pages.length % PAGE_BYTES == 0 &&
+					locator->n_fences == min_u64(pages.length / PAGE_BYTES, MAX_FENCES);
+
+	for (size_t i = 0; is_valid && i < locator->n_parts; i++)
+		is_valid = locator->parts[i]->column < footer->n_columns;
+	if (!is_valid)
+		corrupt(source, "The description of a locator is impossible.");
+}
+
+static void
+check_map(Source *source, const Footer *footer, size_t position)
+{
+	const MapMetadata *map = footer->layout->maps[position];
+	const Zoned__StatisticsTable *table = footer->layout->tables[position];
+	uint64_t zones = check_partitioning(source, map->zones, footer->rows);
+
+	check_descriptors(source, footer, map->aggregates, map->n_aggregates, table->n_directories);
+	for (size_t i = 0; i < map->n_aggregates; i++)
+		if (map->aggregates[i]->locator != NULL || strcmp(map->aggregates[i]->id, LOCATE_ID) == 0)
+			check_locator(source, footer, map->aggregates[i], zones,
+						  extent_from(table->directories[i]));
+}
+
 static bool
 column_has_type(const Footer *footer, size_t column, const char *type)
 {
@@ -178,17 +210,20 @@ check_footer(Source *source, Footer *footer, Arena *arena)
 				layout->n_tables);
 
 	for (size_t i = 0; i < layout->n_maps; i++)
-	{
-		check_partitioning(source, layout->maps[i]->zones, footer->rows);
-		check_descriptors(source, footer, layout->maps[i]->aggregates,
-						  layout->maps[i]->n_aggregates, layout->tables[i]->n_directories);
-	}
+		check_map(source, footer, i);
 	check_descriptors(source, footer, footer->summary, footer->n_summary, footer->n_summary_runs);
+	for (size_t i = 0; i < footer->n_summary; i++)
+		if (strcmp(footer->summary[i]->id, LOCATE_ID) == 0 || footer->summary[i]->locator != NULL)
+			corrupt(source, "Its summary has a locator.");
 }
 
 uint32_t
 footer_version(const Footer *footer)
 {
+	for (size_t i = 0; i < footer->layout->n_maps; i++)
+		for (size_t k = 0; k < footer->layout->maps[i]->n_aggregates; k++)
+			if (footer->layout->maps[i]->aggregates[k]->locator != NULL)
+				return 3;
 	for (size_t i = 0; i < footer->n_columns; i++)
 		if (footer->columns[i]->is_binary)
 			return 2;
@@ -227,10 +262,10 @@ footer_parse(Source *source, const StoredFooter *stored, Arena *arena)
 				  stored->version, FORMAT_VERSION);
 
 	footer = zoned__footer__unpack(&allocator, stored->length, stored->bytes);
+	if (footer != NULL)
+		check_footer(source, footer, arena);
 	if (footer == NULL || stored->version < footer_version(footer))
 		corrupt(source, "Its footer cannot be parsed.");
-
-	check_footer(source, footer, arena);
 	source->file_id = footer->file_id;
 	return footer;
 }

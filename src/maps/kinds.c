@@ -13,7 +13,8 @@
 #include "maps/statistic.h"
 
 const StatisticKind *const statistic_kinds[] = {
-	&min_kind, &max_kind, &null_count_kind, &sum_kind, &set_kind, &bloom_kind, &tokens_kind, NULL,
+	&min_kind,	 &max_kind,	   &null_count_kind, &sum_kind, &set_kind,
+	&bloom_kind, &tokens_kind, &locate_kind,	 NULL,
 };
 
 const StatisticKind *

@@ -19,6 +19,7 @@
 #include "utils/memutils.h"
 
 #include "maps/prune.h"
+#include "maps/located_zones.h"
 
 /* An extra bit, ORed with ANY_ROW_KIND, for rows that a map has not been asked about. */
 #define UNTESTED 0x10
@@ -28,14 +29,16 @@ typedef struct LeafResult
 {
 	bool listed;
 	List *statistics;  /* those that apply to the leaf, once listed */
+	List *locators;	   /* of LocatedZones, for those of the kind "locate" instead */
 	uint64 generation; /* of the leaf, when the kinds were found */
 	Spans row_kinds;
 } LeafResult;
 
+/* Only a key of several parts can contradict another statistic, and then the row is to fail. */
 static uint8
 intersect(uint8 a, uint8 b)
 {
-	return a & b;
+	return (a & b) != 0 ? a & b : MAY_MISS;
 }
 
 static uint8
@@ -67,12 +70,15 @@ pruner_create(const FileMaps *maps, const Binding *bindings, const Quals *quals)
 	pruner->qual_outcomes = make_spans(list_length(quals->predicates));
 	pruner->live = BUFFER_IN(pruner->memory);
 	pruner->row_kinds = make_spans(list_length(quals->leaves));
+	pruner->located_among = palloc0(list_length(quals->leaves) * sizeof(uint64));
 	pruner->results = palloc0(pruner->maps->count * sizeof(LeafResult *));
 	return pruner;
 }
 
+/* Returns those that are stored in runs.  "locators" may be NULL for the summary, which has none.
+ */
 static List *
-applicable_statistics(Pruner *pruner, ZoneMap *map, Leaf *leaf)
+applicable_statistics(Pruner *pruner, ZoneMap *map, Leaf *leaf, List **locators)
 {
 	List *result = NIL;
 	ListCell *cell;
@@ -82,9 +88,14 @@ applicable_statistics(Pruner *pruner, ZoneMap *map, Leaf *leaf)
 	foreach(cell, zone_map_statistics(map, &pruner->bindings[leaf->condition->column]))
 	{
 		Statistic *statistic = lfirst(cell);
+		LocatedZones *located;
 
-		if (statistic->kind->applies(statistic, leaf))
+		if (!statistic->kind->applies(statistic, leaf))
+			continue;
+		if (statistic->kind != &locate_kind)
 			result = lappend(result, statistic);
+		else if ((located = located_zones_create(statistic, leaf, pruner->bindings)) != NULL)
+			*locators = lappend(*locators, located);
 	}
 	return result;
 }
@@ -100,7 +111,8 @@ result_for(Pruner *pruner, int map, Leaf *leaf)
 	result = &pruner->results[map][leaf->id];
 	if (!result->listed)
 	{
-		result->statistics = applicable_statistics(pruner, pruner->maps->stored[map], leaf);
+		result->statistics =
+			applicable_statistics(pruner, pruner->maps->stored[map], leaf, &result->locators);
 		result->row_kinds = BUFFER_IN(pruner->memory);
 		result->listed = true;
 	}
@@ -111,7 +123,13 @@ result_for(Pruner *pruner, int map, Leaf *leaf)
 List *
 pruner_statistics(Pruner *pruner, int map, Leaf *leaf)
 {
-	return applicable_statistics(pruner, pruner->maps->stored[map], leaf);
+	List *locators = NIL;
+	List *statistics = applicable_statistics(pruner, pruner->maps->stored[map], leaf, &locators);
+	ListCell *cell;
+
+	foreach(cell, locators)
+		statistics = lappend(statistics, ((LocatedZones *) lfirst(cell))->statistic);
+	return statistics;
 }
 
 /* The end of the first few among some of a run's zones that are all doubted, or all not. */
@@ -216,7 +234,7 @@ kinds_from_footer(Pruner *pruner, Leaf *leaf)
 	nulls = pruner->footer->columns[binding->stored]->null_count;
 	if (nulls == pruner->footer->rows)
 		return MAY_BE_NULL;
-	(void) test_zones(pruner, applicable_statistics(pruner, pruner->maps->summary, leaf),
+	(void) test_zones(pruner, applicable_statistics(pruner, pruner->maps->summary, leaf, NULL),
 					  (Range){0, 1}, leaf, &row_kinds);
 	return nulls == 0 ? row_kinds & ~MAY_BE_NULL : row_kinds;
 }
@@ -253,6 +271,7 @@ pruner_start(Pruner *pruner)
 	{
 		Leaf *leaf = lfirst(cell);
 
+		pruner->located_among[leaf->id] = 0;
 		spans_fill(&pruner->row_kinds[leaf->id], all.end,
 				   all.end > 0 ? kinds_from_footer(pruner, leaf) : 0);
 	}
@@ -344,6 +363,37 @@ prefetch_statistic(Statistic *statistic, const Spans *wanted, Leaf *leaf)
 			zones.start = prefetch_one_run(statistic, zones, leaf);
 }
 
+/* From the first live row to the last. */
+static Range
+extent_of_live_rows(const Pruner *pruner)
+{
+	Range rows = {0, 0};
+
+	for (size_t i = 0; i < spans_count(&pruner->live); i++)
+		if (spans_at(&pruner->live, i).mark & CAN_BE_TRUE)
+			rows = (Range){rows.end > 0 ? rows.start : spans_rows(&pruner->live, i).start,
+						   spans_at(&pruner->live, i).end};
+	return rows;
+}
+
+/* A locator is searched once for the whole file, and not again for each piece of it. */
+static LocatorScope
+scope_of_locators(const Pruner *pruner, bool whole_file)
+{
+	Range all = {0, pruner->footer->rows};
+
+	return whole_file ? (LocatorScope){extent_of_live_rows(pruner),
+									   spans_count_rows(&pruner->live, all, CAN_BE_TRUE)}
+					  : (LocatorScope){all, all.end};
+}
+
+/* Once a locator has found a leaf's rows, a map of longer zones has next to nothing to add. */
+static bool
+is_open_question(const Pruner *pruner, const ZoneMap *map, const Leaf *leaf)
+{
+	return is_testable(leaf) && pruner->located_among[leaf->id] <= map->zones.count;
+}
+
 /*
  * Each map says exactly which bytes the next one needs, so a slow store takes a round trip for
  * each.
@@ -359,7 +409,12 @@ prefetch_map(Pruner *pruner, int position, bool whole_file)
 		LeafResult *result = result_for(pruner, position, lfirst(leaf));
 		Spans wanted;
 
-		if (!is_testable(lfirst(leaf)) || result->statistics == NIL)
+		if (!is_open_question(pruner, pruner->maps->stored[position], lfirst(leaf)) ||
+			!(spans_union(&pruner->live, (Range){0, pruner->footer->rows}) & CAN_BE_TRUE))
+			continue;
+		foreach(statistic, pruner->cheap_only ? NIL : result->locators)
+			located_zones_prefetch(lfirst(statistic), scope_of_locators(pruner, whole_file));
+		if (result->statistics == NIL)
 			continue;
 		wanted = find_untested_rows(pruner, result, lfirst(leaf), whole_file);
 		foreach(statistic, result->statistics)
@@ -387,6 +442,21 @@ test_leaf(Pruner *pruner, ZoneMap *map, LeafResult *result, Leaf *leaf, bool who
 	buffer_free(&wanted);
 	buffer_free(&fresh);
 	return asked;
+}
+
+/* Returns whether the locator could tell. */
+static bool
+locate_leaf(Pruner *pruner, LocatedZones *located, const Leaf *leaf, bool whole_file)
+{
+	Spans kinds = BUFFER_IN(CurrentMemoryContext);
+
+	if (pruner->cheap_only || !locate_zones(located, scope_of_locators(pruner, whole_file)))
+		return false;
+	located_row_kinds(located, extent_of_live_rows(pruner), &kinds);
+	spans_merge(&pruner->row_kinds[leaf->id], &kinds, intersect);
+	buffer_free(&kinds);
+	pruner->located_among[leaf->id] = located->statistic->map->zones.count;
+	return true;
 }
 
 /* The zones that start within some rows. */
@@ -420,14 +490,20 @@ count_live_zones(const Spans *live, ZoneMap *map, Range among)
 }
 
 static bool
-map_applies(Pruner *pruner, int position)
+map_applies(Pruner *pruner, int position, bool to_open_questions)
 {
 	ListCell *cell;
 
 	foreach(cell, pruner->quals->leaves)
-		if (is_testable(lfirst(cell)) &&
-			result_for(pruner, position, lfirst(cell))->statistics != NIL)
+	{
+		const LeafResult *result =
+			is_testable(lfirst(cell)) ? result_for(pruner, position, lfirst(cell)) : NULL;
+
+		if (result != NULL && (result->statistics != NIL || result->locators != NIL) &&
+			(!to_open_questions ||
+			 is_open_question(pruner, pruner->maps->stored[position], lfirst(cell))))
 			return true;
+	}
 	return false;
 }
 
@@ -442,9 +518,11 @@ run_map(Pruner *pruner, int position, Range rows, Range considered, MapReport *r
 	uint64 live_before;
 	ListCell *cell;
 
-	*report = (MapReport){.applies = map_applies(pruner, position), .zones = own.end - own.start};
+	*report =
+		(MapReport){.applies = map_applies(pruner, position, false), .zones = own.end - own.start};
 	report->was_not_needed =
-		report->applies && !(spans_union(&pruner->live, considered) & CAN_BE_TRUE);
+		report->applies && (!(spans_union(&pruner->live, considered) & CAN_BE_TRUE) ||
+							!map_applies(pruner, position, true));
 	if (!report->applies || report->was_not_needed)
 		return;
 
@@ -455,8 +533,13 @@ run_map(Pruner *pruner, int position, Range rows, Range considered, MapReport *r
 	{
 		Leaf *leaf = lfirst(cell);
 		LeafResult *result = result_for(pruner, position, leaf);
+		ListCell *located;
 
-		if (is_testable(leaf) && result->statistics != NIL)
+		if (!is_open_question(pruner, map, leaf))
+			continue;
+		foreach(located, result->locators)
+			report->loaded |= locate_leaf(pruner, lfirst(located), leaf, whole_file);
+		if (result->statistics != NIL)
 			report->loaded |= test_leaf(pruner, map, result, leaf, whole_file);
 	}
 	find_live_rows(pruner, considered);
@@ -475,7 +558,7 @@ pruner_run(Pruner *pruner, Range rows, MapObserver observe, void *arg)
 	 * whose range a zone starts counts it, and so must look at the zone's rows beyond that range.
 	 */
 	for (int i = 0; rows.end < pruner->footer->rows && i < pruner->maps->count; i++)
-		if (map_applies(pruner, i))
+		if (map_applies(pruner, i, false))
 		{
 			Partitioning *zones = &pruner->maps->stored[i]->zones;
 			Range last = partitioning_rows(zones, partitioning_find(zones, rows.end - 1));

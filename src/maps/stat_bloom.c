@@ -21,12 +21,6 @@ typedef struct BloomCollector
 	Hasher *hasher;
 } BloomCollector;
 
-typedef struct KeyHashes
-{
-	int count;
-	uint64 hashes[FLEXIBLE_ARRAY_MEMBER];
-} KeyHashes;
-
 static List *
 collectors_for_bloom(const ValueType *column, const OptionValue *options)
 {
@@ -61,53 +55,49 @@ bloom_applies(Statistic *statistic, Leaf *leaf)
 		   strcmp(leaf->condition->hasher->basis, statistic->descriptor->basis) == 0;
 }
 
-/* Hashes the values that the leaf looks for.  Returns no hashes if they are too many to list. */
-static KeyHashes *
-hash_keys(Leaf *leaf)
+const KeyHashes *
+hashes_of_keys(Matcher *matcher)
 {
-	const Matcher *matcher = leaf->matcher;
+	Hasher *hasher = matcher->condition->hasher;
+	void **known = matcher_attachment(matcher, hasher->basis);
 	int count = matcher->nkeys;
 	KeyHashes *keys;
 
+	if (*known != NULL)
+		return *known;
 	if (matcher->ints != NULL)
 		count = matcher->ints->points ? (int) interner_count(matcher->ints->points) : 0;
-	keys =
-		MemoryContextAllocHuge(leaf->matcher->memory, sizeof(KeyHashes) + count * sizeof(uint64));
+	keys = MemoryContextAllocHuge(matcher->memory, sizeof(KeyHashes) + count * sizeof(uint64));
 	keys->count = count;
 
 	for (int i = 0; i < count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (matcher->ints != NULL)
-			keys->hashes[i] =
-				hash_stored_int(leaf->condition->hasher, interner_ints(matcher->ints->points)[i]);
-		else if (matcher->key_bytes != NULL && leaf->condition->hasher->order != NULL)
+			keys->hashes[i] = hash_stored_int(hasher, interner_ints(matcher->ints->points)[i]);
+		else if (matcher->key_bytes != NULL && hasher->order != NULL)
 			keys->hashes[i] = hash_stored_bytes(matcher->key_bytes[i]);
 		else
-			keys->hashes[i] = hash_datum(leaf->condition->hasher, matcher->keys[i]);
+			keys->hashes[i] = hash_datum(hasher, matcher->keys[i]);
 	}
 	sort_hashes(keys->hashes, count);
-	return keys;
+	return *known = keys;
 }
 
 static void
 test_bloom(Statistic *statistic, const Run *run, Range zones, Leaf *leaf, RowKinds *kinds)
 {
-	KeyHashes **keys =
-		(KeyHashes **) matcher_attachment(leaf->matcher, statistic->descriptor->basis);
+	const KeyHashes *keys =
+		leaf->matcher->possible & MAY_MATCH ? hashes_of_keys(leaf->matcher) : NULL;
 	size_t count = zones.end - zones.start;
 	bool found[MAX_RUN_ZONES];
 
-	if (!(leaf->matcher->possible & MAY_MATCH))
-		return;
-	if (*keys == NULL)
-		*keys = hash_keys(leaf);
-	if ((*keys)->count == 0)
+	if (keys == NULL || keys->count == 0)
 		return;
 
 	memset(found, false, count);
-	for (int i = 0; i < (*keys)->count && memchr(found, false, count) != NULL; i++)
-		statistic_probe(statistic, run, zones, (*keys)->hashes[i], found);
+	for (int i = 0; i < keys->count && memchr(found, false, count) != NULL; i++)
+		statistic_probe(statistic, run, zones, keys->hashes[i], found);
 	for (size_t i = 0; i < count; i++)
 		if (!found[i])
 			kinds[i] &= ~MAY_MATCH;

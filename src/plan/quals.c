@@ -25,6 +25,7 @@
 
 #include "expr/functions.h"
 #include "expr/paths.h"
+#include "format/limits.h"
 #include "plan/quals.h"
 
 typedef struct Translation
@@ -243,6 +244,41 @@ translate(Translation *translation, Expr *expr)
 	return predicate != NULL ? predicate : add_leaf(translation, condition);
 }
 
+/* More would be of no use to a key, and each is to list the others. */
+#define MOST_COMPANIONS MAX_KEY_PARTS
+
+static bool
+is_equality(const Leaf *leaf)
+{
+	return leaf != NULL && !leaf->condition->is_negated &&
+		   (leaf->condition->hasher != NULL || leaf->condition->on_key != NULL);
+}
+
+/*
+ * Tells equalities that are joined by AND of each other, for locators whose keys have several
+ * parts.  Those cannot tell false from null, so we do not look below a NOT.
+ */
+static void
+find_companions(List *predicates, bool are_all_needed)
+{
+	List *equalities = NIL;
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, predicates)
+	{
+		const Predicate *predicate = lfirst(cell);
+
+		if (predicate->kind == PREDICATE_AND || predicate->kind == PREDICATE_OR)
+			find_companions(predicate->args, predicate->kind == PREDICATE_AND);
+		else if (are_all_needed && is_equality(predicate->leaf) &&
+				 list_length(equalities) < MOST_COMPANIONS)
+			equalities = lappend(equalities, predicate->leaf);
+	}
+	foreach(cell, list_length(equalities) > 1 ? equalities : NIL)
+		((Leaf *) lfirst(cell))->companions = list_delete_ptr(list_copy(equalities), lfirst(cell));
+}
+
 Quals *
 quals_create(List *exprs, Scope scope, const Bitmapset *untrusted)
 {
@@ -273,5 +309,6 @@ quals_create(List *exprs, Scope scope, const Bitmapset *untrusted)
 		quals->predicates = lappend(quals->predicates, predicate);
 	}
 	quals->leaves = translation.leaves;
+	find_companions(quals->predicates, true);
 	return quals;
 }

@@ -63,7 +63,10 @@ would_gain_from_order(const FileMaps *maps, const Binding *binding)
 		Statistic *min = zone_map_find(map, binding, &min_kind, order->basis);
 		Statistic *bloom =
 			zone_map_find(map, binding, &bloom_kind, hasher_create(type, type->collation)->basis);
+		ListCell *cell;
 
+		foreach(cell, zone_map_statistics(map, binding))
+			has_good_filter |= ((Statistic *) lfirst(cell))->kind == &locate_kind;
 		is_scattered |= min != NULL && map->zones.count >= LEAST_JUDGED_ZONES &&
 						bounds_overlap(min, order) > MOST_OVERLAP;
 		has_good_filter |=
@@ -100,9 +103,9 @@ is_left_out(const JudgedFile *file, const Binding *binding, StandIn stand_in)
 		{
 			const StatisticKind *kind = ((Statistic *) lfirst(cell))->kind;
 
-			if (stand_in == BY_TOKENS
-					? kind == &tokens_kind
-					: kind == &min_kind || kind == &set_kind || kind == &bloom_kind)
+			if (stand_in == BY_TOKENS ? kind == &tokens_kind
+									  : kind == &min_kind || kind == &set_kind ||
+											kind == &bloom_kind || kind == &locate_kind)
 				return false;
 		}
 	return stand_in == BY_TOKENS || !maps_serve_lookups(file->maps, binding);
@@ -121,7 +124,7 @@ advice_on_index(Relation heap, Relation index, const JudgedFile *file)
 		return make_advice(
 			psprintf("no map can stand in for index \"%s\"", name), READS_ALL,
 			keys[0].name == NULL
-				? "Maps cover columns and jsonb paths. Store its expression in a generated column, and query that."
+				? "Maps cover columns, jsonb paths, and built-in functions of one of those. Store its expression in a generated column, and query that."
 				: NULL);
 	if (binding == NULL || binding->stored == NOT_STORED)
 		return NULL;

@@ -4,8 +4,9 @@
  *
  * A table's indexes say what people look up, which no sample of its rows can.  So we turn them into
  * a value for "maps", unless the table has been given one.  The columns and paths of B-tree and
- * hash indexes are listed under "auto", and the writer gives each what suits its values.  A GIN
- * index becomes tokens.
+ * hash indexes are listed under "auto", and the writer gives each what suits its values.  An
+ * expression, and the columns of an index together, are also offered to it as keys.  A GIN index
+ * becomes tokens.
  */
 #include "postgres.h"
 
@@ -18,10 +19,13 @@
 #include "catalog/pg_collation.h"
 #include "catalog/pg_opclass.h"
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/ruleutils.h"
 #include "utils/syscache.h"
 
 #include "catalog/owner.h"
@@ -34,6 +38,7 @@
 #include "write/choose.h"
 #include "write/map_paths.h"
 #include "write/map_writer.h"
+#include "expr/key_part.h"
 
 static char *
 class_name(Relation index, int key)
@@ -69,6 +74,8 @@ choose_stand_in(IndexKey *key, Relation index, int position, const ValueType *ty
 	const char *opclass = class_name(index, position);
 	Oid method = index->rd_rel->relam;
 
+	key->can_be_hashed = hasher_create(type, type->collation)->basis != NULL;
+
 	/* A GiST index for trigrams or words answers the same questions as one of GIN. */
 	opclass = strcmp(opclass, "gist_trgm_ops") == 0 ? "gin_trgm_ops" : opclass;
 	if ((method == GIN_AM_OID || method == GIST_AM_OID) && is_token_class(opclass))
@@ -82,10 +89,80 @@ choose_stand_in(IndexKey *key, Relation index, int position, const ValueType *ty
 	/* The last are the classes that btree_gin and btree_gist have for scalars. */
 	else if (method == BTREE_AM_OID || method == HASH_AM_OID || strstr(opclass, "bloom") != NULL ||
 			 type->form < FORM_JSONB || type->is_enum)
-		key->stand_in = order_for_equality(type, type->collation)->basis != NULL ||
-								hasher_create(type, type->collation)->basis != NULL
-							? BY_LOOKUP
-							: NO_STAND_IN;
+		key->stand_in =
+			order_for_equality(type, type->collation)->basis != NULL || key->can_be_hashed
+				? BY_LOOKUP
+				: NO_STAND_IN;
+}
+
+/* The one column or path of text that an expression is about. */
+typedef struct Operand
+{
+	Relation heap;
+	char *name;
+	const ValueType *type;
+	bool is_alone;
+} Operand;
+
+static char *
+name_of_path(Relation heap, PathColumn path)
+{
+	return path_name((NamedPath){
+		get_attname(RelationGetRelid(heap), (AttrNumber) (path.document + 1), false), path.keys});
+}
+
+/* Puts a plain Var in its place. */
+static Node *
+replace_operand(Node *node, Operand *operand)
+{
+	PathColumn path;
+	bool is_path = node != NULL && recognize_path(1, (Expr *) node, &path) &&
+				   path.form == AS_TEXT && key_path_bytes(path.keys) <= MAX_PATH_BYTES;
+	char *name;
+
+	if (node == NULL || (!is_path && !IsA(node, Var)))
+		return expression_tree_mutator(node, replace_operand, operand);
+	name = is_path ? name_of_path(operand->heap, path)
+				   : get_attname(RelationGetRelid(operand->heap), ((Var *) node)->varattno, true);
+	operand->is_alone = name != NULL && (operand->type == NULL ||
+										 (operand->is_alone && strcmp(operand->name, name) == 0));
+	operand->name = name;
+	operand->type = value_type_create(exprType(node), -1, exprCollation(node));
+	return (Node *) makeVar(1, 1, exprType(node), -1, exprCollation(node), 0);
+}
+
+static Node *
+var_to_parameter(Node *node, void *unused)
+{
+	Param *parameter;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, var_to_parameter, NULL);
+	parameter = makeNode(Param);
+	parameter->paramkind = PARAM_EXTERN;
+	parameter->paramid = 1;
+	parameter->paramtype = exprType(node);
+	parameter->paramtypmod = -1;
+	return (Node *) parameter;
+}
+
+/* Its text may have lost something, such as a COLLATE.  Then no query would match the map. */
+static void
+describe_expression(IndexKey *key, Relation heap, Expr *expr)
+{
+	Operand operand = {heap};
+	Node *of_operand = replace_operand((Node *) expr, &operand);
+	const char *signature = operand.is_alone ? expression_signature((Expr *) of_operand) : NULL;
+	List *types = list_make1(unconstify(ValueType *, operand.type));
+	const char *text = signature != NULL ? deparse_expression(var_to_parameter(of_operand, NULL),
+															  NIL, false, false)
+										 : NULL;
+	Expr *parsed = text != NULL && key_suits_types(text, types)
+					   ? ((KeyPart *) linitial(parse_key(text, types)))->expr
+					   : NULL;
+
+	if (parsed != NULL && strcmp(expression_signature(parsed), signature) == 0)
+		*key = (IndexKey){BY_EXPRESSION, operand.name, .expression = text};
 }
 
 static IndexKey
@@ -111,9 +188,7 @@ describe_key(Relation heap, Relation index, int position, Expr *expr)
 			 key_path_bytes(path.keys) <= MAX_PATH_BYTES)
 	{
 		/* A field has the path's text, and so no tokens of the jsonb there. */
-		key.name = path_name((NamedPath){
-			get_attname(RelationGetRelid(heap), (AttrNumber) (path.document + 1), false),
-			path.keys});
+		key.name = name_of_path(heap, path);
 		if (path.form == AS_TEXT || index->rd_rel->relam == BTREE_AM_OID ||
 			index->rd_rel->relam == HASH_AM_OID)
 			choose_stand_in(&key, index, position,
@@ -121,6 +196,8 @@ describe_key(Relation heap, Relation index, int position, Expr *expr)
 	}
 	else if (index->rd_rel->relam == BTREE_AM_OID && is_rising_function(expr))
 		key.stand_in = BY_BOUNDS;
+	else if (index->rd_rel->relam == BTREE_AM_OID || index->rd_rel->relam == HASH_AM_OID)
+		describe_expression(&key, heap, expr);
 	return key;
 }
 
@@ -183,6 +260,45 @@ tokens_map_in(List **maps, const char *opclass)
 	return llast(*maps);
 }
 
+/* Two indexes may have the same key, and a file has room for only so many maps. */
+static List *
+add_key(List *maps, List *columns, const char *key)
+{
+	MapSpec *map = palloc(sizeof(MapSpec));
+	int count = 0;
+	ListCell *cell;
+
+	*map = (MapSpec){.columns = columns, .key = key};
+	foreach(cell, maps)
+	{
+		const MapSpec *other = lfirst(cell);
+
+		map->name = other->name;
+		if (strcmp(map_to_text(map), map_to_text(other)) == 0)
+			return maps;
+		count += other->key != NULL;
+	}
+	map->name = psprintf("key%d", count + 1);
+	return count < MAX_MAPS / 2 ? lappend(maps, map) : maps;
+}
+
+/* A map's key must be hashed, which an index does not need. */
+static List *
+add_key_of_columns(List *maps, Relation index, const IndexKey *keys)
+{
+	StringInfo key = makeStringInfo();
+	List *columns = NIL;
+
+	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
+	{
+		if (keys[i].stand_in != BY_LOOKUP || !keys[i].can_be_hashed)
+			return maps;
+		columns = lappend(columns, keys[i].name);
+		appendStringInfo(key, "%s$%d", i > 0 ? ", " : "", i + 1);
+	}
+	return list_length(columns) > 1 ? add_key(maps, columns, key->data) : maps;
+}
+
 char *
 maps_for_indexes(Relation heap)
 {
@@ -201,6 +317,9 @@ maps_for_indexes(Relation heap)
 				add_to_map(tokens_map_in(&maps, keys[i].token_class), keys[i].name);
 			else if (keys[i].stand_in == BY_LOOKUP)
 				add_to_map(&chosen, keys[i].name);
+			else if (keys[i].stand_in == BY_EXPRESSION)
+				maps = add_key(maps, list_make1(keys[i].name), keys[i].expression);
+		maps = add_key_of_columns(maps, lfirst(cell), keys);
 	}
 	resume_as(caller);
 	close_indexes(indexes);
@@ -222,9 +341,13 @@ maps_serve_lookups(const FileMaps *maps, const Binding *binding)
 		ListCell *cell;
 
 		foreach(cell, zone_map_statistics(map, binding))
-			if (((Statistic *) lfirst(cell))->kind == &bloom_kind ||
-				((Statistic *) lfirst(cell))->kind == &set_kind)
+		{
+			const Statistic *statistic = lfirst(cell);
+
+			if (statistic->kind == &set_kind || locates_its_column(statistic) ||
+				(statistic->kind == &bloom_kind && statistic->column->distinct <= FEW_TO_LOCATE))
 				return true;
+		}
 		if (min != NULL && map->zones.count > 1 && bounds_overlap(min, order) <= MOST_OVERLAP)
 			return true;
 	}

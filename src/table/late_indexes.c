@@ -51,11 +51,13 @@ static bool
 keep_mappable_columns(const Table *table, const TableFile *file, List *names, MapSpec *map)
 {
 	int wanted = list_length(map->columns);
+	List *kept = NIL;
 	ListCell *cell;
 
 	foreach(cell, map->columns)
-		if (!can_be_mapped(table, file, names, lfirst(cell)))
-			map->columns = foreach_delete_current(map->columns, cell);
+		if (can_be_mapped(table, file, names, lfirst(cell)))
+			kept = lappend(kept, lfirst(cell));
+	map_keep_columns(map, kept);
 	return list_length(map->columns) == wanted;
 }
 

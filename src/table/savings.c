@@ -222,17 +222,22 @@ covers(const MapSpec *map, const char *name)
 static bool
 finds_values(const MapSpec *map)
 {
-	return map_has_kind(map, &bloom_kind) || map_has_kind(map, &set_kind);
+	return map->key == NULL && (map_has_kind(map, &bloom_kind) || map_has_kind(map, &set_kind) ||
+								map_has_kind(map, &locate_kind));
 }
 
 /* Nearly every column has bounds, so those count only where it has nothing better. */
 static bool
-stands_for(List *maps, const MapSpec *map, const IndexKey *key)
+stands_for(List *maps, const MapSpec *map, const IndexKey *key, int nkeys)
 {
 	ListCell *cell;
 
 	if (key->name == NULL || key->stand_in == NO_STAND_IN || !covers(map, key->name))
 		return false;
+	if (map->key != NULL || key->stand_in == BY_EXPRESSION)
+		return map->key != NULL && strcmp(linitial(map->columns), key->name) == 0 &&
+			   (key->stand_in == BY_EXPRESSION ? strcmp(map->key, key->expression) == 0
+											   : list_length(map->columns) > 1 && nkeys > 1);
 	if (key->stand_in == BY_TOKENS)
 		return map_has_kind(map, &tokens_kind);
 	foreach(cell, maps)
@@ -262,7 +267,8 @@ describe_maps(Relation relation, List *indexes, const Footer *footer)
 		appendStringInfo(json, "%s%.*s, \"indexes\": [", map == list_head(maps) ? "" : ", ",
 						 (int) strlen(object) - 1, object);
 		foreach(index, indexes)
-			if (stands_for(maps, lfirst(map), describe_keys(relation, lfirst(index))))
+			if (stands_for(maps, lfirst(map), describe_keys(relation, lfirst(index)),
+						   IndexRelationGetNumberOfKeyAttributes((Relation) lfirst(index))))
 			{
 				appendStringInfoString(json, separator);
 				escape_json(json, RelationGetRelationName((Relation) lfirst(index)));

@@ -69,6 +69,17 @@ number_of(Relation relation, const char *name)
 	return psprintf("%d", find_attribute(RelationGetDescr(relation), name));
 }
 
+/* A name in a map, with the number of its column in place of that column's name. */
+static char *
+by_number(Relation relation, List *names, const char *name)
+{
+	bool is_path;
+	NamedPath named = resolve_name(name, names, &is_path);
+
+	named.column = number_of(relation, named.column);
+	return is_path ? path_name(named) : unconstify(char *, named.column);
+}
+
 /* By the columns' numbers, so that a rename does not make the files look outdated. */
 static uint64
 hash_tuning(Relation relation, List *maps, List *order)
@@ -81,13 +92,7 @@ hash_tuning(Relation relation, List *maps, List *order)
 
 	foreach(cell, copies)
 		foreach(name, ((MapSpec *) lfirst(cell))->columns)
-		{
-			bool is_path;
-			NamedPath named = resolve_name(lfirst(name), names, &is_path);
-
-			named.column = number_of(relation, named.column);
-			lfirst(name) = is_path ? path_name(named) : unconstify(char *, named.column);
-		}
+			lfirst(name) = by_number(relation, names, lfirst(name));
 	appendStringInfoString(text, maps_to_text(copies));
 	foreach(cell, order)
 	{
@@ -106,6 +111,18 @@ typedef struct IndexNeed
 	uint32 bit; /* of Tuning.index_needs */
 } IndexNeed;
 
+/* Such a map's name depends on what other indexes there are. */
+static char *
+describe_key(Relation relation, List *names, const MapSpec *map)
+{
+	char *text = pstrdup(map->key);
+	ListCell *cell;
+
+	foreach(cell, map->columns)
+		text = psprintf("%s %s", text, by_number(relation, names, lfirst(cell)));
+	return text;
+}
+
 static IndexNeed
 need_of(Relation relation, List *names, const MapSpec *map, const char *name)
 {
@@ -114,9 +131,9 @@ need_of(Relation relation, List *names, const MapSpec *map, const char *name)
 	int column = find_attribute(RelationGetDescr(relation), named.column) - 1;
 	const char *need;
 
-	named.column = map->name;
-	need = is_path ? path_name(named) : map->name;
-	return (IndexNeed){column, is_auto(map) && !is_path
+	named.column = map->key != NULL ? describe_key(relation, names, map) : map->name;
+	need = is_path ? path_name(named) : named.column;
+	return (IndexNeed){column, is_auto(map) && !is_path && map->key == NULL
 								   ? NEEDS_LOOKUPS
 								   : NEEDS_LOOKUPS << (1 + checksum(need, strlen(need), 0) % 31)};
 }
@@ -155,24 +172,17 @@ leave_out_lost_columns(Tuning *tuning, Relation relation)
 	ListCell *cell;
 
 	foreach(cell, tuning->maps)
-		kept = list_concat(kept,
-						   ((MapSpec *) lfirst(cell))->columns == NIL || is_auto(lfirst(cell))
-							   ? list_make1(lfirst(cell))
-							   : fit_maps(list_make1(lfirst(cell)), columns.names, columns.types));
-	foreach(cell, kept)
 	{
 		MapSpec *map = lfirst(cell);
-		ListCell *name;
+		List *fitted = fit_maps(list_make1(map), columns.names, columns.types);
 
-		foreach(name, is_auto(map) ? map->columns : NIL)
+		/* "auto" has the writer choose maps, even if it names no column any more. */
+		if (fitted == NIL && (map->columns == NIL || (is_auto(map) && map->key == NULL)))
 		{
-			bool is_path;
-			NamedPath named = resolve_name(lfirst(name), columns.names, &is_path);
-			Oid type = type_of_column(relation, named.column);
-
-			if (!OidIsValid(type) || (is_path && getBaseType(type) != JSONBOID))
-				map->columns = foreach_delete_current(map->columns, name);
+			map->columns = NIL;
+			fitted = list_make1(map);
 		}
+		kept = list_concat(kept, fitted);
 	}
 	tuning->maps = kept;
 	foreach(cell, tuning->order)
@@ -237,6 +247,18 @@ with_order_of_time(Tuning tuning, const char *time_column)
 	return tuning;
 }
 
+static bool
+has_all_columns(const Table *table, const TableFile *file, List *names, const MapSpec *map)
+{
+	ListCell *cell;
+
+	foreach(cell, map->columns)
+		if (file->bindings[need_of(table->relation, names, map, lfirst(cell)).column].stored ==
+			NOT_STORED)
+			return false;
+	return true;
+}
+
 /*
  * The writer's own choice often serves an index that is made later, and then we leave the file be.
  */
@@ -259,9 +281,9 @@ missing_index_maps(const Table *table, TableFile *file, const Tuning *tuning)
 	foreach(cell, tuning->maps)
 	{
 		MapSpec *map = memcpy(palloc(sizeof(MapSpec)), lfirst(cell), sizeof(MapSpec));
+		List *lacking = NIL;
 
-		map->columns = NIL;
-		foreach(name, ((MapSpec *) lfirst(cell))->columns)
+		foreach(name, map->columns)
 		{
 			IndexNeed need = need_of(table->relation, names, map, lfirst(name));
 			const Binding *binding = &file->bindings[need.column];
@@ -269,8 +291,10 @@ missing_index_maps(const Table *table, TableFile *file, const Tuning *tuning)
 			if (binding->stored != NOT_STORED &&
 				!(columns[binding->stored].index_needs & need.bit) &&
 				(need.bit != NEEDS_LOOKUPS || !maps_serve_lookups(&file->maps, binding)))
-				map->columns = lappend(map->columns, lfirst(name));
+				lacking = lappend(lacking, lfirst(name));
 		}
+		if (map->key == NULL || lacking == NIL || !has_all_columns(table, file, names, map))
+			map_keep_columns(map, lacking);
 		if (map->columns != NIL)
 			missing = lappend(missing, map);
 	}

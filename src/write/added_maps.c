@@ -26,6 +26,8 @@
 #include "write/column_walk.h"
 #include "write/map_writer.h"
 #include "write/verify.h"
+#include "expr/key_part.h"
+#include "write/former_maps.h"
 
 typedef struct Addition
 {
@@ -59,10 +61,27 @@ has_statistic(const Footer *footer, int column, const StatisticKind *kind)
 		{
 			const Descriptor *descriptor = footer->layout->maps[i]->aggregates[k];
 
-			if ((int) descriptor->column == column && strcmp(descriptor->id, kind->id) == 0)
+			if ((int) descriptor->column == column && strcmp(descriptor->id, kind->id) == 0 &&
+				key_of_stored_map(footer->layout->maps[i]) == NULL)
 				return true;
 		}
 	return false;
+}
+
+/* The caller releases addition->sample. */
+static ColumnSample *
+sample_column(Addition *addition, int column)
+{
+	ColumnSample *sample = palloc(sizeof(ColumnSample));
+
+	*sample =
+		(ColumnSample){column, list_nth(addition->names, column), list_nth(addition->types, column),
+					   .is_looked_up = true,
+					   .has_filter = has_statistic(addition->file->footer, column, &locate_kind)};
+	addition->sample = builder_create(sample->type);
+	walk_column(addition->file, column, sample->type, add_to_sample, addition);
+	sample->values = builder_finish(addition->sample);
+	return sample;
 }
 
 /* What the writer would have chosen for a column that is looked up, less what the file has. */
@@ -70,27 +89,37 @@ static List *
 choose_for_column(Addition *addition, const MapSpec *wish, char *name)
 {
 	const Footer *footer = addition->file->footer;
-	int column = find_name("column", name, addition->names, wish);
-	const ValueType *type = list_nth(addition->types, column);
-	ColumnSample sample = {column, name, type, .is_looked_up = true,
-						   .has_filter = has_statistic(footer, column, &bloom_kind)};
+	ColumnSample *sample =
+		sample_column(addition, find_name("column", name, addition->names, wish));
 	List *missing = NIL;
 	ListCell *cell;
 
-	addition->sample = builder_create(type);
-	walk_column(addition->file, column, type, add_to_sample, addition);
-	sample.values = builder_finish(addition->sample);
-	foreach(cell, choose_maps(list_make1(&sample), addition->file->source.size *
-													   sample.values->count / Max(footer->rows, 1)))
+	foreach(cell, choose_maps(list_make1(sample), addition->file->source.size *
+													  sample->values->count / Max(footer->rows, 1)))
 	{
 		MapSpec *map = lfirst(cell);
 
 		map->name = psprintf("%s_%s", map->name, name);
-		if (!has_statistic(footer, column, ((StatisticSpec *) linitial(map->statistics))->kind))
+		if (!has_statistic(footer, sample->column,
+						   ((StatisticSpec *) linitial(map->statistics))->kind))
 			missing = lappend(missing, map);
 	}
 	builder_release(addition->sample);
 	return missing;
+}
+
+static List *
+choose_for_wished_key(Addition *addition, const MapSpec *wish)
+{
+	List *parts = key_of_map(wish, addition->names, addition->types);
+	List *samples = NIL;
+	MapSpec *map;
+	ListCell *cell;
+
+	foreach(cell, parts)
+		samples = lappend(samples, sample_column(addition, ((KeyPart *) lfirst(cell))->column));
+	map = choose_for_key(wish, parts, samples);
+	return map != NULL ? list_make1(map) : NIL;
 }
 
 static bool
@@ -112,6 +141,8 @@ resolve_specs(Addition *addition, List *wishes)
 	foreach(cell, wishes)
 		if (!is_auto(lfirst(cell)))
 			specs = lappend(specs, memcpy(palloc(sizeof(MapSpec)), lfirst(cell), sizeof(MapSpec)));
+		else if (((MapSpec *) lfirst(cell))->key != NULL)
+			specs = list_concat(specs, choose_for_wished_key(addition, lfirst(cell)));
 		else
 			foreach(name, ((MapSpec *) lfirst(cell))->columns)
 				specs = list_concat(specs, choose_for_column(addition, lfirst(cell), lfirst(name)));
@@ -149,6 +180,24 @@ add_to_maps(void *arg, const Vector *values, uint64 first_row)
 	return true;
 }
 
+/* Of the maps from some position on.  A locator leaves the others little to do. */
+static void
+put_locators_first(Zoned__ZonedLayout *layout, size_t from)
+{
+	for (size_t i = from; i < layout->n_maps; i++)
+	{
+		MapMetadata *map = layout->maps[i];
+		Zoned__StatisticsTable *table = layout->tables[i];
+
+		if (map->n_aggregates == 0 || map->aggregates[0]->locator == NULL)
+			continue;
+		memmove(layout->maps + 1, layout->maps, i * sizeof(MapMetadata *));
+		memmove(layout->tables + 1, layout->tables, i * sizeof(Zoned__StatisticsTable *));
+		layout->maps[0] = map;
+		layout->tables[0] = table;
+	}
+}
+
 /* Returns the new file's stamp. */
 static uint64
 write_maps(Addition *addition, const Bitmapset *columns, uint64 *footer_offset)
@@ -179,6 +228,7 @@ write_maps(Addition *addition, const Bitmapset *columns, uint64 *footer_offset)
 	footer.layout = &layout;
 	foreach(cell, addition->maps)
 		map_writer_finish(lfirst(cell), addition->output, &footer);
+	put_locators_first(&layout, count - list_length(addition->maps));
 	*footer_offset = output_size(addition->output);
 	return output_finish(addition->output, &footer);
 }

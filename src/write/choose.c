@@ -2,19 +2,19 @@
  * choose.c
  *	  Chooses maps for a file when the user has specified none.
  *
- * We look at a sample, the file's first rows, and make up to five maps.  "fine" has bounds, null
- * counts and sums.  These cost next to nothing, so every scalar column gets them.  "sets" is for
- * columns with few distinct values.  "ids" has Bloom filters, which are large.  They go only to
- * columns that look like ids, where bounds are of no use, and only as far as a budget allows.
- *
- * The user may say that some columns are looked up, as an index does.  If neither bounds nor a set
- * will serve one of those, it gets a filter in a fourth map, "lookups", whatever that costs.
+ * We look at a sample, the file's first rows.  The map "fine" has bounds, null counts and sums.
+ * These cost next to nothing, so every scalar column gets them.  "sets" is for columns with few
+ * distinct values.  "ids" has Bloom filters, which are large.  They go only to columns that look
+ * like ids, where bounds are of no use, and only as far as a budget allows.
  *
  * Those filters have coarse zones, so that a search reads few of them.  But each hit then costs a
  * whole zone of ids.  So a last map, "fine_ids", has a small filter for each chunk.  It is read
- * only under a hit, and can therefore afford more false positives.  A looked-up column whose values
- * all differ is likely a key, which upserts and foreign keys hit row after row.  It always gets
- * one.
+ * only under a hit, and can therefore afford more false positives.
+ *
+ * The user may say that some columns are looked up, as an index does.  If neither bounds nor a set
+ * will serve one of those, it gets a locator whatever that costs, in "rows" or in "near".  If its
+ * values are so few that each lies everywhere, it gets a filter in "lookups" instead, which is tiny
+ * and still finds a rare one.  Locators come first, since they leave other maps little to do.
  */
 #include "postgres.h"
 
@@ -28,6 +28,7 @@
 #include "codec/bloom.h"
 #include "format/limits.h"
 #include "write/choose.h"
+#include "expr/key_part.h"
 
 #define FINE_ZONE THRESHOLD("fine_zone", BATCH_ROWS)
 #define COARSE_ZONE ((SAMPLE_ROWS + 1) / 2)
@@ -50,12 +51,21 @@ static const double fpp_choices[] = {0.001, 0.01, 0.05};
 /* Of the fine filters.  Each key of an IN list has this chance in each chunk under a hit. */
 #define FINE_FPP 0.004
 
+/* The zones of "near".  So many short values lie in a page or two, and cost little more than one.
+ */
+#define NEAR_ZONE THRESHOLD("near_zone", 64)
+
+/* Integers are located row by row, unless that takes so many times the postings. */
+#define MOST_ROWS_PER_POSTING 4
+
+/* A key of several parts must tell apart so many times the values that its best part does. */
+#define LEAST_GAIN_OF_KEY 8
+
 /* A column that would gain from a Bloom filter. */
 typedef struct Candidate
 {
 	char *name;
 	bool named_as_id;
-	bool is_key;		/* it is looked up, and its values all differ */
 	uint32 distinct[2]; /* in each half of the sample */
 	uint32 fine_keys;
 } Candidate;
@@ -66,6 +76,7 @@ typedef struct SampleStats
 	uint32 halves[2]; /* distinct values in each half of the sample */
 	uint32 in_both;	  /* distinct values that occur in both halves */
 	uint32 fine_keys; /* distinct values, summed over fine zones */
+	uint32 near_keys; /* the same over those of "near" */
 	size_t longest;
 	bool has_prose; /* spaces or slashes: a message or a path, not an id */
 } SampleStats;
@@ -75,12 +86,16 @@ measure_sample(const ValueType *type, const Vector *values)
 {
 	Interner *seen = interner_create(CurrentMemoryContext);
 	uint8 *halves = palloc0(values->count);
-	uint32 *zone_end = palloc0(values->count * sizeof(uint32)); /* where each id was last seen */
+	uint32 *last_row = palloc(values->count * sizeof(uint32)); /* of each id */
+	uint32 fine_zone = FINE_ZONE;
+	uint32 near_zone = NEAR_ZONE;
 	SampleStats stats = {0};
 
 	for (uint32 row = 0; row < values->count && stats.longest <= SHORT_VALUE; row++)
 	{
 		int half = row >= values->count / 2;
+		uint32 fine_start = row - row % fine_zone;
+		uint32 near_start = row - row % near_zone;
 		uint32 id;
 
 		if (vector_is_null(values, row))
@@ -97,8 +112,9 @@ measure_sample(const ValueType *type, const Vector *values)
 		else
 			id = intern_int(seen, values->ints[row]);
 
-		stats.fine_keys += row >= zone_end[id];
-		zone_end[id] = (row / FINE_ZONE + 1) * FINE_ZONE;
+		stats.fine_keys += halves[id] == 0 || last_row[id] < fine_start;
+		stats.near_keys += halves[id] == 0 || last_row[id] < near_start;
+		last_row[id] = row;
 		if (!(halves[id] & (1 << half)))
 		{
 			stats.halves[half]++;
@@ -272,11 +288,10 @@ choose_filters(List *candidates, double *budget, double *fpp)
 	return best;
 }
 
-/* For keys, and as far as the budget goes for others whose values each lie in few chunks. */
+/* As far as the budget goes, for columns whose values each lie in few chunks. */
 static List *
 append_fine_filters(List *maps, List *filtered, double budget)
 {
-	List *keys = NIL;
 	List *gaining = NIL;
 	ListCell *cell;
 
@@ -285,19 +300,11 @@ append_fine_filters(List *maps, List *filtered, double budget)
 		Candidate *candidate = lfirst(cell);
 		uint32 coarse_keys = candidate->distinct[0] + candidate->distinct[1];
 
-		if (candidate->is_key)
-		{
-			keys = lappend(keys, candidate);
-			budget -= fine_bytes(candidate, FINE_FPP);
-		}
-		else if (candidate->fine_keys <= coarse_keys * (COARSE_ZONE / FINE_ZONE / 2))
+		if (candidate->fine_keys <= coarse_keys * (COARSE_ZONE / FINE_ZONE / 2))
 			gaining = lappend(gaining, candidate);
 	}
-	gaining = candidates_that_fit(gaining, fine_bytes, FINE_FPP, &budget);
-	maps = append_filters(maps, "fine_ids", FINE_ZONE, list_concat_copy(keys, gaining), FINE_FPP);
-	if (keys != NIL)
-		((MapSpec *) llast(maps))->is_chosen = false;
-	return maps;
+	return append_filters(maps, "fine_ids", FINE_ZONE,
+						  candidates_that_fit(gaining, fine_bytes, FINE_FPP, &budget), FINE_FPP);
 }
 
 static List *
@@ -314,11 +321,9 @@ append_all_filters(List *maps, List *ids, List *looked_up, uint32 rows, uint64 s
 	if (looked_up != NIL)
 		((MapSpec *) llast(maps))->is_chosen = false;
 
-	/* In a file of less than one coarse zone, a hit costs little unless there is one for each row.
-	 */
-	if (rows < Min(2 * FINE_ZONE, COARSE_ZONE))
-		return maps;
-	return append_fine_filters(maps, list_concat(looked_up, ids), rows < COARSE_ZONE ? 0 : budget);
+	/* In a file of less than one coarse zone, a hit costs little. */
+	return rows < COARSE_ZONE ? maps
+							  : append_fine_filters(maps, list_concat(looked_up, ids), budget);
 }
 
 static Candidate *
@@ -333,17 +338,75 @@ make_candidate(const ColumnSample *sample, const SampleStats *stats)
 	*candidate = (Candidate){name,
 							 sample->type->oid == UUIDOID ||
 								 (len >= 2 && pg_strncasecmp(name + len - 2, "id", 2) == 0),
-							 sample->is_looked_up && stats->distinct == sample->values->count,
 							 {stats->halves[0], stats->halves[1]},
 							 stats->fine_keys};
 	return candidate;
 }
 
 static bool
-can_have_filter(const ColumnSample *sample)
+can_be_hashed(const ColumnSample *sample)
 {
 	return !sample->has_filter && sample->values->count >= MIN_ROWS_FOR_FILTER &&
 		   hasher_create(sample->type, sample->type->collation)->basis != NULL;
+}
+
+/* What a column gets besides its bounds. */
+typedef enum Treatment
+{
+	JUST_BOUNDS,
+	AS_SET,
+	AS_ID,
+	AS_LOOKUP,
+	LOCATE_ROWS,
+	LOCATE_NEAR,
+	TREATMENTS
+} Treatment;
+
+/* Where a locator of integers names a row, that row is known to match, and need not be tested. */
+static Treatment
+treat_looked_up(const ColumnSample *sample, const SampleStats *stats)
+{
+	if (stats->longest > SHORT_VALUE)
+		return LOCATE_ROWS;
+	if (stats->distinct <= FEW_TO_LOCATE)
+		return AS_LOOKUP;
+	return sample->type->form == FORM_INT &&
+				   stats->near_keys * MOST_ROWS_PER_POSTING > sample->values->count
+			   ? LOCATE_ROWS
+			   : LOCATE_NEAR;
+}
+
+static Treatment
+treat_column(const ColumnSample *sample, SampleStats *stats)
+{
+	bool is_long;
+
+	if (sample->only_bounds)
+		return JUST_BOUNDS;
+	if (!is_scalar(sample->type))
+		return sample->is_looked_up && can_be_hashed(sample) ? LOCATE_ROWS : JUST_BOUNDS;
+
+	*stats = measure_sample(sample->type, sample->values);
+	is_long = stats->longest > SHORT_VALUE;
+	if (!is_long && stats->distinct <= FEW_VALUES)
+		return stats->distinct <= sample->values->count / 2 && sample->type->oid != BOOLOID
+				   ? AS_SET
+				   : JUST_BOUNDS;
+	if (sample->is_looked_up && can_be_hashed(sample) &&
+		(is_long || is_scattered(sample->type, sample->values)))
+		return treat_looked_up(sample, stats);
+	return !sample->has_filter && !is_long && looks_like_id(sample->type, sample->values, stats)
+			   ? AS_ID
+			   : JUST_BOUNDS;
+}
+
+static MapSpec *
+make_locators(const char *name, uint64 zone_len, List *columns)
+{
+	MapSpec *map = make_map(name, zone_len, columns, list_make1(statistic_spec(&locate_kind)));
+
+	map->is_chosen = false;
+	return map;
 }
 
 List *
@@ -352,9 +415,7 @@ choose_maps(List *samples, uint64 stored_bytes)
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned choice", ALLOCSET_DEFAULT_SIZES);
 	List *bounded = NIL;
-	List *few = NIL;
-	List *candidates = NIL;
-	List *looked_up = NIL;
+	List *treated[TREATMENTS] = {NIL}; /* of Candidate for filters, and else of names */
 	List *maps = NIL;
 	uint32 rows = samples != NIL ? ((ColumnSample *) linitial(samples))->values->count : 0;
 	ListCell *cell;
@@ -362,52 +423,92 @@ choose_maps(List *samples, uint64 stored_bytes)
 	foreach(cell, samples)
 	{
 		const ColumnSample *sample = lfirst(cell);
-		MemoryContext caller;
-		SampleStats stats;
-		bool is_id;
-		bool is_few;
-		bool needs_filter;
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
+		SampleStats stats = {0};
+		Treatment treatment = treat_column(sample, &stats);
 
+		MemoryContextReset(MemoryContextSwitchTo(caller));
 		CHECK_FOR_INTERRUPTS();
 		if (is_scalar(sample->type))
 			bounded = lappend(bounded, sample->name);
-		if (sample->only_bounds)
-			continue;
-		if (!is_scalar(sample->type))
-		{
-			/* We do not measure such values, and take them all to differ. */
-			stats = (SampleStats){.halves = {rows / 2, rows / 2}, .fine_keys = rows};
-			if (sample->is_looked_up && can_have_filter(sample))
-				looked_up = lappend(looked_up, make_candidate(sample, &stats));
-			continue;
-		}
-
-		caller = MemoryContextSwitchTo(scratch);
-		stats = measure_sample(sample->type, sample->values);
-		is_few = stats.longest <= SHORT_VALUE && stats.distinct <= FEW_VALUES;
-		needs_filter = sample->is_looked_up && !is_few && can_have_filter(sample) &&
-					   (stats.longest > SHORT_VALUE || is_scattered(sample->type, sample->values));
-		is_id = !needs_filter && !is_few && !sample->has_filter && stats.longest <= SHORT_VALUE &&
-				looks_like_id(sample->type, sample->values, &stats);
-		MemoryContextSwitchTo(caller);
-		MemoryContextReset(scratch);
-
-		if (needs_filter)
-			looked_up = lappend(looked_up, make_candidate(sample, &stats));
-		else if (is_id)
-			candidates = lappend(candidates, make_candidate(sample, &stats));
-		else if (is_few && stats.distinct <= sample->values->count / 2 &&
-				 sample->type->oid != BOOLOID)
-			few = lappend(few, sample->name);
+		treated[treatment] =
+			lappend(treated[treatment], treatment == AS_ID || treatment == AS_LOOKUP
+											? (void *) make_candidate(sample, &stats)
+											: sample->name);
 	}
 	MemoryContextDelete(scratch);
 
+	if (treated[LOCATE_ROWS] != NIL)
+		maps = lappend(maps, make_locators("rows", 1, treated[LOCATE_ROWS]));
+	if (treated[LOCATE_NEAR] != NIL)
+		maps = lappend(maps, make_locators("near", NEAR_ZONE, treated[LOCATE_NEAR]));
 	if (bounded != NIL)
 		maps = lappend(maps, make_map("fine", FINE_ZONE, bounded, fine_statistics()));
-	if (few != NIL)
-		maps =
-			lappend(maps, make_map("sets", FINE_ZONE, few, list_make1(statistic_spec(&set_kind))));
-	return append_all_filters(maps, candidates, looked_up, rows, stored_bytes);
+	if (treated[AS_SET] != NIL)
+		maps = lappend(maps, make_map("sets", FINE_ZONE, treated[AS_SET],
+									  list_make1(statistic_spec(&set_kind))));
+	return append_all_filters(maps, treated[AS_ID], treated[AS_LOOKUP], rows, stored_bytes);
+}
+
+/*
+ * The columns of a key are looked up by themselves too.  That is enough if one of them lies in
+ * order, or has values that seldom repeat, or tells nearly as many rows apart as all together.
+ */
+static bool
+parts_need_key(List *parts)
+{
+	double combinations = 1;
+	double best = 1;
+	ListCell *cell;
+
+	foreach(cell, parts)
+	{
+		const ColumnSample *sample = lfirst(cell);
+		SampleStats stats;
+
+		if (!is_scalar(sample->type))
+			return false;
+		stats = measure_sample(sample->type, sample->values);
+		if (stats.longest > SHORT_VALUE || stats.distinct > sample->values->count / 2 ||
+			(stats.distinct > FEW_VALUES && !is_scattered(sample->type, sample->values)))
+			return false;
+		combinations *= stats.distinct;
+		best = Max(best, stats.distinct);
+	}
+	return combinations >= best * LEAST_GAIN_OF_KEY && combinations > FEW_TO_LOCATE;
+}
+
+MapSpec *
+choose_for_key(const MapSpec *wish, List *parts, List *samples)
+{
+	MemoryContext caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "zoned choice", ALLOCSET_DEFAULT_SIZES));
+	List *sampled = NIL;
+	bool has_expression = false;
+	bool is_needed;
+	MapSpec *map;
+	ListCell *part;
+	ListCell *sample;
+
+	foreach(part, parts)
+	{
+		has_expression |= ((KeyPart *) lfirst(part))->expr != NULL;
+		foreach(sample, samples)
+			if (((ColumnSample *) lfirst(sample))->column == ((KeyPart *) lfirst(part))->column &&
+				list_length(sampled) == foreach_current_index(part))
+				sampled = lappend(sampled, lfirst(sample));
+	}
+	is_needed = list_length(sampled) == list_length(parts) &&
+				((ColumnSample *) linitial(sampled))->values->count >= MIN_ROWS_FOR_FILTER &&
+				(has_expression || parts_need_key(sampled));
+	MemoryContextDelete(MemoryContextSwitchTo(caller));
+	if (!is_needed)
+		return NULL;
+
+	/* An expression would have to be computed for each row of a zone. */
+	map = make_locators(wish->name, has_expression ? 1 : NEAR_ZONE, wish->columns);
+	map->key = wish->key;
+	return map;
 }
 
 static bool
@@ -416,7 +517,8 @@ has_map_named(List *maps, const char *name)
 	ListCell *cell;
 
 	foreach(cell, maps)
-		if (!is_auto(lfirst(cell)) && strcmp(((MapSpec *) lfirst(cell))->name, name) == 0)
+		if ((!is_auto(lfirst(cell)) || ((MapSpec *) lfirst(cell))->key != NULL) &&
+			strcmp(((MapSpec *) lfirst(cell))->name, name) == 0)
 			return true;
 	return false;
 }

@@ -96,6 +96,8 @@ map_of_fields(const MapSpec *map, List *names, List *all_names)
 		if (named.as_number && has_name(all_names, path_name(named)))
 			result->columns = lappend(result->columns, path_name(named));
 	}
+	if (map->key != NULL && list_length(result->columns) != list_length(map->columns))
+		return NULL;
 	return result->columns != NIL || map->columns == NIL ? result : NULL;
 }
 
@@ -121,6 +123,8 @@ check_maps(List *maps, List *names, List *types)
 	{
 		const MapSpec *map = map_of_fields(lfirst(cell), names, all_names);
 
+		if (is_auto(map) && map->key != NULL)
+			(void) key_of_map(map, all_names, all_types);
 		if (is_auto(map))
 			continue;
 		statistics += map_writer_statistics(

@@ -288,6 +288,17 @@ says_auto(JsonbValue *statistics)
 		   pg_strcasecmp(parse_word(linitial(elements), "aggregate"), AUTO) == 0;
 }
 
+static void
+take_key(MapSpec *map, JsonbValue *key)
+{
+	map->key = parse_word(key, "key");
+	if (map->columns == NIL || list_length(map->columns) > MAX_KEY_PARTS ||
+		(!is_auto(map) && (list_length(map->statistics) > 1 || !map_has_kind(map, &locate_kind))))
+		invalid(errmsg("map \"%s\" cannot have a key", map->name),
+				errhint("A key needs 1 to %d \"columns\", and \"locate\" as the only aggregate.",
+						MAX_KEY_PARTS));
+}
+
 static MapSpec *
 parse_map(JsonbValue *value, int number)
 {
@@ -297,6 +308,7 @@ parse_map(JsonbValue *value, int number)
 	JsonbValue *zone_len;
 	JsonbValue *columns;
 	JsonbValue *statistics;
+	JsonbValue *key;
 	ListCell *cell;
 
 	if (!is_object(value))
@@ -307,6 +319,7 @@ parse_map(JsonbValue *value, int number)
 	zone_len = take_member(&members, "zone_len");
 	columns = take_member(&members, "columns");
 	statistics = take_member(&members, "aggregates");
+	key = take_member(&members, "key");
 
 	/* zoned_estimate() adds this, and its maps must be fit to be given back. */
 	(void) take_member(&members, "indexes");
@@ -318,20 +331,20 @@ parse_map(JsonbValue *value, int number)
 	if (members != NIL)
 		invalid(errmsg("unknown key \"%s\" in map \"%s\"", ((Member *) linitial(members))->key,
 					   map->name),
-				errhint("Valid keys are: name, zone_len, columns, aggregates."));
+				errhint("Valid keys are: name, zone_len, columns, aggregates, key."));
 
 	map->zone_len = parse_zone_len(zone_len, map->name);
 	map->statistics = says_auto(statistics) ? NIL : parse_statistics(statistics, map->name);
 	if (is_auto(map) && zone_len != NULL)
 		invalid(errmsg("map \"%s\" cannot have both a zone_len and \"%s\"", map->name, AUTO));
-	if (columns == NULL)
-		return map;
 
-	foreach(cell, elements_of(columns))
+	foreach(cell, columns != NULL ? elements_of(columns) : NIL)
 		map->columns = lappend(map->columns, parse_string(lfirst(cell), "column name"));
-	if (map->columns == NIL)
+	if (columns != NULL && map->columns == NIL)
 		invalid(errmsg("map \"%s\" has an empty list of columns", map->name),
 				errhint("Leave out \"columns\" to cover every column that suits."));
+	if (key != NULL)
+		take_key(map, key);
 	return map;
 }
 
@@ -372,7 +385,7 @@ parse_maps(Jsonb *jsonb)
 				invalid(errmsg("two maps are named \"%s\"", map->name),
 						errhint("Give each map a name of its own."));
 		maps = lappend(maps, map);
-		if (is_auto(map))
+		if (is_auto(map) && map->key == NULL)
 			check_count_of_maps(list_length(elements) - 1 + MAX_CHOSEN_MAPS);
 	}
 	return maps;
@@ -437,6 +450,8 @@ map_to_text(const MapSpec *map)
 		append_item(members, psprintf("\"zone_len\": " UINT64_FORMAT, map->zone_len));
 	if (map->columns != NIL)
 		append_item(members, psprintf("\"columns\": [%s]", columns->data));
+	if (map->key != NULL)
+		append_item(members, psprintf("\"key\": %s", json_string(map->key)));
 	return psprintf("{%s, \"aggregates\": [%s]}", members->data,
 					is_auto(map) ? json_string(AUTO) : statistics->data);
 }

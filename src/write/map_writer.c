@@ -20,6 +20,7 @@
 #include "maps/zone_map.h"
 #include "write/map_writer.h"
 #include "write/spill.h"
+#include "write/locator_writer.h"
 
 /*
  * A run ends at so many zones, or once it buffers this much.  Hashes get more room, since they all
@@ -60,10 +61,22 @@ typedef struct StatisticWriter
 	uint32 most_blocks;		/* of the run's largest filter */
 } StatisticWriter;
 
+/* A statistic of the kind "locate", which has no runs. */
+typedef struct MapLocator
+{
+	MapWriter *map;
+	Descriptor descriptor;
+	LocatorWriter *writer;
+	double fpp;
+	Output *output; /* while its pages are written */
+	Extent pages;
+} MapLocator;
+
 struct MapWriter
 {
 	const MapSpec *spec;
 	List *statistics;
+	List *locators;
 	int ncolumns;
 	List **by_column;
 	double budget; /* a share of the file, or zero for no limit */
@@ -88,11 +101,74 @@ has_statistic(List *statistics, const Collector *collector)
 }
 
 static void
+describe_statistic(Descriptor *descriptor, const StatisticSpec *wanted, int column,
+				   const char *basis)
+{
+	zoned__aggregate_descriptor__init(descriptor);
+	descriptor->id = unconstify(char *, wanted->kind->id);
+	descriptor->options = statistic_options_text(wanted);
+	descriptor->column = column;
+	descriptor->basis = unconstify(char *, basis);
+}
+
+static bool
+has_locator(const MapWriter *map, int column)
+{
+	ListCell *cell;
+
+	foreach(cell, map->locators)
+		if ((int) ((MapLocator *) lfirst(cell))->descriptor.column == column)
+			return true;
+	return false;
+}
+
+static void
+add_locator(MapWriter *map, const StatisticSpec *wanted, List *parts)
+{
+	const KeyPart *first = linitial(parts);
+	MapLocator *locator = palloc(sizeof(MapLocator));
+
+	if (first->basis == NULL || has_locator(map, first->column))
+		return;
+	*locator = (MapLocator){map, .writer = locator_writer_create(parts, map->spec->zone_len),
+							.fpp = wanted->options[0].number};
+	describe_statistic(&locator->descriptor, wanted, first->column, first->basis);
+	map->locators = lappend(map->locators, locator);
+}
+
+List *
+key_of_map(const MapSpec *spec, List *names, List *types)
+{
+	List *columns = NIL;
+	List *own_types = NIL;
+	List *parts;
+	ListCell *cell;
+
+	foreach(cell, spec->columns)
+	{
+		columns = lappend_int(columns, find_name("column", lfirst(cell), names, spec));
+		own_types = lappend(own_types, list_nth(types, llast_int(columns)));
+	}
+	parts = parse_key(spec->key, own_types);
+	foreach(cell, parts)
+		((KeyPart *) lfirst(cell))->column = list_nth_int(columns, foreach_current_index(cell));
+	return parts;
+}
+
+static void
 add_statistics(MapWriter *map, const StatisticSpec *wanted, int column, const ValueType *type)
 {
 	const StatisticKind *kind = wanted->kind;
 	ListCell *cell;
 
+	if (kind == &locate_kind)
+	{
+		List *parts = parse_key(NULL, list_make1(unconstify(ValueType *, type)));
+
+		((KeyPart *) linitial(parts))->column = column;
+		add_locator(map, wanted, parts);
+		return;
+	}
 	if (kind->require != NULL)
 		kind->require(type, wanted->options);
 	foreach(cell, kind->make_collectors(type, wanted->options))
@@ -103,11 +179,7 @@ add_statistics(MapWriter *map, const StatisticSpec *wanted, int column, const Va
 			continue;
 		statistic = palloc0(sizeof(StatisticWriter));
 		statistic->collector = lfirst(cell);
-		zoned__aggregate_descriptor__init(&statistic->descriptor);
-		statistic->descriptor.id = unconstify(char *, kind->id);
-		statistic->descriptor.options = statistic_options_text(wanted);
-		statistic->descriptor.column = column;
-		statistic->descriptor.basis = unconstify(char *, statistic->collector->basis);
+		describe_statistic(&statistic->descriptor, wanted, column, statistic->collector->basis);
 		statistic->directory = statistic->spilled = statistic->hashes = statistic->hash_counts =
 			statistic->filters = BUFFER_IN(CurrentMemoryContext);
 		if (kind->value_type != NULL)
@@ -131,6 +203,12 @@ map_writer_create(const MapSpec *spec, List *names, List *types)
 	map->by_column = palloc0(list_length(types) * sizeof(List *));
 	map->scratch = AllocSetContextCreate(CurrentMemoryContext, "zoned map", ALLOCSET_DEFAULT_SIZES);
 
+	if (spec->key != NULL)
+	{
+		add_locator(map, linitial(spec->statistics), key_of_map(spec, names, types));
+		return map;
+	}
+
 	foreach(cell, spec->columns)
 		named = bms_add_member(named, find_name("column", lfirst(cell), names, spec));
 
@@ -140,7 +218,7 @@ map_writer_create(const MapSpec *spec, List *names, List *types)
 				add_statistics(map, lfirst(wanted), foreach_current_index(cell), lfirst(cell));
 
 	for (int column = -1; (column = bms_next_member(named, column)) >= 0;)
-		if (map->by_column[column] == NIL)
+		if (map->by_column[column] == NIL && !has_locator(map, column))
 			ereport(
 				ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("no aggregate of map \"%s\" supports column \"%s\" of type %s", spec->name,
@@ -173,13 +251,13 @@ map_writer_set_budget(MapWriter *map, double share)
 }
 
 static Extent
-write_segment(MapWriter *map, Output *output, const ByteBuffer *bytes)
+write_segment(MapWriter *map, Output *output, const void *data, size_t len)
 {
-	map->stored_bytes += segment_stored_size(bytes->len);
-	output->map_bytes += segment_stored_size(bytes->len);
+	map->stored_bytes += segment_stored_size(len);
+	output->map_bytes += segment_stored_size(len);
 	if (map->spec->is_chosen)
-		output->chosen_map_bytes += segment_stored_size(bytes->len);
-	return output_segment(output, bytes->data, bytes->len);
+		output->chosen_map_bytes += segment_stored_size(len);
+	return output_segment(output, data, len);
 }
 
 static bool
@@ -244,7 +322,7 @@ write_run(MapWriter *map, Output *output, StatisticWriter *statistic)
 		build_blooms(statistic, &run);
 
 	if (within_budget(map, output, run.len))
-		entry.extent = write_segment(map, output, &run);
+		entry.extent = write_segment(map, output, run.data, run.len);
 	buffer_push(&statistic->directory, RunEntry, entry);
 	statistic->run_zones = statistic->blocks_needed = statistic->most_blocks = 0;
 	buffer_free(&run);
@@ -342,6 +420,15 @@ map_writer_add(MapWriter *map, Output *output, const ChunkColumn *chunk)
 	MemoryContext caller = CurrentMemoryContext;
 	ListCell *cell;
 
+	foreach(cell, map->locators)
+	{
+		const MapLocator *locator = lfirst(cell);
+
+		locator_writer_add(locator->writer, chunk->column, chunk->flat);
+		if (zone_len == 0 && (int) locator->descriptor.column == chunk->column)
+			locator_writer_end_zone(locator->writer, chunk->first_row + rows);
+	}
+
 	for (uint32 start = 0, count; start < rows && statistics_of(map, chunk->column); start += count)
 	{
 		uint64 left_in_zone =
@@ -374,7 +461,7 @@ map_writer_add(MapWriter *map, Output *output, const ChunkColumn *chunk)
 int
 map_writer_statistics(const MapWriter *map)
 {
-	return list_length(map->statistics);
+	return list_length(map->statistics) + list_length(map->locators);
 }
 
 void
@@ -402,6 +489,10 @@ map_writer_shrink(MapWriter *map, Output *output, int column)
 	bool has_long_run = false;
 	ListCell *cell;
 
+	foreach(cell, map->locators)
+		if ((int) ((MapLocator *) lfirst(cell))->descriptor.column == column)
+			locator_writer_shrink(((MapLocator *) lfirst(cell))->writer);
+
 	/* A column's runs of values end together, since a scan needs min and max to line up. */
 	foreach(cell, statistics_of(map, column))
 		has_long_run |= ((StatisticWriter *) lfirst(cell))->values != NULL &&
@@ -418,12 +509,38 @@ map_writer_shrink(MapWriter *map, Output *output, int column)
 static Descriptor **
 list_descriptors(MapWriter *map)
 {
-	Descriptor **descriptors = palloc(list_length(map->statistics) * sizeof(Descriptor *));
+	Descriptor **descriptors = palloc(map_writer_statistics(map) * sizeof(Descriptor *));
+	Descriptor **next = descriptors;
 	ListCell *cell;
 
 	foreach(cell, map->statistics)
-		descriptors[foreach_current_index(cell)] = &((StatisticWriter *) lfirst(cell))->descriptor;
+		*next++ = &((StatisticWriter *) lfirst(cell))->descriptor;
+	foreach(cell, map->locators)
+		*next++ = &((MapLocator *) lfirst(cell))->descriptor;
 	return descriptors;
+}
+
+/* Whole pages that follow each other make one segment. */
+static void
+write_page(void *arg, const char *page, uint64 number)
+{
+	MapLocator *locator = arg;
+
+	locator->pages.length += write_segment(locator->map, locator->output, page, PAGE_BYTES).length;
+}
+
+static void
+write_locator(MapLocator *locator, Output *output)
+{
+	Descriptor *descriptor = &locator->descriptor;
+
+	descriptor->locator = locator_writer_describe(locator->writer, locator->fpp);
+	if (locator->map->spec->key != NULL)
+		descriptor->locator->key = name_to_file(locator->map->spec->key);
+	locator->output = output;
+	locator->pages.offset = output_size(output);
+	descriptor->keys =
+		locator_writer_finish(locator->writer, descriptor->locator, write_page, locator);
 }
 
 void
@@ -440,6 +557,8 @@ map_writer_end_runs(MapWriter *map, Output *output)
 		write_run(map, output, statistic);
 		release_buffers(map, statistic);
 	}
+	foreach(cell, map->locators)
+		write_locator(lfirst(cell), output);
 }
 
 void
@@ -453,7 +572,7 @@ map_writer_finish(MapWriter *map, Output *output, Footer *footer)
 	Assert(footer->layout->data != NULL);
 	zoned__zone_map_metadata__init(metadata);
 	metadata->name = name_to_file(map->spec->name);
-	metadata->n_aggregates = list_length(map->statistics);
+	metadata->n_aggregates = map_writer_statistics(map);
 	metadata->aggregates = list_descriptors(map);
 	metadata->zones = layout->data->chunks;
 	if (map->spec->zone_len > 0)
@@ -469,9 +588,12 @@ map_writer_finish(MapWriter *map, Output *output, Footer *footer)
 	{
 		StatisticWriter *statistic = lfirst(cell);
 
-		table->directories[table->n_directories++] =
-			extent_message(write_segment(map, output, &statistic->directory));
+		table->directories[table->n_directories++] = extent_message(
+			write_segment(map, output, statistic->directory.data, statistic->directory.len));
 	}
+	foreach(cell, map->locators)
+		table->directories[table->n_directories++] =
+			extent_message(((MapLocator *) lfirst(cell))->pages);
 	table->stored_bytes = map->stored_bytes;
 
 	layout->maps[layout->n_maps++] = metadata;

@@ -4,7 +4,7 @@
  *
  * The file goes there whole, so that anyone can read it.  Its storage keeps what a query needs
  * before it knows which rows it wants: the footer, the directories, and the statistics that are
- * values.  Bloom filters are too large for that, and a lookup reads little of them.
+ * values.  Bloom filters and locators are too large for that, and a lookup reads little of them.
  *
  * What has been written is read back in full, and as the role that will be reading it, before
  * anything relies on it.
@@ -162,6 +162,8 @@ keep_cheap_statistics(ByteBuffer *parts, ZonedFile *file, size_t position)
 		RunDirectory runs;
 
 		CHECK_FOR_INTERRUPTS();
+		if (map->aggregates[i]->locator != NULL)
+			continue;
 		keep_segment(parts, directory);
 		if (kind == NULL || kind->value_type == NULL)
 			continue;

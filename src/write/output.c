@@ -121,13 +121,18 @@ output_finish(Output *output, const Footer *footer)
 	return stamp;
 }
 
-void
-spool_append(Spool *spool, const void *data, size_t len)
+static void
+seek_in_spool(Spool *spool, uint64 offset)
 {
-	buffer_append(&spool->tail, data, len);
-	if (spool->tail.len < PIECE_BYTES)
-		return;
+	if (BufFileSeek(spool->file, 0, (off_t) offset, SEEK_SET) != 0)
+		ereport(ERROR, errcode_for_file_access(), errmsg("could not seek in temporary file"));
+}
 
+static void
+add_to_file(Spool *spool, const void *data, size_t len)
+{
+	if (len == 0)
+		return;
 	if (spool->file == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(spool->tail.arena);
@@ -135,17 +140,49 @@ spool_append(Spool *spool, const void *data, size_t len)
 		spool->file = BufFileCreateTemp(false);
 		MemoryContextSwitchTo(caller);
 	}
-	BufFileWrite(spool->file, spool->tail.data, spool->tail.len);
+	seek_in_spool(spool, spool->spilled);
+	BufFileWrite(spool->file, unconstify(void *, data), len);
+	spool->spilled += len;
+}
+
+void
+spool_append(Spool *spool, const void *data, size_t len)
+{
+	if (spool->tail.len + len < PIECE_BYTES)
+	{
+		buffer_append(&spool->tail, data, len);
+		return;
+	}
+	add_to_file(spool, spool->tail.data, spool->tail.len);
+	add_to_file(spool, data, len);
 	spool->tail.len = 0;
 }
 
-/* Makes its file hold all of it, and ready to be read. */
-static void
-rewind_spool(Spool *spool)
+void
+spool_shrink(Spool *spool)
 {
-	BufFileWrite(spool->file, spool->tail.data, spool->tail.len);
-	if (BufFileSeek(spool->file, 0, 0, SEEK_SET) != 0)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind temporary file"));
+	if (spool->tail.len <= BLCKSZ)
+		return;
+	add_to_file(spool, spool->tail.data, spool->tail.len);
+	buffer_free(&spool->tail);
+}
+
+void
+spool_read(Spool *spool, uint64 offset, void *dest, size_t len)
+{
+	size_t in_file = offset < spool->spilled ? Min(len, spool->spilled - offset) : 0;
+
+	Assert(offset + len <= spool_size(spool));
+	CHECK_FOR_INTERRUPTS();
+	if (in_file > 0)
+	{
+		seek_in_spool(spool, offset);
+		if (BufFileRead(spool->file, dest, in_file) != in_file)
+			ereport(ERROR, errcode_for_file_access(), errmsg("could not read from temporary file"));
+	}
+	if (in_file < len)
+		memcpy((char *) dest + in_file, spool->tail.data + (offset + in_file - spool->spilled),
+			   len - in_file);
 }
 
 void
@@ -154,34 +191,27 @@ spool_widen(Spool *spool, size_t record, size_t more)
 	Spool wider = {BUFFER_IN(spool->tail.arena)};
 	char *copy = palloc0(record + more);
 
-	if (spool->file != NULL)
+	for (uint64 at = 0; at < spool_size(spool); at += record)
 	{
-		rewind_spool(spool);
-		while (BufFileRead(spool->file, copy, record) == record)
-		{
-			CHECK_FOR_INTERRUPTS();
-			spool_append(&wider, copy, record + more);
-		}
+		spool_read(spool, at, copy, record);
+		spool_append(&wider, copy, record + more);
 	}
-	for (size_t at = 0; spool->file == NULL && at < spool->tail.len; at += record)
-		spool_append(&wider, memcpy(copy, spool->tail.data + at, record), record + more);
 	spool_discard(spool);
-	buffer_free(&spool->tail);
 	*spool = wider;
 }
 
 Extent
 output_spool(Output *output, Spool *spool)
 {
-	Extent extent = {output_size(output), 0};
-	size_t len;
+	Extent extent = {output_size(output), spool_size(spool)};
+	char *piece = palloc(Min(extent.length, PIECE_BYTES));
 
-	if (spool->file == NULL)
-		return output_segment(output, spool->tail.data, spool->tail.len);
-
-	rewind_spool(spool);
-	while ((len = BufFileRead(spool->file, buffer_scratch(&spool->tail, PIECE_BYTES), PIECE_BYTES)))
-		extent.length += output_segment(output, spool->tail.data, len).length;
+	for (uint64 at = 0; at < extent.length; at += PIECE_BYTES)
+	{
+		spool_read(spool, at, piece, Min(extent.length - at, PIECE_BYTES));
+		(void) output_segment(output, piece, Min(extent.length - at, PIECE_BYTES));
+	}
+	pfree(piece);
 	spool_discard(spool);
 	return extent;
 }
@@ -191,7 +221,8 @@ spool_discard(Spool *spool)
 {
 	if (spool->file != NULL)
 		BufFileClose(spool->file);
-	spool->file = NULL;
+	buffer_free(&spool->tail);
+	*spool = (Spool){spool->tail};
 }
 
 Zoned__Extent *

@@ -27,6 +27,7 @@
 #include "types/declared.h"
 #include "write/column_walk.h"
 #include "write/profile.h"
+#include "write/verify_locators.h"
 
 /* One stored statistic, and its recomputation. */
 typedef struct StatisticCheck
@@ -66,11 +67,7 @@ add_check(ColumnCheck *column, Statistic *statistic)
 			column->checks = lappend(column->checks, check);
 			return;
 		}
-	ereport(
-		NOTICE,
-		errmsg("statistic %s of column \"%s\" cannot be checked in this database", kind->id,
-			   name_from_file(column->stored->name)),
-		errdetail("It was made with another type, collation or version, and is not used here."));
+	report_unchecked_statistic(kind->id, column->stored);
 }
 
 static bool
@@ -206,7 +203,8 @@ verify_column(ZonedFile *file, int position)
 	for (int map = SUMMARY_MAP; map < (int) footer->layout->n_maps; map++)
 		foreach(cell,
 				zone_map_statistics(zone_map_open(&file->source, footer, map), &column.binding))
-			add_check(&column, lfirst(cell));
+			if (((Statistic *) lfirst(cell))->kind != &locate_kind)
+				add_check(&column, lfirst(cell));
 
 	walk_column(file, position, declared.type, check_values, &column);
 
@@ -241,6 +239,7 @@ verify_columns(ZonedFile *file, const Bitmapset *columns)
 		MemoryContextReset(per_column);
 		if (field == NULL || !field->is_partial)
 			verify_column(file, i);
+		verify_locators(file, i);
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(per_column);

@@ -87,13 +87,15 @@ note_wishes(Writer *writer, const MapSpec *spec)
 {
 	ListCell *cell;
 
-	foreach(cell, spec->columns)
+	if (spec->key != NULL && is_auto(spec))
+		writer->wished_keys = lappend(writer->wished_keys, unconstify(MapSpec *, spec));
+	foreach(cell, spec->key == NULL ? spec->columns : NIL)
 	{
 		ColumnWriter *column =
 			&writer->columns[find_name("column", lfirst(cell), writer->names, spec)];
 
 		column->is_looked_up |= is_auto(spec);
-		column->has_filter |= map_has_kind(spec, &bloom_kind);
+		column->has_filter |= map_has_kind(spec, &bloom_kind) || map_has_kind(spec, &locate_kind);
 	}
 }
 
@@ -182,12 +184,19 @@ writer_choose_maps(Writer *writer)
 	}
 	specs = choose_maps(samples, output_total(writer->output) - writer->output->map_bytes);
 	avoid_names_of(specs, writer->map_specs);
+	foreach(cell, writer->wished_keys)
+	{
+		MapSpec *spec = choose_for_key(
+			lfirst(cell), key_of_map(lfirst(cell), writer->names, writer->types), samples);
+
+		specs = spec != NULL ? lcons(spec, specs) : specs;
+	}
 	maps = add_maps(writer, specs);
 
-	/* The first map holds the bounds, which are cheap and always worth keeping. */
-	for (int i = 1; i < list_length(maps); i++)
-		if (((MapSpec *) list_nth(specs, i))->is_chosen)
-			map_writer_set_budget(list_nth(maps, i), MAPS_SHARE);
+	/* Bounds are cheap, and always worth keeping. */
+	foreach(cell, specs)
+		if (((MapSpec *) lfirst(cell))->is_chosen && !map_has_kind(lfirst(cell), &min_kind))
+			map_writer_set_budget(list_nth(maps, foreach_current_index(cell)), MAPS_SHARE);
 
 	MemoryContextSwitchTo(writer->scratch);
 	foreach(cell, samples)
