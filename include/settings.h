@@ -14,6 +14,7 @@ extern bool zoned_enable_archive_skipping;
 extern bool zoned_enable_complete_aggregate;
 extern bool zoned_enable_first_rows;
 extern bool zoned_enable_join_keys;
+extern bool zoned_enable_kept_files;
 extern bool zoned_enable_ordered_scan;
 extern bool zoned_enable_page_cache;
 extern bool zoned_enable_read_ahead;

@@ -24,6 +24,7 @@ bool zoned_enable_archive_skipping;
 bool zoned_enable_complete_aggregate;
 bool zoned_enable_first_rows;
 bool zoned_enable_join_keys;
+bool zoned_enable_kept_files;
 bool zoned_enable_ordered_scan;
 bool zoned_enable_page_cache;
 bool zoned_enable_read_ahead;
@@ -117,6 +118,9 @@ settings_init(void)
 				  "Lets scans look for the keys of a join's other side.", &zoned_enable_join_keys);
 	define_switch("zoned_fdw.enable_ordered_scan",
 				  "Lets the planner have scans return rows in order.", &zoned_enable_ordered_scan);
+	define_switch("zoned_fdw.enable_kept_files",
+				  "Lets a session keep the files of stored tables open between statements.",
+				  &zoned_enable_kept_files);
 	define_switch("zoned_fdw.enable_page_cache",
 				  "Lets a session keep the pages that its lookups read.", &zoned_enable_page_cache);
 	define_switch("zoned_fdw.enable_read_ahead", "Lets scans ask for bytes before they need them.",

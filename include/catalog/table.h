@@ -8,6 +8,7 @@
 #include "utils/relcache.h"
 
 #include "catalog/deleted_rows.h"
+#include "catalog/kept_archive.h"
 #include "maps/prune.h"
 #include "store/file.h"
 #include "store/storage.h"
@@ -18,7 +19,8 @@
 /* One file, bound to a table's columns and a query's quals. */
 typedef struct TableFile
 {
-	MemoryContext memory;
+	MemoryContext lasting; /* of what does not depend on the statement */
+	MemoryContext memory;  /* of the rest */
 	int index;
 	ZonedFile *file;
 	const Footer *footer;
@@ -38,7 +40,8 @@ typedef struct Table
 	const Quals *quals;
 	Snapshot snapshot; /* NULL until the files are listed, if the latest is to be used */
 	bool owns_snapshot;
-	bool is_for_planning; /* nothing depends on keeping hold of a version of a file */
+	KeptArchive *borrowed; /* see table_borrow() */
+	bool is_for_planning;  /* nothing depends on keeping hold of a version of a file */
 
 	/* If set, it is shown each file that no record vouches for, before a scan may use the file. */
 	void (*vet_file)(const struct Table *table, ZonedFile *file);
@@ -58,6 +61,12 @@ typedef struct Table
  */
 extern Table *table_create(Relation relation, Snapshot snapshot);
 extern void table_end(Table *table);
+
+/*
+ * The same, but a stored table may get the schema and the open files of an earlier statement.  The
+ * caller must not change its columns.  table_end() leaves the released files for the next one.
+ */
+extern Table *table_borrow(Relation relation, Snapshot snapshot);
 
 /* A table's archive, or the storage of a stored table of version 1.1. */
 extern Storage *table_storage(Relation relation, Snapshot snapshot);

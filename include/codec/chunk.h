@@ -18,7 +18,7 @@
 #define ZONED_CHUNK_H
 
 #include "codec/vector.h"
-#include "format/segment.h"
+#include "format/directory.h"
 
 /* Working memory for encoding, which any number of columns can share. */
 typedef struct Encoder Encoder;
@@ -73,6 +73,9 @@ extern const Vector *decoder_read(Decoder *decoder, const Selection *selection, 
  */
 extern bool decoder_find_entries(Decoder *decoder, const Selection *selection,
 								 const uint64_t *entries, uint64_t *bits);
+
+/* Rows outside the result surely have no integer within the bounds.  It may start after its end. */
+extern Range decoder_bound_rows(Decoder *decoder, Envelope values);
 
 /* Names the chunk's encodings for people to read, as in "nulls+dictionary(symbols)". */
 extern void decoder_describe(Decoder *decoder, char *text, size_t size);

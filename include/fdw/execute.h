@@ -24,6 +24,9 @@ extern TupleTableSlot *execution_next(Execution *execution);
 /* Also frees temporary files.  The others close with the query's memory. */
 extern void execution_restart(Execution *execution);
 
+/* After a restart: leaves a stored table's files open for the next statement. */
+extern void execution_end(Execution *execution);
+
 extern ZonedScan *execution_scan(const Execution *execution);
 extern const ScanPlan *execution_plan(const Execution *execution);
 

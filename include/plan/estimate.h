@@ -72,7 +72,8 @@ typedef struct Estimate
 	/* Valid until estimate_release().  "file" is the largest seen, or NULL if none has rows. */
 	Table *table;
 	TableFile *file;
-	int closed_file; /* its index plus one, while it waits for estimate_reopen_file() */
+	const struct Lookup *lookup; /* or NULL */
+	int closed_file;			 /* its index plus one, while it waits for estimate_reopen_file() */
 } Estimate;
 
 /* A GetForeignRelSize function. */

@@ -16,10 +16,15 @@ is_id_like(const Footer *footer, const StoredColumn *column)
 	return column->distinct > footer->rows / 10;
 }
 
+/* With more values than this, ANALYZE's list of common ones says less than the footer's count. */
+#define FEW_DISTINCT THRESHOLD("few_distinct", 10000)
+
 /* A cache of PostgreSQL's own selectivity estimate for each leaf. */
 typedef struct Guesses Guesses;
 
-extern Guesses *guesses_create(PlannerInfo *root, RelOptInfo *rel, const Quals *quals);
+/* The shares that it gives leave out the qual that is "apart", if there is one. */
+extern Guesses *guesses_create(PlannerInfo *root, RelOptInfo *rel, const Quals *quals,
+							   const Leaf *apart);
 
 /* Of a file's live rows, the share that passes the quals whose arguments are known now. */
 extern double share_passing(TableFile *file, Guesses *guesses);

@@ -29,7 +29,11 @@ typedef struct Batch
 	struct DocumentReader *documents;
 } Batch;
 
-extern Batch *batch_create(const Schema *schema);
+/* It may be one that an earlier statement has left with the table. */
+extern Batch *batch_for_table(const Table *table);
+
+/* Frees what is not worth leaving there.  It must have no file. */
+extern void batch_end(Batch *batch);
 
 /* Makes batches shorter, if a full one would take too much memory. */
 extern void batch_limit_rows(Batch *batch, Size bytes_per_row);
@@ -45,6 +49,12 @@ extern void batch_set_file(Batch *batch, TableFile *file);
 
 /* Selects no rows. */
 extern void batch_clear(Batch *batch);
+
+/* Turns to the chunk that holds the first of some rows, and returns those that it holds. */
+extern Range batch_rows_in_chunk(Batch *batch, Range rows);
+
+/* Of those, the ones whose integers in a column may be within some bounds.  It decodes none. */
+extern Range batch_bound_rows(Batch *batch, Range rows, int column, Envelope values);
 
 /*
  * Takes as many rows from the start of a range as one batch can hold, and returns their end.

@@ -36,4 +36,7 @@ extern bool filter_row(Filter *filter, uint32 i);
 /* Sets the bits of the rows that pass all quals, and leaves the batch as it is. */
 extern void filter_mark(Filter *filter, uint64 *bits);
 
+/* Takes the result of batch_rows_in_chunk(), and leaves out rows at its ends that surely fail. */
+extern Range filter_bound_rows(Filter *filter, const Pruner *pruner, Range rows);
+
 #endif

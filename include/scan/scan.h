@@ -55,6 +55,9 @@ scan_glance_first(ZonedScan *scan)
 /* Closes its files and frees its buffers.  It can go on with another file, or be restarted. */
 extern void scan_release(ZonedScan *scan);
 
+/* Ends its table too.  It is needed only for a table that has been borrowed. */
+extern void scan_end(ZonedScan *scan);
+
 /* Makes a file the current one, or none (-1). */
 extern void scan_enter_file(ZonedScan *scan, int index);
 

@@ -35,6 +35,12 @@ typedef struct ZonedFile
  */
 extern ZonedFile *file_open(FileEntry *entry, OpenMode mode);
 
+/*
+ * For a file that has stayed open since an earlier statement, which its store must allow.  Returns
+ * whether it is the very version that the entry has, and then makes it that entry's.
+ */
+extern bool file_resume(ZonedFile *file, const FileEntry *entry);
+
 /* False for a file that was opened lazily, and of which nothing has been read. */
 static inline bool
 file_has_been_read(const ZonedFile *file)

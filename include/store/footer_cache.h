@@ -16,6 +16,7 @@ typedef struct CachedFooter
 	uint64 stamp;		   /* see FileEntry */
 	FileIdentity identity; /* of the file, when its stamp was last seen to be this */
 
+	size_t size;	   /* of its memory */
 	uint64 serial;	   /* names its pages in the page cache; zero until it has any */
 	uint64 vetted_for; /* a hash of the constraints that its rows were last found to satisfy */
 	const FileColumn *columns; /* of an archive's file, once they have been read */
@@ -26,7 +27,6 @@ typedef struct CachedFooter
 	dlist_node owner_node;
 	struct Owner *owner;
 	MemoryContext memory;
-	size_t size;
 	uint64 uses;
 	int pins;
 	bool is_evicted;

@@ -175,6 +175,9 @@ struct Store
 	StoreFile *(*open)(const FileEntry *entry, bool uses_cache, FileIdentity *identity);
 	void (*close)(StoreFile *file);
 
+	/* Only if a file may stay open between statements: readies it for the next. */
+	void (*resume)(StoreFile *file);
+
 	/* Fills every request, and returns false if the file ends before one does. */
 	bool (*read)(StoreFile *file, const ReadRequest *requests, int count);
 

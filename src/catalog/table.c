@@ -10,6 +10,7 @@
 
 #include "compat.h"
 
+#include "access/parallel.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
@@ -27,25 +28,84 @@
 #include "store/footer_cache.h"
 #include "store/location.h"
 #include "catalog/known_archive.h"
+#include "catalog/path_binding.h"
 
 #define FOOTERS_AHEAD 64
 
-Table *
-table_create(Relation relation, Snapshot snapshot)
+static Table *
+make_table(Relation relation, Snapshot snapshot, KeptArchive *borrowed)
 {
 	Table *table = palloc0(sizeof(Table));
 
 	table->memory = CurrentMemoryContext;
 	table->relation = relation;
-	table->schema = schema_from_relation(relation);
+	table->borrowed = borrowed;
+	table->schema = borrowed != NULL ? borrowed->schema : schema_from_relation(relation);
 	table->quals = palloc0(sizeof(Quals));
 	table->snapshot = snapshot;
 	return table;
 }
 
+Table *
+table_create(Relation relation, Snapshot snapshot)
+{
+	return make_table(relation, snapshot, NULL);
+}
+
+Table *
+table_borrow(Relation relation, Snapshot snapshot)
+{
+	bool may_borrow = zoned_enable_kept_files && has_archive(relation) && !IsParallelWorker();
+
+	return make_table(relation, snapshot, may_borrow ? borrow_archive(relation) : NULL);
+}
+
+/* A file elsewhere would hold a descriptor, and a conversion holds what it knows of a type. */
+static bool
+can_be_left_open(const Table *table, const TableFile *file)
+{
+	for (int i = 0; i < table->schema->count; i++)
+		if (file->bindings[i].conversion != NULL)
+			return false;
+	return file->file->store->resume != NULL;
+}
+
+static void
+leave_files_open(Table *table)
+{
+	KeptArchive *archive = table->borrowed;
+	MemoryContext caller = MemoryContextSwitchTo(archive->memory);
+	Size pinned = 0;
+	ListCell *cell;
+
+	for (int i = 0; table->nkept > 0; i++)
+	{
+		TableFile *file = table->kept[i];
+
+		table->nkept -= file != NULL;
+		if (file == NULL || !can_be_left_open(table, file))
+			continue;
+		archive->files = lappend(archive->files, file);
+		MemoryContextReset(file->memory);
+		MemoryContextSetParent(file->lasting, archive->memory);
+	}
+	while (list_length(archive->files) > (int) MAX_KEPT_FILES)
+	{
+		MemoryContextDelete(((TableFile *) linitial(archive->files))->lasting);
+		archive->files = list_delete_first(archive->files);
+	}
+	foreach(cell, archive->files)
+		pinned += ((TableFile *) lfirst(cell))->file->cached->size;
+	MemoryContextSwitchTo(caller);
+	table->borrowed = NULL;
+	return_archive(archive, pinned);
+}
+
 void
 table_end(Table *table)
 {
+	if (table->borrowed != NULL)
+		leave_files_open(table);
 	if (table->owns_snapshot)
 		UnregisterSnapshot(table->snapshot);
 	table->owns_snapshot = false;
@@ -310,22 +370,16 @@ open_deleted_rows(const FileEntry *entry, CachedFooter *cached)
 	return deleted;
 }
 
-TableFile *
-table_open_file(Table *table, int index)
+static TableFile *
+open_and_bind(Table *table, int index)
 {
-	MemoryContext caller;
-	TableFile *file;
-
-	if (table->kept[index] != NULL)
-		return table->kept[index];
-
-	CHECK_FOR_INTERRUPTS();
-	caller = MemoryContextSwitchTo(
+	MemoryContext caller = MemoryContextSwitchTo(
 		AllocSetContextCreate(table->memory, "zoned file", ALLOCSET_DEFAULT_SIZES));
+	TableFile *file = palloc0(sizeof(TableFile));
+
 	prefetch_footers(table, index, false);
-	file = palloc0(sizeof(TableFile));
-	file->memory = CurrentMemoryContext;
-	file->index = index;
+	file->lasting = CurrentMemoryContext;
+	file->memory = AllocSetContextCreate(file->lasting, "zoned file's use", ALLOCSET_DEFAULT_SIZES);
 	file->file = open_listed_file(
 		table, index, has_few_files(table) && !table->is_for_planning ? OPEN_NOW : OPEN_LAZILY);
 	file->footer = file->file->footer;
@@ -336,9 +390,48 @@ table_open_file(Table *table, int index)
 	if (needs_vetting(table, index))
 		table->vet_file(table, file->file);
 	file->maps = file_maps_open(&file->file->source, file->footer);
+	chunk_directory_open(&file->directory, file->lasting, &file->file->source, file->footer);
+	MemoryContextSwitchTo(caller);
+	return file;
+}
+
+/* NULL unless an earlier statement has left it open. */
+static TableFile *
+take_open_file(Table *table, int index)
+{
+	ListCell *cell;
+
+	foreach(cell, table->borrowed != NULL ? table->borrowed->files : NIL)
+	{
+		TableFile *file = lfirst(cell);
+
+		if (!file_resume(file->file, list_nth(table->files, index)))
+			continue;
+		table->borrowed->files = list_delete_cell(table->borrowed->files, cell);
+		MemoryContextSetParent(file->lasting, table->memory);
+		bind_paths(table->schema, file->footer, file->bindings);
+		return file;
+	}
+	return NULL;
+}
+
+TableFile *
+table_open_file(Table *table, int index)
+{
+	TableFile *file = table->kept[index];
+	MemoryContext caller;
+
+	if (file != NULL)
+		return file;
+
+	CHECK_FOR_INTERRUPTS();
+	file = take_open_file(table, index);
+	if (file == NULL)
+		file = open_and_bind(table, index);
+	caller = MemoryContextSwitchTo(file->memory);
+	file->index = index;
 	file->pruner = pruner_create(&file->maps, file->bindings, table->quals);
 	file->deleted = open_deleted_rows(list_nth(table->files, index), file->file->cached);
-	chunk_directory_open(&file->directory, file->memory, &file->file->source, file->footer);
 	MemoryContextSwitchTo(caller);
 	return file;
 }
@@ -368,7 +461,7 @@ void
 table_close_file(Table *table, TableFile *file)
 {
 	stop_keeping(table, file);
-	MemoryContextDelete(file->memory);
+	MemoryContextDelete(file->lasting);
 }
 
 void

@@ -121,7 +121,11 @@ static void
 set_up_scan(Execution *execution, const ForeignScan *plan)
 {
 	ScanState *node = execution->node;
-	Table *table = table_create(node->ss_currentRelation, node->ps.state->es_snapshot);
+	EState *query = node->ps.state;
+
+	/* What EXPLAIN says that a scan has read must not depend on earlier statements. */
+	Table *table = (query->es_instrument ? table_create : table_borrow)(node->ss_currentRelation,
+																		query->es_snapshot);
 
 	execution->plan = plan_read(plan, table->schema);
 	table->quals = execution->plan.quals;
@@ -373,6 +377,13 @@ execution_restart(Execution *execution)
 		ordered_reset(execution->ordered);
 	if (execution->first_rows != NULL)
 		first_rows_restart(execution->first_rows);
+}
+
+void
+execution_end(Execution *execution)
+{
+	if (execution->scan->table->borrowed != NULL)
+		scan_end(execution->scan);
 }
 
 Size

@@ -593,6 +593,8 @@ end_node(CustomScanState *base)
 {
 	stop_scrolling((StoredNode *) base);
 	end_run((StoredNode *) base);
+	if (((StoredNode *) base)->execution != NULL)
+		execution_end(((StoredNode *) base)->execution);
 	ExecEndNode(((StoredNode *) base)->hot);
 }
 

@@ -40,6 +40,7 @@
 #include "plan/selectivity.h"
 #include "plan/table_sample.h"
 #include "settings.h"
+#include "plan/lookup.h"
 
 /* The most files whose maps are read.  The others are estimated from their footers alone. */
 #define MAPPED_FILES 4
@@ -68,6 +69,8 @@ typedef struct Survey
 	int mapped_files;
 	double share_read;
 	double passing;
+	const Lookup *lookup; /* or NULL */
+	double live_files;
 	double least_rows; /* that a stored table's file must have to be looked at */
 
 	/* Of the files visited, live or not. */
@@ -273,6 +276,7 @@ survey_file(Survey *survey, TableFile *file)
 	Estimate *estimate = survey->estimate;
 	Pruner *pruner = file->pruner;
 	Range all = {0, file->footer->rows};
+	double share = survey->lookup ? share_looked_up(survey->lookup, file) : 1;
 	double live;
 
 	pruner->cheap_only = true;
@@ -286,14 +290,15 @@ survey_file(Survey *survey, TableFile *file)
 	}
 
 	live = (double) spans_count_rows(&pruner->live, all, CAN_BE_TRUE);
-	estimate->live_files++;
+	survey->live_files += survey->lookup ? chance_of_opening(survey->lookup, file) : 1;
+	estimate->live_files = (int) Max(rint(survey->live_files), 1);
 	estimate->remote_files += is_remote(&file->file->entry);
 	estimate->live_rows += (double) all.end;
 	estimate->scanned += live * survey->share_read;
 	estimate->certain +=
 		(double) (all.end - spans_count_rows(&pruner->live, all, CAN_BE_FALSE | CAN_BE_NULL));
-	survey->passing +=
-		live * (1 - deleted_rows_share(file->deleted)) * share_passing(file, survey->guesses);
+	survey->passing += live * share * (1 - deleted_rows_share(file->deleted)) *
+					   share_passing(file, survey->guesses);
 }
 
 /* Adds a file to the survey.  Returns a bit for each of the first 64 quals that rules it out. */
@@ -427,7 +432,9 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 	Estimate *estimate = rel->fdw_private;
 	Table *table = estimate->table;
 	Survey survey = {.estimate = estimate,
-					 .guesses = guesses_create(root, rel, table->quals),
+					 .lookup = estimate->lookup,
+					 .guesses = guesses_create(root, rel, table->quals,
+											   estimate->lookup ? estimate->lookup->leaf : NULL),
 					 .wants_ranges = root->parse->groupClause || root->parse->distinctClause ||
 									 bms_membership(root->all_baserels) == BMS_MULTIPLE,
 					 .share_read = 1};
@@ -602,7 +609,7 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 		AllocSetContextCreate(CurrentMemoryContext, "zoned planning", ALLOCSET_SMALL_SIZES));
 
 	/* Not the statement's snapshot, which is too old if it has waited for an archive to commit. */
-	estimate->table = table_create(relation, NULL);
+	estimate->table = table_borrow(relation, NULL);
 	estimate->table->is_for_planning = true;
 	reset_columns(estimate);
 	estimate->table->quals = planner_quals(root, rel, rel->baserestrictinfo);
@@ -611,7 +618,8 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid table)
 	else if (zoned_enable_archive_skipping &&
 			 relation_has_unique_index_for(root, rel, NIL, NIL, NIL))
 		size_one_row(rel, relation);
-	else if (zoned_enable_archive_skipping && estimate->table->schema->is_stored &&
+	else if ((estimate->lookup = find_lookup(estimate->table)) == NULL &&
+			 zoned_enable_archive_skipping && estimate->table->schema->is_stored &&
 			 table_rules_out_archive(estimate->table))
 		size_no_rows(rel);
 	else
@@ -634,9 +642,12 @@ estimate_release(Estimate *estimate)
 	Assert(estimate->table != NULL);
 	if (!estimate->is_unreadable)
 		estimate->handover = hand_over_files(estimate->table);
+	if (estimate->file != NULL)
+		table_release_file(estimate->table, estimate->file);
 	table_end(estimate->table);
 	MemoryContextDelete(estimate->table->memory);
 	estimate->table = NULL;
+	estimate->lookup = NULL;
 	estimate->file = NULL;
 }
 

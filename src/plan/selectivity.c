@@ -26,9 +26,6 @@
 #include "plan/interpolate.h"
 #include "plan/selectivity.h"
 
-/* With more values than this, ANALYZE's list of common ones says less than the footer's count. */
-#define FEW_DISTINCT 10000
-
 struct Guesses
 {
 	PlannerInfo *root;
@@ -54,7 +51,7 @@ has_argument(const Leaf *leaf)
 }
 
 Guesses *
-guesses_create(PlannerInfo *root, RelOptInfo *rel, const Quals *quals)
+guesses_create(PlannerInfo *root, RelOptInfo *rel, const Quals *quals, const Leaf *apart)
 {
 	int count = list_length(quals->leaves);
 	Guesses *guesses = palloc(offsetof(Guesses, shares) + count * sizeof(double));
@@ -67,7 +64,7 @@ guesses_create(PlannerInfo *root, RelOptInfo *rel, const Quals *quals)
 	for (int i = 0; i < list_length(quals->predicates); i++)
 		if (predicate_has_leaf(list_nth(quals->predicates, i), has_argument))
 			guesses->from_files = lappend(guesses->from_files, list_nth(quals->predicates, i));
-		else
+		else if (apart == NULL || ((Predicate *) list_nth(quals->predicates, i))->leaf != apart)
 			guesses->others = lappend(guesses->others, list_nth(quals->exprs, i));
 	return guesses;
 }

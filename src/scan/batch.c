@@ -29,6 +29,10 @@
 /* After a short start, each batch is this many times as long as the one before. */
 #define BATCH_GROWTH 8
 
+/* The buffers that the next statement may get.  A lookup needs no more, and a long scan can wait.
+ */
+#define KEPT_BYTES (2 << 20)
+
 typedef struct BatchColumn
 {
 	ChunkReader *reader;
@@ -262,7 +266,7 @@ find_entries(VectorInput *input, int index, const uint64 *entries, uint64 *bits)
 								entries, bits);
 }
 
-Batch *
+static Batch *
 batch_create(const Schema *schema)
 {
 	Batch *batch = palloc(sizeof(Batch));
@@ -280,6 +284,29 @@ batch_create(const Schema *schema)
 					 .next_rows = BATCH_ROWS,
 					 .columns = palloc0(schema->count * sizeof(BatchColumn))};
 	return batch;
+}
+
+Batch *
+batch_for_table(const Table *table)
+{
+	KeptArchive *archive = table->borrowed;
+	MemoryContext caller;
+
+	if (archive == NULL)
+		return batch_create(table->schema);
+	caller = MemoryContextSwitchTo(archive->memory);
+	if (archive->batch == NULL)
+		archive->batch = batch_create(table->schema);
+	archive->batch->most_rows = archive->batch->next_rows = BATCH_ROWS;
+	MemoryContextSwitchTo(caller);
+	return archive->batch;
+}
+
+void
+batch_end(Batch *batch)
+{
+	if (batch->documents != NULL || MemoryContextMemAllocated(batch->memory, true) > KEPT_BYTES)
+		batch_release(batch);
 }
 
 void
@@ -356,6 +383,28 @@ start_at(Batch *batch, uint64 row)
 	}
 	batch->selection.start = row - batch->chunk_rows.start;
 	return Min(row + batch->most_rows, batch->chunk_rows.end);
+}
+
+Range
+batch_rows_in_chunk(Batch *batch, Range rows)
+{
+	(void) start_at(batch, rows.start);
+	return (Range){rows.start, Min(rows.end, batch->chunk_rows.end)};
+}
+
+Range
+batch_bound_rows(Batch *batch, Range rows, int column, Envelope values)
+{
+	ChunkReader *reader =
+		batch->file->bindings[column].conversion == NULL ? open_column(batch, column, false) : NULL;
+	Range bounded;
+
+	if (reader == NULL)
+		return rows;
+	bounded = decoder_bound_rows(reader->decoder, values);
+	rows.start = Min(Max(rows.start, batch->chunk_rows.start + bounded.start), rows.end);
+	rows.end = Max(Min(rows.end, batch->chunk_rows.start + bounded.end), rows.start);
+	return rows;
 }
 
 uint64

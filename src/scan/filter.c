@@ -21,10 +21,14 @@
 #include "settings.h"
 #include "types/owned.h"
 
+/* So few are tested sooner than they could be bounded. */
+#define FEW_ROWS THRESHOLD("bounded_rows", 64)
+
 typedef struct QualState
 {
 	VectorExpr *expr;
 	bool is_left_to_plan;
+	const Leaf *comparison; /* if the qual is just that, of a column of integers */
 
 	/* In the present scan. */
 	bool has_kernels;
@@ -60,6 +64,17 @@ filter_compile(const Quals *quals, EvalContext *context)
 	return compiled;
 }
 
+static const Leaf *
+as_comparison(const Predicate *predicate, const Schema *schema)
+{
+	const Condition *condition = predicate->leaf != NULL ? predicate->leaf->condition : NULL;
+
+	return condition != NULL && condition->kind == CONDITION_COMPARE && !condition->is_negated &&
+				   condition->column < schema->count && condition->type->form == FORM_INT
+			   ? predicate->leaf
+			   : NULL;
+}
+
 Filter *
 filter_create(const Quals *quals, Batch *batch, EvalContext *context)
 {
@@ -76,7 +91,8 @@ filter_create(const Quals *quals, Batch *batch, EvalContext *context)
 					   .by_row = palloc(nquals * sizeof(VectorExpr *))};
 	for (int i = 0; i < nquals; i++)
 		filter->quals[i] =
-			(QualState){list_nth(compiled, i), bms_is_member(i, quals->left_to_plan)};
+			(QualState){list_nth(compiled, i), bms_is_member(i, quals->left_to_plan),
+						as_comparison(list_nth(quals->predicates, i), batch->input.schema)};
 	return filter;
 }
 
@@ -129,6 +145,35 @@ try_kernels(Filter *filter, QualState *qual, uint64 *bits)
 	return is_done;
 }
 
+static bool
+is_proved(const Pruner *pruner, int qual, Range rows)
+{
+	return pruner != NULL && spans_union(&pruner->qual_outcomes[qual], rows) == CAN_BE_TRUE;
+}
+
+/* We stop at a qual that does not help: its kernel may leave no row, and the next column unread. */
+Range
+filter_bound_rows(Filter *filter, const Pruner *pruner, Range rows)
+{
+	for (int i = 0; i < filter->nquals && rows.end - rows.start > FEW_ROWS; i++)
+	{
+		const Leaf *leaf = filter->quals[i].has_kernels ? filter->quals[i].comparison : NULL;
+		const IntSet *set = leaf != NULL ? leaf->matcher->ints : NULL;
+		uint64 before = rows.end - rows.start;
+
+		if (is_proved(pruner, i, rows))
+			continue;
+		if (set == NULL || set->count == 0 || set->slack > 0)
+			break;
+		rows = batch_bound_rows(
+			filter->batch, rows, leaf->condition->column,
+			(Envelope){set->intervals[0].low, set->intervals[set->count - 1].high});
+		if (rows.end - rows.start == before)
+			break;
+	}
+	return rows;
+}
+
 bool
 filter_by_kernels(Filter *filter, const Pruner *pruner)
 {
@@ -139,9 +184,7 @@ filter_by_kernels(Filter *filter, const Pruner *pruner)
 	filter->nby_row = 0;
 	for (int i = 0; i < filter->nquals && batch_count(batch) > 0; i++)
 	{
-		if (pruner != NULL && spans_union(&pruner->qual_outcomes[i], rows) == CAN_BE_TRUE)
-			continue;
-		if (try_kernels(filter, &filter->quals[i], bits))
+		if (!is_proved(pruner, i, rows) && try_kernels(filter, &filter->quals[i], bits))
 			batch_narrow(batch, bits);
 	}
 	return filter->nby_row > 0;

@@ -46,7 +46,7 @@ scan_create(Table *table, PlanState *parent)
 	ZonedScan *scan = palloc0(sizeof(ZonedScan));
 
 	scan->table = table;
-	scan->batch = batch_create(table->schema);
+	scan->batch = batch_for_table(table);
 	scan->scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned pruning", ALLOCSET_START_SMALL_SIZES);
 	scan->context = eval_context_create((Scope){table->quals->varno, table->schema},
@@ -100,6 +100,14 @@ scan_release(ZonedScan *scan)
 	table_close_kept_files(scan->table);
 	batch_release(scan->batch);
 	eval_context_release(scan->context);
+}
+
+void
+scan_end(ZonedScan *scan)
+{
+	scan_enter_file(scan, -1);
+	batch_end(scan->batch);
+	table_end(scan->table);
 }
 
 void
@@ -363,6 +371,33 @@ scan_next_live(ZonedScan *scan, Range *rows, bool *certain)
 	return true;
 }
 
+static void
+count_as_removed(ZonedScan *scan, Range rows)
+{
+	if (scan->counters != NULL)
+		scan->counters->rows_removed +=
+			rows.end - rows.start - deleted_rows_count(scan->file->deleted, rows);
+}
+
+/* Selects the next batch, which may be empty, and returns where the one after it is to start. */
+static uint64
+select_batch(ZonedScan *scan, Range rows)
+{
+	Range in_chunk = batch_rows_in_chunk(scan->batch, rows);
+	Range bounded = filter_bound_rows(scan->filter, scan->pruner, in_chunk);
+	uint64 end = bounded.end;
+
+	count_as_removed(scan, (Range){in_chunk.start, bounded.start});
+	if (bounded.start < bounded.end)
+		end = batch_select_range(scan->batch, bounded, scan->counters == NULL);
+	else
+		batch_clear(scan->batch);
+	if (end < bounded.end)
+		return end;
+	count_as_removed(scan, (Range){end, in_chunk.end});
+	return in_chunk.end;
+}
+
 bool
 scan_load_batch(ZonedScan *scan, Range *rows)
 {
@@ -377,7 +412,7 @@ scan_load_batch(ZonedScan *scan, Range *rows)
 
 		CHECK_FOR_INTERRUPTS();
 		read_ahead_for_batch(scan->ahead, scan->file, scan->pruner, *rows, scan->piece);
-		rows->start = batch_select_range(scan->batch, *rows, scan->counters == NULL);
+		rows->start = select_batch(scan, *rows);
 		loaded = batch_count_live(scan->batch);
 		if (loaded > 0)
 			scan->has_row_quals = filter_by_kernels(scan->filter, scan->pruner);

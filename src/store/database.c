@@ -37,7 +37,8 @@ typedef struct OpenFile
 	char *footer; /* NULL until it is needed */
 
 	/* For guessing where a part is. */
-	BlockNumber pages; /* of the storage; zero until a part has been found */
+	bool has_shift;
+	BlockNumber pages; /* of the storage; zero until this statement has asked */
 	int64 shift;	   /* the page of the part that was last found, less its number */
 	int64 credit;	   /* rises with each good guess, and falls with each bad one */
 } OpenFile;
@@ -86,6 +87,14 @@ database_close(StoreFile *file)
 {
 }
 
+/* VACUUM may have cut the storage short since the last statement. */
+static void
+database_resume(StoreFile *file)
+{
+	((OpenFile *) file)->pages = 0;
+	((OpenFile *) file)->credit = FIRST_CREDIT;
+}
+
 static int64
 next_number(const Reading *reading)
 {
@@ -120,6 +129,8 @@ read_by_guessing(OpenFile *file, Reading *reading)
 							? reading->file->storage->snapshot
 							: SnapshotAny;
 
+	if (file->pages == 0)
+		file->pages = RelationGetNumberOfBlocks(heap);
 	while (is_found && reading->offset < reading->end)
 	{
 		int64 page = next_number(reading) + file->shift;
@@ -159,8 +170,7 @@ read_by_key(OpenFile *file, Reading *reading)
 		if (scan.item.len < PART_BYTES)
 			continue;
 		file->shift = ItemPointerGetBlockNumber(&scan.tuple->t_self) - scan.item.number;
-		if (file->pages == 0)
-			file->pages = RelationGetNumberOfBlocks(scan.heap);
+		file->has_shift = true;
 	}
 	items_end(&scan);
 }
@@ -168,7 +178,7 @@ read_by_key(OpenFile *file, Reading *reading)
 static bool
 read_parts(OpenFile *file, Reading reading)
 {
-	if (file->pages > 0 && file->credit > 0)
+	if (file->has_shift && file->credit > 0)
 		read_by_guessing(file, &reading);
 	if (reading.offset < reading.end)
 		read_by_key(file, &reading);
@@ -309,6 +319,7 @@ const Store database_store = {
 	.identify = database_identify,
 	.open = database_open,
 	.close = database_close,
+	.resume = database_resume,
 	.read = database_read,
 	.append = database_append,
 	.finish = database_finish,

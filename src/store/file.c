@@ -256,3 +256,26 @@ file_open(FileEntry *entry, OpenMode mode)
 	entry->bytes = file->entry.bytes = file->source.size;
 	return file;
 }
+
+/* Its old entry has gone with its statement, so we go by the identity of its footer. */
+bool
+file_resume(ZonedFile *file, const FileEntry *entry)
+{
+	FileIdentity identity;
+
+	if (store_of(entry) != file->store)
+		return false;
+	identity = file->store->identify(entry);
+	if (memcmp(&identity.key, &file->cached->identity.key, sizeof(FileKey)) != 0 ||
+		!is_surely_unchanged(&file->cached->identity, &identity) ||
+		entry->rows != file->footer->rows)
+		return false;
+
+	file->entry = *entry;
+	file->source.path = entry->name;
+	file->source.bytes_read = file->source.cacheable_pages = 0;
+	if (file->opened != NULL)
+		file->store->resume(file->opened);
+	file_use_page_cache(file);
+	return true;
+}
