@@ -27,7 +27,8 @@ typedef struct TableFile
 	Binding *bindings;
 	FileMaps maps;
 	Pruner *pruner;
-	DeletedRows *deleted; /* NULL if there are none */
+	DeletedRows *deleted; /* see deleted_rows_of() */
+	bool knows_deleted;
 	ChunkDirectory directory;
 	Size kept_bytes; /* what its maps had loaded when it was last released */
 } TableFile;
@@ -107,6 +108,9 @@ extern uint64 table_file_start(Table *table, int index);
 /* A released file stays open, with the maps that it has loaded, as far as there is room. */
 extern TableFile *table_open_file(Table *table, int index);
 extern void table_release_file(Table *table, TableFile *file);
+
+/* NULL if it has none.  To find that out takes an index scan, so we wait until a row is wanted. */
+extern DeletedRows *deleted_rows_of(TableFile *file);
 
 /* Opens a file that is not in use, and keeps it open until it has been used and released. */
 extern TableFile *table_hold_file(Table *table, int index);

@@ -45,6 +45,7 @@ typedef struct Source
 	struct PageCache *pages;
 	uint64_t serial;
 	uint64_t cacheable_pages;
+	bool is_in_memory;	   /* mostly, so that a read takes no system call */
 	uint64_t cached_reads; /* that it has served whole */
 
 	/* Optional: may report a better cause for what looks like damage. */

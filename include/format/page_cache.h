@@ -21,4 +21,7 @@ extern const char *page_cache_find(PageCache *cache, uint64_t file, uint64_t off
 extern void page_cache_add(PageCache *cache, uint64_t file, uint64_t offset, const char *page,
 						   size_t len);
 
+/* Was it asked lately about the same page?  It may err. */
+extern bool page_cache_has_seen(PageCache *cache, uint64_t file, uint64_t offset);
+
 #endif

@@ -105,7 +105,11 @@ typedef struct Statistic
 	Run **runs;		  /* NULL for each that is not loaded */
 	Run **latest_run; /* the element of "runs" that was loaded last */
 	Window blooms;
-	LocatorReader *locator; /* private to stat_locate.c */
+
+	/* Private to its kind. */
+	LocatorReader *locator;
+	bool knows_overlap;
+	double overlap;
 } Statistic;
 
 struct StatisticKind

@@ -114,7 +114,7 @@ zone_answers_create(TableFile *file, List *accumulators, Range rows)
 	answers->file = file;
 	answers->accumulators = accumulators;
 	if (use_map(file->maps.summary, answers) &&
-		((whole_file && file->deleted == NULL) || answers->map == NULL))
+		((whole_file && deleted_rows_of(file) == NULL) || answers->map == NULL))
 		return answers;
 
 	/* The finest leaves the fewest rows to be read, in the zones that it cannot answer for. */
@@ -198,7 +198,7 @@ zone_answers_take_last(ZoneAnswers *answers, Range *range)
 	Range last = {range->end, range->end};
 	ListCell *cell;
 
-	if (answers->file->deleted == NULL || answers->map == NULL)
+	if (deleted_rows_of(answers->file) == NULL || answers->map == NULL)
 		return last;
 	foreach(cell, answers->accumulators)
 	{
@@ -233,7 +233,7 @@ zone_answers_add_next(ZoneAnswers *answers, Range *range, Range *taken, uint64 *
 	uint64 zone = map ? partitioning_find(&map->zones, range->start) : 0;
 	Range rows = map ? partitioning_rows(&map->zones, zone) : *range;
 	bool is_whole_zone = rows.start == range->start && rows.end <= range->end;
-	uint64 deleted = is_whole_zone ? deleted_rows_count(answers->file->deleted, rows) : 0;
+	uint64 deleted = is_whole_zone ? deleted_rows_count(deleted_rows_of(answers->file), rows) : 0;
 	uint64 visible = rows.end - rows.start - deleted;
 
 	*taken = (Range){range->start, Min(rows.end, range->end)};

@@ -350,8 +350,7 @@ table_file_start(Table *table, int index)
 	return table->file_starts[index];
 }
 
-/* It takes an index scan to ask whether a file has marks.  Only newcomers depend on the snapshot.
- */
+/* Whether a file has marks is kept with its footer.  Only newcomers depend on the snapshot. */
 static DeletedRows *
 open_deleted_rows(const FileEntry *entry, CachedFooter *cached)
 {
@@ -368,6 +367,20 @@ open_deleted_rows(const FileEntry *entry, CachedFooter *cached)
 	deleted = deleted_rows_open(entry);
 	cached->has_marks = deleted != NULL;
 	return deleted;
+}
+
+DeletedRows *
+deleted_rows_of(TableFile *file)
+{
+	if (!file->knows_deleted)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(file->memory);
+
+		file->deleted = open_deleted_rows(&file->file->entry, file->file->cached);
+		file->knows_deleted = true;
+		MemoryContextSwitchTo(caller);
+	}
+	return file->deleted;
 }
 
 static TableFile *
@@ -431,7 +444,7 @@ table_open_file(Table *table, int index)
 	caller = MemoryContextSwitchTo(file->memory);
 	file->index = index;
 	file->pruner = pruner_create(&file->maps, file->bindings, table->quals);
-	file->deleted = open_deleted_rows(list_nth(table->files, index), file->file->cached);
+	file->knows_deleted = false;
 	MemoryContextSwitchTo(caller);
 	return file;
 }

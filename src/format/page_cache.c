@@ -18,6 +18,9 @@
 
 #define SET_PAGES 8
 
+/* How many pages that were turned away we can recognise. */
+#define KNOWN_STRANGERS 2048
+
 /* These are small, since a lookup's time goes into fetching them from memory. */
 typedef struct PageName
 {
@@ -32,6 +35,7 @@ struct PageCache
 	PageName *names;
 	uint64_t *last_uses;
 	char *pages;
+	uint32_t strangers[KNOWN_STRANGERS];
 };
 
 PageCache *
@@ -100,4 +104,15 @@ page_cache_add(PageCache *cache, uint64_t file, uint64_t offset, const char *pag
 	cache->names[oldest] = (PageName){file, place_of(offset, len)};
 	cache->last_uses[oldest] = ++cache->clock;
 	memcpy(cache->pages + oldest * PAGE_BYTES, page, len);
+}
+
+bool
+page_cache_has_seen(PageCache *cache, uint64_t file, uint64_t offset)
+{
+	uint64_t hash = (file + (offset << 16)) * UINT64_C(0x9e3779b97f4a7c15);
+	uint32_t *stranger = &cache->strangers[(hash >> 48) % KNOWN_STRANGERS];
+	bool has_seen = *stranger == (uint32_t) (hash >> 16);
+
+	*stranger = (uint32_t) (hash >> 16);
+	return has_seen;
 }

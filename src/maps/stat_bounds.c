@@ -385,8 +385,8 @@ is_usable(const Order *order, const Vector *bounds, uint32 zone_in_run)
 }
 
 /* Samples pairs of zones from the first run only. */
-double
-bounds_overlap(Statistic *bound, Order *order)
+static double
+measure_overlap(Statistic *bound, Order *order)
 {
 	Statistic *min = bound->kind == &min_kind ? bound : bound->partner;
 	const Run *run = min != NULL ? statistic_run(min, 0) : NULL;
@@ -413,6 +413,15 @@ bounds_overlap(Statistic *bound, Order *order)
 					order_compare(order, bounds.min, b, bounds.max, a) <= 0;
 	}
 	return pairs == 0 ? 1 : (double) overlaps / pairs;
+}
+
+double
+bounds_overlap(Statistic *bound, Order *order)
+{
+	if (!bound->knows_overlap)
+		bound->overlap = measure_overlap(bound, order);
+	bound->knows_overlap = true;
+	return bound->overlap;
 }
 
 /* A value falls into its own zone, and into about as many others as that one overlaps. */

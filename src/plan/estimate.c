@@ -276,7 +276,7 @@ survey_file(Survey *survey, TableFile *file)
 	Estimate *estimate = survey->estimate;
 	Pruner *pruner = file->pruner;
 	Range all = {0, file->footer->rows};
-	double share = survey->lookup ? share_looked_up(survey->lookup, file) : 1;
+	double share;
 	double live;
 
 	pruner->cheap_only = true;
@@ -290,6 +290,8 @@ survey_file(Survey *survey, TableFile *file)
 	}
 
 	live = (double) spans_count_rows(&pruner->live, all, CAN_BE_TRUE);
+	share = survey->lookup ? share_looked_up(survey->lookup, file)
+						   : 1 - deleted_rows_share(deleted_rows_of(file));
 	survey->live_files += survey->lookup ? chance_of_opening(survey->lookup, file) : 1;
 	estimate->live_files = (int) Max(rint(survey->live_files), 1);
 	estimate->remote_files += is_remote(&file->file->entry);
@@ -297,8 +299,7 @@ survey_file(Survey *survey, TableFile *file)
 	estimate->scanned += live * survey->share_read;
 	estimate->certain +=
 		(double) (all.end - spans_count_rows(&pruner->live, all, CAN_BE_FALSE | CAN_BE_NULL));
-	survey->passing += live * share * (1 - deleted_rows_share(file->deleted)) *
-					   share_passing(file, survey->guesses);
+	survey->passing += live * share * share_passing(file, survey->guesses);
 }
 
 /* Adds a file to the survey.  Returns a bit for each of the first 64 quals that rules it out. */

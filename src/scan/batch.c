@@ -415,9 +415,9 @@ batch_select_range(Batch *batch, Range rows, bool may_wait)
 		min_u64(start_at(batch, rows.start), min_u64(rows.end, rows.start + batch->next_rows));
 	batch->next_rows = Min(batch->next_rows * BATCH_GROWTH, BATCH_ROWS);
 	set_selection(batch, NULL, rows.end - rows.start);
-	batch->has_unread_marks = may_wait && deleted_rows_can_wait(batch->file->deleted);
-	batch->has_deleted_rows = batch->file->deleted != NULL && !batch->has_unread_marks &&
-							  deleted_rows_mask(batch->file->deleted, rows, batch->bits);
+	batch->has_unread_marks = may_wait && deleted_rows_can_wait(deleted_rows_of(batch->file));
+	batch->has_deleted_rows = deleted_rows_of(batch->file) != NULL && !batch->has_unread_marks &&
+							  deleted_rows_mask(deleted_rows_of(batch->file), rows, batch->bits);
 	return rows.end;
 }
 
@@ -446,7 +446,8 @@ hide_deleted_among_listed(Batch *batch, Range rows)
 	uint64 left[BATCH_WORDS];
 	uint64 kept[BATCH_WORDS];
 
-	if (batch->file->deleted == NULL || !deleted_rows_mask(batch->file->deleted, rows, left))
+	if (deleted_rows_of(batch->file) == NULL ||
+		!deleted_rows_mask(deleted_rows_of(batch->file), rows, left))
 		return;
 	bitmap_fill(kept, batch_count(batch), false);
 	for (uint32 i = 0; i < batch_count(batch); i++)
@@ -496,7 +497,7 @@ batch_narrow(Batch *batch, const uint64 *bits)
 
 		bits = memcpy(live, bits, BITMAP_WORDS(total) * sizeof(uint64));
 		bitmap_trim(live, total);
-		deleted_rows_remove(batch->file->deleted, (Range){first, first + total}, live);
+		deleted_rows_remove(deleted_rows_of(batch->file), (Range){first, first + total}, live);
 		batch->has_unread_marks = false;
 	}
 	count = kernels->count_bits(bits, total);

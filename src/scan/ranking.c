@@ -324,6 +324,22 @@ consider_row(Ranking *ranking, uint32 i, int64 lead)
 		MemoryContextReset(ranking->row_memory);
 }
 
+/* Most keys are integers and most rows lose, which is worth a loop of its own. */
+static inline uint32
+skip_losers(const SortKey *key, const Vector *values, uint32 n, int64 worst_lead)
+{
+	if (values == NULL || values->lane != LANE_INT || values->codes != NULL ||
+		values->nulls != NULL)
+		return n;
+	if (key->descending)
+		while (n < values->count && values->ints[values->count - 1 - n] < ~worst_lead)
+			n++;
+	else
+		while (n < values->count && values->ints[n] > worst_lead)
+			n++;
+	return n;
+}
+
 void
 ranking_add_batch(Ranking *ranking)
 {
@@ -333,7 +349,7 @@ ranking_add_batch(Ranking *ranking)
 	MemoryContext caller = MemoryContextSwitchTo(ranking->row_memory);
 	int64 worst_lead = ranking_worst(ranking) ? ranking->entries[0].lead : PG_INT64_MAX;
 
-	for (uint32 n = 0; n < count; n++)
+	for (uint32 n = 0; (n = skip_losers(&key, values, n, worst_lead)) < count; n++)
 	{
 		/* Data mostly ascends, and meeting the best rows first saves replacing them. */
 		uint32 i = key.descending ? count - 1 - n : n;

@@ -376,7 +376,7 @@ count_as_removed(ZonedScan *scan, Range rows)
 {
 	if (scan->counters != NULL)
 		scan->counters->rows_removed +=
-			rows.end - rows.start - deleted_rows_count(scan->file->deleted, rows);
+			rows.end - rows.start - deleted_rows_count(deleted_rows_of(scan->file), rows);
 }
 
 /* Selects the next batch, which may be empty, and returns where the one after it is to start. */

@@ -224,6 +224,7 @@ file_use_page_cache(ZonedFile *file)
 	if (file->cached->serial == 0)
 		file->cached->serial = ++last_serial;
 	file->source.pages = pages;
+	file->source.is_in_memory = file->store == &database_store;
 	file->source.serial = file->cached->serial;
 	file->source.cacheable_pages = page_cache_capacity(pages) / 2;
 }

@@ -111,7 +111,7 @@ is_outdated(Table *table, int index, const Tuning *tuning, bool bears_deletions)
 				  file->file->entry.stored->tuning != tuning->hash ||
 				  missing_index_maps(table, file, tuning) != NIL ||
 				  file_has_doubted_zones(&file->file->source, file->footer) ||
-				  deleted_rows_count(file->deleted, (Range){0, rows}) >
+				  deleted_rows_count(deleted_rows_of(file), (Range){0, rows}) >
 					  (bears_deletions ? rows / DELETED_ONE_IN : 0);
 
 	MemoryContextSwitchTo(caller);
