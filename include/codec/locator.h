@@ -23,6 +23,15 @@ typedef struct LocatorReader
 /* Takes a code for each part of the key.  NO_SLOT if no row can have that key. */
 extern uint64_t slot_of_key(const Locator *locator, const int64_t *codes);
 
+/* Has it been left out for being in too many rows?  Then it must not be searched for. */
+extern bool is_common_slot(const Locator *locator, uint64_t slot);
+
+static inline bool
+has_mostly_common_keys(const Locator *locator)
+{
+	return locator->n_common > 0 && 2 * locator->n_common >= locator->distinct;
+}
+
 /* The page whose first posting is a fence. */
 static inline uint64_t
 page_of_fence(uint64_t fence, uint64_t fences, uint64_t pages)

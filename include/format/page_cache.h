@@ -18,10 +18,12 @@ extern size_t page_cache_capacity(const PageCache *cache); /* in pages */
  * The bytes that are found hold until the next page is added.
  */
 extern const char *page_cache_find(PageCache *cache, uint64_t file, uint64_t offset, size_t len);
-extern void page_cache_add(PageCache *cache, uint64_t file, uint64_t offset, const char *page,
-						   size_t len);
 
-/* Was it asked lately about the same page?  It may err. */
-extern bool page_cache_has_seen(PageCache *cache, uint64_t file, uint64_t offset);
+/*
+ * Most pages of data are wanted only once.  If one is cheap to read again it "can wait", and is
+ * then likely to be kept only when it has come a few times.
+ */
+extern void page_cache_add(PageCache *cache, uint64_t file, uint64_t offset, const char *page,
+						   size_t len, bool can_wait);
 
 #endif

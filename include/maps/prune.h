@@ -16,7 +16,7 @@
 typedef struct MapReport
 {
 	bool applies;		 /* to some leaf */
-	bool was_not_needed; /* it applied, but earlier maps had left it nothing to do */
+	bool was_not_needed; /* it applied, but nothing was live */
 	bool loaded;		 /* one of its statistics was asked */
 	uint64 zones;
 	uint64 zones_pruned;

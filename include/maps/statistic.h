@@ -204,6 +204,10 @@ typedef struct KeyHashes
 
 extern const KeyHashes *hashes_of_keys(Matcher *matcher);
 
+/* The "max_share" that the writer chooses.  A scan finds a value that has more of the rows sooner.
+ */
+#define COMMON_SHARE 0.002
+
 /* Is it a locator whose key is just its column? */
 static inline bool
 locates_its_column(const Statistic *statistic)

@@ -57,7 +57,7 @@ extern void statistic_probe(Statistic *statistic, const Run *run, Range zones, u
 /* Reads a whole run of filters, so that probes of it read no more. */
 extern void statistic_hold_run(Statistic *statistic, const Run *run);
 
-/* Probing in this order reads each page of a run once. */
-extern void sort_hashes(uint64 *hashes, size_t count);
+/* Probing hashes in this order reads each page of a run once. */
+extern void sort_numbers(uint64 *numbers, size_t count);
 
 #endif

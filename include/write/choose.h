@@ -10,10 +10,6 @@
 /* Reading a column this short costs no more than reading its filter. */
 #define MIN_ROWS_FOR_FILTER THRESHOLD("min_rows_for_filter", 1024)
 
-/* With no more values than this, an average one is in so many rows that a scan finds them sooner.
- */
-#define FEW_TO_LOCATE THRESHOLD("few_to_locate", 512)
-
 /* The sample ends at either limit.  It spans two Bloom filter zones, so they can be compared. */
 #define SAMPLE_ROWS THRESHOLD("sample_rows", 2 * 65536)
 #define SAMPLE_BYTES THRESHOLD("sample_bytes", 48 << 20)

@@ -20,8 +20,8 @@ extern void locator_writer_end_zone(LocatorWriter *writer, uint64 end);
 /* Moves what it has gathered to disk. */
 extern void locator_writer_shrink(LocatorWriter *writer);
 
-/* Once it has all rows: chooses how keys become slots.  The fences are left to the next step. */
-extern Locator *locator_writer_describe(LocatorWriter *writer, double fpp);
+/* Once it has all rows: chooses the slots, and which to leave out.  The fences come later. */
+extern Locator *locator_writer_describe(LocatorWriter *writer, double fpp, double max_share);
 
 /*
  * Shows each page to a function, sets the fences, and returns the number of postings.  The writer

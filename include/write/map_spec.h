@@ -25,7 +25,7 @@ typedef struct MapSpec
 	const char *key;  /* makes one key of its columns, for "locate": see key_part.c; or NULL */
 } MapSpec;
 
-#define MAX_CHOSEN_MAPS 7
+#define MAX_CHOSEN_MAPS 6
 
 /* It is no map, but has the writer choose some, and make sure that its columns can be looked up. */
 static inline bool

@@ -20,6 +20,9 @@
 /* A read of up to this many values decodes only its own entries, not the whole dictionary. */
 #define FEW_ROWS 64
 
+/* Or of this many, if those entries lie together, as they do where an id soon stops coming. */
+#define NEAR_ENTRIES 512
+
 /* A header may fill a page, but nearly all are much shorter than this. */
 #define USUAL_HEADER_BYTES 128
 
@@ -196,26 +199,61 @@ renumber(uint32_t *codes, uint32_t count, uint32_t *list)
 	return (Positions){0, distinct, list};
 }
 
+/* Makes the codes count from the least of them, if they lie close together.  Else returns none. */
+static Positions
+shift_codes(uint32_t *codes, uint32_t count, uint32_t most)
+{
+	uint32_t least = UINT32_MAX;
+	uint32_t greatest = 0;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		least = codes[i] < least ? codes[i] : least;
+		greatest = codes[i] > greatest ? codes[i] : greatest;
+	}
+	if (greatest - least >= most)
+		return (Positions){0};
+	for (size_t i = 0; i < count; i++)
+		codes[i] -= least;
+	return (Positions){least, greatest - least + 1};
+}
+
+/* Returns the entries to read, and renumbers the codes to match; or none, for the whole dictionary.
+ */
+static Positions
+choose_entries(const Decoder *decoder, uint32_t *codes, uint32_t count, uint32_t *list)
+{
+	Positions entries = {0};
+
+	if (decoder->dictionary_loaded || count > NEAR_ENTRIES)
+		return entries;
+	if (count > 1 && (count <= FEW_ROWS || decoder->dictionary_size > 2 * NEAR_ENTRIES))
+		entries = shift_codes(codes, count, min_u64(4 * count, NEAR_ENTRIES));
+	return entries.count == 0 && count <= FEW_ROWS ? renumber(codes, count, list) : entries;
+}
+
 /* Reads codes and looks them up. out is an array of int64_t or of Bytes, depending on the lane. */
 static void
 read_through_dictionary(Decoder *decoder, Positions positions, void *out)
 {
 	uint32_t *codes = aligned_scratch(&decoder->present_codes, positions.count * sizeof(uint32_t));
 	uint32_t list[FEW_ROWS];
-	int64_t ints[FEW_ROWS + SLACK_INTS];
-	Bytes bytes[FEW_ROWS];
+	int64_t ints[NEAR_ENTRIES + SLACK_INTS];
+	Bytes bytes[NEAR_ENTRIES];
 	Vector few = {.ints = ints, .bytes = bytes};
 	const Vector *entries = &few;
+	Positions wanted;
 
 	assert(decoder->dictionary_size > 0);
 	read_codes(decoder, positions, codes);
-	if (decoder->dictionary_loaded || positions.count > FEW_ROWS)
+	wanted = choose_entries(decoder, codes, positions.count, list);
+	if (wanted.count == 0)
 		entries = dictionary_for(decoder, codes, positions.count);
 	else if (decoder->lane != LANE_BYTES)
-		stream_read(decoder, decoder->numbers, renumber(codes, positions.count, list), ints);
+		stream_read(decoder, decoder->numbers, wanted, ints);
 	else
 	{
-		read_strings(decoder, renumber(codes, positions.count, list), &decoder->row_text, bytes);
+		read_strings(decoder, wanted, &decoder->row_text, bytes);
 		check_decoded_size(decoder, bytes, codes, positions.count);
 	}
 

@@ -8,6 +8,8 @@
  *search for the next one.  And a slow store can be asked at once for all that lies between two
  *fences.
  */
+#include <stdlib.h>
+
 #include "codec/locator.h"
 #include "codec/postings.h"
 
@@ -35,6 +37,19 @@ slot_of_key(const Locator *locator, const int64_t *codes)
 		return distance < locator->slots ? distance : NO_SLOT;
 	hash = checksum(codes, locator->n_parts * sizeof(int64_t), 0);
 	return (uint64_t) (hash * locator->slots >> 64);
+}
+
+static int
+compare_slots(const void *a, const void *b)
+{
+	return (load_u64(a) > load_u64(b)) - (load_u64(a) < load_u64(b));
+}
+
+bool
+is_common_slot(const Locator *locator, uint64_t slot)
+{
+	return locator->n_common > 0 &&
+		   bsearch(&slot, locator->common, locator->n_common, sizeof(slot), compare_slots) != NULL;
 }
 
 void

@@ -129,6 +129,8 @@ check_locator(Source *source, const Footer *footer, const Descriptor *descriptor
 
 	for (size_t i = 0; is_valid && i < locator->n_parts; i++)
 		is_valid = locator->parts[i]->column < footer->n_columns;
+	for (size_t i = 1; is_valid && i < locator->n_common; i++)
+		is_valid = locator->common[i - 1] < locator->common[i];
 	if (!is_valid)
 		corrupt(source, "The description of a locator is impossible.");
 }

@@ -18,8 +18,8 @@
 
 #define SET_PAGES 8
 
-/* How many pages that were turned away we can recognise. */
-#define KNOWN_STRANGERS 2048
+/* Of the pages that can wait, one in so many takes the place of another. */
+#define TURNS_PER_PLACE 4
 
 /* These are small, since a lookup's time goes into fetching them from memory. */
 typedef struct PageName
@@ -35,7 +35,7 @@ struct PageCache
 	PageName *names;
 	uint64_t *last_uses;
 	char *pages;
-	uint32_t strangers[KNOWN_STRANGERS];
+	uint64_t turns;
 };
 
 PageCache *
@@ -90,7 +90,8 @@ page_cache_find(PageCache *cache, uint64_t file, uint64_t offset, size_t len)
 }
 
 void
-page_cache_add(PageCache *cache, uint64_t file, uint64_t offset, const char *page, size_t len)
+page_cache_add(PageCache *cache, uint64_t file, uint64_t offset, const char *page, size_t len,
+			   bool can_wait)
 {
 	size_t first = first_of_set(cache, file, offset);
 	size_t oldest = first;
@@ -101,18 +102,9 @@ page_cache_add(PageCache *cache, uint64_t file, uint64_t offset, const char *pag
 	for (size_t i = first; i < first + SET_PAGES; i++)
 		if (cache->last_uses[i] < cache->last_uses[oldest])
 			oldest = i;
+	if (can_wait && cache->names[oldest].file != 0 && ++cache->turns % TURNS_PER_PLACE != 0)
+		return;
 	cache->names[oldest] = (PageName){file, place_of(offset, len)};
 	cache->last_uses[oldest] = ++cache->clock;
 	memcpy(cache->pages + oldest * PAGE_BYTES, page, len);
-}
-
-bool
-page_cache_has_seen(PageCache *cache, uint64_t file, uint64_t offset)
-{
-	uint64_t hash = (file + (offset << 16)) * UINT64_C(0x9e3779b97f4a7c15);
-	uint32_t *stranger = &cache->strangers[(hash >> 48) % KNOWN_STRANGERS];
-	bool has_seen = *stranger == (uint32_t) (hash >> 16);
-
-	*stranger = (uint32_t) (hash >> 16);
-	return has_seen;
 }

@@ -84,10 +84,7 @@ cache_page(Source *source, uint64_t offset, const char *page, size_t size)
 	if (source->cacheable_pages == 0)
 		return;
 	source->cacheable_pages--;
-
-	/* Most pages of data are wanted only once, and to keep one costs half of reading it again. */
-	if (!source->is_in_memory || page_cache_has_seen(source->pages, source->serial, offset))
-		page_cache_add(source->pages, source->serial, offset, page, size);
+	page_cache_add(source->pages, source->serial, offset, page, size, source->is_in_memory);
 }
 
 /* Reads and checks pages [first, end) of a segment, and puts their bytes at dest. */

@@ -34,14 +34,6 @@ typedef struct Codes
 	const int64 *values;
 } Codes;
 
-#define ST_SORT sort_numbers
-#define ST_ELEMENT_TYPE uint64
-#define ST_COMPARE(a, b) ((*(a) > *(b)) - (*(a) < *(b)))
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
 static bool
 gives_part(const Leaf *leaf, const Zoned__KeyPart *part, const Binding *bindings)
 {
@@ -167,10 +159,17 @@ list_slots(const LocatedZones *located, uint64 live)
 	for (uint64 combination = 0; combination < count; combination++)
 	{
 		int64 codes[MAX_KEY_PARTS];
+		uint64 slot;
 
 		for (uint64 i = 0, rest = combination; i < locator->n_parts; rest /= parts[i++].count)
 			codes[i] = code_of(parts[i].values[rest % parts[i].count]);
-		buffer_push(&slots, uint64, slot_of_key(locator, codes));
+		slot = slot_of_key(locator, codes);
+		if (is_common_slot(locator, slot))
+		{
+			buffer_free(&slots);
+			break;
+		}
+		buffer_push(&slots, uint64, slot);
 	}
 	sort_and_deduplicate(&slots);
 	return slots;

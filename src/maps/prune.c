@@ -521,9 +521,8 @@ run_map(Pruner *pruner, int position, Range rows, Range considered, MapReport *r
 	*report =
 		(MapReport){.applies = map_applies(pruner, position, false), .zones = own.end - own.start};
 	report->was_not_needed =
-		report->applies && (!(spans_union(&pruner->live, considered) & CAN_BE_TRUE) ||
-							!map_applies(pruner, position, true));
-	if (!report->applies || report->was_not_needed)
+		report->applies && !(spans_union(&pruner->live, considered) & CAN_BE_TRUE);
+	if (report->was_not_needed || !map_applies(pruner, position, true))
 		return;
 
 	if (map->source->prefetch != NULL)

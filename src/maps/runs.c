@@ -222,17 +222,10 @@ statistic_probe(Statistic *statistic, const Run *run, Range zones, uint64 hash, 
 				count, hash, found);
 }
 
-static int
-compare_hashes(const void *a, const void *b, void *unused)
-{
-	uint64 x = *(const uint64 *) a;
-	uint64 y = *(const uint64 *) b;
-
-	return (x > y) - (x < y);
-}
-
-void
-sort_hashes(uint64 *hashes, size_t count)
-{
-	qsort_interruptible(hashes, count, sizeof(uint64), compare_hashes, NULL);
-}
+#define ST_SORT sort_numbers
+#define ST_ELEMENT_TYPE uint64
+#define ST_COMPARE(a, b) ((*(a) > *(b)) - (*(a) < *(b)))
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE
+#define ST_DEFINE
+#include "lib/sort_template.h"

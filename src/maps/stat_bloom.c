@@ -80,7 +80,7 @@ hashes_of_keys(Matcher *matcher)
 		else
 			keys->hashes[i] = hash_datum(hasher, matcher->keys[i]);
 	}
-	sort_hashes(keys->hashes, count);
+	sort_numbers(keys->hashes, count);
 	return *known = keys;
 }
 

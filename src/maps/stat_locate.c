@@ -39,12 +39,14 @@ locate_hit_rate(Statistic *statistic, Leaf *leaf)
 	const Descriptor *descriptor = statistic->descriptor;
 	double per_key = (double) descriptor->keys / (double) Max(descriptor->locator->distinct, 1);
 
+	if (has_mostly_common_keys(descriptor->locator))
+		return 1;
 	return Min(Max(per_key, 1) / (double) statistic->map->zones.count, 1);
 }
 
 const StatisticKind locate_kind = {
 	.id = LOCATE_ID,
-	.options = {FPP_OPTION},
+	.options = {FPP_OPTION, {"max_share", OPTION_REAL, 0.0001, 1, 1}},
 	.make_collectors = collectors_for_locate,
 	.applies = locate_applies,
 	.hit_rate = locate_hit_rate,

@@ -409,6 +409,9 @@ leaf_hit_rate(TableFile *file, Leaf *leaf, double files, double limit_share)
 				(leaf->matcher->is_usable && statistic->kind->value_type != NULL))
 				continue;
 			matches = count_matches(file, leaf);
+			if (statistic->kind == &locate_kind && statistic->descriptor->locator->n_common > 0 &&
+				matches > COMMON_SHARE * (double) file->footer->rows)
+				continue;
 			if (limit_side(&(Predicate){.leaf = leaf}) != 0)
 				rate = Min(rate, hit_rate_among_files(statistic, leaf, files) + limit_share);
 			else

@@ -66,7 +66,9 @@ would_gain_from_order(const FileMaps *maps, const Binding *binding)
 		ListCell *cell;
 
 		foreach(cell, zone_map_statistics(map, binding))
-			has_good_filter |= ((Statistic *) lfirst(cell))->kind == &locate_kind;
+			has_good_filter |=
+				((Statistic *) lfirst(cell))->kind == &locate_kind &&
+				!has_mostly_common_keys(((Statistic *) lfirst(cell))->descriptor->locator);
 		is_scattered |= min != NULL && map->zones.count >= LEAST_JUDGED_ZONES &&
 						bounds_overlap(min, order) > MOST_OVERLAP;
 		has_good_filter |=

@@ -341,13 +341,8 @@ maps_serve_lookups(const FileMaps *maps, const Binding *binding)
 		ListCell *cell;
 
 		foreach(cell, zone_map_statistics(map, binding))
-		{
-			const Statistic *statistic = lfirst(cell);
-
-			if (statistic->kind == &set_kind || locates_its_column(statistic) ||
-				(statistic->kind == &bloom_kind && statistic->column->distinct <= FEW_TO_LOCATE))
+			if (locates_its_column(lfirst(cell)))
 				return true;
-		}
 		if (min != NULL && map->zones.count > 1 && bounds_overlap(min, order) <= MOST_OVERLAP)
 			return true;
 	}

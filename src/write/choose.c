@@ -11,10 +11,10 @@
  * whole zone of ids.  So a last map, "fine_ids", has a small filter for each chunk.  It is read
  * only under a hit, and can therefore afford more false positives.
  *
- * The user may say that some columns are looked up, as an index does.  If neither bounds nor a set
- * will serve one of those, it gets a locator whatever that costs, in "rows" or in "near".  If its
- * values are so few that each lies everywhere, it gets a filter in "lookups" instead, which is tiny
- * and still finds a rare one.  Locators come first, since they leave other maps little to do.
+ * The user may say that some columns are looked up, as an index does.  If bounds will not serve one
+ * of those, it gets a locator whatever that costs, in "rows" or in "near".  It leaves out the
+ *values that a scan finds sooner, so one for a status has only the rare ones.  Locators come first,
+ *since they leave other maps little to do.
  */
 #include "postgres.h"
 
@@ -308,22 +308,16 @@ append_fine_filters(List *maps, List *filtered, double budget)
 }
 
 static List *
-append_all_filters(List *maps, List *ids, List *looked_up, uint32 rows, uint64 stored_bytes)
+append_all_filters(List *maps, List *ids, uint32 rows, uint64 stored_bytes)
 {
 	double budget = FILTERS_SHARE * (double) stored_bytes;
 	double fpp = 0;
 
 	ids = choose_filters(ids, &budget, &fpp);
 	maps = append_filters(maps, "ids", COARSE_ZONE, ids, fpp);
-	maps = append_filters(maps, "lookups", COARSE_ZONE, looked_up, fpp_choices[0]);
-
-	/* Someone has asked for those by making an index, so the writer does not limit their size. */
-	if (looked_up != NIL)
-		((MapSpec *) llast(maps))->is_chosen = false;
 
 	/* In a file of less than one coarse zone, a hit costs little. */
-	return rows < COARSE_ZONE ? maps
-							  : append_fine_filters(maps, list_concat(looked_up, ids), budget);
+	return rows < COARSE_ZONE ? maps : append_fine_filters(maps, ids, budget);
 }
 
 static Candidate *
@@ -351,61 +345,61 @@ can_be_hashed(const ColumnSample *sample)
 }
 
 /* What a column gets besides its bounds. */
-typedef enum Treatment
+typedef struct Treatment
 {
-	JUST_BOUNDS,
-	AS_SET,
-	AS_ID,
-	AS_LOOKUP,
-	LOCATE_ROWS,
-	LOCATE_NEAR,
-	TREATMENTS
+	bool gets_set;
+	bool is_id;
+	uint64 located_zone; /* zero if it gets no locator */
 } Treatment;
 
-/* Where a locator of integers names a row, that row is known to match, and need not be tested. */
-static Treatment
-treat_looked_up(const ColumnSample *sample, const SampleStats *stats)
+/*
+ * Where a locator of integers names a row, that row is known to match, and need not be tested.  And
+ * among few values it lists only rare ones, which cost next to nothing.
+ */
+static uint64
+choose_located_zone(const ColumnSample *sample, const SampleStats *stats)
 {
-	if (stats->longest > SHORT_VALUE)
-		return LOCATE_ROWS;
-	if (stats->distinct <= FEW_TO_LOCATE)
-		return AS_LOOKUP;
-	return sample->type->form == FORM_INT &&
-				   stats->near_keys * MOST_ROWS_PER_POSTING > sample->values->count
-			   ? LOCATE_ROWS
-			   : LOCATE_NEAR;
+	bool is_spread = stats->near_keys * MOST_ROWS_PER_POSTING > sample->values->count;
+
+	return stats->longest > SHORT_VALUE || stats->distinct * COMMON_SHARE <= 1 ||
+				   (sample->type->form == FORM_INT && is_spread)
+			   ? 1
+			   : NEAR_ZONE;
 }
 
 static Treatment
 treat_column(const ColumnSample *sample, SampleStats *stats)
 {
+	bool may_locate = sample->is_looked_up && can_be_hashed(sample);
+	Treatment treatment = {0};
 	bool is_long;
+	bool is_few;
 
-	if (sample->only_bounds)
-		return JUST_BOUNDS;
-	if (!is_scalar(sample->type))
-		return sample->is_looked_up && can_be_hashed(sample) ? LOCATE_ROWS : JUST_BOUNDS;
+	if (sample->only_bounds || !is_scalar(sample->type))
+		return (Treatment){.located_zone = may_locate && !sample->only_bounds};
 
 	*stats = measure_sample(sample->type, sample->values);
 	is_long = stats->longest > SHORT_VALUE;
-	if (!is_long && stats->distinct <= FEW_VALUES)
-		return stats->distinct <= sample->values->count / 2 && sample->type->oid != BOOLOID
-				   ? AS_SET
-				   : JUST_BOUNDS;
-	if (sample->is_looked_up && can_be_hashed(sample) &&
-		(is_long || is_scattered(sample->type, sample->values)))
-		return treat_looked_up(sample, stats);
-	return !sample->has_filter && !is_long && looks_like_id(sample->type, sample->values, stats)
-			   ? AS_ID
-			   : JUST_BOUNDS;
+	is_few = !is_long && stats->distinct <= FEW_VALUES;
+	treatment.gets_set =
+		is_few && stats->distinct <= sample->values->count / 2 && sample->type->oid != BOOLOID;
+	if (may_locate && (is_long || is_scattered(sample->type, sample->values)))
+		treatment.located_zone = choose_located_zone(sample, stats);
+	else
+		treatment.is_id = !sample->has_filter && !is_long && !is_few &&
+						  looks_like_id(sample->type, sample->values, stats);
+	return treatment;
 }
 
 static MapSpec *
 make_locators(const char *name, uint64 zone_len, List *columns)
 {
-	MapSpec *map = make_map(name, zone_len, columns, list_make1(statistic_spec(&locate_kind)));
+	StatisticSpec *locate = statistic_spec(&locate_kind);
+	MapSpec *map = make_map(name, zone_len, columns, list_make1(locate));
 
+	/* Someone has asked for it by making an index, so the writer does not limit its size. */
 	map->is_chosen = false;
+	locate->options[1].number = COMMON_SHARE;
 	return map;
 }
 
@@ -415,7 +409,10 @@ choose_maps(List *samples, uint64 stored_bytes)
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "zoned choice", ALLOCSET_DEFAULT_SIZES);
 	List *bounded = NIL;
-	List *treated[TREATMENTS] = {NIL}; /* of Candidate for filters, and else of names */
+	List *few = NIL;
+	List *by_row = NIL;
+	List *near = NIL;
+	List *ids = NIL;
 	List *maps = NIL;
 	uint32 rows = samples != NIL ? ((ColumnSample *) linitial(samples))->values->count : 0;
 	ListCell *cell;
@@ -431,23 +428,27 @@ choose_maps(List *samples, uint64 stored_bytes)
 		CHECK_FOR_INTERRUPTS();
 		if (is_scalar(sample->type))
 			bounded = lappend(bounded, sample->name);
-		treated[treatment] =
-			lappend(treated[treatment], treatment == AS_ID || treatment == AS_LOOKUP
-											? (void *) make_candidate(sample, &stats)
-											: sample->name);
+		if (treatment.gets_set)
+			few = lappend(few, sample->name);
+		if (treatment.is_id)
+			ids = lappend(ids, make_candidate(sample, &stats));
+		else if (treatment.located_zone == 1)
+			by_row = lappend(by_row, sample->name);
+		else if (treatment.located_zone > 1)
+			near = lappend(near, sample->name);
 	}
 	MemoryContextDelete(scratch);
 
-	if (treated[LOCATE_ROWS] != NIL)
-		maps = lappend(maps, make_locators("rows", 1, treated[LOCATE_ROWS]));
-	if (treated[LOCATE_NEAR] != NIL)
-		maps = lappend(maps, make_locators("near", NEAR_ZONE, treated[LOCATE_NEAR]));
+	if (by_row != NIL)
+		maps = lappend(maps, make_locators("rows", 1, by_row));
+	if (near != NIL)
+		maps = lappend(maps, make_locators("near", NEAR_ZONE, near));
 	if (bounded != NIL)
 		maps = lappend(maps, make_map("fine", FINE_ZONE, bounded, fine_statistics()));
-	if (treated[AS_SET] != NIL)
-		maps = lappend(maps, make_map("sets", FINE_ZONE, treated[AS_SET],
-									  list_make1(statistic_spec(&set_kind))));
-	return append_all_filters(maps, treated[AS_ID], treated[AS_LOOKUP], rows, stored_bytes);
+	if (few != NIL)
+		maps =
+			lappend(maps, make_map("sets", FINE_ZONE, few, list_make1(statistic_spec(&set_kind))));
+	return append_all_filters(maps, ids, rows, stored_bytes);
 }
 
 /*
@@ -475,7 +476,7 @@ parts_need_key(List *parts)
 		combinations *= stats.distinct;
 		best = Max(best, stats.distinct);
 	}
-	return combinations >= best * LEAST_GAIN_OF_KEY && combinations > FEW_TO_LOCATE;
+	return combinations >= best * LEAST_GAIN_OF_KEY && combinations * COMMON_SHARE > 1;
 }
 
 MapSpec *

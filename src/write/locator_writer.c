@@ -12,6 +12,7 @@
 
 #include <math.h>
 
+#include "common/hashfn.h"
 #include "lib/hyperloglog.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
@@ -32,6 +33,12 @@
 
 /* Postings that wait to be put in pages. */
 #define WAITING_POSTINGS (8 * MAX_PAGE_POSTINGS)
+
+/* The common keys are found in a sample, in which each comes about so many times or more. */
+#define COMMON_IN_SAMPLE 64
+
+/* A key in no more rows than this costs too little to be worth leaving out. */
+#define NEVER_COMMON THRESHOLD("never_common", 1024)
 
 typedef struct PartWriter
 {
@@ -223,22 +230,50 @@ zone_bits(const LocatorWriter *writer)
 	return (int) pg_ceil_log2_64(count_zones(writer));
 }
 
+static void
+find_common_slots(Locator *locator, ByteBuffer *sample, double times)
+{
+	uint64 *slots = (uint64 *) sample->data;
+	size_t count = buffer_count(sample, int64) / locator->n_parts;
+
+	for (size_t i = 0; i < count; i++)
+		slots[i] = slot_of_key(locator, (const int64 *) slots + i * locator->n_parts);
+	sort_numbers(slots, count);
+	for (size_t start = 0, end = 0; start < count; start = end)
+	{
+		while (end < count && slots[end] == slots[start])
+			end++;
+		if ((double) (end - start) > times)
+			slots[locator->n_common++] = slots[start];
+	}
+	locator->common = palloc(locator->n_common * sizeof(uint64));
+	for (size_t i = 0; i < locator->n_common; i++)
+		locator->common[i] = slots[i];
+	buffer_free(sample);
+}
+
 /*
  * With so many slots for each key, an absent one finds a taken slot at the wanted rate.  Integers
  * that lie closer together than that need no hash, and then find none.
  */
 Locator *
-locator_writer_describe(LocatorWriter *writer, double fpp)
+locator_writer_describe(LocatorWriter *writer, double fpp, double max_share)
 {
 	Locator *locator = describe_parts(writer);
 	KeyReader reader = begin_keys(writer);
 	Envelope range = {PG_INT64_MAX, PG_INT64_MIN};
+	double most_rows = Max(max_share * (double) writer->parts[0].rows, NEVER_COMMON);
+	double sampled = max_share < 1 ? Min(COMMON_IN_SAMPLE / most_rows, 1) : 0;
+	ByteBuffer sample = BUFFER_IN(CurrentMemoryContext);
 	hyperLogLogState counter;
 	uint64 keys = 0;
 
 	initHyperLogLog(&counter, COUNTER_BITS);
 	for (; next_key(&reader); keys++)
 	{
+		/* By a hash of the row, since even steps could fall in with a pattern of the keys. */
+		if (murmurhash32((uint32) keys) < sampled * 0x1p32)
+			buffer_append(&sample, reader.key, writer->count * sizeof(int64));
 		addHyperLogLog(&counter, (uint32) checksum(reader.key, writer->count * sizeof(int64), 0));
 		range = (Envelope){Min(range.least, reader.key[0]), Max(range.greatest, reader.key[0])};
 	}
@@ -257,6 +292,7 @@ locator_writer_describe(LocatorWriter *writer, double fpp)
 		locator->least = range.least;
 		locator->slots = (uint64) range.greatest - (uint64) range.least + 1;
 	}
+	find_common_slots(locator, &sample, most_rows * sampled);
 	return locator;
 }
 
@@ -273,12 +309,13 @@ sort_slots_and_zones(LocatorWriter *writer, const Locator *locator)
 
 	while (next_key(&reader))
 	{
+		uint64 slot = slot_of_key(locator, reader.key);
 		uint64 number;
 
 		while (reader.end > (writer->zone_len > 0 ? (zone + 1) * writer->zone_len : ends[zone]))
 			zone++;
-		number = slot_of_key(locator, reader.key) << shift | zone;
-		if (number != latest)
+		number = slot << shift | zone;
+		if (number != latest && !is_common_slot(locator, slot))
 			number_sort_add(sort, number);
 		latest = number;
 	}

@@ -67,7 +67,7 @@ typedef struct MapLocator
 	MapWriter *map;
 	Descriptor descriptor;
 	LocatorWriter *writer;
-	double fpp;
+	const OptionValue *options;
 	Output *output; /* while its pages are written */
 	Extent pages;
 } MapLocator;
@@ -131,7 +131,7 @@ add_locator(MapWriter *map, const StatisticSpec *wanted, List *parts)
 	if (first->basis == NULL || has_locator(map, first->column))
 		return;
 	*locator = (MapLocator){map, .writer = locator_writer_create(parts, map->spec->zone_len),
-							.fpp = wanted->options[0].number};
+							.options = wanted->options};
 	describe_statistic(&locator->descriptor, wanted, first->column, first->basis);
 	map->locators = lappend(map->locators, locator);
 }
@@ -534,7 +534,8 @@ write_locator(MapLocator *locator, Output *output)
 {
 	Descriptor *descriptor = &locator->descriptor;
 
-	descriptor->locator = locator_writer_describe(locator->writer, locator->fpp);
+	descriptor->locator = locator_writer_describe(locator->writer, locator->options[0].number,
+												  locator->options[1].number);
 	if (locator->map->spec->key != NULL)
 		descriptor->locator->key = name_to_file(locator->map->spec->key);
 	locator->output = output;
