@@ -134,7 +134,11 @@ struct Decoder
 	ByteBuffer unpacked;
 	ByteBuffer offsets;
 	ByteBuffer page;
+
+	/* The latest symbol table's index, and what it was made of.  No table has UINT32_MAX bytes. */
 	SymbolIndex *symbols;
+	ByteBuffer indexed_lengths;
+	uint32_t indexed_bytes;
 
 	int stream_count;
 	Stream streams[MAX_STREAMS]; /* last, since it is left uninitialised */

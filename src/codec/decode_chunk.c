@@ -33,11 +33,12 @@ Decoder *
 decoder_create(Arena *arena)
 {
 	Decoder *decoder = host_alloc(arena, sizeof(Decoder));
-	ByteBuffer *buffers[] = {&decoder->entries,	   &decoder->entry_text, &decoder->row_nulls,
-							 &decoder->row_values, &decoder->row_text,	 &decoder->covered_nulls,
-							 &decoder->positions,  &decoder->present,	 &decoder->present_codes,
-							 &decoder->unpacked,   &decoder->offsets,	 &decoder->page,
-							 &decoder->wide_codes};
+	ByteBuffer *buffers[] = {
+		&decoder->entries,	  &decoder->entry_text,		&decoder->row_nulls,
+		&decoder->row_values, &decoder->row_text,		&decoder->covered_nulls,
+		&decoder->positions,  &decoder->present,		&decoder->present_codes,
+		&decoder->unpacked,	  &decoder->offsets,		&decoder->page,
+		&decoder->wide_codes, &decoder->indexed_lengths};
 
 	memset(decoder, 0, offsetof(Decoder, streams));
 	decoder->arena = arena;

@@ -123,6 +123,14 @@ frame_range(Decoder *decoder, const Stream *stream, uint32_t first, uint32_t cou
 
 	assert(stream->kind == STREAM_PACKED || stream->kind == STREAM_LINE);
 
+	if (count <= FETCH_COST)
+	{
+		const char *body = load_fields(decoder, stream, first, count);
+
+		for (uint32_t i = 0; i < count; i++)
+			out[i] = frame_value(frame, body, first + i);
+		return;
+	}
 	if (frame->width == 0)
 		memset(out, 0, count * sizeof(int64_t));
 	else

@@ -33,6 +33,30 @@ parse_symbols(Decoder *decoder)
 	strings->symbol_body = claim_body(decoder, strings->symbol_count + strings->symbol_bytes);
 }
 
+static void
+index_symbols(Decoder *decoder, const uint8_t *lengths, uint32_t count)
+{
+	uint32_t *entries;
+	uint32_t offset = 0;
+	bool valid = true;
+
+	decoder->indexed_bytes = UINT32_MAX;
+	decoder->indexed_lengths.len = 0;
+	buffer_append(&decoder->indexed_lengths, lengths, count);
+	if (decoder->symbols == NULL)
+		decoder->symbols = host_alloc(decoder->arena, sizeof(SymbolIndex));
+	entries = decoder->symbols->entries;
+
+	for (size_t code = 0; code < count; offset += lengths[code++])
+	{
+		valid &= lengths[code] >= 1 && lengths[code] <= MAX_SYMBOL_BYTES;
+		entries[code] = offset << 8 | lengths[code];
+	}
+	memset(entries + count, 0, (256 - count) * sizeof(uint32_t));
+	if (valid)
+		decoder->indexed_bytes = offset;
+}
+
 /*
  * Checks and indexes the chunk's symbol table, on first use.  The symbols' text stays in the
  * segment, which keeps this cheap when only one row is read.
@@ -43,28 +67,20 @@ load_symbols(Decoder *decoder)
 	Strings *strings = &decoder->strings;
 	uint32_t count = strings->symbol_count;
 	const uint8_t *lengths;
-	uint32_t *entries;
-	uint32_t offset = 0;
-	bool valid = true;
 
 	assert(strings->kind == STRINGS_SYMBOLS);
 
 	if (strings->symbols_loaded)
 		return;
-	if (decoder->symbols == NULL)
-		decoder->symbols = host_alloc(decoder->arena, sizeof(SymbolIndex));
 	lengths =
 		(const uint8_t *) body_bytes(decoder, strings->symbol_body, count + strings->symbol_bytes);
-	entries = decoder->symbols->entries;
 
-	for (size_t code = 0; code < count; offset += lengths[code++])
-	{
-		valid &= lengths[code] >= 1 && lengths[code] <= MAX_SYMBOL_BYTES;
-		entries[code] = offset << 8 | lengths[code];
-	}
-	if (!valid || offset != strings->symbol_bytes)
+	/* A column keeps one table for many chunks. */
+	if (decoder->symbols == NULL || decoder->indexed_lengths.len != count ||
+		memcmp(decoder->indexed_lengths.data, lengths, count) != 0)
+		index_symbols(decoder, lengths, count);
+	if (decoder->indexed_bytes != strings->symbol_bytes)
 		corrupt(decoder->source, "A symbol table has a symbol of impossible length.");
-	memset(entries + count, 0, (256 - count) * sizeof(uint32_t));
 	decoder->symbols->text = (const char *) lengths + count;
 	strings->symbols_loaded = true;
 }
