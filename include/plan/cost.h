@@ -12,6 +12,9 @@
 /* Opening the files and running their maps: the average over "loops" runs of the scan. */
 extern Cost cost_opening(const RelOptInfo *rel, double loops);
 
+/* What a scan saves of that, if it goes through only a share of its rows. */
+extern Cost cost_spared_maps(const RelOptInfo *rel, double share_visited);
+
 /* Evaluating the quals, including reading their columns, for each row scanned. */
 extern Cost cost_filter(PlannerInfo *root, const RelOptInfo *rel, const Quals *quals);
 

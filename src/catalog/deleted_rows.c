@@ -9,7 +9,7 @@
  *
  * We read each stretch's marks when they are wanted.  But a long transaction may have left one for
  * each of its rows, and would read them all again for each lookup.  So the first few rows that a
- * scan finds are asked about one by one.
+ * scan finds are asked about one by one, and so is each that is the first of its stretch.
  */
 #include "postgres.h"
 
@@ -44,8 +44,9 @@ struct DeletedRows
 	MemoryContext memory;
 	const StoredFile *file;
 	uint64 file_rows;
-	uint64 next_stretch; /* after the last that was loaded, or zero */
-	uint32 asked;		 /* rows, one by one */
+	uint64 next_stretch;  /* after the last that was loaded, or zero */
+	uint32 asked;		  /* rows, one by one */
+	uint64 asked_stretch; /* of the last of those */
 	RowGroup *cache[CACHED_GROUPS];
 };
 
@@ -187,9 +188,13 @@ void
 deleted_rows_remove(DeletedRows *deleted, Range rows, uint64 *wanted)
 {
 	size_t count = rows.end - rows.start;
+	uint32 rows_wanted = kernels->count_bits(wanted, count);
 	uint64 left[STRETCH_WORDS];
 
-	deleted->asked += kernels->count_bits(wanted, count);
+	if (rows_wanted > 1 || rows.start / STRETCH_ROWS == deleted->asked_stretch)
+		deleted->asked += rows_wanted;
+	if (rows_wanted > 0)
+		deleted->asked_stretch = rows.start / STRETCH_ROWS;
 	if (deleted->asked > MOST_SINGLE_ROWS || !deleted_rows_can_wait(deleted))
 	{
 		bool any = deleted_rows_mask(deleted, rows, left);

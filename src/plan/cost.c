@@ -101,6 +101,12 @@ cost_opening(const RelOptInfo *rel, double loops)
 		   (first + (loops - 1) * later) / loops + estimate->live_rows / BATCH_ROWS * ZONE_COST;
 }
 
+Cost
+cost_spared_maps(const RelOptInfo *rel, double share_visited)
+{
+	return Max(estimate_of(rel)->live_files - 1, 0) * (1 - share_visited) * MAPS_COST;
+}
+
 static Cost
 page_cost_per_row(const RelOptInfo *rel, int column)
 {

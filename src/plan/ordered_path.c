@@ -156,7 +156,8 @@ cost_rounds(PlannerInfo *root, Path *path, const SortKey *keys, double wanted)
 		ties = estimate->rows / Max(estimate->columns[keys[0].column].distinct, 1);
 	visited = rows_visited(rel, bound, &keys[0], wanted + ties);
 	startup =
-		path->startup_cost + visited * estimate->filter_cost +
+		path->startup_cost - cost_spared_maps(rel, visited / Max(estimate->scanned, 1)) +
+		visited * estimate->filter_cost +
 		cost_ranking(rel, keys[0].column, visited,
 					 clamp_row_est(estimate->rows * visited / Max(estimate->scanned, 1)), wanted);
 	sorting = path->total_cost + 2 * cpu_operator_cost * estimate->rows * log2(estimate->rows + 1);

@@ -229,13 +229,16 @@ has_marks_at_all(const Storage *storage)
 	return found;
 }
 
-/* Each file that is opened is then asked by itself.  For a few, that is all there is to do. */
+#define FEW_FILES ((int) THRESHOLD("files_asked_singly", 16))
+
+/* Each file in which a row is found is then asked by itself.  For a few, that is all there is to
+ * do. */
 List *
 with_marks_in_doubt(const Storage *storage, List *files)
 {
 	ListCell *cell;
 
-	foreach(cell, list_length(files) <= 2 || has_marks_at_all(storage) ? files : NIL)
+	foreach(cell, list_length(files) <= FEW_FILES || has_marks_at_all(storage) ? files : NIL)
 		((ListedFile *) lfirst(cell))->stored.marks_are_in_doubt = true;
 	return files;
 }
