@@ -102,8 +102,9 @@ typedef struct Statistic
 	struct ZoneMap *map;
 	size_t position;
 	RunDirectory directory;
-	Run **runs;		  /* NULL for each that is not loaded */
-	Run **latest_run; /* the element of "runs" that was loaded last */
+	Run **runs;			 /* NULL for each that is not loaded */
+	Run **latest_run;	 /* the element of "runs" that was loaded last */
+	const Run *used_run; /* the one that was asked for last */
 	Window blooms;
 
 	/* Private to its kind. */

@@ -126,8 +126,8 @@ make_room(Statistic *statistic)
 	MemoryContextDelete(memory);
 }
 
-const Run *
-statistic_run(Statistic *statistic, uint64 zone)
+static const Run *
+find_or_load_run(Statistic *statistic, uint64 zone)
 {
 	ZoneMap *map = statistic->map;
 	uint64 bytes_before = map->source->bytes_read;
@@ -155,6 +155,17 @@ statistic_run(Statistic *statistic, uint64 zone)
 	map->unreported_bytes += map->source->bytes_read - bytes_before;
 	MemoryContextSwitchTo(caller);
 	return statistic->runs[index];
+}
+
+const Run *
+statistic_run(Statistic *statistic, uint64 zone)
+{
+	const Run *run = statistic->used_run;
+
+	if (run != NULL && run->zones.start <= zone && zone < run->zones.end)
+		return run;
+	statistic->used_run = NULL; /* it may be evicted */
+	return statistic->used_run = find_or_load_run(statistic, zone);
 }
 
 Range

@@ -54,6 +54,8 @@
 /* If an average value is in fewer zones than this, we assume that no other file has it. */
 #define LOCAL_ZONES 1.25
 
+#define SHORT_SCAN_ROWS (4 * BATCH_ROWS)
+
 /* For a table whose files cannot be read. */
 #define GUESSED_ROWS 1000
 
@@ -66,6 +68,7 @@ typedef struct Survey
 	Estimate *estimate;
 	Guesses *guesses;
 	bool wants_ranges; /* each column's min and max, needed only for joins and groups */
+	bool has_limit;
 	int mapped_files;
 	double share_read;
 	double passing;
@@ -270,6 +273,15 @@ add_columns(const Survey *survey, TableFile *file)
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
 }
 
+/* To ask takes several index scans, which a short query would feel and its plan would not. */
+static double
+share_not_deleted(const Survey *survey, TableFile *file, double live)
+{
+	if (survey->has_limit || live < Min((double) file->footer->rows, SHORT_SCAN_ROWS))
+		return 1;
+	return 1 - deleted_rows_share(deleted_rows_of(file));
+}
+
 static void
 survey_file(Survey *survey, TableFile *file)
 {
@@ -291,7 +303,7 @@ survey_file(Survey *survey, TableFile *file)
 
 	live = (double) spans_count_rows(&pruner->live, all, CAN_BE_TRUE);
 	share = survey->lookup ? share_looked_up(survey->lookup, file)
-						   : 1 - deleted_rows_share(deleted_rows_of(file));
+						   : share_not_deleted(survey, file, live);
 	survey->live_files += survey->lookup ? chance_of_opening(survey->lookup, file) : 1;
 	estimate->live_files = (int) Max(rint(survey->live_files), 1);
 	estimate->remote_files += is_remote(&file->file->entry);
@@ -438,6 +450,7 @@ survey_files(PlannerInfo *root, RelOptInfo *rel)
 											   estimate->lookup ? estimate->lookup->leaf : NULL),
 					 .wants_ranges = root->parse->groupClause || root->parse->distinctClause ||
 									 bms_membership(root->all_baserels) == BMS_MULTIPLE,
+					 .has_limit = root->parse->limitCount != NULL,
 					 .share_read = 1};
 	int files = estimate->files = table_list_files(table);
 	uint64 first;

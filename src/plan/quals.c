@@ -102,29 +102,47 @@ translate_as_containment(Translation *translation, ScalarArrayOpExpr *expr)
 		(TruthTable){CAN_BE_TRUE, CAN_BE_FALSE | CAN_BE_NULL, CAN_BE_NULL});
 }
 
-/* "(a, b) > (x, y)", as paging by key writes it, implies "a >= x". */
-static Predicate *
-translate_row_comparison(Translation *translation, RowCompareExpr *expr)
+/* Compares one field of two rows.  NULL if the family has no such operator. */
+static Expr *
+compare_field(const RowCompareExpr *expr, int field, bool or_equal)
 {
-	int strategy = row_compare_strategy(expr) < BTEqualStrategyNumber
-					   ? BTLessEqualStrategyNumber
-					   : BTGreaterEqualStrategyNumber;
-	Predicate *first_field;
+	int16 strategies[2][2] = {{BTLessStrategyNumber, BTLessEqualStrategyNumber},
+							  {BTGreaterStrategyNumber, BTGreaterEqualStrategyNumber}};
 	Oid left;
 	Oid right;
-	Oid opno;
+	Oid opno = list_nth_oid(expr->opnos, field);
 
-	op_input_types(linitial_oid(expr->opnos), &left, &right);
-	opno = get_opfamily_member(linitial_oid(expr->opfamilies), left, right, (int16) strategy);
-	if (!OidIsValid(opno))
-		return NULL;
+	op_input_types(opno, &left, &right);
+	if (field < list_length(expr->opnos) - 1)
+		opno = get_opfamily_member(
+			list_nth_oid(expr->opfamilies, field), left, right,
+			strategies[row_compare_strategy(expr) > BTEqualStrategyNumber][or_equal]);
+	return OidIsValid(opno) ? make_operator_call(opno, list_nth(expr->largs, field),
+												 list_nth(expr->rargs, field),
+												 list_nth_oid(expr->inputcollids, field))
+							: NULL;
+}
 
-	first_field = translate(translation,
-							make_operator_call(opno, linitial(expr->largs), linitial(expr->rargs),
-											   linitial_oid(expr->inputcollids)));
-	return make_predicate(
-		PREDICATE_AND,
-		list_make2(first_field, add_leaf(translation, condition_opaque((Expr *) expr))));
+/*
+ * "(a, b) > (x, y)", as paging by key writes it, is "a >= x AND (a > x OR b > y)", for nulls too.
+ * Returns NULL if it cannot be said so.
+ */
+static Expr *
+spell_out_rows(const RowCompareExpr *expr)
+{
+	int field = list_length(expr->opnos) - 1;
+	Expr *rest = field < MAX_KEY_PARTS ? compare_field(expr, field, false) : NULL;
+
+	while (rest != NULL && field-- > 0)
+	{
+		Expr *reaches = compare_field(expr, field, true);
+		Expr *passes = compare_field(expr, field, false);
+
+		rest = reaches != NULL && passes != NULL
+				   ? make_andclause(list_make2(reaches, make_orclause(list_make2(passes, rest))))
+				   : NULL;
+	}
+	return rest;
 }
 
 static Predicate *
@@ -132,6 +150,52 @@ as_repeat(Predicate *predicate)
 {
 	predicate->is_repeat = true;
 	return predicate;
+}
+
+/* Takes what spell_out_rows() has made, whose first field says nearly all for an estimate. */
+static Predicate *
+translate_rows(Translation *translation, Expr *spelled_out)
+{
+	Predicate *predicate = translate(translation, spelled_out);
+
+	if (is_andclause(spelled_out))
+		(void) as_repeat(lsecond(predicate->args));
+	return predicate;
+}
+
+/* If its fields cost nothing and cannot fail, kernels may run the longer form in its place. */
+static bool
+compares_plain_rows(const Expr *expr)
+{
+	ListCell *cell;
+
+	if (!IsA(expr, RowCompareExpr))
+		return false;
+	foreach(cell,
+			list_concat_copy(((RowCompareExpr *) expr)->largs, ((RowCompareExpr *) expr)->rargs))
+	{
+		const Node *field = IsA(lfirst(cell), RelabelType)
+								? (Node *) lfirst_node(RelabelType, cell)->arg
+								: lfirst(cell);
+
+		if (!IsA(field, Var) && !IsA(field, Const) &&
+			!(IsA(field, Param) && ((Param *) field)->paramkind == PARAM_EXTERN))
+			return false;
+	}
+	return true;
+}
+
+/* Of any other, we take only the first field, since the later ones may never be evaluated. */
+static Predicate *
+translate_first_field(Translation *translation, RowCompareExpr *expr)
+{
+	Expr *first = compare_field(expr, 0, true);
+	Predicate *implied = first != NULL ? translate(translation, first) : NULL;
+
+	if (implied == NULL)
+		return NULL;
+	return make_predicate(
+		PREDICATE_AND, list_make2(implied, add_leaf(translation, condition_opaque((Expr *) expr))));
 }
 
 /* Returns NULL unless it compares a cast of a jsonb path. */
@@ -215,7 +279,7 @@ translate_implied(Translation *translation, const Condition *condition)
 		(condition->opno == OID_INET_SUB_OP || condition->opno == OID_INET_SUBEQ_OP))
 		return translate_within_network(translation, condition);
 	if (IsA(expr, RowCompareExpr))
-		return translate_row_comparison(translation, (RowCompareExpr *) expr);
+		return translate_first_field(translation, (RowCompareExpr *) expr);
 	if (!IsA(expr, ScalarArrayOpExpr) || condition->kind != CONDITION_OTHER)
 		return NULL;
 	spelled_out = spell_out_list(expr);
@@ -298,9 +362,17 @@ quals_create(List *exprs, Scope scope, const Bitmapset *untrusted)
 		bool is_trusted = !bms_is_member(foreach_current_index(cell), untrusted);
 		bool hides_operator;
 		Expr *expr = use_path_columns_in_qual(&scope, lfirst(cell), &hides_operator);
-		Predicate *predicate = is_trusted ? translate(&translation, expr)
-										  : add_leaf(&translation, condition_opaque(expr));
+		Expr *by_fields = is_trusted && compares_plain_rows(expr)
+							  ? spell_out_rows((RowCompareExpr *) expr)
+							  : NULL;
+		Predicate *predicate;
 
+		if (by_fields != NULL)
+			predicate = translate_rows(&translation, expr = by_fields);
+		else if (is_trusted)
+			predicate = translate(&translation, expr);
+		else
+			predicate = add_leaf(&translation, condition_opaque(expr));
 		if (is_trusted && hides_operator)
 			predicate = make_predicate(
 				PREDICATE_AND,

@@ -28,7 +28,7 @@ typedef struct QualState
 {
 	VectorExpr *expr;
 	bool is_left_to_plan;
-	const Leaf *comparison; /* if the qual is just that, of a column of integers */
+	const Leaf *comparison; /* of a column of integers, which the qual is or begins with */
 
 	/* In the present scan. */
 	bool has_kernels;
@@ -69,6 +69,8 @@ as_comparison(const Predicate *predicate, const Schema *schema)
 {
 	const Condition *condition = predicate->leaf != NULL ? predicate->leaf->condition : NULL;
 
+	if (predicate->kind == PREDICATE_AND)
+		return as_comparison(linitial(predicate->args), schema);
 	return condition != NULL && condition->kind == CONDITION_COMPARE && !condition->is_negated &&
 				   condition->column < schema->count && condition->type->form == FORM_INT
 			   ? predicate->leaf
@@ -157,7 +159,7 @@ filter_bound_rows(Filter *filter, const Pruner *pruner, Range rows)
 {
 	for (int i = 0; i < filter->nquals && rows.end - rows.start > FEW_ROWS; i++)
 	{
-		const Leaf *leaf = filter->quals[i].has_kernels ? filter->quals[i].comparison : NULL;
+		const Leaf *leaf = zoned_enable_vector_filter ? filter->quals[i].comparison : NULL;
 		const IntSet *set = leaf != NULL ? leaf->matcher->ints : NULL;
 		uint64 before = rows.end - rows.start;
 
