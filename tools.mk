@@ -26,7 +26,7 @@
 #   test-majors   the same on MAJORS="15 16 17 18", from conda-forge where need be, with -Werror
 #   lint          run LINTERS="format tidy shell perl python"
 #   bench         compare with the heap and DuckDB
-#                   PARTS=queries                   of that, live, growth, files, plans and costs; or "*"
+#                   PARTS=queries                   of that, application, live, growth, files, plans and costs; or "*"
 #                   LIVE_ROWS="1000000 10000000"    the sizes of the part "live"
 #                   GROWTH_ROWS="1000000 10000000"  the sizes of the part "growth"
 #                   ROWS=10000000 SEED=0            the events to generate

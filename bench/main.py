@@ -8,6 +8,7 @@ from pathlib import Path
 
 import report
 import workload
+from application import application
 from chart import chart
 from compare import Results, compare
 from costs import calibrate
@@ -17,7 +18,7 @@ from live import live_tables
 from many_files import many_files
 from plans import plan_choice
 
-PARTS = ["queries", "live", "growth", "files", "plans", "costs"]
+PARTS = ["queries", "application", "live", "growth", "files", "plans", "costs"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -101,6 +102,8 @@ def measure(part: str, arguments: argparse.Namespace) -> dict[str, list[str]]:
     """The paragraphs of each block of the page, by the block's marker."""
     directory = arguments.directory
     match part:
+        case "application":
+            return {part: application(arguments.rows, arguments.seed)}
         case "live":
             return {part: live_tables(list(map(int, arguments.live)))}
         case "growth":

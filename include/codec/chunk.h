@@ -18,7 +18,8 @@
 #define ZONED_CHUNK_H
 
 #include "codec/vector.h"
-#include "format/directory.h"
+#include "format/range.h"
+#include "format/segment.h"
 
 /* Working memory for encoding, which any number of columns can share. */
 typedef struct Encoder Encoder;

@@ -10,21 +10,7 @@
 #define ZONED_DIRECTORY_H
 
 #include "format/footer.h"
-
-/* Rows, or zones, from start up to but not including end. */
-typedef struct Range
-{
-	uint64_t start;
-	uint64_t end;
-} Range;
-
-/* For qsort(). */
-static inline int
-compare_range_starts(const void *a, const void *b)
-{
-	return (((const Range *) a)->start > ((const Range *) b)->start) -
-		   (((const Range *) a)->start < ((const Range *) b)->start);
-}
+#include "format/range.h"
 
 /* How a file's rows are cut into zones, or into chunks.  The functions say "zone" for both. */
 typedef struct Partitioning
@@ -59,18 +45,10 @@ extern Range chunk_rows(ChunkDirectory *directory, uint64_t chunk);
 extern Extent chunk_extent(ChunkDirectory *directory, uint64_t chunk, uint32_t column);
 
 /*
- * Bounds on the non-null values of a run, which can rule out all its zones without reading it.
- * Only integers and float keys have bounds; other runs have OPEN_ENVELOPE.
+ * The stored entry for one run.  If the extent's length is zero, its zones have no statistic.  The
+ * envelope bounds its non-null values, and can rule out all its zones without reading it.  It is
+ * open unless they are integers or floats.
  */
-typedef struct Envelope
-{
-	int64_t least;
-	int64_t greatest;
-} Envelope;
-
-#define OPEN_ENVELOPE ((Envelope){INT64_MIN, INT64_MAX})
-
-/* The stored entry for one run.  If the extent's length is zero, its zones have no statistic. */
 typedef struct RunEntry
 {
 	uint64_t end_zone;
