@@ -92,11 +92,11 @@ SELECT zoned.pages_read('SELECT token FROM zoned.days WHERE id = 777', 'zoned.da
 SELECT zoned.pages_read('SELECT count((SELECT id FROM zoned.days WHERE token = md5(n::text)::uuid)) FROM generate_series(1, 100) n', 'zoned.days') < 3000;
 ROLLBACK;
 
--- A key has a filter for each chunk, though the table is too narrow to afford one.
-SELECT name, columns FROM zoned_files('zoned.users') f, zoned_maps(f.file) WHERE name = 'fine_ids';
+-- A key has a locator, though the table is too narrow to afford one.
+SELECT name, columns FROM zoned_files('zoned.users') f, zoned_maps(f.file) WHERE name = 'near';
 
 -- So it has in a file of a few chunks.
-SELECT name, columns FROM zoned_files('zoned.orders') f, zoned_maps(f.file) WHERE name = 'fine_ids';
+SELECT name, columns FROM zoned_files('zoned.orders') f, zoned_maps(f.file) WHERE name = 'near';
 
 -- Index scans of each kind, and min() and max(), return each row once.
 SELECT outcome FROM on_both('orders', 'UPDATE orders SET total = total + 1 WHERE total % 1000 = 0', 'DELETE FROM orders WHERE total = 7');

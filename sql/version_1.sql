@@ -26,7 +26,7 @@ $$;
 \lo_import wrong_text.zoned \\ SELECT copy_in(:LASTOID, 'wrong_text');
 \lo_import old_forms.zoned \\ SELECT copy_in(:LASTOID, 'old_forms');
 \lo_import shared_encoder.zoned \\ SELECT copy_in(:LASTOID, 'shared_encoder');
-\lo_import version_3.zoned \\ SELECT copy_in(:LASTOID, 'version_3');
+\lo_import version_4.zoned \\ SELECT copy_in(:LASTOID, 'version_4');
 \o
 \set ECHO all
 
@@ -123,7 +123,7 @@ CALL declare_twin('shared_encoder', 'mended.zoned');
 SELECT * FROM count_where('shared_encoder', $$s = 'v40'$$);
 
 -- A file of a later format version is refused.
-SELECT attempt($$SELECT zoned_verify('version_3.zoned')$$);
+SELECT attempt($$SELECT zoned_verify('version_4.zoned')$$);
 
 -- A scan refuses invalid text too, both as the key of a group and as a plain value.
 CREATE FOREIGN TABLE wrong_text (dictionary text) SERVER zoned OPTIONS (file 'wrong_text.zoned');

@@ -50,7 +50,7 @@ mkfifo("$scratch/fifo", oct 600);
 exits(1, qr/flipped"[ ]is[ ]a[ ]corrupt.*checksum/sx, '--verify', "$scratch/flipped");
 exits(1, qr/is[ ]empty/x, "$scratch/empty");
 exits(1, qr/is[ ]not[ ]a[ ]zoned[ ]file/x, "$fixtures/rows.sql");
-exits(1, qr/newer[ ]release/x, "$fixtures/version_3.zoned");
+exits(1, qr/newer[ ]release/x, "$fixtures/version_4.zoned");
 
 # Status 2 is for a file that cannot be read, and for wrong arguments.
 exits(2, qr/No[ ]such[ ]file/x, "$scratch/absent");

@@ -90,7 +90,7 @@ SELECT zoned_archive('recent', target => 'history');
 SQL
 $node->command_ok([ 'pg_dump', '--format=custom', "--file=$files/dump", 'original' ], 'a table with indexes is dumped');
 $node->command_ok([ 'pg_restore', '--exit-on-error', '--dbname=restored', "$files/dump" ], 'and restored');
-is($node->safe_psql('restored', q{SELECT array_agg(columns[1] ORDER BY name) FROM zoned_files('posts'), zoned_maps(file) WHERE name ~ '^lookups'}),
+is($node->safe_psql('restored', q{SELECT array_agg(columns[1] ORDER BY columns[1]) FROM zoned_files('posts'), zoned_maps(file) WHERE name ~ '^(rows|near)'}),
 	'{a,b,c}', 'its indexes have added their maps');
 cmp_ok($node->safe_psql('restored', q{SELECT pg_total_relation_size('posts')::float / sum(bytes) FROM zoned_files('posts')}),
 	'<', 1.2, 'and have left no second copy of them');

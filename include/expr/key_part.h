@@ -18,12 +18,6 @@ typedef struct KeyPart
 	const char *basis;
 } KeyPart;
 
-/*
- * Says all that the values of an expression of one column depend on.  NULL unless it is made of
- * PostgreSQL's own immutable functions, which no user can replace under a file.
- */
-extern char *expression_signature(Expr *expr);
-
 /* NULL if there can be none.  The expression may be NULL. */
 extern const char *key_part_basis(Expr *expr, const Hasher *hasher);
 
@@ -35,5 +29,8 @@ extern List *parse_key(const char *text, List *types);
 
 /* Would that raise no error? */
 extern bool key_suits_types(const char *text, List *types);
+
+/* The reverse of parse_key(), for an expression of one Var.  NULL if it cannot be a key. */
+extern char *key_text(Expr *expr, const ValueType *column_type);
 
 #endif

@@ -25,7 +25,8 @@ typedef struct MapSpec
 	const char *key;  /* makes one key of its columns, for "locate": see key_part.c; or NULL */
 } MapSpec;
 
-#define MAX_CHOSEN_MAPS 6
+/* The room that "auto" is sure to get.  Beyond that, the least of its maps may be left out. */
+#define MAX_CHOSEN_MAPS 5
 
 /* It is no map, but has the writer choose some, and make sure that its columns can be looked up. */
 static inline bool

@@ -10,6 +10,8 @@
 
 #include "compat.h"
 
+#include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
@@ -35,6 +37,7 @@
 #include "write/key_spec.h"
 #include "write/map_paths.h"
 #include "write/map_writer.h"
+#include "expr/key_part.h"
 
 static bool
 are_equal(const char *a, const char *b)
@@ -170,9 +173,12 @@ follow_column(Renaming *renaming, const char *name)
 	return now->attisdropped ? NULL : now;
 }
 
-/* What a map is now to call a column or a path.  NULL if it has gone, or suits the map no more. */
+/*
+ * What a map is now to call a column or a path, whose type it adds to a list.  NULL if it has gone,
+ * or suits the map no more.
+ */
 static char *
-follow_mapped(Renaming *renaming, const MapSpec *map, char *name)
+follow_mapped(Renaming *renaming, const MapSpec *map, char *name, List **types)
 {
 	NamedPath named = {name};
 	bool is_path = parse_path_name(name, renaming->old_names, &named);
@@ -181,8 +187,11 @@ follow_mapped(Renaming *renaming, const MapSpec *map, char *name)
 															   column->attcollation)
 										   : NULL;
 
-	if (type == NULL || !(is_path ? type->form == FORM_JSONB : map_suits_type(map, type)))
+	if (type == NULL ||
+		!(is_path ? type->form == FORM_JSONB : map->key != NULL || map_suits_type(map, type)))
 		return NULL;
+	*types = lappend(*types, is_path ? value_type_create(TEXTOID, -1, DEFAULT_COLLATION_OID)
+									 : unconstify(ValueType *, type));
 	if (!list_member(renaming->kept_names, makeString(unconstify(char *, named.column))))
 		named.column = NameStr(column->attname);
 	return is_path ? path_name(named) : pstrdup(named.column);
@@ -201,14 +210,20 @@ follow_maps(Renaming *renaming, const char *text)
 		MapSpec *map = lfirst(cell);
 		List *names = map->columns;
 		List *left = NIL;
+		List *types = NIL;
 
 		foreach(name, names)
 		{
-			char *now = follow_mapped(renaming, map, lfirst(name));
+			char *now = follow_mapped(renaming, map, lfirst(name), &types);
 
 			renaming->has_changed |= now == NULL;
 			if (now != NULL)
 				left = lappend(left, now);
+		}
+		if (map->key != NULL && !key_suits_types(map->key, types))
+		{
+			renaming->has_changed = true;
+			continue;
 		}
 		map_keep_columns(map, left);
 		if (names == NIL || map->columns != NIL)

@@ -23,6 +23,7 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
 
 #include "expr/attempt.h"
 #include "expr/key_part.h"
@@ -75,6 +76,16 @@ append_constant(StringInfo out, const Const *constant)
 	return constant->constisnull || type->form != FORM_TEXT;
 }
 
+/* That of a float or a bytea depends on settings, though its function claims to be immutable. */
+static bool
+has_fixed_text(Expr *expr)
+{
+	const ValueType *type = value_type_create(exprType((Node *) expr), -1, InvalidOid);
+
+	return type->form == FORM_INT || type->form == FORM_NUMERIC || type->form == FORM_STRING ||
+		   type->oid == UUIDOID;
+}
+
 static bool append_signature(StringInfo out, Node *node);
 
 static bool
@@ -110,13 +121,13 @@ append_signature(StringInfo out, Node *node)
 		appendStringInfoChar(out, '$');
 	else if (IsA(bare, Const))
 		is_known = append_constant(out, (Const *) bare);
-	else if (IsA(bare, FuncExpr))
+	else if (IsA(bare, FuncExpr) && !((FuncExpr *) bare)->funcvariadic)
 		is_known =
 			append_call(out, get_func_name(((FuncExpr *) bare)->funcid), ((FuncExpr *) bare)->args);
 	else if (IsA(bare, OpExpr))
 		is_known =
 			append_call(out, get_func_name(((OpExpr *) bare)->opfuncid), ((OpExpr *) bare)->args);
-	else if (IsA(bare, CoerceViaIO))
+	else if (IsA(bare, CoerceViaIO) && has_fixed_text(((CoerceViaIO *) bare)->arg))
 		is_known = append_call(out, "CAST", list_make1(((CoerceViaIO *) bare)->arg));
 	else if (IsA(bare, CoalesceExpr))
 		is_known = append_call(out, "COALESCE", ((CoalesceExpr *) bare)->args);
@@ -129,7 +140,11 @@ append_signature(StringInfo out, Node *node)
 	return is_known;
 }
 
-char *
+/*
+ * Says all that the values of an expression of one column depend on.  NULL unless it is made of
+ * PostgreSQL's own immutable functions, which no user can replace under a file.
+ */
+static char *
 expression_signature(Expr *expr)
 {
 	StringInfo out = makeStringInfo();
@@ -158,16 +173,30 @@ refer_to_column(ParseState *state, ParamRef *reference)
 	return (Node *) makeVar(1, 1, own->type->oid, -1, own->type->collation, 0);
 }
 
-/* The text may come from a file, and parsing a literal of a user's type can run that user's code.
- */
+/* The text may come from a file, and even parsing a literal of a user's type can run their code. */
 static bool
-names_foreign_type(Node *node, void *unused)
+has_unfit_syntax(Node *node, void *unused)
 {
 	List *names = node != NULL && IsA(node, TypeName) ? ((TypeName *) node)->names : NIL;
 
-	if (list_length(names) > 1 && strcmp(strVal(linitial(names)), "pg_catalog") != 0)
-		return true;
-	return raw_expression_tree_walker(node, names_foreign_type, NULL);
+	if (node == NULL)
+		return false;
+	switch (nodeTag(node))
+	{
+		case T_TypeName:
+		case T_TypeCast:
+		case T_CollateClause:
+		case T_CoalesceExpr:
+		case T_FuncCall:
+		case T_A_Expr:
+		case T_A_Const:
+		case T_ParamRef:
+		case T_List:
+			return (list_length(names) > 1 && strcmp(strVal(linitial(names)), "pg_catalog") != 0) ||
+				   raw_expression_tree_walker(node, has_unfit_syntax, NULL);
+		default:
+			return true;
+	}
 }
 
 static bool
@@ -195,7 +224,7 @@ transform_part(Node *raw, OwnColumn own)
 
 	state->p_paramref_hook = refer_to_column;
 	state->p_ref_hook_state = &own;
-	if (names_foreign_type(raw, NULL))
+	if (has_unfit_syntax(raw, NULL))
 		report_unfit_expression(own.text);
 	expr = transformExpr(state, raw, EXPR_KIND_INDEX_EXPRESSION);
 	assign_expr_collations(state, expr);
@@ -211,6 +240,26 @@ transform_part(Node *raw, OwnColumn own)
 	return IsA(expr, Var) ? NULL : (Expr *) expr;
 }
 
+/* A key's text must mean the same in every session.  Returns the level for AtEOXact_GUC(). */
+static int
+pin_settings(void)
+{
+	static const char *const settings[][2] = {{"search_path", "pg_catalog, pg_temp"},
+											  {"DateStyle", "ISO, MDY"},
+											  {"IntervalStyle", "postgres"},
+											  {"TimeZone", "UTC"},
+											  {"extra_float_digits", "1"},
+											  {"bytea_output", "hex"},
+											  {"standard_conforming_strings", "on"},
+											  {"quote_all_identifiers", "off"}};
+	int level = NewGUCNestLevel();
+
+	for (size_t i = 0; i < lengthof(settings); i++)
+		(void) set_config_option(settings[i][0], settings[i][1], PGC_USERSET, PGC_S_SESSION,
+								 GUC_ACTION_SAVE, true, 0, false);
+	return level;
+}
+
 static void
 name_key_in_error(void *text)
 {
@@ -223,15 +272,13 @@ parse_expressions(const char *text, List *types)
 {
 	ErrorContextCallback context = {error_context_stack, name_key_in_error,
 									unconstify(char *, text)};
-	int level = NewGUCNestLevel();
+	int level = pin_settings();
 	SelectStmt *bare = makeNode(SelectStmt);
 	SelectStmt *select;
 	List *exprs = NIL;
 	ListCell *cell;
 
 	error_context_stack = &context;
-	(void) set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
-							 GUC_ACTION_SAVE, true, 0, false);
 	select = (SelectStmt *) linitial_node(RawStmt, raw_parser(text, RAW_PARSE_PLPGSQL_EXPR))->stmt;
 	bare->targetList = select->targetList;
 	bare->limitOption = select->limitOption;
@@ -284,4 +331,39 @@ bool
 key_suits_types(const char *text, List *types)
 {
 	return attempt_in_subtransaction(try_parsing, &(KeyText){text, types}) == NULL;
+}
+
+static Node *
+var_to_parameter(Node *node, void *unused)
+{
+	Param *parameter;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, var_to_parameter, NULL);
+	parameter = makeNode(Param);
+	parameter->paramkind = PARAM_EXTERN;
+	parameter->paramid = 1;
+	parameter->paramtype = exprType(node);
+	parameter->paramtypmod = -1;
+	return (Node *) parameter;
+}
+
+/* The text may lose something, such as a COLLATE.  Then no query would match the map. */
+char *
+key_text(Expr *expr, const ValueType *column_type)
+{
+	const char *signature = expression_signature(expr);
+	List *types = list_make1(unconstify(ValueType *, column_type));
+	Expr *parsed = NULL;
+	char *text;
+	int level;
+
+	if (signature == NULL)
+		return NULL;
+	level = pin_settings();
+	text = deparse_expression(var_to_parameter((Node *) expr, NULL), NIL, false, false);
+	AtEOXact_GUC(true, level);
+	if (key_suits_types(text, types))
+		parsed = ((KeyPart *) linitial(parse_key(text, types)))->expr;
+	return parsed != NULL && strcmp(expression_signature(parsed), signature) == 0 ? text : NULL;
 }

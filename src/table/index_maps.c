@@ -25,7 +25,6 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/ruleutils.h"
 #include "utils/syscache.h"
 
 #include "catalog/owner.h"
@@ -131,37 +130,14 @@ replace_operand(Node *node, Operand *operand)
 	return (Node *) makeVar(1, 1, exprType(node), -1, exprCollation(node), 0);
 }
 
-static Node *
-var_to_parameter(Node *node, void *unused)
-{
-	Param *parameter;
-
-	if (node == NULL || !IsA(node, Var))
-		return expression_tree_mutator(node, var_to_parameter, NULL);
-	parameter = makeNode(Param);
-	parameter->paramkind = PARAM_EXTERN;
-	parameter->paramid = 1;
-	parameter->paramtype = exprType(node);
-	parameter->paramtypmod = -1;
-	return (Node *) parameter;
-}
-
-/* Its text may have lost something, such as a COLLATE.  Then no query would match the map. */
 static void
 describe_expression(IndexKey *key, Relation heap, Expr *expr)
 {
 	Operand operand = {heap};
-	Node *of_operand = replace_operand((Node *) expr, &operand);
-	const char *signature = operand.is_alone ? expression_signature((Expr *) of_operand) : NULL;
-	List *types = list_make1(unconstify(ValueType *, operand.type));
-	const char *text = signature != NULL ? deparse_expression(var_to_parameter(of_operand, NULL),
-															  NIL, false, false)
-										 : NULL;
-	Expr *parsed = text != NULL && key_suits_types(text, types)
-					   ? ((KeyPart *) linitial(parse_key(text, types)))->expr
-					   : NULL;
+	Expr *of_operand = (Expr *) replace_operand((Node *) expr, &operand);
+	const char *text = operand.is_alone ? key_text(of_operand, operand.type) : NULL;
 
-	if (parsed != NULL && strcmp(expression_signature(parsed), signature) == 0)
+	if (text != NULL)
 		*key = (IndexKey){BY_EXPRESSION, operand.name, .expression = text};
 }
 

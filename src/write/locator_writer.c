@@ -145,6 +145,7 @@ locator_writer_add(LocatorWriter *writer, int column, const Vector *values)
 			Vector some = vector_view(values, start, Min(values->count - start, BATCH_ROWS));
 			int64 codes[BATCH_ROWS];
 
+			some.nulls = values->nulls != NULL ? values->nulls + start / 64 : NULL;
 			writer->has_failed = !try_computing_codes((Evaluation){part, &some, codes});
 			if (!writer->has_failed)
 				spool_append(&part->codes, codes, some.count * sizeof(int64));

@@ -11,6 +11,7 @@
 
 #include "utils/memutils.h"
 
+#include "format/limits.h"
 #include "write/choose.h"
 #include "write/former_maps.h"
 #include "write/map_paths.h"
@@ -191,6 +192,7 @@ writer_choose_maps(Writer *writer)
 
 		specs = spec != NULL ? lcons(spec, specs) : specs;
 	}
+	specs = list_truncate(specs, MAX_MAPS - list_length(writer->maps));
 	maps = add_maps(writer, specs);
 
 	/* Bounds are cheap, and always worth keeping. */
