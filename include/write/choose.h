@@ -34,6 +34,9 @@ extern List *choose_maps(List *samples, uint64 stored_bytes);
 /* For "auto" with a key, whose KeyParts are given.  NULL if the key needs no map of its own. */
 extern MapSpec *choose_for_key(const MapSpec *wish, List *parts, List *samples);
 
+/* What that returns for a key that needs a map. */
+extern MapSpec *map_for_key(const MapSpec *wish, bool has_expression);
+
 /* Renames each chosen map whose name the user has given to another. */
 extern void avoid_names_of(List *chosen, List *specified);
 

@@ -173,12 +173,22 @@ refer_to_column(ParseState *state, ParamRef *reference)
 	return (Node *) makeVar(1, 1, own->type->oid, -1, own->type->collation, 0);
 }
 
+static bool
+names_other_schema(const Node *node)
+{
+	List *names = IsA(node, TypeName)	? ((const TypeName *) node)->names
+				  : IsA(node, FuncCall) ? ((const FuncCall *) node)->funcname
+				  : IsA(node, A_Expr)	? ((const A_Expr *) node)->name
+										: NIL;
+
+	return list_length(names) > 2 ||
+		   (list_length(names) == 2 && strcmp(strVal(linitial(names)), "pg_catalog") != 0);
+}
+
 /* The text may come from a file, and even parsing a literal of a user's type can run their code. */
 static bool
 has_unfit_syntax(Node *node, void *unused)
 {
-	List *names = node != NULL && IsA(node, TypeName) ? ((TypeName *) node)->names : NIL;
-
 	if (node == NULL)
 		return false;
 	switch (nodeTag(node))
@@ -192,7 +202,7 @@ has_unfit_syntax(Node *node, void *unused)
 		case T_A_Const:
 		case T_ParamRef:
 		case T_List:
-			return (list_length(names) > 1 && strcmp(strVal(linitial(names)), "pg_catalog") != 0) ||
+			return names_other_schema(node) ||
 				   raw_expression_tree_walker(node, has_unfit_syntax, NULL);
 		default:
 			return true;
@@ -212,7 +222,7 @@ report_unfit_expression(const char *text)
 	invalid_key(
 		text,
 		errdetail(
-			"It can use only constants, casts, COALESCE, and built-in functions and operators that are immutable."));
+			"It can use only casts, COALESCE, and built-in functions and operators that are immutable, on columns and constants of the common types."));
 }
 
 /* Returns NULL if it is just the column. */
@@ -224,7 +234,8 @@ transform_part(Node *raw, OwnColumn own)
 
 	state->p_paramref_hook = refer_to_column;
 	state->p_ref_hook_state = &own;
-	if (has_unfit_syntax(raw, NULL))
+	if (has_unfit_syntax(raw, NULL) ||
+		(!IsA(raw, ParamRef) && own.type->oid >= FirstGenbkiObjectId))
 		report_unfit_expression(own.text);
 	expr = transformExpr(state, raw, EXPR_KIND_INDEX_EXPRESSION);
 	assign_expr_collations(state, expr);

@@ -4,9 +4,9 @@
  *
  * A table's indexes say what people look up, which no sample of its rows can.  So we turn them into
  * a value for "maps", unless the table has been given one.  The columns and paths of B-tree and
- * hash indexes are listed under "auto", and the writer gives each what suits its values.  An
- * expression, and the columns of an index together, are also offered to it as keys.  A GIN index
- * becomes tokens.
+ * hash indexes are listed under "auto", and the writer gives each what suits its values.  The
+ * columns of an index together are also offered to it as a key.  An expression becomes a locator,
+ * and a GIN index tokens.
  */
 #include "postgres.h"
 
@@ -238,13 +238,14 @@ tokens_map_in(List **maps, const char *opclass)
 
 /* Two indexes may have the same key, and a file has room for only so many maps. */
 static List *
-add_key(List *maps, List *columns, const char *key)
+add_key(List *maps, List *columns, const char *key, bool is_expression)
 {
 	MapSpec *map = palloc(sizeof(MapSpec));
 	int count = 0;
 	ListCell *cell;
 
 	*map = (MapSpec){.columns = columns, .key = key};
+	map = is_expression ? map_for_key(map, true) : map;
 	foreach(cell, maps)
 	{
 		const MapSpec *other = lfirst(cell);
@@ -272,7 +273,7 @@ add_key_of_columns(List *maps, Relation index, const IndexKey *keys)
 		columns = lappend(columns, keys[i].name);
 		appendStringInfo(key, "%s$%d", i > 0 ? ", " : "", i + 1);
 	}
-	return list_length(columns) > 1 ? add_key(maps, columns, key->data) : maps;
+	return list_length(columns) > 1 ? add_key(maps, columns, key->data, false) : maps;
 }
 
 char *
@@ -294,7 +295,7 @@ maps_for_indexes(Relation heap)
 			else if (keys[i].stand_in == BY_LOOKUP)
 				add_to_map(&chosen, keys[i].name);
 			else if (keys[i].stand_in == BY_EXPRESSION)
-				maps = add_key(maps, list_make1(keys[i].name), keys[i].expression);
+				maps = add_key(maps, list_make1(keys[i].name), keys[i].expression, true);
 		maps = add_key_of_columns(maps, lfirst(cell), keys);
 	}
 	resume_as(caller);

@@ -151,7 +151,8 @@ needs_of_indexes(Relation relation, List *maps)
 		{
 			IndexNeed need = need_of(relation, names, lfirst(cell), lfirst(name));
 
-			needs[need.column] |= need.bit;
+			if (is_auto(lfirst(cell)) || ((MapSpec *) lfirst(cell))->key == NULL)
+				needs[need.column] |= need.bit;
 		}
 	return needs;
 }
@@ -247,6 +248,25 @@ with_order_of_time(Tuning tuning, const char *time_column)
 	return tuning;
 }
 
+/* A column can have many of these, which the bits of its needs could not tell apart. */
+static bool
+has_map_of_key(const Table *table, const TableFile *file, const MapSpec *map)
+{
+	const Footer *footer = footer_with_present_names(table, file);
+
+	for (size_t i = 0; i < footer->layout->n_maps; i++)
+	{
+		const MapMetadata *stored = footer->layout->maps[i];
+		const char *key = key_of_stored_map(stored);
+
+		if (key != NULL && strcmp(key, map->key) == 0 &&
+			strcmp(name_from_file(footer->columns[stored->aggregates[0]->column]->name),
+				   linitial(map->columns)) == 0)
+			return true;
+	}
+	return false;
+}
+
 static bool
 has_all_columns(const Table *table, const TableFile *file, List *names, const MapSpec *map)
 {
@@ -288,9 +308,12 @@ missing_index_maps(const Table *table, TableFile *file, const Tuning *tuning)
 			IndexNeed need = need_of(table->relation, names, map, lfirst(name));
 			const Binding *binding = &file->bindings[need.column];
 
-			if (binding->stored != NOT_STORED &&
-				!(columns[binding->stored].index_needs & need.bit) &&
-				(need.bit != NEEDS_LOOKUPS || !maps_serve_lookups(&file->maps, binding)))
+			if (binding->stored == NOT_STORED)
+				continue;
+			if (map->key != NULL && !is_auto(map)
+					? !has_map_of_key(table, file, map)
+					: !(columns[binding->stored].index_needs & need.bit) &&
+						  (need.bit != NEEDS_LOOKUPS || !maps_serve_lookups(&file->maps, binding)))
 				lacking = lappend(lacking, lfirst(name));
 		}
 		if (map->key == NULL || lacking == NIL || !has_all_columns(table, file, names, map))

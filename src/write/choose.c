@@ -479,6 +479,16 @@ parts_need_key(List *parts)
 	return combinations >= best * LEAST_GAIN_OF_KEY && combinations * COMMON_SHARE > 1;
 }
 
+/* An expression would have to be computed for each row of a longer zone. */
+MapSpec *
+map_for_key(const MapSpec *wish, bool has_expression)
+{
+	MapSpec *map = make_locators(wish->name, has_expression ? 1 : NEAR_ZONE, wish->columns);
+
+	map->key = wish->key;
+	return map;
+}
+
 MapSpec *
 choose_for_key(const MapSpec *wish, List *parts, List *samples)
 {
@@ -487,7 +497,6 @@ choose_for_key(const MapSpec *wish, List *parts, List *samples)
 	List *sampled = NIL;
 	bool has_expression = false;
 	bool is_needed;
-	MapSpec *map;
 	ListCell *part;
 	ListCell *sample;
 
@@ -503,13 +512,7 @@ choose_for_key(const MapSpec *wish, List *parts, List *samples)
 				((ColumnSample *) linitial(sampled))->values->count >= MIN_ROWS_FOR_FILTER &&
 				(has_expression || parts_need_key(sampled));
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
-	if (!is_needed)
-		return NULL;
-
-	/* An expression would have to be computed for each row of a zone. */
-	map = make_locators(wish->name, has_expression ? 1 : NEAR_ZONE, wish->columns);
-	map->key = wish->key;
-	return map;
+	return is_needed ? map_for_key(wish, has_expression) : NULL;
 }
 
 static bool
