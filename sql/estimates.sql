@@ -49,7 +49,7 @@ SELECT a.rows FROM zoned_estimate('orders') e, zoned_archive('orders', maps => e
 
 -- The notes have what would be slower, and what a dry run and the real one fail on.
 CREATE TABLE odd (name text, place point);
-CREATE UNIQUE INDEX ON odd (lower(name));
+CREATE UNIQUE INDEX ON odd (initcap(name));
 CREATE INDEX odd_both ON odd ((name || place[0]::text));
 CREATE INDEX ON odd USING gist (place);
 INSERT INTO odd VALUES ('a', point(1, 1));

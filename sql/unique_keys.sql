@@ -11,6 +11,7 @@ CREATE TABLE zoned.orders (
     shop int, id int, token uuid UNIQUE, doc jsonb UNIQUE, mail text, stay int4range, total int,
     PRIMARY KEY (shop, id), EXCLUDE USING gist (stay WITH &&));
 CREATE UNIQUE INDEX ON zoned.orders (lower(mail));
+CREATE UNIQUE INDEX ON zoned.orders (initcap(mail));
 CREATE INDEX ON zoned.orders (total);
 INSERT INTO zoned.orders
 SELECT n % 20, n / 20, md5(n::text)::uuid, to_jsonb(n), 'M' || n, int4range(n, n + 1), n FROM generate_series(1, 20000) n;
@@ -105,7 +106,7 @@ CREATE FUNCTION zoned.by_index() RETURNS text LANGUAGE sql RETURN (SELECT string
     'SELECT min(total), max(total) FROM orders',
     'SELECT total FROM orders WHERE total IN (6, 7, 1001) OR (shop, id) = (3, 3)',
     $$SELECT doc FROM orders WHERE doc BETWEEN '999' AND '1001'$$,
-    $$SELECT total FROM orders WHERE stay && '[6,9)' OR lower(mail) = 'm2000'$$));
+    $$SELECT total FROM orders WHERE stay && '[6,9)' OR initcap(mail) = 'M2000'$$));
 SELECT zoned.by_index();
 SET enable_indexscan = off;
 SELECT zoned.by_index();

@@ -18,4 +18,7 @@ extern const Vector *column_function_apply(ColumnFunction *function, const Vecto
 /* Says that parameters and settings may have changed. */
 extern void column_function_restart(ColumnFunction *function);
 
+/* One that has a parent gets the parameters of that plan.  This is for one without. */
+extern void column_function_share_parameters(ColumnFunction *function, EvalContext *other);
+
 #endif

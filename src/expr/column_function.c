@@ -94,3 +94,10 @@ column_function_restart(ColumnFunction *function)
 {
 	eval_context_restart(function->context);
 }
+
+void
+column_function_share_parameters(ColumnFunction *function, EvalContext *other)
+{
+	eval_context_executor(function->context)->ecxt_param_list_info =
+		eval_context_executor(other)->ecxt_param_list_info;
+}

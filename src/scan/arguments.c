@@ -112,7 +112,7 @@ try_values(void *function, const Vector *values)
 }
 
 static void
-prepare_trial(const EvalContext *context, const Leaf *leaf, LeafState *state)
+prepare_trial(EvalContext *context, const Leaf *leaf, LeafState *state)
 {
 	MemoryContext caller = MemoryContextSwitchTo(context->memory);
 
@@ -120,6 +120,8 @@ prepare_trial(const EvalContext *context, const Leaf *leaf, LeafState *state)
 	{
 		state->function =
 			column_function_create(leaf->condition->expr, leaf->condition->type, context->parent);
+		if (context->parent == NULL)
+			column_function_share_parameters(state->function, context);
 		state->has_params = !bms_is_empty(pull_paramids(leaf->condition->expr));
 		leaf->matcher->trial = (ValueTrial){try_values, state->function};
 	}

@@ -113,6 +113,18 @@ is_left_out(const JudgedFile *file, const Binding *binding, StandIn stand_in)
 	return stand_in == BY_TOKENS || !maps_serve_lookups(file->maps, binding);
 }
 
+static Advice *
+advise_map(Relation index, const char *subject)
+{
+	return make_advice(
+		psprintf("no map that the table has been given can stand in for index \"%s\"",
+				 RelationGetRelationName(index)),
+		READS_ALL,
+		psprintf(
+			"Add one for %s with zoned_set(), or leave the choice to the indexes with maps => 'null'.",
+			subject));
+}
+
 Advice *
 advice_on_index(Relation heap, Relation index, const JudgedFile *file)
 {
@@ -128,15 +140,14 @@ advice_on_index(Relation heap, Relation index, const JudgedFile *file)
 			keys[0].name == NULL
 				? "Maps cover columns, jsonb paths, and built-in functions of one of those. Store its expression in a generated column, and query that."
 				: NULL);
+	if (keys[0].stand_in == BY_EXPRESSION && file != NULL && file->has_given_maps &&
+		!maps_serve_expression(file->maps, NOT_STORED, keys[0].operand_type, keys[0].expression))
+		return advise_map(
+			index, psprintf("column \"%s\" with the key \"%s\"", keys[0].name, keys[0].expression));
 	if (binding == NULL || binding->stored == NOT_STORED)
 		return NULL;
 	if (is_left_out(file, binding, keys[0].stand_in))
-		return make_advice(
-			psprintf("no map that the table has been given can stand in for index \"%s\"", name),
-			READS_ALL,
-			psprintf(
-				"Add one for column \"%s\" with zoned_set(), or leave the choice to the indexes with maps => 'null'.",
-				keys[0].name));
+		return advise_map(index, psprintf("column \"%s\"", keys[0].name));
 	return keys[0].stand_in != BY_TOKENS && would_gain_from_order(file->maps, binding)
 			   ? advise_order(index, keys)
 			   : NULL;

@@ -138,7 +138,8 @@ describe_expression(IndexKey *key, Relation heap, Expr *expr)
 	const char *text = operand.is_alone ? key_text(of_operand, operand.type) : NULL;
 
 	if (text != NULL)
-		*key = (IndexKey){BY_EXPRESSION, operand.name, .expression = text};
+		*key = (IndexKey){BY_EXPRESSION, operand.name, .expression = text,
+						  .operand_type = operand.type};
 }
 
 static IndexKey
@@ -321,6 +322,24 @@ maps_serve_lookups(const FileMaps *maps, const Binding *binding)
 			if (locates_its_column(lfirst(cell)))
 				return true;
 		if (min != NULL && map->zones.count > 1 && bounds_overlap(min, order) <= MOST_OVERLAP)
+			return true;
+	}
+	return false;
+}
+
+bool
+maps_serve_expression(const FileMaps *maps, int column, const ValueType *type, const char *key)
+{
+	const KeyPart *part = linitial(parse_key(key, list_make1(unconstify(ValueType *, type))));
+
+	for (int i = 0; i < maps->count; i++)
+	{
+		const Locator *locator =
+			maps->stored[i]->count == 1 ? maps->stored[i]->descriptors[0]->locator : NULL;
+
+		if (locator != NULL && locator->n_parts == 1 &&
+			(column == NOT_STORED || (int) locator->parts[0]->column == column) &&
+			strcmp(locator->parts[0]->basis, part->basis) == 0)
 			return true;
 	}
 	return false;

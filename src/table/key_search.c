@@ -2,7 +2,7 @@
  * key_search.c
  *	  Finds the archived rows that an index would have under a key.
  *
- * We scan for "a = $1 AND b = $2", so that bounds and Bloom filters rule out nearly all rows.  The
+ * We scan for "a = $1 AND b = $2", so that bounds and locators rule out nearly all rows.  The
  * scan is kept with the open archive, for the next key.
  */
 #include "postgres.h"
@@ -14,13 +14,17 @@
 #include "access/transam.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "catalog/declaration.h"
+#include "expr/paths.h"
+#include "format/limits.h"
 #include "plan/quals.h"
 #include "table/archive_bounds.h"
 #include "table/key_search.h"
@@ -35,6 +39,44 @@ typedef struct KeySearch
 	ParamListInfo values;
 } KeySearch;
 
+/* NULL if that part of the index's key is a column. */
+static Expr *
+expression_of(Relation index, int column)
+{
+	int position = 0;
+
+	for (int i = 0; i < column; i++)
+		position += index->rd_index->indkey.values[i] == 0;
+	return index->rd_index->indkey.values[column] == 0
+			   ? list_nth(RelationGetIndexExpressions(index), position)
+			   : NULL;
+}
+
+/*
+ * The text of a column or of a jsonb path, perhaps trimmed or in another case.  A locator can have
+ * that, and no row makes it fail.  A search may meet deleted rows, which the index never saw.
+ */
+static bool
+is_plain_text(Expr *expr, Oid collation)
+{
+	PathColumn path;
+
+	check_stack_depth();
+	if (exprCollation((Node *) expr) != collation)
+		return false;
+	if (recognize_path(1, expr, &path))
+		return path.form == AS_TEXT && key_path_bytes(path.keys) <= MAX_PATH_BYTES;
+	if (IsA(expr, RelabelType))
+		return is_plain_text(((RelabelType *) expr)->arg, collation);
+	if (IsA(expr, Var))
+		return value_type_create(exprType((Node *) expr), -1, collation)->form == FORM_STRING;
+	return IsA(expr, FuncExpr) &&
+		   (((FuncExpr *) expr)->funcid == F_LOWER_TEXT ||
+			((FuncExpr *) expr)->funcid == F_UPPER_TEXT ||
+			((FuncExpr *) expr)->funcid == F_BTRIM_TEXT) &&
+		   is_plain_text(linitial(((FuncExpr *) expr)->args), collation);
+}
+
 /* This decides what an index holds, so it is part of ARCHIVE_VERSION. */
 bool
 can_search_by(Relation index, int column)
@@ -46,10 +88,13 @@ can_search_by(Relation index, int column)
 	Oid collation = index->rd_indcollation[column];
 
 	if ((index->rd_rel->relam != BTREE_AM_OID && index->rd_rel->relam != HASH_AM_OID) ||
-		index->rd_index->indkey.values[column] <= 0 ||
+		index->rd_index->indkey.values[column] < 0 ||
 		index->rd_opfamily[column] >= FirstNormalObjectId ||
 		(OidIsValid(collation) && !get_collation_isdeterministic(collation)))
 		return false;
+	if (index->rd_index->indkey.values[column] == 0)
+		return index->rd_opcintype[column] == TEXTOID &&
+			   is_plain_text(expression_of(index, column), collation);
 	for (size_t i = 0; i < lengthof(types); i++)
 		if (index->rd_opcintype[column] == types[i])
 			return true;
@@ -57,14 +102,26 @@ can_search_by(Relation index, int column)
 }
 
 static Expr *
+operand_of(const Schema *schema, Relation index, int column)
+{
+	Expr *expr = expression_of(index, column);
+	Form_pg_attribute attribute;
+
+	if (expr != NULL)
+		return expr;
+	attribute = TupleDescAttr(schema->descriptor, index->rd_index->indkey.values[column] - 1);
+	return (Expr *) makeVar(1, attribute->attnum, attribute->atttypid, attribute->atttypmod,
+							attribute->attcollation, 0);
+}
+
+static Expr *
 make_qual(const Schema *schema, Relation index, int column, bool is_null, ParamExternData *value)
 {
-	Form_pg_attribute attribute =
-		TupleDescAttr(schema->descriptor, index->rd_index->indkey.values[column] - 1);
+	Expr *operand = operand_of(schema, index, column);
+	Oid own_type = exprType((Node *) operand);
+	Oid collation = exprCollation((Node *) operand);
 	Oid class_type = index->rd_opcintype[column];
-	Oid type = class_type == ANYENUMOID ? getBaseType(attribute->atttypid) : class_type;
-	Expr *operand = (Expr *) makeVar(1, attribute->attnum, attribute->atttypid,
-									 attribute->atttypmod, attribute->attcollation, 0);
+	Oid type = class_type == ANYENUMOID ? getBaseType(own_type) : class_type;
 	Param *parameter = makeNode(Param);
 	NullTest *test = makeNode(NullTest);
 	Expr *equality;
@@ -74,14 +131,13 @@ make_qual(const Schema *schema, Relation index, int column, bool is_null, ParamE
 	if (is_null)
 		return (Expr *) test;
 
-	if (type != attribute->atttypid)
-		operand = (Expr *) makeRelabelType(operand, type, -1, attribute->attcollation,
-										   COERCE_IMPLICIT_CAST);
+	if (type != own_type)
+		operand = (Expr *) makeRelabelType(operand, type, -1, collation, COERCE_IMPLICIT_CAST);
 	parameter->paramkind = PARAM_EXTERN;
 	parameter->paramid = column + 1;
 	parameter->paramtype = value->ptype = type;
 	parameter->paramtypmod = -1;
-	parameter->paramcollid = attribute->attcollation;
+	parameter->paramcollid = collation;
 	equality = make_opclause(
 		get_opfamily_member(index->rd_opfamily[column], class_type, class_type,
 							index->rd_rel->relam == HASH_AM_OID ? HTEqualStrategyNumber

@@ -10,7 +10,7 @@
  * The archive comes first, since a row can go from there to the heap meanwhile, but not back.
  *
  * Where maps cannot find a key, the index holds every row instead.  That is so for an exclusion
- * constraint, and for a unique index on an expression or on an unusual type.  Queries pass over
+ * constraint, and for a unique index on an unusual expression or type.  Queries pass over
  * those entries, or they would get the rows twice.
  */
 #include "postgres.h"
@@ -162,6 +162,7 @@ note_kept_keys(Relation relation, const ItemPointerData *tid)
 /*
  * If an index has made sure that the old version alone had its key, no archived row has it.  A
  * search would only find the row's own archived version, and that is the slowest kind of search.
+ * PostgreSQL does not count the columns of a partial index, or of an expression, among the keys.
  */
 static bool
 has_kept_key(Relation index, ItemPointer tid)
@@ -170,6 +171,7 @@ has_kept_key(Relation index, ItemPointer tid)
 		   FullTransactionIdEquals(keeper.xid, GetCurrentFullTransactionIdIfAny()) &&
 		   keeper.command == GetCurrentCommandId(false) && index->rd_index->indisvalid &&
 		   index->rd_index->indimmediate &&
+		   heap_attisnull(index->rd_indextuple, Anum_pg_index_indexprs, NULL) &&
 		   heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, NULL);
 }
 

@@ -10,6 +10,7 @@
 
 #include "access/table.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "commands/seclabel.h"
 #include "miscadmin.h"
@@ -18,6 +19,7 @@
 #include "utils/typcache.h"
 
 #include "catalog/archives.h"
+#include "catalog/binding.h"
 #include "catalog/declaration.h"
 #include "catalog/owner.h"
 #include "document/path_name.h"
@@ -248,23 +250,23 @@ with_order_of_time(Tuning tuning, const char *time_column)
 	return tuning;
 }
 
-/* A column can have many of these, which the bits of its needs could not tell apart. */
+/*
+ * A column can have many of these, which the bits of its needs could not tell apart.  And one may
+ * be of no use any more, under a new version of a collation.
+ */
 static bool
-has_map_of_key(const Table *table, const TableFile *file, const MapSpec *map)
+has_map_of_key(const Table *table, const TableFile *file, const Binding *binding,
+			   const MapSpec *map)
 {
-	const Footer *footer = footer_with_present_names(table, file);
+	const char *name = linitial(map->columns);
+	int column = find_stored_name(footer_with_present_names(table, file), name_to_file(name));
 
-	for (size_t i = 0; i < footer->layout->n_maps; i++)
-	{
-		const MapMetadata *stored = footer->layout->maps[i];
-		const char *key = key_of_stored_map(stored);
-
-		if (key != NULL && strcmp(key, map->key) == 0 &&
-			strcmp(name_from_file(footer->columns[stored->aggregates[0]->column]->name),
-				   linitial(map->columns)) == 0)
-			return true;
-	}
-	return false;
+	return column != NOT_STORED &&
+		   maps_serve_expression(&file->maps, column,
+								 column == binding->stored
+									 ? binding->column->type
+									 : value_type_create(TEXTOID, -1, DEFAULT_COLLATION_OID),
+								 map->key);
 }
 
 static bool
@@ -311,7 +313,7 @@ missing_index_maps(const Table *table, TableFile *file, const Tuning *tuning)
 			if (binding->stored == NOT_STORED)
 				continue;
 			if (map->key != NULL && !is_auto(map)
-					? !has_map_of_key(table, file, map)
+					? !has_map_of_key(table, file, binding, map)
 					: !(columns[binding->stored].index_needs & need.bit) &&
 						  (need.bit != NEEDS_LOOKUPS || !maps_serve_lookups(&file->maps, binding)))
 				lacking = lappend(lacking, lfirst(name));

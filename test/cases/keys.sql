@@ -296,3 +296,26 @@ A: ALTER INDEX t_seat_key SET (fillfactor = 50); ALTER INDEX t_code_key SET (fil
 INSERT INTO t VALUES (3, 3, 'a') ON CONFLICT (code) DO NOTHING RETURNING id
 COMMIT
 TABLE t
+
+-- keys/a key on the text of a column or a path holds through updates, upserts and moves
+CREATE TABLE t (id int, mail varchar(40), doc jsonb); INSERT INTO t SELECT n, ' Mail' || n, jsonb_build_object('a', jsonb_build_object('b', n), 'k', n % 7) FROM generate_series(1, 3000) n
+INSERT INTO t VALUES (0, NULL, '{}'), (-1, NULL, NULL)
+CREATE UNIQUE INDEX folded ON t (lower(trim(mail))); CREATE UNIQUE INDEX pair ON t ((doc ->> 'k'), (doc #>> '{a,b}'))
+z: SELECT zoned_archive('t')
+INSERT INTO t VALUES (4000, 'MAIL7 ', NULL)
+INSERT INTO t VALUES (4000, 'new', '{"k": "1", "a": {"b": 8}}')
+INSERT INTO t VALUES (4000, 'new', '{"k": 2, "a": {"b": 8}}'), (4001, NULL, '{"k": 2}'), (4002, NULL, '{"k": 2}')
+UPDATE t SET mail = 'mail9' WHERE id = 10
+UPDATE t SET doc = '{"k": 2, "a": {"b": 9}}' WHERE id = 10
+UPDATE t SET mail = 'MAIL10' WHERE id = 10
+INSERT INTO t VALUES (5000, 'mail11', NULL) ON CONFLICT (lower(trim(mail))) DO UPDATE SET doc = '1' RETURNING id
+INSERT INTO t VALUES (5000, 'x', '{"k": 5, "a": {"b": 12}}') ON CONFLICT DO NOTHING RETURNING id
+DELETE FROM t WHERE id = 13
+INSERT INTO t VALUES (5001, 'mail13', NULL)
+z: SELECT zoned_archive('t')
+CREATE UNIQUE INDEX ON t (upper(doc ->> 'k'))
+CREATE UNIQUE INDEX later ON t (upper(mail)) NULLS NOT DISTINCT WHERE id >= 0 AND id <> 4001 AND id <> 4002
+INSERT INTO t VALUES (6000, NULL, NULL)
+z: SELECT zoned_compact('t')
+INSERT INTO t VALUES (6000, 'NEW', NULL)
+SELECT id FROM t WHERE lower(trim(mail)) IN ('mail10', 'mail13', 'new')

@@ -225,7 +225,7 @@ SET enable_seqscan = off; SELECT (SELECT count(*) FROM t WHERE a @> '{5}'), (SEL
 SELECT id FROM t ORDER BY p <-> point '(7.1,7.1)' LIMIT 4
 
 -- upkeep/an erased value leaves an index although an archive of it was rolled back
-CREATE EXTENSION pageinspect; CREATE TABLE t (mail text); CREATE UNIQUE INDEX i ON t (lower(mail)); INSERT INTO t VALUES ('a')
+CREATE EXTENSION pageinspect; CREATE TABLE t (mail text); CREATE UNIQUE INDEX i ON t (initcap(mail)); INSERT INTO t VALUES ('a')
 z: SELECT zoned_archive('t')
 INSERT INTO t VALUES ('secret')
 z: BEGIN; SELECT zoned_archive('t'); ROLLBACK
