@@ -24,6 +24,7 @@
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
@@ -280,8 +281,12 @@ add_key_of_columns(List *maps, Relation index, const IndexKey *keys)
 char *
 maps_for_indexes(Relation heap)
 {
+	/* A parent's archive asks this for a thousand partitions, and keeps each answer. */
+	MemoryContext outer = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "zoned indexes", ALLOCSET_DEFAULT_SIZES));
 	Caller caller = become_owner(heap);
 	List *indexes = open_valid_indexes(heap);
+	char *text = NULL;
 	MapSpec chosen = {"indexed"};
 	List *maps = list_make1(&chosen);
 	ListCell *cell;
@@ -301,7 +306,10 @@ maps_for_indexes(Relation heap)
 	}
 	resume_as(caller);
 	close_indexes(indexes);
-	return chosen.columns != NIL || list_length(maps) > 1 ? maps_to_text(maps) : NULL;
+	if (chosen.columns != NIL || list_length(maps) > 1)
+		text = MemoryContextStrdup(outer, maps_to_text(maps));
+	MemoryContextDelete(MemoryContextSwitchTo(outer));
+	return text;
 }
 
 bool
