@@ -112,6 +112,16 @@ $lookup = cold("SELECT count(note) FROM over_many WHERE $trace", delay => 0.25);
 is($lookup->{output}, 4, 'a file table reads the same objects');
 cmp_ok($lookup->{round_trips}, '<=', 5, 'with two more, for the listing and the footers');
 
+sql(q{CREATE TABLE indexed (id int, trace uuid, note text) USING zoned;
+	DO 'BEGIN FOR k IN 0 .. 3 LOOP INSERT INTO indexed SELECT id, trace, note FROM twin WHERE id / 140000 = k; END LOOP; END';
+	CREATE INDEX ON indexed (trace);
+	SELECT zoned_offload('indexed', 's3://history/indexed')});
+$lookup = cold("SELECT count(note) FROM indexed WHERE $trace", delay => 0.25);
+is("$lookup->{output} $lookup->{round_trips}", '4 2', 'the locators of four files take one round trip, and the rows another');
+$lookup = cold(q{SELECT count(note) FROM indexed WHERE trace = md5('none')::uuid}, delay => 0.25);
+is("$lookup->{output} $lookup->{round_trips}", '0 1', 'an absent key takes only the first');
+cmp_ok($lookup->{bytes}, '<=', 200_000, 'and little of them');
+
 sql(q{CREATE TABLE parted (id int, trace uuid, note text) PARTITION BY RANGE (id)});
 for my $k (0 .. 7)
 {
