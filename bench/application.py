@@ -136,8 +136,7 @@ def warm(database: str) -> None:
     with connect(database) as connection:
         connection.execute("CHECKPOINT")
         connection.execute(
-            "SELECT pg_prewarm(oid) FROM pg_class"
-            " WHERE relkind IN ('r', 'i', 't') AND oid >= 16384"
+            "SELECT pg_prewarm(oid) FROM pg_class WHERE relkind IN ('r', 'i', 't') AND oid >= 16384"
         )
 
 
@@ -163,7 +162,8 @@ def application(events: int, seed: int) -> list[str]:
 
     def sizes(tables: list[str]) -> str:
         ours, theirs = (size_mb(database, schema, tables) for schema in ("stored", "heap"))
-        return f"With indexes: {number(ours)} MB, or {ours / theirs:.1%} of the heap's {number(theirs)}."
+        share = f"{ours / theirs:.1%} of the heap's {number(theirs)}"
+        return f"With indexes: {number(ours)} MB, or {share}."
 
     return [
         f"### The shop, {orders:,} orders",
