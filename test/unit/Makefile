@@ -11,7 +11,8 @@ ALL_CFLAGS = -std=gnu11 -fno-strict-aliasing -fwrapv -I$(ROOT)/include $(CFLAGS)
 LIBS = -lxxhash -lzstd -lm
 
 # Whole files are left to the fuzzer and to the tests of zoned_inspect.
-SOURCES = $(filter-out %/layout.c,$(wildcard *.c $(ROOT)/src/codec/*.c)) buffer.c page_cache.c segment.c
+SOURCES = $(filter-out %/layout.c %/locator.c,$(wildcard *.c $(ROOT)/src/codec/*.c)) \
+	buffer.c page_cache.c segment.c
 OBJS = $(patsubst %.c,$(BUILD)/%.o,$(notdir $(SOURCES)))
 vpath %.c $(ROOT)/src/codec $(ROOT)/src/format
 

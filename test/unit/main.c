@@ -44,8 +44,9 @@ random_u64(void)
 int
 main(void)
 {
-	void (*const suites[])(void) = {test_kernels, test_intern, test_bloom,		test_format,
-									test_chunks,  test_reads,  test_page_cache, test_damage};
+	void (*const suites[])(void) = {test_kernels,  test_intern,	   test_bloom,		test_format,
+									test_chunks,   test_reads,	   test_page_cache, test_damage,
+									test_postings, test_bound_rows};
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	for (size_t i = 0; i < lengthof(suites); i++)

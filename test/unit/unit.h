@@ -65,12 +65,14 @@ extern const char *encoding_of(Stored *stored);
 extern bool same_values(const Vector *result, const Vector *values, const Selection *selection);
 
 extern void test_bloom(void);
+extern void test_bound_rows(void);
 extern void test_chunks(void);
 extern void test_damage(void);
 extern void test_format(void);
 extern void test_intern(void);
 extern void test_kernels(void);
 extern void test_page_cache(void);
+extern void test_postings(void);
 extern void test_reads(void);
 
 #endif
