@@ -1,11 +1,13 @@
 /*
  * fuzz_file.c
- *	  Any bytes are either refused as a file, or can be described, checked and decoded.
+ *	  Any bytes are either refused as a file, or can be described, checked, searched and decoded.
  *
  * Every checksum is made to pass, so that the fuzzer gets behind them.
  */
 #include "codec/chunk.h"
 #include "codec/layout.h"
+#include "codec/locator.h"
+#include "format/limits.h"
 #include "host.h"
 
 /* A few bytes can rightly claim a million chunks of nothing; more would only slow the search. */
@@ -69,12 +71,60 @@ decode_chunks(Source *source, Arena *arena, const Footer *footer)
 				continue;
 			segment_open(&segment, source, extent);
 			decoder_open(decoder, &segment, rows.end - rows.start);
+			(void) decoder_bound_rows(decoder, (Envelope){5, 100});
 			(void) decoder_read(decoder, &(Selection){rows.end - rows.start - 1, 1}, false);
 		}
 }
 
+/* A scan takes the zones that are found for positions in its maps, without testing them. */
 static void
-find_runs(Source *source, Arena *arena, const Footer *footer, size_t map)
+search_slot(LocatorReader *reader, uint64_t slot, Range zones, ByteBuffer *found)
+{
+	found->len = 0;
+	if (is_common_slot(reader->locator, slot))
+		return;
+	locator_prefetch(reader, slot, zones);
+	if (!locator_find(reader, slot, zones, MAX_PARTS, found))
+		return;
+	for (size_t i = 0; i < buffer_count(found, uint64_t); i++)
+	{
+		uint64_t zone = ((const uint64_t *) found->data)[i];
+
+		if (zone < zones.start || zone >= zones.end)
+			__builtin_trap();
+		zones.start = zone + 1;
+	}
+}
+
+/* Few slots are taken, so we look for those of the fences as well as for evenly spaced ones. */
+static void
+search_locator(Source *source, Arena *arena, const Footer *footer, size_t map, size_t position)
+{
+	ByteBuffer found = BUFFER_IN(arena);
+	LocatorReader reader;
+	const Locator *locator;
+	Range all;
+
+	locator_open(&reader, arena, source, footer, map, position);
+	locator = reader.locator;
+	all = (Range){0, reader.zones};
+	if (locator->slots == 0 || reader.zones == 0)
+		return;
+	for (size_t i = 0; i < min_u64(locator->n_fences, MAX_PARTS); i++)
+		search_slot(&reader, locator->fences[i] / reader.zones % locator->slots, all, &found);
+	for (uint64_t i = 0; i < MAX_PARTS; i++)
+	{
+		/* A hashed key would come to the stand-in for xxHash, which reads a word after it. */
+		int64_t codes[MAX_KEY_PARTS + 1] = {(int64_t) ((uint64_t) locator->least + i - 1)};
+
+		search_slot(&reader, slot_of_key(locator, codes), all, &found);
+		search_slot(&reader, (uint64_t) ((unsigned __int128) locator->slots * i / MAX_PARTS),
+					(Range){i % reader.zones, reader.zones}, &found);
+	}
+}
+
+static void
+search_map(Source *source, Arena *arena, const Footer *footer, size_t map)
 {
 	const Zoned__StatisticsTable *table = footer->layout->tables[map];
 	uint64_t zones = footer->layout->maps[map]->zones->count;
@@ -83,6 +133,11 @@ find_runs(Source *source, Arena *arena, const Footer *footer, size_t map)
 	{
 		RunDirectory runs;
 
+		if (footer->layout->maps[map]->aggregates[i]->locator != NULL)
+		{
+			search_locator(source, arena, footer, map, i);
+			continue;
+		}
 		run_directory_open(&runs, arena, source, extent_from(table->directories[i]), zones);
 		for (uint64_t zone = 0; zone < min_u64(zones, MAX_PARTS); zone++)
 			(void) run_zones(&runs, run_find(&runs, zone));
@@ -101,7 +156,7 @@ read_file(Source *source, Arena *arena)
 	for (size_t map = 0; map < footer->layout->n_maps; map++)
 	{
 		walk_partitioning(source, arena, footer->layout->maps[map]->zones, footer->rows);
-		find_runs(source, arena, footer, map);
+		search_map(source, arena, footer, map);
 	}
 	layout_print(source, footer, arena, ignore_line, &printed);
 	layout_check(source, footer, arena);
