@@ -10,7 +10,7 @@ import psycopg
 
 from thresholds import lowered_thresholds, set_commands
 
-from .data import PRELUDE, Column, random_column
+from .data import EXPRESSIONS, PRELUDE, Column, random_column
 
 DATABASE = "zoned_writes"
 CONDITIONS_PER_COLUMN = 6
@@ -27,17 +27,58 @@ def quote(text: object) -> str:
     return "NULL" if text is None else "'" + str(text).replace("'", "''") + "'"
 
 
-def random_maps(rng: random.Random, columns: list[Column]) -> str | None:
+# Each part is a column, and an expression with {} in that column's place.
+Key = list[tuple[Column, str]]
+
+
+def random_keys(rng: random.Random, columns: list[Column]) -> list[Key]:
+    fit = [column for column in columns if "locate" in column.kind.statistics]
+    return [
+        [
+            (column, rng.choice(["{}", *EXPRESSIONS.get(column.kind.type, ())]))
+            for column in rng.sample(fit, rng.randint(1, min(3, len(fit))))
+        ]
+        for _ in range(rng.randint(0, 2) if fit else 0)
+    ]
+
+
+def parts_of(key: Key) -> list[str]:
+    return [expression.format(column.name) for column, expression in key]
+
+
+def random_locate(rng: random.Random) -> dict[str, object]:
+    """A high fpp makes keys share their slots."""
+    return {
+        "fn": "locate",
+        "fpp": rng.choice([0.0001, 0.01, 0.5]),
+        "max_share": rng.choice([1, 1, 0.2, 0.002]),
+    }
+
+
+def map_of_key(rng: random.Random, key: Key) -> dict[str, object]:
+    return {
+        "zone_len": rng.choice([None, 1, 1, 3, 64, 777]),
+        "aggregates": [random_locate(rng)],
+        "columns": [column.name for column, _ in key],
+        "key": ", ".join(part.format(f"${i + 1}") for i, (_, part) in enumerate(key)),
+    }
+
+
+def random_maps(rng: random.Random, columns: list[Column], keys: list[Key]) -> str | None:
     if rng.random() < 0.25:
         return None
-    maps = []
+    maps = [map_of_key(rng, key) for key in keys]
     for _ in range(rng.randint(1, 4)):
         column = rng.choice(columns)
         choices = ["null_count", *column.kind.statistics]
         statistics = rng.sample(choices, rng.randint(1, min(3, len(choices))))
         names = [c.name for c in columns if set(statistics) <= {"null_count", *c.kind.statistics}]
         zone_len = rng.choice([None, 2, 8, 16, 100, 128, 1000])
-        maps.append({"zone_len": zone_len, "aggregates": statistics, "columns": names})
+        if "locate" in statistics:
+            zone_len = rng.choice([zone_len, 1, 7])
+        aggregates = [random_locate(rng) if name == "locate" else name for name in statistics]
+        maps.append({"zone_len": zone_len, "aggregates": aggregates, "columns": names})
+    rng.shuffle(maps)
     return json.dumps(maps)
 
 
@@ -60,9 +101,9 @@ class Write:
         if heap != zoned:
             raise DifferenceError(f"{query}\nheap: {heap}\nzoned: {zoned}")
 
-    def write(self, columns: list[Column], directory: Path) -> None:
+    def write(self, columns: list[Column], keys: list[Key], directory: Path) -> None:
         rng = self.rng
-        maps = random_maps(rng, columns)
+        maps = random_maps(rng, columns, keys)
         declared = ", ".join(["n int", *(f"{c.name} {c.kind.type}" for c in columns)])
         self.execute(
             "; ".join(["RESET ALL", *set_commands(lowered_thresholds(rng, rng.random() / 2))])
@@ -77,7 +118,11 @@ class Write:
         else:
             self.execute(f"CREATE TABLE zoned ({declared}) USING zoned")
             self.execute(f"SELECT zoned_set('zoned', maps => {quote(maps)})")
+            indexes = [f"CREATE INDEX ON zoned ({', '.join(parts_of(key))})" for key in keys]
             for condition in "n % 1000 < 900", "n % 1000 >= 900":
+                # The first index comes before any file, and the second adds its maps to one.
+                if indexes:
+                    self.execute(indexes.pop())
                 self.execute(f"INSERT INTO zoned SELECT * FROM heap WHERE {condition}")
                 self.execute("SELECT zoned_archive('zoned')")
             self.verify()
@@ -94,6 +139,24 @@ class Write:
         condition = f"{column.name} {self.rng.choice(column.kind.operators)} {quote(value)}"
         if value is None:
             condition = f"{column.name} IS NULL"
+        self.search(condition)
+
+    def look_up_key(self, key: Key, rows: int) -> None:
+        """Takes the values of two rows, so that some combinations of them are in no row."""
+        parts = parts_of(key)
+        texts = ", ".join(f"{part}::text" for part in parts)
+        first, second = (
+            self.execute(f"SELECT {texts} FROM heap WHERE n = {self.rng.randrange(rows)}")[0]
+            for _ in range(2)
+        )
+        condition = " AND ".join(
+            f"{part} IN ({', '.join(map(quote, self.rng.choice([[a], [a], [b], [a, b]])))})"
+            for part, a, b in zip(parts, first, second, strict=True)
+        )
+        forms = ["{}", "{}", "{}", "({}) OR n = 5", "NOT ({})", "({}) IS NULL"]
+        self.search(self.rng.choice(forms).format(condition))
+
+    def search(self, condition: str) -> None:
         self.compare(f"SELECT count(*), sum(n) FROM TABLE WHERE {condition}")
         plan = self.execute(f"EXPLAIN ANALYZE SELECT FROM zoned WHERE {condition}")
         self.conditions += 1
@@ -110,7 +173,8 @@ class Write:
             f"CREATE TABLE heap AS SELECT n, {', '.join(f'{c.sql} {c.name}' for c in columns)}"
             f" FROM generate_series(0, {rows - 1}) n"
         )
-        self.write(columns, directory)
+        keys = random_keys(self.rng, columns)
+        self.write(columns, keys, directory)
         self.compare("SELECT count(*), sum(hashtext(t::text)) FROM TABLE t")
         for column in columns:
             if "sum" in column.kind.statistics:
@@ -118,6 +182,9 @@ class Write:
                 self.compare(f"SELECT sum({name}), min({name}), count({name}) FROM TABLE")
             for _ in range(CONDITIONS_PER_COLUMN):
                 self.look_up(column, rows)
+        for key in keys:
+            for _ in range(CONDITIONS_PER_COLUMN):
+                self.look_up_key(key, rows)
 
 
 def main() -> int:

@@ -9,7 +9,7 @@ CREATE FUNCTION noise(n bigint, salt bigint, bound int) RETURNS int LANGUAGE sql
 RETURN (hashint8extended(n, salt) & 2147483647) % bound"""
 
 BOUNDS = ("min", "max")
-LOOKUPS = ("set", "bloom")
+LOOKUPS = ("set", "bloom", "locate")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ KINDS = [
     Kind(
         "text",
         "'GET /item/' || {k} || ' took ' || {k} % 13 || ' ms'",
-        (*BOUNDS, "bloom", "tokens"),
+        (*BOUNDS, "bloom", "locate", "tokens"),
         ("=", "LIKE"),
     ),
     Kind("text", "repeat(md5({k}::text), CASE WHEN {k} % 50 = 3 THEN 300 ELSE 1 END)"),
@@ -64,6 +64,18 @@ KINDS = [
         ("=", "@>"),
     ),
 ]
+
+# What a key or an index may make of a column of some type, beside taking it as it is.
+EXPRESSIONS = {
+    "int4": ("({} % 100)", "coalesce({}, 7)", "({}::text)"),
+    "int2": ("({}::int8 + 1)",),
+    "int8": ("({} / 3)",),
+    "float8": ("abs({})",),
+    "numeric": ("round({})",),
+    "text": ("upper({})", "length({})", "substr({}, 2, 2)"),
+    "uuid": ("({}::text)",),
+    "bytea": ("md5({})",),
+}
 
 
 @dataclass(frozen=True)
