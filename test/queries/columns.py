@@ -247,6 +247,14 @@ COLUMNS = [
     Column("doc", "jsonb", "document(n, salt)", one_of(*DOCUMENTS)),
 ]
 
+# The columns and the key of some locators and indexes.  Conditions often ask for just these.
+KEYS = [
+    (["few", "holes"], "$1, $2"),
+    (["label", "step"], "lower($1), $2"),
+    (["link", "flag", "mood"], "($1 % 10), $2, $3"),
+    (["note"], "upper($1)"),
+]
+
 # What may be read from "doc", which stands for the braces, without an error.
 PATHS = [
     Column("kind", "text", "({} ->> 'kind')", one_of(*WORDS), clustered=True),

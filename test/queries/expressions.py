@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from .columns import COLUMNS, INTEGERS, NUMBERS, PATHS, ROWS, ZONES, between, one_of
+from .columns import COLUMNS, INTEGERS, KEYS, NAMES, NUMBERS, PATHS, ROWS, ZONES, between, one_of
 from .draw import Draw, Sampler, literal
 
 MEASURES = ("length", "octet_length")
@@ -178,7 +178,22 @@ def shifted_time(draw: Draw, scope: Scope) -> str:
     return f"{sql} {draw.choice(OPERATORS)} {draw.argument(sql_type, sample)}"
 
 
+def whole_key(draw: Draw, of: Relation) -> str:
+    """An equality for each part of a key, which chance alone would hardly ever bring together."""
+    names, key = draw.choice(KEYS)
+    equalities = []
+    for number, (name, part) in enumerate(zip(names, key.split(", "), strict=True), 1):
+        left, *rights = (
+            part.replace(f"${number}", sql)
+            for sql in (of[name].sql, *(argument(draw, of[name]) for _ in range(draw.pick(1, 3))))
+        )
+        equalities.append(f"{left} IN ({', '.join(rights)})")
+    return f"({' AND '.join(equalities)})"
+
+
 def simple_condition(draw: Draw, scope: Scope) -> str:
+    if draw.chance(0.06) and all(of.keys() >= set(NAMES) for of in scope):
+        return whole_key(draw, draw.choice(scope))
     if draw.chance(0.08) and all("moment" in relation for relation in scope):
         return shifted_time(draw, scope)
     subject = computed(draw, scope) if draw.chance(0.15) else column(draw, scope)

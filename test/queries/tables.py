@@ -6,13 +6,19 @@ so that a small table has many of both.
 
 import json
 import random
+import re
 from collections.abc import Callable, Iterator
 
 from thresholds import lowered_thresholds, set_commands
 
-from .columns import COLUMNS, NAMES, PRELUDE, ROWS
+from .columns import COLUMNS, KEYS, NAMES, PRELUDE, ROWS
 
 BOUNDS = ["min", "max", "null_count"]
+
+KEYED_MAPS: list[dict[str, object]] = [
+    {"zone_len": zone_len, "aggregates": ["locate"], "columns": columns, "key": key}
+    for zone_len, (columns, key) in zip((1, 13, None, 1), KEYS, strict=True)
+]
 
 # None leaves the choice to the writer.
 MAPS: dict[str, list[dict[str, object]] | None] = {
@@ -23,6 +29,13 @@ MAPS: dict[str, list[dict[str, object]] | None] = {
         {"zone_len": 37, "aggregates": BOUNDS},
         {"zone_len": 128, "aggregates": ["bloom"], "columns": ["link", "trace", "note", "big"]},
         {"zone_len": 200, "aggregates": ["tokens"], "columns": ["tags"]},
+    ],
+    # In the third map many values share a slot, and common ones are left out.
+    "located": [
+        {"zone_len": 1, "aggregates": ["locate"], "columns": ["link", "holes", "big", "trace"]},
+        {"zone_len": 37, "aggregates": BOUNDS},
+        {"zone_len": 7, "aggregates": [{"fn": "locate", "fpp": 0.3, "max_share": 0.05}]},
+        *KEYED_MAPS,
     ],
     "chosen": None,
     "none": [],
@@ -115,6 +128,10 @@ def layered(table: Builder) -> Iterator[str]:
     yield from table.zoned_part("", "true", "layers")
 
 
+def located(table: Builder) -> Iterator[str]:
+    yield from table.zoned_part("", "true", "located")
+
+
 def summed(table: Builder) -> Iterator[str]:
     """Zones end where a column's value changes, and can answer aggregates."""
     yield table.file("", "true", "sums", chunk_by="step / 3")
@@ -139,7 +156,8 @@ def overlapping(table: Builder) -> Iterator[str]:
     """Files that each span the whole table, with different maps or none."""
     yield table.file("_1", "id % 5 < 2", "bounds")
     yield table.file("_2", "id % 5 = 2", "none")
-    yield table.file("_3", "id % 5 > 2", "layers")
+    yield table.file("_3", "id % 5 = 3", "layers")
+    yield table.file("_4", "id % 5 = 4", "located")
     yield from table.foreign(glob="_*")
 
 
@@ -212,6 +230,21 @@ def keyed(table: Builder) -> Iterator[str]:
     yield table.insert("", "id % 4 = 0 OR id >= 1700")
     yield f"UPDATE {name} SET few = few WHERE id % 13 = 0"
     yield f"VACUUM ANALYZE {name}"
+
+
+def indexed(table: Builder) -> Iterator[str]:
+    """The writer chooses its maps from indexes, of which some come after the rows are archived."""
+    name = f"zoned.{table.name}"
+    indexes = ["link", "holes", "trace", "code, few"]
+    indexes += [re.sub(r"\$(\d)", r"{\1}", key).format("", *columns) for columns, key in KEYS]
+    table.rng.shuffle(indexes)
+    yield from table.heap_part("", "id % 9 > 0")
+    yield from (f"CREATE INDEX ON {name} ({index})" for index in indexes[::2])
+    yield f"SELECT FROM zoned_archive('{name}')"
+    yield from (f"CREATE INDEX ON {name} ({index})" for index in indexes[1::2])
+    yield table.insert("", "id % 9 = 0")
+    yield f"UPDATE {name} SET few = few WHERE id % 13 = 0"
+    yield f"ANALYZE {name}"
 
 
 def keyed_parts(table: Builder) -> Iterator[str]:
@@ -311,6 +344,7 @@ def recorded(table: Builder) -> Iterator[str]:
 # A table is named after its function.  The numbers say how often a query picks it.
 TABLES: dict[Callable[[Builder], Iterator[str]], float] = {
     layered: 3,
+    located: 3,
     summed: 3,
     chosen: 1,
     stacked: 3,
@@ -322,6 +356,7 @@ TABLES: dict[Callable[[Builder], Iterator[str]], float] = {
     inherited: 1,
     stored: 2,
     keyed: 4,
+    indexed: 3,
     keyed_parts: 2,
     unarchived: 0.5,
     listed: 1,
