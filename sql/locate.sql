@@ -162,11 +162,16 @@ SELECT key, try_maps(locating(1, '{a,b}', key))
 FROM unnest(ARRAY['', '$1', '$1, $2, $2', '$2, $1', '$1, $1 + $2', '$1, 5', '$1, b', '$1, $2 +', '$1, $2 FROM pairs',
                   '$1, $2; SELECT 1', '$1, $2 + random()', '$1, heap.own($2)', '$1, $2::text::heap.colour',
                   '$1, (SELECT $2)', '$1, sum($2)', '$1, generate_series(1, $2)', '$1, point($2, 1)',
-                  '$1, CASE WHEN $2 > 0 THEN 1 END']) key;
+                  '$1, CASE WHEN $2 > 0 THEN 1 END', '$1, *']) key;
 SELECT try_maps(maps) FROM unnest(ARRAY[
     locating(1, NULL, '$1'), locating(1, '{c}', '$1'), locating(1, '{a}', max_share => 0), locating(1, '{a}', max_share => 1.5),
     '{"aggregates": ["bloom"], "columns": ["a"], "key": "$1"}', '{"aggregates": ["locate", "min"], "columns": ["a"], "key": "$1"}',
     '{"aggregates": ["locate"], "columns": ["a"], "key": 1}']) maps;
+
+-- Parsing a literal of this type would run the check, as whoever verifies the file.
+CREATE FUNCTION heap.tell(int) RETURNS bool LANGUAGE plpgsql AS $$BEGIN RAISE NOTICE 'the check ran'; RETURN true; END$$;
+CREATE DOMAIN heap.checked AS int CHECK (heap.tell(VALUE));
+SELECT try_maps(locating(1, '{a}', $$$1 / cardinality(heap._checked('{1}'))$$));
 
 -- A value with more than max_share of the rows is left out, and may then be anywhere.
 CREATE TABLE jobs AS
@@ -268,6 +273,20 @@ SELECT statement, run_in('heap', statement), run_in('zoned', statement) FROM unn
     $$CREATE UNIQUE INDEX ON orders (shop, lower(note))$$,
     $$INSERT INTO orders (id, shop, note) VALUES (-3, 1, 'NOTE 31')$$,
     $$INSERT INTO orders (id, shop, note) VALUES (-3, 2, 'NOTE 31')$$]) statement;
+
+-- Each expression on a column has its own locator, whatever the settings of the session that archives.
+SELECT run_in(schema, $$
+    CREATE TABLE terms AS SELECT n, date '2020-01-01' + n * 7 % 3001 AS day, ARRAY[n, 1] AS pair FROM generate_series(1, 3000) n;
+    CREATE INDEX ON terms (abs(day - date '2020-02-03'));
+    CREATE INDEX ON terms (num_nonnulls(pair))$$)
+FROM unnest('{heap,zoned}'::text[]) schema;
+SET DateStyle = 'SQL, DMY';
+SELECT rows FROM zoned_archive('zoned.terms');
+RESET DateStyle;
+SELECT DISTINCT run_in('zoned', format('CREATE INDEX ON terms ((n %% %s))', k)) FROM generate_series(1001, 1014) k;
+SELECT count(*) FROM zoned_files('zoned.terms') f, zoned_maps(f.file) WHERE spec ? 'key';
+SELECT zoned_verify(file) FROM zoned_files('zoned.terms');
+SELECT * FROM count_where('terms', $$abs(day - date '2020-02-03') = 5$$, 'n % 1007 = 5', 'n % 1012 = 5', 'num_nonnulls(VARIADIC pair) = 2');
 
 -- A key follows its columns through migrations, and never serves another column or type.
 CALL stored_twin('users', 'n int, tenant int, login text, other text',

@@ -20,6 +20,11 @@ SELECT spec FROM zoned_maps('locators.zoned');
 -- This makes each locator again from the data, and would give a notice if it could not.
 SELECT zoned_verify('locators.zoned');
 
+-- This copy has valid checksums, but lists one value under the wrong row.
+\lo_import wrong_locator.zoned
+SELECT lo_export(:LASTOID, current_setting('zoned_fdw.directory') || '/wrong_locator.zoned'), lo_unlink(:LASTOID);
+SELECT attempt($$SELECT zoned_verify('wrong_locator.zoned')$$);
+
 -- Dense slots, hashed ones, a key with an expression, and a value that is left out for being common.
 SELECT * FROM count_where('locators',
     'true', 'dense = -1000', 'dense = 0', 'dense = -995', 'dense = 1999', 'dense <> 7',
