@@ -274,6 +274,17 @@ unpack_fields(const char *data, int skip, int width, uint32_t count, uint64_t ba
 			values[i] = base + ((load_u64(data + bit / 8) >> (bit % 8)) & mask);
 }
 
+/* Lists the set bits of a word that starts at a row, and returns how many they are. */
+KERNEL inline uint32_t
+list_word(uint64_t word, uint32_t start, uint16_t *rows)
+{
+	uint32_t found = 0;
+
+	for (; word != 0; word &= word - 1)
+		rows[found++] = start + __builtin_ctzll(word);
+	return found;
+}
+
 KERNEL inline uint32_t
 list_bits(const uint64_t *bits, uint32_t count, uint16_t *rows)
 {
@@ -287,8 +298,7 @@ list_bits(const uint64_t *bits, uint32_t count, uint16_t *rows)
 
 		if (count - start < 64)
 			word &= (UINT64_C(1) << (count - start)) - 1;
-		for (; word != 0; word &= word - 1)
-			rows[found++] = start + __builtin_ctzll(word);
+		found += list_word(word, start, rows + found);
 	}
 	return found;
 }
@@ -309,7 +319,8 @@ spread_items(const char *items, size_t size, const uint64_t *nulls, uint32_t cou
 	}
 }
 
-/* Implements both keep() and keep_codes() from the item "first" on, without a branch on the bits.
+/*
+ * Implements both keep() and keep_codes() from the item "first" on, without a branch on the bits.
  */
 KERNEL inline __attribute__((always_inline)) void
 keep_items(char *out, const char *items, size_t size, const uint64_t *bits, size_t first,

@@ -177,8 +177,7 @@ bits_to_rows(const uint64_t *bits, uint32_t count, uint16_t *rows)
 											   _mm_set1_epi16((int16_t) row)));
 				found += __builtin_popcount((uint8_t) word);
 			}
-		for (; word != 0; word &= word - 1)
-			rows[found++] = start + __builtin_ctzll(word);
+		found += list_word(word, start, rows + found);
 	}
 	return found;
 }
