@@ -205,7 +205,8 @@ typedef struct KeyHashes
 
 extern const KeyHashes *hashes_of_keys(Matcher *matcher);
 
-/* The "max_share" that the writer chooses.  A scan finds a value that has more of the rows sooner.
+/*
+ * The "max_share" that the writer chooses.  A scan finds a value that has more of the rows sooner.
  */
 #define COMMON_SHARE 0.002
 

@@ -26,7 +26,8 @@ extern void hot_rows_init(const CustomScanMethods *methods);
  */
 extern Path *with_hot_rows(PlannerInfo *root, Path *scan);
 
-/* The same for an ordered scan.  "limit" is NULL, or a bigint beyond which no row will be fetched.
+/*
+ * The same for an ordered scan.  "limit" is NULL, or a bigint beyond which no row will be fetched.
  */
 extern Path *with_ordered_hot_rows(PlannerInfo *root, Path *scan, Node *limit);
 

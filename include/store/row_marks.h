@@ -45,7 +45,8 @@ extern uint64 estimate_hidden_rows(const StoredFile *file, uint64 stretch, Snaps
 /* Could the snapshot miss some of the file's rows? */
 extern bool may_have_hidden_rows(const StoredFile *file, uint64 rows, Snapshot snapshot);
 
-/* The same, for the snapshot that listed the file.  A lookup asks this of just the files it opens.
+/*
+ * The same, for the snapshot that listed the file.  A lookup asks this of just the files it opens.
  */
 static inline bool
 file_has_marks(const StoredFile *file)

@@ -15,7 +15,8 @@ typedef struct ArchivingResult
 	uint64 map_bytes;
 } ArchivingResult;
 
-/* A first archive of this share of the rows gives the table a new heap, and so frees disk at once.
+/*
+ * A first archive of this share of the rows gives the table a new heap, and so frees disk at once.
  */
 #define NEW_HEAP_SHARE 0.4
 

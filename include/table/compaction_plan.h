@@ -28,7 +28,8 @@ typedef struct CompactionPolicy
 /* Returns a list of FileEntry for each group of files that is to be written again. */
 extern List *plan_compaction(Table *table, CompactionPolicy policy);
 
-/* If these files were joined end to end, would their rows be roughly in the order of that column?
+/*
+ * If these files were joined end to end, would their rows be roughly in the order of that column?
  */
 extern bool files_follow_in_time(const Table *table, List *files, const char *time_column);
 

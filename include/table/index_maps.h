@@ -43,7 +43,8 @@ extern char *maps_for_indexes(Relation heap);
 /* Would a file's maps find a value of this column as well as those chosen for an index would? */
 extern bool maps_serve_lookups(const FileMaps *maps, const Binding *binding);
 
-/* Has a file a usable locator for an expression of one of its columns, or with NOT_STORED of any?
+/*
+ * Has a file a usable locator for an expression of one of its columns, or with NOT_STORED of any?
  */
 extern bool maps_serve_expression(const FileMaps *maps, int column, const ValueType *type,
 								  const char *key);

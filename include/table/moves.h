@@ -33,7 +33,8 @@ extern void lock_politely(List *tables, List *modes, Urgency urgency);
 /* Locks everyone out without queueing.  Fails like an optional move, but sooner. */
 extern void lock_when_free(Oid table);
 
-/* Puts new files in a table whose writers are locked out.  index_new_files() must have seen them.
+/*
+ * Puts new files in a table whose writers are locked out.  index_new_files() must have seen them.
  */
 extern void publish_files(Relation relation, ArchiveWriter *writer);
 

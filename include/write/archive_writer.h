@@ -51,8 +51,10 @@ extern Form_pg_attribute find_unfit_column(TupleDesc descriptor);
 extern bool files_can_hold(TupleDesc descriptor);
 extern _Noreturn void report_unfit_column(const char *table, Form_pg_attribute column);
 
-/* A list of ColumnSpec.  A footer has the columns' present names, and the list's bounds their
- * numbers. */
+/*
+ * A list of ColumnSpec.  A footer has the columns' present names, and the list's bounds their
+ * numbers.
+ */
 extern List *archive_column_specs(const Schema *schema, bool by_number);
 
 extern ArchiveWriter *archive_writer_create(Relation relation, Tuning tuning, CommandId command,

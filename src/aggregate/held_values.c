@@ -38,7 +38,8 @@ struct HeldValues
 	BufFile *sorted;
 	int64 *ends; /* of each group's values there */
 
-	/* A bit for each place in "dealt", set if none of its group's values sorts across that place.
+	/*
+	 * A bit for each place in "dealt", set if none of its group's values sorts across that place.
 	 */
 	uint64 *walls;
 };

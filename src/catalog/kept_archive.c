@@ -7,8 +7,8 @@
  * has used last.  Which files a snapshot sees, and which rows are deleted, is never kept here.
  *
  * An entry is lent to one planner or scan at a time, and its memory goes with it.  So an error
- *frees whatever it may have left half done, and a second scan of the table just makes another
- *entry.
+ * frees whatever it may have left half done, and a second scan of the table just makes another
+ * entry.
  */
 #include "postgres.h"
 

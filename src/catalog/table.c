@@ -20,15 +20,15 @@
 #include "catalog/archives.h"
 #include "catalog/binding.h"
 #include "catalog/declaration.h"
+#include "catalog/known_archive.h"
 #include "catalog/outside_files.h"
+#include "catalog/path_binding.h"
 #include "catalog/table.h"
 #include "document/path_name.h"
 #include "settings.h"
 #include "store/file_list.h"
 #include "store/footer_cache.h"
 #include "store/location.h"
-#include "catalog/known_archive.h"
-#include "catalog/path_binding.h"
 
 #define FOOTERS_AHEAD 64
 

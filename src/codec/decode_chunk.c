@@ -219,7 +219,8 @@ shift_codes(uint32_t *codes, uint32_t count, uint32_t most)
 	return (Positions){least, greatest - least + 1};
 }
 
-/* Returns the entries to read, and renumbers the codes to match; or none, for the whole dictionary.
+/*
+ * Returns the entries to read, and renumbers the codes to match; or none, for the whole dictionary.
  */
 static Positions
 choose_entries(const Decoder *decoder, uint32_t *codes, uint32_t count, uint32_t *list)

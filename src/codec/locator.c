@@ -4,9 +4,9 @@
  *
  * The pages have no directory, which would grow with the file and take a read of its own.  The
  * footer has the first posting of a few evenly spaced pages, the "fences".  Slots are spread
- *evenly, so between two fences we can guess the page by proportion.  A wrong guess narrows the
- *search for the next one.  And a slow store can be asked at once for all that lies between two
- *fences.
+ * evenly, so between two fences we can guess the page by proportion.  A wrong guess narrows the
+ * search for the next one.  And a slow store can be asked at once for all that lies between two
+ * fences.
  */
 #include <stdlib.h>
 

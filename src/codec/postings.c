@@ -7,8 +7,8 @@
  * the next, so they are stored as those steps in unary: a zero bit for each step, and a one bit for
  * each number.  To find a number, we count zeros up to its high half.
  */
-#include "codec/postings.h"
 #include "codec/encodings.h"
+#include "codec/postings.h"
 
 typedef struct PageHeader
 {

@@ -110,7 +110,8 @@ zoned_archive_batch(PG_FUNCTION_ARGS)
 				  UInt64GetDatum(cursor.size), Int64GetDatum(blocks)});
 }
 
-/* Arguments 1 to 4: is_thorough, last_file, time_column and period, in seconds.  All may be null.
+/*
+ * Arguments 1 to 4: is_thorough, last_file, time_column and period, in seconds.  All may be null.
  */
 static CompactionPolicy
 policy_arguments(FunctionCallInfo fcinfo)

@@ -10,13 +10,13 @@
 
 #include "compat.h"
 
-#include "catalog/pg_collation.h"
-#include "catalog/pg_type.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_foreign_table.h"
+#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "commands/event_trigger.h"
 #include "commands/tablecmds.h"
@@ -34,10 +34,10 @@
 #include "catalog/archives.h"
 #include "catalog/declaration.h"
 #include "ddl/table_options.h"
+#include "expr/key_part.h"
 #include "write/key_spec.h"
 #include "write/map_paths.h"
 #include "write/map_writer.h"
-#include "expr/key_part.h"
 
 static bool
 are_equal(const char *a, const char *b)

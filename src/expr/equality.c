@@ -19,8 +19,10 @@
 #include "expr/functions.h"
 #include "types/order.h"
 
-/* Do all values of a numeric have as many digits after the point?  A quotient's do not, nor a
- * Julian day's. */
+/*
+ * Do all values of a numeric have as many digits after the point?  A quotient's do not, nor a
+ * Julian day's.
+ */
 static bool
 has_fixed_scale(Expr *expr)
 {

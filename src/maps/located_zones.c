@@ -4,7 +4,7 @@
  *
  * If the statistic's key has several parts, the leaf gives the first and its companions the others.
  * We then rule out the leaf wherever they cannot all be true.  That says more than is so of the
- *leaf alone, but only of rows that fail anyway.
+ * leaf alone, but only of rows that fail anyway.
  *
  * Each key costs a read, and each zone that is found some work in every later step.  With enough of
  * either it is faster to read the column, and we give up.
@@ -19,7 +19,8 @@
 #include "format/limits.h"
 #include "maps/located_zones.h"
 
-/* A search for one key, and a zone that it finds, take as long as filtering so many stored bytes.
+/*
+ * A search for one key, and a zone that it finds, take as long as filtering so many stored bytes.
  */
 #define BYTES_PER_KEY 1024
 #define BYTES_PER_ZONE 512
@@ -138,7 +139,8 @@ stored_bytes(const Statistic *statistic, uint64 rows)
 						(double) statistic->map->source->size);
 }
 
-/* Lists the slot of each combination of the parts' values.  Leaves it empty if we are to give up.
+/*
+ * Lists the slot of each combination of the parts' values.  Leaves it empty if we are to give up.
  */
 static ByteBuffer
 list_slots(const LocatedZones *located, uint64 live)

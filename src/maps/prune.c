@@ -18,8 +18,8 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "maps/prune.h"
 #include "maps/located_zones.h"
+#include "maps/prune.h"
 
 /* An extra bit, ORed with ANY_ROW_KIND, for rows that a map has not been asked about. */
 #define UNTESTED 0x10
@@ -75,7 +75,8 @@ pruner_create(const FileMaps *maps, const Binding *bindings, const Quals *quals)
 	return pruner;
 }
 
-/* Returns those that are stored in runs.  "locators" may be NULL for the summary, which has none.
+/*
+ * Returns those that are stored in runs.  "locators" may be NULL for the summary, which has none.
  */
 static List *
 applicable_statistics(Pruner *pruner, ZoneMap *map, Leaf *leaf, List **locators)

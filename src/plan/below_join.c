@@ -427,7 +427,8 @@ return_partial_target(const Pushdown *above, const Facts *facts, RelOptInfo *top
 	ListCell *cell;
 	ListCell *extra;
 
-	/* No one reads this column, but computing it raises the error of a group that has come through.
+	/*
+	 * No one reads this column, but computing it raises the error of a group that has come through.
 	 */
 	if (facts->pushdown.defers_errors)
 		add_column_to_pathtarget(names,

@@ -36,11 +36,11 @@
 #include "catalog/outside_files.h"
 #include "expr/condition.h"
 #include "plan/estimate.h"
+#include "plan/lookup.h"
 #include "plan/quals.h"
 #include "plan/selectivity.h"
 #include "plan/table_sample.h"
 #include "settings.h"
-#include "plan/lookup.h"
 
 /* The most files whose maps are read.  The others are estimated from their footers alone. */
 #define MAPPED_FILES 4

@@ -3,8 +3,8 @@
  *	  Estimates for a qual that seeks one of a column's many values.
  *
  * The maps could tell the planner in which zone a value lies, but not that it has more rows than
- *any other.  So we ignore the value, and go by the footers' counts.  That is quicker, and it gives
- *a prepared statement the same costs with and without its arguments.  PostgreSQL then takes the
+ * any other.  So we ignore the value, and go by the footers' counts.  That is quicker, and it gives
+ * a prepared statement the same costs with and without its arguments.  PostgreSQL then takes the
  * generic plan, and does not plan each run again.
  */
 #include "postgres.h"

@@ -90,8 +90,10 @@ limits_for(PlannerInfo *root, const RelOptInfo *rel, double wanted)
 	return list_make1(make_count(wanted));
 }
 
-/* Will the plan above stop at the limit, with no join, row lock or later key to make it ask for
- * more? */
+/*
+ * Will the plan above stop at the limit, with no join, row lock or later key to make it ask for
+ * more?
+ */
 static bool
 stops_at_limit(const PlannerInfo *root, int nkeys)
 {

@@ -29,7 +29,8 @@
 /* After a short start, each batch is this many times as long as the one before. */
 #define BATCH_GROWTH 8
 
-/* The buffers that the next statement may get.  A lookup needs no more, and a long scan can wait.
+/*
+ * The buffers that the next statement may get.  A lookup needs no more, and a long scan can wait.
  */
 #define KEPT_BYTES (2 << 20)
 

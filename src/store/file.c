@@ -21,9 +21,9 @@
 #include "settings.h"
 #include "store/database.h"
 #include "store/file.h"
+#include "store/file_list.h"
 #include "store/file_record.h"
 #include "store/footer_cache.h"
-#include "store/file_list.h"
 
 /* Room for the directories and maps of some 20 million rows, or the pages of a few hundred rows. */
 #define PAGE_CACHE_BYTES (8 << 20)

@@ -231,8 +231,10 @@ has_marks_at_all(const Storage *storage)
 
 #define FEW_FILES ((int) THRESHOLD("files_asked_singly", 16))
 
-/* Each file in which a row is found is then asked by itself.  For a few, that is all there is to
- * do. */
+/*
+ * Each file in which a row is found is then asked by itself.  For a few, that is all there is to
+ * do.
+ */
 List *
 with_marks_in_doubt(const Storage *storage, List *files)
 {

@@ -24,8 +24,10 @@
 #include "store/patch.h"
 #include "store/storage_writer.h"
 
-/* A stretch's marks are folded whenever so many more of its rows have been touched.  With the
- * checksum, that changes so few words that only those are logged. */
+/*
+ * A stretch's marks are folded whenever so many more of its rows have been touched.  With the
+ * checksum, that changes so few words that only those are logged.
+ */
 #define FOLDING_INTERVAL (MAX_PATCHES - 1)
 
 /* A long transaction's marks cannot be folded yet, and we give up after so many. */

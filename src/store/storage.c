@@ -433,7 +433,8 @@ is_replaced_by_its_writer(const ItemScan *scan)
 		   HeapTupleHeaderGetRawXmin(scan->tuple->t_data);
 }
 
-/* A snapshot may see several versions of an item, so we take the pieces that were written together.
+/*
+ * A snapshot may see several versions of an item, so we take the pieces that were written together.
  */
 static void
 join_pieces(ItemScan *scan)

@@ -21,8 +21,8 @@
 #include "store/file_list.h"
 #include "table/compaction_plan.h"
 #include "table/tuning.h"
-#include "write/key_spec.h"
 #include "write/archive_writer.h"
+#include "write/key_spec.h"
 
 /* Below both limits, a file is small. */
 #define SMALL_FILE_ROWS THRESHOLD("small_file_rows", 1 << 20)

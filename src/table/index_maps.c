@@ -30,6 +30,7 @@
 
 #include "catalog/owner.h"
 #include "expr/functions.h"
+#include "expr/key_part.h"
 #include "expr/paths.h"
 #include "expr/rising.h"
 #include "format/limits.h"
@@ -38,7 +39,6 @@
 #include "write/choose.h"
 #include "write/map_paths.h"
 #include "write/map_writer.h"
-#include "expr/key_part.h"
 
 static char *
 class_name(Relation index, int key)

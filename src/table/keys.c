@@ -48,7 +48,8 @@ typedef struct Fetch
 	List *archived; /* of ItemPointer: what the index scan has yet to return before its own */
 } Fetch;
 
-/* The latest new version that has its old one's keys.  No other row has that ctid in that command.
+/*
+ * The latest new version that has its old one's keys.  No other row has that ctid in that command.
  */
 static struct
 {

@@ -80,7 +80,8 @@ report_archived_rows(Relation relation, double archived)
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 
-	/* It takes the pages that it has skipped to be as full as the rest, which a move has emptied.
+	/*
+	 * It takes the pages that it has skipped to be as full as the rest, which a move has emptied.
 	 */
 	reported = Max(class.reltuples, 0);
 	hot = sample_heap(relation, SnapshotSelf).staying.rows;

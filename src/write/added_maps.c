@@ -16,6 +16,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "expr/key_part.h"
 #include "format/limits.h"
 #include "maps/zone_map.h"
 #include "store/database.h"
@@ -24,10 +25,9 @@
 #include "write/added_maps.h"
 #include "write/choose.h"
 #include "write/column_walk.h"
+#include "write/former_maps.h"
 #include "write/map_writer.h"
 #include "write/verify.h"
-#include "expr/key_part.h"
-#include "write/former_maps.h"
 
 typedef struct Addition
 {

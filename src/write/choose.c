@@ -13,8 +13,8 @@
  *
  * The user may say that some columns are looked up, as an index does.  If bounds will not serve one
  * of those, it gets a locator whatever that costs, in "rows" or in "near".  It leaves out the
- *values that a scan finds sooner, so one for a status has only the rare ones.  Locators come first,
- *since they leave other maps little to do.
+ * values that a scan finds sooner, so one for a status has only the rare ones.  Locators come
+ * first, since they leave other maps little to do.
  */
 #include "postgres.h"
 
@@ -26,9 +26,9 @@
 #include "utils/memutils.h"
 
 #include "codec/bloom.h"
+#include "expr/key_part.h"
 #include "format/limits.h"
 #include "write/choose.h"
-#include "expr/key_part.h"
 
 #define FINE_ZONE THRESHOLD("fine_zone", BATCH_ROWS)
 #define COARSE_ZONE ((SAMPLE_ROWS + 1) / 2)
@@ -51,7 +51,8 @@ static const double fpp_choices[] = {0.001, 0.01, 0.05};
 /* Of the fine filters.  Each key of an IN list has this chance in each chunk under a hit. */
 #define FINE_FPP 0.004
 
-/* The zones of "near".  So many short values lie in a page or two, and cost little more than one.
+/*
+ * The zones of "near".  So many short values lie in a page or two, and cost little more than one.
  */
 #define NEAR_ZONE THRESHOLD("near_zone", 64)
 

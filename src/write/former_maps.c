@@ -13,9 +13,9 @@
 #include "utils/builtins.h"
 
 #include "codec/layout.h"
+#include "expr/key_part.h"
 #include "write/former_maps.h"
 #include "write/map_writer.h"
-#include "expr/key_part.h"
 
 const char *
 key_of_stored_map(const MapMetadata *map)

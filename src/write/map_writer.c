@@ -18,9 +18,9 @@
 #include "codec/bloom.h"
 #include "format/limits.h"
 #include "maps/zone_map.h"
+#include "write/locator_writer.h"
 #include "write/map_writer.h"
 #include "write/spill.h"
-#include "write/locator_writer.h"
 
 /*
  * A run ends at so many zones, or once it buffers this much.  Hashes get more room, since they all

@@ -4,7 +4,7 @@
  *
  * A locator sorts one number for each row, and tuplesort would take longer over that than the
  * writer does over a whole narrow row.  These numbers have few bits that are out of order, so two
- *or three passes of a radix sort do.  What does not fit in memory is sorted in pieces, and merged.
+ * or three passes of a radix sort do.  What does not fit in memory is sorted in pieces, and merged.
  */
 #include "postgres.h"
 

@@ -12,11 +12,9 @@
 #include "compat.h"
 
 #include "access/table.h"
-#include "utils/rel.h"
-
-#include "write/verify.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 
 #include "catalog/binding.h"
 #include "catalog/declaration.h"
@@ -27,6 +25,7 @@
 #include "types/declared.h"
 #include "write/column_walk.h"
 #include "write/profile.h"
+#include "write/verify.h"
 #include "write/verify_locators.h"
 
 /* One stored statistic, and its recomputation. */

@@ -1,7 +1,7 @@
 /*
  * test_bound_rows.c
  *	  The rows that a chunk's header allows for some values include all that have them, and few
- *more.
+ * more.
  */
 #include "unit.h"
 
