@@ -58,6 +58,6 @@ extern void statistic_probe(Statistic *statistic, const Run *run, Range zones, u
 extern void statistic_hold_run(Statistic *statistic, const Run *run);
 
 /* Probing hashes in this order reads each page of a run once. */
-extern void sort_numbers(uint64 *numbers, size_t count);
+extern void sort_numbers(uint64 *data, size_t n);
 
 #endif
