@@ -18,9 +18,11 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "catalog/declaration.h"
 #include "expr/paths.h"
@@ -39,17 +41,26 @@ typedef struct KeySearch
 	ParamListInfo values;
 } KeySearch;
 
-/* NULL if that part of the index's key is a column. */
+/*
+ * NULL if that part of the index's key is a column.  We take it as it was written.  The relcache
+ * has it with functions inlined, which depends on their present settings and on the user's
+ * privileges.
+ */
 static Expr *
 expression_of(Relation index, int column)
 {
 	int position = 0;
+	bool is_null;
+	Node *exprs;
 
+	if (index->rd_index->indkey.values[column] != 0)
+		return NULL;
 	for (int i = 0; i < column; i++)
 		position += index->rd_index->indkey.values[i] == 0;
-	return index->rd_index->indkey.values[column] == 0
-			   ? list_nth(RelationGetIndexExpressions(index), position)
-			   : NULL;
+	exprs = stringToNode(TextDatumGetCString(
+		SysCacheGetAttr(INDEXRELID, index->rd_indextuple, Anum_pg_index_indexprs, &is_null)));
+	fix_opfuncids(exprs);
+	return list_nth(castNode(List, exprs), position);
 }
 
 /*

@@ -100,6 +100,16 @@ SELECT id FROM t WHERE lower(mail) IN ('m7', 'm8', 'm100', 'm101')
 SELECT doc FROM t WHERE doc BETWEEN '{"n": 6}' AND '{"n": 11}'
 SELECT count(*), count(mail), count(doc) FROM t
 
+-- keys/on a function that is inlined only for a while
+CREATE FUNCTION folded(text) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT lower($1)'
+CREATE TABLE t (mail text); CREATE UNIQUE INDEX ON t (folded(mail))
+INSERT INTO t SELECT 'Key' || n FROM generate_series(1, 1000) n
+z: SELECT zoned_archive('t')
+INSERT INTO t VALUES ('KEY1')
+ALTER FUNCTION folded SET search_path = pg_catalog
+A: INSERT INTO t VALUES ('KEY1')
+A: INSERT INTO t VALUES ('KEY2'), ('KEY0') ON CONFLICT DO NOTHING RETURNING mail
+
 -- keys/enums, domains, arrays, composites and collations
 CREATE TYPE size AS ENUM ('s', 'm', 'l'); CREATE TYPE spot AS (x int, y int); CREATE DOMAIN code AS varchar(5); CREATE DOMAIN fit AS size
 -- A build without ICU has no such collations, and tests the types alone.
